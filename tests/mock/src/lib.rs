@@ -1,0 +1,51 @@
+//! A strict, scriptable stand-in for the Gemini API.
+//!
+//! Every request is checked against the service's rules before a scripted [`Reply`] is used, so
+//! each test that talks to a [`Mock`] also tests the requests it makes. The mock shares no code
+//! with the client, which keeps that check independent.
+//!
+//! ```
+//! use mock_gemini::{Mock, Reply};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() {
+//! let mock = Mock::new();
+//! mock.push(Reply::text("Hi"));
+//!
+//! let path = "/v1beta/models/gemini-helium:streamGenerateContent?alt=sse";
+//! let body = r#"{"contents":[{"role":"user","parts":[{"text":"Hello"}]}]}"#;
+//! let (status, _chunks) = mock.respond(path, &[("x-goog-api-key", "key")], body).await;
+//!
+//! assert_eq!(status, 200);
+//! assert!(mock.violations().is_empty());
+//! # }
+//! ```
+//!
+//! [`Mock::serve`] puts the same engine on a loopback port.
+
+mod answers;
+mod control;
+mod json;
+mod ledger;
+mod mock;
+mod models;
+mod playback;
+mod refusal;
+mod render;
+mod reply;
+mod request;
+mod rules;
+mod script;
+mod server;
+mod settings;
+mod socket;
+mod state;
+#[cfg(test)]
+mod tests;
+
+pub use mock::Mock;
+pub use playback::Chunks;
+pub use reply::{AUTO, Reply, StreamReply};
+pub use request::Request;
+pub use server::Server;
+pub use settings::Settings;

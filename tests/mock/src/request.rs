@@ -1,0 +1,100 @@
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::json::{self, Proto};
+
+/// What the service charges for a small image. The mock charges it for any media.
+const MEDIA_TOKENS: usize = 258;
+
+/// A request as the mock received it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The model named in the path or, for a decision, in the body.
+    pub model: String,
+    /// The path and query.
+    pub path: String,
+    /// The headers, by lower-case name.
+    pub headers: BTreeMap<String, String>,
+    /// The body, byte for byte.
+    pub body: Vec<u8>,
+    /// The parsed body, or `null` if it is not JSON.
+    pub json: Value,
+    pub(crate) endpoint: Endpoint,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Endpoint {
+    Stream,
+    Unary,
+    CountTokens,
+    Decisions,
+    Unknown,
+}
+
+impl Request {
+    pub(crate) fn new(
+        path: &str,
+        headers: &[(impl AsRef<str>, impl AsRef<str>)],
+        body: Vec<u8>,
+    ) -> Self {
+        let json = serde_json::from_slice(&body).unwrap_or(Value::Null);
+        let (endpoint, model) = route(path, &json).unwrap_or((Endpoint::Unknown, ""));
+        let headers = headers
+            .iter()
+            .map(|(name, value)| (name.as_ref().to_ascii_lowercase(), value.as_ref().to_owned()))
+            .collect();
+        Self { model: model.to_owned(), path: path.to_owned(), headers, body, json, endpoint }
+    }
+
+    /// The key from `x-goog-api-key` or a bearer token.
+    pub fn key(&self) -> Option<&str> {
+        let header = |name| self.headers.get(name).map(String::as_str);
+        let key = header("x-goog-api-key").filter(|key| !key.is_empty());
+        key.or_else(|| header("authorization")?.strip_prefix("Bearer "))
+    }
+
+    /// The last text that a `user` content holds, or `""`.
+    pub fn last_user_text(&self) -> &str {
+        let contents = self.json.list("contents").iter();
+        let parts = contents.filter(|c| c.text("role") != "model").flat_map(|c| c.list("parts"));
+        parts.rev().find_map(|part| part.at("text").as_str()).unwrap_or_default()
+    }
+
+    /// The size of the input: a token for every four bytes of keys and values, and 258 for each
+    /// piece of inline media.
+    pub fn tokens(&self) -> usize {
+        const INPUT: &str =
+            "contents systemInstruction tools generateContentRequest input questions";
+        let input = json::entries(&self.json).filter(|(key, _)| json::is_one_of(key, INPUT));
+        input.map(|(_, value)| weigh(value)).sum::<usize>().div_ceil(4)
+    }
+}
+
+fn route<'a>(path: &'a str, body: &'a Value) -> Option<(Endpoint, &'a str)> {
+    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    if path == "/v1beta/decisions" {
+        return Some((Endpoint::Decisions, body.text("model")));
+    }
+    let (model, method) = path.strip_prefix("/v1beta/models/")?.split_once(':')?;
+    let endpoint = match method {
+        "streamGenerateContent" if query.split('&').any(|pair| pair == "alt=sse") => {
+            Endpoint::Stream
+        }
+        "generateContent" => Endpoint::Unary,
+        "countTokens" => Endpoint::CountTokens,
+        _ => return None,
+    };
+    (!model.is_empty() && !model.contains('/')).then_some((endpoint, model))
+}
+
+/// The bytes that count towards a value's tokens.
+pub(crate) fn weigh(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(weigh).sum(),
+        Value::Object(_) if value.has("mimeType") && value.has("data") => MEDIA_TOKENS * 4,
+        Value::Object(fields) => fields.iter().map(|(key, value)| key.len() + weigh(value)).sum(),
+        _ => 4,
+    }
+}

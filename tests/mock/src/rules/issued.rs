@@ -1,0 +1,71 @@
+//! Signatures, call ids and continuation tokens must come back as the mock issued them.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
+use super::{all_parts, of_kind};
+use crate::Settings;
+use crate::json::{Proto, entries, is_one_of};
+use crate::ledger::Ledger;
+use crate::refusal::{Verdict, require};
+
+pub(super) const CORRUPTED: &str = "Corrupted thought signature.";
+const DUMMIES: [&str; 2] =
+    ["skip_thought_signature_validator", "context_engineering_is_the_way_to_go"];
+
+pub(super) fn check(body: &Value, ledger: &Ledger, settings: &Settings) -> Verdict {
+    if !settings.trust_foreign {
+        all_parts(body).try_for_each(|part| check_part(part, ledger))?;
+        check_batches(body.list("contents"), ledger)?;
+    }
+    if body.has("continuationToken") {
+        match ledger.continuations.get(body.text("continuationToken")) {
+            Some(first) => require!(
+                without_token(&first.json) == without_token(body),
+                "The request does not match the one that the continuation token is for."
+            ),
+            None => require!(settings.trust_foreign, "Invalid continuation token."),
+        }
+    }
+    Ok(())
+}
+
+fn check_part(part: &Value, ledger: &Ledger) -> Verdict {
+    let signature = part.text("thoughtSignature");
+    require!(
+        !part.has("thoughtSignature")
+            || ledger.signatures.contains(signature)
+            || ledger.rejected.contains(signature)
+            || DUMMIES.iter().any(|d| signature == *d || signature == STANDARD.encode(d)),
+        "{CORRUPTED}"
+    );
+    let call = part.at("functionCall");
+    require!(
+        !call.has("id") || ledger.calls.contains_key(call.text("id")),
+        "function_call.id {} was not issued by the API.",
+        call.at("id")
+    );
+    Ok(())
+}
+
+/// Catches "call, result, call, result" where the two calls came in one reply.
+fn check_batches(contents: &[Value], ledger: &Ledger) -> Verdict {
+    for window in contents.windows(3) {
+        let earlier = of_kind(&window[0], "functionCall");
+        let later = of_kind(&window[2], "functionCall");
+        let (Some(earlier), Some(later)) = (earlier.last(), later.first()) else { continue };
+        let sibling = ledger.calls.get(later.text("id")).and_then(Option::as_deref);
+        require!(
+            sibling != Some(earlier.text("id")),
+            "Parallel function calls must be sent back in one content, before their responses."
+        );
+    }
+    Ok(())
+}
+
+fn without_token(body: &Value) -> BTreeMap<&str, &Value> {
+    entries(body).filter(|(key, _)| !is_one_of(key, "continuationToken")).collect()
+}

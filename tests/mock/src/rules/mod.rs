@@ -1,0 +1,74 @@
+//! The checks that the service makes before it answers.
+
+mod config;
+mod decisions;
+mod history;
+mod issued;
+mod parts;
+mod tools;
+mod world;
+
+use serde_json::Value;
+
+use crate::json::{Proto, entries, is_one_of};
+use crate::ledger::Ledger;
+use crate::models::Model;
+use crate::refusal::{Refusal, Verdict, require};
+use crate::request::Endpoint;
+use crate::{Request, Settings};
+
+const FIELDS: &str = "model contents systemInstruction tools toolConfig safetySettings \
+    generationConfig cachedContent continuationToken serviceTier store";
+
+/// Past the key, the client's mistakes come before the world's refusals, so that none is hidden.
+pub(crate) fn check(request: &Request, settings: &Settings, ledger: &Ledger) -> Verdict {
+    let body = &request.json;
+    if request.endpoint == Endpoint::Unknown {
+        let message = format!("mock-gemini: no such endpoint: {}", request.path);
+        return Err(Refusal { code: 404, ..Refusal::violation(message) });
+    }
+    world::key(request, settings)?;
+    require!(body.is_object(), "Invalid JSON payload received. Root element must be a message.");
+    if request.endpoint == Endpoint::Decisions {
+        decisions::check(body)?;
+        return world::decision(request, settings);
+    }
+
+    let model = Model::new(&request.model, settings);
+    if request.endpoint == Endpoint::CountTokens {
+        known_fields(body, "", "contents generateContentRequest")?;
+        parts::check(body.field("generateContentRequest").unwrap_or(body))?;
+        return world::reachable(request, model.missing, settings);
+    }
+    known_fields(body, "", FIELDS)?;
+    parts::check(body)?;
+    history::check(body.list("contents"), &model)?;
+    issued::check(body, ledger, settings)?;
+    tools::check(body, &model)?;
+    config::check(body.at("generationConfig"), &model, settings)?;
+    world::generation(request, &model, settings, ledger)
+}
+
+/// Checks that `message`, if present, is an object with none but the space-separated `names`.
+fn known_fields(message: &Value, at: &str, names: &str) -> Verdict {
+    require!(message.is_object() || message.is_null(), "Invalid value at '{at}': {message}");
+    let place = if at.is_empty() { String::new() } else { format!(" at '{at}'") };
+    for (key, _) in entries(message) {
+        require!(
+            is_one_of(key, names),
+            "Invalid JSON payload received. Unknown name \"{key}\"{place}: Cannot find field."
+        );
+    }
+    Ok(())
+}
+
+/// Every part of the history, the media inside function responses included.
+fn all_parts(body: &Value) -> impl Iterator<Item = &Value> {
+    let parts = body.list("contents").iter().flat_map(|content| content.list("parts"));
+    parts.flat_map(|part| [part].into_iter().chain(part.at("functionResponse").list("parts")))
+}
+
+/// A content's values of one part kind, such as `functionCall`.
+fn of_kind<'a>(content: &'a Value, kind: &str) -> Vec<&'a Value> {
+    content.list("parts").iter().filter_map(|part| part.field(kind)).collect()
+}

@@ -1,0 +1,47 @@
+//! The rules must not be stricter than the service was on real traffic.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::*;
+
+#[tokio::test]
+async fn requests_that_the_service_answered_are_accepted() {
+    let Some(root) = env::var_os("TURNKEEP_RECORDED") else {
+        println!("skipped: TURNKEEP_RECORDED is not set");
+        return;
+    };
+    let mock = obliging();
+    mock.configure(|settings| {
+        settings.trust_foreign = true;
+        settings.serve_retired = true;
+    });
+    let mut refused = Vec::new();
+    for folder in folders(Path::new(&root)).iter().flat_map(|source| folders(source)) {
+        let Ok(index) = fs::read(folder.join("index.json")) else { continue };
+        let index: Value = serde_json::from_slice(&index).unwrap();
+        for exchange in index["exchanges"].as_array().unwrap() {
+            // Vertex AI has another prefix and the same body.
+            let Some((_, method)) = exchange["url"].as_str().unwrap().split_once("/models/") else {
+                continue;
+            };
+            if exchange["status"] != 200 {
+                continue;
+            }
+            let file = folder.join(exchange["request"].as_str().unwrap());
+            let path = format!("/v1beta/models/{method}");
+            let (status, chunks) = mock.respond(&path, &KEY, fs::read(&file).unwrap()).await;
+            if status != 200 {
+                refused.push(format!("{}: {}", file.display(), read_json(chunks).await));
+            }
+        }
+    }
+    assert!(refused.is_empty(), "{}", refused.join("\n"));
+    assert!(!mock.requests().is_empty(), "TURNKEEP_RECORDED holds no requests");
+    println!("accepted {} recorded requests", mock.requests().len());
+}
+
+fn folders(parent: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(parent).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.is_dir()).collect()
+}
