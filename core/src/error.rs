@@ -1,0 +1,111 @@
+//! The one error type.
+
+use serde::{Deserialize, Serialize};
+
+/// A result whose error is turnkeep's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Any error: what tools, hooks and other callbacks may fail with.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What went wrong: a [kind](Self::kind) for code and a [message](Self::message) for people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "ErrorInfo"))]
+#[error("{message}")]
+pub struct Error {
+    /// The class of the failure, for code to match on.
+    kind: ErrorKind,
+    /// What happened and what to do about it.
+    message: String,
+}
+
+impl Error {
+    /// Makes an error, for instance in your own [`Store`](crate::store::Store).
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// The class of the failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What happened and what to do about it. The wording may change between releases.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An option is invalid, by our checks or by the API's.
+    Config,
+    /// An argument cannot be used: an empty message, an unknown turn or call.
+    InvalidInput,
+    /// A turn is running.
+    Busy,
+    /// The conversation was shut down.
+    Closed,
+    /// This backend cannot do that.
+    Unsupported,
+    /// A queue, buffer or input passed its cap.
+    Limit,
+    /// The key or token is missing, wrong or not allowed, or the region or billing rules it out.
+    Auth,
+    /// A daily quota or prepaid credit is used up. Trying again soon will not help.
+    Quota,
+    /// Too many requests in a short time.
+    RateLimit,
+    /// The model is unknown or retired, or its id is not a model name.
+    Model,
+    /// The API refuses the content of the request.
+    Rejected,
+    /// The context does not fit the model, and could not be made to.
+    ContextTooLarge,
+    /// A safety filter or a hook stopped the turn.
+    Blocked,
+    /// The turn reached its cap on output tokens or tool rounds.
+    Truncated,
+    /// The connection could not be made, or broke.
+    Network,
+    /// The other end went silent.
+    Timeout,
+    /// The server reported a fault of its own.
+    Server,
+    /// The reply was empty or malformed, or was not the JSON that the response schema asks for.
+    BadReply,
+    /// The work was cancelled.
+    Cancelled,
+    /// The program stopped in the middle of the turn.
+    Interrupted,
+    /// The store could not be read or written.
+    Store,
+    /// Another process or tab has the conversation open.
+    InUse,
+    /// Someone else changed the stored conversation.
+    Conflict,
+    /// The bytes are not a history, or are damaged.
+    Corrupt,
+    /// The history was written by a newer release.
+    NewerFormat,
+    /// A bug in turnkeep.
+    Internal,
+}
+
+impl ErrorKind {
+    pub(crate) fn because(self, message: impl Into<String>) -> Error {
+        Error::new(self, message)
+    }
+}
+
+pub(crate) fn cancelled() -> Error {
+    ErrorKind::Cancelled.because("the turn was cancelled")
+}
+
+pub(crate) fn closed() -> Error {
+    ErrorKind::Closed.because("the conversation is closed; open it again to go on")
+}

@@ -1,0 +1,309 @@
+//! How a Gemini conversation is set up.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::endpoint::Endpoint;
+use crate::{
+    BoxError, Compaction, Credential, ErrorKind, Hooks, PermissionRequest, Result, Retry, Rule,
+    ThinkingLevel, Tool, Verdict,
+    json::Object,
+    store::Store,
+    sync::Callback,
+    tools::{gate::Gate, schema},
+};
+
+/// A tool that runs on Google's side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum BuiltinTool {
+    /// Google Search. Its sources come as a `citations` step.
+    Search,
+    /// Reading the URLs that the prompt names.
+    UrlContext,
+    /// Running Python. The code and its result come as `other` steps.
+    CodeExecution,
+}
+
+/// Which of Google's APIs carries the conversation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Api {
+    /// `streamGenerateContent`.
+    #[default]
+    #[serde(alias = "generateContent")]
+    GenerateContent,
+}
+
+/// The settings of a [`GeminiConnection`](crate::GeminiConnection). They are checked when it opens.
+///
+/// ```
+/// use turnkeep_core::{GeminiConfig, ThinkingLevel, store::MemoryStore};
+///
+/// let config = GeminiConfig::new()
+///     .api_key("your key")
+///     .system("You book tables.")
+///     .thinking(ThinkingLevel::Low)
+///     .id("trip")
+///     .store(MemoryStore::new());
+/// assert!(!format!("{config:?}").contains("your key"));
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct GeminiConfig {
+    pub(super) endpoint: Endpoint,
+    pub(super) generation: Generation,
+    pub(super) gate: Gate,
+    pub(super) hooks: Hooks,
+    pub(super) id: Option<String>,
+    pub(super) store: Option<Arc<dyn Store>>,
+    pub(super) history: Option<Vec<u8>>,
+}
+
+/// What the turn loop asks of the model, and how hard it tries.
+#[derive(Clone, Debug)]
+pub(super) struct Generation {
+    pub api: Api,
+    pub model: String,
+    pub system: Option<String>,
+    pub thinking: Option<ThinkingLevel>,
+    pub include_thoughts: Option<bool>,
+    pub max_output_tokens: Option<u32>,
+    pub response_schema: Option<Value>,
+    pub builtin_tools: Vec<BuiltinTool>,
+    pub extra_body: Object,
+    pub max_rounds: u32,
+    pub compaction: Compaction,
+    pub retry: Retry,
+}
+
+impl Default for Generation {
+    fn default() -> Self {
+        Self {
+            api: Api::default(),
+            // An alias, because numbered models get retired.
+            model: "gemini-flash-latest".into(),
+            system: None,
+            thinking: None,
+            include_thoughts: None,
+            max_output_tokens: None,
+            response_schema: None,
+            builtin_tools: Vec::new(),
+            extra_body: Object::new(),
+            max_rounds: 32,
+            compaction: Compaction::new(),
+            retry: Retry::new(),
+        }
+    }
+}
+
+impl Generation {
+    pub fn check(&self) -> Result<()> {
+        let problem = if self.max_rounds == 0 {
+            "the cap on tool rounds must be at least 1"
+        } else if self.max_output_tokens == Some(0) {
+            "the cap on output tokens must be at least 1"
+        } else if self.retry.attempts == 0 {
+            "the number of attempts must be at least 1; 1 turns retries off"
+        } else if self.compaction.threshold == Some(0) || self.compaction.keep_turns == 0 {
+            "the compaction threshold and the turns to keep must be at least 1"
+        } else if self.response_schema.as_ref().is_some_and(|schema| !schema.is_object()) {
+            "the response schema must be a JSON Schema object"
+        } else if self.extra_body.contains_key("contents") {
+            "extra request fields cannot set `contents`, which comes from the history"
+        } else {
+            return Ok(());
+        };
+        Err(ErrorKind::Config.because(problem))
+    }
+}
+
+impl GeminiConfig {
+    /// The defaults, with no key.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the API key. None is needed behind a proxy that adds its own.
+    pub fn api_key(mut self, key: impl Into<String>) -> Self {
+        self.endpoint.set_key(&key.into());
+        self
+    }
+
+    /// Asks `provider` for a key or a bearer token before every request, instead of a fixed key.
+    pub fn credentials<F>(mut self, provider: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Credential, BoxError>> + Send + 'static,
+    {
+        self.endpoint.provider = Some(Callback::new(move |()| provider()));
+        self
+    }
+
+    /// Sends requests to `url` instead of Google's server. `/v1beta/…` is added to it.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.endpoint.set_base_url(&url.into());
+        self
+    }
+
+    /// Adds a header to every request. From a browser, Google's server allows next to none.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.endpoint.headers.push((name.into().to_ascii_lowercase(), value.into()));
+        self
+    }
+
+    /// Sets how long a request may go without a byte. 300 s by default, since thinking is silent.
+    pub fn stall_timeout(mut self, timeout: Duration) -> Self {
+        self.endpoint.stall_timeout = timeout;
+        self
+    }
+
+    /// Sets which API is used.
+    pub fn api(mut self, api: Api) -> Self {
+        self.generation.api = api;
+        self
+    }
+
+    /// Sets the model, with or without `models/`. `gemini-flash-latest` by default.
+    pub fn model(mut self, model: impl Into<String>) -> Self {
+        self.generation.model = model.into();
+        self
+    }
+
+    /// Sets the system instruction.
+    pub fn system(mut self, instruction: impl Into<String>) -> Self {
+        self.generation.system = Some(instruction.into()).filter(|text| !text.trim().is_empty());
+        self
+    }
+
+    /// Sets the thinking level. Without one, the model uses its own default.
+    pub fn thinking(mut self, level: ThinkingLevel) -> Self {
+        self.generation.thinking = Some(level);
+        self
+    }
+
+    /// Sets whether to ask for `thought` steps. By default, only when a thinking level is set.
+    pub fn include_thoughts(mut self, include: bool) -> Self {
+        self.generation.include_thoughts = Some(include);
+        self
+    }
+
+    /// Caps each reply. Thoughts count too, so a low cap can leave no room for an answer.
+    pub fn max_output_tokens(mut self, tokens: u32) -> Self {
+        self.generation.max_output_tokens = Some(tokens);
+        self
+    }
+
+    /// Has the model answer in JSON of this schema, parsed into [`TurnEnd::output`](crate::TurnEnd).
+    pub fn response_schema(mut self, schema: Value) -> Self {
+        self.generation.response_schema = Some(schema);
+        self
+    }
+
+    /// Has the model answer in JSON that deserialises as a `T`.
+    pub fn response_type<T: JsonSchema>(self) -> Self {
+        self.response_schema(schema::of::<T>())
+    }
+
+    /// Lets the model use one of Google's tools. These run on Google's side and pass no gate.
+    pub fn builtin_tool(mut self, tool: BuiltinTool) -> Self {
+        if !self.generation.builtin_tools.contains(&tool) {
+            self.generation.builtin_tools.push(tool);
+        }
+        self
+    }
+
+    /// Lays `fields`, such as `safetySettings`, over each request: objects merge and arrays join.
+    pub fn extra_body(mut self, fields: Map<String, Value>) -> Self {
+        crate::json::merge(&mut self.generation.extra_body, &fields);
+        self
+    }
+
+    /// Sets after how many rounds of tool calls a turn ends `truncated`. 32 by default.
+    pub fn max_rounds(mut self, rounds: u32) -> Self {
+        self.generation.max_rounds = rounds;
+        self
+    }
+
+    /// Sets when older turns are summarised.
+    pub fn compaction(mut self, compaction: Compaction) -> Self {
+        self.generation.compaction = compaction;
+        self
+    }
+
+    /// Sets how passing faults are retried.
+    pub fn retry(mut self, retry: Retry) -> Self {
+        self.generation.retry = retry;
+        self
+    }
+
+    /// Adds a tool.
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.gate.tools.push(tool);
+        self
+    }
+
+    /// Sets the rule for the tool named `pattern`, or for all whose names start as `prefix*` does.
+    ///
+    /// The most specific wins: a rule by name, then [the tool's own](Tool::rule), then the longest
+    /// prefix.
+    pub fn rule(mut self, pattern: impl Into<String>, rule: Rule) -> Self {
+        self.gate.rules.push((pattern.into(), rule));
+        self
+    }
+
+    /// Sets how a person is asked about a call. An error refuses it. The future is dropped, and
+    /// the call does not run, if the turn is cancelled or a new message arrives first.
+    pub fn on_permission<F>(
+        mut self,
+        handler: impl Fn(PermissionRequest) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Verdict, BoxError>> + Send + 'static,
+    {
+        self.gate.on_permission = Some(Callback::new(handler));
+        self
+    }
+
+    /// Adds hooks, after any added earlier.
+    pub fn hooks(mut self, hooks: Hooks) -> Self {
+        self.hooks.extend(hooks);
+        self
+    }
+
+    /// Names the conversation, so that it can be found in the store again. A UUID by default.
+    pub fn id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
+        self
+    }
+
+    /// Keeps the conversation in `store`, and continues it if it is there already.
+    pub fn store(mut self, store: impl Store + 'static) -> Self {
+        self.store = Some(Arc::new(store));
+        self
+    }
+
+    /// Starts from [`history_bytes`](crate::Connection::history_bytes). With a store, the id must
+    /// be new to it.
+    pub fn history(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.history = Some(bytes.into());
+        self
+    }
+}
+
+impl fmt::Debug for GeminiConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GeminiConfig")
+            .field("id", &self.id)
+            .field("model", &self.generation.model)
+            .field("thinking", &self.generation.thinking)
+            .field("tools", &self.gate.tools)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,109 @@
+//! The turn loop: ask the model, run the tools it calls, and repeat until it calls none.
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::{
+    config::Generation,
+    endpoint::{Endpoint, model_name},
+    model_call::ModelCall,
+};
+use crate::{
+    ErrorKind, Result, ThinkingLevel,
+    history::{History, context::Keep},
+    json,
+    session::{Driver, Session, turn::ActiveTurn},
+};
+
+pub(super) struct Gemini {
+    pub endpoint: Endpoint,
+    pub generation: Generation,
+}
+
+/// What holds for all model calls of one turn.
+pub(super) struct TurnSettings {
+    pub model: String,
+    pub thinking: Option<ThinkingLevel>,
+    /// Cleared by a failed summary, so that a long turn does not ask for one in every round.
+    pub may_compact: bool,
+}
+
+#[async_trait]
+impl Driver for Gemini {
+    async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
+        let mut settings = self.settings(turn)?;
+        for _ in 0..self.generation.max_rounds {
+            let context = turn.hold_context().await?;
+            turn.take_triggers();
+            if self.is_full(turn) {
+                self.compact_in_turn(turn, &mut settings, self.generation.compaction.keep())
+                    .await?;
+            }
+            let calls = ModelCall::new(self, turn, &mut settings).run().await?;
+            drop(context);
+
+            if calls.is_empty() {
+                return self.structured_output(turn);
+            }
+            turn.run_calls(&calls).await?;
+        }
+        Err(ErrorKind::Truncated.because(format!(
+            "the model still called tools after {} rounds; send a message to let it go on",
+            self.generation.max_rounds
+        )))
+    }
+
+    async fn compact(&self, session: &Session) -> Result<bool> {
+        let Generation { model, compaction, .. } = &self.generation;
+        self.summarise(session, model_name(model)?, compaction.keep()).await
+    }
+}
+
+impl Gemini {
+    fn settings(&self, turn: &ActiveTurn) -> Result<TurnSettings> {
+        let model = turn.overrides.model.as_ref().unwrap_or(&self.generation.model);
+        Ok(TurnSettings {
+            model: model_name(model)?.to_owned(),
+            thinking: turn.overrides.thinking.or(self.generation.thinking),
+            may_compact: self.generation.compaction.threshold.is_some(),
+        })
+    }
+
+    fn is_full(&self, turn: &ActiveTurn) -> bool {
+        let threshold = self.generation.compaction.threshold;
+        threshold.is_some_and(|limit| turn.session.journal.read(History::context_tokens) > limit)
+    }
+
+    /// Says whether the context shrank. Only a cancel is an error: the turn goes on regardless.
+    pub(super) async fn compact_in_turn(
+        &self,
+        turn: &ActiveTurn,
+        settings: &mut TurnSettings,
+        keep: Keep,
+    ) -> Result<bool> {
+        if !settings.may_compact {
+            return Ok(false);
+        }
+        turn.flush().await?;
+        let result =
+            turn.until_cancelled(self.summarise(&turn.session, &settings.model, keep)).await?;
+        Ok(result.unwrap_or_else(|error| {
+            tracing::warn!(%error, "compaction failed");
+            settings.may_compact = false;
+            false
+        }))
+    }
+
+    fn structured_output(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
+        if self.generation.response_schema.is_none() {
+            return Ok(None);
+        }
+        let text = turn.session.journal.read(History::final_text);
+        serde_json::from_str(&text).map(Some).map_err(|error| {
+            ErrorKind::BadReply.because(format!(
+                "the answer is not the JSON that the response schema asks for ({error}): {}",
+                json::clip(&text, 80)
+            ))
+        })
+    }
+}

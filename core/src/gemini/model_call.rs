@@ -1,0 +1,263 @@
+//! Gets one reply from the model, over as many requests as that takes.
+
+use std::{mem, time::Duration};
+
+use super::{
+    driver::{Gemini, TurnSettings},
+    endpoint::Listener,
+    fault::{Cause, Fault},
+    generate_content::{self, Decoder, request},
+    repair::{Repair, Suspects},
+};
+use crate::{
+    ErrorKind, Result, StepKind, ToolCall, Usage,
+    error::cancelled,
+    history::{
+        context::Keep,
+        entry::{Entry, Piece, Reply},
+    },
+    host::millis,
+    session::turn::ActiveTurn,
+};
+
+/// Far more than the largest output of any model needs.
+const MAX_CONTINUATIONS: u32 = 100;
+
+pub(super) struct ModelCall<'a> {
+    gemini: &'a Gemini,
+    turn: &'a ActiveTurn,
+    settings: &'a mut TurnSettings,
+    /// What the requests so far have added up to.
+    reply: Decoder,
+    /// Set while a long reply is being continued.
+    continuation: Option<String>,
+    attempt: u32,
+    passing_faults: u32,
+    has_changed_level: bool,
+    trial: Trial,
+}
+
+/// The repairs being tried, one for each kind of fault that the API has raised.
+#[derive(Default)]
+struct Trial {
+    /// Those for earlier faults, which the API has moved on from.
+    kept: Repair,
+    current: Repair,
+    cause: Option<Cause>,
+    tried: Vec<Repair>,
+}
+
+impl Trial {
+    /// Moves on to the first of `repairs` that has not been tried, and gives its notice.
+    fn advance(&mut self, cause: Cause, repairs: Vec<Repair>) -> Option<String> {
+        let next = repairs.into_iter().find(|repair| !self.tried.contains(repair))?;
+        if self.cause.replace(cause) != Some(cause) {
+            self.kept = mem::take(&mut self.current);
+        }
+        self.tried.push(next.clone());
+        let notice = next.notice.clone();
+        self.current = next.after(&self.kept);
+        Some(notice)
+    }
+}
+
+impl<'a> ModelCall<'a> {
+    pub fn new(gemini: &'a Gemini, turn: &'a ActiveTurn, settings: &'a mut TurnSettings) -> Self {
+        let (reply, trial) = Default::default();
+        Self {
+            gemini,
+            turn,
+            settings,
+            reply,
+            continuation: None,
+            attempt: 1,
+            passing_faults: 0,
+            has_changed_level: false,
+            trial,
+        }
+    }
+
+    /// Streams the reply and logs it, or as much of it as came. Gives the calls that it asks for.
+    pub async fn run(mut self) -> Result<Vec<ToolCall>> {
+        let ending = self.converse().await;
+        let journal = &self.turn.session.journal;
+        let mut reply = self.reply.reply;
+        self.turn.add_usage(self.reply.usage.unwrap_or_default());
+
+        if ending.is_ok() || !reply.parts.is_empty() {
+            journal.update(|_| (self.trial.current.entry(), ()));
+        }
+        if ending.is_err() {
+            // Its calls must not run, and half of a server-side exchange cannot be sent back.
+            reply.parts.retain(|part| {
+                matches!(part.piece, Some(Piece::Text(_) | Piece::Thought(_) | Piece::Media(_)))
+            });
+        }
+        if reply.parts.is_empty() {
+            return ending.map(|()| Vec::new());
+        }
+        reply.api = Some(generate_content::API.into());
+        reply.usage = self.reply.usage;
+        reply.citations = self.reply.grounding.citations(&reply.text());
+        name_calls(&mut reply, self.turn);
+
+        let calls: Vec<_> = reply.calls().cloned().collect();
+        let citations = reply.citations.clone();
+        journal.record(Entry::Reply(reply));
+        let steps = citations.map(StepKind::Citations).into_iter();
+        steps
+            .chain(calls.iter().cloned().map(StepKind::ToolCall))
+            .for_each(|step| self.turn.session.emit(step));
+        ending.map(|()| calls)
+    }
+
+    async fn converse(&mut self) -> Result<()> {
+        let mut continuations = 0;
+        loop {
+            self.turn.flush().await?;
+            let mut hop = Hop { turn: self.turn, decoder: Decoder::default() };
+            let sent = self.request(&mut hop).await;
+            let hop = hop.decoder;
+            match sent.and_then(|()| hop.ending(self.reply.reply.has_substance())) {
+                Ok(token) => {
+                    self.reply.join(hop);
+                    self.continuation = token;
+                    continuations += 1;
+                }
+                // Text that the user has seen cannot be taken back, so there is no second try.
+                Err(fault) if hop.has_answer() || fault.cause == Cause::Final => {
+                    self.reply.join(hop);
+                    return Err(fault.error);
+                }
+                Err(fault) => {
+                    self.turn
+                        .add_usage(Usage { context_tokens: 0, ..hop.usage.unwrap_or_default() });
+                    self.recover(fault, hop.has_streamed()).await?;
+                    continue;
+                }
+            }
+            if self.continuation.is_none() {
+                return Ok(());
+            } else if continuations > MAX_CONTINUATIONS {
+                return Err(
+                    ErrorKind::Truncated.because("the reply did not end after 100 continuations")
+                );
+            }
+        }
+    }
+
+    async fn request(&self, hop: &mut Hop<'_>) -> Result<(), Fault> {
+        let session = &self.turn.session;
+        let head = request::head(
+            &self.gemini.generation,
+            &session.setup.gate.tools,
+            self.settings.thinking,
+            self.continuation.as_deref(),
+        );
+        let body = session
+            .journal
+            .read(|history| request::body(&head, history, &self.trial.current.edits));
+        let path = request::path(&self.settings.model);
+        self.turn
+            .until_cancelled(self.gemini.endpoint.post(&session.setup.host, &path, body, hop))
+            .await?
+    }
+
+    /// Prepares another attempt after `fault`, or gives the error to end with.
+    async fn recover(&mut self, fault: Fault, has_streamed: bool) -> Result<()> {
+        let session = &self.turn.session;
+        let host = &session.setup.host;
+        let (delay, reason) = match fault.cause {
+            Cause::Passing(asked) => {
+                self.passing_faults += 1;
+                let retry = &self.gemini.generation.retry;
+                (
+                    retry.delay(&fault, asked, self.passing_faults, host.random())?,
+                    fault.error.to_string(),
+                )
+            }
+            // A continuation has to repeat its request unchanged.
+            _ if self.continuation.is_some() => return Err(fault.error),
+            Cause::ThinkingLevel => (Duration::ZERO, self.change_level().ok_or(fault.error)?),
+            _ => (Duration::ZERO, self.repair(fault).await?),
+        };
+
+        self.attempt += 1;
+        let withdrawn = has_streamed && self.continuation.is_none();
+        if withdrawn {
+            session.journal.withdraw_draft();
+        }
+        session.emit(StepKind::Retry {
+            attempt: self.attempt,
+            delay_ms: millis(delay),
+            reason,
+            withdrawn,
+        });
+        self.turn.until_cancelled(host.runtime.sleep(delay)).await
+    }
+
+    fn change_level(&mut self) -> Option<String> {
+        let level =
+            self.settings.thinking.filter(|_| !mem::replace(&mut self.has_changed_level, true))?;
+        self.settings.thinking = Some(level.fallback());
+        Some(format!("the model has no thinking level {level}, so {} is used", level.fallback()))
+    }
+
+    /// Changes the context so that the API may take it, and says how.
+    async fn repair(&mut self, fault: Fault) -> Result<String> {
+        let journal = &self.turn.session.journal;
+        let repairs = journal.read(|history| Suspects::of(history).repairs(&fault));
+        if let Some(notice) = self.trial.advance(fault.cause, repairs) {
+            return Ok(notice);
+        }
+        if matches!(fault.cause, Cause::TooManyTokens | Cause::TooManyBytes) {
+            // The usual share first. Each later compaction leaves at most half of what there was.
+            let keep = self.gemini.generation.compaction.keep();
+            let tokens =
+                journal.read(|history| crate::history::context::tokens(&history.context()));
+            let keep = Keep { tokens: keep.tokens.min(tokens / 4), ..keep };
+            if self.gemini.compact_in_turn(self.turn, self.settings, keep).await? {
+                return Ok("the context was too large, so older turns were summarised".into());
+            }
+            let repairs = journal.read(|history| Suspects::of(history).last_resorts());
+            if let Some(notice) = self.trial.advance(fault.cause, repairs) {
+                return Ok(notice);
+            }
+        }
+        journal.update(|history| (Suspects::of(history).blame(fault.cause).entry(), ()));
+        Err(fault.error)
+    }
+}
+
+/// Gives each call an id that no other call of the conversation has: the API's, if that will do.
+fn name_calls(reply: &mut Reply, turn: &ActiveTurn) {
+    let mut taken = Vec::new();
+    for part in &mut reply.parts {
+        let Some(Piece::Call(call)) = &mut part.piece else { continue };
+        let is_known = turn.session.journal.read(|history| history.knows_call(&call.id));
+        if call.id.is_empty() || is_known || taken.contains(&call.id) {
+            call.id = format!("call_{:016x}", turn.session.setup.host.random());
+        }
+        taken.push(call.id.clone());
+    }
+}
+
+/// One request's share of the reply.
+struct Hop<'a> {
+    turn: &'a ActiveTurn,
+    decoder: Decoder,
+}
+
+impl Listener for Hop<'_> {
+    fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
+        // A body that is always ready would otherwise never give the cancel its turn.
+        if self.turn.cancel.is_cancelled() {
+            return Err(cancelled().into());
+        }
+        self.decoder.read(json, &mut |step| self.turn.stream(step))
+    }
+
+    fn tick(&mut self) {
+        self.turn.session.journal.checkpoint();
+    }
+}

@@ -1,0 +1,234 @@
+//! Keeps a history from being poisoned: what the API rejects for good must not fail every later
+//! turn.
+//!
+//! The API rarely says which part it objects to. So a [`Repair`] is first only tried, and is logged
+//! once the API takes the repaired request: a wrong guess costs a request, not a part of the history.
+
+use super::fault::{Cause, Fault};
+use crate::{
+    history::{
+        History,
+        context::{text_tokens, tokens},
+        entry::{Change, Edit, Entry},
+        item::{Item, ItemKind},
+    },
+    json,
+};
+
+/// A result below this size is never what overflows a context.
+const LARGE_RESULT_TOKENS: u64 = 1_000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Repair {
+    pub edits: Vec<Edit>,
+    /// What was replaced, for the user.
+    pub notice: String,
+}
+
+impl Repair {
+    pub fn entry(self) -> Option<Entry> {
+        let notice = Some(self.notice).filter(|notice| !notice.is_empty());
+        (!self.edits.is_empty()).then_some(Entry::Repair { edits: self.edits, notice })
+    }
+
+    /// This repair on top of one for another fault.
+    pub fn after(mut self, earlier: &Self) -> Self {
+        self.edits.extend_from_slice(&earlier.edits);
+        self.notice = format!("{} {}", earlier.notice, self.notice).trim().into();
+        self
+    }
+}
+
+/// The context, by how much of it the API is known to accept.
+pub(super) struct Suspects<'a> {
+    context: Vec<&'a Item>,
+    /// This turn's messages that have had no reply yet.
+    new: Vec<&'a Item>,
+    /// All the rest.
+    old: Vec<&'a Item>,
+    /// The last reply and what came after it, apart from `new`: never sent with success.
+    unproven: Vec<&'a Item>,
+    turn: u64,
+}
+
+impl<'a> Suspects<'a> {
+    pub fn of(history: &'a History) -> Self {
+        let context = history.context();
+        let last_reply = context.iter().rposition(|item| item.round().is_some()).unwrap_or(0);
+        let is_new = |item: &&Item| item.is_prompt() && item.turn == history.turn;
+        let (new, unproven): (Vec<_>, Vec<_>) =
+            context[last_reply..].iter().copied().partition(is_new);
+        let mut old = context.clone();
+        old.retain(|item| new.iter().all(|new| new.entry != item.entry));
+        Self { context, new, old, unproven, turn: history.turn }
+    }
+
+    /// The repairs worth trying for `fault`, the least lossy first.
+    pub fn repairs(&self, fault: &Fault) -> Vec<Repair> {
+        let mut repairs = match fault.cause {
+            Cause::Signature => vec![plain(
+                &self.old,
+                "The API rejected a stored thought signature, so earlier replies are sent without theirs.",
+            )],
+            Cause::FileGone => self.without_files(fault.error.message()),
+            Cause::TooManyBytes => {
+                let mut holders = self.old.clone();
+                holders.retain(|item| !item.media().is_empty());
+                let why = "the request was too large";
+                vec![
+                    without_media(&holders[..holders.len() / 2], why),
+                    without_media(&holders, why),
+                ]
+            }
+            Cause::TooManyTokens => vec![self.without_results(tokens(&self.context) / 2)],
+            // An attachment is by far the likeliest thing to be invalid.
+            Cause::Content if self.new.iter().any(|item| !item.media().is_empty()) => Vec::new(),
+            Cause::Content => {
+                let why = "the API rejected it";
+                let mut foreign = self.old.clone();
+                foreign.retain(|item| {
+                    item.round().is_some_and(|r| r.reply.parts.iter().any(|p| p.piece.is_none()))
+                });
+                vec![
+                    without_media(&self.unproven, why),
+                    omitted(&self.unproven, why),
+                    without_media(&self.old, why),
+                    plain(
+                        &foreign,
+                        "The API rejected the record of its own built-in tools, so that is left out.",
+                    ),
+                ]
+            }
+            Cause::Filter => {
+                let mut earlier = self.unproven.clone();
+                earlier.retain(|item| item.turn != self.turn);
+                vec![omitted(&earlier, "a safety filter blocked it")]
+            }
+            Cause::Passing(_) | Cause::Final | Cause::ThinkingLevel => Vec::new(),
+        };
+        repairs.retain(|repair| !repair.edits.is_empty());
+        repairs
+    }
+
+    /// What to try when a request is still too large after compaction.
+    pub fn last_resorts(&self) -> Vec<Repair> {
+        let media = without_media(&self.old, "the context was too large");
+        let results = self.without_results(0);
+        let both = self.without_results(0).after(&media);
+        [results, media, both].into_iter().filter(|repair| !repair.edits.is_empty()).collect()
+    }
+
+    /// What to leave out from now on, when no repair helped and the turn fails.
+    pub fn blame(&self, cause: Cause) -> Repair {
+        let is_new_at_fault = match cause {
+            Cause::Content | Cause::Filter | Cause::FileGone => true,
+            Cause::TooManyBytes | Cause::TooManyTokens => {
+                let has_media = self.new.iter().any(|item| !item.media().is_empty());
+                has_media || tokens(&self.new) > tokens(&self.old)
+            }
+            _ => false,
+        };
+        let mut repair = Repair::default();
+        if cause == Cause::Filter {
+            let mut own_results = self.unproven.clone();
+            own_results.retain(|item| item.turn == self.turn);
+            repair = omitted(&own_results, "a safety filter blocked it");
+        }
+        if is_new_at_fault {
+            repair.edits.extend(self.new.iter().map(|item| edit(item, Change::Omit)));
+        }
+        repair
+    }
+
+    fn without_files(&self, message: &str) -> Vec<Repair> {
+        let is_named = |uri: &str| {
+            uri.rsplit('/').next().is_some_and(|id| id.len() > 2 && message.contains(id))
+        };
+        if files(&self.new).any(|(_, uri)| is_named(uri)) {
+            return Vec::new();
+        }
+        let replace = |is_gone: &dyn Fn(&str) -> bool| {
+            let mut repair = Repair::default();
+            for (item, uri) in files(&self.old).filter(|(_, uri)| is_gone(uri)) {
+                let placeholder = format!("[The file {uri} is no longer available.]");
+                repair.edits.push(edit(item, Change::Media { uri: Some(uri.into()), placeholder }));
+                repair.notice += &format!(
+                    "The file {uri} is no longer available, and was replaced by a placeholder. "
+                );
+            }
+            repair.notice.truncate(repair.notice.trim_end().len());
+            repair
+        };
+        vec![replace(&is_named), replace(&|_| true)]
+    }
+
+    /// Replaces the tool results that are over `limit` tokens.
+    fn without_results(&self, limit: u64) -> Repair {
+        let (mut edits, mut names) = (Vec::new(), Vec::new());
+        for item in &self.context {
+            for (call, outcome) in item.results() {
+                let size = json::size(&outcome.output);
+                if text_tokens(size) > limit.max(LARGE_RESULT_TOKENS) {
+                    let placeholder = format!(
+                        "[The tool ran, but its result of about {size} bytes does not fit the context. Ask for less.]"
+                    );
+                    edits.push(edit(item, Change::Result { id: call.id.clone(), placeholder }));
+                    names.push(call.name.as_str());
+                }
+            }
+        }
+        let notice = format!(
+            "The result of {} did not fit the context, and was replaced by a placeholder.",
+            names.join(", ")
+        );
+        Repair { notice: if edits.is_empty() { String::new() } else { notice }, edits }
+    }
+}
+
+fn edit(item: &Item, change: Change) -> Edit {
+    Edit { entry: item.entry, change }
+}
+
+fn files<'a>(items: &[&'a Item]) -> impl Iterator<Item = (&'a Item, &'a str)> {
+    items.iter().flat_map(|&item| {
+        item.media().into_iter().filter_map(move |media| Some((item, media.uri()?)))
+    })
+}
+
+fn without_media(items: &[&Item], why: &str) -> Repair {
+    let (mut edits, mut labels) = (Vec::new(), Vec::new());
+    for item in items.iter().filter(|item| !item.media().is_empty()) {
+        let placeholder = format!("[An attachment was removed here, because {why}.]");
+        edits.push(edit(item, Change::Media { uri: None, placeholder }));
+        labels.extend(item.media().iter().map(|media| media.label()));
+    }
+    let notice = format!(
+        "Earlier media ({}) was replaced by a placeholder, because {why}.",
+        json::clip(&labels.join(", "), 300)
+    );
+    Repair { notice: if edits.is_empty() { String::new() } else { notice }, edits }
+}
+
+/// Leaves out the messages among `items`, and replaces their tool results.
+fn omitted(items: &[&Item], why: &str) -> Repair {
+    let mut edits = Vec::new();
+    for item in items {
+        if item.is_prompt() || matches!(item.kind, ItemKind::Note(_)) {
+            edits.push(edit(item, Change::Omit));
+        }
+        for (call, _) in item.results() {
+            let placeholder =
+                format!("[The call is over, but its result was removed, because {why}.]");
+            edits.push(edit(item, Change::Result { id: call.id.clone(), placeholder }));
+        }
+    }
+    let notice = format!("An unanswered message or tool result is left out, because {why}.");
+    Repair { notice: if edits.is_empty() { String::new() } else { notice }, edits }
+}
+
+fn plain(items: &[&Item], notice: &str) -> Repair {
+    let replies = items
+        .iter()
+        .filter(|item| item.round().is_some() && !item.changes.contains(&Change::Plain));
+    Repair { edits: replies.map(|item| edit(item, Change::Plain)).collect(), notice: notice.into() }
+}

@@ -1,0 +1,237 @@
+//! The entries of the log. Their serde form is the saved format: see `docs/history-format.md`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::ledger::Run;
+use crate::{
+    Citations, Content, Error, Media, Origin, ToolCall, ToolStatus, TurnStatus, Usage, json::Object,
+};
+
+/// An entry's position in the log, counted from 0. Later entries refer to earlier ones by it.
+pub(crate) type EntryId = usize;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub(crate) enum Entry {
+    TurnStart {
+        turn: u64,
+        origin: Origin,
+        at: u64,
+    },
+    User(Content),
+    /// A trigger arrived, and waits for a model call.
+    Trigger(String),
+    /// The oldest waiting triggers enter the context.
+    TriggersTaken(usize),
+    /// A hook refused the oldest waiting triggers.
+    TriggersDropped(usize),
+    /// More text of a reply that is still streaming. Only a crash makes use of it.
+    Draft(String),
+    Reply(Reply),
+    ToolStart(Run),
+    /// `ran` is false for a call whose function was never entered, even if its start is logged.
+    ToolResult {
+        id: String,
+        outcome: Outcome,
+        ran: bool,
+    },
+    /// The real outcome of a call that was `unknown`, and the words that tell the model.
+    Settled {
+        id: String,
+        outcome: Outcome,
+        note: String,
+    },
+    /// A state key is set or, with `null`, removed.
+    State {
+        key: String,
+        value: Value,
+    },
+    Compaction(Summary),
+    /// What the model reads of earlier entries changes. The transcript shows `notice`.
+    Repair {
+        edits: Vec<Edit>,
+        notice: Option<String>,
+    },
+    /// Back to before `turn`. `note` tells the model of the effects that stand.
+    Rewind {
+        turn: u64,
+        note: Option<String>,
+    },
+    /// A second one for the same turn corrects the status: the first could not be saved.
+    TurnEnd(Ending),
+    /// The first entry after a clear: what outlives it.
+    Carry(Carry),
+}
+
+/// What the model said in one call.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub parts: Vec<ReplyPart>,
+    /// The API whose data the parts keep.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub citations: Option<Citations>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
+impl Reply {
+    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.parts.iter().filter_map(|part| part.piece.as_ref())
+    }
+
+    pub fn text(&self) -> String {
+        self.pieces().fold(String::new(), |all, piece| match piece {
+            Piece::Text(text) => all + text,
+            _ => all,
+        })
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.pieces().filter_map(|piece| match piece {
+            Piece::Call(call) => Some(call),
+            _ => None,
+        })
+    }
+
+    pub fn media(&self) -> impl Iterator<Item = &Media> {
+        self.pieces().filter_map(|piece| match piece {
+            Piece::Media(media) => Some(media),
+            _ => None,
+        })
+    }
+
+    /// Whether it holds more than thoughts and blank text.
+    pub fn has_substance(&self) -> bool {
+        self.parts.iter().any(|part| match &part.piece {
+            Some(Piece::Text(text)) => !text.trim().is_empty(),
+            Some(Piece::Thought(_)) => false,
+            _ => true,
+        })
+    }
+
+    /// Adds a part, joining text to its neighbour unless either carries provider data.
+    pub fn push(&mut self, part: ReplyPart) {
+        let last = self.parts.last_mut().filter(|last| last.provider.is_empty());
+        match (last.and_then(|last| last.piece.as_mut()), &part.piece) {
+            _ if !part.provider.is_empty() => self.parts.push(part),
+            (_, Some(Piece::Text(new) | Piece::Thought(new))) if new.is_empty() => {}
+            (Some(Piece::Text(old)), Some(Piece::Text(new)))
+            | (Some(Piece::Thought(old)), Some(Piece::Thought(new))) => old.push_str(new),
+            (_, Some(_)) => self.parts.push(part),
+            (_, None) => {}
+        }
+    }
+}
+
+/// A part in neutral form, beside whatever else the provider put in it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ReplyPart {
+    /// `None` for a kind of part that only the provider understands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub piece: Option<Piece>,
+    /// Signatures, the API's call id, unknown fields: all that `piece` does not hold, verbatim.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub provider: Object,
+}
+
+impl From<Piece> for ReplyPart {
+    fn from(piece: Piece) -> Self {
+        Self { piece: Some(piece), provider: Object::new() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Piece {
+    Text(String),
+    Thought(String),
+    Media(Media),
+    Call(ToolCall),
+}
+
+/// How a tool call came out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub status: ToolStatus,
+    pub output: Value,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Media>,
+}
+
+impl Outcome {
+    pub fn new(status: ToolStatus, output: impl Into<Value>) -> Self {
+        Self { status, output: output.into(), media: Vec::new() }
+    }
+
+    pub fn skipped() -> Self {
+        Self::new(ToolStatus::Cancelled, "The turn ended before this call started. It did not run.")
+    }
+
+    pub fn unknown(why: &str) -> Self {
+        let advice = "It may or may not have taken effect. Do not repeat it; tell the user.";
+        Self::new(ToolStatus::Unknown, format!("{why} {advice}"))
+    }
+}
+
+/// Stands in for everything before `cut` in the model's context.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    pub text: String,
+    pub cut: Cut,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Cut {
+    /// The first entry that stays verbatim.
+    pub from: EntryId,
+    /// For a cut inside a turn, that turn's prompt, which stays too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<EntryId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Edit {
+    pub entry: EntryId,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Change {
+    /// The message is left out.
+    Omit,
+    /// Its media, or only the file at `uri`, gives way to `placeholder`.
+    Media { uri: Option<String>, placeholder: String },
+    /// The result of call `id` gives way to `placeholder`.
+    Result { id: String, placeholder: String },
+    /// The reply goes without signatures and without parts that only the provider understands.
+    Plain,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Ending {
+    pub status: TurnStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+    pub usage: Usage,
+    /// Where step numbering goes on after a reload.
+    pub next_step: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Carry {
+    pub turn: u64,
+    pub next_step: u64,
+    pub usage: Usage,
+    pub state: Object,
+    pub triggers: Vec<String>,
+    pub ledger: Vec<Run>,
+}

@@ -1,0 +1,68 @@
+//! The saved form of a log: a header line, then one JSON entry a line.
+
+use serde_json::Value;
+
+use super::{History, entry::Entry};
+use crate::{Error, ErrorKind, Result, json};
+
+const VERSION: u64 = 1;
+pub(crate) const HEADER: &[u8] = b"{\"format\":\"turnkeep\",\"version\":1}\n";
+
+pub(crate) fn append(bytes: &mut Vec<u8>, entry: &Entry) {
+    json::write(bytes, entry);
+    bytes.push(b'\n');
+}
+
+/// Reads a history, and gives its bytes back in a form that can be appended to.
+///
+/// A last line that a crash tore is dropped. Damage anywhere else is an error.
+pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
+    let mut history = History::default();
+    let mut clean = HEADER.to_vec();
+    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+    if HEADER.starts_with(bytes) {
+        return Ok((history, clean));
+    }
+
+    clean.reserve(bytes.len());
+    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n').zip(1..);
+    check_header(lines.next().map_or(bytes, |(line, _)| line))?;
+    for (line, number) in lines {
+        let text = line.trim_ascii();
+        if text.is_empty() {
+            continue;
+        }
+        let entry = match serde_json::from_slice(text) {
+            Ok(entry) => entry,
+            Err(error) if !error.is_data() && !line.ends_with(b"\n") => break,
+            Err(error) => {
+                return Err(damaged(number, &json::clip(&json::without_position(&error), 120)));
+            }
+        };
+        history.check(&entry).map_err(|problem| damaged(number, problem))?;
+        history.apply(entry);
+        clean.extend_from_slice(text);
+        clean.push(b'\n');
+    }
+    Ok((history, clean))
+}
+
+fn check_header(line: &[u8]) -> Result<()> {
+    let header: Value = serde_json::from_slice(line).unwrap_or_default();
+    match (header["format"].as_str(), header["version"].as_u64()) {
+        (Some("turnkeep"), Some(VERSION)) => Ok(()),
+        (Some("turnkeep"), Some(version)) if version > VERSION => Err(ErrorKind::NewerFormat
+            .because(format!(
+                "the history has format version {version} and this release reads up to {VERSION}; \
+                 upgrade turnkeep to open it"
+            ))),
+        _ => Err(ErrorKind::Corrupt.because("line 1 is not the header of a turnkeep history")),
+    }
+}
+
+fn damaged(line: usize, problem: &str) -> Error {
+    ErrorKind::Corrupt.because(format!(
+        "the history is damaged at line {line} ({problem}); nothing was changed, \
+         and a copy cut off before that line will open"
+    ))
+}

@@ -1,0 +1,132 @@
+//! The thread: what the log amounts to once rewinds are applied and results have found their calls.
+
+use std::cell::OnceCell;
+
+use super::entry::{Change, Ending, EntryId, Outcome, Reply, Summary};
+use crate::{Content, Media, ToolCall};
+
+#[derive(Debug)]
+pub(crate) struct Item {
+    /// The entry that made it. Ids rise through the thread.
+    pub entry: EntryId,
+    pub turn: u64,
+    pub kind: ItemKind,
+    /// How the model's view of it differs from the user's.
+    pub changes: Vec<Change>,
+    /// Its bytes in a request, so that a turn does not encode its history again.
+    pub encoded: OnceCell<Vec<u8>>,
+}
+
+#[derive(Debug)]
+pub(crate) enum ItemKind {
+    Start {
+        at: u64,
+    },
+    User(Content),
+    Triggers(Vec<String>),
+    /// Tells the model of something that really happened, so a rewind keeps it.
+    Note(String),
+    Round(Round),
+    Summary(Summary),
+    /// For the user only.
+    Notice(String),
+    End(Ending),
+}
+
+/// A reply with the results of its calls. Being one item, they cannot be parted.
+#[derive(Debug)]
+pub(crate) struct Round {
+    pub reply: Reply,
+    /// One for each call, in call order.
+    pub results: Vec<Results>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Results {
+    /// What the model was told, which never changes, so that requests only append.
+    pub told: Option<Outcome>,
+    /// What turned out later.
+    pub settled: Option<Outcome>,
+}
+
+impl Results {
+    pub fn latest(&self) -> Option<&Outcome> {
+        self.settled.as_ref().or(self.told.as_ref())
+    }
+}
+
+impl Round {
+    pub fn calls(&self) -> impl Iterator<Item = (&ToolCall, &Results)> {
+        self.reply.calls().zip(&self.results)
+    }
+
+    pub fn told(&self) -> impl Iterator<Item = (&ToolCall, &Outcome)> {
+        self.calls().filter_map(|(call, results)| Some((call, results.told.as_ref()?)))
+    }
+}
+
+impl Item {
+    pub fn round(&self) -> Option<&Round> {
+        match &self.kind {
+            ItemKind::Round(round) => Some(round),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a message from the user or the application.
+    pub fn is_prompt(&self) -> bool {
+        matches!(self.kind, ItemKind::User(_) | ItemKind::Triggers(_))
+    }
+
+    pub fn is_omitted(&self) -> bool {
+        self.changes.contains(&Change::Omit)
+    }
+
+    /// Whether the model reads it, compaction aside.
+    pub fn is_for_model(&self) -> bool {
+        !self.is_omitted()
+            && match &self.kind {
+                ItemKind::User(_) | ItemKind::Triggers(_) | ItemKind::Note(_) => true,
+                ItemKind::Round(round) => round.reply.has_substance(),
+                _ => false,
+            }
+    }
+
+    /// The media that the model still reads.
+    pub fn media(&self) -> Vec<&Media> {
+        let mut media: Vec<&Media> = match &self.kind {
+            ItemKind::User(content) => content.media().collect(),
+            ItemKind::Round(round) => {
+                let results = self.results().flat_map(|(_, outcome)| &outcome.media);
+                round.reply.media().chain(results).collect()
+            }
+            _ => Vec::new(),
+        };
+        media.retain(|media| media_placeholder(&self.changes, media).is_none());
+        media
+    }
+
+    /// The tool results that the model still reads.
+    pub fn results(&self) -> impl Iterator<Item = (&ToolCall, &Outcome)> {
+        let told = self.round().into_iter().flat_map(Round::told);
+        told.filter(|(call, _)| result_placeholder(&self.changes, call).is_none())
+    }
+}
+
+/// What the model reads in place of `media`, if it was replaced.
+pub(crate) fn media_placeholder<'a>(changes: &'a [Change], media: &Media) -> Option<&'a str> {
+    changes.iter().find_map(|change| match change {
+        Change::Media { uri, placeholder } if uri.is_none() || uri.as_deref() == media.uri() => {
+            Some(placeholder.as_str())
+        }
+        _ => None,
+    })
+}
+
+/// What the model reads in place of the result of `call`, if it was replaced.
+pub(crate) fn result_placeholder<'a>(changes: &'a [Change], call: &ToolCall) -> Option<&'a str> {
+    changes.iter().find_map(|change| match change {
+        Change::Result { id, placeholder } if *id == call.id => Some(placeholder.as_str()),
+        _ => None,
+    })
+}

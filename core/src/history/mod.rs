@@ -1,0 +1,242 @@
+//! The log and all that is derived from it. Synchronous, and free of I/O.
+//!
+//! [`History::apply`] is the only way in, for live entries and loaded ones alike, so a reload
+//! cannot differ from the conversation it restores.
+
+pub(crate) mod context;
+pub(crate) mod entry;
+pub(crate) mod format;
+pub(crate) mod item;
+pub(crate) mod ledger;
+mod recovery;
+pub(crate) mod transcript;
+
+use std::{cell::OnceCell, collections::BTreeSet, mem};
+
+use serde_json::Value;
+
+use self::{
+    entry::{Carry, Ending, Entry, EntryId, Reply},
+    item::{Item, ItemKind, Results, Round},
+    ledger::Ledger,
+};
+use crate::{Usage, json::Object};
+
+#[derive(Debug, Default)]
+pub(crate) struct History {
+    pub items: Vec<Item>,
+    /// The number of entries so far, and so the id of the next.
+    pub entries: EntryId,
+    /// The latest turn's number. Numbers are not reused after a rewind or a clear.
+    pub turn: u64,
+    pub turn_is_open: bool,
+    pub next_step: u64,
+    pub usage: Usage,
+    pub draft: Draft,
+    /// Triggers that wait for a model call.
+    pub triggers: Vec<String>,
+    pub ledger: Ledger,
+    pub state: Object,
+    /// For each state change, its entry, its key and the value it replaced.
+    state_undo: Vec<(EntryId, String, Value)>,
+    call_ids: BTreeSet<String>,
+}
+
+/// The reply that is streaming.
+#[derive(Debug, Default)]
+pub(crate) struct Draft {
+    pub logged: String,
+    pub unlogged: String,
+    pub thought: String,
+}
+
+impl History {
+    /// Refuses a loaded entry that cannot follow those before it, as when a line went missing.
+    fn check(&self, entry: &Entry) -> Result<(), &'static str> {
+        let require = |holds: bool, problem| holds.then_some(()).ok_or(problem);
+        let awaits_result = |id: &str| self.open_calls().iter().any(|call| call.id == id);
+        match entry {
+            Entry::TurnStart { turn, .. } => require(
+                !self.turn_is_open && *turn > self.turn && *turn < u64::from(u32::MAX),
+                "a turn starts out of order",
+            ),
+            Entry::User(_) | Entry::Draft(_) | Entry::Reply(_) => require(
+                self.turn_is_open && self.open_calls().is_empty(),
+                "a message is out of place",
+            ),
+            Entry::TriggersTaken(count) | Entry::TriggersDropped(count) => {
+                require(*count <= self.triggers.len(), "a trigger is missing")
+            }
+            Entry::ToolStart(run) => require(awaits_result(&run.call.id), "a call is missing"),
+            Entry::ToolResult { id, .. } => require(awaits_result(id), "a call is missing"),
+            Entry::TurnEnd(_) => require(self.open_calls().is_empty(), "a tool result is missing"),
+            Entry::Rewind { turn, .. } => require(
+                !self.turn_is_open && self.start_of(*turn).is_some(),
+                "a rewind names no finished turn",
+            ),
+            Entry::Compaction(summary) => {
+                require(summary.cut.from <= self.entries, "a summary covers entries that follow it")
+            }
+            Entry::Carry(carry) => require(
+                self.entries == 0 && carry.turn < u64::from(u32::MAX),
+                "a clear is out of place",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn apply(&mut self, entry: Entry) {
+        match entry {
+            Entry::TurnStart { turn, at, .. } => {
+                (self.turn, self.turn_is_open) = (turn, true);
+                self.push(ItemKind::Start { at });
+            }
+            Entry::User(content) => self.push(ItemKind::User(content)),
+            Entry::Trigger(text) => self.triggers.push(text),
+            Entry::TriggersTaken(count) => {
+                let taken = self.triggers.drain(..count).collect();
+                self.push(ItemKind::Triggers(taken));
+            }
+            Entry::TriggersDropped(count) => drop(self.triggers.drain(..count)),
+            Entry::Draft(text) => self.draft.logged.push_str(&text),
+            Entry::Reply(reply) => self.add_round(reply),
+            Entry::ToolStart(run) => self.ledger.runs.push(run),
+            Entry::ToolResult { id, outcome, ran } => {
+                self.ledger.close(&id, outcome.status, ran);
+                if let Some(results) = self.results_mut(&id) {
+                    results.told = Some(outcome);
+                }
+            }
+            Entry::Settled { id, outcome, note } => {
+                self.ledger.close(&id, outcome.status, true);
+                if let Some(results) = self.results_mut(&id) {
+                    results.settled = Some(outcome);
+                }
+                self.push(ItemKind::Note(note));
+            }
+            Entry::State { key, value } => {
+                let previous = self.set_state(&key, value);
+                self.state_undo.push((self.entries, key, previous));
+            }
+            Entry::Compaction(summary) => {
+                self.usage += summary.usage;
+                self.push(ItemKind::Summary(summary));
+            }
+            Entry::Repair { edits, notice } => {
+                for edit in edits {
+                    let index = self.index_of(edit.entry);
+                    if let Some(item) = self.items.get_mut(index).filter(|i| i.entry == edit.entry)
+                    {
+                        item.changes.push(edit.change);
+                        item.encoded.take();
+                    }
+                }
+                notice.into_iter().for_each(|text| self.push(ItemKind::Notice(text)));
+            }
+            Entry::Rewind { turn, note } => {
+                self.rewind(turn);
+                note.into_iter().for_each(|text| self.push(ItemKind::Note(text)));
+            }
+            Entry::TurnEnd(ending) => self.end_turn(ending),
+            Entry::Carry(carry) => {
+                self.call_ids = carry.ledger.iter().map(|run| run.call.id.clone()).collect();
+                (self.turn, self.next_step, self.usage) =
+                    (carry.turn, carry.next_step, carry.usage);
+                (self.state, self.triggers) = (carry.state, carry.triggers);
+                self.ledger.runs = carry.ledger;
+            }
+        }
+        self.entries += 1;
+    }
+
+    /// The entry that begins the log after a clear.
+    pub fn carry(&self) -> Entry {
+        Entry::Carry(Carry {
+            turn: self.turn,
+            next_step: self.next_step,
+            usage: self.usage,
+            state: self.state.clone(),
+            triggers: self.triggers.clone(),
+            ledger: self.ledger.carried(),
+        })
+    }
+
+    pub fn knows_call(&self, id: &str) -> bool {
+        self.call_ids.contains(id)
+    }
+
+    /// The index of the item that starts `turn`.
+    pub fn start_of(&self, turn: u64) -> Option<usize> {
+        let starts = |item: &Item| item.turn == turn && matches!(item.kind, ItemKind::Start { .. });
+        self.items.iter().rposition(starts)
+    }
+
+    /// The items of the latest turn.
+    pub fn latest_turn(&self) -> &[Item] {
+        let start = self.items.iter().rposition(|item| matches!(item.kind, ItemKind::Start { .. }));
+        &self.items[start.unwrap_or(self.items.len())..]
+    }
+
+    /// The text of the latest turn's last reply that has any.
+    pub fn final_text(&self) -> String {
+        let rounds = self.latest_turn().iter().rev().filter_map(Item::round);
+        rounds.map(|round| round.reply.text()).find(|text| !text.is_empty()).unwrap_or_default()
+    }
+
+    /// The index of the first item made by `entry` or a later one.
+    fn index_of(&self, entry: EntryId) -> usize {
+        self.items.partition_point(|item| item.entry < entry)
+    }
+
+    fn push(&mut self, kind: ItemKind) {
+        let (entry, turn) = (self.entries, self.turn);
+        self.items.push(Item { entry, turn, kind, changes: Vec::new(), encoded: OnceCell::new() });
+    }
+
+    fn add_round(&mut self, reply: Reply) {
+        self.draft = Draft::default();
+        self.call_ids.extend(reply.calls().map(|call| call.id.clone()));
+        let results = reply.calls().map(|_| Results::default()).collect();
+        self.push(ItemKind::Round(Round { reply, results }));
+    }
+
+    fn results_mut(&mut self, id: &str) -> Option<&mut Results> {
+        self.items.iter_mut().rev().find_map(|item| {
+            let ItemKind::Round(round) = &mut item.kind else { return None };
+            let index = round.reply.calls().position(|call| call.id == id)?;
+            item.encoded.take();
+            round.results.get_mut(index)
+        })
+    }
+
+    fn set_state(&mut self, key: &str, value: Value) -> Value {
+        let previous = match value {
+            Value::Null => self.state.shift_remove(key),
+            value => self.state.insert(key.to_owned(), value),
+        };
+        previous.unwrap_or_default()
+    }
+
+    fn end_turn(&mut self, ending: Ending) {
+        self.draft = Draft::default();
+        self.next_step = ending.next_step;
+        if mem::take(&mut self.turn_is_open) {
+            self.usage += ending.usage;
+            return self.push(ItemKind::End(ending));
+        }
+        let mut kinds = self.items.iter_mut().rev().map(|item| &mut item.kind);
+        if let Some(earlier) = kinds.find(|kind| matches!(kind, ItemKind::End(_))) {
+            *earlier = ItemKind::End(ending);
+        }
+    }
+
+    fn rewind(&mut self, turn: u64) {
+        let Some(start) = self.start_of(turn) else { return };
+        let first_entry = self.items[start].entry;
+        let undone = self.items.split_off(start);
+        self.items.extend(undone.into_iter().filter(|item| matches!(item.kind, ItemKind::Note(_))));
+        while let Some((_, key, value)) = self.state_undo.pop_if(|undo| undo.0 > first_entry) {
+            self.set_state(&key, value);
+        }
+    }
+}

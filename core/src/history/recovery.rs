@@ -1,0 +1,112 @@
+//! Entries that put a history right: after a crash, a late result or a rewind.
+
+use super::{
+    History,
+    entry::{Ending, Entry, Outcome, Piece, Reply},
+    item::Item,
+};
+use crate::{ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage, json::clip};
+
+/// How much of a call's arguments or result a note to the model repeats.
+const NOTE_BYTES: usize = 8_000;
+
+impl History {
+    /// The calls of the latest reply that have no result yet.
+    pub fn open_calls(&self) -> Vec<ToolCall> {
+        let round = self.latest_turn().iter().rev().find_map(Item::round);
+        let calls = round.into_iter().flat_map(|round| round.calls());
+        calls.filter(|(_, results)| results.told.is_none()).map(|(call, _)| call.clone()).collect()
+    }
+
+    /// The streamed text that no reply has taken up, as a reply.
+    pub fn abandoned_draft(&self) -> Option<Entry> {
+        let text = [self.draft.logged.as_str(), &self.draft.unlogged].concat();
+        (!text.is_empty()).then(|| {
+            Entry::Reply(Reply { parts: vec![Piece::Text(text).into()], ..Reply::default() })
+        })
+    }
+
+    /// What to record for an open call when its turn ends, and whether it had started.
+    pub fn abandoned_call(&self, call: &ToolCall) -> (Outcome, bool) {
+        match self.ledger.get(&call.id) {
+            Some(_) => (Outcome::unknown("The program stopped while this call was running."), true),
+            None => (Outcome::skipped(), false),
+        }
+    }
+
+    /// The entries that close a turn which a crash left open.
+    pub fn recovery(&self) -> Vec<Entry> {
+        if !self.turn_is_open {
+            return Vec::new();
+        }
+        let mut entries = Vec::from_iter(self.abandoned_draft());
+        for call in self.open_calls() {
+            let (outcome, ran) = self.abandoned_call(&call);
+            entries.push(Entry::ToolResult { id: call.id, outcome, ran });
+        }
+        let mut usage = Usage::default();
+        for round in self.latest_turn().iter().filter_map(Item::round) {
+            usage += round.reply.usage.unwrap_or_default();
+        }
+        let error = ErrorKind::Interrupted
+            .because("the program stopped before this turn ended; send a message to go on");
+        let (status, next_step) = (TurnStatus::Failed, self.next_step);
+        entries.push(Entry::TurnEnd(Ending { status, error: Some(error), usage, next_step }));
+        entries
+    }
+
+    /// The entry that gives call `id` its real outcome, and the call.
+    pub fn settlement(&self, id: &str, outcome: Outcome) -> Result<(Entry, ToolCall)> {
+        let Some(run) = self.ledger.get(id).filter(|run| run.can_be_settled()) else {
+            let message =
+                format!("no call `{id}` waits to be settled; `unsettled` lists those that do");
+            return Err(ErrorKind::InvalidInput.because(message));
+        };
+        // After a clear, the result is the erased conversation's data and the model has no call
+        // to match it to.
+        let outcome = match run.call.args.is_null() {
+            true => Outcome::new(outcome.status, "(cleared)"),
+            false => outcome,
+        };
+        let note = format!(
+            "An earlier tool call now has its real outcome: {}",
+            describe(&run.call, Some(outcome.status), Some(&outcome))
+        );
+        Ok((Entry::Settled { id: id.to_owned(), outcome, note }, run.call.clone()))
+    }
+
+    /// The entry that goes back to before `turn`.
+    pub fn rewinding(&self, turn: u64) -> Result<Entry> {
+        let Some(start) = self.start_of(turn) else {
+            let message =
+                format!("the conversation has no turn {turn}; take one from the transcript");
+            return Err(ErrorKind::InvalidInput.because(message));
+        };
+        let calls =
+            self.items[start..].iter().filter_map(Item::round).flat_map(|round| round.calls());
+        let effects: String = calls
+            .filter_map(|(call, results)| {
+                let run = self.ledger.get(&call.id).filter(|run| run.may_have_taken_effect())?;
+                Some(format!("\n- {}", describe(call, run.status, results.latest())))
+            })
+            .collect();
+        let note = (!effects.is_empty()).then(|| {
+            format!(
+                "The user went back to an earlier point. These tool calls had already run, and \
+                 going back did not undo them. Do not repeat them unasked:{effects}"
+            )
+        });
+        Ok(Entry::Rewind { turn, note })
+    }
+}
+
+fn describe(call: &ToolCall, status: Option<ToolStatus>, outcome: Option<&Outcome>) -> String {
+    let verb = match status {
+        Some(ToolStatus::Ok) => "succeeded",
+        Some(ToolStatus::Error) => "failed",
+        _ => "may have taken effect",
+    };
+    let output = outcome.map(|outcome| outcome.output.to_string()).unwrap_or_default();
+    let args = clip(&call.args.to_string(), NOTE_BYTES);
+    format!("{}({args}) {verb}: {}", call.name, clip(&output, NOTE_BYTES))
+}

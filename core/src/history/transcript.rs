@@ -1,0 +1,191 @@
+//! The conversation as its user sees it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    History,
+    entry::{Ending, Piece},
+    format,
+    item::{ItemKind, Round},
+};
+use crate::{Citations, Error, Media, Result, ToolStatus, TurnStatus};
+
+/// Reads the transcript of saved bytes without opening the conversation.
+///
+/// It needs no lease and runs no recovery, so it can show a conversation that is in use elsewhere.
+/// A turn that has not ended has no [`status`](TranscriptEntry::status).
+pub fn read_transcript(history_bytes: &[u8]) -> Result<Vec<TranscriptEntry>> {
+    Ok(format::read(history_bytes)?.0.transcript())
+}
+
+/// One message of a chat. Each reply of the model is its own entry, so a turn that uses tools has
+/// several.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TranscriptEntry {
+    /// The turn it belongs to, as `rewind` takes it.
+    pub turn: u64,
+    /// When that turn began, in milliseconds since the Unix epoch.
+    pub at: u64,
+    /// Who speaks.
+    pub role: Role,
+    /// What was said.
+    pub text: String,
+    /// The model's summary of its thinking.
+    pub thought: String,
+    /// Attachments, or media that the model made.
+    pub media: Vec<Media>,
+    /// The tools that this reply called, in order.
+    pub tool_calls: Vec<TranscriptToolCall>,
+    /// The sources of `text`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub citations: Option<Citations>,
+    /// Parts that have no kind here, such as code that the model ran.
+    pub other: Vec<Value>,
+    /// Whether this message was blocked or rejected, and so is not sent again.
+    pub excluded: bool,
+    /// How the turn ended. Set on its last assistant entry, which may be otherwise empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<TurnStatus>,
+    /// Why, unless the status is `done` or `cancelled`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+/// Who speaks in a transcript entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// The user.
+    User,
+    /// The model.
+    Assistant,
+    /// An event from the application.
+    Trigger,
+    /// A summary that the model reads in place of older turns.
+    Summary,
+    /// turnkeep, saying what it replaced in the model's context.
+    Notice,
+}
+
+/// A tool call with its result.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[non_exhaustive]
+pub struct TranscriptToolCall {
+    /// The call's id.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The arguments.
+    pub args: Value,
+    /// How it came out. Absent while it waits or runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<ToolStatus>,
+    /// What the tool returned; for any status but `ok`, the reason.
+    pub output: Value,
+    /// Media that the tool attached.
+    pub media: Vec<Media>,
+}
+
+impl History {
+    pub fn transcript(&self) -> Vec<TranscriptEntry> {
+        let mut page = Page::default();
+        for item in &self.items {
+            match &item.kind {
+                ItemKind::Start { at } => (page.turn, page.at) = (item.turn, *at),
+                ItemKind::User(content) => {
+                    let entry = page.add(Role::User, content.text());
+                    entry.media = content.media().cloned().collect();
+                    entry.excluded = item.is_omitted();
+                }
+                ItemKind::Triggers(texts) => {
+                    for text in texts {
+                        page.add(Role::Trigger, text.clone()).excluded = item.is_omitted();
+                    }
+                }
+                ItemKind::Round(round) => page.add_round(round),
+                ItemKind::Summary(summary) => _ = page.add(Role::Summary, summary.text.clone()),
+                ItemKind::Notice(text) => _ = page.add(Role::Notice, text.clone()),
+                ItemKind::End(ending) => page.end_turn(ending),
+                ItemKind::Note(_) => {}
+            }
+        }
+        let text = [self.draft.logged.as_str(), &self.draft.unlogged].concat();
+        if !text.is_empty() || !self.draft.thought.is_empty() {
+            page.add(Role::Assistant, text).thought.clone_from(&self.draft.thought);
+        }
+        page.entries
+    }
+}
+
+#[derive(Default)]
+struct Page {
+    entries: Vec<TranscriptEntry>,
+    turn: u64,
+    at: u64,
+}
+
+impl Page {
+    fn add(&mut self, role: Role, text: String) -> &mut TranscriptEntry {
+        let index = self.entries.len();
+        self.entries.push(TranscriptEntry {
+            turn: self.turn,
+            at: self.at,
+            role,
+            text,
+            thought: String::new(),
+            media: Vec::new(),
+            tool_calls: Vec::new(),
+            citations: None,
+            other: Vec::new(),
+            excluded: false,
+            status: None,
+            error: None,
+        });
+        &mut self.entries[index]
+    }
+
+    fn add_round(&mut self, round: &Round) {
+        let entry = self.add(Role::Assistant, round.reply.text());
+        entry.citations.clone_from(&round.reply.citations);
+        for part in &round.reply.parts {
+            match &part.piece {
+                Some(Piece::Thought(text)) => entry.thought.push_str(text),
+                Some(Piece::Media(media)) => entry.media.push(media.clone()),
+                Some(Piece::Text(_) | Piece::Call(_)) => {}
+                None => entry.other.push(part.provider.clone().into()),
+            }
+        }
+        for (call, results) in round.calls() {
+            let outcome = results.latest();
+            entry.tool_calls.push(TranscriptToolCall {
+                id: call.id.clone(),
+                name: call.name.clone(),
+                args: call.args.clone(),
+                status: outcome.map(|outcome| outcome.status),
+                output: outcome.map(|outcome| outcome.output.clone()).unwrap_or_default(),
+                media: outcome.map(|outcome| outcome.media.clone()).unwrap_or_default(),
+            });
+        }
+    }
+
+    fn end_turn(&mut self, ending: &Ending) {
+        let turn = self.turn;
+        let own = self.entries.iter_mut().rev().take_while(|entry| entry.turn == turn);
+        let mut spoken = own.filter(|entry| !matches!(entry.role, Role::Summary | Role::Notice));
+        let entry = match spoken.next() {
+            // A hook refused the prompt, which leaves nothing to show.
+            None => return,
+            Some(entry) if entry.role == Role::Assistant => entry,
+            Some(_) => self.add(Role::Assistant, String::new()),
+        };
+        entry.status = Some(ending.status);
+        entry.error.clone_from(&ending.error);
+    }
+}

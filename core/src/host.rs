@@ -1,0 +1,132 @@
+//! What core needs from the place where it runs.
+//!
+//! The `turnkeep` crate and the npm package each bring a [`Host`]. Write your own to run on another
+//! runtime, or to script the network and the clock in a test.
+
+use std::{fmt, pin::Pin, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::Stream;
+
+use crate::BoxError;
+
+/// A boxed future that can be spawned.
+pub type Task = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// Streaming HTTP.
+#[async_trait]
+pub trait Http: Send + Sync {
+    /// Posts the request and resolves once the status is known, whatever it is.
+    ///
+    /// Dropping the future or the response must abort the request. Redirects must not be followed,
+    /// since they would carry the key to another server.
+    async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError>;
+}
+
+/// The clock, timers, tasks and randomness.
+pub trait Runtime: Send + Sync {
+    /// The time since the Unix epoch.
+    fn now(&self) -> Duration;
+
+    /// A timer that counts from this call. Dropping it must cancel it.
+    fn sleep(&self, duration: Duration) -> Task;
+
+    /// Runs `task` to its end in the background. It must not be polled inside this call.
+    fn spawn(&self, task: Task);
+
+    /// Fills `bytes` with random values.
+    fn fill_random(&self, bytes: &mut [u8]);
+}
+
+/// An [`Http`] client and a [`Runtime`]. Cheap to clone, and meant to be shared by conversations.
+#[derive(Clone)]
+pub struct Host {
+    pub(crate) http: Arc<dyn Http>,
+    pub(crate) runtime: Arc<dyn Runtime>,
+}
+
+impl Host {
+    /// Puts the two together.
+    pub fn new(http: impl Http + 'static, runtime: impl Runtime + 'static) -> Self {
+        Self { http: Arc::new(http), runtime: Arc::new(runtime) }
+    }
+
+    /// The same runtime with another HTTP client.
+    #[must_use]
+    pub fn with_http(self, http: impl Http + 'static) -> Self {
+        Self { http: Arc::new(http), ..self }
+    }
+
+    pub(crate) fn now_ms(&self) -> u64 {
+        millis(self.runtime.now())
+    }
+
+    pub(crate) fn random(&self) -> u64 {
+        let mut bytes = [0; 8];
+        self.runtime.fill_random(&mut bytes);
+        u64::from_le_bytes(bytes)
+    }
+
+    /// A version 4 UUID.
+    pub(crate) fn uuid(&self) -> String {
+        let (high, low) = (self.random(), self.random());
+        format!(
+            "{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}",
+            high >> 32,
+            (high >> 16) & 0xffff,
+            high & 0xfff,
+            0x8000 | (low >> 50),
+            low & 0xffff_ffff_ffff
+        )
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+/// A POST request.
+#[non_exhaustive]
+pub struct HttpRequest {
+    /// The whole URL.
+    pub url: String,
+    /// Names in lower case, and values. They hold the credentials.
+    pub headers: Vec<(String, String)>,
+    /// JSON.
+    pub body: Vec<u8>,
+}
+
+impl fmt::Debug for HttpRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpRequest").field("url", &self.url).finish_non_exhaustive()
+    }
+}
+
+/// A response whose body is still arriving.
+pub struct HttpResponse {
+    pub(crate) status: u16,
+    pub(crate) body: Pin<Box<dyn Stream<Item = Result<Vec<u8>, BoxError>> + Send>>,
+}
+
+impl HttpResponse {
+    /// A response with this status. The body may be split anywhere; an error in it is a broken
+    /// connection.
+    pub fn new(
+        status: u16,
+        body: impl Stream<Item = Result<Vec<u8>, BoxError>> + Send + 'static,
+    ) -> Self {
+        Self { status, body: Box::pin(body) }
+    }
+}
+
+impl fmt::Debug for HttpResponse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpResponse").field("status", &self.status).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,65 @@
+//! The portable core of turnkeep: conversations with Gemini that survive cancels, faults and
+//! crashes.
+//!
+//! This crate does no I/O and needs no runtime, so the same code runs natively and as wasm. Most
+//! programs want the `turnkeep` crate, which re-exports all of it and adds a tokio
+//! [host](host::Host) and a file [store](store::Store).
+//!
+//! - [`GeminiConfig`] sets a conversation up, with its [`Tool`]s, and [`GeminiConnection`] opens it.
+//! - [`Agent::chat`] sends a message and gives its [`Turn`], a stream of [`Step`]s.
+//! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
+
+mod agent;
+mod connection;
+mod content;
+mod error;
+mod gemini;
+mod history;
+pub mod host;
+mod json;
+mod overrides;
+mod session;
+pub mod spec;
+mod state;
+mod step;
+pub mod store;
+mod sync;
+mod tools;
+#[cfg(feature = "typescript")]
+#[doc(hidden)]
+pub mod typescript;
+
+/// For implementing this crate's async traits.
+pub use async_trait::async_trait;
+
+pub use crate::{
+    agent::{Agent, IfBusy, TextStream, Turn, TurnHandle},
+    connection::Connection,
+    content::{Content, Media, Part},
+    error::{BoxError, Error, ErrorKind, Result},
+    gemini::{
+        GeminiConnection,
+        compaction::Compaction,
+        config::{Api, BuiltinTool, GeminiConfig},
+        endpoint::Credential,
+        retry::Retry,
+    },
+    history::{
+        ledger::UnsettledCall,
+        transcript::{Role, TranscriptEntry, TranscriptToolCall, read_transcript},
+    },
+    overrides::{Overrides, ThinkingLevel},
+    session::subscribers::StepStream,
+    state::State,
+    step::{
+        Citations, Diff, Origin, PermissionRequest, PlanEntry, Source, Step, StepKind, TextRange,
+        ToolCall, ToolResult, ToolStatus, TurnEnd, TurnStatus, Usage,
+    },
+    sync::CancelSignal,
+    tools::{
+        Tool,
+        context::ToolContext,
+        gate::{Rule, Verdict},
+        hooks::{Hooks, Prompt},
+    },
+};

@@ -1,0 +1,350 @@
+//! The history in memory, and the one task that copies it to the store.
+
+use std::{
+    mem,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use event_listener::Event;
+
+use crate::{
+    Error, ErrorKind, Result,
+    error::closed,
+    history::{History, entry::Entry, format},
+    host::Host,
+    store::{Lease, Revision, Store},
+    sync::{before, catch_panic, lock, wait_for},
+};
+
+const STORE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Recording never waits: the bytes follow in the background, and [`Journal::flush`] is the
+/// barrier. The writer is a task of its own so that no cancel can drop a write halfway.
+pub(crate) struct Journal {
+    pub id: String,
+    host: Host,
+    store: Option<Arc<dyn Store>>,
+    inner: Mutex<Inner>,
+    written: Event,
+}
+
+#[derive(Default)]
+struct Inner {
+    history: History,
+    bytes: Vec<u8>,
+    /// Rises whenever entry ids or the thread stop meaning what they did.
+    epoch: u64,
+    closed: bool,
+    lease: Option<Box<dyn Lease>>,
+    copy: StoredCopy,
+}
+
+/// What we know of the stored bytes.
+#[derive(Default)]
+struct StoredCopy {
+    revision: Option<Revision>,
+    /// How many of our bytes it holds, or `None` if it has to be replaced.
+    prefix: Option<usize>,
+    /// Changes made, and how many of them the writer has tried to save.
+    changes: u64,
+    attempted: u64,
+    is_writing: bool,
+    /// Set while the latest write has failed.
+    failure: Option<Error>,
+    /// The first failure since [`Journal::forget_failures`], even if a later write made up for it.
+    lapse: Option<Error>,
+}
+
+enum Write {
+    Append(Revision, Vec<u8>),
+    Replace(Option<Revision>, Vec<u8>),
+    /// A failed write may have left part of its bytes, so the revision has to be looked up.
+    /// `was_appending` says that the stored bytes must be a prefix of ours.
+    Mend {
+        bytes: Vec<u8>,
+        was_appending: bool,
+    },
+}
+
+impl Journal {
+    /// Takes the lease, loads the conversation (or starts it from `initial`) and recovers it.
+    pub async fn open(
+        host: Host,
+        id: String,
+        store: Option<Arc<dyn Store>>,
+        initial: Option<&[u8]>,
+    ) -> Result<Arc<Self>> {
+        let mut inner = Inner { bytes: format::HEADER.to_vec(), ..Inner::default() };
+        if let Some(store) = &store {
+            inner.lease = Some(store.lease(&id).await?);
+        }
+        let journal =
+            Arc::new(Self { id, host, store, inner: Mutex::new(inner), written: Event::new() });
+        if let Err(error) = journal.load(initial).await {
+            journal.release().await;
+            return Err(error);
+        }
+        Ok(journal)
+    }
+
+    async fn load(self: &Arc<Self>, initial: Option<&[u8]>) -> Result<()> {
+        let stored = match &self.store {
+            Some(store) => store.load(&self.id).await?,
+            None => None,
+        };
+        match (stored, initial) {
+            (None, None) => {}
+            (None, Some(initial)) => self.restore(format::read(initial)?),
+            (Some(_), Some(_)) => {
+                return Err(ErrorKind::Config.because(format!(
+                    "the store already has a conversation `{}`; \
+                     leave out the initial history, or choose another id",
+                    self.id
+                )));
+            }
+            (Some(stored), None) => {
+                let (history, bytes) = format::read(&stored.bytes)?;
+                let mut inner = lock(&self.inner);
+                inner.copy.prefix = (bytes == stored.bytes).then_some(bytes.len());
+                inner.copy.revision = Some(stored.revision);
+                (inner.history, inner.bytes) = (history, bytes);
+                if inner.recover() {
+                    self.changed(&mut inner);
+                }
+            }
+        }
+        self.flush().await
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&History) -> T) -> T {
+        read(&lock(&self.inner).history)
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        lock(&self.inner).bytes.clone()
+    }
+
+    pub fn epoch(&self) -> u64 {
+        lock(&self.inner).epoch
+    }
+
+    pub fn check_open(&self) -> Result<()> {
+        if lock(&self.inner).closed { Err(closed()) } else { Ok(()) }
+    }
+
+    pub fn record(self: &Arc<Self>, entry: Entry) {
+        self.update(|_| (Some(entry), ()));
+    }
+
+    /// Records `entry` unless the [epoch](Self::epoch) has passed, and says whether it did.
+    pub fn record_in_epoch(self: &Arc<Self>, epoch: u64, entry: Entry) -> bool {
+        let mut inner = lock(&self.inner);
+        let is_current = inner.epoch == epoch;
+        if is_current {
+            inner.record(entry);
+            self.changed(&mut inner);
+        }
+        is_current
+    }
+
+    /// Looks at the history and records what follows from it, with nothing in between.
+    pub fn update<T>(self: &Arc<Self>, decide: impl FnOnce(&History) -> (Option<Entry>, T)) -> T {
+        let mut inner = lock(&self.inner);
+        let (entry, value) = decide(&inner.history);
+        if let Some(entry) = entry {
+            inner.record(entry);
+            self.changed(&mut inner);
+        }
+        value
+    }
+
+    /// Adds to the reply that is streaming. It is logged by the next [`Self::checkpoint`].
+    pub fn draft(&self, text: &str, thought: &str) {
+        let draft = &mut lock(&self.inner).history.draft;
+        draft.unlogged.push_str(text);
+        draft.thought.push_str(thought);
+    }
+
+    /// Forgets what an attempt that is made again has streamed: thoughts and blank text.
+    pub fn withdraw_draft(&self) {
+        let draft = &mut lock(&self.inner).history.draft;
+        draft.unlogged.clear();
+        draft.thought.clear();
+    }
+
+    pub fn checkpoint(self: &Arc<Self>) {
+        let mut inner = lock(&self.inner);
+        let text = mem::take(&mut inner.history.draft.unlogged);
+        if !text.is_empty() {
+            inner.record(Entry::Draft(text));
+            self.changed(&mut inner);
+        }
+    }
+
+    /// Swaps in a history that [`format::read`] gave.
+    pub fn restore(self: &Arc<Self>, (history, bytes): (History, Vec<u8>)) {
+        let mut inner = lock(&self.inner);
+        inner.swap(history, bytes);
+        inner.recover();
+        self.changed(&mut inner);
+    }
+
+    pub fn clear(self: &Arc<Self>) {
+        let mut inner = lock(&self.inner);
+        let carry = inner.history.carry();
+        inner.swap(History::default(), format::HEADER.to_vec());
+        inner.record(carry);
+        self.changed(&mut inner);
+    }
+
+    /// Waits until everything recorded so far is stored.
+    pub async fn flush(self: &Arc<Self>) -> Result<()> {
+        let wanted = {
+            let mut inner = lock(&self.inner);
+            if inner.copy.failure.is_some() && !inner.copy.is_writing {
+                self.changed(&mut inner);
+            }
+            inner.copy.changes
+        };
+        let outcome = || {
+            let copy = &lock(&self.inner).copy;
+            (copy.attempted >= wanted).then(|| copy.failure.clone().map_or(Ok(()), Err))
+        };
+        if let Some(outcome) = outcome() {
+            return outcome;
+        }
+        let deadline = self.host.runtime.sleep(STORE_TIMEOUT);
+        before(deadline, wait_for(&self.written, outcome)).await.unwrap_or_else(|| {
+            Err(ErrorKind::Store.because("the store did not finish a write in 30 s; check it"))
+        })
+    }
+
+    /// The first write that failed since [`Self::forget_failures`].
+    pub fn lapse(&self) -> Option<Error> {
+        lock(&self.inner).copy.lapse.clone()
+    }
+
+    pub fn forget_failures(&self) {
+        lock(&self.inner).copy.lapse = None;
+    }
+
+    /// Saves what is left and gives up the lease. Only the first call can fail.
+    pub async fn close(self: &Arc<Self>) -> Result<()> {
+        let saved = self.flush().await;
+        let was_closed = mem::replace(&mut lock(&self.inner).closed, true);
+        // What was recorded during the first flush is still on its way.
+        let saved = if saved.is_ok() { self.flush().await } else { saved };
+        self.release().await;
+        if was_closed { Ok(()) } else { saved }
+    }
+
+    async fn release(&self) {
+        let lease = lock(&self.inner).lease.take();
+        if let Some(lease) = lease {
+            lease.release().await;
+        }
+    }
+
+    fn changed(self: &Arc<Self>, inner: &mut Inner) {
+        let Some(store) = self.store.clone().filter(|_| !inner.closed) else { return };
+        inner.copy.changes += 1;
+        if !mem::replace(&mut inner.copy.is_writing, true) {
+            self.host.runtime.spawn(Box::pin(self.clone().write_changes(store)));
+        }
+    }
+
+    async fn write_changes(self: Arc<Self>, store: Arc<dyn Store>) {
+        loop {
+            let (write, changes, length) = {
+                let mut inner = lock(&self.inner);
+                (inner.next_write(), inner.copy.changes, inner.bytes.len())
+            };
+            let was_appending =
+                matches!(write, Write::Append(..) | Write::Mend { was_appending: true, .. });
+            let result = catch_panic(self.write(&*store, write)).await;
+            let result = result.unwrap_or_else(|panic| {
+                Err(ErrorKind::Store.because(format!("the store {panic}")))
+            });
+
+            let copy = &mut lock(&self.inner).copy;
+            // A swap during the write has reset `prefix`, and that stands.
+            match result {
+                Ok(revision) => {
+                    (copy.revision, copy.failure) = (Some(revision), None);
+                    copy.prefix = copy.prefix.map(|_| length);
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "the conversation could not be saved");
+                    copy.prefix = copy.prefix.filter(|_| was_appending);
+                    copy.lapse.get_or_insert_with(|| error.clone());
+                    copy.failure = Some(error);
+                }
+            }
+            copy.attempted = changes;
+            copy.is_writing = copy.changes > changes;
+            self.written.notify(usize::MAX);
+            if !copy.is_writing {
+                return;
+            }
+        }
+    }
+
+    async fn write(&self, store: &dyn Store, write: Write) -> Result<Revision> {
+        match write {
+            Write::Append(revision, bytes) => store.append(&self.id, &revision, &bytes).await,
+            Write::Replace(revision, bytes) => {
+                store.replace(&self.id, revision.as_ref(), &bytes).await
+            }
+            Write::Mend { bytes, was_appending } => {
+                let stored = store.load(&self.id).await?;
+                if was_appending && !stored.as_ref().is_some_and(|s| bytes.starts_with(&s.bytes)) {
+                    let message =
+                        format!("conversation `{}` was changed elsewhere; open it again", self.id);
+                    return Err(ErrorKind::Conflict.because(message));
+                }
+                store.replace(&self.id, stored.map(|s| s.revision).as_ref(), &bytes).await
+            }
+        }
+    }
+}
+
+impl Inner {
+    fn record(&mut self, entry: Entry) {
+        if matches!(entry, Entry::Rewind { .. }) {
+            self.epoch += 1;
+        }
+        format::append(&mut self.bytes, &entry);
+        self.history.apply(entry);
+    }
+
+    fn swap(&mut self, history: History, bytes: Vec<u8>) {
+        (self.history, self.bytes) = (history, bytes);
+        self.epoch += 1;
+        self.copy.prefix = None;
+    }
+
+    /// Closes a turn that a crash left open, and says whether there was one.
+    fn recover(&mut self) -> bool {
+        let was_open = self.history.turn_is_open;
+        self.history.recovery().into_iter().for_each(|entry| self.record(entry));
+        was_open
+    }
+
+    fn next_write(&mut self) -> Write {
+        let copy = &mut self.copy;
+        let prefix = copy.prefix;
+        copy.prefix.get_or_insert(0);
+        // After a conflict the revision we hold stays wrong, so the other writer's work is safe.
+        let is_in_doubt = copy.failure.as_ref().is_some_and(|e| e.kind() != ErrorKind::Conflict);
+        match (copy.revision.clone(), prefix) {
+            _ if is_in_doubt => {
+                Write::Mend { bytes: self.bytes.clone(), was_appending: prefix.is_some() }
+            }
+            (Some(revision), Some(prefix)) => {
+                Write::Append(revision, self.bytes[prefix..].to_vec())
+            }
+            (revision, _) => Write::Replace(revision, self.bytes.clone()),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! One open conversation: its log, gate and subscribers, whatever the backend.
+//!
+//! A backend is a [`Driver`]. The session decides when turns start and sees to it that each ends
+//! exactly once; the driver only does what happens in between, through an [`ActiveTurn`].
+//!
+//! Locks are taken in the order control, journal, subscribers. None is held across an `await` or
+//! while the application's code runs.
+
+mod calls;
+mod context_lock;
+pub(crate) mod journal;
+pub(crate) mod schedule;
+pub(crate) mod subscribers;
+pub(crate) mod turn;
+
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicBool, Ordering},
+};
+
+use async_trait::async_trait;
+use futures_channel::oneshot;
+use serde_json::Value;
+
+use self::{
+    context_lock::ContextLock,
+    journal::Journal,
+    schedule::Control,
+    subscribers::{StepSender, StepStream, Subscribers},
+    turn::ActiveTurn,
+};
+use crate::{
+    CancelSignal, ErrorKind, Result, StepKind, ToolResult, Usage,
+    error::closed,
+    history::{entry::Outcome, format},
+    host::Host,
+    store::Store,
+    sync::{catch_panic, lock},
+    tools::{gate::Gate, hooks::Hooks},
+};
+
+/// The backend's share of a conversation.
+#[async_trait]
+pub(crate) trait Driver: Send + Sync {
+    /// Answers the prompt that has just been logged, and gives the structured output if any.
+    /// The kind of an error decides the turn's status.
+    async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>>;
+
+    /// Summarises older turns, and says whether there were enough of them.
+    async fn compact(&self, session: &Session) -> Result<bool>;
+}
+
+/// What a conversation is made of, apart from its history. Forks share it.
+pub(crate) struct Setup {
+    pub host: Host,
+    pub store: Option<Arc<dyn Store>>,
+    pub gate: Gate,
+    pub hooks: Hooks,
+    pub driver: Box<dyn Driver>,
+}
+
+pub struct Session {
+    pub(crate) setup: Arc<Setup>,
+    pub(crate) journal: Arc<Journal>,
+    control: Mutex<Control>,
+    subscribers: Mutex<Subscribers>,
+    is_idle: AtomicBool,
+    closing: CancelSignal,
+    context: ContextLock,
+}
+
+impl Session {
+    pub(crate) async fn open(
+        setup: Arc<Setup>,
+        id: Option<String>,
+        history: Option<&[u8]>,
+    ) -> Result<Arc<Self>> {
+        let id = id.unwrap_or_else(|| setup.host.uuid());
+        if id.trim().is_empty() {
+            return Err(ErrorKind::Config.because("the conversation id is empty; give it a name"));
+        }
+        let journal = Journal::open(setup.host.clone(), id, setup.store.clone(), history).await?;
+        let session = Arc::new(Self {
+            setup,
+            journal,
+            control: Mutex::default(),
+            subscribers: Mutex::default(),
+            is_idle: AtomicBool::new(true),
+            closing: CancelSignal::new(),
+            context: ContextLock::default(),
+        });
+        session.resume_numbering();
+        Ok(session)
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.is_idle.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn emit(&self, kind: StepKind) {
+        lock(&self.subscribers).emit(kind);
+    }
+
+    pub(crate) fn subscribe(&self) -> StepStream {
+        let (sender, stream) = StepSender::channel(false);
+        lock(&self.subscribers).add(sender);
+        stream
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        self.journal
+            .read(|history| Usage { context_tokens: history.context_tokens(), ..history.usage })
+    }
+
+    pub(crate) fn set_history(&self, bytes: &[u8]) -> Result<()> {
+        let snapshot = format::read(bytes)?;
+        self.while_idle(|| {
+            self.journal.restore(snapshot);
+            self.resume_numbering();
+        })
+    }
+
+    pub(crate) async fn rewind(&self, turn: u64) -> Result<()> {
+        self.while_idle(|| {
+            self.journal.update(|history| match history.rewinding(turn) {
+                Ok(entry) => (Some(entry), Ok(())),
+                Err(error) => (None, Err(error)),
+            })
+        })??;
+        self.journal.flush().await
+    }
+
+    pub(crate) async fn fork(&self) -> Result<Arc<Self>> {
+        let bytes = self.while_idle(|| self.journal.bytes())?;
+        Self::open(self.setup.clone(), None, Some(&bytes)).await
+    }
+
+    /// Gives a call that was `unknown` its real outcome.
+    pub(crate) async fn settle(&self, id: &str, outcome: Outcome) -> Result<()> {
+        self.journal.check_open()?;
+        let (status, output) = (outcome.status, outcome.output.clone());
+        let call = self.journal.update(|history| match history.settlement(id, outcome) {
+            Ok((entry, call)) => (Some(entry), Ok(call)),
+            Err(error) => (None, Err(error)),
+        })?;
+        self.emit(StepKind::ToolResult(ToolResult::new(&call, status, output)));
+        self.journal.flush().await
+    }
+
+    /// Compacts as soon as no model call is under way. A turn's next one waits for it.
+    pub(crate) async fn compact(self: &Arc<Self>) -> bool {
+        let (sender, outcome) = oneshot::channel();
+        let (session, claim) = (self.clone(), self.context.claim());
+        // A task of its own, so that a caller who stops polling cannot hold up a turn.
+        self.setup.host.runtime.spawn(Box::pin(async move {
+            let work = async {
+                let _held = claim.acquire().await;
+                let result = catch_panic(session.setup.driver.compact(&session)).await;
+                result.unwrap_or_else(|panic| Err(ErrorKind::Internal.because(panic)))
+            };
+            let result = session.closing.guard(work).await.unwrap_or_else(|| Err(closed()));
+            let was_compacted = result.unwrap_or_else(|error| {
+                tracing::warn!(%error, "compaction failed");
+                false
+            });
+            // The journal reports a failed write, and the next one makes up for it.
+            let _ = session.journal.flush().await;
+            let _ = sender.send(was_compacted);
+        }));
+        outcome.await.unwrap_or(false)
+    }
+
+    pub(crate) async fn shutdown(self: &Arc<Self>) -> Result<()> {
+        self.stop_turns();
+        self.wait_for_idle().await;
+        let saved = self.journal.close().await;
+        lock(&self.subscribers).close();
+        saved
+    }
+
+    fn resume_numbering(&self) {
+        let (turn, next_step) = self.journal.read(|history| (history.turn, history.next_step));
+        let mut subscribers = lock(&self.subscribers);
+        subscribers.turn = turn;
+        subscribers.next_index = subscribers.next_index.max(next_step);
+    }
+}

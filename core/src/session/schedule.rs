@@ -1,0 +1,228 @@
+//! When turns start: one at a time, messages in order, and triggers when nothing else waits.
+
+use std::{
+    collections::VecDeque,
+    mem,
+    sync::{Arc, OnceLock, atomic::Ordering},
+};
+
+use event_listener::Event;
+
+use super::{
+    Session,
+    subscribers::{StepSender, StepStream},
+    turn::ActiveTurn,
+};
+use crate::{
+    CancelSignal, Content, ErrorKind, IfBusy, Origin, Overrides, Result, Step, StepKind, TurnEnd,
+    error::{cancelled, closed},
+    history::entry::Entry,
+    sync::{lock, wait_for},
+};
+
+/// The cap on waiting messages, and on waiting triggers.
+const MAX_WAITING: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Control {
+    running: Option<Arc<Ticket>>,
+    /// Fired by a new message, while the running turn waits for a person's answer.
+    question: Option<CancelSignal>,
+    queue: VecDeque<Message>,
+    next_overrides: Overrides,
+    clears_at_turn_end: bool,
+}
+
+struct Message {
+    content: Content,
+    ticket: Arc<Ticket>,
+    steps: StepSender,
+}
+
+/// Follows one message from its acceptance to the end of its turn.
+pub(crate) struct Ticket {
+    pub cancel: CancelSignal,
+    end: OnceLock<TurnEnd>,
+    ended: Event,
+}
+
+impl Ticket {
+    fn new() -> Arc<Self> {
+        Arc::new(Self { cancel: CancelSignal::new(), end: OnceLock::new(), ended: Event::new() })
+    }
+
+    pub async fn end(&self) -> &TurnEnd {
+        wait_for(&self.ended, || self.end.get()).await
+    }
+
+    fn close(&self, end: TurnEnd) {
+        self.end.get_or_init(|| end);
+        self.ended.notify(usize::MAX);
+    }
+}
+
+impl Message {
+    /// Ends a message that never got its turn.
+    fn withdraw(self) {
+        let end = TurnEnd::stopped(cancelled());
+        self.steps.send(&Step { turn: 0, index: 0, kind: StepKind::TurnEnd(end.clone()) });
+        self.ticket.close(end);
+    }
+}
+
+impl Session {
+    pub(crate) fn submit(
+        self: &Arc<Self>,
+        content: Content,
+        if_busy: IfBusy,
+    ) -> Result<(Arc<Ticket>, StepStream)> {
+        let content = content.checked()?;
+        let mut control = lock(&self.control);
+        self.check_open()?;
+        control.question.iter().for_each(CancelSignal::cancel);
+        match (&control.running, if_busy) {
+            (Some(_), IfBusy::Reject) => return Err(busy()),
+            _ if control.queue.len() >= MAX_WAITING => return Err(too_many("messages")),
+            (Some(running), IfBusy::Interrupt) => {
+                // Earlier messages keep their place in the history, but get no answer.
+                running.cancel.cancel();
+                control.queue.iter().for_each(|message| message.ticket.cancel.cancel());
+            }
+            _ => {}
+        }
+        let (ticket, (steps, stream)) = (Ticket::new(), StepSender::channel(true));
+        control.queue.push_back(Message { content, ticket: ticket.clone(), steps });
+        self.start_next(&mut control);
+        Ok((ticket, stream))
+    }
+
+    pub(crate) async fn trigger(self: &Arc<Self>, text: String) -> Result<()> {
+        Content::from(text.as_str()).checked()?;
+        {
+            let mut control = lock(&self.control);
+            self.check_open()?;
+            if self.journal.read(|history| history.triggers.len()) >= MAX_WAITING {
+                return Err(too_many("triggers"));
+            }
+            self.journal.record(Entry::Trigger(text));
+            self.start_next(&mut control);
+        }
+        // The trigger is accepted either way. A failed write is the turn's to report.
+        let _ = self.journal.flush().await;
+        Ok(())
+    }
+
+    pub(crate) fn cancel_running(&self) {
+        lock(&self.control).running.iter().for_each(|ticket| ticket.cancel.cancel());
+    }
+
+    /// Cancels the turn of `ticket`, or takes its message out of the queue.
+    pub(crate) fn cancel(&self, ticket: &Arc<Ticket>) {
+        let queue = &mut lock(&self.control).queue;
+        let place = queue.iter().position(|message| Arc::ptr_eq(&message.ticket, ticket));
+        match place.and_then(|place| queue.remove(place)) {
+            Some(message) => message.withdraw(),
+            None => ticket.cancel.cancel(),
+        }
+    }
+
+    pub(crate) async fn wait_for_idle(&self) {
+        let running = lock(&self.control).running.clone();
+        if let Some(ticket) = running {
+            ticket.end().await;
+        }
+    }
+
+    pub(crate) fn change_overrides(&self, change: impl FnOnce(&mut Overrides)) {
+        change(&mut lock(&self.control).next_overrides);
+    }
+
+    pub(crate) fn clear(&self) -> Result<()> {
+        let mut control = lock(&self.control);
+        self.check_open()?;
+        match control.running {
+            Some(_) => control.clears_at_turn_end = true,
+            None => self.journal.clear(),
+        }
+        Ok(())
+    }
+
+    /// Does `work` unless a turn is running, and lets none start meanwhile.
+    pub(super) fn while_idle<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let control = lock(&self.control);
+        self.check_open()?;
+        if control.running.is_some() { Err(busy()) } else { Ok(work()) }
+    }
+
+    /// A signal that fires when the next message arrives.
+    pub(super) fn open_question(&self) -> CancelSignal {
+        lock(&self.control).question.insert(CancelSignal::new()).clone()
+    }
+
+    pub(super) fn stop_turns(&self) {
+        let mut control = lock(&self.control);
+        self.closing.cancel();
+        control.queue.drain(..).for_each(Message::withdraw);
+        control.running.iter().for_each(|ticket| ticket.cancel.cancel());
+    }
+
+    /// Carries out a clear that was asked for during the turn, and says whether there was one.
+    pub(super) fn clear_if_due(&self) -> bool {
+        self.take_clear(&mut lock(&self.control))
+    }
+
+    /// Makes the end of the turn known, and starts the next if one waits.
+    pub(super) fn finish(self: &Arc<Self>, end: TurnEnd) {
+        let mut control = lock(&self.control);
+        self.take_clear(&mut control);
+        let ticket = control.running.take();
+        self.is_idle.store(true, Ordering::SeqCst);
+        self.emit(StepKind::TurnEnd(end.clone()));
+        ticket.into_iter().for_each(|ticket| ticket.close(end.clone()));
+        self.start_next(&mut control);
+    }
+
+    fn take_clear(&self, control: &mut Control) -> bool {
+        let is_due = mem::take(&mut control.clears_at_turn_end);
+        if is_due {
+            self.journal.clear();
+        }
+        is_due
+    }
+
+    fn start_next(self: &Arc<Self>, control: &mut Control) {
+        if control.running.is_some() || self.closing.is_cancelled() {
+            return;
+        }
+        let (ticket, content) = match control.queue.pop_front() {
+            Some(message) => {
+                lock(&self.subscribers).add(message.steps);
+                (message.ticket, Some(message.content))
+            }
+            None if self.journal.read(|history| history.triggers.is_empty()) => return,
+            None => (Ticket::new(), None),
+        };
+        control.running = Some(ticket.clone());
+        self.is_idle.store(false, Ordering::SeqCst);
+
+        let origin = if content.is_some() { Origin::User } else { Origin::Trigger };
+        let (turn, at) = (self.journal.read(|history| history.turn) + 1, self.setup.host.now_ms());
+        self.journal.forget_failures();
+        self.journal.record(Entry::TurnStart { turn, origin, at });
+        lock(&self.subscribers).turn = turn;
+        let overrides = mem::take(&mut control.next_overrides);
+        ActiveTurn::start(self.clone(), ticket.cancel.clone(), overrides, origin, content);
+    }
+
+    fn check_open(&self) -> Result<()> {
+        if self.closing.is_cancelled() { Err(closed()) } else { Ok(()) }
+    }
+}
+
+fn busy() -> crate::Error {
+    ErrorKind::Busy.because("a turn is running; wait for it to end, or cancel it")
+}
+
+fn too_many(what: &str) -> crate::Error {
+    ErrorKind::Limit.because(format!("{MAX_WAITING} {what} already wait; let the turn end first"))
+}

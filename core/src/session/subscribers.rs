@@ -1,0 +1,148 @@
+//! Hands each step to every reader, without ever waiting for one.
+
+use std::{
+    collections::VecDeque,
+    fmt,
+    pin::Pin,
+    sync::{Arc, Mutex},
+    task::{Context, Poll, Waker},
+};
+
+use futures_util::Stream;
+
+use crate::{ErrorKind, Result, Step, StepKind, sync::lock};
+
+/// A reader this many steps behind gets neighbouring pieces of text as one.
+const MERGE_FROM: usize = 64;
+const MAX_STEPS: usize = 10_000;
+const MAX_BYTES: usize = 256 << 20;
+
+/// Steps in order, for one reader.
+///
+/// A slow reader gets neighbouring pieces of text merged, and loses nothing. One that falls 10,000
+/// steps or 256 MiB behind gets what was buffered, then one [`Limit`](ErrorKind::Limit) error.
+pub struct StepStream(Arc<Mutex<Buffer>>);
+
+impl StepStream {
+    /// The next step, or `None` at the end. Cancel-safe.
+    pub async fn next(&mut self) -> Option<Result<Step>> {
+        futures_util::StreamExt::next(self).await
+    }
+}
+
+impl Stream for StepStream {
+    type Item = Result<Step>;
+
+    fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let mut buffer = lock(&self.0);
+        if let Some(item) = buffer.items.pop_front() {
+            buffer.bytes -= item.as_ref().map_or(0, |step| weight(&step.kind));
+            return Poll::Ready(Some(item));
+        }
+        if buffer.has_ended {
+            return Poll::Ready(None);
+        }
+        buffer.reader = Some(context.waker().clone());
+        Poll::Pending
+    }
+}
+
+impl fmt::Debug for StepStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StepStream").finish_non_exhaustive()
+    }
+}
+
+#[derive(Default)]
+struct Buffer {
+    items: VecDeque<Result<Step>>,
+    bytes: usize,
+    has_ended: bool,
+    reader: Option<Waker>,
+}
+
+/// The writing end of a [`StepStream`]. Dropping it ends the stream.
+pub(crate) struct StepSender {
+    buffer: Arc<Mutex<Buffer>>,
+    ends_with_turn: bool,
+}
+
+impl StepSender {
+    pub fn channel(ends_with_turn: bool) -> (Self, StepStream) {
+        let buffer = Arc::<Mutex<Buffer>>::default();
+        (Self { buffer: buffer.clone(), ends_with_turn }, StepStream(buffer))
+    }
+
+    /// Says whether the reader wants more.
+    pub fn send(&self, step: &Step) -> bool {
+        if Arc::strong_count(&self.buffer) == 1 {
+            return false;
+        }
+        let mut buffer = lock(&self.buffer);
+        if buffer.items.len() >= MAX_STEPS || buffer.bytes > MAX_BYTES {
+            buffer.items.push_back(Err(ErrorKind::Limit.because(
+                "this reader fell too far behind; subscribe again and redraw from the transcript",
+            )));
+            return false;
+        }
+        buffer.bytes += weight(&step.kind);
+        let is_slow = buffer.items.len() >= MERGE_FROM;
+        let last = buffer.items.back_mut().filter(|_| is_slow).and_then(|last| last.as_mut().ok());
+        match (last.map(|last| &mut last.kind), &step.kind) {
+            (Some(StepKind::Text { text }), StepKind::Text { text: more })
+            | (Some(StepKind::Thought { text }), StepKind::Thought { text: more }) => {
+                text.push_str(more)
+            }
+            _ => buffer.items.push_back(Ok(step.clone())),
+        }
+        buffer.reader.take().into_iter().for_each(Waker::wake);
+        !(self.ends_with_turn && matches!(step.kind, StepKind::TurnEnd(_)))
+    }
+}
+
+impl Drop for StepSender {
+    fn drop(&mut self) {
+        let mut buffer = lock(&self.buffer);
+        buffer.has_ended = true;
+        buffer.reader.take().into_iter().for_each(Waker::wake);
+    }
+}
+
+/// Roughly the memory behind a step.
+fn weight(kind: &StepKind) -> usize {
+    match kind {
+        StepKind::Text { text } | StepKind::Thought { text } => text.len(),
+        StepKind::Media(media) => media.size(),
+        StepKind::ToolResult(result) => crate::json::size(&result.output),
+        StepKind::TurnEnd(end) => end.text.len(),
+        _ => 0,
+    }
+}
+
+/// Numbers the steps of a conversation and fans them out.
+#[derive(Default)]
+pub(crate) struct Subscribers {
+    pub turn: u64,
+    pub next_index: u64,
+    senders: Vec<StepSender>,
+    is_closed: bool,
+}
+
+impl Subscribers {
+    pub fn add(&mut self, sender: StepSender) {
+        if !self.is_closed {
+            self.senders.push(sender);
+        }
+    }
+
+    pub fn emit(&mut self, kind: StepKind) {
+        let step = Step { turn: self.turn, index: self.next_index, kind };
+        self.next_index = self.next_index.saturating_add(1);
+        self.senders.retain(|sender| sender.send(&step));
+    }
+
+    pub fn close(&mut self) {
+        self.is_closed = true;
+        self.senders.clear();
+    }
+}

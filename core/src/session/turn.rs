@@ -1,0 +1,167 @@
+//! A turn from its start to its end, and what a driver may do in between.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use serde_json::Value;
+
+use super::{Session, context_lock::Held};
+use crate::{
+    CancelSignal, Content, ErrorKind, Origin, Overrides, Prompt, Result, StepKind, TurnEnd,
+    TurnStatus, Usage,
+    error::cancelled,
+    history::entry::{Ending, Entry},
+    sync::{before, catch_panic, lock},
+};
+
+/// How long a tool or hook that is under way gets after a cancel.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct ActiveTurn {
+    pub session: Arc<Session>,
+    pub prompt: Prompt,
+    pub overrides: Overrides,
+    pub cancel: CancelSignal,
+    usage: Mutex<Usage>,
+}
+
+impl ActiveTurn {
+    /// Runs the turn whose start has just been logged. Without `content` it answers the triggers.
+    pub(super) fn start(
+        session: Arc<Session>,
+        cancel: CancelSignal,
+        overrides: Overrides,
+        origin: Origin,
+        content: Option<Content>,
+    ) {
+        let triggers =
+            || session.journal.read(|history| history.triggers.iter().cloned().collect());
+        let prompt = Prompt { origin, content: content.unwrap_or_else(triggers) };
+        let turn = Self { session, prompt, overrides, cancel, usage: Mutex::default() };
+
+        // With nobody to refuse it, the prompt is in the history by the time `send` returns.
+        let is_screened = turn.session.setup.hooks.screens_turns();
+        if !is_screened {
+            turn.log_prompt();
+        }
+        turn.session.emit(StepKind::TurnStart { origin });
+        turn.session.clone().setup.host.runtime.spawn(Box::pin(async move {
+            let end = match catch_panic(turn.answer(is_screened)).await {
+                Ok(Ok(output)) => TurnEnd::done(output),
+                Ok(Err(error)) => TurnEnd::stopped(error),
+                Err(panic) => TurnEnd::stopped(
+                    ErrorKind::Internal.because(format!("turnkeep {panic}; please report this")),
+                ),
+            };
+            turn.end(end).await;
+        }));
+    }
+
+    /// Runs `work`, or drops it as soon as the turn is cancelled.
+    pub async fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.cancel.guard(work).await.ok_or_else(cancelled)
+    }
+
+    /// Waits until the log is stored. Fails if any write of this turn did.
+    pub async fn flush(&self) -> Result<()> {
+        self.until_cancelled(self.save()).await?
+    }
+
+    /// Holds compaction off during a model call, once any that was asked for is done.
+    pub async fn hold_context(&self) -> Result<Held> {
+        self.until_cancelled(self.session.context.acquire()).await
+    }
+
+    /// Brings the triggers that wait into the context.
+    pub fn take_triggers(&self) {
+        self.session.journal.update(|history| {
+            let count = history.triggers.len();
+            ((count > 0).then_some(Entry::TriggersTaken(count)), ())
+        });
+    }
+
+    /// Passes on a piece of the reply that is streaming.
+    pub fn stream(&self, kind: StepKind) {
+        match &kind {
+            StepKind::Text { text } => self.session.journal.draft(text, ""),
+            StepKind::Thought { text } => self.session.journal.draft("", text),
+            _ => {}
+        }
+        self.session.emit(kind);
+    }
+
+    pub fn add_usage(&self, usage: Usage) {
+        *lock(&self.usage) += usage;
+    }
+
+    /// Resolves a little while after the turn is cancelled.
+    pub(super) async fn grace(&self) {
+        self.cancel.cancelled().await;
+        self.session.setup.host.runtime.sleep(GRACE).await;
+    }
+
+    async fn answer(&self, is_screened: bool) -> Result<Option<Value>> {
+        let setup = &self.session.setup;
+        if is_screened {
+            let verdict =
+                before(self.cancel.cancelled(), setup.hooks.screen_turn(&setup.host, &self.prompt))
+                    .await;
+            if verdict != Some(Ok(())) && self.prompt.origin == Origin::Trigger {
+                self.session
+                    .journal
+                    .record(Entry::TriggersDropped(self.prompt.content.parts().len()));
+            }
+            verdict.ok_or_else(cancelled)?.map_err(|reason| {
+                ErrorKind::Blocked.because(format!("a hook refused the message: {reason}"))
+            })?;
+            self.log_prompt();
+        }
+        setup.driver.run(self).await
+    }
+
+    fn log_prompt(&self) {
+        self.session.journal.record(match self.prompt.origin {
+            Origin::User => Entry::User(self.prompt.content.clone()),
+            Origin::Trigger => Entry::TriggersTaken(self.prompt.content.parts().len()),
+        });
+    }
+
+    async fn end(self, mut end: TurnEnd) {
+        let Session { journal, setup, .. } = &*self.session;
+        journal.update(|history| (history.abandoned_draft(), ()));
+        for call in journal.read(|history| history.open_calls()) {
+            let (outcome, ran) = journal.read(|history| history.abandoned_call(&call));
+            self.log_result(&call, outcome, ran);
+        }
+        drop(self.hold_context().await);
+
+        (end.text, end.usage) = (journal.read(|history| history.final_text()), *lock(&self.usage));
+        self.log_end(&end);
+        if let Err(error) = self.save().await
+            && end.status != TurnStatus::Failed
+        {
+            (end.status, end.error) = (TurnStatus::Failed, Some(error));
+            self.log_end(&end);
+        }
+        before(self.grace(), setup.hooks.observe_turn(&setup.host, &end)).await;
+        if self.session.clear_if_due() {
+            // The journal reports a failed write, and the next one makes up for it.
+            let _ = journal.flush().await;
+        }
+        self.session.finish(end);
+    }
+
+    fn log_end(&self, end: &TurnEnd) {
+        let next_step = lock(&self.session.subscribers).next_index.saturating_add(1);
+        let TurnEnd { status, usage, .. } = *end;
+        let ending = Ending { status, error: end.error.clone(), usage, next_step };
+        self.session.journal.record(Entry::TurnEnd(ending));
+    }
+
+    async fn save(&self) -> Result<()> {
+        self.session.journal.flush().await?;
+        self.session.journal.lapse().map_or(Ok(()), Err)
+    }
+}

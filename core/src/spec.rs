@@ -1,0 +1,252 @@
+//! An agent described as data, the same on every host.
+//!
+//! These are the JavaScript options without their functions, and the keys of an agent file. Names
+//! are camelCase; snake_case is read too. An unknown key is an error.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Api, BoxError, BuiltinTool, Compaction, ErrorKind, GeminiConfig, Result, Retry, Rule,
+    ThinkingLevel, Tool, ToolContext,
+};
+
+/// The settings of an agent, apart from its credentials, store and functions.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct AgentSpec {
+    /// The model. `gemini-flash-latest` by default.
+    model: Option<String>,
+    /// Where requests go instead of Google's server, such as a proxy that adds the key.
+    #[serde(alias = "base_url")]
+    base_url: Option<String>,
+    /// Which of Google's APIs is used.
+    api: Option<Api>,
+    /// Headers added to every request.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<BTreeMap<String, String>>", optional))]
+    headers: Option<Headers>,
+    /// The system instruction.
+    system: Option<String>,
+    /// How hard the model thinks. Without it, the model uses its own default.
+    thinking: Option<ThinkingLevel>,
+    /// Whether to ask for `thought` steps. By default, only when `thinking` is set.
+    #[serde(alias = "include_thoughts")]
+    include_thoughts: Option<bool>,
+    /// The cap on each reply, thoughts included.
+    #[serde(alias = "max_output_tokens")]
+    max_output_tokens: Option<u32>,
+    /// A JSON Schema for the answer, which is then parsed into the turn's `output`.
+    #[serde(alias = "response_schema")]
+    response_schema: Option<Value>,
+    /// Tools that run on Google's side.
+    #[serde(alias = "builtin_tools")]
+    builtin_tools: Option<Vec<BuiltinTool>>,
+    /// turnkeep's own tools, with which the model manages its context.
+    #[serde(alias = "context_tools")]
+    context_tools: Option<Vec<ContextTool>>,
+    /// Fields laid over each request, such as `safetySettings`.
+    #[serde(alias = "extra_body")]
+    extra_body: Option<Map<String, Value>>,
+    /// After how many rounds of tool calls a turn ends `truncated`. 32 by default.
+    #[serde(alias = "max_rounds")]
+    max_rounds: Option<u32>,
+    /// How long a request may go without a byte. 300,000 by default.
+    #[serde(alias = "stall_timeout_ms")]
+    stall_timeout_ms: Option<u64>,
+    /// How passing faults are retried.
+    retry: Option<RetrySpec>,
+    /// When older turns are summarised, or `false` for only on request.
+    #[cfg_attr(feature = "typescript", ts(type = "boolean | CompactionSpec", optional))]
+    compaction: Option<CompactionSwitch>,
+    /// The application's tools, by name.
+    tools: Option<BTreeMap<String, ToolSpec>>,
+    /// Rules by a tool's name or by `prefix*`. A name beats the tool's own rule, which beats a prefix.
+    rules: Option<BTreeMap<String, Rule>>,
+}
+
+impl AgentSpec {
+    /// Lays these settings over `config`. `tool` makes each tool, by way of [`ToolSpec::tool`].
+    ///
+    /// ```
+    /// use serde_json::json;
+    /// use turnkeep_core::{GeminiConfig, spec::AgentSpec};
+    ///
+    /// # fn main() -> Result<(), turnkeep_core::BoxError> {
+    /// let spec: AgentSpec = serde_json::from_value(json!({
+    ///     "system": "Be brief.",
+    ///     "tools": { "echo": { "description": "Says it back" } },
+    /// }))?;
+    /// let config = spec.apply(GeminiConfig::new(), |name, spec| {
+    ///     spec.tool(name, |args, _context| async { Ok(args) })
+    /// })?;
+    /// assert!(format!("{config:?}").contains("echo"));
+    /// # Ok(()) }
+    /// ```
+    pub fn apply(
+        self,
+        mut config: GeminiConfig,
+        mut tool: impl FnMut(&str, &ToolSpec) -> Result<Tool>,
+    ) -> Result<GeminiConfig> {
+        config = set(config, self.model, GeminiConfig::model);
+        config = set(config, self.base_url, GeminiConfig::base_url);
+        config = set(config, self.api, GeminiConfig::api);
+        config = set(config, self.system, GeminiConfig::system);
+        config = set(config, self.thinking, GeminiConfig::thinking);
+        config = set(config, self.include_thoughts, GeminiConfig::include_thoughts);
+        config = set(config, self.max_output_tokens, GeminiConfig::max_output_tokens);
+        config = set(config, self.response_schema, GeminiConfig::response_schema);
+        config = set(config, self.extra_body, GeminiConfig::extra_body);
+        config = set(config, self.max_rounds, GeminiConfig::max_rounds);
+        config = set(
+            config,
+            self.stall_timeout_ms.map(Duration::from_millis),
+            GeminiConfig::stall_timeout,
+        );
+        config = set(config, self.retry.map(RetrySpec::retry), GeminiConfig::retry);
+        config = set(config, self.compaction.map(|switch| switch.0), GeminiConfig::compaction);
+        config = self.builtin_tools.into_iter().flatten().fold(config, GeminiConfig::builtin_tool);
+        for (name, value) in self.headers.into_iter().flat_map(|headers| headers.0) {
+            config = config.header(name, value);
+        }
+        for (name, spec) in self.tools.iter().flatten() {
+            config = config.tool(tool(name, spec)?);
+        }
+        for own in self.context_tools.into_iter().flatten() {
+            config = config.tool(match own {
+                ContextTool::ClearContext => Tool::clear_context(),
+                ContextTool::CompactContext => Tool::compact_context(),
+            });
+        }
+        for (pattern, rule) in self.rules.into_iter().flatten() {
+            config = config.rule(pattern, rule);
+        }
+        Ok(config)
+    }
+}
+
+/// A tool, apart from its function.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ToolSpec {
+    /// What the model is told that it does.
+    description: String,
+    /// A JSON Schema for its arguments, with an object at the root. None by default.
+    parameters: Option<Value>,
+    /// Who decides whether a call runs. `allow` by default.
+    rule: Option<Rule>,
+    /// Promises that it changes nothing, so that its calls may run side by side.
+    #[serde(alias = "read_only")]
+    read_only: Option<bool>,
+    /// How long a call may take before it is recorded `unknown`. 600,000 by default.
+    #[serde(alias = "timeout_ms")]
+    timeout_ms: Option<u64>,
+}
+
+impl ToolSpec {
+    /// The tool that this describes, running `function`.
+    pub fn tool<F>(
+        &self,
+        name: &str,
+        function: impl Fn(Value, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Result<Tool>
+    where
+        F: Future<Output = Result<Value, BoxError>> + Send + 'static,
+    {
+        let parameters = self.parameters.clone().unwrap_or_else(|| json!({"type": "object"}));
+        let mut tool = Tool::new(name, &self.description, parameters, function);
+        tool = set(tool, self.rule.clone(), Tool::rule);
+        tool = set(tool, self.timeout_ms.map(Duration::from_millis), Tool::timeout);
+        tool.is_read_only = self.read_only.unwrap_or(false);
+        tool.check_declaration()?;
+        Ok(tool)
+    }
+}
+
+/// One of turnkeep's own tools.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ContextTool {
+    ClearContext,
+    CompactContext,
+}
+
+/// How network errors, stalls, 408, 429, 5xx, and empty or malformed replies are retried.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct RetrySpec {
+    /// The number of attempts, the first included. 5 by default.
+    attempts: Option<u32>,
+    /// The first wait, which then doubles. 1,000 by default.
+    #[serde(alias = "initial_delay_ms")]
+    initial_delay_ms: Option<u64>,
+    /// The longest wait. When the server asks for more, the turn fails at once. 90,000 by default.
+    #[serde(alias = "max_delay_ms")]
+    max_delay_ms: Option<u64>,
+}
+
+impl RetrySpec {
+    fn retry(self) -> Retry {
+        let mut retry = set(Retry::new(), self.attempts, Retry::attempts);
+        retry = set(retry, self.initial_delay_ms.map(Duration::from_millis), Retry::initial_delay);
+        set(retry, self.max_delay_ms.map(Duration::from_millis), Retry::max_delay)
+    }
+}
+
+/// When older turns are summarised.
+#[derive(Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "false, or compaction settings")]
+pub(crate) struct CompactionSpec {
+    /// The size of the context, in tokens, past which it is compacted. 128,000 by default.
+    threshold: Option<u64>,
+    /// How many of the newest turns may stay verbatim. 4 by default.
+    #[serde(alias = "keep_turns")]
+    keep_turns: Option<usize>,
+}
+
+/// `true`, `false` or a [`CompactionSpec`]. An untagged enum would hide which key is wrong.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+struct CompactionSwitch(Compaction);
+
+impl TryFrom<Value> for CompactionSwitch {
+    type Error = crate::Error;
+
+    fn try_from(value: Value) -> Result<Self> {
+        let spec: CompactionSpec = match value {
+            Value::Bool(is_on) => {
+                return Ok(Self(if is_on { Compaction::new() } else { Compaction::off() }));
+            }
+            value => serde_json::from_str(&value.to_string()).map_err(|error| {
+                ErrorKind::Config.because(crate::json::without_position(&error))
+            })?,
+        };
+        let compaction = set(Compaction::new(), spec.threshold, Compaction::threshold);
+        Ok(Self(set(compaction, spec.keep_turns, Compaction::keep_turns)))
+    }
+}
+
+/// Their values may be credentials, which `Debug` must not show.
+#[derive(Clone, Deserialize)]
+#[serde(transparent)]
+struct Headers(BTreeMap<String, String>);
+
+impl std::fmt::Debug for Headers {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.0.keys()).finish()
+    }
+}
+
+/// Calls a builder's `setter` if there is a value for it.
+fn set<B, T>(builder: B, value: Option<T>, setter: fn(B, T) -> B) -> B {
+    match value {
+        Some(value) => setter(builder, value),
+        None => builder,
+    }
+}

@@ -1,0 +1,117 @@
+//! Values that tools and the application keep beside a conversation.
+
+use std::{
+    fmt,
+    sync::{Arc, Mutex},
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+
+use crate::{
+    ErrorKind, Result,
+    history::entry::Entry,
+    json::{self, Object},
+    session::journal::Journal,
+    sync::lock,
+};
+
+/// A shared map from string keys to JSON. Clones see each other's writes.
+///
+/// A conversation's state is saved with it, survives a clear, and goes back with a rewind.
+///
+/// ```
+/// # fn main() -> turnkeep_core::Result<()> {
+/// let state = turnkeep_core::State::new();
+/// state.set("guests", 4)?;
+/// assert_eq!(state.get::<u32>("guests"), Some(4));
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct State(Backing);
+
+#[derive(Clone)]
+enum Backing {
+    Own(Arc<Mutex<Object>>),
+    Conversation(Arc<Journal>),
+}
+
+impl State {
+    /// An empty state that belongs to no conversation.
+    pub fn new() -> Self {
+        Self(Backing::Own(Arc::default()))
+    }
+
+    pub(crate) fn of(journal: Arc<Journal>) -> Self {
+        Self(Backing::Conversation(journal))
+    }
+
+    /// The value at `key`, or `None` if there is none or it is not a `T`.
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_value(self.value(key)?).ok()
+    }
+
+    /// Stores `value` at `key`. A value that is `null` as JSON removes the key.
+    ///
+    /// Fails for a value that is not JSON or is nested over 100 levels, and after shutdown.
+    pub fn set(&self, key: &str, value: impl Serialize) -> Result<()> {
+        match serde_json::to_value(value) {
+            Ok(value) => self.set_value(key, value),
+            Err(error) => Err(invalid(key, &format!("is not JSON: {error}"))),
+        }
+    }
+
+    /// Removes `key`. Fails after shutdown.
+    pub fn remove(&self, key: &str) -> Result<()> {
+        self.set_value(key, Value::Null)
+    }
+
+    /// A copy of every key and value.
+    pub fn snapshot(&self) -> Map<String, Value> {
+        self.read(Object::clone)
+    }
+
+    pub(crate) fn value(&self, key: &str) -> Option<Value> {
+        self.read(|values| values.get(key).cloned())
+    }
+
+    pub(crate) fn set_value(&self, key: &str, value: Value) -> Result<()> {
+        if json::is_deeper_than(&value, json::MAX_DEPTH) {
+            return Err(invalid(key, "is nested over 100 levels; flatten it"));
+        }
+        match &self.0 {
+            Backing::Conversation(journal) => {
+                journal.check_open()?;
+                if self.value(key).unwrap_or_default() != value {
+                    journal.record(Entry::State { key: key.to_owned(), value });
+                }
+            }
+            Backing::Own(values) if value.is_null() => drop(lock(values).shift_remove(key)),
+            Backing::Own(values) => drop(lock(values).insert(key.to_owned(), value)),
+        }
+        Ok(())
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&Object) -> T) -> T {
+        match &self.0 {
+            Backing::Own(values) => read(&lock(values)),
+            Backing::Conversation(journal) => journal.read(|history| read(&history.state)),
+        }
+    }
+}
+
+fn invalid(key: &str, problem: &str) -> crate::Error {
+    ErrorKind::InvalidInput.because(format!("the value for state key `{key}` {problem}"))
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("State").field(&self.snapshot()).finish()
+    }
+}

@@ -1,0 +1,95 @@
+use std::{
+    fmt,
+    sync::{Arc, Mutex},
+};
+
+use crate::{
+    CancelSignal, Connection, Diff, Media, State, StepKind, connection::Shared, session::Session,
+    sync::lock,
+};
+
+/// What a running tool can reach. Cheap to clone.
+#[derive(Clone)]
+pub struct ToolContext(Arc<Inner>);
+
+struct Inner {
+    session: Arc<Session>,
+    call_id: String,
+    key: String,
+    signal: CancelSignal,
+    /// `None` once the tool has returned.
+    media: Mutex<Option<Vec<Media>>>,
+}
+
+impl ToolContext {
+    pub(crate) fn new(
+        session: Arc<Session>,
+        call_id: String,
+        key: String,
+        signal: CancelSignal,
+    ) -> Self {
+        Self(Arc::new(Inner { session, call_id, key, signal, media: Mutex::new(Some(Vec::new())) }))
+    }
+
+    /// The id of the call, as in its steps.
+    pub fn call_id(&self) -> &str {
+        &self.0.call_id
+    }
+
+    /// A UUID for this call, stored before the tool starts. Pass it to the system you call: after
+    /// a crash, [`unsettled`](Connection::unsettled) gives it back to look the outcome up by.
+    pub fn idempotency_key(&self) -> &str {
+        &self.0.key
+    }
+
+    /// Fires when the turn is cancelled or the call times out.
+    pub fn signal(&self) -> &CancelSignal {
+        &self.0.signal
+    }
+
+    /// The conversation's state.
+    pub fn state(&self) -> State {
+        State::of(self.0.session.journal.clone())
+    }
+
+    /// The conversation itself. Waiting for its turn to end would wait for this very tool.
+    pub fn conversation(&self) -> Arc<dyn Connection> {
+        Arc::new(Shared(self.0.session.clone()))
+    }
+
+    /// Tells subscribers how far the tool is. The model does not see it.
+    pub fn progress(&self, progress: impl Into<String>) {
+        self.update(Some(progress.into()), Vec::new());
+    }
+
+    /// Tells subscribers of a change to a file. The model does not see it.
+    pub fn diff(&self, diff: Diff) {
+        self.update(None, vec![diff]);
+    }
+
+    /// Adds inline media to the result, for the model to look at.
+    pub fn attach(&self, media: Media) {
+        lock(&self.0.media).iter_mut().for_each(|attached| attached.push(media.clone()));
+    }
+
+    pub(crate) fn finish(&self) -> Vec<Media> {
+        lock(&self.0.media).take().unwrap_or_default()
+    }
+
+    fn update(&self, progress: Option<String>, diffs: Vec<Diff>) {
+        let is_running = lock(&self.0.media).is_some();
+        if is_running && !self.signal().is_cancelled() {
+            self.0.session.emit(StepKind::ToolUpdate {
+                id: self.0.call_id.clone(),
+                progress,
+                diffs,
+            });
+        }
+    }
+}
+
+impl fmt::Debug for ToolContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolContext").field("call_id", &self.0.call_id).finish_non_exhaustive()
+    }
+}

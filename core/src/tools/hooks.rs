@@ -1,0 +1,146 @@
+//! The application's code around turns and tool calls.
+
+use std::time::Duration;
+
+use crate::{
+    BoxError, Content, Origin, ToolCall, ToolResult, TurnEnd, Verdict,
+    host::Host,
+    sync::{Callback, before},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What a turn is about to answer.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct Prompt {
+    /// Who sent it.
+    pub origin: Origin,
+    /// The user's message, or one text part for each trigger.
+    #[cfg_attr(feature = "typescript", ts(as = "Vec<crate::Part>"))]
+    pub content: Content,
+}
+
+/// Functions that run before and after each turn and tool call, in the order they were added.
+///
+/// A "before" hook that fails, panics or takes over 30 s counts as a refusal. The failure of an
+/// "after" hook is logged and changes nothing.
+///
+/// ```
+/// use turnkeep_core::{Hooks, Verdict};
+///
+/// let hooks = Hooks::new().before_turn(|prompt| async move {
+///     Ok(match prompt.content.text().len() {
+///         ..=2_000 => Verdict::Allow,
+///         _ => Verdict::refuse("messages are limited to 2,000 bytes"),
+///     })
+/// });
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Hooks {
+    before_turn: Vec<Callback<Prompt, Verdict>>,
+    after_turn: Vec<Callback<TurnEnd, ()>>,
+    before_tool: Vec<Callback<ToolCall, Verdict>>,
+    after_tool: Vec<Callback<ToolResult, ()>>,
+}
+
+impl Hooks {
+    /// No hooks.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Runs before the prompt is logged. A refusal keeps it out and ends the turn `blocked`.
+    pub fn before_turn<F>(mut self, hook: impl Fn(Prompt) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Verdict, BoxError>> + Send + 'static,
+    {
+        self.before_turn.push(Callback::new(hook));
+        self
+    }
+
+    /// Runs once the turn is stored and before its last step, so the conversation is still busy.
+    pub fn after_turn<F>(mut self, hook: impl Fn(TurnEnd) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), BoxError>> + Send + 'static,
+    {
+        self.after_turn.push(Callback::new(hook));
+        self
+    }
+
+    /// Runs when the tool's rule has admitted a call. A refusal stops the call, not the turn.
+    pub fn before_tool<F>(mut self, hook: impl Fn(ToolCall) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Verdict, BoxError>> + Send + 'static,
+    {
+        self.before_tool.push(Callback::new(hook));
+        self
+    }
+
+    /// Runs when a call has its result, including a refusal.
+    pub fn after_tool<F>(mut self, hook: impl Fn(ToolResult) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), BoxError>> + Send + 'static,
+    {
+        self.after_tool.push(Callback::new(hook));
+        self
+    }
+
+    pub(crate) fn extend(&mut self, later: Self) {
+        self.before_turn.extend(later.before_turn);
+        self.after_turn.extend(later.after_turn);
+        self.before_tool.extend(later.before_tool);
+        self.after_tool.extend(later.after_tool);
+    }
+
+    pub(crate) fn screens_turns(&self) -> bool {
+        !self.before_turn.is_empty()
+    }
+
+    pub(crate) async fn screen_turn(&self, host: &Host, prompt: &Prompt) -> Result<(), String> {
+        screen(host, &self.before_turn, prompt).await
+    }
+
+    pub(crate) async fn screen_tool(&self, host: &Host, call: &ToolCall) -> Result<(), String> {
+        screen(host, &self.before_tool, call).await
+    }
+
+    pub(crate) async fn observe_turn(&self, host: &Host, end: &TurnEnd) {
+        observe(host, &self.after_turn, end).await;
+    }
+
+    pub(crate) async fn observe_tool(&self, host: &Host, result: &ToolResult) {
+        observe(host, &self.after_tool, result).await;
+    }
+}
+
+async fn screen<T: Clone>(
+    host: &Host,
+    hooks: &[Callback<T, Verdict>],
+    subject: &T,
+) -> Result<(), String> {
+    for hook in hooks {
+        in_time(host, hook, subject.clone()).await?.into_result()?;
+    }
+    Ok(())
+}
+
+async fn observe<T: Clone>(host: &Host, hooks: &[Callback<T, ()>], subject: &T) {
+    for hook in hooks {
+        if let Err(error) = in_time(host, hook, subject.clone()).await {
+            tracing::warn!(error, "a hook failed");
+        }
+    }
+}
+
+/// Calls a hook or a check, which must not hold the turn up for ever.
+pub(crate) async fn in_time<A, R>(
+    host: &Host,
+    callback: &Callback<A, R>,
+    argument: A,
+) -> Result<R, String> {
+    let answer = before(host.runtime.sleep(TIMEOUT), callback.call(argument)).await;
+    answer.unwrap_or_else(|| Err("it did not answer in 30 s".into()))
+}

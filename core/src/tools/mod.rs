@@ -1,0 +1,251 @@
+//! Tools that the model may call, and what decides whether they run.
+
+pub(crate) mod context;
+pub(crate) mod gate;
+pub(crate) mod hooks;
+pub(crate) mod schema;
+
+use std::{fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{
+    BoxError, ErrorKind, Result, Rule, ToolContext, ToolStatus, history::entry::Outcome,
+    host::Host, json, sync::Callback,
+};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_OUTPUT_BYTES: usize = 32 << 20;
+
+/// A function that the model may call.
+///
+/// ```
+/// use turnkeep_core::{Rule, Tool};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Booking {
+///     /// The time, such as 19:00.
+///     time: String,
+/// }
+///
+/// let book = Tool::typed("book", "Book a table", |booking: Booking, context| async move {
+///     context.state().set("booked", &booking.time)?;
+///     Ok(format!("Booked for {}", booking.time))
+/// })
+/// .rule(Rule::Ask);
+/// assert_eq!(book.parameters()["required"][0], "time");
+/// ```
+#[derive(Clone)]
+pub struct Tool {
+    name: String,
+    description: String,
+    parameters: Value,
+    function: Callback<(Value, ToolContext), Value>,
+    validator: Option<Callback<Value, ()>>,
+    pub(crate) rule: Option<Rule>,
+    pub(crate) is_read_only: bool,
+    pub(crate) timeout: Duration,
+}
+
+impl Tool {
+    /// A tool whose arguments are described by a JSON Schema with an object at its root.
+    ///
+    /// Arguments are checked against its `type`, `required`, `enum`, `properties` and `items`
+    /// before `function` sees them. An error or a panic becomes a result for the model to read.
+    pub fn new<F, R>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        parameters: Value,
+        function: impl Fn(Value, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<R, BoxError>> + Send + 'static,
+        R: Serialize,
+    {
+        let function = Callback::new(move |(args, context)| {
+            let output = function(args, context);
+            async move { Ok(to_output(output.await?)) }
+        });
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+            function,
+            validator: None,
+            rule: None,
+            is_read_only: false,
+            timeout: DEFAULT_TIMEOUT,
+        }
+    }
+
+    /// A tool whose schema and argument check both come from the type `A`.
+    pub fn typed<A, F, R>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(A, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output = Result<R, BoxError>> + Send + 'static,
+        R: Serialize,
+    {
+        Self::new(name, description, schema::of::<A>(), move |args, context| {
+            let output = serde_json::from_value(args).map(|args| function(args, context));
+            async move { output?.await }
+        })
+        .validator(|args| async { Ok(serde_json::from_value::<A>(args).map(drop)?) })
+    }
+
+    /// The built-in `clear_context`, with which the model empties the history when its turn ends.
+    pub fn clear_context() -> Self {
+        let description = "Erase the whole conversation when this turn ends. \
+            Use it only when the user asks to start afresh.";
+        Self::new(
+            "clear_context",
+            description,
+            json!({"type": "object"}),
+            |_, context| async move {
+                context.conversation().clear_history()?;
+                Ok("The conversation will be erased when this turn ends.")
+            },
+        )
+    }
+
+    /// The built-in `compact_context`, with which the model has older turns summarised.
+    pub fn compact_context() -> Self {
+        let description =
+            "Replace the older part of this conversation with a summary, to make room.";
+        Self::new(
+            "compact_context",
+            description,
+            json!({"type": "object"}),
+            |_, context| async move {
+                Ok(match context.conversation().compact().await? {
+                    true => "Older turns were summarised.",
+                    false => "Nothing was summarised.",
+                })
+            },
+        )
+        .read_only()
+    }
+
+    /// Checks arguments with `validator` instead of the schema. Its error goes to the model.
+    #[must_use]
+    pub fn validator<F>(mut self, validator: impl Fn(Value) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), BoxError>> + Send + 'static,
+    {
+        self.validator = Some(Callback::new(validator));
+        self
+    }
+
+    /// Sets who decides whether a call runs. Without one, it is allowed.
+    #[must_use]
+    pub fn rule(mut self, rule: Rule) -> Self {
+        self.rule = Some(rule);
+        self
+    }
+
+    /// Promises that the tool changes nothing, so that its calls may run side by side.
+    #[must_use]
+    pub fn read_only(mut self) -> Self {
+        self.is_read_only = true;
+        self
+    }
+
+    /// Sets how long a call may take before it is signalled and recorded `unknown`. 10 minutes
+    /// by default.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// The name that the model calls it by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the model is told that it does.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The JSON Schema of its arguments.
+    pub fn parameters(&self) -> &Value {
+        &self.parameters
+    }
+
+    pub(crate) fn check_declaration(&self) -> Result<()> {
+        let is_name = self.name.len() <= 128
+            && self.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && self.name.chars().all(|c| c.is_ascii_alphanumeric() || "_.:-".contains(c));
+        let problem = if !is_name {
+            "needs a name of up to 128 letters, digits and `_.:-` that starts with a letter or `_`"
+        } else if self.parameters["type"] != "object" {
+            "needs a parameter schema with `\"type\": \"object\"` at its root"
+        } else if self.timeout.is_zero() {
+            "needs a timeout above zero"
+        } else {
+            return Ok(());
+        };
+        Err(ErrorKind::Config.because(format!("tool `{}` {problem}", self.name)))
+    }
+
+    pub(crate) async fn check(&self, host: &Host, args: &Value) -> Result<(), String> {
+        let checked = match &self.validator {
+            _ if json::is_deeper_than(args, json::MAX_DEPTH) => Err("nested too deeply".into()),
+            Some(validator) => hooks::in_time(host, validator, args.clone()).await,
+            None => schema::check(&self.parameters, args, "arguments"),
+        };
+        checked.map_err(|problem| format!("Invalid arguments, so the tool did not run: {problem}"))
+    }
+
+    pub(crate) fn run(
+        &self,
+        args: Value,
+        context: ToolContext,
+    ) -> impl Future<Output = Outcome> + use<> {
+        let function = self.function.clone();
+        async move {
+            let result = function.call((args, context.clone())).await;
+            let media = context.finish();
+            match result {
+                Ok(output) => Outcome { status: ToolStatus::Ok, output, media },
+                Err(error) if context.signal().is_cancelled() => Outcome::new(
+                    ToolStatus::Cancelled,
+                    format!("Stopped while running, so it may have partly taken effect: {error}"),
+                ),
+                Err(error) => Outcome::new(ToolStatus::Error, json::clip(&error, MAX_OUTPUT_BYTES)),
+            }
+        }
+    }
+}
+
+/// The tool did its work, so an output that cannot be kept must not read as a failure.
+pub(crate) fn to_output(output: impl Serialize) -> Value {
+    within_limits(serde_json::to_value(output))
+}
+
+fn within_limits(output: serde_json::Result<Value>) -> Value {
+    let problem = match output {
+        Err(error) => format!("is not JSON ({error})"),
+        Ok(value) if json::is_deeper_than(&value, json::MAX_DEPTH) => {
+            "is nested over 100 levels".into()
+        }
+        Ok(value) if json::size(&value) > MAX_OUTPUT_BYTES => "is over 32 MiB".into(),
+        Ok(value) => return value,
+    };
+    format!("The tool ran, but its output {problem} and was dropped.").into()
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool")
+            .field("name", &self.name)
+            .field("rule", &self.rule)
+            .finish_non_exhaustive()
+    }
+}

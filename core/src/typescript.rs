@@ -1,0 +1,54 @@
+//! The npm package's types, generated from the Rust ones so that they cannot drift.
+
+use ts_rs::{Config, TS};
+
+use crate::{spec::*, *};
+
+/// The declarations, as the text of a TypeScript module.
+pub fn declarations() -> String {
+    let config = Config::new().with_large_int("number");
+    macro_rules! declare {
+        ($($name:ty),* $(,)?) => {
+            [$(format!("{}export {}\n", <$name>::docs().unwrap_or_default(), <$name>::decl(&config))),*]
+        };
+    }
+    declare![
+        serde_json::Value,
+        AgentSpec,
+        Api,
+        BuiltinTool,
+        Citations,
+        CompactionSpec,
+        ContextTool,
+        Diff,
+        Error,
+        ErrorKind,
+        IfBusy,
+        Media,
+        Origin,
+        Overrides,
+        Part,
+        PermissionRequest,
+        PlanEntry,
+        Prompt,
+        RetrySpec,
+        Role,
+        Rule,
+        Source,
+        Step,
+        StepKind,
+        TextRange,
+        ThinkingLevel,
+        ToolCall,
+        ToolResult,
+        ToolSpec,
+        ToolStatus,
+        TranscriptEntry,
+        TranscriptToolCall,
+        TurnEnd,
+        TurnStatus,
+        UnsettledCall,
+        Usage,
+    ]
+    .join("\n")
+}

@@ -1,0 +1,2 @@
+//! Whole conversations, through the public API only.
+#![cfg(test)]
