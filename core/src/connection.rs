@@ -91,6 +91,11 @@ pub trait Connection: HasSession + Send + Sync {
         State::of(self.session().journal.clone())
     }
 
+    /// The id of the flow's active stage, if there is a flow.
+    fn stage(&self) -> Option<&str> {
+        self.session().stage().map(|stage| stage.id.as_str())
+    }
+
     /// The history in the stores' format, which every host reads. A snapshot taken during a turn
     /// restores as that turn would after a crash.
     fn history_bytes(&self) -> Result<Vec<u8>> {
@@ -100,13 +105,13 @@ pub trait Connection: HasSession + Send + Sync {
     /// Swaps in a snapshot; empty input means an empty history. Damaged bytes, a newer format or
     /// a running turn give an error and change nothing.
     ///
-    /// The record of which tools ran goes back with it. To keep that, use [`rewind`](Self::rewind).
+    /// The record of which tools ran, and so of spent consent, goes back with it. To keep that, use [`rewind`](Self::rewind).
     fn set_history_bytes(&self, bytes: &[u8]) -> Result<()> {
         self.session().set_history(bytes)
     }
 
     /// Erases the history, from the store too; during a turn, when that turn ends. The id,
-    /// subscriptions, numbering, state and unsettled calls carry on.
+    /// subscriptions, numbering, state, stage, unsettled calls and spent consent carry on.
     fn clear_history(&self) -> Result<()> {
         self.session().clear()
     }
@@ -129,7 +134,7 @@ pub trait Connection: HasSession + Send + Sync {
         Ok(())
     }
 
-    /// Takes the transcript, context and state back to before `turn`, to edit or regenerate it.
+    /// Takes the transcript, context, state and stage back to before `turn`, to edit or regenerate it.
     /// The model is told of tools that had already run. Fails while a turn runs.
     async fn rewind(&self, turn: u64) -> Result<()> {
         self.session().rewind(turn).await

@@ -8,11 +8,15 @@
 //! - [`GeminiConfig`] sets a conversation up, with its [`Tool`]s, and [`GeminiConnection`] opens it.
 //! - [`Agent::chat`] sends a message and gives its [`Turn`], a stream of [`Step`]s.
 //! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
+//! - [`confirmed`] makes a tool wait for the user's consent. [`Decisions`] and [`flow`] are the
+//!   general form: typed questions, guards and stages.
 
 mod agent;
 mod connection;
 mod content;
+mod decisions;
 mod error;
+pub mod flow;
 mod gemini;
 mod history;
 pub mod host;
@@ -36,12 +40,22 @@ pub use crate::{
     agent::{Agent, IfBusy, TextStream, Turn, TurnHandle},
     connection::Connection,
     content::{Content, Media, Part},
+    decisions::{
+        DecisionScope, Decisions, Round,
+        answer::{Answer, Judgement, Outcome},
+        conversation::{Conversation, Line, Speaker},
+        model::{Answers, DecisionModel, DecisionRequest, MockDecisionModel},
+        question::{Decision, Question},
+        report::{Admission, DecisionReport, Ruling},
+    },
     error::{BoxError, Error, ErrorKind, Result},
+    flow::confirmed,
     gemini::{
         GeminiConnection,
         compaction::Compaction,
         config::{Api, BuiltinTool, GeminiConfig},
         endpoint::Credential,
+        judges::{GeminiChatDecisionModel, GeminiDecisionModel},
         retry::Retry,
     },
     history::{

@@ -75,6 +75,14 @@ impl State {
         self.read(|values| values.get(key).cloned())
     }
 
+    /// The value at a key that may go on with fields and indexes, such as `days[0].slots`.
+    pub(crate) fn at_path(&self, path: &str) -> Option<Value> {
+        self.read(|values| {
+            let (key, value) = path_keys(path).find_map(|key| Some((key, values.get(key)?)))?;
+            follow(value, &path[key.len()..]).cloned()
+        })
+    }
+
     pub(crate) fn set_value(&self, key: &str, value: Value) -> Result<()> {
         if json::is_deeper_than(&value, json::MAX_DEPTH) {
             return Err(invalid(key, "is nested over 100 levels; flatten it"));
@@ -98,6 +106,21 @@ impl State {
             Backing::Conversation(journal) => journal.read(|history| read(&history.state)),
         }
     }
+}
+
+/// The keys that `path` may start with, longest first: a key can itself hold dots.
+pub(crate) fn path_keys(path: &str) -> impl Iterator<Item = &str> {
+    [path].into_iter().chain(path.rmatch_indices(['.', '[']).map(|(end, _)| &path[..end]))
+}
+
+/// Follows fields and indexes into `value`. `null` counts as nothing there.
+pub(crate) fn follow<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+    let found = steps.try_fold(value, |value, step| match value {
+        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+        value => value.get(step),
+    });
+    found.filter(|found| !found.is_null())
 }
 
 fn invalid(key: &str, problem: &str) -> crate::Error {

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, ErrorKind, Media};
+use crate::{DecisionReport, Error, ErrorKind, Media};
 
 /// One thing that happened in a conversation.
 ///
@@ -75,6 +75,14 @@ pub enum StepKind {
     Permission(PermissionRequest),
     /// How a call came out. An `unknown` one is followed by another if the truth turns up.
     ToolResult(ToolResult),
+    /// The judge answered, or the gate ruled on a call.
+    Decisions(DecisionReport),
+    /// The flow entered a stage.
+    #[non_exhaustive]
+    Stage {
+        /// The stage's id.
+        id: String,
+    },
     /// The model call is made again.
     #[non_exhaustive]
     Retry {

@@ -2,7 +2,11 @@
 
 use ts_rs::{Config, TS};
 
-use crate::{spec::*, *};
+use crate::{
+    flow::{Flow, Stage, Transition},
+    spec::{decisions::*, *},
+    *,
+};
 
 /// The declarations, as the text of a TypeScript module.
 pub fn declarations() -> String {
@@ -33,7 +37,20 @@ pub fn declarations() -> String {
         Prompt,
         RetrySpec,
         Role,
-        Rule,
+        Admission,
+        DecisionReport,
+        DecisionSpec,
+        Flow,
+        JudgeSpec,
+        Judgement,
+        Line,
+        Outcome,
+        QuestionKind,
+        Ruling,
+        Speaker,
+        Stage,
+        Transition,
+        Unsure,
         Source,
         Step,
         StepKind,

@@ -1,6 +1,7 @@
 //! Summarises older turns, so that a conversation can outgrow the model's context.
 
 use super::{
+    config::Generation,
     driver::Gemini,
     endpoint::Listener,
     fault::{Cause, Fault},
@@ -115,10 +116,11 @@ impl Gemini {
         usage: &mut Usage,
     ) -> Result<String, Fault> {
         let prompt = format!("Summary so far:\n{summary}\n\nConversation since:\n{piece}");
+        let generation = Generation { system: Some(INSTRUCTION.into()), ..Generation::default() };
         let mut failures = 0;
         loop {
             let mut decoder = Decoder::default();
-            let body = request::single(INSTRUCTION, &prompt);
+            let body = request::single(request::head(&generation, &[], None, None), &prompt);
             let sent = self.endpoint.post(host, &request::path(model), body, &mut decoder).await;
             *usage += decoder.usage.unwrap_or_default();
             let fault = match sent.and_then(|()| decoder.ending(false)) {

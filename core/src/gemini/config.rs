@@ -6,10 +6,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::endpoint::Endpoint;
+use super::{
+    endpoint::{Endpoint, model_name},
+    judges::JudgeChoice,
+};
 use crate::{
-    BoxError, Compaction, Credential, ErrorKind, Hooks, PermissionRequest, Result, Retry, Rule,
-    ThinkingLevel, Tool, Verdict,
+    BoxError, Compaction, Credential, DecisionModel, Decisions, ErrorKind, Hooks, Overrides,
+    PermissionRequest, Prompt, Result, Retry, Rule, ThinkingLevel, Tool, Verdict,
+    flow::Flow,
+    host::Host,
     json::Object,
     store::Store,
     sync::Callback,
@@ -60,7 +65,8 @@ pub enum Api {
 pub struct GeminiConfig {
     pub(super) endpoint: Endpoint,
     pub(super) generation: Generation,
-    pub(super) gate: Gate,
+    pub(crate) gate: Gate,
+    pub(crate) judge: Option<JudgeChoice>,
     pub(super) hooks: Hooks,
     pub(super) id: Option<String>,
     pub(super) store: Option<Arc<dyn Store>>,
@@ -82,6 +88,7 @@ pub(super) struct Generation {
     pub max_rounds: u32,
     pub compaction: Compaction,
     pub retry: Retry,
+    pub router: Option<Callback<Prompt, Overrides>>,
 }
 
 impl Default for Generation {
@@ -100,6 +107,7 @@ impl Default for Generation {
             max_rounds: 32,
             compaction: Compaction::new(),
             retry: Retry::new(),
+            router: None,
         }
     }
 }
@@ -271,6 +279,37 @@ impl GeminiConfig {
         self
     }
 
+    /// Sets the questions that guards and transitions may name, and the judge's window and timeout.
+    pub fn decisions(mut self, decisions: Decisions) -> Self {
+        self.gate.decisions = decisions;
+        self
+    }
+
+    /// Has `model` judge consent and answer the questions, instead of the model of the
+    /// [decisions](Self::decisions) or, if they have none, Gemini's Decisions API.
+    pub fn decision_model(mut self, model: Arc<dyn DecisionModel>) -> Self {
+        self.judge = Some(JudgeChoice::Own(model));
+        self
+    }
+
+    /// Takes the conversation through stages.
+    pub fn flow(mut self, flow: Flow) -> Self {
+        self.gate.flow = Some(flow);
+        self
+    }
+
+    /// Has `router` pick the model and thinking level of each turn from its prompt.
+    ///
+    /// A level above the configured one is lowered to it, and an override that was set by hand
+    /// wins. If the router fails or takes over 30 s, the turn uses the configured values.
+    pub fn router<F>(mut self, router: impl Fn(Prompt) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Overrides, BoxError>> + Send + 'static,
+    {
+        self.generation.router = Some(Callback::new(router));
+        self
+    }
+
     /// Adds hooks, after any added earlier.
     pub fn hooks(mut self, hooks: Hooks) -> Self {
         self.hooks.extend(hooks);
@@ -294,6 +333,23 @@ impl GeminiConfig {
     pub fn history(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.history = Some(bytes.into());
         self
+    }
+
+    /// Makes the checks that opening makes, apart from whether there is a key.
+    pub fn check(&self) -> Result<()> {
+        self.endpoint.check_settings()?;
+        self.generation.check()?;
+        model_name(&self.generation.model)?;
+        if let Some(JudgeChoice::Api(model) | JudgeChoice::Chat(model)) = &self.judge {
+            model_name(model)?;
+        }
+        self.gate.check()
+    }
+
+    /// The [decisions](Self::decisions) with the judge that a conversation would give them, for
+    /// use on their own.
+    pub fn hosted_decisions(&self, host: &Host) -> Result<Decisions> {
+        Ok(self.gate.decisions.clone().hosted(host.clone(), self.judge(host)?))
     }
 }
 

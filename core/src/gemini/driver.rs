@@ -9,10 +9,11 @@ use super::{
     model_call::ModelCall,
 };
 use crate::{
-    ErrorKind, Result, ThinkingLevel,
+    ErrorKind, Overrides, Result, ThinkingLevel,
     history::{History, context::Keep},
     json,
     session::{Driver, Session, turn::ActiveTurn},
+    tools::hooks::in_time,
 };
 
 pub(super) struct Gemini {
@@ -31,7 +32,7 @@ pub(super) struct TurnSettings {
 #[async_trait]
 impl Driver for Gemini {
     async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
-        let mut settings = self.settings(turn)?;
+        let mut settings = turn.until_cancelled(self.settings(turn)).await??;
         for _ in 0..self.generation.max_rounds {
             let context = turn.hold_context().await?;
             turn.take_triggers();
@@ -60,13 +61,28 @@ impl Driver for Gemini {
 }
 
 impl Gemini {
-    fn settings(&self, turn: &ActiveTurn) -> Result<TurnSettings> {
-        let model = turn.overrides.model.as_ref().unwrap_or(&self.generation.model);
+    /// The application's own overrides come first, then the router's, then the configuration.
+    async fn settings(&self, turn: &ActiveTurn) -> Result<TurnSettings> {
+        let Generation { model, thinking, compaction, .. } = &self.generation;
+        let routed = self.route(turn).await;
+        let routed_level =
+            routed.thinking.map(|level| thinking.map_or(level, |cap| level.min(cap)));
+        let model = turn.overrides.model.as_ref().or(routed.model.as_ref()).unwrap_or(model);
         Ok(TurnSettings {
             model: model_name(model)?.to_owned(),
-            thinking: turn.overrides.thinking.or(self.generation.thinking),
-            may_compact: self.generation.compaction.threshold.is_some(),
+            thinking: turn.overrides.thinking.or(routed_level).or(*thinking),
+            may_compact: compaction.threshold.is_some(),
         })
+    }
+
+    async fn route(&self, turn: &ActiveTurn) -> Overrides {
+        let Some(router) = &self.generation.router else { return Overrides::new() };
+        in_time(&turn.session.setup.host, router, turn.prompt.clone()).await.unwrap_or_else(
+            |error| {
+                tracing::warn!(error, "the router failed");
+                Overrides::new()
+            },
+        )
     }
 
     fn is_full(&self, turn: &ActiveTurn) -> bool {

@@ -100,7 +100,7 @@ impl Endpoint {
         self.base_url = url.strip_suffix("/v1beta").unwrap_or(url).into();
     }
 
-    pub fn check(&self) -> Result<()> {
+    pub fn check_settings(&self) -> Result<()> {
         let config = |problem: &str| Err(ErrorKind::Config.because(problem));
         let (scheme, rest) = self.base_url.split_once("://").unwrap_or_default();
         let authority = rest.split('/').next().unwrap_or_default();
@@ -123,6 +123,11 @@ impl Endpoint {
                 ));
             }
         }
+        Ok(())
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.check_settings()?;
         let has_header = self
             .headers
             .iter()

@@ -6,6 +6,7 @@ mod driver;
 pub(crate) mod endpoint;
 mod fault;
 mod generate_content;
+pub(crate) mod judges;
 mod model_call;
 mod repair;
 pub(crate) mod retry;
@@ -36,11 +37,11 @@ impl GeminiConnection {
     /// tools recorded `unknown`. A conversation that is open elsewhere gives
     /// [`InUse`](crate::ErrorKind::InUse), and can still be [read](crate::read_transcript).
     pub async fn open(host: Host, config: GeminiConfig) -> Result<Self> {
-        let GeminiConfig { endpoint, generation, gate, hooks, id, store, history } = config;
-        endpoint.check()?;
-        generation.check()?;
-        endpoint::model_name(&generation.model)?;
-        gate.check()?;
+        config.check()?;
+        config.endpoint.check()?;
+        let decisions = config.hosted_decisions(&host)?;
+        let GeminiConfig { endpoint, generation, mut gate, hooks, id, store, history, .. } = config;
+        gate.decisions = decisions;
         let driver = Box::new(Gemini { endpoint, generation });
         let setup = Arc::new(Setup { host, store, gate, hooks, driver });
         Session::open(setup, id, history.as_deref()).await.map(Self)

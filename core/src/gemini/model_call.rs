@@ -114,6 +114,7 @@ impl<'a> ModelCall<'a> {
     async fn converse(&mut self) -> Result<()> {
         let mut continuations = 0;
         loop {
+            self.turn.brief();
             self.turn.flush().await?;
             let mut hop = Hop { turn: self.turn, decoder: Decoder::default() };
             let sent = self.request(&mut hop).await;

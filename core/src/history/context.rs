@@ -123,7 +123,9 @@ impl Item {
         let bytes = match &self.kind {
             ItemKind::User(content) => content.text().len(),
             ItemKind::Triggers(texts) => texts.iter().map(String::len).sum(),
-            ItemKind::Note(text) | ItemKind::Summary(Summary { text, .. }) => text.len(),
+            ItemKind::Note(text)
+            | ItemKind::Briefing(text)
+            | ItemKind::Summary(Summary { text, .. }) => text.len(),
             ItemKind::Round(round) => {
                 let said = round.reply.pieces().map(|piece| match piece {
                     Piece::Text(text) | Piece::Thought(text) => text.len(),

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::ledger::Run;
 use crate::{
-    Citations, Content, Error, Media, Origin, ToolCall, ToolStatus, TurnStatus, Usage, json::Object,
+    Citations, Content, DecisionReport, Error, Media, Origin, ToolCall, ToolStatus, TurnStatus,
+    Usage, json::Object,
 };
 
 /// An entry's position in the log, counted from 0. Later entries refer to earlier ones by it.
@@ -18,6 +19,9 @@ pub(crate) enum Entry {
         turn: u64,
         origin: Origin,
         at: u64,
+        /// For a message that was submitted while an earlier turn was running.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        seen: Option<Seen>,
     },
     User(Content),
     /// A trigger arrived, and waits for a model call.
@@ -47,6 +51,11 @@ pub(crate) enum Entry {
         key: String,
         value: Value,
     },
+    Decisions(DecisionReport),
+    /// The flow enters the stage with this id.
+    Stage(String),
+    /// The model is told of its stage.
+    Briefing(String),
     Compaction(Summary),
     /// What the model reads of earlier entries changes. The transcript shows `notice`.
     Repair {
@@ -62,6 +71,14 @@ pub(crate) enum Entry {
     TurnEnd(Ending),
     /// The first entry after a clear: what outlives it.
     Carry(Carry),
+}
+
+/// How far the agent had got: in `turn`, so many whole replies and so many bytes of the next.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Seen {
+    pub turn: u64,
+    pub replies: usize,
+    pub bytes: usize,
 }
 
 /// What the model said in one call.
@@ -232,6 +249,8 @@ pub(crate) struct Carry {
     pub next_step: u64,
     pub usage: Usage,
     pub state: Object,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
     pub triggers: Vec<String>,
     pub ledger: Vec<Run>,
 }

@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use super::entry::{Change, Ending, EntryId, Outcome, Reply, Summary};
-use crate::{Content, Media, ToolCall};
+use super::entry::{Change, Ending, EntryId, Outcome, Reply, Seen, Summary};
+use crate::{Content, DecisionReport, Media, ToolCall};
 
 #[derive(Debug)]
 pub(crate) struct Item {
@@ -21,11 +21,15 @@ pub(crate) struct Item {
 pub(crate) enum ItemKind {
     Start {
         at: u64,
+        seen: Option<Seen>,
     },
     User(Content),
     Triggers(Vec<String>),
     /// Tells the model of something that really happened, so a rewind keeps it.
     Note(String),
+    Briefing(String),
+    Stage(String),
+    Decisions(DecisionReport),
     Round(Round),
     Summary(Summary),
     /// For the user only.
@@ -86,7 +90,10 @@ impl Item {
     pub fn is_for_model(&self) -> bool {
         !self.is_omitted()
             && match &self.kind {
-                ItemKind::User(_) | ItemKind::Triggers(_) | ItemKind::Note(_) => true,
+                ItemKind::User(_)
+                | ItemKind::Triggers(_)
+                | ItemKind::Note(_)
+                | ItemKind::Briefing(_) => true,
                 ItemKind::Round(round) => round.reply.has_substance(),
                 _ => false,
             }

@@ -1,4 +1,4 @@
-//! The record of tools that started. It outlives compaction, rewind and fork.
+//! The record of tools that started. It outlives compaction, rewind, fork and, in part, a clear.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -29,9 +29,24 @@ pub(crate) struct Run {
     pub turn: u64,
     pub key: String,
     pub read_only: bool,
+    /// Whether a guard or `once` governs the tool, so that a clear must not forget the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guarded: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consent: Option<Spent>,
     /// `None` while it runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<ToolStatus>,
+}
+
+/// The yes that a run used up.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Spent {
+    /// The turn of the message that it counts against. `None` once that message has been rewound
+    /// or cleared away, until the next one takes its place.
+    pub turn: Option<u64>,
+    /// The canonical digest of the arguments.
+    pub digest: String,
 }
 
 impl Run {
@@ -75,13 +90,50 @@ impl Ledger {
             .collect()
     }
 
-    /// What a clear must keep, without the arguments, which are the user's data.
-    pub fn carried(&self) -> Vec<Run> {
-        let kept = self.runs.iter().filter(|run| run.status == Some(ToolStatus::Unknown));
-        kept.map(|run| Run {
-            call: ToolCall { args: Value::Null, ..run.call.clone() },
-            ..run.clone()
-        })
-        .collect()
+    pub fn of<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Run> {
+        self.runs.iter().filter(move |run| run.call.name == tool)
+    }
+
+    /// The runs of `tool` that count against the message of `turn`.
+    pub fn spent<'a>(
+        &'a self,
+        tool: &'a str,
+        turn: u64,
+    ) -> impl Iterator<Item = (&'a Run, &'a Spent)> {
+        let with_consent = self.of(tool).filter_map(|run| Some((run, run.consent.as_ref()?)));
+        with_consent.filter(move |(_, spent)| spent.turn == Some(turn))
+    }
+
+    /// Leaves the consent spent from `turn` on to whatever message comes next.
+    pub fn bequeath(&mut self, turn: u64) {
+        for spent in self.runs.iter_mut().filter_map(|run| run.consent.as_mut()) {
+            spent.turn.take_if(|spent| *spent >= turn);
+        }
+    }
+
+    /// Counts bequeathed consent, and that of a turn that is `resent`, against `turn`.
+    pub fn inherit(&mut self, resent: Option<u64>, turn: u64) {
+        for spent in self.runs.iter_mut().filter_map(|run| run.consent.as_mut()) {
+            if spent.turn.is_none() || spent.turn == resent {
+                spent.turn = Some(turn);
+            }
+        }
+    }
+
+    /// What guards and `unsettled` need after a clear, without the arguments, which are the
+    /// user's data. The consent spent on the `latest` message passes to the next.
+    pub fn carried(&self, latest: Option<u64>) -> Vec<Run> {
+        let mut kept = Self::default();
+        for run in &self.runs {
+            let is_ok = |run: &Run| run.status == Some(ToolStatus::Ok);
+            let is_first_success = is_ok(run) && !kept.of(&run.call.name).any(is_ok);
+            if run.guarded || run.status == Some(ToolStatus::Unknown) || is_first_success {
+                let mut run = run.clone();
+                run.call.args = Value::Null;
+                kept.runs.push(run);
+            }
+        }
+        latest.into_iter().for_each(|turn| kept.bequeath(turn));
+        kept.runs
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod context;
 pub(crate) mod entry;
 pub(crate) mod format;
 pub(crate) mod item;
+mod judged;
 pub(crate) mod ledger;
 mod recovery;
 pub(crate) mod transcript;
@@ -40,6 +41,8 @@ pub(crate) struct History {
     /// For each state change, its entry, its key and the value it replaced.
     state_undo: Vec<(EntryId, String, Value)>,
     call_ids: BTreeSet<String>,
+    /// The stage that was active when the history was cleared.
+    carried_stage: Option<String>,
 }
 
 /// The reply that is streaming.
@@ -87,11 +90,14 @@ impl History {
 
     pub fn apply(&mut self, entry: Entry) {
         match entry {
-            Entry::TurnStart { turn, at, .. } => {
+            Entry::TurnStart { turn, at, seen, .. } => {
                 (self.turn, self.turn_is_open) = (turn, true);
-                self.push(ItemKind::Start { at });
+                self.push(ItemKind::Start { at, seen });
             }
-            Entry::User(content) => self.push(ItemKind::User(content)),
+            Entry::User(content) => {
+                self.ledger.inherit(self.resent_turn(&content), self.turn);
+                self.push(ItemKind::User(content));
+            }
             Entry::Trigger(text) => self.triggers.push(text),
             Entry::TriggersTaken(count) => {
                 let taken = self.triggers.drain(..count).collect();
@@ -118,6 +124,9 @@ impl History {
                 let previous = self.set_state(&key, value);
                 self.state_undo.push((self.entries, key, previous));
             }
+            Entry::Decisions(report) => self.push(ItemKind::Decisions(report)),
+            Entry::Stage(id) => self.push(ItemKind::Stage(id)),
+            Entry::Briefing(text) => self.push(ItemKind::Briefing(text)),
             Entry::Compaction(summary) => {
                 self.usage += summary.usage;
                 self.push(ItemKind::Summary(summary));
@@ -143,7 +152,7 @@ impl History {
                 (self.turn, self.next_step, self.usage) =
                     (carry.turn, carry.next_step, carry.usage);
                 (self.state, self.triggers) = (carry.state, carry.triggers);
-                self.ledger.runs = carry.ledger;
+                (self.ledger.runs, self.carried_stage) = (carry.ledger, carry.stage);
             }
         }
         self.entries += 1;
@@ -157,7 +166,8 @@ impl History {
             usage: self.usage,
             state: self.state.clone(),
             triggers: self.triggers.clone(),
-            ledger: self.ledger.carried(),
+            stage: self.stage().map(str::to_owned),
+            ledger: self.ledger.carried(self.latest_message().map(|(turn, _)| turn)),
         })
     }
 
@@ -233,6 +243,7 @@ impl History {
     fn rewind(&mut self, turn: u64) {
         let Some(start) = self.start_of(turn) else { return };
         let first_entry = self.items[start].entry;
+        self.ledger.bequeath(turn);
         let undone = self.items.split_off(start);
         self.items.extend(undone.into_iter().filter(|item| matches!(item.kind, ItemKind::Note(_))));
         while let Some((_, key, value)) = self.state_undo.pop_if(|undo| undo.0 > first_entry) {

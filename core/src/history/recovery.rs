@@ -4,6 +4,7 @@ use super::{
     History,
     entry::{Ending, Entry, Outcome, Piece, Reply},
     item::Item,
+    ledger::Run,
 };
 use crate::{ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage, json::clip};
 
@@ -75,6 +76,16 @@ impl History {
         Ok((Entry::Settled { id: id.to_owned(), outcome, note }, run.call.clone()))
     }
 
+    /// How `run` came out, for a model that calls the tool again.
+    pub fn result_of(&self, run: &Run) -> String {
+        let mut calls =
+            self.items.iter().rev().filter_map(Item::round).flat_map(|round| round.calls());
+        let outcome = calls
+            .find(|(call, _)| call.id == run.call.id)
+            .and_then(|(_, results)| results.latest());
+        format!("it {}", came_out(run.status, outcome))
+    }
+
     /// The entry that goes back to before `turn`.
     pub fn rewinding(&self, turn: u64) -> Result<Entry> {
         let Some(start) = self.start_of(turn) else {
@@ -101,12 +112,18 @@ impl History {
 }
 
 fn describe(call: &ToolCall, status: Option<ToolStatus>, outcome: Option<&Outcome>) -> String {
+    let args = clip(&call.args.to_string(), NOTE_BYTES);
+    format!("{}({args}) {}", call.name, came_out(status, outcome))
+}
+
+fn came_out(status: Option<ToolStatus>, outcome: Option<&Outcome>) -> String {
     let verb = match status {
         Some(ToolStatus::Ok) => "succeeded",
         Some(ToolStatus::Error) => "failed",
         _ => "may have taken effect",
     };
-    let output = outcome.map(|outcome| outcome.output.to_string()).unwrap_or_default();
-    let args = clip(&call.args.to_string(), NOTE_BYTES);
-    format!("{}({args}) {verb}: {}", call.name, clip(&output, NOTE_BYTES))
+    match outcome {
+        Some(outcome) => format!("{verb}: {}", clip(&outcome.output.to_string(), NOTE_BYTES)),
+        None => verb.into(),
+    }
 }

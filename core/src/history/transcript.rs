@@ -9,7 +9,9 @@ use super::{
     format,
     item::{ItemKind, Round},
 };
-use crate::{Citations, Error, Media, Result, ToolStatus, TurnStatus};
+use crate::{
+    Citations, DecisionReport, Error, Judgement, Media, Result, Ruling, ToolStatus, TurnStatus,
+};
 
 /// Reads the transcript of saved bytes without opening the conversation.
 ///
@@ -45,6 +47,8 @@ pub struct TranscriptEntry {
     pub citations: Option<Citations>,
     /// Parts that have no kind here, such as code that the model ran.
     pub other: Vec<Value>,
+    /// On the message that began a turn: every answer that the judge gave in it.
+    pub decisions: Vec<Judgement>,
     /// Whether this message was blocked or rejected, and so is not sent again.
     pub excluded: bool,
     /// How the turn ended. Set on its last assistant entry, which may be otherwise empty.
@@ -71,6 +75,8 @@ pub enum Role {
     Summary,
     /// turnkeep, saying what it replaced in the model's context.
     Notice,
+    /// The flow, entering the stage whose id is the text.
+    Stage,
 }
 
 /// A tool call with its result.
@@ -91,6 +97,9 @@ pub struct TranscriptToolCall {
     pub output: Value,
     /// Media that the tool attached.
     pub media: Vec<Media>,
+    /// Why it ran or did not, if a guard, a stage or `once` had a say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ruling: Option<Ruling>,
 }
 
 impl History {
@@ -98,7 +107,7 @@ impl History {
         let mut page = Page::default();
         for item in &self.items {
             match &item.kind {
-                ItemKind::Start { at } => (page.turn, page.at) = (item.turn, *at),
+                ItemKind::Start { at, .. } => (page.turn, page.at) = (item.turn, *at),
                 ItemKind::User(content) => {
                     let entry = page.add(Role::User, content.text());
                     entry.media = content.media().cloned().collect();
@@ -113,7 +122,9 @@ impl History {
                 ItemKind::Summary(summary) => _ = page.add(Role::Summary, summary.text.clone()),
                 ItemKind::Notice(text) => _ = page.add(Role::Notice, text.clone()),
                 ItemKind::End(ending) => page.end_turn(ending),
-                ItemKind::Note(_) => {}
+                ItemKind::Stage(id) => _ = page.add(Role::Stage, id.clone()),
+                ItemKind::Decisions(report) => page.add_decisions(report),
+                ItemKind::Note(_) | ItemKind::Briefing(_) => {}
             }
         }
         let text = [self.draft.logged.as_str(), &self.draft.unlogged].concat();
@@ -144,6 +155,7 @@ impl Page {
             tool_calls: Vec::new(),
             citations: None,
             other: Vec::new(),
+            decisions: Vec::new(),
             excluded: false,
             status: None,
             error: None,
@@ -171,14 +183,30 @@ impl Page {
                 status: outcome.map(|outcome| outcome.status),
                 output: outcome.map(|outcome| outcome.output.clone()).unwrap_or_default(),
                 media: outcome.map(|outcome| outcome.media.clone()).unwrap_or_default(),
+                ruling: None,
             });
+        }
+    }
+
+    fn add_decisions(&mut self, report: &DecisionReport) {
+        let turn = self.turn;
+        let mut own = self.entries.iter_mut().rev().take_while(|entry| entry.turn == turn);
+        if let Some(ruling) = &report.ruling {
+            let call =
+                own.find_map(|entry| entry.tool_calls.iter_mut().find(|call| call.id == ruling.id));
+            call.into_iter().for_each(|call| call.ruling = Some(ruling.clone()));
+        } else if let Some(prompt) =
+            own.filter(|entry| matches!(entry.role, Role::User | Role::Trigger)).last()
+        {
+            prompt.decisions.extend_from_slice(&report.answers);
         }
     }
 
     fn end_turn(&mut self, ending: &Ending) {
         let turn = self.turn;
         let own = self.entries.iter_mut().rev().take_while(|entry| entry.turn == turn);
-        let mut spoken = own.filter(|entry| !matches!(entry.role, Role::Summary | Role::Notice));
+        let mut spoken =
+            own.filter(|entry| !matches!(entry.role, Role::Summary | Role::Notice | Role::Stage));
         let entry = match spoken.next() {
             // A hook refused the prompt, which leaves nothing to show.
             None => return,

@@ -3,26 +3,23 @@
 use std::sync::Arc;
 
 use futures_channel::oneshot;
-use futures_util::FutureExt;
 
-use super::turn::ActiveTurn;
+use super::{admission::Pass, consent::SUPERSEDED, turn::ActiveTurn};
 use crate::{
-    CancelSignal, PermissionRequest, Result, Rule, StepKind, Tool, ToolCall, ToolContext,
-    ToolResult, ToolStatus,
-    history::{
-        entry::{Entry, Outcome},
-        ledger::Run,
-    },
+    Admission, CancelSignal, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
+    flow::Guard,
+    history::entry::{Entry, Outcome},
     host::Task,
     sync::before,
 };
 
-/// A call after the gate: its tool and idempotency key, or the result it gets instead.
-type Admission<'a> = Result<(&'a Tool, String), Outcome>;
+/// A call on its way, or the result that it gets instead of running.
+type OrResult<T> = Result<T, Outcome>;
 
 /// A tool that runs in a task of its own, so that it can outlive the turn.
 struct Job {
-    outcome: oneshot::Receiver<Outcome>,
+    /// `Err` if, at the last moment, it did not start.
+    outcome: oneshot::Receiver<OrResult<Outcome>>,
     deadline: Task,
     signal: CancelSignal,
 }
@@ -31,15 +28,24 @@ impl ActiveTurn {
     /// Runs the calls in order, neighbouring read-only ones side by side. After an error, the end
     /// of the turn records the rest as skipped.
     pub async fn run_calls(&self, calls: &[ToolCall]) -> Result<()> {
-        let gate = &self.session.setup.gate;
-        let is_read_only =
-            |call: &ToolCall| gate.tool(&call.name).is_some_and(|tool| tool.is_read_only);
-        for batch in calls.chunk_by(|a, b| is_read_only(a) && is_read_only(b)) {
-            let mut admissions = Vec::new();
-            for call in batch {
-                admissions.push(self.until_cancelled(self.admit(call)).await?);
+        let mut checked = Vec::new();
+        for call in calls {
+            checked.push((call, self.until_cancelled(self.check(call)).await?));
+        }
+        let valid: Vec<_> =
+            checked.iter().filter_map(|(call, tool)| Some((*call, *tool.as_ref().ok()?))).collect();
+        self.until_cancelled(self.consult(&valid)).await?;
+
+        for batch in checked.chunk_by(|(a, _), (b, _)| self.may_overlap(a) && self.may_overlap(b)) {
+            let mut admitted = Vec::new();
+            for (call, tool) in batch {
+                let admission = async {
+                    let tool = tool.clone()?;
+                    Ok((tool, self.admit(call, tool).await.map_err(|reason| refused(&reason))?))
+                };
+                admitted.push((*call, self.until_cancelled(admission).await?));
             }
-            self.run_batch(batch, admissions).await?;
+            self.run_batch(admitted).await?;
         }
         Ok(())
     }
@@ -51,55 +57,37 @@ impl ActiveTurn {
         result
     }
 
-    /// The gate: the arguments, then the tool's rule, then the hooks.
-    async fn admit(&self, call: &ToolCall) -> Admission<'_> {
+    async fn check(&self, call: &ToolCall) -> OrResult<&Tool> {
         let setup = &self.session.setup;
         let error = |reason| Outcome::new(ToolStatus::Error, reason);
-        let refused = |reason| Outcome::new(ToolStatus::Refused, format!("Not run: {reason}"));
-
         let tool = setup.gate.find(&call.name).map_err(error)?;
         tool.check(&setup.host, &call.args).await.map_err(error)?;
-        match setup.gate.rule(tool) {
-            Rule::Allow => {}
-            Rule::Deny => return Err(refused("this tool is not allowed.".into())),
-            Rule::Ask => self.ask(call, "this tool needs approval").await.map_err(refused)?,
-        }
-        setup.hooks.screen_tool(&setup.host, call).await.map_err(refused)?;
-        Ok((tool, setup.host.uuid()))
+        Ok(tool)
     }
 
-    async fn ask(&self, call: &ToolCall, reason: &str) -> Result<(), String> {
-        let Some(handler) = &self.session.setup.gate.on_permission else {
-            return Err(format!("{reason}, and there is nobody to ask."));
-        };
-        let ToolCall { id, name, args } = call.clone();
-        let request = PermissionRequest { id, name, args, reason: reason.to_owned() };
-        let new_message = self.session.open_question();
-        self.session.emit(StepKind::Permission(request.clone()));
-        match new_message.guard(handler.call(request)).await {
-            Some(Ok(verdict)) => verdict.into_result(),
-            Some(Err(error)) => Err(format!("asking for approval failed: {error}")),
-            None => Err("the user sent a new message instead of approving it.".into()),
-        }
+    /// A call that spends something must be in the ledger before the next is admitted.
+    fn may_overlap(&self, call: &ToolCall) -> bool {
+        let gate = &self.session.setup.gate;
+        gate.tool(&call.name).is_some_and(|tool| {
+            tool.is_read_only
+                && !tool.is_once
+                && gate.rule(tool).guard().and_then(Guard::consent).is_none()
+        })
     }
 
-    async fn run_batch(&self, calls: &[ToolCall], admissions: Vec<Admission<'_>>) -> Result<()> {
-        let journal = &self.session.journal;
-        let turn = journal.read(|history| history.turn);
-        for (call, admission) in calls.iter().zip(&admissions) {
-            if let Ok((tool, key)) = admission {
-                let (call, key, read_only) = (call.clone(), key.clone(), tool.is_read_only);
-                journal.record(Entry::ToolStart(Run { call, turn, key, read_only, status: None }));
-            }
+    async fn run_batch(&self, batch: Vec<(&ToolCall, OrResult<(&Tool, Pass)>)>) -> Result<()> {
+        let (calls, admissions): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+        for (_, pass) in admissions.iter().flatten() {
+            self.session.journal.record(Entry::ToolStart(pass.run.clone()));
         }
         let stored = self.flush().await;
 
-        let jobs = calls.iter().zip(admissions).map(|(call, admission)| {
-            let (tool, key) = admission?;
+        let jobs = admissions.into_iter().map(|admission| {
+            let (tool, pass) = admission?;
             stored.as_ref().map_err(|_| Outcome::skipped())?;
-            Ok(self.spawn(tool, call, key))
+            Ok(self.spawn(tool, pass))
         });
-        let jobs: Vec<Result<Job, Outcome>> = jobs.collect();
+        let jobs: Vec<OrResult<Job>> = jobs.collect();
         let signals: Vec<_> = jobs.iter().flatten().map(|job| job.signal.clone()).collect();
         let given_up = CancelSignal::new();
         let on_cancel = async {
@@ -115,6 +103,7 @@ impl ActiveTurn {
                     Ok(job) => self.await_job(call, job, &given_up).await,
                     Err(outcome) => self.log_result(call, outcome, false),
                 };
+                self.advance();
                 let setup = &self.session.setup;
                 before(given_up.cancelled(), setup.hooks.observe_tool(&setup.host, &result)).await;
             }
@@ -123,12 +112,20 @@ impl ActiveTurn {
         stored
     }
 
-    fn spawn(&self, tool: &Tool, call: &ToolCall, key: String) -> Job {
+    fn spawn(&self, tool: &Tool, Pass { run, rests_on_consent }: Pass) -> Job {
         let runtime = &self.session.setup.host.runtime;
         let (signal, (sender, outcome)) = (CancelSignal::new(), oneshot::channel());
-        let context = ToolContext::new(self.session.clone(), call.id.clone(), key, signal.clone());
-        let run = tool.run(call.args.clone(), context);
-        runtime.spawn(Box::pin(run.map(|outcome| drop(sender.send(outcome)))));
+        let context = ToolContext::new(self.session.clone(), run.call.id, run.key, signal.clone());
+        let work = tool.run(run.call.args, context);
+        let (cancel, superseded) = (self.cancel.clone(), self.superseded.clone());
+        runtime.spawn(Box::pin(async move {
+            // Checked in the tool's own task, so that nothing can come between this and its start.
+            let _ = sender.send(match () {
+                () if cancel.is_cancelled() => Err(Outcome::skipped()),
+                () if rests_on_consent && superseded.is_cancelled() => Err(refused(SUPERSEDED)),
+                () => Ok(work.await),
+            });
+        }));
         Job { outcome, deadline: runtime.sleep(tool.timeout), signal }
     }
 
@@ -140,7 +137,13 @@ impl ActiveTurn {
     ) -> ToolResult {
         let in_time = before(job.deadline, &mut job.outcome);
         let why = match before(given_up.cancelled(), in_time).await {
-            Some(Some(Ok(outcome))) => return self.log_result(call, outcome, true),
+            Some(Some(Ok(Ok(outcome)))) => return self.log_result(call, outcome, true),
+            Some(Some(Ok(Err(unstarted)))) => {
+                if unstarted.status == ToolStatus::Refused {
+                    self.rule_on(call, Admission::Refused, SUPERSEDED, Vec::new());
+                }
+                return self.log_result(call, unstarted, false);
+            }
             Some(Some(Err(oneshot::Canceled))) => {
                 "The program stopped while this call was running."
             }
@@ -152,7 +155,7 @@ impl ActiveTurn {
 
         let (session, id) = (Arc::downgrade(&self.session), call.id.clone());
         self.session.setup.host.runtime.spawn(Box::pin(async move {
-            let Ok(outcome) = job.outcome.await else { return };
+            let Ok(Ok(outcome)) = job.outcome.await else { return };
             // A tool that only gave up leaves the question of its effect open.
             if outcome.status != ToolStatus::Cancelled
                 && let Some(session) = session.upgrade()
@@ -163,4 +166,8 @@ impl ActiveTurn {
         }));
         result
     }
+}
+
+fn refused(reason: &str) -> Outcome {
+    Outcome::new(ToolStatus::Refused, format!("Not run: {reason}"))
 }

@@ -6,8 +6,11 @@
 //! Locks are taken in the order control, journal, subscribers. None is held across an `await` or
 //! while the application's code runs.
 
+mod admission;
 mod calls;
+mod consent;
 mod context_lock;
+mod deciding;
 pub(crate) mod journal;
 pub(crate) mod schedule;
 pub(crate) mod subscribers;

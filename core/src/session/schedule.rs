@@ -16,7 +16,10 @@ use super::{
 use crate::{
     CancelSignal, Content, ErrorKind, IfBusy, Origin, Overrides, Result, Step, StepKind, TurnEnd,
     error::{cancelled, closed},
-    history::entry::Entry,
+    history::{
+        History,
+        entry::{Entry, Seen},
+    },
     sync::{lock, wait_for},
 };
 
@@ -37,18 +40,27 @@ struct Message {
     content: Content,
     ticket: Arc<Ticket>,
     steps: StepSender,
+    /// How far the running turn had got when this was submitted.
+    seen: Option<Seen>,
 }
 
 /// Follows one message from its acceptance to the end of its turn.
 pub(crate) struct Ticket {
     pub cancel: CancelSignal,
+    /// Fired by any newer message, which voids the consent that this one may give.
+    pub superseded: CancelSignal,
     end: OnceLock<TurnEnd>,
     ended: Event,
 }
 
 impl Ticket {
     fn new() -> Arc<Self> {
-        Arc::new(Self { cancel: CancelSignal::new(), end: OnceLock::new(), ended: Event::new() })
+        Arc::new(Self {
+            cancel: CancelSignal::new(),
+            superseded: CancelSignal::new(),
+            end: OnceLock::new(),
+            ended: Event::new(),
+        })
     }
 
     pub async fn end(&self) -> &TurnEnd {
@@ -80,6 +92,9 @@ impl Session {
         let mut control = lock(&self.control);
         self.check_open()?;
         control.question.iter().for_each(CancelSignal::cancel);
+        let earlier =
+            control.running.iter().chain(control.queue.iter().map(|message| &message.ticket));
+        earlier.for_each(|ticket| ticket.superseded.cancel());
         match (&control.running, if_busy) {
             (Some(_), IfBusy::Reject) => return Err(busy()),
             _ if control.queue.len() >= MAX_WAITING => return Err(too_many("messages")),
@@ -91,7 +106,8 @@ impl Session {
             _ => {}
         }
         let (ticket, (steps, stream)) = (Ticket::new(), StepSender::channel(true));
-        control.queue.push_back(Message { content, ticket: ticket.clone(), steps });
+        let seen = control.running.as_ref().map(|_| self.journal.read(History::seen));
+        control.queue.push_back(Message { content, ticket: ticket.clone(), steps, seen });
         self.start_next(&mut control);
         Ok((ticket, stream))
     }
@@ -194,13 +210,13 @@ impl Session {
         if control.running.is_some() || self.closing.is_cancelled() {
             return;
         }
-        let (ticket, content) = match control.queue.pop_front() {
+        let (ticket, content, seen) = match control.queue.pop_front() {
             Some(message) => {
                 lock(&self.subscribers).add(message.steps);
-                (message.ticket, Some(message.content))
+                (message.ticket, Some(message.content), message.seen)
             }
             None if self.journal.read(|history| history.triggers.is_empty()) => return,
-            None => (Ticket::new(), None),
+            None => (Ticket::new(), None, None),
         };
         control.running = Some(ticket.clone());
         self.is_idle.store(false, Ordering::SeqCst);
@@ -208,10 +224,10 @@ impl Session {
         let origin = if content.is_some() { Origin::User } else { Origin::Trigger };
         let (turn, at) = (self.journal.read(|history| history.turn) + 1, self.setup.host.now_ms());
         self.journal.forget_failures();
-        self.journal.record(Entry::TurnStart { turn, origin, at });
+        self.journal.record(Entry::TurnStart { turn, origin, at, seen });
         lock(&self.subscribers).turn = turn;
         let overrides = mem::take(&mut control.next_overrides);
-        ActiveTurn::start(self.clone(), ticket.cancel.clone(), overrides, origin, content);
+        ActiveTurn::start(self.clone(), &ticket, overrides, origin, content);
     }
 
     fn check_open(&self) -> Result<()> {

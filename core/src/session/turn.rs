@@ -1,13 +1,15 @@
 //! A turn from its start to its end, and what a driver may do in between.
 
 use std::{
+    collections::BTreeMap,
+    future::pending,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use serde_json::Value;
 
-use super::{Session, context_lock::Held};
+use super::{Session, consent::Hearings, context_lock::Held, schedule::Ticket};
 use crate::{
     CancelSignal, Content, ErrorKind, Origin, Overrides, Prompt, Result, StepKind, TurnEnd,
     TurnStatus, Usage,
@@ -21,9 +23,15 @@ const GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) struct ActiveTurn {
     pub session: Arc<Session>,
+    pub number: u64,
     pub prompt: Prompt,
     pub overrides: Overrides,
     pub cancel: CancelSignal,
+    /// Fired by any newer message from the user.
+    pub(super) superseded: CancelSignal,
+    /// Fired when the questions that were asked beside the model call have their answers.
+    pub(super) message_judged: CancelSignal,
+    pub(super) hearings: Mutex<Hearings>,
     usage: Mutex<Usage>,
 }
 
@@ -31,7 +39,7 @@ impl ActiveTurn {
     /// Runs the turn whose start has just been logged. Without `content` it answers the triggers.
     pub(super) fn start(
         session: Arc<Session>,
-        cancel: CancelSignal,
+        ticket: &Ticket,
         overrides: Overrides,
         origin: Origin,
         content: Option<Content>,
@@ -39,7 +47,17 @@ impl ActiveTurn {
         let triggers =
             || session.journal.read(|history| history.triggers.iter().cloned().collect());
         let prompt = Prompt { origin, content: content.unwrap_or_else(triggers) };
-        let turn = Self { session, prompt, overrides, cancel, usage: Mutex::default() };
+        let turn = Self {
+            number: session.journal.read(|history| history.turn),
+            session,
+            prompt,
+            overrides,
+            cancel: ticket.cancel.clone(),
+            superseded: ticket.superseded.clone(),
+            message_judged: CancelSignal::new(),
+            hearings: Mutex::default(),
+            usage: Mutex::default(),
+        };
 
         // With nobody to refuse it, the prompt is in the history by the time `send` returns.
         let is_screened = turn.session.setup.hooks.screens_turns();
@@ -118,7 +136,22 @@ impl ActiveTurn {
             })?;
             self.log_prompt();
         }
-        setup.driver.run(self).await
+
+        let beside = self.receive_message().await?;
+        let judging = async {
+            if !beside.is_empty() {
+                self.ask_judge(&beside, &BTreeMap::new()).await;
+            }
+            self.message_judged.cancel();
+            pending::<()>().await;
+        };
+        let answering = async {
+            let output = setup.driver.run(self).await?;
+            // The answers belong to this turn. A cancel now only gives up on them.
+            self.cancel.guard(self.message_judged.cancelled()).await;
+            Ok(output)
+        };
+        before(judging, answering).await.unwrap_or_else(|| Err(cancelled()))
     }
 
     fn log_prompt(&self) {

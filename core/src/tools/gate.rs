@@ -1,13 +1,20 @@
 //! Which tools there are, and which rule each call falls under.
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::{ErrorKind, PermissionRequest, Result, Tool, sync::Callback};
+use crate::{
+    Decisions, ErrorKind, PermissionRequest, Result, Tool,
+    flow::{self, Flow, Guard},
+    sync::Callback,
+};
 
 /// Who decides whether a tool's calls run.
+///
+/// As JSON it is `"allow"`, `"deny"`, `"ask"`, or `{ "when": guard }` with an optional
+/// `"unsure": "ask"`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
+#[serde(try_from = "Value")]
 #[non_exhaustive]
 pub enum Rule {
     /// They run.
@@ -16,6 +23,39 @@ pub enum Rule {
     Deny,
     /// A person is asked each time. With nobody to ask, they are refused.
     Ask,
+    /// They run when the guard holds.
+    When(Guard),
+    /// They run when the guard holds. When it is unknown, a person is asked.
+    WhenOrAsk(Guard),
+}
+
+impl Rule {
+    pub(crate) fn guard(&self) -> Option<&Guard> {
+        match self {
+            Self::When(guard) | Self::WhenOrAsk(guard) => Some(guard),
+            Self::Allow | Self::Deny | Self::Ask => None,
+        }
+    }
+}
+
+impl TryFrom<Value> for Rule {
+    type Error = String;
+
+    fn try_from(json: Value) -> Result<Self, String> {
+        let unknown_key = json
+            .as_object()
+            .and_then(|rule| rule.keys().find(|key| *key != "when" && *key != "unsure"));
+        match (json.as_str(), json.get("when"), json.get("unsure")) {
+            (Some("allow"), ..) => Ok(Self::Allow),
+            (Some("deny"), ..) => Ok(Self::Deny),
+            (Some("ask"), ..) => Ok(Self::Ask),
+            (Some(other), ..) => Err(format!("unknown variant `{other}`, expected one of `allow`, `deny`, `ask`")),
+            _ if unknown_key.is_some() => Err(format!("unknown field `{}`, expected `when` or `unsure`", unknown_key.map_or("", |key| key))),
+            (_, Some(guard), Some(unsure)) if unsure == "ask" => guard.clone().try_into().map(Self::WhenOrAsk),
+            (_, Some(guard), unsure) if unsure.is_none_or(|unsure| unsure == "refuse") => guard.clone().try_into().map(Self::When),
+            _ => Err("a rule is \"allow\", \"deny\", \"ask\", or { when, unsure: \"refuse\" or \"ask\" }".into()),
+        }
+    }
 }
 
 /// The answer of a hook or a person.
@@ -48,6 +88,8 @@ pub(crate) struct Gate {
     /// By a tool's name, or by a prefix that ends in `*`.
     pub rules: Vec<(String, Rule)>,
     pub on_permission: Option<Callback<PermissionRequest, Verdict>>,
+    pub decisions: Decisions,
+    pub flow: Option<Flow>,
 }
 
 impl Gate {
@@ -70,7 +112,7 @@ impl Gate {
                 )));
             }
         }
-        Ok(())
+        flow::check::check(self)
     }
 
     pub fn tool(&self, name: &str) -> Option<&Tool> {
@@ -85,9 +127,7 @@ impl Gate {
     /// The most specific rule: one for its name, then its own, then the longest prefix.
     pub fn rule<'a>(&'a self, tool: &'a Tool) -> &'a Rule {
         let by_name = self.rules.iter().rfind(|(pattern, _)| pattern == tool.name());
-        let covers =
-            |pattern: &str| pattern.strip_suffix('*').is_some_and(|p| tool.name().starts_with(p));
-        let by_prefix = self.rules.iter().filter(|(pattern, _)| covers(pattern));
+        let by_prefix = self.rules.iter().filter(|(pattern, _)| covers(pattern, tool.name()));
         let by_prefix = by_prefix.max_by_key(|(pattern, _)| pattern.len());
         let rule = by_name.map(|(_, rule)| rule).or(tool.rule.as_ref());
         rule.or(by_prefix.map(|(_, rule)| rule)).unwrap_or(&Rule::Allow)
@@ -99,4 +139,9 @@ impl Gate {
             false => self.tools.iter().map(Tool::name).collect::<Vec<_>>().join(", "),
         }
     }
+}
+
+/// Whether `pattern`, a name or a prefix that ends in `*`, covers the tool called `name`.
+pub(crate) fn covers(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
 }

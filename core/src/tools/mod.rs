@@ -12,8 +12,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    BoxError, ErrorKind, Result, Rule, ToolContext, ToolStatus, history::entry::Outcome,
-    host::Host, json, sync::Callback,
+    BoxError, ErrorKind, Result, Rule, ToolContext, ToolStatus, flow::Guard,
+    history::entry::Outcome, host::Host, json, sync::Callback,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -46,6 +46,7 @@ pub struct Tool {
     validator: Option<Callback<Value, ()>>,
     pub(crate) rule: Option<Rule>,
     pub(crate) is_read_only: bool,
+    pub(crate) is_once: bool,
     pub(crate) timeout: Duration,
 }
 
@@ -76,6 +77,7 @@ impl Tool {
             validator: None,
             rule: None,
             is_read_only: false,
+            is_once: false,
             timeout: DEFAULT_TIMEOUT,
         }
     }
@@ -145,6 +147,22 @@ impl Tool {
     #[must_use]
     pub fn rule(mut self, rule: Rule) -> Self {
         self.rule = Some(rule);
+        self
+    }
+
+    /// Lets a call run only when `guard` holds. `when(confirmed())` asks for the user's consent.
+    #[must_use]
+    pub fn when(self, guard: impl Into<Guard>) -> Self {
+        self.rule(Rule::When(guard.into()))
+    }
+
+    /// Lets the tool run once in the whole conversation, whatever is rewound or cleared.
+    ///
+    /// It is spent when it starts, and released only by an error that it returns uncancelled, or
+    /// by being [settled](crate::Connection::settle) as not done.
+    #[must_use]
+    pub fn once(mut self) -> Self {
+        self.is_once = true;
         self
     }
 

@@ -101,14 +101,9 @@ pub(crate) fn body(head: &Object, history: &History, trial: &[Edit]) -> Vec<u8> 
 }
 
 /// A request that stands apart from any history.
-pub(crate) fn single(system: &str, prompt: &str) -> Vec<u8> {
-    let contents = vec![content("user", vec![part::encode_text(prompt)])];
-    let mut body = Vec::new();
-    json::write(
-        &mut body,
-        &object([("systemInstruction", instruction(system)), ("contents", contents.into())]),
-    );
-    body
+pub(crate) fn single(mut head: Object, prompt: &str) -> Vec<u8> {
+    head.insert("contents".into(), vec![content("user", vec![part::encode_text(prompt)])].into());
+    json::to_bytes(&head)
 }
 
 /// The contents that `item` becomes, each followed by a comma.
@@ -131,11 +126,18 @@ fn encode(item: &Item, changes: &[Change]) -> Vec<u8> {
             .map(|text| aside("Event from the application, not from the user", text))
             .collect(),
         ItemKind::Note(text) => vec![aside("Note from the application, not from the user", text)],
+        ItemKind::Briefing(text) => {
+            vec![aside("Instructions from the application, not from the user", text)]
+        }
         ItemKind::Summary(summary) => {
             vec![aside("Summary of the conversation so far", &summary.text)]
         }
         ItemKind::Round(round) => vec![reply(round, changes), results(round, changes)],
-        ItemKind::Start { .. } | ItemKind::Notice(_) | ItemKind::End(_) => Vec::new(),
+        ItemKind::Start { .. }
+        | ItemKind::Stage(_)
+        | ItemKind::Decisions(_)
+        | ItemKind::Notice(_)
+        | ItemKind::End(_) => Vec::new(),
     };
     let mut bytes = Vec::new();
     for content in contents.iter().filter(|content| content["parts"].get(0).is_some()) {

@@ -3,14 +3,18 @@
 //! These are the JavaScript options without their functions, and the keys of an agent file. Names
 //! are camelCase; snake_case is read too. An unknown key is an error.
 
+pub(crate) mod decisions;
+
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use self::decisions::{DecisionSpec, JudgeSpec};
 use crate::{
     Api, BoxError, BuiltinTool, Compaction, ErrorKind, GeminiConfig, Result, Retry, Rule,
     ThinkingLevel, Tool, ToolContext,
+    flow::{Flow, Guard},
 };
 
 /// The settings of an agent, apart from its credentials, store and functions.
@@ -64,7 +68,14 @@ pub struct AgentSpec {
     /// The application's tools, by name.
     tools: Option<BTreeMap<String, ToolSpec>>,
     /// Rules by a tool's name or by `prefix*`. A name beats the tool's own rule, which beats a prefix.
+    #[cfg_attr(feature = "typescript", ts(type = "Record<string, Rule>", optional))]
     rules: Option<BTreeMap<String, Rule>>,
+    /// The questions that guards and transitions may name, by id.
+    decisions: Option<BTreeMap<String, DecisionSpec>>,
+    /// Who judges consent and answers the questions. Gemini's Decisions API by default.
+    judge: Option<JudgeSpec>,
+    /// The stages that the conversation goes through.
+    flow: Option<Flow>,
 }
 
 impl AgentSpec {
@@ -123,7 +134,14 @@ impl AgentSpec {
         for (pattern, rule) in self.rules.into_iter().flatten() {
             config = config.rule(pattern, rule);
         }
-        Ok(config)
+        for (id, spec) in self.decisions.into_iter().flatten() {
+            config.gate.decisions = spec.add_to(config.gate.decisions, &id)?;
+        }
+        config = set(config, self.flow, GeminiConfig::flow);
+        match self.judge {
+            Some(judge) => judge.apply(config),
+            None => Ok(config),
+        }
     }
 }
 
@@ -137,7 +155,18 @@ pub struct ToolSpec {
     /// A JSON Schema for its arguments, with an object at the root. None by default.
     parameters: Option<Value>,
     /// Who decides whether a call runs. `allow` by default.
+    #[cfg_attr(feature = "typescript", ts(type = "Rule", optional))]
     rule: Option<Rule>,
+    /// Lets a call run only when this guard holds. `confirmed` asks for the user's consent.
+    #[cfg_attr(feature = "typescript", ts(type = "Guard", optional))]
+    when: Option<Guard>,
+    /// What happens to a call whose guard is neither true nor false. `refuse` by default.
+    unsure: Option<Unsure>,
+    /// Lets it run once in the whole conversation, whatever is rewound or cleared.
+    once: Option<bool>,
+    /// The program that runs it, and its arguments. For agent files only.
+    #[cfg_attr(feature = "typescript", ts(skip))]
+    command: Option<Vec<String>>,
     /// Promises that it changes nothing, so that its calls may run side by side.
     #[serde(alias = "read_only")]
     read_only: Option<bool>,
@@ -146,7 +175,22 @@ pub struct ToolSpec {
     timeout_ms: Option<u64>,
 }
 
+/// What happens to a call whose guard is unknown.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Unsure {
+    Refuse,
+    Ask,
+}
+
 impl ToolSpec {
+    /// The program that is to run it, and its arguments. A host that cannot start programs must
+    /// refuse a tool that has one.
+    pub fn command(&self) -> Option<&[String]> {
+        self.command.as_deref()
+    }
+
     /// The tool that this describes, running `function`.
     pub fn tool<F>(
         &self,
@@ -158,7 +202,15 @@ impl ToolSpec {
     {
         let parameters = self.parameters.clone().unwrap_or_else(|| json!({"type": "object"}));
         let mut tool = Tool::new(name, &self.description, parameters, function);
-        tool = set(tool, self.rule.clone(), Tool::rule);
+        let invalid = |problem| Err(ErrorKind::Config.because(format!("tools.{name}.{problem}")));
+        let rule = match (self.rule.clone(), self.when.clone(), self.unsure) {
+            (Some(_), Some(_), _) => return invalid("when: set `rule` or `when`, not both"),
+            (_, None, Some(_)) => return invalid("unsure: it needs a guard in `when`"),
+            (_, Some(guard), Some(Unsure::Ask)) => Some(Rule::WhenOrAsk(guard)),
+            (rule, guard, _) => guard.map(Rule::When).or(rule),
+        };
+        tool = set(tool, rule, Tool::rule);
+        tool.is_once = self.once.unwrap_or(false);
         tool = set(tool, self.timeout_ms.map(Duration::from_millis), Tool::timeout);
         tool.is_read_only = self.read_only.unwrap_or(false);
         tool.check_declaration()?;

@@ -1,0 +1,125 @@
+//! The history as decisions see it: what the user said, what they had seen, and the stage.
+
+use super::{
+    History,
+    entry::Seen,
+    item::{Item, ItemKind},
+};
+use crate::{Content, Conversation, Line, TurnStatus, json::floor_boundary};
+
+impl History {
+    /// How much of the running turn the user can have seen by now.
+    pub fn seen(&self) -> Seen {
+        let replies = self.latest_turn().iter().filter_map(Item::round).count();
+        Seen {
+            turn: self.turn,
+            replies,
+            bytes: self.draft.logged.len() + self.draft.unlogged.len(),
+        }
+    }
+
+    /// At least the last `turns` lines for the judge, whatever compaction has done.
+    ///
+    /// The agent's words stop where they stood when the user's latest message was submitted:
+    /// nobody agrees to text they have not seen. Triggers and summaries are left out altogether.
+    pub fn conversation(&self, turns: usize) -> Conversation {
+        let is_caller = |item: &Item| matches!(item.kind, ItemKind::User(_)) && !item.is_omitted();
+        let Some(caller) = self.items.iter().rposition(is_caller) else {
+            return Conversation::default();
+        };
+        let (first_unseen, bytes_seen) = self.first_unseen(caller);
+
+        let (mut lines, mut blocked_turn) = (Vec::new(), None);
+        for (index, item) in self.items.iter().enumerate().rev() {
+            match &item.kind {
+                _ if index < caller && lines.len() >= turns => break,
+                ItemKind::End(ending) if ending.status == TurnStatus::Blocked => {
+                    blocked_turn = Some(item.turn)
+                }
+                ItemKind::User(content) if is_caller(item) => {
+                    lines.push(Line::caller(words(content)))
+                }
+                ItemKind::Round(round) => {
+                    if !(first_unseen..caller).contains(&index) {
+                        let results: Vec<_> = item.results().collect();
+                        lines.extend(results.iter().rev().map(|(call, outcome)| {
+                            Line::tool(
+                                &call.name,
+                                format_args!("{:?} {}", outcome.status, outcome.output),
+                            )
+                        }));
+                    }
+                    let mut text = round.reply.text();
+                    match index {
+                        _ if index > first_unseen || blocked_turn == Some(item.turn) => {
+                            text.clear()
+                        }
+                        _ if index == first_unseen => {
+                            text.truncate(floor_boundary(&text, bytes_seen))
+                        }
+                        _ => {}
+                    }
+                    lines.extend((!text.trim().is_empty()).then(|| Line::agent(text)));
+                }
+                _ => {}
+            }
+        }
+        lines.reverse();
+        Conversation::logged(lines, self.items[caller].turn)
+    }
+
+    /// The id of the stage last entered.
+    pub fn stage(&self) -> Option<&str> {
+        let entered = self.items.iter().rev().find_map(|item| match &item.kind {
+            ItemKind::Stage(id) => Some(id),
+            _ => None,
+        });
+        entered.or(self.carried_stage.as_ref()).map(String::as_str)
+    }
+
+    /// The latest stage instructions that the model still reads.
+    pub fn briefing(&self) -> Option<&str> {
+        self.context().into_iter().rev().find_map(|item| match &item.kind {
+            ItemKind::Briefing(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The turn of the user's latest message, and that message.
+    pub(super) fn latest_message(&self) -> Option<(u64, &Content)> {
+        self.items.iter().rev().find_map(|item| match &item.kind {
+            ItemKind::User(content) => Some((item.turn, content)),
+            _ => None,
+        })
+    }
+
+    /// The turn that `content` sends again: the same message, after a turn that did not finish.
+    pub(super) fn resent_turn(&self, content: &Content) -> Option<u64> {
+        let (turn, _) = self.latest_message().filter(|(_, latest)| *latest == content)?;
+        let is_done = |item: &Item| matches!(&item.kind, ItemKind::End(end) if end.status == TurnStatus::Done);
+        self.items.iter().rev().all(|item| item.turn != turn || !is_done(item)).then_some(turn)
+    }
+
+    /// The first item that the author of message `caller` had not seen whole, and how many bytes
+    /// of its text they had.
+    fn first_unseen(&self, caller: usize) -> (usize, usize) {
+        let start = self.start_of(self.items[caller].turn).map(|start| &self.items[start].kind);
+        let Some(ItemKind::Start { seen: Some(seen), .. }) = start else { return (caller, 0) };
+        let earlier = self.items[..caller].iter().enumerate();
+        let mut replies =
+            earlier.filter(|(_, item)| item.turn >= seen.turn && item.round().is_some());
+        let mut passed = 0;
+        let unseen = replies.find(|(_, item)| {
+            passed += 1;
+            item.turn > seen.turn || passed > seen.replies
+        });
+        unseen.map_or((caller, 0), |(index, item)| {
+            (index, if item.turn == seen.turn { seen.bytes } else { 0 })
+        })
+    }
+}
+
+fn words(content: &Content) -> String {
+    let attachments = content.media().map(|media| format!(" [attachment: {}]", media.mime_type()));
+    attachments.fold(content.text(), |text, attachment| text + &attachment).trim_start().into()
+}

@@ -1,0 +1,148 @@
+//! The gate: the stage, then the tool's rule, then the hooks.
+
+use super::turn::ActiveTurn;
+use crate::{
+    Admission, DecisionReport, Judgement, PermissionRequest, Rule, Ruling, StepKind, Tool,
+    ToolCall, ToolStatus,
+    flow::{
+        Guard,
+        evaluate::{Finding, Truth},
+    },
+    history::ledger::{Run, Spent},
+    json,
+};
+
+/// Leave to start one call.
+pub(super) struct Pass {
+    pub run: Run,
+    /// Whether it rests on the user's yes, which a newer message voids up to the last moment.
+    pub rests_on_consent: bool,
+}
+
+impl ActiveTurn {
+    /// Decides one call. A refusal is the reason, in words for the model.
+    pub(super) async fn admit(&self, call: &ToolCall, tool: &Tool) -> Result<Pass, String> {
+        let setup = &self.session.setup;
+        let rule = setup.gate.rule(tool);
+        if let Some(reason) = self.bar(call, tool) {
+            self.rule_on(call, Admission::Refused, &reason, Vec::new());
+            return Err(reason);
+        }
+        let mut rests_on_consent = false;
+        match rule {
+            Rule::Allow => {}
+            Rule::Deny => return Err("this tool is not allowed.".into()),
+            Rule::Ask => self.ask_person(call, "this tool needs approval").await?,
+            Rule::When(guard) => {
+                rests_on_consent = self.apply_guard(call, tool, guard, false).await?
+            }
+            Rule::WhenOrAsk(guard) => {
+                rests_on_consent = self.apply_guard(call, tool, guard, true).await?
+            }
+        }
+        setup.hooks.screen_tool(&setup.host, call).await?;
+
+        let spent = Spent { turn: Some(self.number), digest: json::canonical_digest(&call.args) };
+        let run = Run {
+            call: call.clone(),
+            turn: self.number,
+            key: setup.host.uuid(),
+            read_only: tool.is_read_only,
+            guarded: tool.is_once || rule.guard().is_some(),
+            consent: rule.guard().and_then(Guard::consent).map(|_| spent),
+            status: None,
+        };
+        Ok(Pass { run, rests_on_consent })
+    }
+
+    /// What rules a call out whatever any judge or person says.
+    pub(super) fn bar(&self, call: &ToolCall, tool: &Tool) -> Option<String> {
+        if let Some(stage) = self.session.stage().filter(|stage| !stage.allows(tool.name())) {
+            return Some(format!("this tool cannot be used in stage `{}`.", stage.id));
+        }
+        let needs_consent =
+            self.session.setup.gate.rule(tool).guard().and_then(Guard::consent).is_some();
+        let digest = needs_consent.then(|| json::canonical_digest(&call.args));
+        self.session.journal.read(|history| {
+            let mut admitted = history.ledger.spent(tool.name(), self.number);
+            if let Some((first, _)) = admitted.find(|(_, spent)| Some(&spent.digest) == digest.as_ref()) {
+                let result = history.result_of(first);
+                return Some(format!("this very call was already made on the user's yes, and {result}. Do not repeat it."));
+            }
+            let first = history.ledger.of(tool.name()).find(|run| tool.is_once && run.status != Some(ToolStatus::Error))?;
+            Some(format!("this tool can be used only once. It was, and {}.", history.result_of(first)))
+        })
+    }
+
+    /// Says whether the call is admitted on the strength of the user's yes.
+    async fn apply_guard(
+        &self,
+        call: &ToolCall,
+        tool: &Tool,
+        guard: &Guard,
+        may_ask: bool,
+    ) -> Result<bool, String> {
+        self.consult(&[(call, tool)]).await;
+        let (consent, answer) = self.consent(call, tool);
+        let Finding { truth, because } = self.evaluate(guard, &call.args, consent);
+        let mut answers = self.governing_answers(guard);
+        answers.extend(answer);
+
+        let without_consent = self.evaluate(guard, &call.args, Finding::new(Truth::False, ""));
+        let rests_on_consent = without_consent.truth != Truth::True;
+        let doubt = match truth {
+            Truth::False => None,
+            _ if self.has_unsettled(tool) => {
+                Some("an earlier call of this tool may or may not have taken effect")
+            }
+            Truth::Unknown => may_ask.then_some(because.as_str()),
+            Truth::True => {
+                self.rule_on(call, Admission::Admitted, &because, answers);
+                return Ok(rests_on_consent);
+            }
+        };
+        let verdict = match doubt {
+            Some(doubt) => {
+                self.rule_on(call, Admission::Asked, doubt, answers.clone());
+                self.ask_person(call, doubt).await
+            }
+            None => Err(format!("{because}. Tell the user, and ask them before you try again.")),
+        };
+        match &verdict {
+            Ok(()) => self.rule_on(call, Admission::Admitted, "a person approved it", answers),
+            Err(reason) => self.rule_on(call, Admission::Refused, reason, answers),
+        }
+        verdict.map(|()| guard.consent().is_some())
+    }
+
+    pub(super) fn has_unsettled(&self, tool: &Tool) -> bool {
+        let is_unsettled = |run: &Run| run.status == Some(ToolStatus::Unknown) && !run.read_only;
+        self.session.journal.read(|history| history.ledger.of(tool.name()).any(is_unsettled))
+    }
+
+    pub(super) fn rule_on(
+        &self,
+        call: &ToolCall,
+        verdict: Admission,
+        reason: &str,
+        answers: Vec<Judgement>,
+    ) {
+        let ruling = Ruling { id: call.id.clone(), verdict, reason: reason.into(), answers };
+        self.report(DecisionReport { ruling: Some(ruling), ..DecisionReport::default() });
+    }
+
+    async fn ask_person(&self, call: &ToolCall, reason: &str) -> Result<(), String> {
+        let Some(handler) = &self.session.setup.gate.on_permission else {
+            return Err(format!("{reason}, and there is nobody to ask."));
+        };
+        let ToolCall { id, name, args } = call.clone();
+        let request = PermissionRequest { id, name, args, reason: reason.to_owned() };
+        let new_message = self.session.open_question();
+        self.session.emit(StepKind::Permission(request.clone()));
+        match new_message.guard(handler.call(request)).await {
+            Some(Ok(verdict)) => verdict.into_result(),
+            Some(Err(error)) => Err(format!("asking for approval failed: {error}")),
+            None => Err("the user sent a new message instead of approving it.".into()),
+        }
+    }
+}

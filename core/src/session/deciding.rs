@@ -1,0 +1,140 @@
+//! The place of decisions in a turn: what is asked when a message arrives, and how the flow moves.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::{Session, turn::ActiveTurn};
+use crate::{
+    Decision, DecisionReport, Judgement, Origin, Result, State, StepKind, ToolStatus,
+    flow::{
+        Guard, Stage,
+        evaluate::{Facts, Finding, Truth},
+        guard::scope_of,
+    },
+    history::entry::Entry,
+    host::millis,
+};
+
+impl Session {
+    pub(crate) fn stage(&self) -> Option<&Stage> {
+        let flow = self.setup.gate.flow.as_ref()?;
+        self.journal.read(|history| flow.active(history.stage()))
+    }
+}
+
+impl ActiveTurn {
+    /// Retires the last message's answers and moves the flow. Gives the questions about the new
+    /// message that nothing waits for, to be asked beside the model call.
+    pub(super) async fn receive_message(&self) -> Result<BTreeSet<String>> {
+        let gate = &self.session.setup.gate;
+        if !gate.decisions.bank().is_empty() {
+            self.ask_judge(&BTreeSet::new(), &BTreeMap::new()).await;
+        }
+        if self.prompt.origin != Origin::User {
+            return Ok(BTreeSet::new());
+        }
+
+        let stage = self.session.stage();
+        let transitions =
+            gate.flow.iter().zip(stage).flat_map(|(flow, stage)| flow.transitions(stage));
+        let scope = scope_of(transitions.map(|transition| &transition.when));
+        let mut ids = gate.decisions.select(&scope);
+        // The tools' questions ride along for free, but are not worth a request that no call may need.
+        if !ids.is_empty() {
+            let tools = gate
+                .tools
+                .iter()
+                .filter(|tool| stage.is_none_or(|stage| stage.allows(tool.name())));
+            ids.extend(
+                gate.decisions
+                    .governing(&scope_of(tools.filter_map(|tool| gate.rule(tool).guard()))),
+            );
+            self.flush().await?;
+        }
+        if !gate.decisions.governing(&scope).is_empty() {
+            self.until_cancelled(self.ask_judge(&std::mem::take(&mut ids), &BTreeMap::new()))
+                .await?;
+        }
+        self.advance();
+        Ok(ids)
+    }
+
+    /// Makes one round, logs and emits it, and gives its answers.
+    pub(super) async fn ask_judge(
+        &self,
+        ids: &BTreeSet<String>,
+        unstored: &BTreeMap<String, Decision>,
+    ) -> Vec<Judgement> {
+        let decisions = &self.session.setup.gate.decisions;
+        let conversation =
+            self.session.journal.read(|history| history.conversation(decisions.history_len()));
+        let round = decisions.ask_with(ids, unstored, &conversation, &self.state()).await;
+        if !round.answers.is_empty() {
+            let (answers, latency_ms) = (round.answers.clone(), millis(round.latency));
+            self.report(DecisionReport { answers, latency_ms, error: round.error, ruling: None });
+        }
+        round.answers
+    }
+
+    pub(super) fn report(&self, report: DecisionReport) {
+        self.session.journal.record(Entry::Decisions(report.clone()));
+        self.session.emit(StepKind::Decisions(report));
+    }
+
+    /// Takes the first transition whose guard holds.
+    pub(super) fn advance(&self) {
+        let Some((flow, stage)) = self.session.setup.gate.flow.as_ref().zip(self.session.stage())
+        else {
+            return;
+        };
+        let no_call = || Finding::new(Truth::Unknown, "there is no call");
+        let holds = |guard| self.evaluate(guard, &Value::Null, no_call()).truth == Truth::True;
+        let taken = flow.transitions(stage).find(|transition| holds(&transition.when));
+        if let Some(transition) = taken.filter(|transition| transition.to != stage.id) {
+            self.session.journal.record(Entry::Stage(transition.to.clone()));
+            self.session.emit(StepKind::Stage { id: transition.to.clone() });
+        }
+    }
+
+    /// Tells the model of its stage, unless the context already does. A compaction, a rewind or a
+    /// clear may have taken that away.
+    pub fn brief(&self) {
+        let Some(briefing) = self.session.stage().map(Stage::briefing) else { return };
+        self.session.journal.update(|history| {
+            let is_news = history.briefing() != Some(&briefing);
+            (is_news.then_some(Entry::Briefing(briefing)), ())
+        });
+    }
+
+    pub(super) fn evaluate(&self, guard: &Guard, args: &Value, consent: Finding) -> Finding {
+        let has_succeeded = |tool: &str| {
+            self.session.journal.read(|history| {
+                let has = |status| history.ledger.of(tool).any(|run| run.status == Some(status));
+                Some(has(ToolStatus::Ok))
+                    .filter(|&succeeded| succeeded || !has(ToolStatus::Unknown))
+            })
+        };
+        let decisions = &self.session.setup.gate.decisions;
+        guard.evaluate(&Facts {
+            state: &self.state(),
+            decisions,
+            args,
+            consent,
+            has_succeeded: &has_succeeded,
+        })
+    }
+
+    pub(super) fn governing_answers(&self, guard: &Guard) -> Vec<Judgement> {
+        let (decisions, state) = (&self.session.setup.gate.decisions, self.state());
+        decisions
+            .governing(&guard.scope())
+            .iter()
+            .filter_map(|id| decisions.answer(id, &state))
+            .collect()
+    }
+
+    fn state(&self) -> State {
+        State::of(self.session.journal.clone())
+    }
+}

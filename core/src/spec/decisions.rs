@@ -1,0 +1,132 @@
+//! Questions and their judge, as data.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::set;
+use crate::{
+    Decision, Decisions, ErrorKind, GeminiConfig, Question, Result, gemini::judges::JudgeChoice,
+};
+
+/// A question that the judge answers about the conversation.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct DecisionSpec {
+    /// The kind of answer.
+    #[serde(rename = "type")]
+    kind: QuestionKind,
+    /// The question.
+    instructions: String,
+    /// For a boolean, `{ true, false }`; for a choice, descriptions by name; for a score, the levels.
+    #[cfg_attr(
+        feature = "typescript",
+        ts(type = "Record<string, string> | readonly string[]", optional)
+    )]
+    criteria: Option<Value>,
+    /// The certainty below which the outcome is `unsure`. 0.85 for a boolean, else 0.6.
+    #[serde(alias = "at_least")]
+    at_least: Option<f64>,
+    /// The state key that gets a sure answer. It outlasts the turn, so it is no use for consent.
+    writes: Option<String>,
+    /// Describes one more option for a choice, which gives the outcome `none`.
+    #[serde(alias = "or_none")]
+    or_none: Option<String>,
+    /// The path of an array in the state that holds a choice's options.
+    #[serde(alias = "options_from")]
+    options_from: Option<String>,
+    /// Has it asked about every message, whether or not a guard names it.
+    standing: Option<bool>,
+}
+
+/// The kind of a question.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum QuestionKind {
+    Boolean,
+    Choice,
+    Score,
+}
+
+impl DecisionSpec {
+    pub fn add_to(self, decisions: Decisions, id: &str) -> Result<Decisions> {
+        let question = self.question().map_err(|expected| {
+            ErrorKind::Config.because(format!("decisions.{id}.criteria: expected {expected}"))
+        })?;
+        let mut decision = set(Decision::new(question), self.at_least, Decision::at_least);
+        decision = set(decision, self.writes, Decision::writes);
+        decision = set(decision, self.or_none, Decision::or_none);
+        decision = set(decision, self.options_from, Decision::options_from);
+        Ok(decisions.question(id, decision).standing((self.standing == Some(true)).then_some(id)))
+    }
+
+    fn question(&self) -> Result<Question, &'static str> {
+        let (instructions, criteria) =
+            (&self.instructions, self.criteria.as_ref().unwrap_or(&Value::Null));
+        let listed = criteria
+            .as_array()
+            .and_then(|items| items.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
+        let named: Option<Vec<_>> = criteria.as_object().and_then(|fields| {
+            fields.iter().map(|(name, text)| Some((name.as_str(), text.as_str()?))).collect()
+        });
+        match self.kind {
+            QuestionKind::Boolean if criteria.is_null() => Ok(Question::boolean(instructions)),
+            QuestionKind::Boolean => match named.as_deref() {
+                Some([("true", yes), ("false", no)] | [("false", no), ("true", yes)]) => {
+                    Ok(Question::boolean(instructions).when(*yes, *no))
+                }
+                _ => Err("{ true, false }, each with what that answer means"),
+            },
+            QuestionKind::Choice => {
+                let undescribed =
+                    listed.map(|names| names.into_iter().map(|name| (name, "")).collect());
+                let options = named.or(undescribed).or(criteria.is_null().then(Vec::new));
+                Ok(Question::choice(
+                    instructions,
+                    options.ok_or("the description of each option, by name")?,
+                ))
+            }
+            QuestionKind::Score => {
+                Ok(Question::score(instructions, listed.ok_or("a list of levels, lowest first")?))
+            }
+        }
+    }
+}
+
+/// Who answers the questions, and on how much of the conversation.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct JudgeSpec {
+    /// A model of Gemini's Decisions API. `gemini-decision-1` by default.
+    model: Option<String>,
+    /// A Gemini chat model to use instead. It is slower, and its certainties are uncalibrated.
+    #[serde(alias = "chat_model")]
+    chat_model: Option<String>,
+    /// The deadline for one request. 2,000 by default, or 20,000 for a chat model.
+    #[serde(alias = "timeout_ms")]
+    timeout_ms: Option<u64>,
+    /// How many turns the judge reads. 40 by default.
+    #[serde(alias = "history_turns")]
+    history_turns: Option<usize>,
+}
+
+impl JudgeSpec {
+    pub fn apply(self, mut config: GeminiConfig) -> Result<GeminiConfig> {
+        if self.model.is_some() && self.chat_model.is_some() {
+            return Err(ErrorKind::Config.because("judge: set `model` or `chatModel`, not both"));
+        }
+        config.judge = self
+            .model
+            .map(JudgeChoice::Api)
+            .or(self.chat_model.map(JudgeChoice::Chat))
+            .or(config.judge);
+        let decisions = set(config.gate.decisions, self.history_turns, Decisions::history_turns);
+        config.gate.decisions =
+            set(decisions, self.timeout_ms.map(Duration::from_millis), Decisions::with_timeout);
+        Ok(config)
+    }
+}
