@@ -7,6 +7,8 @@ use crate::{Citations, Source, TextRange, json::floor_boundary};
 #[derive(Default)]
 pub(in crate::gemini) struct Grounding {
     found: Vec<Found>,
+    /// An event lists only the new chunks, and its indices count from the response's first.
+    chunks: Vec<Value>,
     queries: Vec<String>,
     search_suggestions: Option<String>,
 }
@@ -34,7 +36,7 @@ impl Grounding {
             for source in
                 list(&recited["citationSources"]).iter().chain(list(&recited["citations"]))
             {
-                self.add(source, Some(source));
+                self.found.extend(Found::new(source, Some(source)));
             }
         }
         for url in urls.iter().flat_map(|urls| list(&urls["urlMetadata"])) {
@@ -84,15 +86,16 @@ impl Grounding {
     }
 
     fn read_search(&mut self, grounding: &Value) {
-        // A chunk has one field, named for where it is from: `web`, `maps`, `retrievedContext`.
-        let chunks = list(&grounding["groundingChunks"]).iter();
-        let sources: Vec<_> = chunks.map(|chunk| chunk.as_object()?.values().next()).collect();
-        sources.iter().flatten().for_each(|source| self.add(source, None));
+        let listed = list(&grounding["groundingChunks"]);
+        // Should a server repeat the list so far, that must not shift the indices.
+        let new = listed.strip_prefix(self.chunks.as_slice()).unwrap_or(listed);
+        self.found.extend(new.iter().filter_map(|chunk| Found::in_chunk(chunk, None)));
+        self.chunks.extend_from_slice(new);
         for support in list(&grounding["groundingSupports"]) {
-            let cited = list(&support["groundingChunkIndices"])
-                .iter()
-                .filter_map(|index| *sources.get(offset(index))?);
-            cited.for_each(|source| self.add(source, Some(&support["segment"])));
+            let cited = list(&support["groundingChunkIndices"]).iter().filter_map(|index| {
+                Found::in_chunk(self.chunks.get(offset(index))?, Some(&support["segment"]))
+            });
+            self.found.extend(cited);
         }
         for query in list(&grounding["webSearchQueries"]).iter().filter_map(text) {
             if !self.queries.contains(&query) {
@@ -102,8 +105,15 @@ impl Grounding {
         let suggestions = text(&grounding["searchEntryPoint"]["renderedContent"]);
         self.search_suggestions = suggestions.or(self.search_suggestions.take());
     }
+}
 
-    fn add(&mut self, source: &Value, segment: Option<&Value>) {
+impl Found {
+    /// A chunk has one field, named for where it is from: `web`, `maps`, `retrievedContext`.
+    fn in_chunk(chunk: &Value, segment: Option<&Value>) -> Option<Self> {
+        Self::new(chunk.as_object()?.values().next()?, segment)
+    }
+
+    fn new(source: &Value, segment: Option<&Value>) -> Option<Self> {
         let uri = text(&source["uri"]);
         let title = text(&source["title"]).or_else(|| text(&source["fileSearchStore"]));
         let segment = segment.map(|segment| Segment {
@@ -111,9 +121,7 @@ impl Grounding {
             end: offset(&segment["endIndex"]),
             quote: text(&segment["text"]),
         });
-        if uri.is_some() || title.is_some() {
-            self.found.push(Found { uri, title, segment });
-        }
+        (uri.is_some() || title.is_some()).then_some(Self { uri, title, segment })
     }
 }
 
@@ -150,4 +158,34 @@ fn text(value: &Value) -> Option<String> {
 /// The API leaves out a zero.
 fn offset(value: &Value) -> usize {
     value.as_u64().unwrap_or(0).try_into().unwrap_or(usize::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn indices_count_across_the_events_of_a_response() {
+        let event = |uris: &[&str], quote: &str, indices: &[usize]| {
+            let chunks: Vec<_> = uris.iter().map(|uri| json!({"web": {"uri": uri}})).collect();
+            let support = json!({"segment": {"text": quote}, "groundingChunkIndices": indices});
+            Some(json!({"groundingChunks": chunks, "groundingSupports": [support]}))
+        };
+        for second_list in [&["b"][..], &["a", "b"]] {
+            let mut grounding = Grounding::default();
+            grounding.read(event(&["a"], "One.", &[0]), None, None);
+            grounding.read(event(second_list, "Two.", &[1]), None, None);
+            grounding.read(event(&[], "Both.", &[0, 1, 9]), None, None);
+
+            let text = "One. Two. Both.";
+            let sources = grounding.citations(text).unwrap().sources;
+            let quotes: Vec<Vec<_>> = sources
+                .iter()
+                .map(|source| source.ranges.iter().map(|r| &text[r.start..r.end]).collect())
+                .collect();
+            assert_eq!(quotes, [["One.", "Both."], ["Two.", "Both."]]);
+        }
+    }
 }
