@@ -1,0 +1,120 @@
+//! Each recorded response gives what it holds, however it is split, and the chat goes on after it.
+
+use std::collections::BTreeSet;
+
+use futures_util::TryStreamExt;
+use mock_gemini::{Mock, Reply};
+use serde_json::json;
+use turnkeep::{Step, StepKind, Tool, TurnEnd, TurnStatus};
+
+use super::{
+    body::Body,
+    citations::Cited,
+    client,
+    corpus::Corpus,
+    list, parts,
+    reading::{Reading, Shown},
+    report,
+};
+
+const EXPECTED_BODIES: usize = 142;
+const SPLITS: u64 = 6;
+const NEXT_ANSWER: &str = "The answer after the recorded one.";
+
+#[tokio::test(start_paused = true)]
+async fn every_body_gives_what_it_holds() {
+    let Some(Corpus { bodies, interactions, .. }) = Corpus::load("the replay of bodies") else {
+        return;
+    };
+    assert!(bodies.len() >= EXPECTED_BODIES, "{} bodies of {EXPECTED_BODIES}", bodies.len());
+
+    let mut failed = Vec::new();
+    for body in &bodies {
+        for seed in [None].into_iter().chain((0..SPLITS).map(Some)) {
+            // In a task of its own, so that any panic can be put down to a file and a seed.
+            if tokio::spawn(replay(body.clone(), seed)).await.is_err() {
+                let how = seed.map_or("whole".into(), |seed| format!("split with seed {seed}"));
+                failed.push(format!("{}, {how}", body.file));
+                break;
+            }
+        }
+    }
+    assert!(failed.is_empty(), "{} failed:\n{}", failed.len(), failed.join("\n"));
+    report(&format!(
+        "replayed {} bodies, whole and in {SPLITS} splits; left out {interactions} of Interactions",
+        bodies.len()
+    ));
+}
+
+async fn replay(body: Body, seed: Option<u64>) {
+    let recorded = Reading::of(&body.events);
+    let mock = Mock::new();
+    mock.push(body.reply());
+    // It has no counts, so a turn's usage is the recording's alone.
+    mock.respond_with(|_| Reply::stream().text(NEXT_ANSWER).finish("STOP"));
+    let names: BTreeSet<_> = recorded.shown.calls.iter().map(|(name, _)| name).collect();
+    let agent = client::open(&mock, names.into_iter().map(|name| tool(name)), seed).await;
+
+    let steps: Vec<_> = agent.chat("Hello").unwrap().try_collect().await.unwrap();
+    check_shown(&first_reply(&steps), &recorded.shown);
+    let Some(StepKind::TurnEnd(end)) = steps.last().map(|step| &step.kind) else {
+        panic!("the turn has no end");
+    };
+    check_end(end, &recorded);
+
+    let next = agent.chat("And then?").unwrap().result().await;
+    assert_eq!(mock.violations(), [""; 0]);
+    assert_eq!((next.status, next.text.as_str()), (TurnStatus::Done, NEXT_ANSWER));
+    let requests = mock.requests();
+    assert_eq!(requests.len(), if recorded.shown.calls.is_empty() { 2 } else { 3 }, "requests");
+    for request in &requests[1..] {
+        let reply = list(&request.json["contents"]).iter().find(|c| c["role"] == "model");
+        let sent = reply.map_or(Vec::new(), |reply| parts::canonical(list(&reply["parts"])));
+        assert_eq!(sent, recorded.replayed, "the parts that are sent back");
+    }
+    agent.shutdown().await.unwrap();
+}
+
+fn tool(name: &str) -> Tool {
+    Tool::new(name, "A recorded tool", json!({"type": "object"}), |_, _| async { Ok("done") })
+}
+
+fn first_reply(steps: &[Step]) -> Shown {
+    let mut shown = Shown::default();
+    for step in steps {
+        match &step.kind {
+            StepKind::TurnStart { .. } => {}
+            StepKind::Text { text, .. } => shown.text += text,
+            StepKind::Thought { text, .. } => shown.thought += text,
+            StepKind::Media(media) => {
+                shown.media.push((media.mime_type().into(), media.base64().unwrap().into()));
+            }
+            StepKind::Other { data, .. } => shown.other.push(data.clone()),
+            StepKind::Citations(citations) => shown.cited = Cited::reported(citations, &shown.text),
+            StepKind::ToolCall(call) => shown.calls.push((call.name.clone(), call.args.clone())),
+            StepKind::ToolResult(_) | StepKind::TurnEnd(_) => break,
+            unexpected => panic!("no recording explains {unexpected:?}"),
+        }
+    }
+    shown
+}
+
+fn check_shown(shown: &Shown, recorded: &Shown) {
+    assert_eq!(shown.text, recorded.text, "text");
+    assert_eq!(shown.thought, recorded.thought, "thoughts");
+    assert_eq!(shown.media, recorded.media, "media");
+    assert_eq!(shown.calls, recorded.calls, "calls");
+    assert_eq!(shown.other, recorded.other, "other parts");
+    assert_eq!(shown.cited, recorded.cited, "citations");
+}
+
+fn check_end(end: &TurnEnd, recorded: &Reading) {
+    let error = end.error.as_ref();
+    assert_eq!((end.status, error.map(|error| error.kind())), recorded.ending(), "{error:?}");
+    for words in recorded.failure.iter().flat_map(|failure| &failure.said) {
+        assert!(error.unwrap().message().contains(words), "{error:?} lacks {words:?}");
+    }
+    let Shown { text, calls, .. } = &recorded.shown;
+    assert_eq!(end.text, if calls.is_empty() { text } else { NEXT_ANSWER }, "the final text");
+    assert_eq!(end.usage, recorded.usage);
+}

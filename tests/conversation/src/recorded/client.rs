@@ -1,0 +1,53 @@
+//! A real connection to the mock, whose bodies can arrive in random pieces.
+
+use futures_util::{TryStreamExt, stream};
+use mock_gemini::Mock;
+use turnkeep::{
+    Agent, BoxError, GeminiConfig, GeminiConnection, Retry, Tool, async_trait,
+    host::{Http, HttpRequest, HttpResponse},
+};
+
+const BASE_URL: &str = "http://localhost";
+
+/// Opens a conversation without retries, so that a recorded fault ends its turn. With a `seed`,
+/// every response is split.
+pub async fn open(mock: &Mock, tools: impl Iterator<Item = Tool>, seed: Option<u64>) -> Agent {
+    let host = turnkeep::host().unwrap().with_http(InProcess { mock: mock.clone(), seed });
+    let config =
+        GeminiConfig::new().api_key("test-key").base_url(BASE_URL).retry(Retry::new().attempts(1));
+    let config = tools.fold(config, GeminiConfig::tool);
+    Agent::new(GeminiConnection::open(host, config).await.unwrap())
+}
+
+struct InProcess {
+    mock: Mock,
+    seed: Option<u64>,
+}
+
+#[async_trait]
+impl Http for InProcess {
+    async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
+        let path = request.url.strip_prefix(BASE_URL).unwrap();
+        let (status, chunks) = self.mock.respond(path, &request.headers, request.body).await;
+        let body = chunks.try_concat().await?;
+        let pieces = match self.seed {
+            Some(seed) => split(&body, seed),
+            None => vec![body],
+        };
+        Ok(HttpResponse::new(status, stream::iter(pieces.into_iter().map(Ok))))
+    }
+}
+
+/// Seed `n` gives pieces of up to 4ⁿ bytes, so seed 0 cuts inside every character and line ending.
+fn split(mut body: &[u8], seed: u64) -> Vec<Vec<u8>> {
+    let (mut pieces, mut state) = (Vec::new(), seed);
+    while !body.is_empty() {
+        // Knuth's linear congruential generator, whose high bits are the good ones.
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        let size = 1 + (state >> 33) as usize % (1 << (2 * seed));
+        let (piece, rest) = body.split_at(size.min(body.len()));
+        pieces.push(piece.to_vec());
+        body = rest;
+    }
+    pieces
+}

@@ -1,0 +1,34 @@
+//! Real traffic from other projects' recordings, replayed through a connection.
+//!
+//! `TURNKEEP_RECORDED` names the folder. Without it, these tests say that they were skipped.
+
+mod bodies;
+mod body;
+mod citations;
+mod client;
+mod conversations;
+mod corpus;
+mod parts;
+mod reading;
+
+use std::io::{self, Write};
+
+use serde_json::Value;
+
+/// Prints past the test harness, which would hide a `println!` from a test that passes.
+fn report(line: &str) {
+    io::stderr().write_all(format!("\nrecorded traffic: {line}\n").as_bytes()).unwrap();
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The API leaves out a zero.
+fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
