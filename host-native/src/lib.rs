@@ -1,10 +1,37 @@
 //! Conversations with Gemini that survive cancels, faults and crashes.
+//!
+//! ```no_run
+//! use turnkeep::FileStore;
+//!
+//! #[tokio::main]
+//! async fn main() -> turnkeep::Result<()> {
+//!     // The key comes from GEMINI_API_KEY. A second run continues the same conversation.
+//!     let config = turnkeep::config_from_env().id("trip").store(FileStore::new("chats"));
+//!     let agent = turnkeep::open(config).await?;
+//!
+//!     let mut answer = agent.chat("Plan a day in Kyoto")?.text();
+//!     while let Some(piece) = answer.next().await {
+//!         print!("{}", piece?);
+//!     }
+//!     agent.shutdown().await
+//! }
+//! ```
+//!
+//! - [`GeminiConfig`] sets a conversation up, with its [`Tool`]s, and [`open`] opens it.
+//! - [`Agent::chat`] sends a message and gives its [`Turn`], a stream of [`Step`]s.
+//! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
+//! - [`FileStore`] keeps conversations on disk.
+//!
+//! `examples/booking.rs` is a chat with a typed tool. The default feature `cli` builds the
+//! `turnkeep` program; a library user can turn it off with `default-features = false`.
 
+mod environment;
+mod file_store;
 mod tokio_host;
 
 pub use turnkeep_core::*;
 
-pub use crate::tokio_host::host;
+pub use crate::{environment::config_from_env, file_store::FileStore, tokio_host::host};
 
 /// Opens or continues a Gemini conversation on the current tokio runtime.
 pub async fn open(config: GeminiConfig) -> Result<Agent> {

@@ -3,12 +3,13 @@
 use std::{
     error::Error as StdError,
     iter,
+    net::IpAddr,
     sync::OnceLock,
     time::{Duration, SystemTime},
 };
 
 use futures_util::TryStreamExt;
-use reqwest::{Client, redirect::Policy};
+use reqwest::{Client, Url, redirect::Policy};
 use tokio::runtime::Handle;
 use turnkeep_core::{
     BoxError, Error, ErrorKind, Result, async_trait,
@@ -17,12 +18,16 @@ use turnkeep_core::{
 
 /// A host on the current tokio runtime, which needs its I/O and time drivers.
 ///
-/// Conversations that share a host share its connections.
+/// Conversations that share a host share its connections. Requests go through the system's proxy
+/// (`HTTPS_PROXY`, `NO_PROXY` and the like), except those to this machine.
 pub fn host() -> Result<Host> {
-    let runtime = Handle::try_current().map_err(|_| {
+    Ok(Host::new(Reqwest::default(), Tokio(runtime()?)))
+}
+
+pub(crate) fn runtime() -> Result<Handle> {
+    Handle::try_current().map_err(|_| {
         Error::new(ErrorKind::Config, "no tokio runtime is running; call turnkeep from inside one")
-    })?;
-    Ok(Host::new(Reqwest::default(), Tokio(runtime)))
+    })
 }
 
 struct Tokio(Handle);
@@ -46,15 +51,36 @@ impl Runtime for Tokio {
     }
 }
 
-/// Built on first use, since loading the system's certificates takes a while.
+/// A client for each kind of address: local or not, and plain or TLS. Each is built on first use,
+/// since loading the system's certificates takes a while.
 #[derive(Default)]
-struct Reqwest(OnceLock<reqwest::Result<Client>>);
+struct Reqwest([[OnceLock<reqwest::Result<Client>>; 2]; 2]);
+
+impl Reqwest {
+    fn client(&self, url: &Url) -> &reqwest::Result<Client> {
+        let (is_local, is_plain) = (is_loopback(url), url.scheme() == "http");
+        let builder = || {
+            let builder = Client::builder().redirect(Policy::none());
+            // A proxy would look for `localhost` on its own machine, and would be shown the key.
+            if is_local { builder.no_proxy() } else { builder }
+        };
+        // Plain HTTP must work on a machine with no certificates. Only a proxy could need them.
+        let without_certificates = || builder().tls_certs_only([]).build();
+        self.0[usize::from(is_local)][usize::from(is_plain)].get_or_init(|| {
+            match (is_plain, is_local) {
+                (true, true) => without_certificates(),
+                (true, false) => builder().build().or_else(|_| without_certificates()),
+                (false, _) => builder().build(),
+            }
+        })
+    }
+}
 
 #[async_trait]
 impl Http for Reqwest {
     async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
-        let client = self.0.get_or_init(|| Client::builder().redirect(Policy::none()).build());
-        let mut post = client.as_ref().map_err(causes)?.post(request.url).body(request.body);
+        let url = Url::parse(&request.url)?;
+        let mut post = self.client(&url).as_ref().map_err(causes)?.post(url).body(request.body);
         for (name, value) in request.headers {
             post = post.header(name, value);
         }
@@ -63,6 +89,12 @@ impl Http for Reqwest {
         let body = response.bytes_stream().map_ok(Vec::from);
         Ok(HttpResponse::new(status, body.map_err(|error| causes(&error.without_url()))))
     }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host == "localhost" || address.is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
 /// reqwest's own message says only that a request failed. Why is further down.

@@ -1,0 +1,132 @@
+//! The command line. These doc comments are its help.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use turnkeep::ThinkingLevel;
+
+const AFTER_HELP: &str = "\
+Environment:
+  GEMINI_API_KEY          Your key, from https://aistudio.google.com/apikey
+  GOOGLE_API_KEY          The same; it wins when both are set
+  GOOGLE_GEMINI_BASE_URL  Where requests go instead of Google's server
+  TURNKEEP_HOME           Where sessions are kept [default: the platform's data folder]
+  NO_COLOR                Turns colour off
+
+Exit status: 0 done, 1 failed, 2 usage or configuration, 3 blocked or truncated, 130 cancelled";
+
+/// Conversations with Gemini that survive cancels, faults and crashes
+#[derive(Parser)]
+#[command(name = "turnkeep", version, after_help = AFTER_HELP)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Talk in the terminal; the conversation is saved
+    Chat(Options),
+    /// Run one turn, with the answer on stdout; saved only with --session
+    Run {
+        #[command(flatten)]
+        options: Options,
+        /// The message; piped input is added to it
+        prompt: Vec<String>,
+    },
+    /// Manage saved conversations
+    #[command(subcommand)]
+    Sessions(Sessions),
+}
+
+#[derive(Subcommand)]
+pub enum Sessions {
+    /// List the sessions, newest first
+    List,
+    /// Print a session's transcript
+    Show {
+        /// The session
+        name: String,
+        /// Print each message as a line of JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write a session's history to stdout or to a new file
+    Export {
+        /// The session
+        name: String,
+        /// The file to create, or - for stdout
+        #[arg(default_value = "-")]
+        file: PathBuf,
+    },
+    /// Save an exported history as a new session
+    Import {
+        /// The name to give it
+        name: String,
+        /// The history, or - for stdin
+        file: PathBuf,
+    },
+    /// Delete a session
+    Delete {
+        /// The session
+        name: String,
+    },
+}
+
+/// What `chat` and `run` share.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Create or continue the session with this name
+    #[arg(long, value_name = "NAME")]
+    pub session: Option<String>,
+    /// Send a text file, PDF, image, audio or video with the first message; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub attach: Vec<PathBuf>,
+    /// Print each step as a line of JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub agent: AgentOptions,
+}
+
+/// Who answers, and how.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Agent")]
+pub struct AgentOptions {
+    /// The model [default: gemini-flash-latest]
+    #[arg(long, value_name = "ID")]
+    pub model: Option<String>,
+    /// How hard it thinks: minimal, low, medium, high or xhigh
+    #[arg(long, value_name = "LEVEL")]
+    pub thinking: Option<ThinkingLevel>,
+    /// The system instruction
+    #[arg(long, value_name = "TEXT")]
+    pub system: Option<String>,
+    /// Let it use Google Search
+    #[arg(long)]
+    pub search: bool,
+    /// Let it read the URLs in a message
+    #[arg(long)]
+    pub url_context: bool,
+    /// Let it run Python on Google's servers
+    #[arg(long)]
+    pub code_execution: bool,
+    /// What is at the other end
+    #[arg(long, value_enum, default_value_t)]
+    pub backend: Backend,
+    /// Which of Google's APIs carries the conversation
+    #[arg(long, value_enum, default_value_t)]
+    pub api: Api,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Backend {
+    #[default]
+    Gemini,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Api {
+    #[default]
+    GenerateContent,
+}

@@ -1,0 +1,47 @@
+//! From the options to an open conversation.
+
+use turnkeep::{Agent, BuiltinTool, Error, ErrorKind, FileStore, GeminiConfig, Result};
+
+use crate::args::{AgentOptions, Api, Backend};
+
+/// Opens or continues the session `name`. Without one, nothing is saved.
+pub async fn open(options: &AgentOptions, name: Option<&str>) -> Result<Agent> {
+    let config = match options.backend {
+        Backend::Gemini => gemini(options),
+    };
+    let Some(name) = name else { return turnkeep::open(config).await };
+    let store = FileStore::from_env()?;
+    let opened = turnkeep::open(config.id(name).store(store.clone())).await;
+    opened.map_err(|error| naming_file(error, &store, name))
+}
+
+/// Core says which line of a history it cannot read, but does not know the file.
+pub fn naming_file(error: Error, store: &FileStore, name: &str) -> Error {
+    match (error.kind(), store.path(name)) {
+        (kind @ (ErrorKind::Corrupt | ErrorKind::NewerFormat), Ok(path)) => {
+            Error::new(kind, format!("{}: {error}", path.display()))
+        }
+        _ => error,
+    }
+}
+
+fn gemini(options: &AgentOptions) -> GeminiConfig {
+    let mut config = turnkeep::config_from_env().api(match options.api {
+        Api::GenerateContent => turnkeep::Api::GenerateContent,
+    });
+    if let Some(model) = &options.model {
+        config = config.model(model);
+    }
+    if let Some(level) = options.thinking {
+        config = config.thinking(level);
+    }
+    if let Some(system) = &options.system {
+        config = config.system(system);
+    }
+    let tools = [
+        options.search.then_some(BuiltinTool::Search),
+        options.url_context.then_some(BuiltinTool::UrlContext),
+        options.code_execution.then_some(BuiltinTool::CodeExecution),
+    ];
+    tools.into_iter().flatten().fold(config, GeminiConfig::builtin_tool)
+}

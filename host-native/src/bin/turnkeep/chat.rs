@@ -1,0 +1,143 @@
+//! `turnkeep chat`: a turn for each line.
+
+use std::{
+    io::{self, IsTerminal},
+    mem,
+};
+
+use turnkeep::{Agent, Content, Media, Result, Usage};
+
+use crate::{
+    args::Options,
+    backend,
+    exit::Exit,
+    input::{attachment, lines::Lines},
+    output::{self, steps::StepPrinter, transcript},
+    signals::{Signal, Signals},
+    turn,
+};
+
+const HELP: &str = "\
+/compact  Summarise older turns, to make room
+/clear    Erase this conversation
+/usage    Show the tokens used
+/exit     Leave, as Ctrl-D does
+/help     Show this
+Ctrl-C cancels an answer. To send a line that starts like a command, put a space first.";
+
+pub async fn chat(options: &Options) -> Result<Exit> {
+    let attachments = attachment::read_all(&options.attach).await?;
+    let name = options.session.clone().unwrap_or_else(new_name);
+    let agent = backend::open(&options.agent, Some(&name)).await?;
+    let is_typed = io::stdin().is_terminal();
+    let chat = Chat {
+        // Piped lines are a script, and nobody wants to cancel one of those line by line.
+        signals: Signals::listen(&agent, if is_typed { Signal::Cancel } else { Signal::Stop })?,
+        printer: StepPrinter::new(options.json, true),
+        agent: agent.clone(),
+        attachments,
+        is_typed,
+    };
+    let exit = chat.talk().await;
+    agent.shutdown().await?;
+    if !agent.transcript().is_empty() {
+        let name = shlex::try_quote(&name).unwrap_or_default();
+        let separator = if name.starts_with('-') { '=' } else { ' ' };
+        output::note(&format!("Continue with: turnkeep chat --session{separator}{name}"));
+    }
+    exit
+}
+
+struct Chat {
+    agent: Agent,
+    signals: Signals,
+    printer: StepPrinter,
+    /// They go with the first message.
+    attachments: Vec<Media>,
+    is_typed: bool,
+}
+
+impl Chat {
+    async fn talk(mut self) -> Result<Exit> {
+        if self.is_typed {
+            let name = self.agent.conversation_id();
+            output::note(&format!("Session {name}. /help lists the commands; Ctrl-D leaves."));
+        }
+        transcript::recap(&self.agent);
+
+        let mut lines = if self.is_typed { Lines::typed()? } else { Lines::piped() };
+        let mut exit = Exit::Done;
+        while !self.printer.is_closed()
+            && let Some(line) = self.signals.unless_stopped(lines.next()).await.flatten()
+        {
+            let line = line?;
+            let outcome = match command(&line) {
+                Some("/exit" | "/quit") => break,
+                Some(command) => self.obey(command).await?,
+                None if line.trim().is_empty() => continue,
+                None => self.send(line.trim()).await?,
+            };
+            // A person has seen what went wrong; a script has only the status to go by.
+            if !self.is_typed && exit == Exit::Done {
+                exit = outcome;
+            }
+            if self.is_typed {
+                output::note("");
+            }
+        }
+        Ok(if self.signals.is_stopped() { Exit::Cancelled } else { exit })
+    }
+
+    async fn send(&mut self, text: &str) -> Result<Exit> {
+        let message = Content::from_iter(mem::take(&mut self.attachments)).with(text);
+        turn::follow(self.agent.chat(message)?, &mut self.printer, &mut self.signals).await
+    }
+
+    async fn obey(&mut self, command: &str) -> Result<Exit> {
+        match command {
+            "/help" => output::note(HELP),
+            "/usage" => output::note(&describe(self.agent.usage())),
+            "/compact" => output::note(self.compact().await?),
+            "/clear" => {
+                self.agent.clear_history()?;
+                output::note("The conversation is erased.");
+            }
+            _ => {
+                output::warning(&format!("`{command}` is not a command; /help lists them"));
+                return Ok(Exit::Usage);
+            }
+        }
+        Ok(Exit::Done)
+    }
+
+    async fn compact(&mut self) -> Result<&'static str> {
+        Ok(tokio::select! {
+            () = self.signals.next() => "Stopped waiting for the summary.",
+            was_compacted = self.agent.compact() => match was_compacted? {
+                true => "Older turns were summarised.",
+                false => "Nothing was summarised.",
+            },
+        })
+    }
+}
+
+/// `line`, if it starts with a slash and a word. A path such as `/etc/hosts` is a message.
+fn command(line: &str) -> Option<&str> {
+    let word = line.strip_prefix('/')?.split(char::is_whitespace).next()?;
+    word.chars().all(char::is_alphabetic).then(|| line.trim_end())
+}
+
+/// Short enough to type, and random enough that a new chat does not continue an old one.
+fn new_name() -> String {
+    let random = getrandom::u32().expect("the system has a source of randomness");
+    format!("{}-{:06x}", jiff::ZonedDateTime::now().date(), random >> 8)
+}
+
+fn describe(usage: Usage) -> String {
+    let Usage { prompt_tokens, cached_tokens, output_tokens, thought_tokens, .. } = usage;
+    format!(
+        "{} tokens used: {prompt_tokens} in ({cached_tokens} cached), {output_tokens} out, \
+         {thought_tokens} thinking. The context holds {}.",
+        usage.total_tokens, usage.context_tokens
+    )
+}

@@ -1,0 +1,35 @@
+//! Exit statuses.
+
+use turnkeep::{Error, ErrorKind, TurnEnd, TurnStatus};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    /// The command or its configuration is wrong, so running it again will not help.
+    Usage = 2,
+    /// The answer was blocked or truncated.
+    Incomplete = 3,
+    Cancelled = 130,
+}
+
+impl From<&Error> for Exit {
+    fn from(error: &Error) -> Self {
+        use ErrorKind::{Auth, Config, InvalidInput, Model};
+        match error.kind() {
+            Auth | Config | InvalidInput | Model => Self::Usage,
+            _ => Self::Failed,
+        }
+    }
+}
+
+impl From<&TurnEnd> for Exit {
+    fn from(end: &TurnEnd) -> Self {
+        match end.status {
+            TurnStatus::Done => Self::Done,
+            TurnStatus::Cancelled => Self::Cancelled,
+            TurnStatus::Blocked | TurnStatus::Truncated => Self::Incomplete,
+            _ => end.error.as_ref().map_or(Self::Failed, Self::from),
+        }
+    }
+}

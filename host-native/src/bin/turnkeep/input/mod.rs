@@ -1,0 +1,52 @@
+//! What the user gives us: files, piped input and typed lines.
+
+pub mod attachment;
+pub mod lines;
+pub mod text;
+
+use std::{
+    fmt::Display,
+    fs::File,
+    io::{self, Read},
+    panic,
+    path::Path,
+};
+
+use turnkeep::{Error, ErrorKind, Result};
+
+/// What messages call standard input.
+pub const STDIN: &str = "standard input";
+
+/// Far above any message or history, so that only endless input meets it.
+const MAX_BYTES: u64 = 1 << 30;
+
+pub async fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let owned = path.to_owned();
+    let bytes = blocking(|| read_to_end(File::open(owned)?)).await;
+    bytes.map_err(|error| invalid(path.display(), error))
+}
+
+pub async fn read_stdin() -> Result<Vec<u8>> {
+    blocking(|| read_to_end(io::stdin())).await.map_err(|error| invalid(STDIN, error))
+}
+
+/// The error for a file or stream that cannot be used.
+pub fn invalid(source: impl Display, problem: impl Display) -> Error {
+    Error::new(ErrorKind::InvalidInput, format!("{source}: {problem}"))
+}
+
+fn read_to_end(source: impl Read) -> io::Result<Vec<u8>> {
+    let (mut source, mut bytes) = (source.take(MAX_BYTES), Vec::new());
+    source.read_to_end(&mut bytes)?;
+    if source.limit() == 0 {
+        Err(io::Error::other("it is too large, at 1 GiB or more"))
+    } else {
+        Ok(bytes)
+    }
+}
+
+/// Reads on another thread, so that a signal is noticed however long the input takes.
+async fn blocking<T: Send + 'static>(read: impl FnOnce() -> T + Send + 'static) -> T {
+    let result = tokio::task::spawn_blocking(read).await;
+    result.unwrap_or_else(|error| panic::resume_unwind(error.into_panic()))
+}

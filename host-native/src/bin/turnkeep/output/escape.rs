@@ -1,0 +1,42 @@
+//! Keeps text from commanding the terminal.
+//!
+//! Control characters are replaced one by one, so a sequence that is split between two pieces of a
+//! stream is as harmless as a whole one. Pipes get the same, since most end at a terminal.
+
+/// `text` with a visible symbol, such as `␛`, for each control character but newline and tab.
+pub fn text(text: &str) -> String {
+    const CONTROL_PICTURES: u32 = 0x2400;
+    let visible = |c: char| match c {
+        '\n' | '\t' => Some(c),
+        '\r' => None,
+        '\0'..='\x1f' => char::from_u32(CONTROL_PICTURES + u32::from(c)),
+        _ if c.is_control() => Some(char::REPLACEMENT_CHARACTER),
+        _ => Some(c),
+    };
+    text.chars().filter_map(visible).collect()
+}
+
+/// The same JSON, with the control characters that JSON itself allows written as escapes.
+pub fn json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c.is_control() {
+            true => escaped.push_str(&format!("\\u{:04x}", u32::from(c))),
+            false => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// `text` on one line.
+pub fn line(text: &str) -> String {
+    text.replace(['\n', '\t'], " ")
+}
+
+/// The start of `text`, on one line.
+pub fn clip(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => line(&text[..end]) + "…",
+        None => line(text),
+    }
+}

@@ -1,0 +1,77 @@
+//! Everything that is printed. All text passes through [`escape`] here, whoever wrote it.
+
+mod describe;
+pub mod escape;
+pub mod steps;
+pub mod transcript;
+pub mod warnings;
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use turnkeep::{Error, ErrorKind, Result};
+
+const DIM: Style = Style::new().dimmed();
+
+/// Standard output. A reader that has left is not an error: the rest is dropped.
+#[derive(Default)]
+pub struct Stdout {
+    is_closed: bool,
+}
+
+impl Stdout {
+    pub fn text(&mut self, text: &str) -> Result<()> {
+        self.bytes(escape::text(text).as_bytes())
+    }
+
+    /// Writes `value` as one line.
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        let json = serde_json::to_string(value).expect("steps and transcripts are plain data");
+        self.bytes((escape::json(&json) + "\n").as_bytes())
+    }
+
+    /// Writes `bytes` as they are, which a terminal must not be given.
+    pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_closed = true,
+            Err(error) => {
+                let message = format!("could not write to standard output: {error}");
+                return Err(Error::new(ErrorKind::Store, message));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A dimmed line on standard error.
+pub fn note(text: &str) {
+    stderr(DIM, text);
+    stderr(Style::new(), "\n");
+}
+
+pub fn warning(message: &str) {
+    labelled(AnsiColor::Yellow, "warning", message);
+}
+
+pub fn error(error: &Error) {
+    labelled(AnsiColor::Red, "error", error.message());
+    if error.kind() == ErrorKind::Auth {
+        let hint = "the key is read from GEMINI_API_KEY, or from GOOGLE_API_KEY if that is set";
+        labelled(AnsiColor::Cyan, "hint", hint);
+    }
+}
+
+fn labelled(colour: AnsiColor, label: &str, message: &str) {
+    stderr(colour.on_default().bold(), &format!("{label}:"));
+    stderr(Style::new(), &format!(" {message}\n"));
+}
+
+/// anstream leaves the style out in a pipe and under `NO_COLOR`.
+fn stderr(style: Style, text: &str) {
+    let styled = format!("{style}{}{style:#}", escape::text(text));
+    // There is nowhere left to report a failure.
+    let _ = anstream::stderr().write_all(styled.as_bytes());
+}

@@ -1,0 +1,100 @@
+//! Prints a turn as it happens: the answer on standard output, the rest on standard error.
+
+use std::mem;
+
+use turnkeep::{Result, Step, StepKind, TurnEnd, TurnStatus};
+
+use super::{DIM, Stdout, describe, error, note, stderr};
+
+#[derive(Default)]
+pub struct StepPrinter {
+    json: bool,
+    /// Whether to show thoughts, tools and retries.
+    shows_progress: bool,
+    stdout: Stdout,
+    answer_line_is_open: bool,
+    thought_line_is_open: bool,
+}
+
+impl StepPrinter {
+    pub fn new(json: bool, shows_progress: bool) -> Self {
+        Self { json, shows_progress, ..Self::default() }
+    }
+
+    /// Whether the reader of standard output has left.
+    pub fn is_closed(&self) -> bool {
+        self.stdout.is_closed
+    }
+
+    pub fn print(&mut self, step: &Step) -> Result<()> {
+        if self.json {
+            self.stdout.json(step)?;
+        }
+        match &step.kind {
+            StepKind::TurnEnd(end) => self.end(end),
+            _ if self.json => Ok(()),
+            StepKind::Text { text, .. } => self.answer(text),
+            StepKind::Thought { text, .. } if self.shows_progress => self.thought(text),
+            StepKind::Media(media) => self.aside(Some(describe::media(media))),
+            StepKind::Citations(citations) => self.aside(describe::citations(citations)),
+            StepKind::ToolCall(call) => self.progress(describe::call(&call.name, &call.args)),
+            StepKind::ToolResult(result) => {
+                self.progress(describe::result(&result.name, result.status, &result.output))
+            }
+            StepKind::Other { data, .. } => {
+                describe::code(data).map_or(Ok(()), |c| self.progress(c))
+            }
+            StepKind::Retry { attempt, delay_ms, reason, .. } if self.shows_progress => {
+                let seconds = *delay_ms as f64 / 1000.0;
+                self.progress(format!("[retry] attempt {attempt} in {seconds:.1} s: {reason}"))
+            }
+            StepKind::Compaction { .. } => self.progress("[older turns were summarised]".into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn answer(&mut self, text: &str) -> Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        self.end_thought();
+        self.answer_line_is_open = !text.ends_with('\n');
+        self.stdout.text(text)
+    }
+
+    fn thought(&mut self, text: &str) -> Result<()> {
+        self.end_answer()?;
+        self.thought_line_is_open = !text.ends_with('\n');
+        stderr(DIM, text);
+        Ok(())
+    }
+
+    /// Even when it is not shown, it parts the text before it from the text after.
+    fn progress(&mut self, text: String) -> Result<()> {
+        if self.shows_progress { self.aside(Some(text)) } else { self.end_answer() }
+    }
+
+    fn aside(&mut self, text: Option<String>) -> Result<()> {
+        self.end_thought();
+        self.end_answer()?;
+        text.as_deref().into_iter().for_each(note);
+        Ok(())
+    }
+
+    fn end(&mut self, end: &TurnEnd) -> Result<()> {
+        let is_cancelled = self.shows_progress && end.status == TurnStatus::Cancelled;
+        self.aside(is_cancelled.then(|| "[cancelled]".into()))?;
+        end.error.iter().for_each(error);
+        Ok(())
+    }
+
+    fn end_answer(&mut self) -> Result<()> {
+        if mem::take(&mut self.answer_line_is_open) { self.stdout.text("\n") } else { Ok(()) }
+    }
+
+    fn end_thought(&mut self) {
+        if mem::take(&mut self.thought_line_is_open) {
+            note("");
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `turnkeep run`: one turn.
+
+use std::io::{self, IsTerminal};
+
+use turnkeep::{Agent, Content, Error, ErrorKind, Result};
+
+use crate::{
+    args::Options,
+    backend,
+    exit::Exit,
+    input::{self, attachment},
+    output::{steps::StepPrinter, transcript},
+    signals::{Signal, Signals},
+    turn,
+};
+
+pub async fn run(options: &Options, prompt: &str) -> Result<Exit> {
+    let agent = backend::open(&options.agent, options.session.as_deref()).await?;
+    let exit = answer(&agent, options, prompt).await;
+    agent.shutdown().await.and(exit)
+}
+
+async fn answer(agent: &Agent, options: &Options, prompt: &str) -> Result<Exit> {
+    let mut signals = Signals::listen(agent, Signal::Stop)?;
+    let Some(message) = signals.unless_stopped(message(options, prompt)).await else {
+        return Ok(Exit::Cancelled);
+    };
+    transcript::warn_of_unsettled(agent);
+    let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
+    let mut printer = StepPrinter::new(options.json, is_watched);
+    turn::follow(agent.chat(message?)?, &mut printer, &mut signals).await
+}
+
+/// The attachments, the prompt and whatever is piped in.
+async fn message(options: &Options, prompt: &str) -> Result<Content> {
+    let mut media = attachment::read_all(&options.attach).await?;
+    let mut text = prompt.to_owned();
+    if !io::stdin().is_terminal() {
+        match attachment::identify(input::read_stdin().await?, None) {
+            Ok(attachment::Kind::Text(piped)) => text = join(prompt, &piped),
+            Ok(attachment::Kind::Media(piped)) => media.push(piped),
+            Err(problem) => return Err(input::invalid(input::STDIN, problem)),
+        }
+    }
+    if text.trim().is_empty() && media.is_empty() {
+        let message = "there is no prompt; give one as an argument or pipe it in";
+        return Err(Error::new(ErrorKind::InvalidInput, message));
+    }
+    Ok(Content::from_iter(media).with(text))
+}
+
+fn join(prompt: &str, piped: &str) -> String {
+    let mut texts = vec![prompt, piped.trim_start_matches('\n').trim_end()];
+    texts.retain(|text| !text.is_empty());
+    texts.join("\n\n")
+}
