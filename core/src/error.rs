@@ -92,6 +92,10 @@ pub enum ErrorKind {
     Corrupt,
     /// The history was written by a newer release.
     NewerFormat,
+    /// A program could not be started, or it exited.
+    Process,
+    /// An agent or a tool server refused a request, or broke its protocol.
+    Protocol,
     /// A bug in turnkeep.
     Internal,
 }

@@ -12,6 +12,8 @@
 //!   general form: typed questions, guards and stages.
 
 mod agent;
+#[doc(hidden)]
+pub mod backend;
 mod connection;
 mod content;
 mod decisions;

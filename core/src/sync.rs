@@ -91,19 +91,21 @@ pub(crate) async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T, S
 }
 
 /// An application's async function. Its errors and panics come back as messages.
-pub(crate) struct Callback<A, R>(Arc<dyn Fn(A) -> Pending<R> + Send + Sync>);
+pub struct Callback<A, R>(Arc<dyn Fn(A) -> Pending<R> + Send + Sync>);
 
 type Pending<R> = BoxFuture<'static, Result<R, BoxError>>;
 
 impl<A, R> Callback<A, R> {
-    pub(crate) fn new<F>(function: impl Fn(A) -> F + Send + Sync + 'static) -> Self
+    /// Wraps `function`.
+    pub fn new<F>(function: impl Fn(A) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<R, BoxError>> + Send + 'static,
     {
         Self(Arc::new(move |argument| Box::pin(function(argument))))
     }
 
-    pub(crate) async fn call(&self, argument: A) -> Result<R, String> {
+    /// Calls it, for as long as it takes.
+    pub async fn call(&self, argument: A) -> Result<R, String> {
         catch_panic(async { (self.0)(argument).await.map_err(|error| error.to_string()) }).await?
     }
 }

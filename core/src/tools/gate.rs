@@ -130,7 +130,7 @@ impl Gate {
         let by_prefix = self.rules.iter().filter(|(pattern, _)| covers(pattern, tool.name()));
         let by_prefix = by_prefix.max_by_key(|(pattern, _)| pattern.len());
         let rule = by_name.map(|(_, rule)| rule).or(tool.rule.as_ref());
-        rule.or(by_prefix.map(|(_, rule)| rule)).unwrap_or(&Rule::Allow)
+        rule.or(by_prefix.map(|(_, rule)| rule)).unwrap_or(&tool.default_rule)
     }
 
     fn names(&self) -> String {

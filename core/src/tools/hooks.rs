@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     BoxError, Content, Origin, ToolCall, ToolResult, TurnEnd, Verdict,
-    host::Host,
+    host::{Host, millis},
     sync::{Callback, before},
 };
 
@@ -100,47 +100,65 @@ impl Hooks {
     }
 
     pub(crate) async fn screen_turn(&self, host: &Host, prompt: &Prompt) -> Result<(), String> {
-        screen(host, &self.before_turn, prompt).await
+        screen(host, TIMEOUT, &self.before_turn, prompt).await
     }
 
     pub(crate) async fn screen_tool(&self, host: &Host, call: &ToolCall) -> Result<(), String> {
-        screen(host, &self.before_tool, call).await
+        screen(host, TIMEOUT, &self.before_tool, call).await
     }
 
     pub(crate) async fn observe_turn(&self, host: &Host, end: &TurnEnd) {
-        observe(host, &self.after_turn, end).await;
+        observe(host, TIMEOUT, &self.after_turn, end).await;
     }
 
     pub(crate) async fn observe_tool(&self, host: &Host, result: &ToolResult) {
-        observe(host, &self.after_tool, result).await;
+        observe(host, TIMEOUT, &self.after_tool, result).await;
     }
 }
 
-async fn screen<T: Clone>(
+/// Runs "before" hooks in order, and gives the reason of the first that refuses, fails or takes
+/// longer than `timeout`.
+pub async fn screen<T: Clone>(
     host: &Host,
+    timeout: Duration,
     hooks: &[Callback<T, Verdict>],
     subject: &T,
 ) -> Result<(), String> {
     for hook in hooks {
-        in_time(host, hook, subject.clone()).await?.into_result()?;
+        within(host, timeout, hook, subject.clone()).await?.into_result()?;
     }
     Ok(())
 }
 
-async fn observe<T: Clone>(host: &Host, hooks: &[Callback<T, ()>], subject: &T) {
+/// Runs "after" hooks in order. One that fails or takes longer than `timeout` is only logged.
+pub async fn observe<T: Clone>(
+    host: &Host,
+    timeout: Duration,
+    hooks: &[Callback<T, ()>],
+    subject: &T,
+) {
     for hook in hooks {
-        if let Err(error) = in_time(host, hook, subject.clone()).await {
+        if let Err(error) = within(host, timeout, hook, subject.clone()).await {
             tracing::warn!(error, "a hook failed");
         }
     }
 }
 
-/// Calls a hook or a check, which must not hold the turn up for ever.
+/// Calls a check or the router, which must not hold the turn up for ever.
 pub(crate) async fn in_time<A, R>(
     host: &Host,
     callback: &Callback<A, R>,
     argument: A,
 ) -> Result<R, String> {
-    let answer = before(host.runtime.sleep(TIMEOUT), callback.call(argument)).await;
-    answer.unwrap_or_else(|| Err("it did not answer in 30 s".into()))
+    within(host, TIMEOUT, callback, argument).await
+}
+
+async fn within<A, R>(
+    host: &Host,
+    timeout: Duration,
+    callback: &Callback<A, R>,
+    argument: A,
+) -> Result<R, String> {
+    let answer = before(host.runtime.sleep(timeout), callback.call(argument)).await;
+    answer.unwrap_or_else(|| Err(format!("it did not answer in {} ms", millis(timeout))))
 }

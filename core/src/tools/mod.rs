@@ -47,6 +47,7 @@ pub struct Tool {
     pub(crate) rule: Option<Rule>,
     pub(crate) is_read_only: bool,
     pub(crate) is_once: bool,
+    pub(crate) default_rule: Rule,
     pub(crate) timeout: Duration,
 }
 
@@ -78,6 +79,7 @@ impl Tool {
             rule: None,
             is_read_only: false,
             is_once: false,
+            default_rule: Rule::Allow,
             timeout: DEFAULT_TIMEOUT,
         }
     }
@@ -147,6 +149,14 @@ impl Tool {
     #[must_use]
     pub fn rule(mut self, rule: Rule) -> Self {
         self.rule = Some(rule);
+        self
+    }
+
+    /// Has a person asked unless some rule, even one by prefix, says otherwise. For tools that
+    /// the application did not write.
+    #[must_use]
+    pub fn ask_by_default(mut self) -> Self {
+        self.default_rule = Rule::Ask;
         self
     }
 

@@ -1,0 +1,6 @@
+//! What the `turnkeep` crate's backends need from core. Not part of the public API.
+
+pub use crate::{
+    sync::Callback,
+    tools::hooks::{observe, screen},
+};
