@@ -6,7 +6,8 @@
 use std::{fmt, pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use futures_util::Stream;
+use futures_channel::oneshot;
+use futures_util::{FutureExt, Stream};
 
 use crate::BoxError;
 
@@ -55,6 +56,17 @@ impl Host {
     #[must_use]
     pub fn with_http(self, http: impl Http + 'static) -> Self {
         Self { http: Arc::new(http), ..self }
+    }
+
+    /// Runs `work` in a task of its own, so that a caller who stops waiting cannot leave it half
+    /// done. The receiver fails only if the runtime drops the task.
+    pub(crate) fn detach<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> oneshot::Receiver<T> {
+        let (sender, receiver) = oneshot::channel();
+        self.runtime.spawn(Box::pin(work.map(|value| drop(sender.send(value)))));
+        receiver
     }
 
     pub(crate) fn now_ms(&self) -> u64 {

@@ -207,6 +207,8 @@ fn status_of(name: &str) -> u16 {
             429
         }
         "cancelled" => 499,
+        "unavailable" | "service_unavailable" => 503,
+        "deadline_exceeded" => 504,
         _ => 500,
     }
 }

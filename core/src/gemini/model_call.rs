@@ -10,11 +10,11 @@ use super::{
     repair::{Repair, Suspects},
 };
 use crate::{
-    ErrorKind, Result, StepKind, ToolCall, Usage,
+    Error, ErrorKind, Result, StepKind, ToolCall, Usage,
     error::cancelled,
     history::{
         context::Keep,
-        entry::{Entry, Piece, Reply},
+        entry::{Entry, EntryId, Piece, Reply},
     },
     host::millis,
     session::turn::ActiveTurn,
@@ -31,6 +31,8 @@ pub(super) struct ModelCall<'a> {
     reply: Decoder,
     /// Set while a long reply is being continued.
     continuation: Option<String>,
+    /// Where the log ended at the request that is continued. A late result may have come since.
+    horizon: EntryId,
     attempt: u32,
     passing_faults: u32,
     has_changed_level: bool,
@@ -43,15 +45,19 @@ struct Trial {
     /// Those for earlier faults, which the API has moved on from.
     kept: Repair,
     current: Repair,
-    cause: Option<Cause>,
+    /// What `current` is for.
+    complaint: Option<(Cause, Option<Error>)>,
     tried: Vec<Repair>,
 }
 
 impl Trial {
     /// Moves on to the first of `repairs` that has not been tried, and gives its notice.
-    fn advance(&mut self, cause: Cause, repairs: Vec<Repair>) -> Option<String> {
+    fn advance(&mut self, fault: &Fault, repairs: Vec<Repair>) -> Option<String> {
         let next = repairs.into_iter().find(|repair| !self.tried.contains(repair))?;
-        if self.cause.replace(cause) != Some(cause) {
+        // The API names one missing file at a time, so each is a fault of its own.
+        let complaint =
+            (fault.cause, (fault.cause == Cause::FileGone).then(|| fault.error.clone()));
+        if self.complaint.replace(complaint.clone()) != Some(complaint) {
             self.kept = mem::take(&mut self.current);
         }
         self.tried.push(next.clone());
@@ -70,6 +76,7 @@ impl<'a> ModelCall<'a> {
             settings,
             reply,
             continuation: None,
+            horizon: 0,
             attempt: 1,
             passing_faults: 0,
             has_changed_level: false,
@@ -143,10 +150,12 @@ impl<'a> ModelCall<'a> {
                     ErrorKind::Truncated.because("the reply did not end after 100 continuations")
                 );
             }
+            // Nothing ticks between requests, and the next may be a long backoff away.
+            self.turn.session.journal.checkpoint();
         }
     }
 
-    async fn request(&self, hop: &mut Hop<'_>) -> Result<(), Fault> {
+    async fn request(&mut self, hop: &mut Hop<'_>) -> Result<(), Fault> {
         let session = &self.turn.session;
         let head = request::head(
             &self.gemini.generation,
@@ -154,9 +163,14 @@ impl<'a> ModelCall<'a> {
             self.settings.thinking,
             self.continuation.as_deref(),
         );
-        let body = session
-            .journal
-            .read(|history| request::body(&head, history, &self.trial.current.edits));
+        let body = session.journal.read(|history| {
+            if self.continuation.is_none() {
+                self.horizon = history.entries;
+            }
+            let mut context = history.context();
+            context.retain(|item| item.entry < self.horizon);
+            request::body(&head, &context, &self.trial.current.edits)
+        });
         let path = request::path(&self.settings.model);
         self.turn
             .until_cancelled(self.gemini.endpoint.post(&session.setup.host, &path, body, hop))
@@ -207,7 +221,7 @@ impl<'a> ModelCall<'a> {
     async fn repair(&mut self, fault: Fault) -> Result<String> {
         let journal = &self.turn.session.journal;
         let repairs = journal.read(|history| Suspects::of(history).repairs(&fault));
-        if let Some(notice) = self.trial.advance(fault.cause, repairs) {
+        if let Some(notice) = self.trial.advance(&fault, repairs) {
             return Ok(notice);
         }
         if matches!(fault.cause, Cause::TooManyTokens | Cause::TooManyBytes) {
@@ -220,7 +234,7 @@ impl<'a> ModelCall<'a> {
                 return Ok("the context was too large, so older turns were summarised".into());
             }
             let repairs = journal.read(|history| Suspects::of(history).last_resorts());
-            if let Some(notice) = self.trial.advance(fault.cause, repairs) {
+            if let Some(notice) = self.trial.advance(&fault, repairs) {
                 return Ok(notice);
             }
         }

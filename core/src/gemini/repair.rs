@@ -81,23 +81,21 @@ impl<'a> Suspects<'a> {
                 ]
             }
             Cause::TooManyTokens => vec![self.without_results(tokens(&self.context) / 2)],
-            // An attachment is by far the likeliest thing to be invalid.
-            Cause::Content if self.new.iter().any(|item| !item.media().is_empty()) => Vec::new(),
             Cause::Content => {
                 let why = "the API rejected it";
-                let mut foreign = self.old.clone();
-                foreign.retain(|item| {
-                    item.round().is_some_and(|r| r.reply.parts.iter().any(|p| p.piece.is_none()))
-                });
-                vec![
-                    without_media(&self.unproven, why),
-                    omitted(&self.unproven, why),
-                    without_media(&self.old, why),
-                    plain(
-                        &foreign,
-                        "The API rejected the record of its own built-in tools, so that is left out.",
-                    ),
-                ]
+                let mut repairs =
+                    vec![without_media(&self.unproven, why), omitted(&self.unproven, why)];
+                // A new attachment is a far likelier culprit than anything the API took before.
+                if !self.has_new_media() {
+                    let mut foreign = self.old.clone();
+                    foreign.retain(|item| {
+                        item.round()
+                            .is_some_and(|r| r.reply.parts.iter().any(|p| p.piece.is_none()))
+                    });
+                    let notice = "The API rejected the record of its own built-in tools, so that is left out.";
+                    repairs.extend([without_media(&self.old, why), plain(&foreign, notice)]);
+                }
+                repairs
             }
             Cause::Filter => {
                 let mut earlier = self.unproven.clone();
@@ -112,10 +110,17 @@ impl<'a> Suspects<'a> {
 
     /// What to try when a request is still too large after compaction.
     pub fn last_resorts(&self) -> Vec<Repair> {
-        let media = without_media(&self.old, "the context was too large");
+        let why = "the context was too large";
+        let media = without_media(&self.old, why);
         let results = self.without_results(0);
         let both = self.without_results(0).after(&media);
-        [results, media, both].into_iter().filter(|repair| !repair.edits.is_empty()).collect()
+        // Only a message that would have been blamed in its own turn, had the API seen it then.
+        let mut huge = self.unproven.clone();
+        huge.retain(|item| item.is_prompt() && item.tokens() > tokens(&self.context) / 2);
+        [omitted(&huge, why), results, media, both]
+            .into_iter()
+            .filter(|repair| !repair.edits.is_empty())
+            .collect()
     }
 
     /// What to leave out from now on, when no repair helped and the turn fails.
@@ -123,8 +128,7 @@ impl<'a> Suspects<'a> {
         let is_new_at_fault = match cause {
             Cause::Content | Cause::Filter | Cause::FileGone => true,
             Cause::TooManyBytes | Cause::TooManyTokens => {
-                let has_media = self.new.iter().any(|item| !item.media().is_empty());
-                has_media || tokens(&self.new) > tokens(&self.old)
+                self.has_new_media() || tokens(&self.new) > tokens(&self.old)
             }
             _ => false,
         };
@@ -138,6 +142,10 @@ impl<'a> Suspects<'a> {
             repair.edits.extend(self.new.iter().map(|item| edit(item, Change::Omit)));
         }
         repair
+    }
+
+    fn has_new_media(&self) -> bool {
+        self.new.iter().any(|item| !item.media().is_empty())
     }
 
     fn without_files(&self, message: &str) -> Vec<Repair> {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use futures_channel::oneshot;
-use futures_util::FutureExt;
 
 use super::turn::ActiveTurn;
 use crate::{
     CancelSignal, PermissionRequest, Result, Rule, StepKind, Tool, ToolCall, ToolContext,
     ToolResult, ToolStatus,
+    error::cancelled,
     history::{
         entry::{Entry, Outcome},
         ledger::Run,
@@ -41,7 +41,7 @@ impl ActiveTurn {
             }
             self.run_batch(batch, admissions).await?;
         }
-        Ok(())
+        if self.cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) }
     }
 
     pub(super) fn log_result(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> ToolResult {
@@ -124,12 +124,10 @@ impl ActiveTurn {
     }
 
     fn spawn(&self, tool: &Tool, call: &ToolCall, key: String) -> Job {
-        let runtime = &self.session.setup.host.runtime;
-        let (signal, (sender, outcome)) = (CancelSignal::new(), oneshot::channel());
+        let (host, signal) = (&self.session.setup.host, CancelSignal::new());
         let context = ToolContext::new(self.session.clone(), call.id.clone(), key, signal.clone());
-        let run = tool.run(call.args.clone(), context);
-        runtime.spawn(Box::pin(run.map(|outcome| drop(sender.send(outcome)))));
-        Job { outcome, deadline: runtime.sleep(tool.timeout), signal }
+        let outcome = host.detach(tool.run(call.args.clone(), context));
+        Job { outcome, deadline: host.runtime.sleep(tool.timeout), signal }
     }
 
     async fn await_job(

@@ -46,6 +46,8 @@ struct StoredCopy {
     revision: Option<Revision>,
     /// How many of our bytes it holds, or `None` if it has to be replaced.
     prefix: Option<usize>,
+    /// The write under way, or one that failed and may have changed the revision all the same.
+    in_doubt: Option<Arc<Write>>,
     /// Changes made, and how many of them the writer has tried to save.
     changes: u64,
     attempted: u64,
@@ -56,15 +58,21 @@ struct StoredCopy {
     lapse: Option<Error>,
 }
 
-enum Write {
-    Append(Revision, Vec<u8>),
-    Replace(Option<Revision>, Vec<u8>),
-    /// A failed write may have left part of its bytes, so the revision has to be looked up.
-    /// `was_appending` says that the stored bytes must be a prefix of ours.
-    Mend {
-        bytes: Vec<u8>,
-        was_appending: bool,
-    },
+/// Bytes on their way to the store.
+struct Write {
+    /// Where they are appended, or `None` if they replace everything.
+    offset: Option<usize>,
+    bytes: Vec<u8>,
+}
+
+impl Write {
+    /// Whether `stored` is what this write can leave behind, whole or half done.
+    fn explains(&self, stored: &[u8]) -> bool {
+        match self.offset {
+            Some(offset) => stored.get(offset..).is_some_and(|added| self.bytes.starts_with(added)),
+            None => stored == self.bytes,
+        }
+    }
 }
 
 impl Journal {
@@ -256,31 +264,21 @@ impl Journal {
 
     async fn write_changes(self: Arc<Self>, store: Arc<dyn Store>) {
         loop {
-            let (write, changes, length) = {
-                let mut inner = lock(&self.inner);
-                (inner.next_write(), inner.copy.changes, inner.bytes.len())
-            };
-            let was_appending =
-                matches!(write, Write::Append(..) | Write::Mend { was_appending: true, .. });
-            let result = catch_panic(self.write(&*store, write)).await;
+            let changes = lock(&self.inner).copy.changes;
+            let result = catch_panic(self.write(&*store)).await;
             let result = result.unwrap_or_else(|panic| {
                 Err(ErrorKind::Store.because(format!("the store {panic}")))
             });
 
             let copy = &mut lock(&self.inner).copy;
-            // A swap during the write has reset `prefix`, and that stands.
-            match result {
-                Ok(revision) => {
-                    (copy.revision, copy.failure) = (Some(revision), None);
-                    copy.prefix = copy.prefix.map(|_| length);
-                }
-                Err(error) => {
-                    tracing::warn!(%error, "the conversation could not be saved");
-                    copy.prefix = copy.prefix.filter(|_| was_appending);
-                    copy.lapse.get_or_insert_with(|| error.clone());
-                    copy.failure = Some(error);
-                }
+            if let Err(error) = &result {
+                tracing::warn!(%error, "the conversation could not be saved");
+                copy.prefix = None;
+                // A conflict changes nothing, so whatever is stored is not ours.
+                copy.in_doubt.take_if(|_| error.kind() == ErrorKind::Conflict);
+                copy.lapse.get_or_insert_with(|| error.clone());
             }
+            copy.failure = result.err();
             copy.attempted = changes;
             copy.is_writing = copy.changes > changes;
             self.written.notify(usize::MAX);
@@ -290,22 +288,32 @@ impl Journal {
         }
     }
 
-    async fn write(&self, store: &dyn Store, write: Write) -> Result<Revision> {
-        match write {
-            Write::Append(revision, bytes) => store.append(&self.id, &revision, &bytes).await,
-            Write::Replace(revision, bytes) => {
-                store.replace(&self.id, revision.as_ref(), &bytes).await
-            }
-            Write::Mend { bytes, was_appending } => {
-                let stored = store.load(&self.id).await?;
-                if was_appending && !stored.as_ref().is_some_and(|s| bytes.starts_with(&s.bytes)) {
-                    let message =
-                        format!("conversation `{}` was changed elsewhere; open it again", self.id);
-                    return Err(ErrorKind::Conflict.because(message));
-                }
-                store.replace(&self.id, stored.map(|s| s.revision).as_ref(), &bytes).await
-            }
+    async fn write(&self, store: &dyn Store) -> Result<()> {
+        self.resolve_doubt(store).await?;
+        let (revision, write) = lock(&self.inner).next_write();
+        let revision = match (revision, write.offset) {
+            (Some(revision), Some(_)) if write.bytes.is_empty() => revision,
+            (Some(revision), Some(_)) => store.append(&self.id, &revision, &write.bytes).await?,
+            (revision, _) => store.replace(&self.id, revision.as_ref(), &write.bytes).await?,
+        };
+        let copy = &mut lock(&self.inner).copy;
+        (copy.revision, copy.in_doubt) = (Some(revision), None);
+        // A swap during the write has reset `prefix`, and that stands.
+        copy.prefix = copy.prefix.map(|prefix| prefix + write.bytes.len());
+        Ok(())
+    }
+
+    /// Takes over the stored revision if our failed write accounts for it. If not, the one we hold
+    /// stays, so that the store refuses us and another writer's work is safe.
+    async fn resolve_doubt(&self, store: &dyn Store) -> Result<()> {
+        let Some(failed) = lock(&self.inner).copy.in_doubt.clone() else { return Ok(()) };
+        let stored = store.load(&self.id).await?;
+        let copy = &mut lock(&self.inner).copy;
+        if let Some(stored) = stored.filter(|stored| failed.explains(&stored.bytes)) {
+            copy.revision = Some(stored.revision);
         }
+        copy.in_doubt = None;
+        Ok(())
     }
 }
 
@@ -331,20 +339,11 @@ impl Inner {
         was_open
     }
 
-    fn next_write(&mut self) -> Write {
-        let copy = &mut self.copy;
-        let prefix = copy.prefix;
-        copy.prefix.get_or_insert(0);
-        // After a conflict the revision we hold stays wrong, so the other writer's work is safe.
-        let is_in_doubt = copy.failure.as_ref().is_some_and(|e| e.kind() != ErrorKind::Conflict);
-        match (copy.revision.clone(), prefix) {
-            _ if is_in_doubt => {
-                Write::Mend { bytes: self.bytes.clone(), was_appending: prefix.is_some() }
-            }
-            (Some(revision), Some(prefix)) => {
-                Write::Append(revision, self.bytes[prefix..].to_vec())
-            }
-            (revision, _) => Write::Replace(revision, self.bytes.clone()),
-        }
+    /// The revision to expect, and the write that brings the store up to date.
+    fn next_write(&mut self) -> (Option<Revision>, Arc<Write>) {
+        let offset = self.copy.prefix;
+        let bytes = self.bytes[*self.copy.prefix.get_or_insert(0)..].to_vec();
+        let write = self.copy.in_doubt.insert(Arc::new(Write { offset, bytes })).clone();
+        (self.copy.revision.clone(), write)
     }
 }

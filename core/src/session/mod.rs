@@ -19,7 +19,6 @@ use std::sync::{
 };
 
 use async_trait::async_trait;
-use futures_channel::oneshot;
 use serde_json::Value;
 
 use self::{
@@ -149,10 +148,8 @@ impl Session {
 
     /// Compacts as soon as no model call is under way. A turn's next one waits for it.
     pub(crate) async fn compact(self: &Arc<Self>) -> bool {
-        let (sender, outcome) = oneshot::channel();
         let (session, claim) = (self.clone(), self.context.claim());
-        // A task of its own, so that a caller who stops polling cannot hold up a turn.
-        self.setup.host.runtime.spawn(Box::pin(async move {
+        let outcome = self.setup.host.detach(async move {
             let work = async {
                 let _held = claim.acquire().await;
                 let result = catch_panic(session.setup.driver.compact(&session)).await;
@@ -165,17 +162,24 @@ impl Session {
             });
             // The journal reports a failed write, and the next one makes up for it.
             let _ = session.journal.flush().await;
-            let _ = sender.send(was_compacted);
-        }));
+            was_compacted
+        });
         outcome.await.unwrap_or(false)
     }
 
     pub(crate) async fn shutdown(self: &Arc<Self>) -> Result<()> {
         self.stop_turns();
-        self.wait_for_idle().await;
-        let saved = self.journal.close().await;
-        lock(&self.subscribers).close();
-        saved
+        let session = self.clone();
+        // The caller may be a hook, which the cancel has just doomed to be dropped.
+        let saved = self.setup.host.detach(async move {
+            session.wait_for_idle().await;
+            let saved = session.journal.close().await;
+            lock(&session.subscribers).close();
+            saved
+        });
+        saved.await.unwrap_or_else(|_| {
+            Err(ErrorKind::Interrupted.because("the runtime stopped before the shutdown was done"))
+        })
     }
 
     fn resume_numbering(&self) {

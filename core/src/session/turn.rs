@@ -108,7 +108,12 @@ impl ActiveTurn {
             let verdict =
                 before(self.cancel.cancelled(), setup.hooks.screen_turn(&setup.host, &self.prompt))
                     .await;
-            if verdict != Some(Ok(())) && self.prompt.origin == Origin::Trigger {
+            // Triggers that a shutdown catches unjudged go on waiting, like any others.
+            let is_dropped = match &verdict {
+                Some(verdict) => verdict.is_err(),
+                None => !self.session.closing.is_cancelled(),
+            };
+            if is_dropped && self.prompt.origin == Origin::Trigger {
                 self.session
                     .journal
                     .record(Entry::TriggersDropped(self.prompt.content.parts().len()));

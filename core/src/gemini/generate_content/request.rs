@@ -12,7 +12,6 @@ use crate::{
     Api, BuiltinTool, Media, Part, ThinkingLevel, Tool, ToolStatus,
     gemini::config::Generation,
     history::{
-        History,
         entry::{Change, Edit, Outcome, Piece, ReplyPart},
         item::{Item, ItemKind, Round, media_placeholder, result_placeholder},
     },
@@ -80,12 +79,12 @@ pub(in crate::gemini) fn head(
 }
 
 /// The whole request. `trial` holds edits that are not in the history yet.
-pub(crate) fn body(head: &Object, history: &History, trial: &[Edit]) -> Vec<u8> {
+pub(crate) fn body(head: &Object, context: &[&Item], trial: &[Edit]) -> Vec<u8> {
     let mut body = Vec::new();
     json::write(&mut body, head);
     body.pop();
     body.extend_from_slice(if head.is_empty() { b"\"contents\":[" } else { b",\"contents\":[" });
-    for item in history.context() {
+    for item in context {
         let mut edits = trial.iter().filter(|edit| edit.entry == item.entry).peekable();
         if edits.peek().is_none() {
             body.extend_from_slice(item.encoded.get_or_init(|| encode(item, &item.changes)));
