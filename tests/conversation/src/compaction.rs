@@ -1,0 +1,240 @@
+//! Older turns are summarised for the model, and stay in the transcript.
+
+use mock_gemini::Request;
+
+use crate::support::*;
+
+const SUMMARY: &str = "user: [Summary of the conversation so far]\nGist";
+
+fn is_for_summary(request: &Request) -> bool {
+    request.last_user_text().starts_with("Summary so far:")
+}
+
+/// The prompts that the summariser was given.
+fn summarised(chat: &Chat) -> Vec<String> {
+    let requests = chat.mock.requests().into_iter().filter(|request| is_for_summary(request));
+    requests.map(|request| request.last_user_text().to_owned()).collect()
+}
+
+async fn two_turns(chat: &Chat) {
+    chat.exchange("Q1", "A1").await;
+    chat.exchange("Q2", "A2").await;
+}
+
+#[test]
+fn compact_merges_older_turns_with_the_previous_summary() {
+    run(async |chat| {
+        two_turns(chat).await;
+        chat.mock.push(Reply::text("First gist"));
+        assert!(chat.connection.compact().await);
+        chat.exchange("Q3", "A3").await;
+        chat.mock.push(Reply::text("Gist"));
+        assert_eq!(chat.compact().await, Ok(true));
+
+        assert_eq!(
+            summarised(chat),
+            [
+                "Summary so far:\n\n\nConversation since:\nuser: \"Q1\"\nassistant: \"A1\"\n",
+                "Summary so far:\nFirst gist\n\nConversation since:\nuser: \"Q2\"\nassistant: \"A2\"\n",
+            ]
+        );
+        let texts: Vec<_> = chat.transcript().into_iter().map(|entry| entry.text).collect();
+        assert_eq!(texts, ["Q1", "A1", "Q2", "A2", "First gist", "Q3", "A3", "Gist"]);
+        assert_eq!(chat.transcript()[7].role, Role::Summary);
+        assert_eq!(chat.next_context().await, [SUMMARY, "user: Q3", "model: A3"]);
+    });
+}
+
+#[test]
+fn too_little_history_or_a_bad_summary_changes_nothing() {
+    run(async |chat| {
+        assert_eq!(chat.compact().await, Ok(false));
+        chat.exchange("Q1", "A1").await;
+        assert_eq!(chat.compact().await, Ok(false));
+        chat.exchange("Q2", "A2").await;
+
+        let before = chat.history_bytes();
+        for replies in [
+            vec![Reply::api_error(402, "No credit")],
+            vec![Reply::text(" "); 5],
+            vec![Reply::stream().text("Half a gi").finish("MAX_TOKENS").end()],
+        ] {
+            replies.into_iter().for_each(|reply| chat.mock.push(reply));
+            assert_eq!(chat.compact().await, Ok(false));
+            assert_eq!(chat.history_bytes(), before);
+        }
+    });
+}
+
+#[test]
+fn it_runs_once_the_context_passes_128_000_tokens() {
+    run(async |chat| {
+        chat.say("Q1", [Reply::text("A1").usage(127_990, 1)]).await;
+        chat.say("Q2", [Reply::text("A2").usage(128_001, 1)]).await.assert_done("A2");
+        let story = chat.say("Q3", [Reply::text("Gist"), Reply::text("A3")]).await.story();
+        assert_eq!(story, ["start user", "compaction", "text A3", "end done"]);
+        assert_eq!(chat.context(), [SUMMARY, "user: Q3"]);
+    });
+}
+
+#[test]
+fn it_does_not_run_when_off_or_after_a_clear() {
+    run_with(config().compaction(Compaction::off()), async |chat| {
+        chat.say("Q1", [Reply::text("A1").usage(500_000, 1)]).await;
+        assert_eq!(chat.next_context().await, ["user: Q1", "model: A1"]);
+    });
+    run(async |chat| {
+        chat.say("Q0", [Reply::text("A0").usage(500_000, 1)]).await;
+        chat.clear_history().unwrap();
+        assert_eq!(chat.usage().context_tokens, 0);
+        two_turns(chat).await;
+    });
+}
+
+#[test]
+fn a_failed_summary_does_not_fail_the_turn() {
+    run(async |chat| {
+        chat.say("Q1", [Reply::text("A1").usage(200_000, 1)]).await;
+        chat.say("Q2", [Reply::api_error(400, "No"), Reply::text("A2")]).await.assert_done("A2");
+        assert_eq!(chat.context(), ["user: Q1", "model: A1", "user: Q2"]);
+    });
+}
+
+#[test]
+fn a_context_that_the_api_finds_too_large_is_compacted_and_sent_again() {
+    run(async |chat| {
+        let answer = "word ".repeat(800);
+        for question in ["Q1", "Q2", "Q3"] {
+            chat.exchange(question, &answer).await;
+        }
+        chat.mock.configure(|world| world.context_limit = Some(2_800));
+        chat.mock.respond_with(|request| {
+            Reply::text(if is_for_summary(request) { "Gist" } else { "A4" })
+        });
+        let story = chat.say("Q4", []).await.story();
+        assert_eq!(story, ["start user", "compaction", "retry", "text A4", "end done"]);
+        assert_eq!(chat.context(), [SUMMARY, "user: Q4"]);
+    });
+}
+
+#[test]
+fn a_history_too_large_for_one_request_is_summarised_in_pieces() {
+    run(async |chat| {
+        for n in 0..9 {
+            chat.exchange(format!("Q{n}"), &"日本語 ".repeat(400)).await;
+        }
+        chat.mock.configure(|world| world.context_limit = Some(2_500));
+        let accepted = Log::default();
+        let log = accepted.clone();
+        chat.mock.respond_with(move |request| {
+            log.push(request.last_user_text());
+            Reply::text(format!("Gist {}", log.lines().len()))
+        });
+        assert_eq!(chat.compact().await, Ok(true));
+        chat.mock.configure(|world| world.context_limit = None);
+
+        let pieces = accepted.lines();
+        assert!(pieces.len() > 2);
+        for (n, piece) in pieces.iter().enumerate().skip(1) {
+            assert!(piece.starts_with(&format!("Summary so far:\nGist {n}\n")));
+        }
+        let counts = (0..9).map(|n| pieces.concat().matches(&format!("Q{n}")).count());
+        assert_eq!(counts.collect::<Vec<_>>(), [1, 1, 1, 1, 1, 0, 0, 0, 0]);
+    });
+}
+
+#[test]
+fn between_rounds_the_cut_keeps_calls_with_their_results() {
+    run_with(config().tool(echo()), async |chat| {
+        chat.say("Q1", [Reply::call("echo", json!({"value": 1})), Reply::text("A1")]).await;
+        let call = Reply::call("echo", json!({"value": 2})).usage(200_000, 1);
+        chat.say("Q2", [call, Reply::text("Gist"), Reply::text("A2")]).await.assert_done("A2");
+        assert_eq!(
+            chat.context(),
+            [SUMMARY, "user: Q2", "model: echo()", r#"user: echo={"output":2}"#]
+        );
+        assert!(summarised(chat)[0].contains(r#"echo({\"value\":1}) -> Ok: 1"#));
+    });
+}
+
+#[test]
+fn inside_one_long_turn_the_prompt_and_whole_rounds_stay() {
+    run_with(config().tool(echo()), async |chat| {
+        let call = |n| Reply::call("echo", json!({"value": n}));
+        let replies =
+            [call(1), call(2), call(3).usage(200_000, 1), Reply::text("Gist"), Reply::text("A")];
+        chat.say("Q", replies).await.assert_done("A");
+        assert_eq!(
+            chat.context(),
+            [SUMMARY, "user: Q", "model: echo()", r#"user: echo={"output":3}"#]
+        );
+    });
+}
+
+#[test]
+fn a_tool_can_compact_its_own_conversation() {
+    run_with(config().tool(Tool::compact_context()), async |chat| {
+        chat.exchange("Q1", "A1").await;
+        let call = Reply::call("compact_context", json!({}));
+        chat.say("Q2", [call, Reply::text("Gist"), Reply::text("A2")]).await.assert_done("A2");
+        let result = r#"user: compact_context={"output":"Older turns were summarised."}"#;
+        assert_eq!(chat.context(), [SUMMARY, "user: Q2", "model: compact_context()", result]);
+    });
+}
+
+#[test]
+fn asked_for_during_a_model_call_it_runs_before_the_next_or_at_the_turns_end() {
+    let slow = || Reply::stream().text("A2").delay(secs(1));
+    let cases = [
+        (vec![slow().stop().end(), Reply::text("Gist")], vec!["compaction", "end done"]),
+        (
+            vec![
+                slow().call("echo", json!({})).stop().end(),
+                Reply::text("Gist"),
+                Reply::text("More"),
+            ],
+            vec!["call echo", "compaction", "text More", "end done"],
+        ),
+    ];
+    for (replies, story) in cases {
+        run_with(config().tool(echo()), async move |chat| {
+            chat.exchange("Q1", "A1").await;
+            let mut turn = chat.start("Q2", replies);
+            until(&mut turn, "text A2").await;
+            assert_eq!(chat.compact().await, Ok(true));
+            let mut seen = play(turn).await.story();
+            // The tool and the summary run side by side.
+            seen.retain(|line| line != "result echo ok");
+            assert_eq!(seen, story);
+        });
+    }
+}
+
+#[test]
+fn a_summary_of_a_history_that_was_cleared_or_rewound_meanwhile_is_dropped() {
+    for is_clear in [true, false] {
+        run(async move |chat| {
+            two_turns(chat).await;
+            chat.mock.push(Reply::text("Gist").hold_headers("summary"));
+            let meanwhile = async {
+                chat.mock.wait_for_requests(3).await;
+                if is_clear { chat.clear_history() } else { chat.rewind(1).await }.unwrap();
+                chat.mock.release("summary");
+            };
+            assert_eq!(tokio::join!(chat.compact(), meanwhile).0, Ok(false));
+            assert_eq!(chat.next_context().await, [""; 0]);
+        });
+    }
+}
+
+#[test]
+fn a_cancel_during_a_summary_aborts_it() {
+    run(async |chat| {
+        chat.say("Q1", [Reply::text("A1").usage(200_000, 1)]).await;
+        let turn = chat.start("Q2", [Reply::stream().text("Gi").hang()]);
+        chat.mock.wait_for_requests(2).await;
+        turn.cancel();
+        assert_eq!(play(turn).await.story(), ["start user", "end cancelled"]);
+        assert_eq!(chat.mock.disconnects(), 1);
+    });
+}

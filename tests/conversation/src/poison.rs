@@ -1,0 +1,183 @@
+//! What the API rejects for good does not fail every later turn.
+
+use crate::support::*;
+
+fn with(text: &str, mime_type: &str) -> Content {
+    Content::from(text).with(Media::inline(mime_type, [7; 3_000]))
+}
+
+fn file(name: &str) -> Media {
+    Media::file("application/pdf", format!("https://example.com/files/{name}"))
+}
+
+fn expire(chat: &Chat, name: &str) {
+    chat.mock.configure(|world| world.expired_files.push(file(name).uri().unwrap().into()));
+}
+
+fn notices(chat: &Chat) -> Vec<String> {
+    let notices = chat.transcript().into_iter().filter(|entry| entry.role == Role::Notice);
+    notices.map(|entry| entry.text).collect()
+}
+
+/// Logs `content` without the API ever seeing it.
+async fn send_and_cancel(chat: &Chat, content: impl Into<Content>) {
+    let turn = chat.start(content, []);
+    turn.cancel();
+    assert_eq!(turn.result().await.status, TurnStatus::Cancelled);
+}
+
+#[test]
+fn a_rejected_message_fails_its_own_turn_and_is_left_out() {
+    run(async |chat| {
+        chat.exchange(with("Good", "image/png"), "Nice").await;
+        let turn = chat.say(with("Bad", "application/zip"), []).await;
+        turn.assert_error(ErrorKind::Rejected, "Unsupported MIME type");
+        assert_eq!(chat.mock.requests().len(), 2);
+        assert_eq!(chat.outline()[2], "user: Bad <application/zip> [excluded]");
+        assert_eq!(chat.next_context().await, ["user: Good <image/png>", "model: Nice"]);
+    });
+}
+
+#[test]
+fn a_bad_message_that_was_cancelled_unseen_does_not_fail_the_next() {
+    for next in [Content::from("Good"), with("Good", "image/png")] {
+        run(async |chat| {
+            send_and_cancel(chat, with("Bad", "application/zip")).await;
+            chat.exchange(next, "Nice").await;
+            let placeholder = "[An attachment was removed here, because the API rejected it.]";
+            assert_eq!(chat.context()[0], format!("user: Bad {placeholder}"));
+            assert!(notices(chat)[0].contains("application/zip"));
+        });
+    }
+}
+
+#[test]
+fn a_blocked_message_that_was_cancelled_unseen_does_not_block_the_next() {
+    run(async |chat| {
+        send_and_cancel(chat, "Bad").await;
+        let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "SAFETY"}}));
+        chat.say("Good", [blocked.end(), Reply::text("Nice")]).await.assert_done("Nice");
+        assert_eq!(chat.next_context().await, ["user: Good", "model: Nice"]);
+    });
+}
+
+#[test]
+fn a_message_too_large_for_the_model_is_left_out_whether_or_not_it_was_cancelled_unseen() {
+    run_with(config().compaction(Compaction::off()), async |chat| {
+        chat.mock.configure(|world| world.context_limit = Some(1_000));
+        chat.exchange("Hi", "Hello").await;
+        let huge = "word ".repeat(2_000);
+        chat.say(&*huge, []).await.assert_error(ErrorKind::ContextTooLarge, "token count");
+        send_and_cancel(chat, huge).await;
+        assert_eq!(chat.next_context().await, ["user: Hi", "model: Hello"]);
+    });
+}
+
+#[test]
+fn a_repair_that_does_not_help_is_not_kept() {
+    run(async |chat| {
+        chat.exchange(with("Good", "image/png"), "Nice").await;
+        let turn = chat.say("Odd", vec![Reply::api_error(400, "Invalid argument"); 2]).await;
+        turn.assert_error(ErrorKind::Rejected, "Invalid argument");
+        assert_eq!(chat.next_context().await, ["user: Good <image/png>", "model: Nice"]);
+    });
+}
+
+#[test]
+fn expired_files_are_replaced_and_the_others_stay() {
+    run(async |chat| {
+        chat.exchange(Content::from_iter(["first", "second", "third"].map(file)), "Read").await;
+        expire(chat, "first");
+        expire(chat, "third");
+        chat.exchange("More", "Sure").await;
+
+        let gone =
+            |name| format!("[The file https://example.com/files/{name} is no longer available.]");
+        let kept = "<https://example.com/files/second>";
+        assert_eq!(
+            chat.next_context().await[0],
+            format!("user: {} {kept} {}", gone("first"), gone("third"))
+        );
+        let [notice] = &notices(chat)[..] else { panic!("one notice") };
+        assert_eq!(
+            ["first", "second", "third"].map(|name| notice.contains(name)),
+            [true, false, true]
+        );
+        assert_eq!(chat.transcript()[0].media.len(), 3);
+    });
+}
+
+#[test]
+fn an_expired_file_in_the_new_message_fails_that_turn() {
+    run(async |chat| {
+        chat.exchange(file("fresh"), "Read").await;
+        expire(chat, "stale");
+        chat.say(file("stale"), [])
+            .await
+            .assert_error(ErrorKind::Rejected, "attach the file again");
+        assert_eq!(
+            chat.next_context().await,
+            ["user: <https://example.com/files/fresh>", "model: Read"]
+        );
+    });
+}
+
+#[test]
+fn a_rejected_signature_gives_way_to_the_dummy() {
+    run_with(config().tool(echo()), async |chat| {
+        chat.say("Go", [Reply::call("echo", json!({})), Reply::text("Done")]).await;
+        chat.mock.reject_signatures();
+        let story = chat.say("More", [Reply::text("Sure")]).await.story();
+        assert_eq!(story, ["start user", "retry", "text Sure", "end done"]);
+        assert!(notices(chat)[0].contains("signature"));
+
+        let contents = chat.next_contents().await;
+        assert_eq!(contents[1]["parts"][0]["thoughtSignature"], "skip_thought_signature_validator");
+        assert_eq!(contents[3]["parts"], json!([{"text": "Done"}]));
+        assert_eq!(chat.mock.requests().len(), 5, "the repair is remembered");
+    });
+}
+
+#[test]
+fn a_result_that_overflows_the_context_is_replaced_for_the_model_only() {
+    let dump = tool("dump", async |_, _| Ok("x".repeat(40_000).into()));
+    run_with(config().tool(dump), async |chat| {
+        chat.mock.configure(|world| world.context_limit = Some(2_000));
+        chat.say("Go", [Reply::call("dump", json!({})), Reply::text("Big")])
+            .await
+            .assert_done("Big");
+        assert!(chat.context()[2].contains("The tool ran, but its result"));
+        assert!(notices(chat)[0].starts_with("The result of dump did not fit"));
+        assert_eq!(chat.transcript()[1].tool_calls[0].output, "x".repeat(40_000));
+    });
+}
+
+#[test]
+fn an_attachment_from_a_tool_that_the_api_rejects_is_replaced() {
+    let zip = tool("zip", async |_, context| {
+        context.attach(Media::inline("application/zip", b"PK"));
+        Ok(json!("zipped"))
+    });
+    run_with(config().tool(zip), async |chat| {
+        chat.say("Go", [Reply::call("zip", json!({})), Reply::text("Done")])
+            .await
+            .assert_done("Done");
+        assert!(
+            chat.context()[2].starts_with(r#"user: zip={"output":"zipped","note":"[An attachment"#)
+        );
+    });
+}
+
+#[test]
+fn too_much_media_is_replaced_from_the_oldest() {
+    run(async |chat| {
+        chat.mock.configure(|world| world.size_limit = 10_000);
+        for text in ["A", "B", "C"] {
+            chat.exchange(with(text, "image/png"), "Seen").await;
+        }
+        let prompts: Vec<_> = chat.context().into_iter().step_by(2).collect();
+        let first = "user: A [An attachment was removed here, because the request was too large.]";
+        assert_eq!(prompts, [first, "user: B <image/png>", "user: C <image/png>"]);
+        assert_eq!(notices(chat).len(), 1);
+    });
+}

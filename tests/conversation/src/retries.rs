@@ -1,0 +1,133 @@
+//! Faults that may pass are retried. The others fail at once, and say what to do.
+
+use std::time::Duration;
+
+use crate::support::*;
+
+fn too_many(quota: &str, delay: &str) -> Reply {
+    let details = json!([
+        {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": quota}]},
+        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay},
+    ]);
+    let message = "You exceeded your current quota";
+    Reply::error(429, json!({"error": {"code": 429, "message": message, "details": details}}))
+}
+
+#[test]
+fn passing_faults_are_retried() {
+    let statuses = [408, 429, 500, 503, 504].map(|status| Reply::api_error(status, "Later"));
+    let others = [Reply::status(502, "text/html", "<h1>Bad gateway</h1>"), Reply::stream().reset()];
+    for fault in statuses.into_iter().chain(others) {
+        run(async |chat| {
+            let story = chat.say("Hi", [fault, Reply::text("Hello")]).await.story();
+            assert_eq!(story, ["start user", "retry", "text Hello", "end done"]);
+        });
+    }
+}
+
+#[test]
+fn five_attempts_are_made_with_the_waits_that_their_steps_announce() {
+    run(async |chat| {
+        let start = Instant::now();
+        let turn = chat.say("Hi", vec![Reply::api_error(503, "Busy"); 5]).await;
+        turn.assert_error(ErrorKind::Server, "tried 5 times");
+
+        let retries = turn.json("retry");
+        assert_eq!(retries.iter().map(|retry| &retry["attempt"]).collect::<Vec<_>>(), [2, 3, 4, 5]);
+        let waits: Vec<_> =
+            retries.iter().map(|retry| retry["delayMs"].as_u64().unwrap()).collect();
+        for (wait, full) in waits.iter().zip([1_000, 2_000, 4_000, 8_000]) {
+            assert!((full / 2..=full).contains(wait), "{waits:?}");
+        }
+        assert_eq!(start.elapsed(), Duration::from_millis(waits.iter().sum()));
+        assert_eq!(chat.next_context().await, ["user: Hi"]);
+    });
+}
+
+#[test]
+fn a_retry_withdraws_the_thoughts_that_were_streamed() {
+    run(async |chat| {
+        let second = Reply::stream().thought("Second").text("Hello").stop().end();
+        let turn = chat.say("Hi", [Reply::stream().thought("First").reset(), second]).await;
+        assert_eq!(turn.json("retry")[0]["withdrawn"], true);
+        assert_eq!(chat.transcript()[1].thought, "Second");
+    });
+}
+
+#[test]
+fn the_servers_delay_is_waited_for() {
+    run(async |chat| {
+        let start = Instant::now();
+        chat.say("Hi", [too_many("PerMinute", "2.5s"), Reply::text("Hello")])
+            .await
+            .assert_done("Hello");
+        assert_eq!(start.elapsed(), Duration::from_millis(2_500));
+    });
+}
+
+#[test]
+fn a_daily_quota_or_a_long_delay_fails_at_once_and_says_when_to_come_back() {
+    run(async |chat| {
+        let start = Instant::now();
+        let daily = chat.say("A", [too_many("RequestsPerDayPerProject", "2s")]).await;
+        daily.assert_error(ErrorKind::Quota, "daily quota is used up; it resets at midnight");
+        let long = chat.say("B", [too_many("PerMinute", "91s")]).await;
+        long.assert_error(ErrorKind::RateLimit, "come back in 91 s");
+        assert_eq!(start.elapsed(), Duration::ZERO);
+        assert_eq!(chat.next_context().await, ["user: A", "user: B"]);
+    });
+}
+
+#[test]
+fn lasting_errors_have_their_kind_are_not_retried_and_exclude_nothing() {
+    let bad_key = json!({"error": {
+        "code": 400,
+        "message": format!("API key not valid: {KEY}"),
+        "details": [{"reason": "API_KEY_INVALID"}],
+    }});
+    let page = format!("<html>\n<title>No entry for {KEY}</title>\n\n<body>…</body></html>");
+    for (reply, kind, words) in [
+        (Reply::error(400, bad_key.clone()), ErrorKind::Auth, "aistudio.google.com/apikey"),
+        (Reply::error(400, json!([bad_key])), ErrorKind::Auth, "API key not valid"),
+        (Reply::api_error(404, "models/old is not found"), ErrorKind::Model, "retired"),
+        (Reply::api_error(402, "No credit"), ErrorKind::Quota, "add credit"),
+        (Reply::status(403, "text/html", &*page), ErrorKind::Auth, "No entry"),
+        (Reply::status(404, "text/html", &*page), ErrorKind::Config, "check the base URL"),
+        (Reply::status(200, "text/html", &*page), ErrorKind::BadReply, "a web page came"),
+    ] {
+        run(async move |chat| {
+            let turn = chat.say("Hi", [reply]).await;
+            turn.assert_error(kind, words);
+            assert_eq!(turn.story(), ["start user", "end failed"]);
+            let everything = format!("{turn:?} {}", chat.store.text().await);
+            assert!(!everything.contains(KEY) && !everything.contains("<html>"), "{everything}");
+            assert_eq!(chat.next_context().await, ["user: Hi"]);
+        });
+    }
+}
+
+#[test]
+fn silence_for_300_seconds_is_a_stall() {
+    run(async |chat| {
+        let slow = Reply::stream().delay(secs(299)).text("Slow").delay(secs(299)).stop().end();
+        let story = chat.say("A", [Reply::text("").hang_headers(), slow]).await.story();
+        assert_eq!(story, ["start user", "retry", "text Slow", "end done"]);
+
+        let start = Instant::now();
+        let turn = chat.say("B", [Reply::stream().text("Half").hang()]).await;
+        turn.assert_error(ErrorKind::Timeout, "nothing for 300 s");
+        assert_eq!((start.elapsed().as_secs(), &*turn.end.text), (300, "Half"));
+        assert_eq!(chat.mock.disconnects(), 2);
+    });
+}
+
+#[test]
+fn the_retry_and_stall_settings_are_honoured() {
+    let retry = Retry::new().attempts(2).initial_delay(secs(0));
+    run_with(config().retry(retry).stall_timeout(secs(5)), async |chat| {
+        let start = Instant::now();
+        let turn = chat.say("Hi", vec![Reply::stream().hang(); 2]).await;
+        turn.assert_error(ErrorKind::Timeout, "tried 2 times");
+        assert_eq!(start.elapsed().as_secs(), 11);
+    });
+}

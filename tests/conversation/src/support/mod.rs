@@ -1,0 +1,100 @@
+//! The fixture: a [`Chat`] owns the mock, the store and the conversation.
+//!
+//! A scenario only scripts replies and asserts its own result. When it returns, the fixture checks
+//! what must hold after anything at all: see [`Chat::check`].
+
+mod chat;
+mod outline;
+mod store;
+mod tools;
+
+use std::{panic, sync::mpsc, thread, time::Duration};
+
+use futures_util::TryStreamExt;
+pub use mock_gemini::{AUTO, Mock, Reply};
+pub use serde_json::{Value, json};
+pub use tokio::time::Instant;
+use turnkeep::host::{Http, HttpRequest, HttpResponse};
+pub use turnkeep::*;
+
+pub use self::{
+    chat::{Chat, Played, error_of, play, until},
+    outline::{context, outline},
+    store::Failure,
+    tools::{Log, echo, patient, sleeper, tool},
+};
+
+pub const KEY: &str = "AIza-test-secret";
+
+/// The name is reserved, so nothing could answer even if a request left the process.
+pub const BASE_URL: &str = "http://mock.invalid";
+
+/// The settings that scenarios start from. The fixture adds the base URL, an id and a store.
+pub fn config() -> GeminiConfig {
+    GeminiConfig::new().api_key(KEY)
+}
+
+pub const fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+pub trait Scenario: AsyncFnOnce(&mut Chat) + Send + 'static {}
+
+impl<F: AsyncFnOnce(&mut Chat) + Send + 'static> Scenario for F {}
+
+/// Runs `scenario` with the default [`config`].
+pub fn run(scenario: impl Scenario) {
+    run_with(config(), scenario);
+}
+
+/// Runs `scenario` in process, on a clock that jumps to the next deadline.
+pub fn run_with(config: GeminiConfig, scenario: impl Scenario) {
+    bounded(true, async || {
+        let mock = Mock::new();
+        let host = host().unwrap().with_http(InProcess(mock.clone()));
+        let mut chat = Chat::new(mock, host, config.base_url(BASE_URL)).await;
+        scenario(&mut chat).await;
+        chat.check().await;
+    });
+}
+
+/// Runs `scenario` over a loopback socket, on the real clock.
+pub fn run_over_socket(config: GeminiConfig, scenario: impl Scenario) {
+    bounded(false, async || {
+        let mock = Mock::new();
+        let server = mock.serve().await;
+        let mut chat = Chat::new(mock, host().unwrap(), config.base_url(server.url())).await;
+        scenario(&mut chat).await;
+        chat.check().await;
+    });
+}
+
+/// Turns a hang into a failure. The paused clock catches a lost wake-up at once; only another
+/// thread can catch a deadlock or a busy loop.
+fn bounded(is_paused: bool, test: impl AsyncFnOnce() + Send + 'static) {
+    let (running, finished) = mpsc::channel::<()>();
+    let worker = thread::spawn(move || {
+        let _running = running;
+        let mut runtime = match is_paused {
+            true => tokio::runtime::Builder::new_current_thread(),
+            false => tokio::runtime::Builder::new_multi_thread(),
+        };
+        let runtime = runtime.enable_all().start_paused(is_paused).build().unwrap();
+        let in_time = runtime.block_on(async { tokio::time::timeout(secs(86_400), test()).await });
+        in_time.expect("the scenario waits for something that never happens");
+    });
+    let is_stuck = finished.recv_timeout(secs(120)) == Err(mpsc::RecvTimeoutError::Timeout);
+    assert!(!is_stuck, "the scenario hangs");
+    worker.join().unwrap_or_else(|failure| panic::resume_unwind(failure));
+}
+
+struct InProcess(Mock);
+
+#[async_trait]
+impl Http for InProcess {
+    async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
+        let path = request.url.strip_prefix(BASE_URL).ok_or("not the mock's address")?;
+        let (status, chunks) = self.0.respond(path, &request.headers, request.body).await;
+        Ok(HttpResponse::new(status, chunks.err_into()))
+    }
+}

@@ -1,0 +1,183 @@
+//! Every call gets a result, in call order, whatever its tool does.
+
+use crate::support::*;
+
+/// Has the model make `calls` and then answer.
+async fn call(chat: &Chat, calls: impl IntoIterator<Item = (&str, Value)>) -> Played {
+    let turn = chat.say("Go", [Reply::calls(calls), Reply::text("Done")]).await;
+    turn.assert_done("Done");
+    turn
+}
+
+#[test]
+fn a_round_trip_is_numbered_step_by_step_and_sums_its_usage() {
+    run_with(config().tool(sleeper(secs(1))), async |chat| {
+        let counts = json!({"usageMetadata": {
+            "promptTokenCount": 10, "cachedContentTokenCount": 4, "candidatesTokenCount": 2,
+            "thoughtsTokenCount": 3, "totalTokenCount": 15,
+        }});
+        let first = Reply::stream().thought("Hm").usage(99, 99).call("sleeper", json!({})).stop();
+        let turn =
+            chat.say("Go", [first.event(counts).end(), Reply::text("Done").usage(20, 1)]).await;
+
+        let (id, name) = (&chat.transcript()[1].tool_calls[0].id, "sleeper");
+        let usage = json!({
+            "promptTokens": 30, "cachedTokens": 4, "outputTokens": 3, "thoughtTokens": 3,
+            "totalTokens": 36, "contextTokens": 20,
+        });
+        assert_eq!(
+            json!(turn.steps),
+            json!([
+                {"turn": 1, "index": 0, "type": "turn_start", "origin": "user"},
+                {"turn": 1, "index": 1, "type": "thought", "text": "Hm"},
+                {"turn": 1, "index": 2, "type": "tool_call", "id": id, "name": name, "args": {}},
+                {"turn": 1, "index": 3, "type": "tool_update", "id": id, "progress": "asleep", "diffs": []},
+                {"turn": 1, "index": 4, "type": "tool_result", "id": id, "name": name, "status": "ok", "output": "woke"},
+                {"turn": 1, "index": 5, "type": "text", "text": "Done"},
+                {"turn": 1, "index": 6, "type": "turn_end", "status": "done", "text": "Done", "usage": usage},
+            ])
+        );
+        assert_eq!(
+            chat.outline(),
+            ["user: Go", "assistant: sleeper(ok)", "assistant: Done [done]"]
+        );
+
+        chat.say("More", [Reply::text("Sure").usage(30, 4)]).await;
+        assert_eq!(chat.usage().total_tokens, 70);
+    });
+}
+
+#[test]
+fn read_only_calls_run_side_by_side_and_the_others_one_by_one() {
+    let log = Log::default();
+    let timed = |name: &'static str| {
+        let log = log.clone();
+        tool(name, move |args, _| {
+            let (log, n) = (log.clone(), args["n"].as_u64().unwrap());
+            async move {
+                log.push(format!("+{n}"));
+                tokio::time::sleep(secs(n)).await;
+                log.push(format!("-{n}"));
+                Ok(json!(n))
+            }
+        })
+    };
+    run_with(config().tool(timed("read").read_only()).tool(timed("write")), async |chat| {
+        let calls = [("read", 5), ("read", 4), ("write", 3), ("write", 2), ("read", 1)];
+        let turn = call(chat, calls.map(|(name, n)| (name, json!({"n": n})))).await;
+        assert_eq!(turn.results(), [5, 4, 3, 2, 1].map(|n| (ToolStatus::Ok, json!(n))));
+    });
+    assert_eq!(log.lines().join(" "), "+5 +4 -4 -5 +3 -3 +2 -2 +1 -1");
+}
+
+#[test]
+fn a_failure_a_panic_or_an_unknown_name_is_an_error_for_the_model() {
+    let fails = tool("fails", async |_, _| Err("no table".into()));
+    let panics = tool("panics", async |_, _| panic!("boom"));
+    run_with(config().tool(fails).tool(panics), async |chat| {
+        let turn = call(chat, ["fails", "panics", "ghost"].map(|name| (name, json!({})))).await;
+        let reasons =
+            ["no table", "panicked: boom", "There is no tool `ghost`. Tools: fails, panics"];
+        assert_eq!(turn.results(), reasons.map(|reason| (ToolStatus::Error, json!(reason))));
+        assert!(
+            chat.context()[2].starts_with(r#"user: fails={"error":"no table"} panics={"error""#)
+        );
+    });
+}
+
+#[test]
+fn arguments_are_checked_by_the_schema_or_the_type_before_a_tool_runs() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Party {
+        guests: u8,
+    }
+    let typed = Tool::typed("typed", "Seat", async |party: Party, _| Ok(party.guests));
+    let schema = json!({"type": "object", "required": ["guests"]});
+    let bare = Tool::new("bare", "Seat", schema, async |_, _| Ok("ran"));
+    run_with(config().tool(typed).tool(bare), async |chat| {
+        let calls = [
+            ("typed", json!({"guests": 4})),
+            ("typed", json!({"guests": 400})),
+            ("bare", json!({})),
+        ];
+        let invalid = |why| {
+            (ToolStatus::Error, json!(format!("Invalid arguments, so the tool did not run: {why}")))
+        };
+        assert_eq!(
+            call(chat, calls).await.results(),
+            [
+                (ToolStatus::Ok, json!(4)),
+                invalid("invalid value: integer `400`, expected u8"),
+                invalid("arguments.guests is required"),
+            ]
+        );
+    });
+}
+
+#[test]
+fn a_timeout_is_unknown_until_the_application_settles_it() {
+    let keys = Log::default();
+    let log = keys.clone();
+    let hangs = tool("hangs", move |_, context| {
+        log.push(context.idempotency_key());
+        async move {
+            context.signal().cancelled().await;
+            Err("gave up".into())
+        }
+    });
+    run_with(config().tool(hangs.timeout(secs(5))), async move |chat| {
+        let start = Instant::now();
+        let turn = call(chat, [1, 2].map(|n| ("hangs", json!({"n": n})))).await;
+        assert_eq!((turn.statuses(), start.elapsed()), (vec![ToolStatus::Unknown; 2], secs(10)));
+
+        chat.reopen().await;
+        let [first, second] = &chat.unsettled()[..] else { panic!("two calls") };
+        assert_eq!(keys.lines(), [&*first.idempotency_key, &*second.idempotency_key]);
+        assert_ne!(first.idempotency_key, second.idempotency_key);
+        chat.settle(&first.id, Ok(json!("booked"))).await.unwrap();
+        chat.settle(&second.id, Err("declined".into())).await.unwrap();
+        assert_eq!(error_of(chat.settle(&first.id, Ok(json!(1))).await), ErrorKind::InvalidInput);
+
+        assert_eq!(chat.unsettled(), []);
+        assert_eq!(chat.outline()[1], "assistant: hangs(ok) hangs(error)");
+        let context = chat.next_context().await;
+        assert!(context[4].ends_with(r#"hangs({"n":1}) succeeded: "booked""#), "{context:?}");
+        assert!(context[5].ends_with(r#"hangs({"n":2}) failed: "declined""#), "{context:?}");
+    });
+}
+
+#[test]
+fn an_output_too_deep_to_reload_is_dropped_and_the_call_still_succeeds() {
+    let deep = tool("deep", async |_, _| Ok((0..200).fold(json!(0), |inner, _| json!([inner]))));
+    run_with(config().tool(deep), async |chat| {
+        let note = json!("The tool ran, but its output is nested over 100 levels and was dropped.");
+        assert_eq!(call(chat, [("deep", json!({}))]).await.results(), [(ToolStatus::Ok, note)]);
+    });
+}
+
+#[test]
+fn a_turn_is_truncated_after_32_rounds() {
+    run_with(config().tool(echo()), async |chat| {
+        let turn = chat.say("Go", vec![Reply::call("echo", json!({})); 32]).await;
+        turn.assert_error(ErrorKind::Truncated, "after 32 rounds");
+        assert_eq!(turn.statuses(), [ToolStatus::Ok; 32]);
+    });
+}
+
+#[test]
+fn state_is_shared_with_tools_and_saved() {
+    let count = tool("count", async |_, context| {
+        let next = context.state().get::<u32>("count").unwrap() + 1;
+        context.state().set("count", next)?;
+        Ok(json!(next))
+    });
+    run_with(config().tool(count), async |chat| {
+        chat.state().set("count", 1).unwrap();
+        chat.state().set("gone", true).unwrap();
+        call(chat, [("count", json!({}))]).await;
+        chat.state().remove("gone").unwrap();
+        chat.reopen().await;
+        assert_eq!(json!(chat.state().snapshot()), json!({"count": 2}));
+        assert_eq!(chat.state().get::<String>("count"), None);
+    });
+}
