@@ -7,6 +7,7 @@ use futures_channel::oneshot;
 use super::{admission::Pass, consent::SUPERSEDED, turn::ActiveTurn};
 use crate::{
     Admission, CancelSignal, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
+    error::cancelled,
     flow::Guard,
     history::entry::{Entry, Outcome},
     host::Task,
@@ -47,7 +48,7 @@ impl ActiveTurn {
             }
             self.run_batch(admitted).await?;
         }
-        Ok(())
+        if self.cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) }
     }
 
     pub(super) fn log_result(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> ToolResult {
@@ -113,20 +114,21 @@ impl ActiveTurn {
     }
 
     fn spawn(&self, tool: &Tool, Pass { run, rests_on_consent }: Pass) -> Job {
-        let runtime = &self.session.setup.host.runtime;
-        let (signal, (sender, outcome)) = (CancelSignal::new(), oneshot::channel());
+        let (host, signal) = (&self.session.setup.host, CancelSignal::new());
         let context = ToolContext::new(self.session.clone(), run.call.id, run.key, signal.clone());
         let work = tool.run(run.call.args, context);
         let (cancel, superseded) = (self.cancel.clone(), self.superseded.clone());
-        runtime.spawn(Box::pin(async move {
+        let outcome = host.detach(async move {
             // Checked in the tool's own task, so that nothing can come between this and its start.
-            let _ = sender.send(match () {
-                () if cancel.is_cancelled() => Err(Outcome::skipped()),
-                () if rests_on_consent && superseded.is_cancelled() => Err(refused(SUPERSEDED)),
-                () => Ok(work.await),
-            });
-        }));
-        Job { outcome, deadline: runtime.sleep(tool.timeout), signal }
+            if cancel.is_cancelled() {
+                Err(Outcome::skipped())
+            } else if rests_on_consent && superseded.is_cancelled() {
+                Err(refused(SUPERSEDED))
+            } else {
+                Ok(work.await)
+            }
+        });
+        Job { outcome, deadline: host.runtime.sleep(tool.timeout), signal }
     }
 
     async fn await_job(
