@@ -9,13 +9,14 @@ use crate::{
     Content, IfBusy, Result, State, StepStream, ThinkingLevel, ToolResult, ToolStatus,
     TranscriptEntry, UnsettledCall, Usage,
     history::{History, entry::Outcome},
-    session::Session,
+    session::{Operation, Session},
     tools::to_output,
 };
 
 /// One open conversation. [`Agent`](crate::Agent) is the easy way to use one.
 ///
-/// Tools, hooks and subscribers may call any of these methods. The trait is sealed, because its
+/// A backend that cannot do something gives [`Unsupported`](crate::ErrorKind::Unsupported). Tools,
+/// hooks and subscribers may call any of these methods. The trait is sealed, because its
 /// promises rest on a log and a gate that all backends share.
 #[async_trait]
 pub trait Connection: HasSession + Send + Sync {
@@ -107,7 +108,7 @@ pub trait Connection: HasSession + Send + Sync {
     ///
     /// The record of which tools ran, and so of spent consent, goes back with it. To keep that, use [`rewind`](Self::rewind).
     fn set_history_bytes(&self, bytes: &[u8]) -> Result<()> {
-        self.session().set_history(bytes)
+        self.session().supporting(Operation::Restore)?.set_history(bytes)
     }
 
     /// Erases the history, from the store too; during a turn, when that turn ends. The id,
@@ -119,31 +120,35 @@ pub trait Connection: HasSession + Send + Sync {
     /// Summarises older turns for the model; during a turn, before its next model call or at its
     /// end. `false` means too little history or a failed summary, and nothing changed.
     async fn compact(&self) -> Result<bool> {
-        Ok(self.session().compact().await)
+        Ok(self.session().supporting(Operation::Compact)?.compact().await)
     }
 
     /// Sets the thinking level of the next turn only. `None` withdraws it.
     fn set_thinking_override(&self, level: Option<ThinkingLevel>) -> Result<()> {
-        self.session().change_overrides(|overrides| overrides.thinking = level);
+        self.session()
+            .supporting(Operation::ThinkingOverride)?
+            .change_overrides(|overrides| overrides.thinking = level);
         Ok(())
     }
 
     /// Sets the model of the next turn only. `None` withdraws it. A bad id fails that turn.
     fn set_model_override(&self, model: Option<String>) -> Result<()> {
-        self.session().change_overrides(|overrides| overrides.model = model);
+        self.session()
+            .supporting(Operation::ModelOverride)?
+            .change_overrides(|overrides| overrides.model = model);
         Ok(())
     }
 
     /// Takes the transcript, context, state and stage back to before `turn`, to edit or regenerate it.
     /// The model is told of tools that had already run. Fails while a turn runs.
     async fn rewind(&self, turn: u64) -> Result<()> {
-        self.session().rewind(turn).await
+        self.session().supporting(Operation::Rewind)?.rewind(turn).await
     }
 
     /// Copies the conversation under a new id, with the same settings and store. Fails while a
     /// turn runs.
     async fn fork(&self) -> Result<Arc<dyn Connection>> {
-        Ok(Arc::new(Shared(self.session().fork().await?)))
+        Ok(Arc::new(Shared(self.session().supporting(Operation::Fork)?.fork().await?)))
     }
 
     /// The calls that started and were recorded `unknown`. They are never run again by themselves.

@@ -79,6 +79,11 @@ impl Host {
         u64::from_le_bytes(bytes)
     }
 
+    /// An id for a call that came without a usable one.
+    pub(crate) fn call_id(&self) -> String {
+        format!("call_{:016x}", self.random())
+    }
+
     /// A version 4 UUID.
     pub(crate) fn uuid(&self) -> String {
         let (high, low) = (self.random(), self.random());

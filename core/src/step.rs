@@ -101,6 +101,12 @@ pub enum StepKind {
         /// What the model now reads in their place.
         summary: String,
     },
+    /// turnkeep has something to tell the user, such as that an agent starts afresh.
+    #[non_exhaustive]
+    Notice {
+        /// What it has to tell.
+        text: String,
+    },
     /// Something that has no kind here, such as code that the model ran.
     #[non_exhaustive]
     Other {
@@ -149,6 +155,12 @@ pub struct PermissionRequest {
     pub args: Value,
     /// Why a person is asked.
     pub reason: String,
+    /// What a coding agent says that the call does, such as the command line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub title: Option<String>,
+    /// The files that a coding agent's call would change.
+    pub diffs: Vec<Diff>,
 }
 
 /// How a tool call came out.

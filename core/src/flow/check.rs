@@ -7,9 +7,7 @@ use super::{
     guard::{Condition, Confirmed, Expect, Guard},
 };
 use crate::{
-    Decision, Error, ErrorKind, Question, Result,
-    decisions::question::NONE,
-    tools::gate::{Gate, covers},
+    Decision, Error, ErrorKind, Question, Result, decisions::question::NONE, tools::gate::Gate,
 };
 
 /// Checks every guard of `gate`, and its flow.
@@ -44,7 +42,7 @@ fn check_flow(flow: &Flow, gate: &Gate) -> Result<()> {
             ));
         }
         for (index, pattern) in stage.tools.iter().flatten().enumerate() {
-            if !gate.tools.iter().any(|tool| covers(pattern, tool.name())) {
+            if !gate.knows(pattern) {
                 return Err(at(&format!("{place}.tools[{index}]"), &no_tool(pattern, gate)));
             }
         }
@@ -116,7 +114,9 @@ fn check_guard(guard: &Guard, gate: &Gate) -> Result<(), String> {
                 gate.decisions.bank().keys().map(String::as_str),
             )),
         },
-        Condition::CalledOk(tool) if gate.tool(tool).is_none() => Err(no_tool(tool, gate)),
+        Condition::CalledOk(tool) if tool.contains('*') || !gate.knows(tool) => {
+            Err(no_tool(tool, gate))
+        }
         Condition::Eq { value, .. } if value.is_null() => {
             Err("no state value is null; use `not` with `is_set`".into())
         }

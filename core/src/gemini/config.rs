@@ -67,17 +67,17 @@ pub struct GeminiConfig {
     pub(super) generation: Generation,
     pub(crate) gate: Gate,
     pub(crate) judge: Option<JudgeChoice>,
-    pub(super) hooks: Hooks,
-    pub(super) id: Option<String>,
-    pub(super) store: Option<Arc<dyn Store>>,
-    pub(super) history: Option<Vec<u8>>,
+    pub(crate) hooks: Hooks,
+    pub(crate) id: Option<String>,
+    pub(crate) store: Option<Arc<dyn Store>>,
+    pub(crate) history: Option<Vec<u8>>,
 }
 
 /// What the turn loop asks of the model, and how hard it tries.
 #[derive(Clone, Debug)]
 pub(super) struct Generation {
     pub api: Api,
-    pub model: String,
+    pub model: Option<String>,
     pub system: Option<String>,
     pub thinking: Option<ThinkingLevel>,
     pub include_thoughts: Option<bool>,
@@ -95,8 +95,7 @@ impl Default for Generation {
     fn default() -> Self {
         Self {
             api: Api::default(),
-            // An alias, because numbered models get retired.
-            model: "gemini-flash-latest".into(),
+            model: None,
             system: None,
             thinking: None,
             include_thoughts: None,
@@ -113,6 +112,11 @@ impl Default for Generation {
 }
 
 impl Generation {
+    pub fn model(&self) -> &str {
+        // An alias, because numbered models get retired.
+        self.model.as_deref().unwrap_or("gemini-flash-latest")
+    }
+
     pub fn check(&self) -> Result<()> {
         let problem = if self.max_rounds == 0 {
             "the cap on tool rounds must be at least 1"
@@ -180,7 +184,7 @@ impl GeminiConfig {
 
     /// Sets the model, with or without `models/`. `gemini-flash-latest` by default.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.generation.model = model.into();
+        self.generation.model = Some(model.into());
         self
     }
 
@@ -339,7 +343,6 @@ impl GeminiConfig {
     pub fn check(&self) -> Result<()> {
         self.endpoint.check_settings()?;
         self.generation.check()?;
-        model_name(&self.generation.model)?;
         if let Some(JudgeChoice::Api(model) | JudgeChoice::Chat(model)) = &self.judge {
             model_name(model)?;
         }
@@ -351,13 +354,36 @@ impl GeminiConfig {
     pub fn hosted_decisions(&self, host: &Host) -> Result<Decisions> {
         Ok(self.gate.decisions.clone().hosted(host.clone(), self.judge(host)?))
     }
+
+    pub(crate) fn model_and_thinking(&self) -> (Option<String>, Option<ThinkingLevel>) {
+        (self.generation.model.clone(), self.generation.thinking)
+    }
+
+    /// The first setting that means nothing to an agent which calls its own model.
+    pub(crate) fn api_only_setting(&self) -> Option<&'static str> {
+        let (own, default) = (&self.generation, Generation::default());
+        let settings = [
+            (own.system.is_some(), "a system instruction"),
+            (!self.gate.tools.is_empty(), "tools"),
+            (!own.builtin_tools.is_empty(), "built-in tools"),
+            (own.include_thoughts.is_some(), "whether to include thoughts"),
+            (own.max_output_tokens.is_some(), "a cap on output tokens"),
+            (own.response_schema.is_some(), "a response schema"),
+            (!own.extra_body.is_empty(), "extra request fields"),
+            (own.max_rounds != default.max_rounds, "a cap on tool rounds"),
+            (own.compaction != default.compaction, "compaction"),
+            (own.retry != default.retry, "retries"),
+            (own.router.is_some(), "a router"),
+        ];
+        settings.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
+    }
 }
 
 impl fmt::Debug for GeminiConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("GeminiConfig")
             .field("id", &self.id)
-            .field("model", &self.generation.model)
+            .field("model", &self.generation.model())
             .field("thinking", &self.generation.thinking)
             .field("tools", &self.gate.tools)
             .finish_non_exhaustive()

@@ -55,19 +55,20 @@ impl Driver for Gemini {
     }
 
     async fn compact(&self, session: &Session) -> Result<bool> {
-        let Generation { model, compaction, .. } = &self.generation;
-        self.summarise(session, model_name(model)?, compaction.keep()).await
+        let model = model_name(self.generation.model())?;
+        self.summarise(session, model, self.generation.compaction.keep()).await
     }
 }
 
 impl Gemini {
     /// The application's own overrides come first, then the router's, then the configuration.
     async fn settings(&self, turn: &ActiveTurn) -> Result<TurnSettings> {
-        let Generation { model, thinking, compaction, .. } = &self.generation;
+        let Generation { thinking, compaction, .. } = &self.generation;
         let routed = self.route(turn).await;
         let routed_level =
             routed.thinking.map(|level| thinking.map_or(level, |cap| level.min(cap)));
-        let model = turn.overrides.model.as_ref().or(routed.model.as_ref()).unwrap_or(model);
+        let model = turn.overrides.model.as_ref().or(routed.model.as_ref());
+        let model = model.map_or(self.generation.model(), String::as_str);
         Ok(TurnSettings {
             model: model_name(model)?.to_owned(),
             thinking: turn.overrides.thinking.or(routed_level).or(*thinking),

@@ -251,7 +251,7 @@ fn name_calls(reply: &mut Reply, turn: &ActiveTurn) {
         let Some(Piece::Call(call)) = &mut part.piece else { continue };
         let is_known = turn.session.journal.read(|history| history.knows_call(&call.id));
         if call.id.is_empty() || is_known || taken.contains(&call.id) {
-            call.id = format!("call_{:016x}", turn.session.setup.host.random());
+            call.id = turn.session.setup.host.call_id();
         }
         taken.push(call.id.clone());
     }

@@ -32,7 +32,13 @@ pub(crate) enum Entry {
     TriggersDropped(usize),
     /// More text of a reply that is still streaming. Only a crash makes use of it.
     Draft(String),
+    /// An agent takes its draft back, and starts that reply again.
+    Withdrawn {},
     Reply(Reply),
+    /// An agent corrects a call that it announced before it knew the details.
+    CallRevised(ToolCall),
+    /// How to find an agent's own session again.
+    Peer(Value),
     ToolStart(Run),
     /// `ran` is false for a call whose function was never entered, even if its start is logged.
     ToolResult {

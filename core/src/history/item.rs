@@ -99,6 +99,23 @@ impl Item {
             }
     }
 
+    /// What it tells the model on the application's behalf. No API has a role for that, so the
+    /// words have to say that the user is not speaking.
+    pub fn asides(&self) -> Vec<String> {
+        let aside = |what: &str, text: &String| {
+            format!("[{what} from the application, not from the user]\n{text}")
+        };
+        match &self.kind {
+            ItemKind::Triggers(texts) => texts.iter().map(|text| aside("Event", text)).collect(),
+            ItemKind::Note(text) => vec![aside("Note", text)],
+            ItemKind::Briefing(text) => vec![aside("Instructions", text)],
+            ItemKind::Summary(summary) => {
+                vec![format!("[Summary of the conversation so far]\n{}", summary.text)]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The media that the model still reads.
     pub fn media(&self) -> Vec<&Media> {
         let mut media: Vec<&Media> = match &self.kind {

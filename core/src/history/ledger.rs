@@ -71,6 +71,18 @@ impl Ledger {
         self.runs.iter().rfind(|run| run.call.id == id)
     }
 
+    /// Notes a start. An agent may report a call as running and only then ask for leave, and that
+    /// is one run; a call that passes a guard twice has spent twice.
+    pub fn start(&mut self, run: Run) {
+        let is_same = |earlier: &Run| earlier.call.id == run.call.id && !earlier.guarded;
+        let mut this_turn =
+            self.runs.iter_mut().rev().take_while(|earlier| earlier.turn == run.turn);
+        match this_turn.find(|earlier| is_same(earlier)) {
+            Some(earlier) => *earlier = run,
+            None => self.runs.push(run),
+        }
+    }
+
     /// Notes how a call ended. One that never `ran` leaves the ledger.
     pub fn close(&mut self, id: &str, status: ToolStatus, ran: bool) {
         match self.runs.iter().rposition(|run| run.call.id == id) {

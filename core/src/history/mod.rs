@@ -17,11 +17,11 @@ use std::{cell::OnceCell, collections::BTreeSet, mem};
 use serde_json::Value;
 
 use self::{
-    entry::{Carry, Ending, Entry, EntryId, Reply},
+    entry::{Carry, Ending, Entry, EntryId, Piece, Reply},
     item::{Item, ItemKind, Results, Round},
     ledger::Ledger,
 };
-use crate::{Usage, json::Object};
+use crate::{ToolCall, Usage, json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -38,6 +38,8 @@ pub(crate) struct History {
     pub triggers: Vec<String>,
     pub ledger: Ledger,
     pub state: Object,
+    /// How to find the session of the agent at the other end, if there is one.
+    pub peer: Option<Value>,
     /// For each state change, its entry, its key and the value it replaced.
     state_undo: Vec<(EntryId, String, Value)>,
     call_ids: BTreeSet<String>,
@@ -63,10 +65,9 @@ impl History {
                 !self.turn_is_open && *turn > self.turn && *turn < u64::from(u32::MAX),
                 "a turn starts out of order",
             ),
-            Entry::User(_) | Entry::Draft(_) | Entry::Reply(_) => require(
-                self.turn_is_open && self.open_calls().is_empty(),
-                "a message is out of place",
-            ),
+            Entry::User(_) | Entry::Draft(_) | Entry::Reply(_) => {
+                require(self.turn_is_open, "a message is out of place")
+            }
             Entry::TriggersTaken(count) | Entry::TriggersDropped(count) => {
                 require(*count <= self.triggers.len(), "a trigger is missing")
             }
@@ -106,7 +107,10 @@ impl History {
             Entry::TriggersDropped(count) => drop(self.triggers.drain(..count)),
             Entry::Draft(text) => self.draft.logged.push_str(&text),
             Entry::Reply(reply) => self.add_round(reply),
-            Entry::ToolStart(run) => self.ledger.runs.push(run),
+            Entry::Withdrawn {} => self.draft = Draft::default(),
+            Entry::CallRevised(revised) => self.revise(revised),
+            Entry::Peer(session) => self.peer = Some(session),
+            Entry::ToolStart(run) => self.ledger.start(run),
             Entry::ToolResult { id, outcome, ran } => {
                 self.ledger.close(&id, outcome.status, ran);
                 if let Some(results) = self.results_mut(&id) {
@@ -210,13 +214,29 @@ impl History {
         self.push(ItemKind::Round(Round { reply, results }));
     }
 
-    fn results_mut(&mut self, id: &str) -> Option<&mut Results> {
+    /// The round that holds call `id`, about to be changed, and the call's place in it.
+    fn round_mut(&mut self, id: &str) -> Option<(&mut Round, usize)> {
         self.items.iter_mut().rev().find_map(|item| {
             let ItemKind::Round(round) = &mut item.kind else { return None };
             let index = round.reply.calls().position(|call| call.id == id)?;
             item.encoded.take();
-            round.results.get_mut(index)
+            Some((round, index))
         })
+    }
+
+    fn results_mut(&mut self, id: &str) -> Option<&mut Results> {
+        self.round_mut(id).and_then(|(round, index)| round.results.get_mut(index))
+    }
+
+    fn revise(&mut self, revised: ToolCall) {
+        let Some((round, _)) = self.round_mut(&revised.id) else { return };
+        for part in &mut round.reply.parts {
+            if let Some(Piece::Call(call)) = &mut part.piece
+                && call.id == revised.id
+            {
+                call.clone_from(&revised);
+            }
+        }
     }
 
     fn set_state(&mut self, key: &str, value: Value) -> Value {

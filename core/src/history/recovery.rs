@@ -12,10 +12,10 @@ use crate::{ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage, json::cl
 const NOTE_BYTES: usize = 8_000;
 
 impl History {
-    /// The calls of the latest reply that have no result yet.
+    /// The calls of the latest turn that have no result yet. An agent may talk on meanwhile.
     pub fn open_calls(&self) -> Vec<ToolCall> {
-        let round = self.latest_turn().iter().rev().find_map(Item::round);
-        let calls = round.into_iter().flat_map(|round| round.calls());
+        let rounds = self.latest_turn().iter().filter_map(Item::round);
+        let calls = rounds.flat_map(|round| round.calls());
         calls.filter(|(_, results)| results.told.is_none()).map(|(call, _)| call.clone()).collect()
     }
 

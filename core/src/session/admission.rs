@@ -2,7 +2,7 @@
 
 use super::turn::ActiveTurn;
 use crate::{
-    Admission, DecisionReport, Judgement, PermissionRequest, Rule, Ruling, StepKind, Tool,
+    Admission, DecisionReport, Diff, Judgement, PermissionRequest, Rule, Ruling, StepKind, Tool,
     ToolCall, ToolStatus,
     flow::{
         Guard,
@@ -13,15 +13,27 @@ use crate::{
 };
 
 /// Leave to start one call.
-pub(super) struct Pass {
+pub(crate) struct Pass {
     pub run: Run,
     /// Whether it rests on the user's yes, which a newer message voids up to the last moment.
     pub rests_on_consent: bool,
 }
 
+/// What a person who is asked about a call sees besides its arguments.
+#[derive(Default)]
+pub(crate) struct Detail {
+    pub title: Option<String>,
+    pub diffs: Vec<Diff>,
+}
+
 impl ActiveTurn {
     /// Decides one call. A refusal is the reason, in words for the model.
-    pub(super) async fn admit(&self, call: &ToolCall, tool: &Tool) -> Result<Pass, String> {
+    pub async fn admit(
+        &self,
+        call: &ToolCall,
+        tool: &Tool,
+        detail: &Detail,
+    ) -> Result<Pass, String> {
         let setup = &self.session.setup;
         let rule = setup.gate.rule(tool);
         if let Some(reason) = self.bar(call, tool) {
@@ -32,12 +44,12 @@ impl ActiveTurn {
         match rule {
             Rule::Allow => {}
             Rule::Deny => return Err("this tool is not allowed.".into()),
-            Rule::Ask => self.ask_person(call, "this tool needs approval").await?,
+            Rule::Ask => self.ask_person(call, detail, "this tool needs approval").await?,
             Rule::When(guard) => {
-                rests_on_consent = self.apply_guard(call, tool, guard, false).await?
+                rests_on_consent = self.apply_guard(call, tool, detail, guard, false).await?
             }
             Rule::WhenOrAsk(guard) => {
-                rests_on_consent = self.apply_guard(call, tool, guard, true).await?
+                rests_on_consent = self.apply_guard(call, tool, detail, guard, true).await?
             }
         }
         setup.hooks.screen_tool(&setup.host, call).await?;
@@ -79,6 +91,7 @@ impl ActiveTurn {
         &self,
         call: &ToolCall,
         tool: &Tool,
+        detail: &Detail,
         guard: &Guard,
         may_ask: bool,
     ) -> Result<bool, String> {
@@ -104,7 +117,7 @@ impl ActiveTurn {
         let verdict = match doubt {
             Some(doubt) => {
                 self.rule_on(call, Admission::Asked, doubt, answers.clone());
-                self.ask_person(call, doubt).await
+                self.ask_person(call, detail, doubt).await
             }
             None => Err(format!("{because}. Tell the user, and ask them before you try again.")),
         };
@@ -120,7 +133,7 @@ impl ActiveTurn {
         self.session.journal.read(|history| history.ledger.of(tool.name()).any(is_unsettled))
     }
 
-    pub(super) fn rule_on(
+    pub fn rule_on(
         &self,
         call: &ToolCall,
         verdict: Admission,
@@ -131,12 +144,24 @@ impl ActiveTurn {
         self.report(DecisionReport { ruling: Some(ruling), ..DecisionReport::default() });
     }
 
-    async fn ask_person(&self, call: &ToolCall, reason: &str) -> Result<(), String> {
+    async fn ask_person(
+        &self,
+        call: &ToolCall,
+        detail: &Detail,
+        reason: &str,
+    ) -> Result<(), String> {
         let Some(handler) = &self.session.setup.gate.on_permission else {
             return Err(format!("{reason}, and there is nobody to ask."));
         };
         let ToolCall { id, name, args } = call.clone();
-        let request = PermissionRequest { id, name, args, reason: reason.to_owned() };
+        let request = PermissionRequest {
+            id,
+            name,
+            args,
+            reason: reason.to_owned(),
+            title: detail.title.clone(),
+            diffs: detail.diffs.clone(),
+        };
         let new_message = self.session.open_question();
         self.session.emit(StepKind::Permission(request.clone()));
         match new_message.guard(handler.call(request)).await {

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use futures_channel::oneshot;
 
-use super::{admission::Pass, consent::SUPERSEDED, turn::ActiveTurn};
+use super::{
+    admission::{Detail, Pass},
+    consent::SUPERSEDED,
+    turn::ActiveTurn,
+};
 use crate::{
     Admission, CancelSignal, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
     error::cancelled,
@@ -42,7 +46,8 @@ impl ActiveTurn {
             for (call, tool) in batch {
                 let admission = async {
                     let tool = tool.clone()?;
-                    Ok((tool, self.admit(call, tool).await.map_err(|reason| refused(&reason))?))
+                    let pass = self.admit(call, tool, &Detail::default()).await;
+                    Ok((tool, pass.map_err(|reason| refused(&reason))?))
                 };
                 admitted.push((*call, self.until_cancelled(admission).await?));
             }
@@ -51,7 +56,7 @@ impl ActiveTurn {
         if self.cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) }
     }
 
-    pub(super) fn log_result(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> ToolResult {
+    pub fn log_result(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> ToolResult {
         let result = ToolResult::new(call, outcome.status, outcome.output.clone());
         self.session.journal.record(Entry::ToolResult { id: call.id.clone(), outcome, ran });
         self.session.emit(StepKind::ToolResult(result.clone()));
@@ -170,6 +175,6 @@ impl ActiveTurn {
     }
 }
 
-fn refused(reason: &str) -> Outcome {
+pub(crate) fn refused(reason: &str) -> Outcome {
     Outcome::new(ToolStatus::Refused, format!("Not run: {reason}"))
 }

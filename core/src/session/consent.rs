@@ -15,7 +15,7 @@ use crate::{
     sync::lock,
 };
 
-pub(super) const SUPERSEDED: &str =
+pub(crate) const SUPERSEDED: &str =
     "the user has sent a newer message, which voids their agreement";
 
 const WORDING: &str =

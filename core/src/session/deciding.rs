@@ -83,7 +83,7 @@ impl ActiveTurn {
     }
 
     /// Takes the first transition whose guard holds.
-    pub(super) fn advance(&self) {
+    pub fn advance(&self) {
         let Some((flow, stage)) = self.session.setup.gate.flow.as_ref().zip(self.session.stage())
         else {
             return;

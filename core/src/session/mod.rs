@@ -6,9 +6,9 @@
 //! Locks are taken in the order control, journal, subscribers. None is held across an `await` or
 //! while the application's code runs.
 
-mod admission;
-mod calls;
-mod consent;
+pub(crate) mod admission;
+pub(crate) mod calls;
+pub(crate) mod consent;
 mod context_lock;
 mod deciding;
 pub(crate) mod journal;
@@ -50,6 +50,26 @@ pub(crate) trait Driver: Send + Sync {
 
     /// Summarises older turns, and says whether there were enough of them.
     async fn compact(&self, session: &Session) -> Result<bool>;
+
+    fn supports(&self, _operation: Operation) -> bool {
+        true
+    }
+
+    /// Called at shutdown, once no turn is running.
+    async fn close(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What needs a say over the model's context, which not every backend has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Operation {
+    ModelOverride,
+    ThinkingOverride,
+    Compact,
+    Rewind,
+    Fork,
+    Restore,
 }
 
 /// What a conversation is made of, apart from its history. Forks share it.
@@ -97,6 +117,21 @@ impl Session {
 
     pub(crate) fn is_idle(&self) -> bool {
         self.is_idle.load(Ordering::SeqCst)
+    }
+
+    /// Itself, if its backend can do `operation`.
+    pub(crate) fn supporting(self: &Arc<Self>, operation: Operation) -> Result<&Arc<Self>> {
+        let what = match operation {
+            _ if self.setup.driver.supports(operation) => return Ok(self),
+            Operation::ModelOverride => "change its model for a turn",
+            Operation::ThinkingOverride => "change its thinking level for a turn",
+            Operation::Compact => "be compacted from outside",
+            Operation::Rewind => "go back to an earlier turn",
+            Operation::Fork => "be forked",
+            Operation::Restore => "take another history",
+        };
+        Err(ErrorKind::Unsupported
+            .because(format!("this agent keeps its own context, and cannot {what}")))
     }
 
     pub(crate) fn emit(&self, kind: StepKind) {
@@ -176,9 +211,10 @@ impl Session {
         // The caller may be a hook, which the cancel has just doomed to be dropped.
         let saved = self.setup.host.detach(async move {
             session.wait_for_idle().await;
+            let stopped = session.setup.driver.close().await;
             let saved = session.journal.close().await;
             lock(&session.subscribers).close();
-            saved
+            saved.and(stopped)
         });
         saved.await.unwrap_or_else(|_| {
             Err(ErrorKind::Interrupted.because("the runtime stopped before the shutdown was done"))

@@ -28,7 +28,7 @@ pub(crate) struct ActiveTurn {
     pub overrides: Overrides,
     pub cancel: CancelSignal,
     /// Fired by any newer message from the user.
-    pub(super) superseded: CancelSignal,
+    pub superseded: CancelSignal,
     /// Fired when the questions that were asked beside the model call have their answers.
     pub(super) message_judged: CancelSignal,
     pub(super) hearings: Mutex<Hearings>,
@@ -115,7 +115,7 @@ impl ActiveTurn {
     }
 
     /// Resolves a little while after the turn is cancelled.
-    pub(super) async fn grace(&self) {
+    pub async fn grace(&self) {
         self.cancel.cancelled().await;
         self.session.setup.host.runtime.sleep(GRACE).await;
     }

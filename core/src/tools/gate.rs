@@ -9,6 +9,20 @@ use crate::{
     sync::Callback,
 };
 
+/// The kinds of call that an ACP agent makes, as rules and stages name them.
+pub(crate) const PEER_TOOLS: [(&str, &str); 10] = [
+    ("acp:read", "Lets a coding agent read files"),
+    ("acp:edit", "Lets a coding agent change files"),
+    ("acp:delete", "Lets a coding agent delete files"),
+    ("acp:move", "Lets a coding agent move or rename files"),
+    ("acp:search", "Lets a coding agent search"),
+    ("acp:execute", "Lets a coding agent run a command"),
+    ("acp:think", "Lets a coding agent think or plan"),
+    ("acp:fetch", "Lets a coding agent fetch something from the network"),
+    ("acp:switch_mode", "Lets a coding agent change its own mode"),
+    ("acp:other", "Lets a coding agent use one of its tools"),
+];
+
 /// Who decides whether a tool's calls run.
 ///
 /// As JSON it is `"allow"`, `"deny"`, `"ask"`, or `{ "when": guard }` with an optional
@@ -104,7 +118,7 @@ impl Gate {
         // A misspelt `deny` would otherwise protect nothing, and nobody would know.
         for (pattern, _) in &self.rules {
             let prefix = pattern.strip_suffix('*');
-            if prefix.is_none_or(|prefix| prefix.contains('*')) && self.tool(pattern).is_none() {
+            if prefix.is_none_or(|prefix| prefix.contains('*')) && !self.knows(pattern) {
                 return Err(ErrorKind::Config.because(format!(
                     "the rule for `{pattern}` names no tool; use a prefix that ends in `*`, \
                      or one of: {}",
@@ -113,6 +127,26 @@ impl Gate {
             }
         }
         flow::check::check(self)
+    }
+
+    /// Whether `pattern` covers a tool. Those of agents count on every backend, so that one
+    /// agent file serves them all.
+    pub fn knows(&self, pattern: &str) -> bool {
+        let names =
+            self.tools.iter().map(Tool::name).chain(PEER_TOOLS.iter().map(|(name, _)| *name));
+        names.into_iter().any(|name| covers(pattern, name))
+    }
+
+    /// Whether anything but a person can refuse a call.
+    pub fn restricts(&self) -> bool {
+        self.flow.is_some()
+            || self.rules.iter().any(|(_, rule)| !matches!(rule, Rule::Allow | Rule::Ask))
+    }
+
+    pub fn needs_judge(&self) -> bool {
+        let needs_consent =
+            |(_, rule): &(String, Rule)| rule.guard().and_then(Guard::consent).is_some();
+        !self.decisions.bank().is_empty() || self.rules.iter().any(needs_consent)
     }
 
     pub fn tool(&self, name: &str) -> Option<&Tool> {

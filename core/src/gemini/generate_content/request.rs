@@ -107,10 +107,6 @@ pub(crate) fn single(mut head: Object, prompt: &str) -> Vec<u8> {
 
 /// The contents that `item` becomes, each followed by a comma.
 fn encode(item: &Item, changes: &[Change]) -> Vec<u8> {
-    // The API has no role for these, so their words have to say that the user is not speaking.
-    let aside = |label: &str, text: &str| {
-        content("user", vec![part::encode_text(&format!("[{label}]\n{text}"))])
-    };
     let contents = match &item.kind {
         _ if changes.contains(&Change::Omit) => Vec::new(),
         ItemKind::User(message) => {
@@ -120,23 +116,12 @@ fn encode(item: &Item, changes: &[Change]) -> Vec<u8> {
             });
             vec![content("user", parts.collect())]
         }
-        ItemKind::Triggers(texts) => texts
-            .iter()
-            .map(|text| aside("Event from the application, not from the user", text))
-            .collect(),
-        ItemKind::Note(text) => vec![aside("Note from the application, not from the user", text)],
-        ItemKind::Briefing(text) => {
-            vec![aside("Instructions from the application, not from the user", text)]
-        }
-        ItemKind::Summary(summary) => {
-            vec![aside("Summary of the conversation so far", &summary.text)]
-        }
         ItemKind::Round(round) => vec![reply(round, changes), results(round, changes)],
-        ItemKind::Start { .. }
-        | ItemKind::Stage(_)
-        | ItemKind::Decisions(_)
-        | ItemKind::Notice(_)
-        | ItemKind::End(_) => Vec::new(),
+        _ => item
+            .asides()
+            .iter()
+            .map(|text| content("user", vec![part::encode_text(text)]))
+            .collect(),
     };
     let mut bytes = Vec::new();
     for content in contents.iter().filter(|content| content["parts"].get(0).is_some()) {

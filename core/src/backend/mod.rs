@@ -1,0 +1,124 @@
+//! What the `turnkeep` crate's backends need from core. Not part of the public API.
+//!
+//! A [`Peer`] is an agent that keeps the model's context and runs its own tools. It gets the same
+//! log, gate and steps as the Gemini backend by reporting what happens to a [`PeerTurn`].
+
+mod turn;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+pub use self::turn::PeerTurn;
+use crate::{
+    Agent, ErrorKind, GeminiConfig, Result, Tool,
+    connection::Shared,
+    host::Host,
+    session::{Driver, Operation, Session, Setup, turn::ActiveTurn},
+    tools::gate::PEER_TOOLS,
+};
+pub use crate::{
+    sync::Callback,
+    tools::hooks::{observe, screen},
+};
+
+/// An agent at the other end of a conversation.
+#[async_trait]
+pub trait Peer: Send + Sync + 'static {
+    /// Gets ready, once the log is loaded. `saved` is from the last [`PeerTurn::save_session`].
+    async fn attach(&self, saved: Option<Value>) -> Result<()>;
+
+    /// Has the agent answer [`PeerTurn::content`]. It must return soon after a cancel.
+    ///
+    /// The kind of an error decides the turn's status: `Cancelled`, `Truncated`, `Blocked`, or
+    /// any other for `failed`.
+    async fn answer(&self, turn: &PeerTurn<'_>) -> Result<()>;
+
+    /// Whether the agent can change its model for one turn.
+    fn takes_model_override(&self) -> bool;
+
+    /// Whether the agent can change its thinking level for one turn.
+    fn takes_thinking_override(&self) -> bool;
+
+    /// Stops the agent. It may be called more than once, and without `attach`.
+    async fn close(&self) -> Result<()>;
+}
+
+/// The settings that a peer has to honour itself.
+#[derive(Clone, Debug)]
+pub struct PeerSettings {
+    /// The model, if one was asked for.
+    pub model: Option<String>,
+    /// The thinking level, if one was asked for.
+    pub thinking: Option<crate::ThinkingLevel>,
+    /// Whether a guard, a stage or a `deny` would be void if the agent stopped asking.
+    pub is_guarded: bool,
+}
+
+/// Checks that `config` holds nothing that only the Gemini API backend can honour.
+pub fn peer_settings(config: &GeminiConfig) -> Result<PeerSettings> {
+    config.check()?;
+    if let Some(setting) = config.api_only_setting() {
+        return Err(ErrorKind::Config.because(format!(
+            "{setting} can be set only on the Gemini API backend; an agent has its own"
+        )));
+    }
+    let (model, thinking) = config.model_and_thinking();
+    Ok(PeerSettings { model, thinking, is_guarded: config.gate.restricts() })
+}
+
+/// Opens or continues a conversation with `peer`.
+pub async fn open(host: Host, config: GeminiConfig, peer: impl Peer) -> Result<Agent> {
+    peer_settings(&config)?;
+    let mut gate = config.gate.clone();
+    // Without questions there is no judge, and so no need for a key.
+    if gate.needs_judge() {
+        gate.decisions = config.hosted_decisions(&host)?;
+    }
+    gate.tools = PEER_TOOLS.iter().map(|(name, description)| stand_in(name, description)).collect();
+
+    let peer = Arc::new(peer);
+    let GeminiConfig { hooks, id, store, history, .. } = config;
+    let setup = Setup { host, store, gate, hooks, driver: Box::new(Delegated(peer.clone())) };
+    let session = Session::open(Arc::new(setup), id, history.as_deref()).await?;
+    if let Err(error) = peer.attach(session.journal.read(|history| history.peer.clone())).await {
+        // The reason that it could not start matters more than a failure to tidy up.
+        let _ = session.shutdown().await;
+        return Err(error);
+    }
+    Ok(Agent::new(Shared(session)))
+}
+
+/// What rules and guards see of a kind of call that the agent runs itself.
+fn stand_in(name: &str, description: &str) -> Tool {
+    let never_run = |_, _| async { Err::<(), _>("the agent runs this itself".into()) };
+    Tool::new(name, description, json!({"type": "object"}), never_run).ask_by_default()
+}
+
+struct Delegated(Arc<dyn Peer>);
+
+#[async_trait]
+impl Driver for Delegated {
+    async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
+        turn.brief();
+        turn.flush().await?;
+        PeerTurn::new(turn).run(&*self.0).await.map(|()| None)
+    }
+
+    async fn compact(&self, _: &Session) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn supports(&self, operation: Operation) -> bool {
+        match operation {
+            Operation::ModelOverride => self.0.takes_model_override(),
+            Operation::ThinkingOverride => self.0.takes_thinking_override(),
+            Operation::Compact | Operation::Rewind | Operation::Fork | Operation::Restore => false,
+        }
+    }
+
+    async fn close(&self) -> Result<()> {
+        self.0.close().await
+    }
+}

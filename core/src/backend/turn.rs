@@ -1,0 +1,283 @@
+//! Turns what an agent reports into log entries and steps.
+
+use std::{mem, sync::Mutex, time::Duration};
+
+use serde_json::Value;
+
+use super::Peer;
+use crate::{
+    Admission, CancelSignal, Content, Diff, Media, Part, PlanEntry, Result, StepKind,
+    ThinkingLevel, ToolCall, ToolStatus, Usage,
+    error::cancelled,
+    history::{
+        entry::{Entry, Outcome, Piece, Reply},
+        item::ItemKind,
+        ledger::Run,
+    },
+    session::{admission::Detail, calls::refused, consent::SUPERSEDED, turn::ActiveTurn},
+    sync::{before, lock},
+    tools::{gate::PEER_TOOLS, to_output},
+};
+
+const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(500);
+
+/// One turn of a conversation with a [`Peer`].
+///
+/// Calls are named by the id that [`call`](Self::call) gives. Reports about one that already has
+/// its result are ignored.
+pub struct PeerTurn<'a> {
+    turn: &'a ActiveTurn,
+    /// What the agent has said since its last call.
+    reply: Mutex<Reply>,
+    attempt: Mutex<u32>,
+    /// The gate takes one call at a time, so that each sees the last in the ledger.
+    gate: futures_util::lock::Mutex<()>,
+}
+
+impl<'a> PeerTurn<'a> {
+    pub(super) fn new(turn: &'a ActiveTurn) -> Self {
+        Self {
+            turn,
+            reply: Mutex::default(),
+            attempt: Mutex::new(1),
+            gate: futures_util::lock::Mutex::new(()),
+        }
+    }
+
+    pub(super) async fn run(self, peer: &dyn Peer) -> Result<()> {
+        let session = &self.turn.session;
+        let checkpoints = async {
+            loop {
+                session.setup.host.runtime.sleep(CHECKPOINT_INTERVAL).await;
+                session.journal.checkpoint();
+            }
+        };
+        let ending = before(checkpoints, peer.answer(&self)).await;
+        self.log_reply();
+        ending.unwrap_or_else(|| Err(cancelled()))
+    }
+
+    /// What to send: the prompt, after anything that the application has to tell the agent.
+    pub fn content(&self) -> Content {
+        self.turn.session.journal.read(|history| {
+            let start =
+                history.items.iter().rposition(|item| matches!(item.kind, ItemKind::End(_)));
+            let unsent = &history.items[start.unwrap_or(0)..];
+            let asides = unsent.iter().flat_map(|item| item.asides()).map(Part::Text);
+            let said = unsent.iter().flat_map(|item| match &item.kind {
+                ItemKind::User(content) => content.parts(),
+                _ => &[],
+            });
+            asides.chain(said.cloned()).collect()
+        })
+    }
+
+    /// The model for this turn only.
+    pub fn model_override(&self) -> Option<&str> {
+        self.turn.overrides.model.as_deref()
+    }
+
+    /// The thinking level for this turn only.
+    pub fn thinking_override(&self) -> Option<ThinkingLevel> {
+        self.turn.overrides.thinking
+    }
+
+    /// Fires when the turn is cancelled.
+    pub fn signal(&self) -> &CancelSignal {
+        &self.turn.cancel
+    }
+
+    /// What [`save_session`](Self::save_session) stored. A clear forgets it.
+    pub fn saved_session(&self) -> Option<Value> {
+        self.turn.session.journal.read(|history| history.peer.clone())
+    }
+
+    /// Whether the log has replies from before this turn, which a new session would not know.
+    pub fn has_past(&self) -> bool {
+        self.turn.session.journal.read(|history| {
+            history.items.iter().any(|item| item.turn < self.turn.number && item.round().is_some())
+        })
+    }
+
+    /// Stores what it takes to find the agent's session again.
+    pub async fn save_session(&self, session: Value) -> Result<()> {
+        self.turn.session.journal.record(Entry::Peer(session));
+        self.turn.flush().await
+    }
+
+    /// Tells the user something, in the transcript and as a step.
+    pub fn notice(&self, text: String) {
+        self.turn
+            .session
+            .journal
+            .record(Entry::Repair { edits: Vec::new(), notice: Some(text.clone()) });
+        self.turn.session.emit(StepKind::Notice { text });
+    }
+
+    /// More of the answer.
+    pub fn text(&self, text: String) {
+        if !text.is_empty() {
+            self.say(Piece::Text(text.clone()), StepKind::Text { text });
+        }
+    }
+
+    /// More of the agent's thinking.
+    pub fn thought(&self, text: String) {
+        if !text.is_empty() {
+            self.say(Piece::Thought(text.clone()), StepKind::Thought { text });
+        }
+    }
+
+    /// Media in the answer.
+    pub fn media(&self, media: Media) {
+        self.say(Piece::Media(media.clone()), StepKind::Media(media));
+    }
+
+    /// Takes back what the agent has said since its last call, because it starts that again.
+    pub fn withdraw(&self, reason: String) {
+        let session = &self.turn.session;
+        *lock(&self.reply) = Reply::default();
+        session.journal.record(Entry::Withdrawn {});
+        let mut attempt = lock(&self.attempt);
+        *attempt += 1;
+        session.emit(StepKind::Retry { attempt: *attempt, delay_ms: 0, reason, withdrawn: true });
+    }
+
+    /// The agent's plan: the text and the status of each task.
+    pub fn plan(&self, tasks: Vec<(String, String)>) {
+        let entries = tasks.into_iter().map(|(text, status)| PlanEntry { text, status }).collect();
+        self.turn.session.emit(StepKind::Plan { entries });
+    }
+
+    /// Anything that has no kind of step.
+    pub fn other(&self, data: Value) {
+        self.turn.session.emit(StepKind::Other { data });
+    }
+
+    /// Adds to the turn's usage.
+    pub fn usage(&self, usage: Usage) {
+        lock(&self.reply).usage = Some(usage);
+        self.turn.add_usage(usage);
+    }
+
+    /// A new call of an ACP tool `kind`, such as `edit`. Gives its id in the conversation.
+    pub fn call(&self, agent_id: &str, kind: &str, args: Value) -> String {
+        let session = &self.turn.session;
+        let is_usable =
+            !agent_id.is_empty() && !session.journal.read(|history| history.knows_call(agent_id));
+        let id = if is_usable { agent_id.into() } else { session.setup.host.call_id() };
+        let call = ToolCall { id: id.clone(), name: tool_name(kind), args: to_output(args) };
+        lock(&self.reply).push(Piece::Call(call.clone()).into());
+        self.log_reply();
+        session.emit(StepKind::ToolCall(call));
+        id
+    }
+
+    /// Corrects a call's kind and arguments, as agents do once they know them.
+    pub fn revise(&self, id: &str, kind: &str, args: Value) {
+        let revised = ToolCall { id: id.into(), name: tool_name(kind), args: to_output(args) };
+        if self.open_call(id).is_some_and(|call| call != revised) {
+            self.turn.session.journal.record(Entry::CallRevised(revised));
+        }
+    }
+
+    /// Whether call `id` still has no result.
+    pub fn is_open(&self, id: &str) -> bool {
+        self.open_call(id).is_some()
+    }
+
+    /// A call's progress, and the files that it changes.
+    pub fn update(&self, id: &str, progress: Option<String>, diffs: Vec<Diff>) {
+        if self.is_open(id) {
+            self.turn.session.emit(StepKind::ToolUpdate { id: id.into(), progress, diffs });
+        }
+    }
+
+    /// Notes that a call is running, so that it is `unknown` should the turn end without its result.
+    pub fn started(&self, id: &str) {
+        let Some(call) = self.open_call(id).filter(|_| !self.has_started(id)) else { return };
+        let (turn, key) = (self.turn.number, self.turn.session.setup.host.uuid());
+        let read_only = ["acp:read", "acp:search", "acp:think"].contains(&call.name.as_str());
+        let run = Run { call, turn, key, read_only, guarded: false, consent: None, status: None };
+        self.turn.session.journal.record(Entry::ToolStart(run));
+    }
+
+    /// Takes a call through the gate, and says whether the agent may make it. Its start is stored
+    /// by then; a refused call has its result. An error means that the turn is cancelled, or that
+    /// the store failed and the turn has to end.
+    pub async fn permit(&self, id: &str, title: Option<String>, diffs: Vec<Diff>) -> Result<bool> {
+        let _one_at_a_time = self.turn.until_cancelled(self.gate.lock()).await?;
+        let session = &self.turn.session;
+        let Some(call) = self.open_call(id) else { return Ok(false) };
+        let Some(tool) = session.setup.gate.tool(&call.name) else { return Ok(false) };
+        // An agent may call it running before it asks. Only our own leave shows that it could be.
+        let was_admitted =
+            session.journal.read(|history| history.ledger.get(id).is_some_and(|run| run.guarded));
+
+        let detail = Detail { title, diffs };
+        let refusal = match self.turn.until_cancelled(self.turn.admit(&call, tool, &detail)).await?
+        {
+            _ if !self.is_open(id) => return Ok(false),
+            Err(reason) => reason,
+            Ok(pass) => {
+                session.journal.record(Entry::ToolStart(pass.run));
+                if let Err(error) = self.turn.flush().await {
+                    self.close(id, Outcome::skipped(), was_admitted).await;
+                    return Err(error);
+                }
+                if !(pass.rests_on_consent && self.turn.superseded.is_cancelled()) {
+                    return Ok(true);
+                }
+                self.turn.rule_on(&call, Admission::Refused, SUPERSEDED, Vec::new());
+                SUPERSEDED.into()
+            }
+        };
+        self.close(id, refused(&refusal), was_admitted).await;
+        Ok(false)
+    }
+
+    /// How a call came out.
+    pub async fn result(&self, id: &str, status: ToolStatus, output: Value) {
+        if matches!(status, ToolStatus::Ok | ToolStatus::Error) {
+            self.started(id);
+        }
+        self.close(id, Outcome::new(status, to_output(output)), self.has_started(id)).await;
+    }
+
+    async fn close(&self, id: &str, outcome: Outcome, ran: bool) {
+        let Some(call) = self.open_call(id) else { return };
+        let (result, setup) = (self.turn.log_result(&call, outcome, ran), &self.turn.session.setup);
+        self.turn.advance();
+        before(self.turn.grace(), setup.hooks.observe_tool(&setup.host, &result)).await;
+    }
+
+    fn say(&self, piece: Piece, step: StepKind) {
+        lock(&self.reply).push(piece.into());
+        self.turn.stream(step);
+    }
+
+    fn log_reply(&self) {
+        let reply = mem::take(&mut *lock(&self.reply));
+        *lock(&self.attempt) = 1;
+        if !reply.parts.is_empty() {
+            self.turn.session.journal.record(Entry::Reply(reply));
+        }
+    }
+
+    fn open_call(&self, id: &str) -> Option<ToolCall> {
+        self.turn
+            .session
+            .journal
+            .read(|history| history.open_calls().into_iter().find(|call| call.id == id))
+    }
+
+    fn has_started(&self, id: &str) -> bool {
+        self.turn.session.journal.read(|history| history.ledger.get(id).is_some())
+    }
+}
+
+/// Agents send no tool name, so rules go by the kind. One that we do not know is `other`.
+fn tool_name(kind: &str) -> String {
+    let name = format!("acp:{kind}");
+    if PEER_TOOLS.iter().any(|(known, _)| *known == name) { name } else { "acp:other".into() }
+}
