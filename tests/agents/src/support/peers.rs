@@ -1,0 +1,31 @@
+//! Finds the real programs.
+
+use std::{
+    env,
+    io::{self, Write},
+    path::PathBuf,
+    thread,
+};
+
+/// The packages installed in `tests/peers`.
+pub struct Peers(PathBuf);
+
+impl Peers {
+    /// `None`, after saying that the running test is skipped, where `TURNKEEP_PEERS` is not set.
+    pub fn find() -> Option<Self> {
+        let Some(root) = env::var_os("TURNKEEP_PEERS").filter(|root| !root.is_empty()) else {
+            let test = thread::current().name().unwrap_or("a test").to_owned();
+            // Not `eprintln!`, which the harness hides for a test that passes.
+            writeln!(io::stderr(), "SKIPPED {test}, because TURNKEEP_PEERS is not set").unwrap();
+            return None;
+        };
+        Some(Self(PathBuf::from(root).join("node_modules")))
+    }
+
+    /// A file under `node_modules`, such as `acpx/dist/cli.js`.
+    pub fn file(&self, path: &str) -> PathBuf {
+        let file = self.0.join(path);
+        assert!(file.exists(), "{} is missing; run `npm ci --ignore-scripts`", file.display());
+        file
+    }
+}
