@@ -1,0 +1,147 @@
+//! The sessions that one client has open.
+
+use std::{
+    collections::HashMap,
+    mem,
+    path::Path,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use agent_client_protocol::{
+    Client,
+    v1::{ConnectionTo, schema::*},
+};
+use futures_util::future::join_all;
+use tokio::sync::watch;
+use turnkeep_core::{Error, ErrorKind, Result};
+
+use super::{
+    Server, catalog,
+    errors::{Answer, Failure},
+    session::Session,
+    updates::Updates,
+};
+use crate::mcp;
+
+pub(super) struct Sessions {
+    server: Server,
+    open: Mutex<HashMap<SessionId, Arc<Session>>>,
+    takes_notices: AtomicBool,
+    is_over: watch::Sender<bool>,
+}
+
+impl Sessions {
+    pub fn new(server: Server) -> Self {
+        let (open, takes_notices, is_over) = Default::default();
+        Self { server, open, takes_notices, is_over }
+    }
+
+    pub fn meet(&self, client: &ClientCapabilities) {
+        let takes_notices = client.session.as_ref().is_some_and(|can| can.notices.is_some());
+        self.takes_notices.store(takes_notices, Ordering::Relaxed);
+    }
+
+    pub async fn create(
+        self: Arc<Self>,
+        request: NewSessionRequest,
+        client: ConnectionTo<Client>,
+    ) -> Answer<NewSessionResponse> {
+        let random = getrandom::u64().expect("every system that tokio runs on has randomness");
+        let id = SessionId::new(format!("acp-{random:016x}"));
+        self.start(&id, &request.cwd, request.mcp_servers, client).await?;
+        Ok(NewSessionResponse::new(id))
+    }
+
+    pub async fn load(
+        self: Arc<Self>,
+        request: LoadSessionRequest,
+        client: ConnectionTo<Client>,
+    ) -> Answer<LoadSessionResponse> {
+        let id = request.session_id;
+        // It may come with another directory and other servers this time.
+        if let Ok(open) = self.remove(&id) {
+            open.close().await?;
+        }
+        if self.server.store.load(&id.0).await?.is_none() {
+            return Err(Failure::not_found(format!("there is no saved session `{id}`")));
+        }
+        self.start(&id, &request.cwd, request.mcp_servers, client).await?;
+        Ok(LoadSessionResponse::new())
+    }
+
+    pub fn list(
+        &self,
+        request: ListSessionsRequest,
+    ) -> impl Future<Output = Answer<ListSessionsResponse>> + use<> {
+        let open = lock(&self.open).values().map(|session| session.agent.clone()).collect();
+        catalog::list(self.server.store.clone(), open, request)
+    }
+
+    pub fn get(&self, id: &SessionId) -> Answer<Arc<Session>> {
+        lock(&self.open).get(id).cloned().ok_or_else(|| Failure::not_open(id))
+    }
+
+    pub fn remove(&self, id: &SessionId) -> Answer<Arc<Session>> {
+        lock(&self.open).remove(id).ok_or_else(|| Failure::not_open(id))
+    }
+
+    /// Also gives up on MCP servers that are still starting.
+    pub async fn close_all(&self) -> Result<()> {
+        self.is_over.send_replace(true);
+        let open = mem::take(&mut *lock(&self.open));
+        join_all(open.values().map(|session| session.close())).await.into_iter().collect()
+    }
+
+    async fn start(
+        &self,
+        id: &SessionId,
+        cwd: &Path,
+        brought: Vec<McpServer>,
+        client: ConnectionTo<Client>,
+    ) -> Answer<()> {
+        if !cwd.is_absolute() || !cwd.is_dir() {
+            let problem = format!("cwd must be the absolute path of a folder, and {cwd:?} is not");
+            return Err(Failure::invalid(problem));
+        }
+        let config = (self.server.configure)(cwd)?;
+        let brought = brought.into_iter().map(describe).collect::<Answer<Vec<_>>>()?;
+        let servers = [self.server.mcp.clone(), brought].concat();
+        let servers: Vec<_> =
+            servers.into_iter().map(|(name, server)| (name, server.within(cwd))).collect();
+        let mut is_over = self.is_over.subscribe();
+        let toolbox = tokio::select! {
+            biased;
+            toolbox = mcp::connect(servers) => toolbox,
+            _ = is_over.wait_for(|is_over| *is_over) => {
+                Err(Error::new(ErrorKind::Closed, "the agent is shutting down"))
+            }
+        }?;
+        let updates = Updates::new(client, id.clone(), self.takes_notices.load(Ordering::Relaxed));
+        let session = Session::open(config, cwd, toolbox, updates).await?;
+        lock(&self.open).insert(id.clone(), Arc::new(session));
+        Ok(())
+    }
+}
+
+fn describe(server: McpServer) -> Answer<(String, mcp::Server)> {
+    match server {
+        McpServer::Stdio(McpServerStdio { name, command, args, env, .. }) => {
+            let server = mcp::Server::command(command, args);
+            Ok((name, env.into_iter().fold(server, |server, var| server.env(var.name, var.value))))
+        }
+        McpServer::Http(McpServerHttp { name, url, headers, .. }) => {
+            let add =
+                |server: mcp::Server, header: HttpHeader| server.header(header.name, header.value);
+            Ok((name, headers.into_iter().fold(mcp::Server::url(url), add)))
+        }
+        _ => Err(Failure::invalid("an MCP server must use stdio or streamable HTTP".into())),
+    }
+}
+
+/// Nothing here is left half changed by a panic.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,67 @@
+//! The streamable HTTP transport.
+
+use std::{collections::HashMap, net::IpAddr, sync::Arc, time::Duration};
+
+use reqwest::{
+    Client, Url,
+    header::{HeaderName, HeaderValue},
+    redirect::Policy,
+};
+use rmcp::transport::{
+    StreamableHttpClientTransport, common::client_side_sse::ExponentialBackoff,
+    streamable_http_client::StreamableHttpClientTransportConfig,
+};
+
+use super::{client::MAX_MESSAGE_BYTES, link::causes};
+
+/// An error says what is wrong without quoting it, since a URL or a header may hold a token.
+pub(super) fn transport(
+    url: &str,
+    headers: &[(String, String)],
+) -> Result<StreamableHttpClientTransport<Client>, String> {
+    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("its URL must start with https:// or http://, followed by a host")?;
+    let headers = headers.iter().map(|(name, value)| {
+        header(name, value)
+            .ok_or(format!("header `{name}` has a character that HTTP does not allow"))
+    });
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+        .custom_headers(headers.collect::<Result<HashMap<_, _>, _>>()?)
+        .max_sse_event_size(MAX_MESSAGE_BYTES)
+        .max_json_response_size(MAX_MESSAGE_BYTES);
+    // By default a broken stream is resumed for ever, so a call would outlive a dead server.
+    let mut retry = ExponentialBackoff::default();
+    (retry.max_times, retry.base_duration) = (Some(4), Duration::from_millis(250));
+    config.retry_config = Arc::new(retry);
+    let client = client(&url).map_err(|error| causes(&error))?;
+    Ok(StreamableHttpClientTransport::with_client(client, config))
+}
+
+fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
+    let mut value = HeaderValue::from_str(value.trim()).ok()?;
+    value.set_sensitive(true);
+    Some((name.parse().ok()?, value))
+}
+
+/// Neither a redirect nor, for this machine, a proxy is shown the headers.
+fn client(url: &Url) -> reqwest::Result<Client> {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost"
+        || host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback());
+    let builder = Client::builder().redirect(Policy::none());
+    match (is_local, url.scheme()) {
+        (true, "http") => builder.no_proxy().tls_certs_only([]).build(),
+        (true, _) => builder.no_proxy().build(),
+        (false, _) => builder.build(),
+    }
+}
+
+/// What an error must not quote.
+pub(super) fn secrets(url: &str, headers: &[(String, String)]) -> Vec<String> {
+    let tokens = headers.iter().filter_map(|(_, value)| value.split_whitespace().next_back());
+    // Blanking a value such as `1` would garble the message and hide nothing.
+    let tokens = tokens.filter(|token| token.len() >= 8).map(String::from);
+    let url = Url::parse(url).ok();
+    let rest = url.iter().flat_map(|url| [Some(url.as_str()), url.query(), url.password()]);
+    rest.flatten().filter(|part| !part.is_empty()).map(String::from).chain(tokens).collect()
+}

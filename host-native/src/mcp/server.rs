@@ -1,0 +1,155 @@
+//! How to reach a server.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    fmt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::Deserialize;
+
+/// An MCP server: a command to start, or a URL. Nothing happens until [`connect`](super::connect).
+///
+/// It deserialises from a table with `command` (the program and its arguments), `cwd` and `env`,
+/// or with `url` and `headers`. Either may have `connectTimeoutMs`. `Debug` shows only the program.
+///
+/// ```
+/// use turnkeep::mcp::Server;
+///
+/// let local = Server::command("mcp-server-filesystem", ["."]).env("NO_COLOR", "1");
+/// let remote = Server::url("https://example.com/mcp").header("authorization", "Bearer secret");
+/// assert!(!format!("{remote:?}").contains("secret"));
+/// ```
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "Table")]
+#[must_use]
+pub struct Server {
+    pub(super) address: Address,
+    pub(super) cwd: Option<PathBuf>,
+    pub(super) env: Vec<(OsString, OsString)>,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) connect_timeout: Duration,
+}
+
+#[derive(Clone)]
+pub(super) enum Address {
+    Command { program: PathBuf, args: Vec<OsString> },
+    Url(String),
+}
+
+impl Server {
+    /// A program that speaks MCP on stdio. No shell is involved.
+    ///
+    /// It inherits our environment, apart from `GEMINI_API_KEY` and `GOOGLE_API_KEY`.
+    pub fn command(
+        program: impl Into<PathBuf>,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        let args = args.into_iter().map(Into::into).collect();
+        Self::at(Address::Command { program: program.into(), args })
+    }
+
+    /// A server that speaks streamable HTTP. Redirects are not followed.
+    pub fn url(url: impl Into<String>) -> Self {
+        Self::at(Address::Url(url.into()))
+    }
+
+    fn at(address: Address) -> Self {
+        let (cwd, env, headers) = Default::default();
+        Self { address, cwd, env, headers, connect_timeout: Duration::from_secs(30) }
+    }
+
+    /// Sets the folder that a command runs in, and that a path such as `./server` starts from.
+    pub fn cwd(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cwd = Some(folder.into());
+        self
+    }
+
+    /// Makes `folder` the default for a command's [`cwd`](Self::cwd), and the base of a relative
+    /// one. A URL is unaffected.
+    pub fn within(mut self, folder: impl AsRef<Path>) -> Self {
+        if let Address::Command { .. } = self.address {
+            let folder = folder.as_ref();
+            self.cwd = Some(self.cwd.map_or_else(|| folder.into(), |cwd| folder.join(cwd)));
+        }
+        self
+    }
+
+    /// Sets a variable for a command.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Adds a header to every request to a URL.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sets how long starting, the handshake and listing the tools may take. 30 s by default.
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
+        self.connect_timeout = timeout;
+        self
+    }
+
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        Err(match self.address {
+            Address::Command { .. } if !self.headers.is_empty() => {
+                "`headers` go with a `url`, not with a `command`"
+            }
+            Address::Url(_) if self.cwd.is_some() || !self.env.is_empty() => {
+                "`cwd` and `env` go with a `command`, not with a `url`"
+            }
+            _ if self.connect_timeout.is_zero() => "the connect timeout must be above zero",
+            _ => return Ok(()),
+        })
+    }
+}
+
+impl fmt::Debug for Server {
+    /// Arguments, variables, URLs and headers all carry tokens.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut server = f.debug_struct("Server");
+        if let Address::Command { program, .. } = &self.address {
+            server.field("program", program);
+        }
+        server.finish_non_exhaustive()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Table {
+    command: Option<Vec<String>>,
+    cwd: Option<PathBuf>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    url: Option<String>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    #[serde(alias = "connect_timeout_ms")]
+    connect_timeout_ms: Option<u64>,
+}
+
+impl TryFrom<Table> for Server {
+    type Error = &'static str;
+
+    fn try_from(table: Table) -> Result<Self, Self::Error> {
+        let mut server = match (table.command.as_deref(), table.url) {
+            (Some([program, args @ ..]), None) => Self::command(program, args),
+            (Some([]), None) => return Err("`command` is empty; start it with the program"),
+            (None, Some(url)) => Self::url(url),
+            _ => return Err("an MCP server needs either a `command` or a `url`"),
+        };
+        server.cwd = table.cwd;
+        server.env.extend(table.env.into_iter().map(|(name, value)| (name.into(), value.into())));
+        server.headers.extend(table.headers);
+        if let Some(millis) = table.connect_timeout_ms {
+            server.connect_timeout = Duration::from_millis(millis);
+        }
+        server.check().map(|()| server)
+    }
+}

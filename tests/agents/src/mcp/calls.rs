@@ -1,0 +1,71 @@
+use super::*;
+
+#[tokio::test]
+async fn every_page_of_tools_is_offered_under_a_valid_name() {
+    let Some(lab) = lab() else { return };
+    let chat = Chat::allowing(lab).await;
+
+    let names: Vec<_> = chat.toolbox.tools().iter().map(|tool| &tool.name()[4..]).collect();
+    assert_eq!(names.join(" "), "echo get_weather report picture fail about wait cancelled die");
+    assert_eq!(
+        chat.call("lab_get_weather", json!({})).await,
+        (ToolStatus::Ok, json!({"degrees": 21}))
+    );
+}
+
+#[tokio::test]
+async fn text_data_errors_and_images_reach_the_model() {
+    let Some(lab) = lab() else { return };
+    let chat = Chat::allowing(lab).await;
+
+    assert_eq!(chat.call("lab_echo", json!({"say": "hé"})).await, (ToolStatus::Ok, json!("hé")));
+    assert_eq!(
+        chat.call("lab_report", json!({})).await.1,
+        json!({"text": "Two rows.", "data": {"rows": [1, 2]}})
+    );
+    assert_eq!(
+        chat.call("lab_fail", json!({})).await,
+        (ToolStatus::Error, json!("No such table."))
+    );
+
+    chat.call("lab_picture", json!({})).await;
+    let request = chat.mock.requests().pop().unwrap();
+    let result = &request.json["contents"].as_array().unwrap().last().unwrap()["parts"][0];
+    assert_eq!(
+        result["functionResponse"]["parts"],
+        json!([{"inlineData": {"mimeType": "image/png", "data": "iVBORw=="}}])
+    );
+}
+
+#[tokio::test]
+async fn progress_comes_out_and_a_cancel_goes_in() {
+    let Some(lab) = lab() else { return };
+    let chat = Chat::allowing(lab).await;
+
+    let turn = chat.start_waiting().await;
+    turn.cancel();
+
+    assert_eq!(soon(turn.result()).await.status, TurnStatus::Cancelled);
+    assert_eq!(chat.last_result().0, ToolStatus::Cancelled);
+    assert_eq!(chat.call("lab_cancelled", json!({})).await.1, "It was cancelled.");
+}
+
+#[tokio::test]
+async fn a_tool_that_claims_to_only_read_still_needs_approval() {
+    let Some(lab) = lab() else { return };
+    let chat = Chat::open("lab", lab, |config| config).await;
+
+    assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.0, ToolStatus::Refused);
+}
+
+#[tokio::test]
+async fn a_server_that_dies_gives_error_results_and_the_conversation_goes_on() {
+    let Some(lab) = lab() else { return };
+    let chat = Chat::allowing(lab).await;
+
+    for tool in ["lab_die", "lab_echo"] {
+        let (status, output) = chat.call(tool, json!({})).await;
+        assert_eq!(status, ToolStatus::Error);
+        assert_says(output, &["`lab`", "3", "out of cheese"]);
+    }
+}

@@ -1,0 +1,50 @@
+use turnkeep::ErrorKind;
+
+use super::*;
+
+#[tokio::test]
+async fn calls_progress_and_cancels_work_over_http() {
+    let Some(peers) = Peers::find() else { return };
+    let (_node, url) = lab_on_http(&peers).await;
+    let chat = Chat::allowing(Server::url(url).header("Authorization", TOKEN)).await;
+
+    assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await, (ToolStatus::Ok, json!("hi")));
+    let turn = chat.start_waiting().await;
+    turn.cancel();
+    soon(turn.result()).await;
+    assert_eq!(chat.call("lab_cancelled", json!({})).await.1, "It was cancelled.");
+
+    soon(chat.toolbox.close()).await;
+    assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.0, ToolStatus::Error);
+}
+
+#[tokio::test]
+async fn a_server_that_dies_in_mid_stream_gives_an_error_result() {
+    let Some(peers) = Peers::find() else { return };
+    let (mut node, url) = lab_on_http(&peers).await;
+    let server = Server::url(url + "?key=hunter2").header("authorization", TOKEN);
+    let chat = Chat::allowing(server).await;
+
+    let turn = chat.start_waiting().await;
+    chat.mock.push(Reply::text("It broke."));
+    node.kill().await.unwrap();
+
+    assert_eq!(soon(turn.result()).await.text, "It broke.");
+    assert_eq!(chat.last_result().0, ToolStatus::Error);
+    let (status, output) = chat.call("lab_echo", json!({})).await;
+    assert_eq!(status, ToolStatus::Error);
+    assert!(!output.to_string().contains("hunter2"), "{output}");
+}
+
+#[tokio::test]
+async fn a_refused_token_is_reported_and_not_quoted() {
+    let Some(peers) = Peers::find() else { return };
+    let (_node, url) = lab_on_http(&peers).await;
+
+    let server = Server::url(url).header("authorization", "Bearer not-the-token");
+    let error = soon(mcp::connect([("lab", server)])).await.unwrap_err();
+
+    assert_eq!(error.kind(), ErrorKind::Network);
+    assert_says(&error, &["`lab`", "401"]);
+    assert!(!error.message().contains("not-the-token"), "{error}");
+}

@@ -1,0 +1,131 @@
+use turnkeep::{ErrorKind, TurnStatus, acp::Server, read_transcript, store::Store};
+
+use super::*;
+
+#[tokio::test]
+async fn it_speaks_version_1_and_offers_what_it_has() {
+    let world = World::new().await;
+    let mut editor = Editor::start(&world, world.server(|config| config)).await;
+
+    let result = editor.call("initialize", json!({"protocolVersion": 7})).await["result"].clone();
+
+    assert_eq!(result["protocolVersion"], 1);
+    let offered = &result["agentCapabilities"];
+    assert_eq!(offered["loadSession"], true);
+    assert_eq!(offered["sessionCapabilities"], json!({"list": {}, "close": {}}));
+    assert_eq!(offered["mcpCapabilities"], json!({"http": true, "sse": false}));
+    editor.quit().await;
+}
+
+#[tokio::test]
+async fn a_missing_key_asks_for_authentication() {
+    let world = World::new().await;
+    let server = Server::new(world.store.clone(), |_| Ok(GeminiConfig::new()));
+    let mut editor = Editor::start(&world, server).await;
+
+    let response =
+        editor.call("session/new", json!({"cwd": world.folder.path(), "mcpServers": []})).await;
+
+    assert_eq!(response["error"]["code"], -32000);
+    assert!(response["error"]["message"].as_str().unwrap().contains("GEMINI_API_KEY"));
+    editor.quit().await;
+}
+
+#[tokio::test]
+async fn a_new_agent_replays_a_session_before_it_answers_and_the_model_remembers() {
+    let world = World::new().await;
+    let allowed = |config| booking(config).rule("book", Rule::Allow);
+    let (mut editor, session) = world.editor(allowed).await;
+    world.mock.push(Reply::stream().thought("Hm").call("book", json!({})).stop());
+    world.mock.push(Reply::text("Done."));
+    world.mock.push(Reply::text("You did."));
+    editor.say(&session, "Book it").await;
+    editor.quit().await;
+
+    let mut editor = Editor::start(&world, world.server(allowed)).await;
+    assert_eq!(editor.load(&session).await["result"], json!({}));
+
+    assert_eq!(
+        editor.outline(),
+        [
+            "user_message_chunk Book it",
+            "agent_thought_chunk Hm",
+            "tool_call book",
+            "tool_call_update completed",
+            "agent_message_chunk Done.",
+            "usage_update"
+        ]
+    );
+    editor.say(&session, "Did I book?").await;
+    assert_eq!(world.mock.requests()[2].json["contents"].as_array().unwrap().len(), 5);
+    assert_eq!(editor.load(&json!("nope")).await["error"]["code"], -32002);
+    editor.quit().await;
+}
+
+#[tokio::test]
+async fn the_list_has_open_and_saved_sessions_by_folder_and_skips_a_damaged_one() {
+    let world = World::new().await;
+    let (mut editor, saved) = world.editor(|config| config).await;
+    world.mock.push(Reply::text("Hi."));
+    editor.say(&saved, "Plan a trip\nto Kyoto").await;
+    editor.call("session/close", json!({"sessionId": saved})).await;
+    let elsewhere = world.folder.path().join("sessions");
+    let open = editor.call("session/new", json!({"cwd": elsewhere, "mcpServers": []})).await;
+    world.store.replace("damaged", None, b"not a history\n").await.unwrap();
+
+    let all = editor.call("session/list", json!({})).await["result"]["sessions"].clone();
+    let here = editor.call("session/list", json!({"cwd": world.folder.path()})).await;
+
+    assert_eq!(all.as_array().unwrap().len(), 2);
+    assert_eq!((&all[0]["sessionId"], &all[0]["title"]), (&saved, &json!("Plan a trip")));
+    assert!(all[0]["updatedAt"].as_str().unwrap().ends_with('Z'));
+    assert_eq!(all[1], json!({"sessionId": open["result"]["sessionId"], "cwd": elsewhere}));
+    assert_eq!(here["result"]["sessions"], json!([all[0]]));
+    editor.quit().await;
+}
+
+#[tokio::test]
+async fn closing_cancels_the_turn_and_frees_the_session_for_another_agent() {
+    let world = World::new().await;
+    let (mut editor, session) = world.editor(|config| config).await;
+    let mut second = Editor::start(&world, world.server(|config| config)).await;
+    world.mock.push(Reply::stream().text("Slow").hang());
+    let prompt = editor.prompt(&session, "Hi").await;
+    editor.wait_for_text("Slow").await;
+    assert_eq!(second.load(&session).await["error"]["data"]["kind"], "in_use");
+
+    assert_eq!(
+        editor.call("session/close", json!({"sessionId": session})).await["result"],
+        json!({})
+    );
+
+    assert_eq!(editor.stop_reason(prompt).await, "cancelled");
+    let late = editor.prompt(&session, "Hi").await;
+    assert_eq!(editor.response(late).await["error"]["code"], -32002);
+    assert_eq!(second.load(&session).await["result"], json!({}));
+    editor.quit().await;
+    second.quit().await;
+}
+
+#[tokio::test]
+async fn however_serving_ends_the_running_turn_is_saved() {
+    for ending in ["end of input", "signal", "broken pipe"] {
+        let world = World::new().await;
+        let (mut editor, session) = world.editor(|config| config).await;
+        world.mock.push(Reply::stream().text("So far").hang());
+        editor.prompt(&session, "Hi").await;
+        editor.wait_for_text("So far").await;
+
+        match ending {
+            "end of input" => editor.quit().await,
+            "signal" => editor.interrupt().await,
+            _ => assert_eq!(editor.break_output().await.unwrap_err().kind(), ErrorKind::Network),
+        }
+
+        let id = session.as_str().unwrap();
+        world.store.lease(id).await.unwrap();
+        let saved = world.store.load(id).await.unwrap().unwrap();
+        let last = read_transcript(&saved.bytes).unwrap().pop().unwrap();
+        assert_eq!((&*last.text, last.status), ("So far", Some(TurnStatus::Cancelled)), "{ending}");
+    }
+}

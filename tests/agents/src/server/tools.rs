@@ -1,0 +1,73 @@
+//! MCP servers in a session.
+
+use std::time::Duration;
+
+use turnkeep::mcp;
+
+use super::*;
+use crate::{
+    mcp::{LAB, TOKEN, lab_on_http},
+    support::Peers,
+};
+
+#[tokio::test]
+async fn the_client_s_servers_and_our_own_are_tools_behind_the_gate() {
+    let Some(peers) = Peers::find() else { return };
+    let (world, (_node, url)) = (World::new().await, lab_on_http(&peers).await);
+    let files = peers.file("@modelcontextprotocol/server-filesystem/dist/index.js");
+    let files = mcp::Server::command("node", [files, ".".into()]);
+    let mut editor = Editor::start(&world, world.server(|config| config).mcp("files", files)).await;
+    let servers = json!([
+        {"name": "My lab", "command": "node", "args": [LAB], "env": [{"name": "MOOD", "value": "fine"}]},
+        {"type": "http", "name": "web", "url": url, "headers": [{"name": "Authorization", "value": TOKEN}]},
+    ]);
+    let session = editor.new_session(servers).await;
+
+    let mut outputs = Vec::new();
+    for (tool, args) in [
+        ("My_lab_about", json!({})),
+        ("web_echo", json!({"say": "hi"})),
+        ("files_write_file", json!({"path": "a.txt", "content": "hi"})),
+    ] {
+        world.mock.push(Reply::call(tool, args));
+        world.mock.push(Reply::text("Done."));
+        let prompt = editor.prompt(&session, "Go").await;
+        let question = editor.question().await;
+        editor.answer(&question, selected("allow_once")).await;
+        editor.response(prompt).await;
+        outputs
+            .extend(editor.updates().iter().filter_map(|update| update.get("rawOutput").cloned()));
+    }
+
+    assert_eq!(outputs[0]["env"]["MOOD"], "fine");
+    assert_eq!(outputs[0]["cwd"], json!(world.folder.path().canonicalize().unwrap()));
+    assert_eq!(outputs[1], "hi");
+    assert!(world.folder.path().join("a.txt").exists());
+    editor.quit().await;
+}
+
+#[tokio::test]
+async fn a_server_that_cannot_start_fails_the_session_by_name() {
+    let world = World::new().await;
+    let mut editor = Editor::start(&world, world.server(|config| config)).await;
+    let servers = json!([{"name": "gone", "command": "no-such-mcp-server", "args": [], "env": []}]);
+
+    let response = editor
+        .call("session/new", json!({"cwd": world.folder.path(), "mcpServers": servers}))
+        .await;
+
+    assert!(response["error"]["message"].as_str().unwrap().contains("`gone`"), "{response}");
+    editor.quit().await;
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_server_that_is_slow_to_start_holds_up_neither_requests_nor_the_end() {
+    let world = World::new().await;
+    let slow = mcp::Server::command("sleep", ["600"]).connect_timeout(Duration::from_secs(600));
+    let mut editor = Editor::start(&world, world.server(|config| config).mcp("slow", slow)).await;
+    editor.request("session/new", json!({"cwd": world.folder.path(), "mcpServers": []})).await;
+
+    assert_eq!(editor.call("session/list", json!({})).await["result"]["sessions"], json!([]));
+    editor.quit().await;
+}
