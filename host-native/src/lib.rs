@@ -21,12 +21,21 @@
 //! - [`Agent::chat`] sends a message and gives its [`Turn`], a stream of [`Step`]s.
 //! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
 //! - [`FileStore`] keeps conversations on disk.
+//! - `acp` drives any coding agent, and `gemini_cli` the Gemini CLI (default feature `acp`).
 //!
 //! `examples/booking.rs` is a chat with a typed tool. The default feature `cli` builds the
 //! `turnkeep` program; a library user can turn it off with `default-features = false`.
 
+#[cfg(feature = "acp")]
+pub mod acp;
 mod environment;
 mod file_store;
+#[cfg(feature = "acp")]
+pub mod gemini_cli;
+#[cfg(feature = "mcp")]
+pub mod mcp;
+#[cfg(any(feature = "acp", feature = "mcp"))]
+mod process;
 mod tokio_host;
 
 pub use turnkeep_core::*;

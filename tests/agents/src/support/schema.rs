@@ -31,8 +31,9 @@ impl Schema {
         let root: Value = serde_json::from_slice(&text).unwrap();
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         compiler.add_resource(LOCATION, root.clone()).unwrap();
-        let mut compile =
-            |name: &str| compiler.compile(&format!("{LOCATION}#/$defs/{name}"), &mut schemas).unwrap();
+        let mut compile = |name: &str| {
+            compiler.compile(&format!("{LOCATION}#/$defs/{name}"), &mut schemas).unwrap()
+        };
 
         let mut bodies = Vec::new();
         for (name, definition) in root["$defs"].as_object().unwrap() {
@@ -56,9 +57,12 @@ impl Schema {
     pub fn violations(&self, side: Side, sent: &[Value], received: &[Value]) -> Vec<String> {
         let asked: HashMap<String, &str> = received
             .iter()
-            .filter_map(|message| Some((message.get("id")?.to_string(), message["method"].as_str()?)))
+            .filter_map(|message| {
+                Some((message.get("id")?.to_string(), message["method"].as_str()?))
+            })
             .collect();
-        let check = |message| Some(format!("{}\n  in {message}", self.check(side, message, &asked).err()?));
+        let check =
+            |message| Some(format!("{}\n  in {message}", self.check(side, message, &asked).err()?));
         sent.iter().filter_map(check).collect()
     }
 
@@ -69,7 +73,12 @@ impl Schema {
         assert!(violations.is_empty(), "{}", violations.join("\n"));
     }
 
-    fn check(&self, side: Side, message: &Value, asked: &HashMap<String, &str>) -> Result<(), String> {
+    fn check(
+        &self,
+        side: Side,
+        message: &Value,
+        asked: &HashMap<String, &str>,
+    ) -> Result<(), String> {
         if message["jsonrpc"] != "2.0" {
             return Err("it is not JSON-RPC 2.0".into());
         }

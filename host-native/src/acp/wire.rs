@@ -1,0 +1,109 @@
+//! Lines on pipes. The SDK's own transport has no caps, answers noise, and dies of invalid UTF-8.
+
+use agent_client_protocol::{RawJsonRpcId, RawJsonRpcMessage, TransportFrame};
+use futures_util::{Stream, StreamExt};
+use serde_json::Value;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
+    sync::mpsc,
+};
+
+use super::{Error, budget::Budget};
+
+const MAX_LINE: usize = 128 << 20;
+
+/// Passes on each message, until the input ends or fails.
+pub(super) async fn read(
+    reader: impl AsyncRead + Unpin,
+    deliver: impl Fn(TransportFrame),
+) -> Error {
+    let mut reader = BufReader::with_capacity(64 << 10, reader);
+    loop {
+        let mut line = Vec::new();
+        match (&mut reader).take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line).await {
+            Ok(0) => return Error::Transport("it closed its output".into()),
+            Ok(length) if length > MAX_LINE && !line.ends_with(b"\n") => {
+                return Error::Limit(
+                    "the agent sent a line of over 128 MiB; start it again and ask for less".into(),
+                );
+            }
+            Ok(length) => match decode(&String::from_utf8_lossy(&line)) {
+                Some(message) => deliver(TransportFrame::Single(message)),
+                None => tracing::debug!(length, "skipped a line of the agent's that is not ACP"),
+            },
+            Err(error) => return Error::Transport(error.to_string()),
+        }
+    }
+}
+
+fn decode(line: &str) -> Option<RawJsonRpcMessage> {
+    let line = line.trim_start_matches('\u{feff}');
+    if let Ok(message) = serde_json::from_str(line) {
+        return Some(message);
+    }
+    let value: Value = serde_json::from_str(&without_lone_surrogates(line)).ok()?;
+    serde_json::from_value(value.clone()).ok().or_else(|| unreadable_reply(&value))
+}
+
+/// JavaScript writes half an emoji as `\ud83d` where it cuts a string, which is not Unicode.
+fn without_lone_surrogates(mut json: &str) -> String {
+    let unit = |at: &str| u16::from_str_radix(at.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut mended = String::with_capacity(json.len());
+    while let Some(start) = json.find('\\') {
+        let (before, escape) = json.split_at(start);
+        let (kept, length) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (&escape[..12], 12),
+            (Some(0xD800..0xE000), _) => ("\u{fffd}", 6),
+            _ if escape.starts_with("\\\\") => ("\\\\", 2),
+            _ => ("\\", 1),
+        };
+        mended.extend([before, kept]);
+        json = &escape[length..];
+    }
+    mended + json
+}
+
+/// A malformed reply still has to end the wait for it.
+fn unreadable_reply(value: &Value) -> Option<RawJsonRpcMessage> {
+    value.get("jsonrpc").filter(|_| value.get("method").is_none())?;
+    let id: RawJsonRpcId = serde_json::from_value(value.get("id")?.clone()).ok()?;
+    let error = agent_client_protocol::Error::parse_error().data(value.to_string());
+    Some(RawJsonRpcMessage::response(id, Err(error)))
+}
+
+/// Writes each message until that fails, and tells `written` of every notification's method.
+pub(super) async fn write(
+    mut writer: impl AsyncWrite + Unpin,
+    mut frames: impl Stream<Item = TransportFrame> + Unpin,
+    mut written: impl FnMut(&str),
+) -> Error {
+    // The SDK's queue is emptied into one that can be measured.
+    let (queue, mut queued) = mpsc::unbounded_channel();
+    let queueing = async {
+        let budget = Budget::new();
+        while let Some(frame) = frames.next().await {
+            let line = frame.to_json().expect("it is made of JSON values") + "\n";
+            let Some(share) = budget.take(line.len()) else {
+                return Error::Limit("the agent has left 512 MiB unread; start it again".into());
+            };
+            let method = match frame {
+                TransportFrame::Single(RawJsonRpcMessage::Notification(sent)) => Some(sent.method),
+                _ => None,
+            };
+            let _ = queue.send((line, method, share));
+        }
+        Error::Closed
+    };
+    let writing = async {
+        while let Some((line, method, _share)) = queued.recv().await {
+            writer.write_all(line.as_bytes()).await?;
+            writer.flush().await?;
+            method.inspect(|method| written(method));
+        }
+        std::io::Result::Ok(())
+    };
+    tokio::select! {
+        error = queueing => error,
+        Err(error) = writing => Error::Transport(error.to_string()),
+    }
+}

@@ -1,0 +1,103 @@
+//! Process groups, on Unix.
+
+use std::{io, process::Stdio, time::Duration};
+
+use nix::{
+    errno::Errno,
+    sys::signal::{self, killpg},
+    unistd::Pid,
+};
+use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
+use tokio::{
+    process::{Child, ChildStdin, Command},
+    time::{sleep, timeout},
+};
+
+use super::Signal;
+
+/// Ends group `$1` once its own stdin closes.
+///
+/// A child in its own group misses the terminal's Ctrl-C, and a library must not take over its
+/// program's signals. But the kernel closes our end of a pipe however we exit, even on SIGKILL.
+const WATCHDOG: &str = "read _; kill -TERM -$1 && sleep 2 && kill -KILL -$1";
+
+/// How long what a child leaves behind gets after each signal.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub(super) struct Group {
+    id: Pid,
+    /// The watchdog's stdin.
+    leash: Option<ChildStdin>,
+}
+
+impl Group {
+    pub fn spawn(command: Command) -> io::Result<(Box<dyn ChildWrapper>, Self, Sweeper)> {
+        let child = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
+        let id = Pid::from_raw(child.id().expect("it has not been waited for").cast_signed());
+        let mut watchdog = watch_over(id)
+            .inspect_err(|error| tracing::warn!(%error, "a child may outlive this program"))
+            .ok();
+        let leash = watchdog.as_mut().and_then(|watchdog| watchdog.stdin.take());
+        Ok((child, Self { id, leash }, Sweeper { id, watchdog }))
+    }
+
+    /// Says whether this system has such a signal.
+    pub fn signal(&self, signal: Signal) -> io::Result<bool> {
+        let signal = match signal {
+            Signal::Interrupt => signal::SIGINT,
+            Signal::Terminate => signal::SIGTERM,
+        };
+        match killpg(self.id, signal) {
+            Ok(()) | Err(Errno::ESRCH) => Ok(true),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub fn ends_on_drop(&self) -> bool {
+        self.leash.is_some()
+    }
+}
+
+fn watch_over(group: Pid) -> io::Result<Child> {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", WATCHDOG, "turnkeep-watchdog", &group.to_string()]);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.current_dir("/").process_group(0).spawn()
+}
+
+/// Clears up after a child that has exited.
+pub(super) struct Sweeper {
+    id: Pid,
+    watchdog: Option<Child>,
+}
+
+impl Sweeper {
+    /// Ends the rest of the group, such as the real program behind a launcher.
+    pub async fn sweep(self, hurry: impl Future) {
+        if killpg(self.id, signal::SIGTERM).is_ok() {
+            tokio::select! {
+                () = self.emptied() => {}
+                _ = hurry => {}
+            }
+            let _ = killpg(self.id, signal::SIGKILL);
+            self.emptied().await;
+        }
+        if let Some(mut watchdog) = self.watchdog {
+            // Its whole group, since it may have got as far as `sleep`.
+            if let Some(id) = watchdog.id() {
+                let _ = killpg(Pid::from_raw(id.cast_signed()), signal::SIGKILL);
+            }
+            let _ = watchdog.wait().await;
+        }
+    }
+
+    /// They are not our children, so there is nothing to wait on but to ask again.
+    async fn emptied(&self) {
+        let asking = async {
+            while killpg(self.id, None).is_ok() {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        let _ = timeout(LINGER, asking).await;
+    }
+}
