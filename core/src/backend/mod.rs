@@ -10,7 +10,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-pub use self::turn::PeerTurn;
+pub use self::turn::{PeerTurn, Proposal};
 use crate::{
     Agent, ErrorKind, GeminiConfig, Result, Tool,
     connection::Shared,

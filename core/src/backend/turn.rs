@@ -11,7 +11,7 @@ use crate::{
     error::cancelled,
     history::{
         entry::{Entry, Outcome, Piece, Reply},
-        item::ItemKind,
+        item::{Item, ItemKind},
         ledger::Run,
     },
     session::{admission::Detail, calls::refused, consent::SUPERSEDED, turn::ActiveTurn},
@@ -20,6 +20,19 @@ use crate::{
 };
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(500);
+
+/// A call that an agent asks leave to make.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    /// Its ACP tool kind, such as `edit`.
+    pub kind: String,
+    /// What rules and guards see.
+    pub args: Value,
+    /// What it does, for a person who is asked.
+    pub title: Option<String>,
+    /// The files that it would change.
+    pub diffs: Vec<Diff>,
+}
 
 /// One turn of a conversation with a [`Peer`].
 ///
@@ -58,12 +71,16 @@ impl<'a> PeerTurn<'a> {
     }
 
     /// What to send: the prompt, after anything that the application has to tell the agent.
-    pub fn content(&self) -> Content {
+    /// A session that `is_blank` is also given the stage's instructions, however old they are.
+    pub fn content(&self, is_blank: bool) -> Content {
         self.turn.session.journal.read(|history| {
             let start =
                 history.items.iter().rposition(|item| matches!(item.kind, ItemKind::End(_)));
-            let unsent = &history.items[start.unwrap_or(0)..];
-            let asides = unsent.iter().flat_map(|item| item.asides()).map(Part::Text);
+            let (past, unsent) = history.items.split_at(start.unwrap_or(0));
+            let is_briefing = |item: &&Item| matches!(item.kind, ItemKind::Briefing(_));
+            let is_missed = is_blank && !unsent.iter().any(|item| is_briefing(&item));
+            let missed = past.iter().rfind(is_briefing).filter(|_| is_missed);
+            let asides = missed.into_iter().chain(unsent).flat_map(Item::asides).map(Part::Text);
             let said = unsent.iter().flat_map(|item| match &item.kind {
                 ItemKind::User(content) => content.parts(),
                 _ => &[],
@@ -205,8 +222,11 @@ impl<'a> PeerTurn<'a> {
     /// Takes a call through the gate, and says whether the agent may make it. Its start is stored
     /// by then; a refused call has its result. An error means that the turn is cancelled, or that
     /// the store failed and the turn has to end.
-    pub async fn permit(&self, id: &str, title: Option<String>, diffs: Vec<Diff>) -> Result<bool> {
+    pub async fn permit(&self, id: &str, proposal: Proposal) -> Result<bool> {
         let _one_at_a_time = self.turn.until_cancelled(self.gate.lock()).await?;
+        // Only now, so that a later question cannot change the call while it is being decided.
+        let Proposal { kind, args, title, diffs } = proposal;
+        self.revise(id, &kind, args);
         let session = &self.turn.session;
         let Some(call) = self.open_call(id) else { return Ok(false) };
         let Some(tool) = session.setup.gate.tool(&call.name) else { return Ok(false) };

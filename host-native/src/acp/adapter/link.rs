@@ -1,0 +1,130 @@
+//! One run of the agent's process, from turn to turn.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+use tokio::{sync::Mutex, task::JoinHandle, time::timeout};
+use turnkeep_core::backend::PeerTurn;
+
+use super::{
+    Offers, Recipe,
+    relay::{CANCEL_GRACE, Relay},
+    session::Session,
+    settings::{Choice, THINKING},
+};
+use crate::{
+    Result,
+    acp::{AgentProcess, Block, Events},
+};
+
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
+
+pub(super) struct Link {
+    process: Arc<AgentProcess>,
+    session: Session,
+    /// Held by the running turn, and otherwise by `discarding`.
+    events: Arc<Mutex<Events>>,
+    discarding: JoinHandle<()>,
+}
+
+impl Link {
+    /// Starts the agent, in the `saved` session if it can. A failure leaves no process.
+    pub async fn start(recipe: &Recipe, saved: Option<Value>) -> Result<Self> {
+        let (process, events) = recipe.launcher.start().await?;
+        let events = Arc::new(Mutex::new(events));
+        let discarding = discard(events.clone());
+        let connection = process.connection();
+        let opening = async {
+            if let Some(method) = recipe.launcher.auth_method() {
+                connection.authenticate(method).await?;
+            }
+            Session::open(connection, recipe, saved).await
+        };
+        let session = match opening.await {
+            Ok(session) => session,
+            Err(error) => return Err(recipe.launcher.explain(process.abandon(error).await)),
+        };
+        let link = Self { process, session, events, discarding };
+        if let Err(error) = link.check_mode(recipe) {
+            link.close().await?;
+            return Err(error);
+        }
+        Ok(link)
+    }
+
+    pub fn offers(&self) -> Offers {
+        let details = self.process.connection().session(&self.session.id);
+        Offers {
+            model: details.as_ref().is_some_and(|it| it.model().is_some()),
+            thinking: details.is_some_and(|it| it.option(THINKING).is_some()),
+        }
+    }
+
+    /// Whether the agent lives and is done with its last turn, or is so after a little while.
+    pub async fn becomes_idle(&self) -> bool {
+        let connection = self.process.connection();
+        if let Some(ending) = connection.cancel_turn(&self.session.id)
+            && timeout(CANCEL_GRACE, ending.wait()).await.is_err()
+        {
+            return false;
+        }
+        self.process.is_running() && !connection.is_closed()
+    }
+
+    /// Sees that the session is the log's, and has the turn's settings.
+    pub async fn prepare(&mut self, recipe: &Recipe, turn: &PeerTurn<'_>) -> Result<()> {
+        let connection = self.process.connection();
+        let explain = |error| recipe.launcher.explain(error);
+        if self.session.was_cleared(turn) {
+            let new = Session::open(connection, recipe, None).await.map_err(explain)?;
+            let old = std::mem::replace(&mut self.session, new);
+            // Only a courtesy, which not every agent offers.
+            let _ = connection.close_session(&old.id).await;
+        }
+        self.check_mode(recipe)?;
+        let choice = Choice::of(turn).or(&self.session.usual);
+        choice.apply(connection, &self.session.id).await.map_err(explain)?;
+        self.session.save(turn).await
+    }
+
+    pub async fn answer(&mut self, recipe: &Recipe, turn: &PeerTurn<'_>) -> Result<()> {
+        self.discarding.abort();
+        let events = self.events.clone();
+        let ending = self.prompt(recipe, turn, &mut *events.lock().await).await;
+        self.discarding = discard(events);
+        ending
+    }
+
+    pub async fn close(self) -> Result<()> {
+        self.process.close(CLOSE_TIMEOUT).await?;
+        Ok(())
+    }
+
+    async fn prompt(
+        &mut self,
+        recipe: &Recipe,
+        turn: &PeerTurn<'_>,
+        events: &mut Events,
+    ) -> Result<()> {
+        // All that is left of earlier turns has arrived by now.
+        while events.try_next().is_some() {}
+        let (connection, session) = (self.process.connection(), &mut self.session);
+        let content = turn.content(session.is_blank);
+        let blocks = content.parts().iter().cloned().map(Block::from).collect();
+        connection.start_prompt(&session.id, blocks).map_err(|it| recipe.launcher.explain(it))?;
+        session.is_blank = false;
+        Relay { recipe, connection, session: &session.id, turn }.run(events).await
+    }
+
+    fn check_mode(&self, recipe: &Recipe) -> Result<()> {
+        recipe.settings.check_session(self.process.connection(), &self.session.id)
+    }
+}
+
+/// Drops what comes between turns, which answers a permission request with `cancelled`.
+fn discard(events: Arc<Mutex<Events>>) -> JoinHandle<()> {
+    tokio::spawn(async move {
+        let mut events = events.lock().await;
+        while events.next().await.is_some() {}
+    })
+}

@@ -1,0 +1,81 @@
+//! How to open a conversation with any agent.
+
+use std::{collections::BTreeMap, path, sync::Arc};
+
+use super::Launcher;
+use crate::{
+    Error, ErrorKind, Result,
+    acp::{AgentCommand, AgentProcess, Events, McpServer, SessionSetup},
+    async_trait,
+};
+
+/// An agent's command, and what its session is opened with. The session's directory is the
+/// command's [`cwd`](AgentCommand::cwd).
+///
+/// ```
+/// use turnkeep::acp::{AgentCommand, AgentOptions, McpServer};
+///
+/// let options = AgentOptions::new(AgentCommand::new("claude-agent-acp").cwd("/project"))
+///     .mode("default")
+///     .mcp_server("files", McpServer::stdio("mcp-server-filesystem", ["/notes"]));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct AgentOptions {
+    command: AgentCommand,
+    mcp_servers: BTreeMap<String, McpServer>,
+    auth_method: Option<String>,
+    pub(super) mode: Option<String>,
+}
+
+impl AgentOptions {
+    /// Runs `command` with the agent's own settings.
+    pub fn new(command: AgentCommand) -> Self {
+        Self { command, mcp_servers: BTreeMap::new(), auth_method: None, mode: None }
+    }
+
+    /// Has the agent connect to `server`.
+    pub fn mcp_server(mut self, name: impl Into<String>, server: McpServer) -> Self {
+        self.mcp_servers.insert(name.into(), server);
+        self
+    }
+
+    /// Switches the session to one of the agent's modes. Some start in one that does not ask.
+    pub fn mode(self, mode: impl Into<String>) -> Self {
+        Self { mode: Some(mode.into()), ..self }
+    }
+
+    /// Authenticates by one of the agent's methods, each time that it starts.
+    pub fn auth_method(self, method: impl Into<String>) -> Self {
+        Self { auth_method: Some(method.into()), ..self }
+    }
+}
+
+impl From<AgentCommand> for AgentOptions {
+    fn from(command: AgentCommand) -> Self {
+        Self::new(command)
+    }
+}
+
+#[async_trait]
+impl Launcher for AgentOptions {
+    async fn start(&self) -> Result<(Arc<AgentProcess>, Events)> {
+        let (process, updates, requests) = AgentProcess::start(&self.command).await?;
+        Ok((Arc::new(process), Events::new(updates, requests)))
+    }
+
+    fn setup(&self) -> Result<SessionSetup> {
+        let given = self.command.cwd.clone().unwrap_or_else(|| ".".into());
+        let absolute = path::absolute(&given).ok();
+        let Some(cwd) = absolute.as_ref().and_then(|cwd| cwd.to_str()) else {
+            let problem = format!("{given:?} is gone or is not Unicode; choose another `cwd`");
+            return Err(Error::new(ErrorKind::Config, problem));
+        };
+        let servers = self.mcp_servers.clone().into_iter();
+        Ok(servers.fold(SessionSetup::new(cwd), |setup, (name, it)| setup.mcp_server(name, it)))
+    }
+
+    fn auth_method(&self) -> Option<&str> {
+        self.auth_method.as_deref()
+    }
+}
