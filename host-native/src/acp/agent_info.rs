@@ -33,19 +33,14 @@ impl AgentInfo {
         self.offers(capability).then_some(()).ok_or_else(missing)
     }
 
-    pub(super) fn read(raw: Value) -> Result<Self> {
-        if raw["protocolVersion"] != 1 {
-            return Err(Error::Protocol(format!(
-                "the agent speaks ACP version {}; use a release of it that speaks version 1",
-                raw["protocolVersion"]
-            )));
-        }
-        Ok(Self {
+    /// The SDK has checked the version by now.
+    pub(super) fn read(raw: Value) -> Self {
+        Self {
             name: text(&raw["agentInfo"]["name"]),
             version: text(&raw["agentInfo"]["version"]),
             auth_methods: items(&raw["authMethods"]).filter_map(|it| text(&it["id"])).collect(),
             raw,
-        })
+        }
     }
 }
 

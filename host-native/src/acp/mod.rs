@@ -31,10 +31,12 @@
 //! }
 //! ```
 //!
+//! - [`open`] makes an agent a conversation like any other, with its transcript, store and gate.
 //! - [`AgentProcess`] starts an [`AgentCommand`], and sees that nothing of it is left behind.
 //! - [`Connection`] is the client end of the protocol, over that process or any other pipes.
 //! - [`SessionNotification`]s and [`PermissionRequest`]s are what the agent sends.
 
+mod adapter;
 mod agent_info;
 mod agent_process;
 mod block;
@@ -57,9 +59,11 @@ mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use self::adapter::{Launcher, open_with};
 pub(crate) use self::command::Environment;
 pub use self::server::Server;
 pub use self::{
+    adapter::{AgentOptions, open},
     agent_info::{AgentInfo, Capability},
     agent_process::AgentProcess,
     block::{Block, Resource},

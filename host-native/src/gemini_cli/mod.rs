@@ -26,6 +26,7 @@
 //!
 //! For a single turn there are [`query`] and [`query_stream`].
 
+mod adapter;
 mod client;
 mod config;
 mod content;
@@ -41,6 +42,7 @@ mod transport;
 mod turn;
 
 pub use self::{
+    adapter::open,
     client::Client,
     config::{ClientConfig, PermissionMode},
     content::UserContent,

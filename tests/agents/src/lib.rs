@@ -4,6 +4,11 @@
 //! when `TURNKEEP_PEERS` is that folder's absolute path, and say `SKIPPED` when it is not set.
 #![cfg(test)]
 
+mod client;
+#[cfg(unix)]
+mod gemini_cli;
 mod mcp;
+#[cfg(unix)]
+mod process;
 mod server;
 mod support;

@@ -89,7 +89,7 @@ impl Connection {
         }
         let client = json!({"name": "turnkeep", "version": env!("CARGO_PKG_VERSION")});
         let params = json!({"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": client});
-        let _ = self.agent.set(self.request("initialize", params, AgentInfo::read).await?);
+        let _ = self.agent.set(AgentInfo::read(self.request("initialize", params, Ok).await?));
         Ok(())
     }
 

@@ -1,13 +1,24 @@
 //! What the tests share.
 
+#[cfg(unix)]
+mod children;
+#[cfg(unix)]
+mod gemini;
 mod peers;
 mod schema;
+mod scripted;
 
 use std::time::Duration;
 
+#[cfg(unix)]
+pub use self::{
+    children::{RELAY, Script, members, until_gone},
+    gemini::RealGemini,
+};
 pub use self::{
     peers::Peers,
     schema::{Schema, Side},
+    scripted::{Scripted, chunk},
 };
 
 /// Turns a hang into a failure. The limit is generous, since Node starts slowly on a busy machine.

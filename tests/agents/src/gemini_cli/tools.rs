@@ -1,0 +1,117 @@
+use std::{
+    future,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+use turnkeep::{
+    Verdict,
+    gemini_cli::{ClientConfig, Hooks, PermissionDecision},
+};
+
+use super::Pair;
+use crate::support::Scripted;
+
+const ID: &str = "mcp_a__b__mcp_a__b_17_0";
+
+fn report(kind: &str, status: &str) -> Value {
+    json!({"sessionUpdate": kind, "toolCallId": ID, "status": status})
+}
+
+/// Announces a call in full, asks about it by its id alone, and reports as it is answered.
+async fn run_tool(agent: &mut Scripted, expected: &str) {
+    let mut call = report("tool_call", "pending");
+    call["kind"] = "edit".into();
+    call["rawInput"] = json!({"n": 1});
+    agent.update("a", call).await;
+    agent.ask("a", 0, json!({"toolCallId": ID})).await;
+    assert_eq!(agent.answer(0).await, expected);
+    let status = if expected.starts_with("allow") { "completed" } else { "failed" };
+    agent.update("a", report("tool_call_update", status)).await;
+}
+
+#[tokio::test]
+async fn only_an_allow_of_the_call_as_it_is_runs_it() {
+    let (allowed, denied) = ("allow_once 1", "reject_once 3");
+    let with_input = |n| Ok(PermissionDecision::AllowWithInput(json!({"n": n})));
+    for (decision, option, outcome) in [
+        (Ok(PermissionDecision::Allow), allowed, "completed"),
+        (with_input(1), allowed, "completed"),
+        (with_input(2), denied, "failed: the input of a call cannot be changed"),
+        (Ok(PermissionDecision::deny("not today")), denied, "failed: not today"),
+        (Err("broken"), denied, "failed: `can_use_tool` failed: broken"),
+    ] {
+        let config = ClientConfig::new().can_use_tool(move |name, input, context| {
+            assert_eq!((name.as_str(), input), ("mcp_a__b", json!({"n": 1})));
+            assert_eq!((context.kind.as_deref(), context.options.len()), (Some("edit"), 4));
+            future::ready(decision.clone().map_err(Into::into))
+        });
+        let seen = Pair::new(config).await.turn(async |agent| run_tool(agent, option).await).await;
+        assert_eq!(seen, ["use mcp_a__b", outcome, "success"]);
+    }
+}
+
+#[tokio::test]
+async fn no_callback_means_deny() {
+    let mut pair = Pair::new(ClientConfig::new()).await;
+    let seen = pair.turn(async |agent| run_tool(agent, "reject_once 3").await).await;
+    assert_eq!(seen[1], "failed: every call is denied; set `can_use_tool`");
+}
+
+#[tokio::test]
+async fn a_denial_can_cancel_the_turn() {
+    let deny = PermissionDecision::Deny { message: "stop".into(), interrupt: true };
+    let config = ClientConfig::new().can_use_tool(move |_, _, _| future::ready(Ok(deny.clone())));
+    let mut pair = Pair::new(config).await;
+    pair.turn(async |agent| {
+        run_tool(agent, "reject_once 3").await;
+        agent.expect("session/cancel").await;
+    })
+    .await;
+    pair.assert_next_turn_works().await;
+}
+
+#[tokio::test]
+async fn a_hook_blocks_ahead_of_the_callback_and_another_sees_the_result() {
+    let results = Arc::new(Mutex::new(Vec::new()));
+    let log = results.clone();
+    let hooks = Hooks::new()
+        .pre_tool_use(|_| async { Ok(Verdict::Allow) })
+        .pre_tool_use(|call| async { Ok(Verdict::refuse(call.name)) })
+        .post_tool_use(move |result| {
+            log.lock().unwrap().push((result.tool_use_id, result.is_error));
+            async { Ok(()) }
+        });
+    let config = ClientConfig::new().hooks(hooks);
+    let mut pair =
+        Pair::new(config.can_use_tool(|_, _, _| async { Ok(PermissionDecision::Allow) })).await;
+    let seen = pair.turn(async |agent| run_tool(agent, "reject_once 3").await).await;
+    assert_eq!(seen[1], "failed: a hook blocked the call: mcp_a__b");
+    assert_eq!(*results.lock().unwrap(), [(ID.to_owned(), true)]);
+}
+
+#[tokio::test]
+async fn an_update_with_no_earlier_call_is_shown_as_a_call_with_one_result() {
+    let mut pair = Pair::new(ClientConfig::new()).await;
+    let seen = pair.turn(async |agent| {
+        for status in ["completed", "completed"] {
+            agent.update("a", report("tool_call_update", status)).await;
+        }
+    });
+    assert_eq!(seen.await, ["use mcp_a__b", "completed", "event tool_call_update", "success"]);
+}
+
+#[tokio::test]
+async fn the_wait_for_a_person_is_not_silence() {
+    const LIMIT: Duration = Duration::from_secs(20);
+    let config = ClientConfig::new().read_timeout(LIMIT).can_use_tool(|_, _, _| async {
+        tokio::time::pause();
+        tokio::time::advance(2 * LIMIT).await;
+        tokio::time::resume();
+        Ok(PermissionDecision::Allow)
+    });
+    let mut pair = Pair::new(config).await;
+    let seen = pair.turn(async |agent| run_tool(agent, "allow_once 1").await).await;
+    assert_eq!(seen, ["use mcp_a__b", "completed", "success"]);
+}
