@@ -2,7 +2,7 @@
 
 use std::{mem, sync::Mutex, time::Duration};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Peer;
 use crate::{
@@ -183,7 +183,7 @@ impl<'a> PeerTurn<'a> {
         let is_usable =
             !agent_id.is_empty() && !session.journal.read(|history| history.knows_call(agent_id));
         let id = if is_usable { agent_id.into() } else { session.setup.host.call_id() };
-        let call = ToolCall { id: id.clone(), name: tool_name(kind), args: to_output(args) };
+        let call = ToolCall { id: id.clone(), name: tool_name(kind), args: to_arguments(args) };
         lock(&self.reply).push(Piece::Call(call.clone()).into());
         self.log_reply();
         session.emit(StepKind::ToolCall(call));
@@ -192,7 +192,7 @@ impl<'a> PeerTurn<'a> {
 
     /// Corrects a call's kind and arguments, as agents do once they know them.
     pub fn revise(&self, id: &str, kind: &str, args: Value) {
-        let revised = ToolCall { id: id.into(), name: tool_name(kind), args: to_output(args) };
+        let revised = ToolCall { id: id.into(), name: tool_name(kind), args: to_arguments(args) };
         if self.open_call(id).is_some_and(|call| call != revised) {
             self.turn.session.journal.record(Entry::CallRevised(revised));
         }
@@ -300,4 +300,12 @@ impl<'a> PeerTurn<'a> {
 fn tool_name(kind: &str) -> String {
     let name = format!("acp:{kind}");
     if PEER_TOOLS.iter().any(|(known, _)| *known == name) { name } else { "acp:other".into() }
+}
+
+/// Arguments have to be an object, or the Gemini API could not continue the conversation.
+fn to_arguments(args: Value) -> Value {
+    match to_output(args) {
+        object @ Value::Object(_) => object,
+        input => json!({"input": input}),
+    }
 }
