@@ -1,4 +1,5 @@
 //! A child process that talks on its pipes and leaves nothing behind.
+#![cfg_attr(not(feature = "acp"), allow(dead_code, reason = "MCP servers need only a part"))]
 
 #[cfg_attr(not(unix), path = "process/job.rs")]
 mod group;

@@ -4,6 +4,8 @@
 //! when `TURNKEEP_PEERS` is that folder's absolute path, and say `SKIPPED` when it is not set.
 #![cfg(test)]
 
+#[cfg(unix)]
+mod adapter;
 mod client;
 #[cfg(unix)]
 mod gemini_cli;

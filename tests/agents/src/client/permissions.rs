@@ -8,7 +8,8 @@ use crate::support::soon;
 async fn options_are_picked_by_kind_alone() {
     let all = ["allow_always", "reject_always", "reject_once", "allow_once"];
     let always = |request: PermissionRequest| request.choose(OptionKind::AllowAlways);
-    let cases: [(&[&str], fn(PermissionRequest) -> bool, &str); 8] = [
+    type Answer = fn(PermissionRequest) -> bool;
+    let cases: [(&[&str], Answer, &str); 8] = [
         (&all, PermissionRequest::allow, "allow_once 3"),
         (&all, PermissionRequest::deny, "reject_once 2"),
         (&all, always, "allow_always 0"),
