@@ -226,6 +226,11 @@ impl<'a> PeerTurn<'a> {
         let _one_at_a_time = self.turn.until_cancelled(self.gate.lock()).await?;
         // Only now, so that a later question cannot change the call while it is being decided.
         let Proposal { kind, args, title, diffs } = proposal;
+        if to_output(&args) != args {
+            // The guards would judge the note that the log keeps in their place.
+            let reason = "its arguments are too large or too deeply nested to check.";
+            self.close(id, refused(reason), false).await;
+        }
         self.revise(id, &kind, args);
         let session = &self.turn.session;
         let Some(call) = self.open_call(id) else { return Ok(false) };

@@ -208,6 +208,8 @@ impl History {
     }
 
     fn add_round(&mut self, reply: Reply) {
+        // An agent's session knows nothing of what the API said.
+        self.peer.take_if(|_| reply.api.is_some());
         self.draft = Draft::default();
         self.call_ids.extend(reply.calls().map(|call| call.id.clone()));
         let results = reply.calls().map(|_| Results::default()).collect();

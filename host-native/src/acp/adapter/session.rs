@@ -37,7 +37,7 @@ impl Session {
     ) -> Result<Self> {
         let agent = connection.agent().and_then(|agent| agent.name.clone());
         let reopened = match saved.map(serde_json::from_value::<Saved>) {
-            None => Err("the conversation began without it".into()),
+            None => Err("they were exchanged without it".into()),
             Some(Ok(saved)) if saved.agent == agent => {
                 reopen(connection, recipe, &saved.id).await?
             }

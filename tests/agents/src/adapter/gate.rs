@@ -1,7 +1,10 @@
 use std::{future, sync::Arc};
 
 use tokio::sync::{Notify, mpsc};
-use turnkeep::{Answer, Diff, MockDecisionModel, Rule, Verdict, confirmed, store::MemoryStore};
+use turnkeep::{
+    Answer, Diff, Error, ErrorKind, MockDecisionModel, Rule, Verdict, async_trait, confirmed,
+    store::{Lease, MemoryStore, Revision, Store, Stored},
+};
 
 use super::*;
 
@@ -137,4 +140,69 @@ async fn one_yes_admits_one_edit_and_a_reload_gives_the_same_transcript() {
         agent.serve("session/load", json!({})).await;
     });
     assert_eq!(again.await.unwrap().chat.transcript(), pair.chat.transcript());
+}
+
+#[tokio::test]
+async fn arguments_that_cannot_be_checked_are_refused() {
+    let mut pair = Pair::new(GeminiConfig::new().rule("acp:edit", Rule::Allow)).await;
+    let steps = pair.turn(async |agent| {
+        let deep = (0..110).fold(json!(0), |inner, _| json!({"in": inner}));
+        ask(agent, json!({"toolCallId": "1", "kind": "edit", "rawInput": deep})).await;
+        assert_eq!(verdict(agent).await, "reject_once");
+    });
+    assert_eq!(steps.await, ["call acp:edit", "result Refused", "Done"]);
+}
+
+/// Cannot store the start of a call.
+struct Full(MemoryStore);
+
+fn check_room(bytes: &[u8]) -> Result<()> {
+    let is_full = String::from_utf8_lossy(bytes).contains("tool_start");
+    if is_full { Err(Error::new(ErrorKind::Store, "the disk is full")) } else { Ok(()) }
+}
+
+#[async_trait]
+impl Store for Full {
+    async fn lease(&self, id: &str) -> Result<Box<dyn Lease>> {
+        self.0.lease(id).await
+    }
+
+    async fn load(&self, id: &str) -> Result<Option<Stored>> {
+        self.0.load(id).await
+    }
+
+    async fn append(&self, id: &str, expected: &Revision, bytes: &[u8]) -> Result<Revision> {
+        check_room(bytes)?;
+        self.0.append(id, expected, bytes).await
+    }
+
+    async fn replace(
+        &self,
+        id: &str,
+        expected: Option<&Revision>,
+        bytes: &[u8],
+    ) -> Result<Revision> {
+        check_room(bytes)?;
+        self.0.replace(id, expected, bytes).await
+    }
+
+    async fn delete(&self, id: &str) -> Result<()> {
+        self.0.delete(id).await
+    }
+
+    async fn list(&self) -> Result<Vec<String>> {
+        self.0.list().await
+    }
+}
+
+#[tokio::test]
+async fn a_call_whose_start_cannot_be_stored_is_not_allowed() {
+    let config = GeminiConfig::new().store(Full(MemoryStore::new())).rule("acp:edit", Rule::Allow);
+    let mut pair = Pair::new(config).await;
+    let (turn, _) = pair.begin("Hi").await;
+    ask(&mut pair.agent, edit("1")).await;
+    pair.agent.expect("session/cancel").await;
+    assert_eq!(verdict(&mut pair.agent).await, "cancelled");
+    assert_eq!(end(&turn).await.error.unwrap().kind(), ErrorKind::Store);
+    assert_eq!(statuses(&pair.chat), [ToolStatus::Cancelled]);
 }

@@ -127,10 +127,15 @@ async fn a_conversation_goes_on_with_the_gemini_api() {
     let mock = Mock::new();
     let server = mock.serve().await;
     mock.push(Reply::text("I edited a."));
-    let chat = turnkeep::open(config.api_key("key").base_url(server.url())).await.unwrap();
+    let chat = turnkeep::open(config.clone().api_key("key").base_url(server.url())).await.unwrap();
     let steps = outline(chat.chat("What did you do?").unwrap()).await;
     assert_eq!(mock.violations(), [""; 0]);
     assert_eq!(steps, ["I edited a.", "Done"]);
     let request = mock.requests()[0].json.to_string();
     assert!(request.contains("Edit a") && request.contains("Edited"), "{request}");
+    chat.shutdown().await.unwrap();
+
+    // The agent's session has missed a turn, so it is not loaded.
+    let steps = Pair::new(config).await.answer(async |_| {}, "Who?").await;
+    assert!(steps[0].contains("starts afresh"), "{steps:?}");
 }
