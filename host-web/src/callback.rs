@@ -1,0 +1,43 @@
+//! The application's functions, as core's callbacks.
+
+use futures_util::future::BoxFuture;
+use js_sys::{Function, Promise};
+use send_wrapper::SendWrapper;
+use serde::Serialize;
+use turnkeep_core::{BoxError, Verdict};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+
+use crate::js::{self, AbortOnDrop};
+
+/// Core's form of `function`. `read` makes sense of the text that it resolves to, and its signal
+/// aborts when core stops waiting.
+pub fn callback<A: Serialize, R: 'static>(
+    function: Function,
+    read: fn(String) -> R,
+) -> impl Fn(A) -> BoxFuture<'static, Result<R, BoxError>> + Send + Sync {
+    let function = SendWrapper::new(function);
+    move |argument| {
+        let (function, argument) = (function.clone(), js::to_json(&argument));
+        Box::pin(SendWrapper::new(async move {
+            let (mut abort, signal) = AbortOnDrop::new();
+            let answer = text(function.call2(&JsValue::NULL, &argument.into(), &signal)).await;
+            abort.disarm();
+            answer.map(read)
+        }))
+    }
+}
+
+/// Awaits what an async function returned. Nothing counts as an empty text.
+pub async fn text(returned: Result<JsValue, JsValue>) -> Result<String, BoxError> {
+    let answer = async { JsFuture::from(returned?.unchecked_into::<Promise>()).await }.await;
+    Ok(answer.map_err(|thrown| js::describe(&thrown))?.as_string().unwrap_or_default())
+}
+
+/// Reads `allow`, or else the reason for a refusal after `refuse:`.
+pub fn verdict(answer: String) -> Verdict {
+    match answer.as_str() {
+        "allow" => Verdict::Allow,
+        refusal => Verdict::refuse(refusal.strip_prefix("refuse:").unwrap_or(refusal)),
+    }
+}

@@ -1,0 +1,162 @@
+//! The conversation's methods. `ts/chat.ts` documents them.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use js_sys::Promise;
+use serde_json::Value;
+use turnkeep_core::{Agent, IfBusy, Result};
+use wasm_bindgen::prelude::*;
+
+use crate::{
+    js::{self, Thrown, from_json, to_json},
+    steps::{RawSteps, RawTurn},
+};
+
+/// An [`Agent`]. No method takes `&mut self`, so any of them may be called from inside another.
+#[wasm_bindgen]
+pub struct RawChat(Agent);
+
+impl RawChat {
+    pub fn new(agent: Agent) -> Self {
+        Self(agent)
+    }
+
+    fn promise<T: Into<JsValue>>(
+        &self,
+        work: impl AsyncFnOnce(Agent) -> Result<T> + 'static,
+    ) -> Promise {
+        let agent = self.0.clone();
+        js::promise(async move { work(agent).await })
+    }
+
+    fn finished(&self, work: impl AsyncFnOnce(Agent) -> Result<()> + 'static) -> Promise {
+        self.promise(async |agent| work(agent).await.map(|()| JsValue::UNDEFINED))
+    }
+}
+
+#[wasm_bindgen]
+impl RawChat {
+    pub fn send(&self, content: &str, if_busy: &str) -> Result<RawTurn, Thrown> {
+        let if_busy: Option<IfBusy> = from_json("`ifBusy`", if_busy)?;
+        let content: turnkeep_core::Content = from_json("message", content)?;
+        Ok(RawTurn::new(self.0.chat_with(content, if_busy.unwrap_or_default())?))
+    }
+
+    #[wasm_bindgen(js_name = sendTrigger, unchecked_return_type = "Promise<void>")]
+    pub fn send_trigger(&self, text: String) -> Promise {
+        self.finished(async move |agent| agent.send_trigger(text).await)
+    }
+
+    #[wasm_bindgen(js_name = subscribeSteps)]
+    pub fn subscribe_steps(&self) -> RawSteps {
+        RawSteps::new(self.0.subscribe_steps())
+    }
+
+    #[wasm_bindgen(js_name = isIdle)]
+    pub fn is_idle(&self) -> bool {
+        self.0.is_idle()
+    }
+
+    #[wasm_bindgen(js_name = waitForIdle, unchecked_return_type = "Promise<void>")]
+    pub fn wait_for_idle(&self) -> Promise {
+        self.finished(async |agent| agent.wait_for_idle().await)
+    }
+
+    #[wasm_bindgen(js_name = cancelTurn)]
+    pub fn cancel_turn(&self) {
+        self.0.cancel_turn();
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
+    pub fn shutdown(&self) -> Promise {
+        self.finished(async |agent| agent.shutdown().await)
+    }
+
+    #[wasm_bindgen(js_name = conversationId)]
+    pub fn conversation_id(&self) -> String {
+        self.0.conversation_id().into()
+    }
+
+    pub fn transcript(&self) -> String {
+        to_json(&self.0.transcript())
+    }
+
+    pub fn usage(&self) -> String {
+        to_json(&self.0.usage())
+    }
+
+    #[wasm_bindgen(js_name = getState)]
+    pub fn get_state(&self, key: &str) -> Option<String> {
+        self.0.state().get::<Value>(key).as_ref().map(to_json)
+    }
+
+    #[wasm_bindgen(js_name = setState)]
+    pub fn set_state(&self, key: &str, value: &str) -> Result<(), Thrown> {
+        Ok(self.0.state().set(key, from_json::<Value>("state value", value)?)?)
+    }
+
+    #[wasm_bindgen(js_name = stateSnapshot)]
+    pub fn state_snapshot(&self) -> String {
+        to_json(&self.0.state().snapshot())
+    }
+
+    #[wasm_bindgen(js_name = historyBytes, unchecked_return_type = "Uint8Array<ArrayBuffer>")]
+    pub fn history_bytes(&self) -> Result<Vec<u8>, Thrown> {
+        Ok(self.0.history_bytes()?)
+    }
+
+    #[wasm_bindgen(js_name = setHistoryBytes)]
+    pub fn set_history_bytes(&self, bytes: &[u8]) -> Result<(), Thrown> {
+        Ok(self.0.set_history_bytes(bytes)?)
+    }
+
+    #[wasm_bindgen(js_name = clearHistory)]
+    pub fn clear_history(&self) -> Result<(), Thrown> {
+        Ok(self.0.clear_history()?)
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Promise<boolean>")]
+    pub fn compact(&self) -> Promise {
+        self.promise(async |agent| agent.compact().await)
+    }
+
+    #[wasm_bindgen(js_name = setThinkingOverride)]
+    pub fn set_thinking_override(&self, level: &str) -> Result<(), Thrown> {
+        Ok(self.0.set_thinking_override(from_json("thinking level", level)?)?)
+    }
+
+    #[wasm_bindgen(js_name = setModelOverride)]
+    pub fn set_model_override(&self, model: &str) -> Result<(), Thrown> {
+        Ok(self.0.set_model_override(from_json("model", model)?)?)
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
+    pub fn rewind(&self, turn: String) -> Promise {
+        self.finished(async move |agent| agent.rewind(from_json("turn", &turn)?).await)
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Promise<RawChat>")]
+    pub fn fork(&self) -> Promise {
+        self.promise(async |agent| Ok(Self(Agent::new(agent.fork().await?))))
+    }
+
+    pub fn unsettled(&self) -> String {
+        to_json(&self.0.unsettled())
+    }
+
+    /// `outcome` is `{"Ok": output}` or `{"Err": reason}`.
+    #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
+    pub fn settle(&self, id: String, outcome: String) -> Promise {
+        self.finished(async move |agent| agent.settle(&id, from_json("outcome", &outcome)?).await)
+    }
+}
+
+#[wasm_bindgen(js_name = readTranscript)]
+pub fn read_transcript(bytes: &[u8]) -> Result<String, Thrown> {
+    Ok(to_json(&turnkeep_core::read_transcript(bytes)?))
+}
+
+/// Core has an encoder already, and JavaScript has none that is everywhere.
+#[wasm_bindgen]
+pub fn base64(bytes: &[u8]) -> String {
+    STANDARD.encode(bytes)
+}

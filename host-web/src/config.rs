@@ -1,0 +1,97 @@
+//! From the options of `openChat` to an open conversation.
+
+use js_sys::Function;
+use turnkeep_core::{
+    Agent, Credential, Error, ErrorKind, GeminiConfig, GeminiConnection, Hooks, Result, host::Host,
+    spec::AgentSpec,
+};
+use wasm_bindgen::prelude::*;
+
+use crate::{
+    callback::{callback, verdict},
+    chat::RawChat,
+    http::Fetch,
+    js::{self, Thrown},
+    runtime::EventLoop,
+    store::JsStore,
+    tools::{self, ToolFunctions},
+};
+
+#[wasm_bindgen]
+extern "C" {
+    /// The options that are not part of an [`AgentSpec`]. `ts/setup.ts` makes it.
+    pub type Setup;
+
+    #[wasm_bindgen(method, getter, js_name = apiKey)]
+    fn api_key(this: &Setup) -> Option<String>;
+    #[wasm_bindgen(method, getter)]
+    fn id(this: &Setup) -> Option<String>;
+    #[wasm_bindgen(method, getter)]
+    fn history(this: &Setup) -> Option<Vec<u8>>;
+    #[wasm_bindgen(method, getter)]
+    fn store(this: &Setup) -> Option<crate::store::Adapter>;
+    #[wasm_bindgen(method, getter)]
+    fn transport(this: &Setup) -> crate::http::Transport;
+    #[wasm_bindgen(method, getter)]
+    fn credentials(this: &Setup) -> Option<Function>;
+    #[wasm_bindgen(method, getter, js_name = onPermission)]
+    fn on_permission(this: &Setup) -> Option<Function>;
+    #[wasm_bindgen(method)]
+    fn hook(this: &Setup, name: &str) -> Option<Function>;
+    #[wasm_bindgen(method)]
+    fn tool(this: &Setup, name: &str) -> ToolFunctions;
+}
+
+/// Opens the conversation that `spec`, the JSON of an [`AgentSpec`], and `setup` describe.
+#[wasm_bindgen]
+pub async fn open(spec: String, setup: Setup) -> Result<RawChat, Thrown> {
+    let config =
+        parse(&spec)?.apply(config(&setup), |name, spec| tools::tool(name, spec, setup.tool(name)));
+    let host = Host::new(Fetch::new(setup.transport()), EventLoop);
+    Ok(RawChat::new(Agent::new(GeminiConnection::open(host, config?).await?)))
+}
+
+fn parse(spec: &str) -> Result<AgentSpec> {
+    let mut json = serde_json::Deserializer::from_str(spec);
+    serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        let message = format!("option `{}`: {}", error.path(), js::cause(error.inner()));
+        Error::new(ErrorKind::Config, message)
+    })
+}
+
+fn config(setup: &Setup) -> GeminiConfig {
+    let mut config = GeminiConfig::new().hooks(hooks(setup));
+    config = set(config, setup.api_key(), GeminiConfig::api_key);
+    config = set(config, setup.id(), GeminiConfig::id);
+    config = set(config, setup.history(), GeminiConfig::history);
+    config = set(config, setup.store().map(JsStore::new), GeminiConfig::store);
+    config = set(config, setup.on_permission(), |c, f| c.on_permission(callback(f, verdict)));
+    set(config, setup.credentials(), |config, function| {
+        let provider = callback(function, credential);
+        config.credentials(move || provider(()))
+    })
+}
+
+fn hooks(setup: &Setup) -> Hooks {
+    let mut hooks = Hooks::new();
+    hooks = set(hooks, setup.hook("beforeTurn"), |h, f| h.before_turn(callback(f, verdict)));
+    hooks = set(hooks, setup.hook("afterTurn"), |h, f| h.after_turn(callback(f, drop)));
+    hooks = set(hooks, setup.hook("beforeTool"), |h, f| h.before_tool(callback(f, verdict)));
+    set(hooks, setup.hook("afterTool"), |h, f| h.after_tool(callback(f, drop)))
+}
+
+/// Reads `bearer:TOKEN` or `key:KEY`.
+fn credential(answer: String) -> Credential {
+    match answer.split_once(':').unwrap_or_default() {
+        ("bearer", token) => Credential::Bearer(token.into()),
+        (_, key) => Credential::ApiKey(key.into()),
+    }
+}
+
+/// Calls a builder's `setter` if there is a value for it.
+fn set<B, T>(builder: B, value: Option<T>, setter: impl FnOnce(B, T) -> B) -> B {
+    match value {
+        Some(value) => setter(builder, value),
+        None => builder,
+    }
+}

@@ -1,0 +1,18 @@
+//! The wasm binding beneath the `turnkeep` npm package. It is private to the TypeScript in `ts/`.
+//!
+//! Data crosses as JSON text and bytes. The TypeScript side wraps the application's functions, so
+//! what arrives here has the declared type, whatever the application returned or threw.
+//!
+//! Core wants everything to be `Send`. There is only one thread here, so JavaScript values are
+//! kept in a `SendWrapper`.
+
+mod callback;
+mod chat;
+mod config;
+mod console;
+mod http;
+mod js;
+mod runtime;
+mod steps;
+mod store;
+mod tools;

@@ -1,0 +1,91 @@
+//! Tools whose functions are JavaScript.
+
+use std::pin::pin;
+
+use futures_util::future::{Either, select};
+use js_sys::Function;
+use send_wrapper::SendWrapper;
+use serde_json::Value;
+use turnkeep_core::{Agent, BoxError, Result, Tool, ToolContext, spec::ToolSpec};
+use wasm_bindgen::prelude::*;
+
+use crate::{
+    callback::{self, callback},
+    chat::RawChat,
+    js::{self, AbortOnDrop, Thrown},
+};
+
+#[wasm_bindgen]
+extern "C" {
+    /// What `ts/tool.ts` makes of one tool.
+    pub type ToolFunctions;
+
+    #[wasm_bindgen(method, getter)]
+    fn run(this: &ToolFunctions) -> Function;
+    #[wasm_bindgen(method, getter)]
+    fn validate(this: &ToolFunctions) -> Option<Function>;
+}
+
+pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Tool> {
+    let function = SendWrapper::new(functions.run());
+    let tool = spec.tool(name, move |args, context| {
+        SendWrapper::new(run(Function::clone(&function), args, context))
+    })?;
+    Ok(match functions.validate() {
+        Some(validate) => tool.validator(callback(validate, drop)),
+        None => tool,
+    })
+}
+
+async fn run(function: Function, args: Value, context: ToolContext) -> Result<Value, BoxError> {
+    let (mut abort, signal) = AbortOnDrop::new();
+    let (args, raw) = (js::to_json(&args).into(), RawToolContext(context.clone()).into());
+    let output = pin!(callback::text(function.call3(&JsValue::NULL, &args, &signal, &raw)));
+    let output = match select(output, pin!(context.signal().cancelled())).await {
+        Either::Left((output, _)) => {
+            abort.disarm();
+            output
+        }
+        // The tool is told, and may still finish: core then logs what it really did.
+        Either::Right(((), output)) => {
+            drop(abort);
+            output.await
+        }
+    };
+    Ok(js::output(&output?))
+}
+
+/// A [`ToolContext`].
+#[wasm_bindgen]
+pub struct RawToolContext(ToolContext);
+
+#[wasm_bindgen]
+impl RawToolContext {
+    #[wasm_bindgen(js_name = callId)]
+    pub fn call_id(&self) -> String {
+        self.0.call_id().into()
+    }
+
+    #[wasm_bindgen(js_name = idempotencyKey)]
+    pub fn idempotency_key(&self) -> String {
+        self.0.idempotency_key().into()
+    }
+
+    pub fn conversation(&self) -> RawChat {
+        RawChat::new(Agent::new(self.0.conversation()))
+    }
+
+    pub fn progress(&self, progress: String) {
+        self.0.progress(progress);
+    }
+
+    pub fn diff(&self, diff: &str) -> Result<(), Thrown> {
+        self.0.diff(js::from_json("diff", diff)?);
+        Ok(())
+    }
+
+    pub fn attach(&self, media: &str) -> Result<(), Thrown> {
+        self.0.attach(js::from_json("attachment", media)?);
+        Ok(())
+    }
+}

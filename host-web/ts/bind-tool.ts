@@ -1,0 +1,69 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { Chat } from './chat.js';
+import { check } from './check.js';
+import { toMedia } from './content.js';
+import { describe, TurnkeepError } from './error.js';
+import type { RawToolContext } from './generated/binding.js';
+import { stringify, toJson } from './json.js';
+import type { Tool, ToolContext } from './tool.js';
+
+type Standard = StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
+
+/** Splits a tool into the data of core's `ToolSpec` and the functions that the binding calls. */
+export function bindTool(name: string, tool: Tool) {
+  check(`tools.${name}`, tool, 'object', 'config');
+  const { run, parameters, ...spec } = tool;
+  check(`tools.${name}.run`, run, 'function', 'config');
+  const standard = (parameters as { '~standard'?: Standard } | undefined)?.['~standard'];
+  const parse = (json: string) => (standard ? validate(standard, json) : JSON.parse(json));
+  return {
+    spec: { ...spec, parameters: standard ? jsonSchema(name, standard) : parameters },
+    validate: standard && (async (json: string) => void (await parse(json))),
+    run: async (json: string, signal: AbortSignal, raw: RawToolContext) =>
+      output(await tool.run(await parse(json), context(raw, signal))),
+  };
+}
+
+function jsonSchema(name: string, standard: Standard): unknown {
+  try {
+    if (!standard.jsonSchema) throw new Error(`${standard.vendor} does not offer one`);
+    // The model writes the schema's input.
+    return standard.jsonSchema.input({ target: 'draft-2020-12' });
+  } catch (cause) {
+    const message = `\`tools.${name}.parameters\` gives no JSON Schema: ${describe(cause)}`;
+    throw new TurnkeepError('config', message, { cause });
+  }
+}
+
+async function validate(standard: Standard, json: string): Promise<unknown> {
+  const result = await standard.validate(JSON.parse(json));
+  if (!result.issues) return result.value;
+  const problems = result.issues.map(({ path = [], message }) => {
+    const keys = path.map((part) => String(typeof part === 'object' ? part.key : part));
+    return `${['arguments', ...keys].join('.')}: ${message}`;
+  });
+  throw new Error(problems.join('; '));
+}
+
+/** The tool did its work, so an output that cannot be kept must not read as a failure. */
+function output(value: unknown): string {
+  try {
+    return stringify(value);
+  } catch (error) {
+    return stringify(`The tool ran, but its output was dropped: ${describe(error)}`);
+  }
+}
+
+function context(raw: RawToolContext, signal: AbortSignal): ToolContext {
+  const chat = new Chat(raw.conversation());
+  return {
+    signal,
+    idempotencyKey: raw.idempotencyKey(),
+    callId: raw.callId(),
+    state: chat.state(),
+    chat,
+    progress: (text) => raw.progress(check('text', text, 'string')),
+    diff: (diff) => raw.diff(toJson('diff', diff)),
+    attach: (media) => raw.attach(toJson('media', toMedia(media))),
+  };
+}

@@ -1,0 +1,53 @@
+import { check, checkKeys, typeOf } from './check.js';
+import { TurnkeepError } from './error.js';
+import { base64 } from './generated/binding.js';
+import type { Media } from './generated/types.js';
+
+/** An image, document, audio or video. The `media` of a step or transcript entry is one too. */
+export interface Attachment extends Omit<Media, 'data'> {
+  /** The bytes, as they are or as base64, for media that is not at a `uri`. */
+  data?: Uint8Array | string;
+}
+
+/** A message: text and attachments, in order. */
+export type Content = string | Attachment | readonly (string | Attachment)[];
+
+/**
+ * Reads a `File` or `Blob` for sending: `chat.send(['What is this?', await attachment(file)])`.
+ *
+ * @param options Replaces the name or the type that the blob has.
+ */
+export async function attachment(
+  blob: Blob,
+  options: { mimeType?: string; name?: string } = {},
+): Promise<Attachment> {
+  if (!isBlob(blob)) throw new TurnkeepError('invalid_input', '`blob` must be a File or a Blob');
+  checkKeys('options', options, ['mimeType', 'name']);
+  const { mimeType = blob.type, name = (blob as Partial<File>).name } = options;
+  return { mimeType, name, data: new Uint8Array(await blob.arrayBuffer()) };
+}
+
+/** The message as core's parts. */
+export function toParts(content: Content): unknown[] {
+  return [content]
+    .flat()
+    .map((part) => (typeof part === 'string' ? { text: part } : { media: toMedia(part) }));
+}
+
+/** The attachment as core's media. */
+export function toMedia(media: Attachment): Media {
+  if (typeOf(media) !== 'object') {
+    const advice = isBlob(media)
+      ? 'read it first, with `await attachment(file)`'
+      : 'use a string, or { mimeType, data }';
+    throw new TurnkeepError('invalid_input', `${typeOf(media)} cannot be sent; ${advice}`);
+  }
+  checkKeys('attachment', media, ['mimeType', 'data', 'uri', 'name']);
+  const { data } = media;
+  const isEncoded = data === undefined || typeof data === 'string';
+  return { ...media, data: isEncoded ? data : base64(check('data', data, 'Uint8Array')) };
+}
+
+function isBlob(value: unknown): boolean {
+  return ['Blob', 'File'].includes(typeOf(value));
+}

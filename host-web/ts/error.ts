@@ -1,0 +1,40 @@
+import type { ErrorKind } from './generated/types.js';
+
+/** What turnkeep throws. Match on `kind`; the wording of `message` may change. */
+export class TurnkeepError extends Error {
+  override readonly name = 'TurnkeepError';
+  /** The class of the failure. */
+  readonly kind: ErrorKind;
+
+  /** Makes an error, for instance in your own store. */
+  constructor(kind: ErrorKind, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.kind = kind;
+  }
+}
+
+// The wasm calls the two functions below, so they must not throw, whatever they are given.
+
+/** The message of anything that was thrown, with that of its cause. */
+export function describe(thrown: unknown): string {
+  try {
+    if (typeof thrown !== 'object' || thrown === null) return String(thrown);
+    if (!('message' in thrown)) return String(JSON.stringify(thrown));
+    const message = String(thrown.message);
+    // Node's `fetch` says only "fetch failed", and why is in the cause.
+    const cause = 'cause' in thrown && thrown.cause instanceof Error ? thrown.cause.message : '';
+    return message.includes(cause) ? message : `${message}: ${cause}`;
+  } catch {
+    return 'an error that cannot be shown';
+  }
+}
+
+/** The `kind` of anything that was thrown, if it has one. */
+export function kindOf(thrown: unknown): string | undefined {
+  try {
+    const { kind } = thrown as { kind: unknown };
+    return typeof kind === 'string' ? kind : undefined;
+  } catch {
+    return undefined;
+  }
+}

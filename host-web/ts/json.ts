@@ -1,0 +1,25 @@
+import { describe, TurnkeepError } from './error.js';
+
+/** An escaped backslash, or half a surrogate pair: `JSON.stringify` leaves whole pairs as they are. */
+const ESCAPES = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
+
+type Replacer = (key: string, value: unknown) => unknown;
+
+const bigIntAsText: Replacer = (_, value) => (typeof value === 'bigint' ? String(value) : value);
+
+/** JSON that Rust can read: `undefined` is `null`, and half a surrogate pair is U+FFFD. */
+export function stringify(value: unknown, replacer = bigIntAsText): string {
+  const json: string = JSON.stringify(value, replacer) ?? 'null';
+  return json.replace(ESCAPES, (found) => (found === '\\\\' ? found : '\ufffd'));
+}
+
+/** The JSON of the argument called `name`. */
+export function toJson(name: string, value: unknown): string {
+  try {
+    return stringify(value);
+  } catch (cause) {
+    throw new TurnkeepError('invalid_input', `\`${name}\` is not JSON: ${describe(cause)}`, {
+      cause,
+    });
+  }
+}

@@ -1,0 +1,42 @@
+import { Chat } from './chat.js';
+import { check } from './check.js';
+import { TurnkeepError } from './error.js';
+import * as binding from './generated/binding.js';
+import type { TranscriptEntry } from './generated/types.js';
+import type { ChatOptions } from './options.js';
+import { HOST_OPTIONS, split } from './setup.js';
+import { loadWasm } from './wasm.js';
+
+/**
+ * Checks the options, and opens or continues the conversation. No request is made to the model.
+ *
+ * A stored turn that never ended is closed as `failed`, with its text kept and its running tools
+ * recorded `unknown`. A conversation that is open elsewhere gives an `in_use` error, and can still
+ * be shown with {@link readTranscript}.
+ */
+export async function openChat<Schemas = Record<string, unknown>>(
+  options: ChatOptions<Schemas>,
+): Promise<Chat> {
+  const { spec, setup } = split(options as ChatOptions);
+  await loadWasm();
+  return new Chat(await binding.open(spec, setup).catch(withHostOptions));
+}
+
+/**
+ * Reads the transcript of saved bytes, from `store.load(id)` or `historyBytes()`, without opening
+ * the conversation. A turn that has not ended has no `status`.
+ */
+export async function readTranscript(bytes: Uint8Array): Promise<TranscriptEntry[]> {
+  check('bytes', bytes, 'Uint8Array');
+  await loadWasm();
+  return JSON.parse(binding.readTranscript(bytes));
+}
+
+/** Completes core's list of the valid options, so that `apikey` is answered with `apiKey`. */
+function withHostOptions(error: unknown): never {
+  if (error instanceof TurnkeepError && /^option `(\w+)`: unknown field `\1`/.test(error.message)) {
+    const names = Object.keys(HOST_OPTIONS).map((name) => `\`${name}\``);
+    throw new TurnkeepError(error.kind, [error.message, ...names].join(', '));
+  }
+  throw error;
+}

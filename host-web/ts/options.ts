@@ -1,0 +1,65 @@
+import type {
+  AgentSpec,
+  PermissionRequest,
+  Prompt,
+  ToolCall,
+  ToolResult,
+  TurnEnd,
+} from './generated/types.js';
+import type { Store } from './stores/store.js';
+import type { Tool } from './tool.js';
+import type { Fetch } from './transport.js';
+
+type Awaitable<T> = T | PromiseLike<T>;
+
+/** How a conversation is set up. `Schemas` has each tool's `parameters`, and is inferred. */
+export interface ChatOptions<Schemas = Record<string, unknown>> extends Omit<AgentSpec, 'tools'> {
+  /** The Gemini API key. None is needed behind a proxy that adds its own. */
+  apiKey?: string | undefined;
+  /** Asked before every request, instead of a fixed key. */
+  credentials?: () => Awaitable<Credential>;
+  /** Makes the requests instead of the global `fetch`. */
+  fetch?: Fetch;
+  /** Names the conversation, so that it can be found in the store again. A UUID by default. */
+  id?: string;
+  /** Keeps the conversation, and continues it if it is there already. */
+  store?: Store;
+  /** Starts from `historyBytes()`. With a store, the id must be new to it. */
+  history?: Uint8Array;
+  /** The application's tools, by name. */
+  tools?: { [Name in keyof Schemas]: Tool<Schemas[Name]> };
+  /**
+   * Asks a person about a call whose rule is `ask`. `signal` aborts, and the call does not run, if
+   * the turn is cancelled or a new message arrives first.
+   */
+  onPermission?: (request: PermissionRequest, context: Waiting) => Awaitable<Verdict>;
+  /** Functions that run around each turn and tool call. */
+  hooks?: Hooks;
+}
+
+/** Sent as `x-goog-api-key`, or as `authorization: Bearer …`. */
+export type Credential = { apiKey: string } | { bearer: string };
+
+/** Only `true` allows. The model reads the reason for a refused call. */
+export type Verdict = boolean | { refuse: string };
+
+/** Given to a function that turnkeep waits for. */
+export interface Waiting {
+  /** Aborts when the answer is no longer wanted. */
+  readonly signal: AbortSignal;
+}
+
+/**
+ * A "before" hook that throws or takes over 30 s refuses. The failure of an "after" hook goes to
+ * `console.warn` and changes nothing.
+ */
+export interface Hooks {
+  /** Runs before the prompt is logged. A refusal keeps it out and ends the turn `blocked`. */
+  beforeTurn?: (prompt: Prompt, context: Waiting) => Awaitable<Verdict>;
+  /** Runs once the turn is stored and before its last step, so the conversation is still busy. */
+  afterTurn?: (end: TurnEnd, context: Waiting) => unknown;
+  /** Runs when the tool's rule has admitted a call. A refusal stops the call, not the turn. */
+  beforeTool?: (call: ToolCall, context: Waiting) => Awaitable<Verdict>;
+  /** Runs when a call has its result, including a refusal. */
+  afterTool?: (result: ToolResult, context: Waiting) => unknown;
+}

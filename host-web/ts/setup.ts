@@ -1,0 +1,102 @@
+// Splits the options into core's `AgentSpec`, which core checks, and the rest, which is checked
+// and wrapped here for `src/config.rs`.
+
+import { bindTool } from './bind-tool.js';
+import { check, checkKeys } from './check.js';
+import { describe, TurnkeepError } from './error.js';
+import { stringify } from './json.js';
+import type { ChatOptions, Hooks, Waiting } from './options.js';
+import { adapt } from './stores/adapter.js';
+import { transport } from './transport.js';
+
+/** The options that core does not know, and their types. A store may be of any class. */
+export const HOST_OPTIONS = {
+  apiKey: 'string',
+  credentials: 'function',
+  fetch: 'function',
+  id: 'string',
+  store: undefined,
+  history: 'Uint8Array',
+  onPermission: 'function',
+  hooks: 'object',
+} as const;
+
+const HOOKS = { beforeTurn: verdict, afterTurn: nothing, beforeTool: verdict, afterTool: nothing };
+
+/** The two arguments of the binding's `open`. */
+export function split(options: ChatOptions) {
+  const given = check('options', options, 'object', 'config');
+  for (const [name, type] of Object.entries(HOST_OPTIONS)) {
+    if (type && given[name] !== undefined) check(name, given[name], type, 'config');
+  }
+  const { apiKey, credentials, fetch, id, store, history, onPermission, ...rest } = options;
+  const { hooks = {}, tools = {}, ...spec } = rest;
+
+  checkKeys('hooks', hooks, Object.keys(HOOKS), 'config');
+  for (const [name, hook] of Object.entries(hooks)) {
+    if (hook !== undefined) check(`hooks.${name}`, hook, 'function', 'config');
+  }
+  check('tools', tools, 'object', 'config');
+  const bound = Object.entries(tools).map(([name, tool]) => [name, bindTool(name, tool)] as const);
+  const toolSpecs = Object.fromEntries(bound.map(([name, tool]) => [name, tool.spec]));
+
+  return {
+    spec: specJson({ ...spec, tools: toolSpecs }),
+    setup: {
+      apiKey,
+      id,
+      history,
+      store: store === undefined ? undefined : adapt(store),
+      transport: transport(fetch),
+      credentials: credentials && (async () => credential(await credentials())),
+      onPermission: callback(onPermission, verdict),
+      hook: (name: keyof Hooks) => callback(hooks[name]?.bind(hooks), HOOKS[name]),
+      tool: (name: string) => bound.find(([candidate]) => candidate === name)?.[1],
+    },
+  };
+}
+
+function specJson(spec: object): string {
+  try {
+    // `JSON.stringify` would drop these without a word, a misspelt handler among them.
+    return stringify(spec, (key, value) => {
+      const isLost = typeof value === 'function' || typeof value === 'symbol';
+      if (isLost) throw new Error(`\`${key}\` is misspelt, or cannot be a ${typeof value}`);
+      const isNumber = typeof value === 'number' || typeof value === 'bigint';
+      if (isNumber && !Number.isFinite(value))
+        throw new Error(`\`${key}\` must be a finite number`);
+      return value;
+    });
+  } catch (cause) {
+    throw new TurnkeepError('config', `invalid options: ${describe(cause)}`, { cause });
+  }
+}
+
+/** A function as `src/callback.rs` calls it. `encode` turns its answer into text. */
+function callback(
+  handler: ((argument: never, context: Waiting) => unknown) | undefined,
+  encode: (answer: unknown) => string,
+) {
+  if (!handler) return undefined;
+  return async (json: string, signal: AbortSignal) =>
+    encode(await handler(JSON.parse(json) as never, { signal }));
+}
+
+function verdict(answer: unknown): string {
+  if (answer === true) return 'allow';
+  if (answer === false) return 'refuse:it was not approved.';
+  const { refuse } = Object(answer);
+  if (typeof refuse === 'string') return `refuse:${refuse}`;
+  throw new Error('the handler must return true, false or { refuse: reason }');
+}
+
+function nothing(): string {
+  return '';
+}
+
+function credential(answer: unknown): string {
+  const { apiKey, bearer } = Object(answer);
+  if (typeof apiKey === 'string') return `key:${apiKey}`;
+  if (typeof bearer === 'string') return `bearer:${bearer}`;
+  throw new Error('`credentials` must return { apiKey } or { bearer }');
+}

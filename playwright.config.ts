@@ -1,0 +1,20 @@
+import { defineConfig } from '@playwright/test';
+
+// Playwright runs the Node tests too: it reads TypeScript on Node 20, and they share the mock.
+export default defineConfig({
+  fullyParallel: true,
+  forbidOnly: true,
+  workers: 2,
+  reporter: 'list',
+  expect: { timeout: 10_000 },
+  // The package is tested as it was built.
+  build: { external: ['**/host-web/dist/**'] },
+  projects: [
+    { name: 'node', testDir: 'tests/node' },
+    {
+      name: 'browser',
+      testDir: 'tests/browser',
+      use: { launchOptions: { executablePath: process.env.CHROMIUM }, timezoneId: 'Europe/Lisbon' },
+    },
+  ],
+});

@@ -1,0 +1,85 @@
+import { brokenPromises } from '../support/store-contract.js';
+import { call, expect, loadPackage, test } from './fixtures.js';
+
+test.beforeEach(({ page, packageUrl }) => loadPackage(page, packageUrl));
+
+test('indexedDbStore keeps the promises of a store', async ({ page }) => {
+  const store = await page.evaluateHandle(() => turnkeep.indexedDbStore());
+  expect(await store.evaluate(brokenPromises)).toEqual([]);
+});
+
+test('an append writes only its own bytes, with strict durability', async ({ page }) => {
+  const writes = await page.evaluate(async () => {
+    const store = turnkeep.indexedDbStore();
+    const revision = await store.replace('a', undefined, new Uint8Array(1000));
+    const writes: unknown[] = [];
+    const { put } = IDBObjectStore.prototype;
+    IDBObjectStore.prototype.put = function (value, key) {
+      if (value.buffer) writes.push([value.buffer.byteLength, this.transaction.durability]);
+      return put.call(this, value, key);
+    };
+    await store.append('a', revision, new Uint8Array(1000).subarray(0, 3));
+    return writes;
+  });
+  expect(writes).toEqual([[3, 'strict']]);
+});
+
+test('a replace that fails halfway leaves the old bytes', async ({ page }) => {
+  const after = await page.evaluate(async () => {
+    const store = turnkeep.indexedDbStore();
+    const revision = await store.replace('a', undefined, Uint8Array.of(1));
+    IDBObjectStore.prototype.put = () => {
+      throw new DOMException('no room', 'QuotaExceededError');
+    };
+    const error = await store.replace('a', revision, Uint8Array.of(2)).catch((error) => error);
+    return [error.kind, error.message, [...((await store.load('a'))?.bytes ?? [])]];
+  });
+  expect(after).toEqual(['store', expect.stringContaining('no room'), [1]]);
+});
+
+test('it lets its database be deleted, and goes on', async ({ page }) => {
+  const ids = await page.evaluate(async () => {
+    const store = turnkeep.indexedDbStore({ name: 'mine' });
+    await store.replace('old', undefined, Uint8Array.of(1));
+    await new Promise((resolve) =>
+      indexedDB.deleteDatabase('mine').addEventListener('success', resolve),
+    );
+    await store.replace('new', undefined, Uint8Array.of(1));
+    return store.list();
+  });
+  expect(ids).toEqual(['new']);
+});
+
+test('without Web Locks it says what to do', async ({ page }) => {
+  await page.evaluate(() => Reflect.deleteProperty(Navigator.prototype, 'locks'));
+  await expect(page.evaluate(() => turnkeep.indexedDbStore())).rejects.toThrow('over https');
+});
+
+test('a tool that a reload cut off is unknown, and does not run again', async ({
+  page,
+  mock,
+  packageUrl,
+}) => {
+  await mock.reply(call('pay'), { text: 'I cannot tell' });
+  const options = { apiKey: 'test-key', baseUrl: mock.url, id: 'trip' };
+  const key = await page.evaluate(
+    (options) =>
+      new Promise((started) => {
+        const run = (_: unknown, call: { idempotencyKey: string }) =>
+          new Promise(() => started(call.idempotencyKey));
+        const tools = { pay: { description: 'Pays', run } };
+        const store = turnkeep.indexedDbStore();
+        void turnkeep.openChat({ ...options, store, tools }).then((chat) => chat.send('Pay'));
+      }),
+    options,
+  );
+  await loadPackage(page, packageUrl);
+  const after = await page.evaluate(async (options) => {
+    let runs = 0;
+    const tools = { pay: { description: 'Pays', run: () => runs++ } };
+    const chat = await turnkeep.openChat({ ...options, store: turnkeep.indexedDbStore(), tools });
+    const { status } = await chat.send('Did it work?').result;
+    return { status, runs, keys: chat.unsettled().map((call) => call.idempotencyKey) };
+  }, options);
+  expect(after).toEqual({ status: 'done', runs: 0, keys: [key] });
+});

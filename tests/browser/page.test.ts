@@ -1,0 +1,160 @@
+import type { Page } from '@playwright/test';
+import { call, expect, hangAfter, test } from './fixtures.js';
+
+const log = (page: Page) => page.getByRole('log');
+const box = (page: Page) => page.getByRole('textbox', { name: 'Message' });
+const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
+
+async function enterKey(page: Page, baseUrl: string, { key = 'test-key', remember = true } = {}) {
+  await button(page, 'Settings').click();
+  await page.getByLabel('API key').fill(key);
+  await page.getByLabel('Base URL').fill(baseUrl);
+  await page.getByLabel('Remember').setChecked(remember);
+  await button(page, 'Save').click();
+}
+
+async function say(page: Page, text: string) {
+  await box(page).fill(text);
+  await button(page, 'Send').click();
+}
+
+async function expectAnswer(page: Page, text: string) {
+  await expect(log(page)).toContainText(text);
+  await expect(button(page, 'Send')).toBeEnabled();
+}
+
+/** The conversation's bytes in IndexedDB, read without the page's help. */
+function saved(page: Page): Promise<string> {
+  return page.evaluate(async () => {
+    const result = <T>(request: IDBRequest<T>) =>
+      new Promise<T>((resolve) =>
+        request.addEventListener('success', () => resolve(request.result)),
+      );
+    const database = await result(indexedDB.open('turnkeep'));
+    const chunks = await result(database.transaction('chunks').objectStore('chunks').getAll());
+    database.close();
+    return new Blob(chunks).text();
+  });
+}
+
+test.beforeEach(({ page, pageUrl }) => page.goto(pageUrl));
+
+test('it streams, runs a tool, stops, reloads and goes on', async ({ page, mock }) => {
+  await mock.reply(
+    call('current_time'),
+    { stream: [{ text: 'It is ' }, { hold: 'rest' }, { text: 'teatime.' }, 'stop'] },
+    hangAfter('Once upon a time'),
+    { text: 'The end.' },
+  );
+  await enterKey(page, mock.url);
+  await button(page, 'What time is it where I am?').click();
+  await expect(page.getByRole('figure')).toContainText(/current_time.*Done.*Europe\/Lisbon/s);
+  await expect(log(page)).toContainText('It is');
+  await mock.release('rest');
+  await expectAnswer(page, 'It is teatime.');
+
+  await box(page).fill('A story');
+  await box(page).press('Enter');
+  await expect(log(page)).toContainText('Once upon a time');
+  await button(page, 'Stop').click();
+  await mock.waitFor('disconnects', 1);
+  await expectAnswer(page, 'Stopped');
+
+  const before = await log(page).innerHTML();
+  await page.reload();
+  await expectAnswer(page, 'Stopped');
+  expect(await log(page).innerHTML()).toBe(before);
+  await say(page, 'Go on');
+  await expectAnswer(page, 'The end.');
+  expect((await mock.lastRequest()).body).toMatch(
+    /Europe\/Lisbon.*teatime.*Once upon a time.*Go on/,
+  );
+});
+
+test('a reload in mid-answer keeps the text so far', async ({ page, mock }) => {
+  await mock.reply(hangAfter('Once upon a time'), { text: 'The end.' });
+  await enterKey(page, mock.url);
+  await say(page, 'A story');
+  await expect.poll(() => saved(page)).toContain('Once upon a time');
+  await page.reload();
+  await expect(log(page)).toContainText(/Once upon a time.*Send a message to go on/);
+  await say(page, 'Go on');
+  await expectAnswer(page, 'The end.');
+  expect((await mock.lastRequest()).body).toContain('Once upon a time');
+});
+
+test('a second tab reads, changes nothing, and can take over', async ({
+  page,
+  context,
+  mock,
+  pageUrl,
+}) => {
+  await mock.reply(hangAfter('Once upon a time'), { text: 'The end.' });
+  await enterKey(page, mock.url);
+  await say(page, 'A story');
+  await expect.poll(() => saved(page)).toContain('Once upon a time');
+  const before = await saved(page);
+
+  const second = await context.newPage();
+  await second.goto(pageUrl);
+  await expect(second.getByRole('status')).toContainText('in use in another tab');
+  await expect(log(second)).toHaveText('A storyOnce upon a time');
+  await expect(box(second)).toBeDisabled();
+  expect(await saved(second)).toBe(before);
+
+  await page.close();
+  await second.waitForFunction(async () => !(await navigator.locks.query()).held?.length);
+  await button(second, 'Try again').click();
+  await say(second, 'Go on');
+  await expectAnswer(second, 'The end.');
+});
+
+test('the key is stored only when asked for, and the transcript always', async ({ page, mock }) => {
+  await mock.reply({ text: 'Hello' });
+  await expect(page.getByRole('status')).toContainText('Add a Gemini API key');
+  await enterKey(page, mock.url);
+  await enterKey(page, mock.url, { remember: false });
+  await say(page, 'Hi');
+  await expectAnswer(page, 'Hello');
+  const storage = await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]));
+  expect(storage + (await saved(page))).not.toContain('test-key');
+
+  await page.reload();
+  await expect(page.getByRole('status')).toContainText('Add a Gemini API key');
+  await expect(log(page)).toHaveText('HiHello');
+});
+
+test('a wrong key says what to do, and the right one then works', async ({ page, mock }) => {
+  await mock.configure({ requiredKey: 'test-key' });
+  await mock.reply({ text: 'Hello' });
+  await enterKey(page, mock.url, { key: 'wrong-key' });
+  await say(page, 'Hi');
+  await expectAnswer(page, 'Check the API key in Settings.');
+  await enterKey(page, mock.url);
+  await say(page, 'Hi again');
+  await expectAnswer(page, 'Hello');
+});
+
+test('what the model says stays text', async ({ page, mock }) => {
+  const markup = '<img src="x"><b>bold</b>';
+  await mock.reply(call('current_time', { timeZone: markup }), { text: markup });
+  await enterKey(page, mock.url);
+  await say(page, 'Hi');
+  await expect(page.getByRole('article').last()).toHaveText(markup);
+  await expect(page.getByRole('figure')).toContainText('Failed');
+  await expect(log(page).locator('img, b')).toHaveCount(0);
+});
+
+test('a new conversation starts empty, and Back returns to the old one', async ({ page, mock }) => {
+  await mock.reply({ text: 'Hello' }, { text: 'Fresh' });
+  await enterKey(page, mock.url);
+  await say(page, 'Hi');
+  await expectAnswer(page, 'Hello');
+  await button(page, 'New conversation').click();
+  await expect(log(page)).toBeEmpty();
+  await say(page, 'Anew');
+  await expectAnswer(page, 'Fresh');
+  expect((await mock.lastRequest()).json.contents).toHaveLength(1);
+  await page.goBack();
+  await expect(log(page)).toHaveText('HiHello');
+});

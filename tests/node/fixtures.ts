@@ -1,0 +1,62 @@
+import { type Chat, type ChatOptions, openChat, type Step, type Turn } from 'turnkeep';
+import { test as base } from '../support/mock.js';
+
+export { expect } from '@playwright/test';
+export { call, hangAfter } from '../support/mock.js';
+
+type Open = <Schemas>(options?: ChatOptions<Schemas>) => Promise<Chat>;
+
+/** `open` is `openChat` on the mock. What it opened is closed after the test. */
+export const test = base.extend<{ open: Open }>({
+  async open({ mock }, use) {
+    const chats: Chat[] = [];
+    await use(async (options) => {
+      const chat = await openChat({ apiKey: 'test-key', baseUrl: mock.url, ...options });
+      chats.push(chat);
+      return chat;
+    });
+    await Promise.all(chats.map((chat) => chat.close()));
+  },
+});
+
+export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
+  const all = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
+
+/** Waits for the first step of this type. */
+export async function first<T extends Step['type']>(steps: AsyncIterable<Step>, type: T) {
+  for await (const step of steps) {
+    if (step.type === type) return step as Extract<Step, { type: T }>;
+  }
+  throw new Error(`there was no ${type} step`);
+}
+
+/** The status and output of each call in the turn. */
+export async function results(turn: Turn): Promise<unknown[][]> {
+  const steps = await collect(turn);
+  return steps.flatMap((step) => (step.type === 'tool_result' ? [[step.status, step.output]] : []));
+}
+
+export function texts(chat: Chat): string[] {
+  return chat.transcript().map((entry) => entry.text);
+}
+
+/** A promise, and the function that resolves it. */
+export function deferred<T = void>(): [Promise<T>, (value: T) => void] {
+  let resolve: (value: T) => void;
+  const promise = new Promise<T>((settle) => {
+    resolve = settle;
+  });
+  return [promise, (value) => resolve(value)];
+}
+
+/** Matches what turnkeep throws. */
+export function failure(kind: string, words = '') {
+  return base.expect.objectContaining({
+    name: 'TurnkeepError',
+    kind,
+    message: base.expect.stringContaining(words),
+  });
+}

@@ -1,0 +1,81 @@
+import { readTranscript } from 'turnkeep';
+import { collect, expect, failure, first, test, texts } from './fixtures.js';
+
+test('a snapshot continues with the same request', async ({ mock, open }) => {
+  await mock.reply({ text: 'One' }, { text: 'Two' }, { text: 'Two' });
+  const chat = await open();
+  await chat.send('1').result;
+  const history = chat.historyBytes();
+  expect(await readTranscript(history)).toEqual(chat.transcript());
+
+  await chat.send('2').result;
+  const original = await mock.lastRequest();
+  await (await open({ history })).send('2').result;
+  expect((await mock.lastRequest()).body).toBe(original.body);
+
+  expect(() => chat.setHistoryBytes(Buffer.from('junk'))).toThrow(failure('corrupt'));
+  chat.setHistoryBytes(history);
+  expect(texts(chat)).toEqual(['1', 'One']);
+});
+
+test('a rewind takes effect before a send on the next line', async ({ mock, open }) => {
+  await mock.reply({ text: 'Old' }, { text: 'New' });
+  const chat = await open();
+  const { turn } = await chat.send('Typo').result;
+  await Promise.all([chat.rewind(turn), chat.send('Fixed').result]);
+  expect(texts(chat)).toEqual(['Fixed', 'New']);
+});
+
+test('a fork goes its own way, and state survives a clear', async ({ mock, open }) => {
+  await mock.reply({ text: 'One' });
+  const chat = await open({ id: 'trip' });
+  await chat.send('1').result;
+  chat.state().set('guests', { adults: 2 });
+  const fork = await chat.fork();
+  fork.state().remove('guests');
+  chat.clearHistory();
+  expect([texts(chat), texts(fork)]).toEqual([[], ['1', 'One']]);
+  expect(chat.state().snapshot()).toEqual({ guests: { adults: 2 } });
+  expect(fork.state().get('guests')).toBeUndefined();
+  expect(chat.conversationId()).toBe('trip');
+  expect(fork.conversationId()).toMatch(/^[0-9a-f-]{36}$/);
+});
+
+test('overrides last for one turn', async ({ mock, open }) => {
+  await mock.reply({ text: 'One' }, { text: 'Two' });
+  const chat = await open();
+  chat.setModelOverride('gemini-flash-lite-latest');
+  chat.setThinkingOverride('low');
+  await chat.send('1').result;
+  await chat.send('2').result;
+  const { requests } = await mock.report();
+  expect(requests.map(({ model, body }) => [model, body.includes('thinkingLevel')])).toEqual([
+    ['gemini-flash-lite-latest', true],
+    ['gemini-flash-latest', false],
+  ]);
+});
+
+test('compaction changes the request and not the transcript', async ({ mock, open }) => {
+  await mock.reply({ text: 'One' }, { text: 'Two' }, { text: 'They counted.' }, { text: 'Three' });
+  const chat = await open({ compaction: { keepTurns: 1 } });
+  expect(await chat.compact()).toBe(false);
+  await chat.send('The first').result;
+  await chat.send('The second').result;
+  expect(await chat.compact()).toBe(true);
+  await chat.send('The third').result;
+  const { body } = await mock.lastRequest();
+  expect([body.includes('They counted.'), body.includes('The first')]).toEqual([true, false]);
+  expect(texts(chat)).toContain('The first');
+});
+
+test('a subscriber sees a trigger, and may answer from inside its loop', async ({ mock, open }) => {
+  await mock.reply({ text: 'Your table is ready' }, { text: 'Welcome' });
+  const chat = await open();
+  const [steps, all] = [chat.subscribeSteps(), chat.subscribeSteps()];
+  await chat.sendTrigger('table 4 is free');
+  await first(steps, 'turn_end');
+  await chat.send('Thanks').result;
+  await chat.close();
+  const origins = (await collect(all)).flatMap((step) => ('origin' in step ? [step.origin] : []));
+  expect(origins).toEqual(['trigger', 'user']);
+});

@@ -1,0 +1,62 @@
+import { type Chat, indexedDbStore, TurnkeepError } from 'turnkeep';
+import { z } from 'zod';
+import { expect, failure, test } from './fixtures.js';
+
+const tool = { description: 'Books', run() {} };
+
+const badOptions: [object, string][] = [
+  [{ apikey: 'k' }, '`apiKey`'],
+  [{ sytem: 'Be brief' }, '`sytem`'],
+  [{ onPermision: () => true }, '`onPermision`'],
+  [{ hooks: { beforTool: () => true } }, '`beforTool`'],
+  [{ retry: { attempts: 'three' } }, '`retry.attempts`'],
+  [{ maxRounds: Number.NaN }, '`maxRounds`'],
+  [{ id: 7 }, '`id`'],
+  [{ history: 'text' }, '`history`'],
+  [{ store: indexedDbStore }, '`store.lease`'],
+  [{ tools: [tool] }, '`tools`'],
+  [{ tools: { book: { description: 'Books' } } }, '`tools.book.run`'],
+  [{ tools: { book: { ...tool, readonly: true } } }, '`readonly`'],
+  [{ tools: { book: { ...tool, parameters: z.object({ at: z.date() }) } } }, 'no JSON Schema'],
+];
+for (const [options, words] of badOptions) {
+  test(`a bad option is rejected with ${words}`, async ({ open }) => {
+    await expect(open(options)).rejects.toEqual(failure('config', words));
+  });
+}
+
+const badCalls: [string, (chat: Chat) => unknown][] = [
+  ['empty', (chat) => chat.send(' ')],
+  ['undefined cannot be sent', (chat) => chat.send(undefined as never)],
+  ['await attachment(file)', (chat) => chat.send(new Blob(['a']) as never)],
+  ['`mimetype`', (chat) => chat.send({ mimetype: 'image/png', data: 'AQID' } as never)],
+  ['`ifbusy`', (chat) => chat.send('Hi', { ifbusy: 'queue' } as never)],
+  ['`wait`', (chat) => chat.send('Hi', { ifBusy: 'wait' as never })],
+  ['AbortSignal', (chat) => chat.send('Hi', { signal: new AbortController() as never })],
+  ['`text`', (chat) => chat.sendTrigger(7 as never)],
+  ['`max`', (chat) => chat.setThinkingOverride('max' as never)],
+  ['invalid turn', (chat) => chat.rewind(-1)],
+  ['`bytes`', (chat) => chat.setHistoryBytes(null as never)],
+  ['is not JSON', (chat) => chat.state().set('global', globalThis)],
+  ['either', (chat) => chat.settle('call', {} as never)],
+];
+for (const [words, misuse] of badCalls) {
+  test(`a bad argument is rejected with ${words}, and the chat goes on`, async ({ mock, open }) => {
+    await mock.reply({ text: 'Hello' });
+    const chat = await open();
+    await expect(async () => misuse(chat)).rejects.toEqual(failure('invalid_input', words));
+    expect((await chat.send('Hi').result).status).toBe('done');
+  });
+}
+
+test('a chat is closed from the moment close is called', async ({ open }) => {
+  const chat = await open();
+  const closing = chat.close();
+  expect(() => chat.send('Hi')).toThrow(TurnkeepError);
+  expect(() => chat.send('Hi')).toThrow(failure('closed'));
+  await closing;
+});
+
+test('indexedDbStore says that Node has no IndexedDB', () => {
+  expect(indexedDbStore).toThrow(failure('unsupported', 'memoryStore()'));
+});

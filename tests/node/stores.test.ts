@@ -1,0 +1,57 @@
+import { memoryStore, readTranscript, type Store, TurnkeepError } from 'turnkeep';
+import { brokenPromises } from '../support/store-contract.js';
+import { call, expect, failure, test, texts } from './fixtures.js';
+
+test('memoryStore keeps the promises of a store', async () => {
+  expect(await brokenPromises(memoryStore())).toEqual([]);
+});
+
+test('a conversation in use can be read, and opened once it is closed', async ({ mock, open }) => {
+  await mock.reply({ text: 'Hello' });
+  const options = { id: 'trip', store: memoryStore() };
+  const chat = await open(options);
+  await chat.send('Hi').result;
+  await expect(open(options)).rejects.toEqual(failure('in_use'));
+  const stored = await options.store.load('trip');
+  expect(stored && (await readTranscript(stored.bytes))).toEqual(chat.transcript());
+  await chat.close();
+  expect(texts(await open(options))).toEqual(['Hi', 'Hello']);
+});
+
+test('no tool runs whose start a custom store could not write', async ({ mock, open }) => {
+  await mock.reply(call('book'), { text: 'Back' });
+  const inner = memoryStore();
+  const store: Store = {
+    ...inner,
+    append(id, expected, bytes) {
+      if (Buffer.from(bytes).includes('tool_start')) throw new Error('disk full');
+      return inner.append(id, expected, bytes);
+    },
+  };
+  let runs = 0;
+  const chat = await open({ store, tools: { book: { description: 'Books', run: () => runs++ } } });
+  const { error } = await chat.send('Book').result;
+  expect(error).toEqual({ kind: 'store', message: expect.stringContaining('disk full') });
+  expect(runs).toBe(0);
+  expect((await chat.send('Again').result).status).toBe('done');
+});
+
+const faults: [string, object, string][] = [
+  ['gives no lease', { lease: async () => {} }, 'store'],
+  ['loads text', { load: async () => ({ bytes: 'text', revision: '1' }) }, 'store'],
+  ['gives a number as revision', { replace: async () => 1 }, 'store'],
+  ['throws a foreign kind', { load: () => Promise.reject({ kind: 'sql' }) }, 'store'],
+  [
+    'throws our kind',
+    { replace: () => Promise.reject(new TurnkeepError('conflict', 'no')) },
+    'conflict',
+  ],
+];
+for (const [behaviour, fault, kind] of faults) {
+  test(`a store that ${behaviour} gives a ${kind} error, and keeps no lease`, async ({ open }) => {
+    const [store, history] = [memoryStore(), new Uint8Array()];
+    const faulty = { ...store, ...fault };
+    await expect(open({ id: 'a', history, store: faulty })).rejects.toEqual(failure(kind));
+    await open({ id: 'a', store });
+  });
+}

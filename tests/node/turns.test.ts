@@ -1,0 +1,136 @@
+import { getEventListeners } from 'node:events';
+import { attachment } from 'turnkeep';
+import { collect, expect, failure, first, hangAfter, test, texts } from './fixtures.js';
+
+test('text arrives before the answer ends, and the result is the last step', async ({
+  mock,
+  open,
+}) => {
+  await mock.reply({ stream: [{ text: 'Hel' }, { hold: 'rest' }, { text: 'lo' }, 'stop'] });
+  const chat = await open();
+  const turn = chat.send('Hi');
+  expect((await first(turn, 'text')).text).toBe('Hel');
+  expect(chat.isIdle()).toBe(false);
+  await mock.release('rest');
+
+  const [steps, pieces] = await Promise.all([collect(turn), collect(turn.text)]);
+  expect(steps.map((step) => step.type)).toEqual(['turn_start', 'text', 'text', 'turn_end']);
+  expect(pieces).toEqual(['Hel', 'lo']);
+  expect(await turn.result).toEqual(steps.at(-1));
+  expect(await turn.result).toMatchObject({ turn: 1, status: 'done', text: 'Hello' });
+  expect(chat.isIdle()).toBe(true);
+  expect(chat.usage().totalTokens).toBeGreaterThan(0);
+});
+
+test('a cut answer resolves as failed, and its text throws', async ({ mock, open }) => {
+  await mock.reply({ stream: [{ text: 'Half' }, { hold: 'cut' }, 'reset'] }, { text: 'Whole' });
+  const chat = await open();
+  const turn = chat.send('Hi');
+  await first(turn, 'text');
+  await mock.release('cut');
+  expect(await turn.result).toMatchObject({ status: 'failed', text: 'Half' });
+  await expect(collect(turn.text)).rejects.toEqual(failure('network'));
+  expect((await chat.send('Again').result).text).toBe('Whole');
+});
+
+test('an abort closes the socket and keeps the text', async ({ mock, open }) => {
+  await mock.reply(hangAfter('Once'), { text: 'Fine' });
+  const chat = await open();
+  const controller = new AbortController();
+  const turn = chat.send('A story', { signal: controller.signal });
+  await first(turn, 'text');
+  controller.abort();
+  await mock.waitFor('disconnects', 1);
+  expect(await turn.result).toMatchObject({ status: 'cancelled', text: 'Once' });
+  await expect(collect(turn.text)).rejects.toEqual(failure('cancelled'));
+  expect(getEventListeners(controller.signal, 'abort')).toEqual([]);
+  expect((await chat.send('Next').result).status).toBe('done');
+});
+
+test('a cancel closes a socket that has no headers yet', async ({ mock, open }) => {
+  await mock.reply({ text: 'Never', hangHeaders: true });
+  const chat = await open();
+  const turn = chat.send('Hi');
+  await mock.waitFor('requests', 1);
+  chat.cancelTurn();
+  await mock.waitFor('disconnects', 1);
+  expect((await turn.result).status).toBe('cancelled');
+});
+
+test('a signal that has aborted already lets no request out', async ({ mock, open }) => {
+  const turn = (await open()).send('Hi', { signal: AbortSignal.abort() });
+  expect((await turn.result).status).toBe('cancelled');
+  expect((await mock.report()).requests).toEqual([]);
+});
+
+test('a second message is rejected, queued or interrupts', async ({ mock, open }) => {
+  await mock.reply(hangAfter('One'), { text: 'Four' }, { text: 'Five' });
+  const chat = await open();
+  const running = chat.send('1');
+  await first(running, 'text');
+  expect(() => chat.send('2')).toThrow(failure('busy'));
+  const withdrawn = chat.send('3', { ifBusy: 'queue' });
+  withdrawn.cancel();
+  const turns = [
+    running,
+    withdrawn,
+    chat.send('4', { ifBusy: 'interrupt' }),
+    chat.send('5', { ifBusy: 'queue' }),
+  ];
+  const ends = await Promise.all(turns.map((turn) => turn.result));
+  expect(ends.map((end) => end.status)).toEqual(['cancelled', 'cancelled', 'done', 'done']);
+  expect(texts(chat)).toEqual(['1', 'One', '4', 'Four', '5', 'Five']);
+});
+
+test('citations cover the right words in Japanese and emoji text', async ({ mock, open }) => {
+  const [before, cited] = ['🗼 東京の話。', '富士山は🗻三七七六メートル'];
+  const startIndex = Buffer.byteLength(before);
+  const segment = { startIndex, endIndex: startIndex + Buffer.byteLength(cited) };
+  const groundingMetadata = {
+    groundingChunks: [{ web: { uri: 'https://example.com/fuji', title: 'Fuji' } }],
+    groundingSupports: [{ segment, groundingChunkIndices: [0] }],
+  };
+  const last = { event: { candidates: [{ finishReason: 'STOP', groundingMetadata }] } };
+  await mock.reply({ stream: [{ text: before }, { text: `${cited}です。` }, last] });
+  const turn = (await open({ builtinTools: ['search'] })).send('富士山？');
+  const ranges = (await first(turn, 'citations')).sources.flatMap((source) => source.ranges);
+  const { text } = await turn.result;
+  expect(ranges.map(({ start, end }) => text.slice(start, end))).toEqual([cited]);
+});
+
+test('a reader that starts after 20,000 chunks loses no text', async ({ mock, open }) => {
+  const chunks = Array.from({ length: 20_000 }, (_, index) => ({ text: `${index} ` }));
+  await mock.reply({ stream: [...chunks, 'stop'] });
+  const chat = await open();
+  const subscription = chat.subscribeSteps();
+  const turn = chat.send('Count');
+  await chat.waitForIdle();
+  await chat.close();
+  const whole = chunks.map((chunk) => chunk.text).join('');
+  const late = (await collect(subscription)).map((step) => (step.type === 'text' ? step.text : ''));
+  expect(late.join('')).toBe(whole);
+  expect((await collect(turn.text)).join('')).toBe(whole);
+});
+
+test('a subscription can be ended while it waits', async ({ open }) => {
+  const steps = (await open()).subscribeSteps();
+  const waiting = steps.next();
+  await steps.return?.();
+  expect((await waiting).done).toBe(true);
+});
+
+test('bytes, files and URIs are attached in order', async ({ mock, open }) => {
+  await mock.reply({ text: 'Seen' });
+  const chat = await open();
+  const file = await attachment(new File(['%PDF'], 'menu.pdf', { type: 'application/pdf' }));
+  const view = new Uint8Array([9, 1, 2, 3]).subarray(1);
+  const remote = { mimeType: 'video/mp4', uri: 'https://example.com/a.mp4' };
+  await chat.send([{ mimeType: 'image/png', data: view }, 'and \ud83d', file, remote]).result;
+  expect((await mock.lastRequest()).json.contents[0]?.parts).toEqual([
+    { inlineData: { mimeType: 'image/png', data: 'AQID' } },
+    { text: 'and \ufffd' },
+    { inlineData: { mimeType: 'application/pdf', data: btoa('%PDF') } },
+    { fileData: { mimeType: 'video/mp4', fileUri: remote.uri } },
+  ]);
+  expect(chat.transcript()[0]?.media[1]?.name).toBe('menu.pdf');
+});
