@@ -1,0 +1,100 @@
+//! `turnkeep chat` with piped lines.
+
+use mock_gemini::Reply;
+use serde_json::json;
+
+use crate::world::{World, encodings};
+
+#[tokio::test]
+async fn it_saves_and_says_how_to_continue() {
+    let world = World::new().await;
+    world.mock.push(Reply::text("Hello"));
+    world.mock.push(Reply::text("Fine"));
+    let first = world.pipe(&["chat"], "Hi\n\nHow are you?").await.exits(0).prints("Hello\nFine\n");
+    let command = first.stderr.strip_prefix("Continue with: turnkeep ").unwrap();
+
+    world.mock.push(Reply::text("Bye"));
+    let second = world.pipe(&command.split_whitespace().collect::<Vec<_>>(), "Bye\n").await;
+    second.exits(0).prints("Bye\n").says("user: How are you?\n\nassistant: Fine\n");
+    assert_eq!(world.context(), ["Hi", "Hello", "How are you?", "Fine", "Bye"]);
+}
+
+#[tokio::test]
+async fn the_command_to_continue_is_quoted_for_the_shell() {
+    let world = World::new().await;
+    world.mock.push(Reply::text("Hello"));
+    world.pipe(&["chat", "--session", "my trip"], "Hi\n").await.says("--session 'my trip'\n");
+}
+
+#[tokio::test]
+async fn with_no_message_it_leaves_no_session() {
+    let world = World::new().await;
+    world.run(&["chat"]).await.exits(0).is_quiet();
+    assert_eq!(world.files("home/sessions"), [""; 0]);
+}
+
+#[tokio::test]
+async fn lines_are_read_however_they_were_saved() {
+    let world = World::new().await;
+    world.mock.respond_with(|_| Reply::text("Ok"));
+    for input in encodings("Première\nSecond\n") {
+        world.pipe(&["chat"], input).await.exits(0);
+        assert_eq!(world.context(), ["Première", "Ok", "Second"]);
+    }
+}
+
+#[tokio::test]
+async fn thoughts_tools_code_and_retries_go_to_stderr() {
+    let world = World::new().await;
+    world.mock.push(Reply::api_error(503, "Overloaded"));
+    world.mock.push(Reply::stream().thought("Hm\x1b[2J").call("fly", json!({"to": "Rome"})).stop());
+    let code = json!({"executableCode": {"language": "PYTHON", "code": "print(2)"}});
+    let output = json!({"codeExecutionResult": {"outcome": "OUTCOME_OK", "output": "2\x1bc\n"}});
+    world.mock.push(Reply::stream().part(code).part(output).text("Two").stop());
+
+    let outcome = world.pipe(&["chat", "--code-execution"], "Hi\n").await.exits(0).prints("Two\n");
+    outcome
+        .says("[retry] attempt 2 in ")
+        .says("Hm␛[2J\n[tool] fly {\"to\":\"Rome\"}\n[tool] fly error: ")
+        .says("[code]\nprint(2)\n[output]\n2␛c\n");
+}
+
+#[tokio::test]
+async fn a_failed_turn_sets_the_status_and_the_chat_goes_on() {
+    let world = World::new().await;
+    world.mock.push(Reply::stream().text("Half"));
+    world.mock.push(Reply::text("Whole"));
+    world.pipe(&["chat"], "One\nTwo\n").await.exits(1).prints("Half\nWhole\n").says("error: ");
+}
+
+#[tokio::test]
+async fn commands_are_obeyed_and_never_sent() {
+    let world = World::new().await;
+    world.mock.push(Reply::text("Noted").usage(30, 12));
+    world.mock.push(Reply::text("A file"));
+    world.mock.push(Reply::text("Oh"));
+    let input =
+        "/help\nMy secret\n/usage\n/clear\n/nope\n/etc/hosts?\n /tmp is full\n/exit\nUnread\n";
+    let outcome = world.pipe(&["chat", "--session", "s"], input).await.exits(2);
+    outcome.says("/compact ").says("42 tokens used: 30 in").says("`/nope` is not a command");
+
+    assert_eq!(world.context(), ["/etc/hosts?", "A file", "/tmp is full"]);
+    assert!(!String::from_utf8(world.read("home/sessions/s.jsonl")).unwrap().contains("secret"));
+}
+
+#[tokio::test]
+async fn compact_summarises_or_says_why_not() {
+    let world = World::new().await;
+    let turns: String =
+        (1..=6).map(|turn| format!("Turn {turn} {}\n", "word ".repeat(99))).collect();
+    (1..=6).for_each(|_| world.mock.push(Reply::text("Ok")));
+    world.mock.push(Reply::api_error(403, "Not today"));
+    world.mock.push(Reply::text("They counted."));
+    world.mock.push(Reply::text("Ok"));
+
+    let outcome = world.pipe(&["chat"], turns + "/compact\n/compact\nAnd?\n").await.exits(0);
+    outcome
+        .says("warning: compaction failed: ")
+        .says("Nothing was summarised.\nOlder turns were summarised.\n");
+    assert!(world.context()[0].contains("They counted."));
+}

@@ -1,0 +1,105 @@
+//! `FileStore` against the promises of `Store`.
+
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use tokio::task::JoinSet;
+use turnkeep::{ErrorKind, store::Store};
+
+use crate::world::{World, soon};
+
+#[tokio::test]
+async fn a_write_at_a_stale_revision_changes_nothing() {
+    let world = World::new().await;
+    let store = world.store();
+    let first = store.replace("a", None, b"one").await.unwrap();
+    let second = store.append("a", &first, b" two").await.unwrap();
+
+    for stale in [
+        store.append("a", &first, b"!").await,
+        store.replace("a", Some(&first), b"!").await,
+        store.replace("a", None, b"!").await,
+        store.append("missing", &first, b"!").await,
+    ] {
+        assert_eq!(stale.unwrap_err().kind(), ErrorKind::Conflict);
+    }
+    let stored = world.store().load("a").await.unwrap().unwrap();
+    assert_eq!((&stored.bytes[..], &stored.revision), (&b"one two"[..], &second));
+
+    world.write("home/sessions/a.jsonl", "edited by hand");
+    assert_eq!(store.append("a", &second, b"!").await.unwrap_err().kind(), ErrorKind::Conflict);
+}
+
+#[tokio::test]
+async fn revisions_are_not_reused_even_after_a_delete() {
+    let world = World::new().await;
+    let (store, mut seen) = (world.store(), HashSet::new());
+    for _ in 0..50 {
+        let created = store.replace("a", None, b"same").await.unwrap();
+        let replaced = store.replace("a", Some(&created), b"same").await.unwrap();
+        let appended = store.append("a", &replaced, b"").await.unwrap();
+        store.delete("a").await.unwrap();
+        for revision in [created, replaced, appended] {
+            assert!(seen.insert(revision.as_str().to_owned()));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_reader_sees_a_replacement_whole_or_not_at_all() {
+    let world = World::new().await;
+    let store = world.store();
+    let mut revision = store.replace("a", None, &[0; 100_000]).await.unwrap();
+    let reader = store.clone();
+    let writes = tokio::spawn(async move {
+        for fill in 1..30 {
+            revision = store.replace("a", Some(&revision), &[fill; 100_000]).await.unwrap();
+        }
+    });
+    while !writes.is_finished() {
+        let bytes = reader.load("a").await.unwrap().unwrap().bytes;
+        assert!(bytes == [bytes[0]; 100_000]);
+    }
+    writes.await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_contested_lease_has_one_holder_at_a_time() {
+    let world = World::new().await;
+    let is_held = Arc::new(AtomicBool::new(false));
+    let mut rivals = JoinSet::new();
+    for _ in 0..8 {
+        let (store, is_held) = (world.store(), is_held.clone());
+        rivals.spawn(async move {
+            let mut wins = 0;
+            while wins < 50 {
+                match store.lease("a").await {
+                    Err(error) => assert_eq!(error.kind(), ErrorKind::InUse),
+                    Ok(lease) => {
+                        assert!(!is_held.swap(true, Ordering::SeqCst));
+                        store.load("a").await.unwrap();
+                        is_held.store(false, Ordering::SeqCst);
+                        lease.release().await;
+                        wins += 1;
+                    }
+                }
+            }
+        });
+    }
+    soon(rivals.join_all()).await;
+}
+
+#[tokio::test]
+async fn delete_also_removes_the_copy_that_a_crash_left() {
+    let world = World::new().await;
+    world.store().replace("a", None, b"private").await.unwrap();
+    world.write("home/sessions/a.tmp", "private");
+    assert_eq!(world.store().list().await.unwrap(), ["a"]);
+    world.store().delete("a").await.unwrap();
+    assert!(world.files("home/sessions").iter().all(|name| name.ends_with(".lock")));
+}
