@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, ErrorKind, Media};
+use crate::{DecisionReport, Error, ErrorKind, Media};
 
 /// One thing that happened in a conversation.
 ///
@@ -75,6 +75,14 @@ pub enum StepKind {
     Permission(PermissionRequest),
     /// How a call came out. An `unknown` one is followed by another if the truth turns up.
     ToolResult(ToolResult),
+    /// The judge answered, or the gate ruled on a call.
+    Decisions(DecisionReport),
+    /// The flow entered a stage.
+    #[non_exhaustive]
+    Stage {
+        /// The stage's id.
+        id: String,
+    },
     /// The model call is made again.
     #[non_exhaustive]
     Retry {
@@ -92,6 +100,12 @@ pub enum StepKind {
     Compaction {
         /// What the model now reads in their place.
         summary: String,
+    },
+    /// turnkeep has something to tell the user, such as that an agent starts afresh.
+    #[non_exhaustive]
+    Notice {
+        /// What it has to tell.
+        text: String,
     },
     /// Something that has no kind here, such as code that the model ran.
     #[non_exhaustive]
@@ -141,6 +155,12 @@ pub struct PermissionRequest {
     pub args: Value,
     /// Why a person is asked.
     pub reason: String,
+    /// What a coding agent says that the call does, such as the command line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub title: Option<String>,
+    /// The files that a coding agent's call would change.
+    pub diffs: Vec<Diff>,
 }
 
 /// How a tool call came out.

@@ -6,10 +6,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::endpoint::Endpoint;
+use super::{
+    endpoint::{Endpoint, model_name},
+    judges::JudgeChoice,
+};
 use crate::{
-    BoxError, Compaction, Credential, ErrorKind, Hooks, PermissionRequest, Result, Retry, Rule,
-    ThinkingLevel, Tool, Verdict,
+    BoxError, Compaction, Credential, DecisionModel, Decisions, ErrorKind, Hooks, Overrides,
+    PermissionRequest, Prompt, Result, Retry, Rule, ThinkingLevel, Tool, Verdict,
+    flow::Flow,
+    host::Host,
     json::Object,
     store::Store,
     sync::Callback,
@@ -60,18 +65,19 @@ pub enum Api {
 pub struct GeminiConfig {
     pub(super) endpoint: Endpoint,
     pub(super) generation: Generation,
-    pub(super) gate: Gate,
-    pub(super) hooks: Hooks,
-    pub(super) id: Option<String>,
-    pub(super) store: Option<Arc<dyn Store>>,
-    pub(super) history: Option<Vec<u8>>,
+    pub(crate) gate: Gate,
+    pub(crate) judge: Option<JudgeChoice>,
+    pub(crate) hooks: Hooks,
+    pub(crate) id: Option<String>,
+    pub(crate) store: Option<Arc<dyn Store>>,
+    pub(crate) history: Option<Vec<u8>>,
 }
 
 /// What the turn loop asks of the model, and how hard it tries.
 #[derive(Clone, Debug)]
 pub(super) struct Generation {
     pub api: Api,
-    pub model: String,
+    pub model: Option<String>,
     pub system: Option<String>,
     pub thinking: Option<ThinkingLevel>,
     pub include_thoughts: Option<bool>,
@@ -82,14 +88,14 @@ pub(super) struct Generation {
     pub max_rounds: u32,
     pub compaction: Compaction,
     pub retry: Retry,
+    pub router: Option<Callback<Prompt, Overrides>>,
 }
 
 impl Default for Generation {
     fn default() -> Self {
         Self {
             api: Api::default(),
-            // An alias, because numbered models get retired.
-            model: "gemini-flash-latest".into(),
+            model: None,
             system: None,
             thinking: None,
             include_thoughts: None,
@@ -100,11 +106,17 @@ impl Default for Generation {
             max_rounds: 32,
             compaction: Compaction::new(),
             retry: Retry::new(),
+            router: None,
         }
     }
 }
 
 impl Generation {
+    pub fn model(&self) -> &str {
+        // An alias, because numbered models get retired.
+        self.model.as_deref().unwrap_or("gemini-flash-latest")
+    }
+
     pub fn check(&self) -> Result<()> {
         let problem = if self.max_rounds == 0 {
             "the cap on tool rounds must be at least 1"
@@ -172,7 +184,7 @@ impl GeminiConfig {
 
     /// Sets the model, with or without `models/`. `gemini-flash-latest` by default.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.generation.model = model.into();
+        self.generation.model = Some(model.into());
         self
     }
 
@@ -271,6 +283,37 @@ impl GeminiConfig {
         self
     }
 
+    /// Sets the questions that guards and transitions may name, and the judge's window and timeout.
+    pub fn decisions(mut self, decisions: Decisions) -> Self {
+        self.gate.decisions = decisions;
+        self
+    }
+
+    /// Has `model` judge consent and answer the questions, instead of the model of the
+    /// [decisions](Self::decisions) or, if they have none, Gemini's Decisions API.
+    pub fn decision_model(mut self, model: Arc<dyn DecisionModel>) -> Self {
+        self.judge = Some(JudgeChoice::Own(model));
+        self
+    }
+
+    /// Takes the conversation through stages.
+    pub fn flow(mut self, flow: Flow) -> Self {
+        self.gate.flow = Some(flow);
+        self
+    }
+
+    /// Has `router` pick the model and thinking level of each turn from its prompt.
+    ///
+    /// A level above the configured one is lowered to it, and an override that was set by hand
+    /// wins. If the router fails or takes over 30 s, the turn uses the configured values.
+    pub fn router<F>(mut self, router: impl Fn(Prompt) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Overrides, BoxError>> + Send + 'static,
+    {
+        self.generation.router = Some(Callback::new(router));
+        self
+    }
+
     /// Adds hooks, after any added earlier.
     pub fn hooks(mut self, hooks: Hooks) -> Self {
         self.hooks.extend(hooks);
@@ -295,13 +338,52 @@ impl GeminiConfig {
         self.history = Some(bytes.into());
         self
     }
+
+    /// Makes the checks that opening makes, apart from whether there is a key.
+    pub fn check(&self) -> Result<()> {
+        self.endpoint.check_settings()?;
+        self.generation.check()?;
+        if let Some(JudgeChoice::Api(model) | JudgeChoice::Chat(model)) = &self.judge {
+            model_name(model)?;
+        }
+        self.gate.check()
+    }
+
+    /// The [decisions](Self::decisions) with the judge that a conversation would give them, for
+    /// use on their own.
+    pub fn hosted_decisions(&self, host: &Host) -> Result<Decisions> {
+        Ok(self.gate.decisions.clone().hosted(host.clone(), self.judge(host)?))
+    }
+
+    pub(crate) fn model_and_thinking(&self) -> (Option<String>, Option<ThinkingLevel>) {
+        (self.generation.model.clone(), self.generation.thinking)
+    }
+
+    /// The first setting that means nothing to an agent which calls its own model.
+    pub(crate) fn api_only_setting(&self) -> Option<&'static str> {
+        let (own, default) = (&self.generation, Generation::default());
+        let settings = [
+            (own.system.is_some(), "a system instruction"),
+            (!self.gate.tools.is_empty(), "tools"),
+            (!own.builtin_tools.is_empty(), "built-in tools"),
+            (own.include_thoughts.is_some(), "whether to include thoughts"),
+            (own.max_output_tokens.is_some(), "a cap on output tokens"),
+            (own.response_schema.is_some(), "a response schema"),
+            (!own.extra_body.is_empty(), "extra request fields"),
+            (own.max_rounds != default.max_rounds, "a cap on tool rounds"),
+            (own.compaction != default.compaction, "compaction"),
+            (own.retry != default.retry, "retries"),
+            (own.router.is_some(), "a router"),
+        ];
+        settings.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
+    }
 }
 
 impl fmt::Debug for GeminiConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("GeminiConfig")
             .field("id", &self.id)
-            .field("model", &self.generation.model)
+            .field("model", &self.generation.model())
             .field("thinking", &self.generation.thinking)
             .field("tools", &self.gate.tools)
             .finish_non_exhaustive()

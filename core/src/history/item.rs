@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use super::entry::{Change, Ending, EntryId, Outcome, Reply, Summary};
-use crate::{Content, Media, ToolCall};
+use super::entry::{Change, Ending, EntryId, Outcome, Reply, Seen, Summary};
+use crate::{Content, DecisionReport, Media, ToolCall};
 
 #[derive(Debug)]
 pub(crate) struct Item {
@@ -21,11 +21,15 @@ pub(crate) struct Item {
 pub(crate) enum ItemKind {
     Start {
         at: u64,
+        seen: Option<Seen>,
     },
     User(Content),
     Triggers(Vec<String>),
     /// Tells the model of something that really happened, so a rewind keeps it.
     Note(String),
+    Briefing(String),
+    Stage(String),
+    Decisions(DecisionReport),
     Round(Round),
     Summary(Summary),
     /// For the user only.
@@ -86,10 +90,30 @@ impl Item {
     pub fn is_for_model(&self) -> bool {
         !self.is_omitted()
             && match &self.kind {
-                ItemKind::User(_) | ItemKind::Triggers(_) | ItemKind::Note(_) => true,
+                ItemKind::User(_)
+                | ItemKind::Triggers(_)
+                | ItemKind::Note(_)
+                | ItemKind::Briefing(_) => true,
                 ItemKind::Round(round) => round.reply.has_substance(),
                 _ => false,
             }
+    }
+
+    /// What it tells the model on the application's behalf. No API has a role for that, so the
+    /// words have to say that the user is not speaking.
+    pub fn asides(&self) -> Vec<String> {
+        let aside = |what: &str, text: &String| {
+            format!("[{what} from the application, not from the user]\n{text}")
+        };
+        match &self.kind {
+            ItemKind::Triggers(texts) => texts.iter().map(|text| aside("Event", text)).collect(),
+            ItemKind::Note(text) => vec![aside("Note", text)],
+            ItemKind::Briefing(text) => vec![aside("Instructions", text)],
+            ItemKind::Summary(summary) => {
+                vec![format!("[Summary of the conversation so far]\n{}", summary.text)]
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// The media that the model still reads.

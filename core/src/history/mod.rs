@@ -7,6 +7,7 @@ pub(crate) mod context;
 pub(crate) mod entry;
 pub(crate) mod format;
 pub(crate) mod item;
+mod judged;
 pub(crate) mod ledger;
 mod recovery;
 pub(crate) mod transcript;
@@ -16,11 +17,11 @@ use std::{cell::OnceCell, collections::BTreeSet, mem};
 use serde_json::Value;
 
 use self::{
-    entry::{Carry, Ending, Entry, EntryId, Reply},
+    entry::{Carry, Ending, Entry, EntryId, Piece, Reply},
     item::{Item, ItemKind, Results, Round},
     ledger::Ledger,
 };
-use crate::{Usage, json::Object};
+use crate::{ToolCall, Usage, json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -37,9 +38,13 @@ pub(crate) struct History {
     pub triggers: Vec<String>,
     pub ledger: Ledger,
     pub state: Object,
+    /// How to find the session of the agent at the other end, if there is one.
+    pub peer: Option<Value>,
     /// For each state change, its entry, its key and the value it replaced.
     state_undo: Vec<(EntryId, String, Value)>,
     call_ids: BTreeSet<String>,
+    /// The stage that was active when the history was cleared.
+    carried_stage: Option<String>,
 }
 
 /// The reply that is streaming.
@@ -60,10 +65,9 @@ impl History {
                 !self.turn_is_open && *turn > self.turn && *turn < u64::from(u32::MAX),
                 "a turn starts out of order",
             ),
-            Entry::User(_) | Entry::Draft(_) | Entry::Reply(_) => require(
-                self.turn_is_open && self.open_calls().is_empty(),
-                "a message is out of place",
-            ),
+            Entry::User(_) | Entry::Draft(_) | Entry::Reply(_) => {
+                require(self.turn_is_open, "a message is out of place")
+            }
             Entry::TriggersTaken(count) | Entry::TriggersDropped(count) => {
                 require(*count <= self.triggers.len(), "a trigger is missing")
             }
@@ -87,11 +91,14 @@ impl History {
 
     pub fn apply(&mut self, entry: Entry) {
         match entry {
-            Entry::TurnStart { turn, at, .. } => {
+            Entry::TurnStart { turn, at, seen, .. } => {
                 (self.turn, self.turn_is_open) = (turn, true);
-                self.push(ItemKind::Start { at });
+                self.push(ItemKind::Start { at, seen });
             }
-            Entry::User(content) => self.push(ItemKind::User(content)),
+            Entry::User(content) => {
+                self.ledger.inherit(self.resent_turn(&content), self.turn);
+                self.push(ItemKind::User(content));
+            }
             Entry::Trigger(text) => self.triggers.push(text),
             Entry::TriggersTaken(count) => {
                 let taken = self.triggers.drain(..count).collect();
@@ -100,7 +107,10 @@ impl History {
             Entry::TriggersDropped(count) => drop(self.triggers.drain(..count)),
             Entry::Draft(text) => self.draft.logged.push_str(&text),
             Entry::Reply(reply) => self.add_round(reply),
-            Entry::ToolStart(run) => self.ledger.runs.push(run),
+            Entry::Withdrawn {} => self.draft = Draft::default(),
+            Entry::CallRevised(revised) => self.revise(revised),
+            Entry::Peer(session) => self.peer = Some(session),
+            Entry::ToolStart(run) => self.ledger.start(run),
             Entry::ToolResult { id, outcome, ran } => {
                 self.ledger.close(&id, outcome.status, ran);
                 if let Some(results) = self.results_mut(&id) {
@@ -118,6 +128,9 @@ impl History {
                 let previous = self.set_state(&key, value);
                 self.state_undo.push((self.entries, key, previous));
             }
+            Entry::Decisions(report) => self.push(ItemKind::Decisions(report)),
+            Entry::Stage(id) => self.push(ItemKind::Stage(id)),
+            Entry::Briefing(text) => self.push(ItemKind::Briefing(text)),
             Entry::Compaction(summary) => {
                 self.usage += summary.usage;
                 self.push(ItemKind::Summary(summary));
@@ -143,7 +156,7 @@ impl History {
                 (self.turn, self.next_step, self.usage) =
                     (carry.turn, carry.next_step, carry.usage);
                 (self.state, self.triggers) = (carry.state, carry.triggers);
-                self.ledger.runs = carry.ledger;
+                (self.ledger.runs, self.carried_stage) = (carry.ledger, carry.stage);
             }
         }
         self.entries += 1;
@@ -157,7 +170,8 @@ impl History {
             usage: self.usage,
             state: self.state.clone(),
             triggers: self.triggers.clone(),
-            ledger: self.ledger.carried(),
+            stage: self.stage().map(str::to_owned),
+            ledger: self.ledger.carried(self.latest_message().map(|(turn, _)| turn)),
         })
     }
 
@@ -200,13 +214,29 @@ impl History {
         self.push(ItemKind::Round(Round { reply, results }));
     }
 
-    fn results_mut(&mut self, id: &str) -> Option<&mut Results> {
+    /// The round that holds call `id`, about to be changed, and the call's place in it.
+    fn round_mut(&mut self, id: &str) -> Option<(&mut Round, usize)> {
         self.items.iter_mut().rev().find_map(|item| {
             let ItemKind::Round(round) = &mut item.kind else { return None };
             let index = round.reply.calls().position(|call| call.id == id)?;
             item.encoded.take();
-            round.results.get_mut(index)
+            Some((round, index))
         })
+    }
+
+    fn results_mut(&mut self, id: &str) -> Option<&mut Results> {
+        self.round_mut(id).and_then(|(round, index)| round.results.get_mut(index))
+    }
+
+    fn revise(&mut self, revised: ToolCall) {
+        let Some((round, _)) = self.round_mut(&revised.id) else { return };
+        for part in &mut round.reply.parts {
+            if let Some(Piece::Call(call)) = &mut part.piece
+                && call.id == revised.id
+            {
+                call.clone_from(&revised);
+            }
+        }
     }
 
     fn set_state(&mut self, key: &str, value: Value) -> Value {
@@ -233,6 +263,7 @@ impl History {
     fn rewind(&mut self, turn: u64) {
         let Some(start) = self.start_of(turn) else { return };
         let first_entry = self.items[start].entry;
+        self.ledger.bequeath(turn);
         let undone = self.items.split_off(start);
         self.items.extend(undone.into_iter().filter(|item| matches!(item.kind, ItemKind::Note(_))));
         while let Some((_, key, value)) = self.state_undo.pop_if(|undo| undo.0 > first_entry) {

@@ -100,22 +100,13 @@ pub(crate) fn body(head: &Object, context: &[&Item], trial: &[Edit]) -> Vec<u8> 
 }
 
 /// A request that stands apart from any history.
-pub(crate) fn single(system: &str, prompt: &str) -> Vec<u8> {
-    let contents = vec![content("user", vec![part::encode_text(prompt)])];
-    let mut body = Vec::new();
-    json::write(
-        &mut body,
-        &object([("systemInstruction", instruction(system)), ("contents", contents.into())]),
-    );
-    body
+pub(crate) fn single(mut head: Object, prompt: &str) -> Vec<u8> {
+    head.insert("contents".into(), vec![content("user", vec![part::encode_text(prompt)])].into());
+    json::to_bytes(&head)
 }
 
 /// The contents that `item` becomes, each followed by a comma.
 fn encode(item: &Item, changes: &[Change]) -> Vec<u8> {
-    // The API has no role for these, so their words have to say that the user is not speaking.
-    let aside = |label: &str, text: &str| {
-        content("user", vec![part::encode_text(&format!("[{label}]\n{text}"))])
-    };
     let contents = match &item.kind {
         _ if changes.contains(&Change::Omit) => Vec::new(),
         ItemKind::User(message) => {
@@ -125,16 +116,12 @@ fn encode(item: &Item, changes: &[Change]) -> Vec<u8> {
             });
             vec![content("user", parts.collect())]
         }
-        ItemKind::Triggers(texts) => texts
-            .iter()
-            .map(|text| aside("Event from the application, not from the user", text))
-            .collect(),
-        ItemKind::Note(text) => vec![aside("Note from the application, not from the user", text)],
-        ItemKind::Summary(summary) => {
-            vec![aside("Summary of the conversation so far", &summary.text)]
-        }
         ItemKind::Round(round) => vec![reply(round, changes), results(round, changes)],
-        ItemKind::Start { .. } | ItemKind::Notice(_) | ItemKind::End(_) => Vec::new(),
+        _ => item
+            .asides()
+            .iter()
+            .map(|text| content("user", vec![part::encode_text(text)]))
+            .collect(),
     };
     let mut bytes = Vec::new();
     for content in contents.iter().filter(|content| content["parts"].get(0).is_some()) {
