@@ -83,7 +83,7 @@ async fn a_file_that_cannot_be_sent_is_named_with_the_cause() {
         ("missing.png", "os error 2"),
         ("empty.txt", "it is empty"),
         ("old.txt", "line 2 is not UTF-8"),
-        ("a.zip", "it is not text, a PDF"),
+        ("a.zip", "it is not text, and it is no PDF"),
         ("big.mp4", "over 75 MB"),
     ] {
         world.run(&["run", "--attach", name, "Look"]).await.exits(2).says(name).says(cause);

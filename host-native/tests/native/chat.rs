@@ -29,7 +29,7 @@ async fn the_command_to_continue_is_quoted_for_the_shell() {
 #[tokio::test]
 async fn with_no_message_it_leaves_no_session() {
     let world = World::new().await;
-    world.run(&["chat"]).await.exits(0).is_quiet();
+    world.run(&["chat"]).await.exits(0).says_nothing();
     assert_eq!(world.files("home/sessions"), [""; 0]);
 }
 

@@ -35,8 +35,8 @@ async fn google_api_key_wins_and_a_difference_is_reported() {
     world.mock.respond_with(|_| Reply::text("Ok"));
     let both = run_with(&world, &[("GOOGLE_API_KEY", KEY), ("GEMINI_API_KEY", "stale")]).await;
     both.exits(0).says("warning: GOOGLE_API_KEY and GEMINI_API_KEY are both set");
-    run_with(&world, &[("GOOGLE_API_KEY", KEY)]).await.exits(0).is_quiet();
-    run_with(&world, &[("GOOGLE_API_KEY", "")]).await.exits(0).is_quiet();
+    run_with(&world, &[("GOOGLE_API_KEY", KEY)]).await.exits(0).says_nothing();
+    run_with(&world, &[("GOOGLE_API_KEY", "")]).await.exits(0).says_nothing();
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ async fn streams_the_answer_and_saves_nothing() {
     run.prints("Hello").await;
     world.mock.release("rest");
 
-    run.finish().await.exits(0).prints("Hello there\n").is_quiet();
+    run.finish().await.exits(0).prints("Hello there\n").says_nothing();
     assert_eq!(world.context(), ["Say hello"]);
     assert_eq!(world.last_request().model, "gemini-flash-latest");
     assert_eq!(world.files("."), [""; 0]);
@@ -77,7 +77,7 @@ async fn the_status_tells_how_the_turn_ended() {
 async fn json_gives_a_step_a_line() {
     let world = World::new().await;
     world.mock.push(Reply::stream().thought("Hm").text("Hi").stop());
-    let steps = world.run(&["run", "--json", "Hi"]).await.exits(0).is_quiet().json_lines();
+    let steps = world.run(&["run", "--json", "Hi"]).await.exits(0).says_nothing().json_lines();
 
     let types: Vec<_> = steps.iter().map(|step| step["type"].as_str().unwrap()).collect();
     assert_eq!(types, ["turn_start", "thought", "text", "turn_end"]);
@@ -110,7 +110,7 @@ async fn a_closed_pipe_ends_the_turn_quietly_and_keeps_the_session() {
     run.child.stdout.take();
     world.mock.release("more");
 
-    run.finish().await.exits(0).is_quiet();
+    run.finish().await.exits(0).says_nothing();
     soon(world.mock.wait_for_disconnects(1)).await;
     world.say("s", "Go on", "Three").await;
     assert_eq!(world.context(), ["Count", "One\nTwo\n", "Go on"]);

@@ -200,7 +200,7 @@ impl Outcome {
     }
 
     #[track_caller]
-    pub fn is_quiet(self) -> Self {
+    pub fn says_nothing(self) -> Self {
         assert_eq!(self.stderr, "");
         self
     }

@@ -29,10 +29,10 @@ pub enum Command {
     Chat(Options),
     /// Run one turn, with the answer on stdout; saved only with --session
     Run {
-        #[command(flatten)]
-        options: Options,
         /// The message; piped input is added to it
         prompt: Vec<String>,
+        #[command(flatten)]
+        options: Options,
     },
     /// Manage saved conversations
     #[command(subcommand)]

@@ -5,13 +5,12 @@ mod backend;
 mod chat;
 mod exit;
 mod input;
+mod main_thread;
 mod output;
 mod run;
 mod sessions;
 mod signals;
 mod turn;
-
-use std::process::ExitCode;
 
 use clap::Parser;
 use tokio::runtime::Builder;
@@ -22,19 +21,21 @@ use crate::{
     exit::Exit,
 };
 
-fn main() -> ExitCode {
+fn main() {
     let command = Args::parse().command;
     output::warnings::show();
-    // The conversation has a thread to itself, so it is saved even while our output is blocked.
-    let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
-    let runtime = runtime.expect("the system can start a thread");
-    let exit = runtime.block_on(execute(command)).unwrap_or_else(|error| {
-        output::error(&error);
-        Exit::from(&error)
+    main_thread::serve(|| {
+        // The conversation has a thread to itself, so it is saved even while our output is blocked.
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = runtime.expect("the system can start a thread");
+        let result = runtime.block_on(execute(command));
+        // A write to a disk that has stopped answering must not hold up the exit.
+        runtime.shutdown_background();
+        result.unwrap_or_else(|error| {
+            output::error(&error);
+            Exit::from(&error)
+        })
     });
-    // A read of standard input may still be waiting, and cannot be cancelled.
-    runtime.shutdown_background();
-    ExitCode::from(exit as u8)
 }
 
 async fn execute(command: Command) -> Result<Exit> {

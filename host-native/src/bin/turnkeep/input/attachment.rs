@@ -60,7 +60,7 @@ pub fn identify(bytes: Vec<u8>, by_extension: Option<&str>) -> Result<Kind, Stri
     match by_content.or(by_extension).filter(|mime| is_media(mime)) {
         Some(mime) => Ok(Kind::Media(Media::inline(api_name(mime), bytes))),
         None if bytes.contains(&0) && !text::is_utf16(&bytes) => {
-            Err("it is not text, a PDF, an image, audio or video; convert it to one of those"
+            Err("it holds NUL bytes, so it is not text, and it is no PDF, image, audio or video"
                 .into())
         }
         None => Err(why_not_text),

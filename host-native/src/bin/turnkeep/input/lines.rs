@@ -8,12 +8,13 @@ use std::{
 use rustyline::{Behavior, Config, DefaultEditor, error::ReadlineError};
 use turnkeep::Result;
 
-use super::{MAX_BYTES, STDIN, blocking, invalid, read_to_end, text};
+use super::{MAX_BYTES, STDIN, invalid, read_to_end, text};
+use crate::main_thread::blocking;
 
 type Source = Box<dyn Iterator<Item = Result<String>> + Send>;
 
 pub struct Lines {
-    /// Away on another thread during a read, and for good if that read is abandoned.
+    /// Away on the main thread during a read, and for good if that read is abandoned.
     source: Option<Source>,
     #[cfg(unix)]
     terminal_mode: Option<nix::sys::termios::Termios>,

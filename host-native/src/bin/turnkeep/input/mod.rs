@@ -8,11 +8,12 @@ use std::{
     fmt::Display,
     fs::File,
     io::{self, Read},
-    panic,
     path::Path,
 };
 
 use turnkeep::{Error, ErrorKind, Result};
+
+use crate::main_thread::blocking;
 
 /// What messages call standard input.
 pub const STDIN: &str = "standard input";
@@ -43,10 +44,4 @@ fn read_to_end(source: impl Read) -> io::Result<Vec<u8>> {
     } else {
         Ok(bytes)
     }
-}
-
-/// Reads on another thread, so that a signal is noticed however long the input takes.
-async fn blocking<T: Send + 'static>(read: impl FnOnce() -> T + Send + 'static) -> T {
-    let result = tokio::task::spawn_blocking(read).await;
-    result.unwrap_or_else(|error| panic::resume_unwind(error.into_panic()))
 }
