@@ -8,6 +8,9 @@ use crate::{
     *,
 };
 
+/// Core parses these two by hand, so the package declares them, beside their builders.
+const IMPORTS: &str = "import type { Guard, Rule } from '../guards.js';\n";
+
 /// The declarations, as the text of a TypeScript module.
 pub fn declarations() -> String {
     let config = Config::new().with_large_int("number");
@@ -16,7 +19,7 @@ pub fn declarations() -> String {
             [$(format!("{}export {}\n", <$name>::docs().unwrap_or_default(), <$name>::decl(&config))),*]
         };
     }
-    declare![
+    let declarations = declare![
         serde_json::Value,
         AgentSpec,
         Api,
@@ -66,6 +69,6 @@ pub fn declarations() -> String {
         TurnStatus,
         UnsettledCall,
         Usage,
-    ]
-    .join("\n")
+    ];
+    format!("{IMPORTS}\n{}", declarations.join("\n"))
 }

@@ -2,12 +2,12 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use js_sys::Promise;
-use serde_json::Value;
 use turnkeep_core::{Agent, IfBusy, Result};
 use wasm_bindgen::prelude::*;
 
 use crate::{
     js::{self, Thrown, from_json, to_json},
+    state::RawState,
     steps::{RawSteps, RawTurn},
 };
 
@@ -84,19 +84,12 @@ impl RawChat {
         to_json(&self.0.usage())
     }
 
-    #[wasm_bindgen(js_name = getState)]
-    pub fn get_state(&self, key: &str) -> Option<String> {
-        self.0.state().get::<Value>(key).as_ref().map(to_json)
+    pub fn state(&self) -> RawState {
+        self.0.state().into()
     }
 
-    #[wasm_bindgen(js_name = setState)]
-    pub fn set_state(&self, key: &str, value: &str) -> Result<(), Thrown> {
-        Ok(self.0.state().set(key, from_json::<Value>("state value", value)?)?)
-    }
-
-    #[wasm_bindgen(js_name = stateSnapshot)]
-    pub fn state_snapshot(&self) -> String {
-        to_json(&self.0.state().snapshot())
+    pub fn stage(&self) -> Option<String> {
+        self.0.stage().map(Into::into)
     }
 
     #[wasm_bindgen(js_name = historyBytes, unchecked_return_type = "Uint8Array<ArrayBuffer>")]

@@ -1,5 +1,6 @@
-//! From the options of `openChat` to an open conversation.
+//! From the options of `openChat` and `openDecisions` to what they open.
 
+use futures_util::FutureExt;
 use js_sys::Function;
 use turnkeep_core::{
     Agent, Credential, Error, ErrorKind, GeminiConfig, GeminiConnection, Hooks, Result, host::Host,
@@ -10,8 +11,10 @@ use wasm_bindgen::prelude::*;
 use crate::{
     callback::{callback, verdict},
     chat::RawChat,
+    decisions::RawDecisions,
     http::Fetch,
     js::{self, Thrown},
+    judge,
     runtime::EventLoop,
     store::JsStore,
     tools::{self, ToolFunctions},
@@ -36,6 +39,10 @@ extern "C" {
     fn credentials(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method, getter, js_name = onPermission)]
     fn on_permission(this: &Setup) -> Option<Function>;
+    #[wasm_bindgen(method, getter)]
+    fn judge(this: &Setup) -> Option<Function>;
+    #[wasm_bindgen(method, getter)]
+    fn router(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method)]
     fn hook(this: &Setup, name: &str) -> Option<Function>;
     #[wasm_bindgen(method)]
@@ -45,10 +52,27 @@ extern "C" {
 /// Opens the conversation that `spec`, the JSON of an [`AgentSpec`], and `setup` describe.
 #[wasm_bindgen]
 pub async fn open(spec: String, setup: Setup) -> Result<RawChat, Thrown> {
-    let config =
-        parse(&spec)?.apply(config(&setup), |name, spec| tools::tool(name, spec, setup.tool(name)));
-    let host = Host::new(Fetch::new(setup.transport()), EventLoop);
-    Ok(RawChat::new(Agent::new(GeminiConnection::open(host, config?).await?)))
+    let connection = GeminiConnection::open(host(&setup), configure(&spec, &setup)?).await?;
+    Ok(RawChat::new(Agent::new(connection)))
+}
+
+/// The decisions that such a conversation would have, on their own.
+#[wasm_bindgen(js_name = openDecisions)]
+pub fn open_decisions(spec: &str, setup: &Setup) -> Result<RawDecisions, Thrown> {
+    let config = configure(spec, setup)?;
+    config.check()?;
+    Ok(config.hosted_decisions(&host(setup))?.into())
+}
+
+fn host(setup: &Setup) -> Host {
+    Host::new(Fetch::new(setup.transport()), EventLoop)
+}
+
+fn configure(spec: &str, setup: &Setup) -> Result<GeminiConfig> {
+    let tool = |name: &str, spec: &_| tools::tool(name, spec, setup.tool(name));
+    let config = parse(spec)?.apply(config(setup), tool)?;
+    // Last, since the spec has only a name in the function's place.
+    Ok(set(config, setup.judge().map(judge::custom), GeminiConfig::decision_model))
 }
 
 fn parse(spec: &str) -> Result<AgentSpec> {
@@ -66,6 +90,10 @@ fn config(setup: &Setup) -> GeminiConfig {
     config = set(config, setup.history(), GeminiConfig::history);
     config = set(config, setup.store().map(JsStore::new), GeminiConfig::store);
     config = set(config, setup.on_permission(), |c, f| c.on_permission(callback(f, verdict)));
+    config = set(config, setup.router(), |config, function| {
+        let router = callback(function, |json| js::from_json("route", &json));
+        config.router(move |prompt| router(prompt).map(|route| Ok(route??)))
+    });
     set(config, setup.credentials(), |config, function| {
         let provider = callback(function, credential);
         config.credentials(move || provider(()))

@@ -12,6 +12,10 @@ type Standard = StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
 /** Splits a tool into the data of core's `ToolSpec` and the functions that the binding calls. */
 export function bindTool(name: string, tool: Tool) {
   check(`tools.${name}`, tool, 'object', 'config');
+  if ('command' in tool) {
+    const message = `\`tools.${name}.command\` is for agent files only; give the tool a \`run\` function`;
+    throw new TurnkeepError('config', message);
+  }
   const { run, parameters, ...spec } = tool;
   check(`tools.${name}.run`, run, 'function', 'config');
   const standard = (parameters as { '~standard'?: Standard } | undefined)?.['~standard'];

@@ -108,7 +108,12 @@ export class Chat {
 
   /** The values that are saved with the conversation. */
   state(): State {
-    return new State(this.#raw);
+    return new State(this.#raw.state());
+  }
+
+  /** The id of the flow's active stage, if there is a flow. */
+  stage(): string | undefined {
+    return this.#raw.stage();
   }
 
   /** The history in the stores' format, which the native library and binary read too. */

@@ -1,9 +1,10 @@
 import { Chat } from './chat.js';
-import { check } from './check.js';
+import { check, checkKeys } from './check.js';
+import { Decisions } from './decisions.js';
 import { TurnkeepError } from './error.js';
 import * as binding from './generated/binding.js';
 import type { TranscriptEntry } from './generated/types.js';
-import type { ChatOptions } from './options.js';
+import { type ChatOptions, DECISIONS_OPTIONS, type DecisionsOptions } from './options.js';
 import { HOST_OPTIONS, split } from './setup.js';
 import { loadWasm } from './wasm.js';
 
@@ -20,6 +21,14 @@ export async function openChat<Schemas = Record<string, unknown>>(
   const { spec, setup } = split(options as ChatOptions);
   await loadWasm();
   return new Chat(await binding.open(spec, setup).catch(withHostOptions));
+}
+
+/** Checks the questions, and makes a bank of them for use without a chat. No request is made. */
+export async function openDecisions(options: DecisionsOptions): Promise<Decisions> {
+  checkKeys('options', options, DECISIONS_OPTIONS, 'config');
+  const { spec, setup } = split(options);
+  await loadWasm();
+  return new Decisions(binding.openDecisions(spec, setup), JSON.parse(spec).decisions ?? {});
 }
 
 /**

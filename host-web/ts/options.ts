@@ -1,19 +1,22 @@
 import type {
   AgentSpec,
+  Overrides,
   PermissionRequest,
   Prompt,
   ToolCall,
   ToolResult,
   TurnEnd,
 } from './generated/types.js';
+import type { DecisionModel, JudgeOptions } from './judge.js';
 import type { Store } from './stores/store.js';
 import type { Tool } from './tool.js';
 import type { Fetch } from './transport.js';
 
-type Awaitable<T> = T | PromiseLike<T>;
+export type Awaitable<T> = T | PromiseLike<T>;
 
 /** How a conversation is set up. `Schemas` has each tool's `parameters`, and is inferred. */
-export interface ChatOptions<Schemas = Record<string, unknown>> extends Omit<AgentSpec, 'tools'> {
+export interface ChatOptions<Schemas = Record<string, unknown>>
+  extends Omit<AgentSpec, 'tools' | 'judge'> {
   /** The Gemini API key. None is needed behind a proxy that adds its own. */
   apiKey?: string | undefined;
   /** Asked before every request, instead of a fixed key. */
@@ -29,13 +32,35 @@ export interface ChatOptions<Schemas = Record<string, unknown>> extends Omit<Age
   /** The application's tools, by name. */
   tools?: { [Name in keyof Schemas]: Tool<Schemas[Name]> };
   /**
-   * Asks a person about a call whose rule is `ask`. `signal` aborts, and the call does not run, if
-   * the turn is cancelled or a new message arrives first.
+   * Asks a person about a call that its rule leaves to one. `signal` aborts, and the call does not
+   * run, if the turn is cancelled or a new message arrives first.
    */
   onPermission?: (request: PermissionRequest, context: Waiting) => Awaitable<Verdict>;
   /** Functions that run around each turn and tool call. */
   hooks?: Hooks;
+  /** Who judges consent and answers the questions. Gemini's Decisions API by default. */
+  judge?: JudgeOptions | DecisionModel;
+  /**
+   * Picks the model and thinking level of each turn. A level above the configured one is lowered to
+   * it, and an override that was set by hand wins. If it returns nothing, throws or takes over 30 s,
+   * the turn uses the configured values.
+   */
+  router?: (prompt: Prompt, context: Waiting) => Awaitable<Overrides | undefined>;
 }
+
+/** The options of a chat that mean something to decisions on their own. */
+export const DECISIONS_OPTIONS = [
+  'decisions',
+  'judge',
+  'apiKey',
+  'credentials',
+  'baseUrl',
+  'headers',
+  'fetch',
+] as const;
+
+/** The questions, their judge, and how it is reached. A judge that is a function needs no key. */
+export type DecisionsOptions = Pick<ChatOptions, (typeof DECISIONS_OPTIONS)[number]>;
 
 /** Sent as `x-goog-api-key`, or as `authorization: Bearer …`. */
 export type Credential = { apiKey: string } | { bearer: string };

@@ -2,9 +2,10 @@
 // and wrapped here for `src/config.rs`.
 
 import { bindTool } from './bind-tool.js';
-import { check, checkKeys } from './check.js';
+import { check, checkKeys, typeOf } from './check.js';
 import { describe, TurnkeepError } from './error.js';
 import { stringify } from './json.js';
+import type { DecisionModel } from './judge.js';
 import type { ChatOptions, Hooks, Waiting } from './options.js';
 import { adapt } from './stores/adapter.js';
 import { transport } from './transport.js';
@@ -19,18 +20,20 @@ export const HOST_OPTIONS = {
   history: 'Uint8Array',
   onPermission: 'function',
   hooks: 'object',
+  router: 'function',
 } as const;
 
 const HOOKS = { beforeTurn: verdict, afterTurn: nothing, beforeTool: verdict, afterTool: nothing };
 
-/** The two arguments of the binding's `open`. */
+/** The two arguments of the binding's `open` and `openDecisions`. */
 export function split(options: ChatOptions) {
   const given = check('options', options, 'object', 'config');
   for (const [name, type] of Object.entries(HOST_OPTIONS)) {
     if (type && given[name] !== undefined) check(name, given[name], type, 'config');
   }
   const { apiKey, credentials, fetch, id, store, history, onPermission, ...rest } = options;
-  const { hooks = {}, tools = {}, ...spec } = rest;
+  const { hooks = {}, tools = {}, router, ...spec } = rest;
+  const judge = splitJudge(spec.judge);
 
   checkKeys('hooks', hooks, Object.keys(HOOKS), 'config');
   for (const [name, hook] of Object.entries(hooks)) {
@@ -41,7 +44,7 @@ export function split(options: ChatOptions) {
   const toolSpecs = Object.fromEntries(bound.map(([name, tool]) => [name, tool.spec]));
 
   return {
-    spec: specJson({ ...spec, tools: toolSpecs }),
+    spec: specJson({ ...spec, tools: toolSpecs, judge: judge.spec }),
     setup: {
       apiKey,
       id,
@@ -50,10 +53,19 @@ export function split(options: ChatOptions) {
       transport: transport(fetch),
       credentials: credentials && (async () => credential(await credentials())),
       onPermission: callback(onPermission, verdict),
+      judge: callback(judge.model, answers),
+      router: callback(router, (route) => stringify(route ?? {})),
       hook: (name: keyof Hooks) => callback(hooks[name]?.bind(hooks), HOOKS[name]),
       tool: (name: string) => bound.find(([candidate]) => candidate === name)?.[1],
     },
   };
+}
+
+/** A function leaves a name in its place, so that core sees that `model` is taken. */
+function splitJudge(judge: ChatOptions['judge']): { spec: unknown; model?: DecisionModel } {
+  const spec = typeof judge === 'function' ? { model: judge } : judge;
+  if (typeof spec?.model !== 'function') return { spec };
+  return { spec: { ...spec, model: 'custom' }, model: spec.model };
 }
 
 function specJson(spec: object): string {
@@ -88,6 +100,11 @@ function verdict(answer: unknown): string {
   const { refuse } = Object(answer);
   if (typeof refuse === 'string') return `refuse:${refuse}`;
   throw new Error('the handler must return true, false or { refuse: reason }');
+}
+
+function answers(answer: unknown): string {
+  if (typeOf(answer) === 'object') return stringify(answer);
+  throw new Error(`it must return an object of answers by id, not ${typeOf(answer)}`);
 }
 
 function nothing(): string {

@@ -1,4 +1,4 @@
-import type { ToolStatus, TranscriptEntry, TranscriptToolCall } from 'turnkeep';
+import type { Ruling, ToolStatus, TranscriptEntry, TranscriptToolCall } from 'turnkeep';
 import { advice, sentence } from './advice.js';
 import { element } from './dom.js';
 
@@ -10,8 +10,14 @@ const TOOL_STATUS: Record<ToolStatus, string> = {
   unknown: 'Outcome unknown',
 };
 
+const VERDICT: Record<Ruling['verdict'], string> = {
+  admitted: 'Admitted',
+  refused: 'Refused',
+  asked: 'Put to a person',
+};
+
 export function drawEntry(entry: TranscriptEntry): HTMLElement {
-  const text = entry.role === 'summary' ? 'Older turns were summarised for the model.' : entry.text;
+  const text = wording(entry);
   return element(
     'article',
     `entry ${entry.role}`,
@@ -24,7 +30,12 @@ export function drawEntry(entry: TranscriptEntry): HTMLElement {
   );
 }
 
-function drawToolCall({ name, args, status, output }: TranscriptToolCall): HTMLElement {
+function wording({ role, text }: TranscriptEntry): string {
+  if (role === 'summary') return 'Older turns were summarised for the model.';
+  return role === 'stage' ? `Stage: ${text}` : text;
+}
+
+function drawToolCall({ name, args, ruling, status, output }: TranscriptToolCall): HTMLElement {
   const row = (label: string, value: unknown) => [
     element('dt', '', label),
     element('dd', '', typeof value === 'string' ? value : JSON.stringify(value, null, 2)),
@@ -34,7 +45,13 @@ function drawToolCall({ name, args, status, output }: TranscriptToolCall): HTMLE
     'figure',
     'tool',
     element('figcaption', '', element('code', '', name), badge),
-    element('dl', '', ...row('Arguments', args), ...(status ? row('Result', output) : [])),
+    element(
+      'dl',
+      '',
+      ...row('Arguments', args),
+      ...(ruling ? row('Ruling', `${VERDICT[ruling.verdict]}: ${ruling.reason}`) : []),
+      ...(status ? row('Result', output) : []),
+    ),
   );
 }
 

@@ -1,0 +1,103 @@
+import { check } from './check.js';
+import { type RawDecisions, RawState } from './generated/binding.js';
+import type { DecisionSpec, ErrorInfo, Judgement, Line } from './generated/types.js';
+import { toJson } from './json.js';
+import { State } from './state.js';
+
+/** What one {@link Decisions.ask} did. */
+export interface Round {
+  /** The ids that went to the judge. */
+  asked: string[];
+  /** The ids that it had already answered for this caller turn. */
+  reused: string[];
+  /** What was recorded, which leaves out the reused answers. */
+  answers: Judgement[];
+  /** How long the request took. Zero if there was none. */
+  latencyMs: number;
+  /** Why the request failed, or a question could not be put. */
+  error?: ErrorInfo;
+}
+
+/** What some guards depend on. */
+export interface DecisionScope {
+  /** The ids of the questions that they name. */
+  questions?: readonly string[];
+  /** The state keys that they read. */
+  reads?: readonly string[];
+}
+
+/**
+ * A bank of named questions. Answers live in a {@link State} and hold for one caller turn, so any
+ * number of conversations can share one bank. There is nothing to close.
+ */
+export class Decisions {
+  readonly #raw: RawDecisions;
+  readonly #bank: Record<string, DecisionSpec>;
+
+  /** @internal */
+  constructor(raw: RawDecisions, bank: Record<string, DecisionSpec>) {
+    this.#raw = raw;
+    this.#bank = bank;
+  }
+
+  /** A state for one conversation's answers: empty, or with `values` such as a `snapshot()`. */
+  newState(values: Record<string, unknown> = {}): State {
+    const state = new State(RawState.empty());
+    for (const entry of Object.entries(check('values', values, 'object'))) state.set(...entry);
+    return state;
+  }
+
+  /**
+   * Asks the questions `ids` about `lines` in at most one request, and records the outcomes in
+   * `state`. Undeclared ids are skipped, and answers for the caller's last line are reused.
+   *
+   * It rejects only for bad arguments. When the judge fails, the round has an `error` and its
+   * questions are `unsure`, to be tried again by the next call.
+   *
+   * @param state Not a chat's own, whose answers this would retire.
+   */
+  async ask(
+    ids: readonly string[],
+    lines: readonly Line[],
+    state: State = this.newState(),
+  ): Promise<Round> {
+    const round = this.#raw.ask(toJson('ids', ids), toJson('lines', lines), State.raw(state));
+    return JSON.parse(await round);
+  }
+
+  /** The answer to question `id` for the current caller turn, if it was asked. */
+  answer(id: string, state: State): Judgement | undefined {
+    const json = this.#raw.answer(check('id', id, 'string'), State.raw(state));
+    return json === undefined ? undefined : JSON.parse(json);
+  }
+
+  /** The declared questions that `scope` names, or that write a key it reads. */
+  governing(scope: DecisionScope): string[] {
+    return JSON.parse(this.#raw.governing(toJson('scope', scope)));
+  }
+
+  /** The {@link governing} questions, and the standing ones. */
+  select(scope: DecisionScope = {}): string[] {
+    return JSON.parse(this.#raw.select(toJson('scope', scope)));
+  }
+
+  /** A copy of all questions by id, as they were declared. */
+  bank(): Record<string, DecisionSpec> {
+    return structuredClone(this.#bank);
+  }
+
+  /** A copy of the question with this id. */
+  get(id: string): DecisionSpec | undefined {
+    return Object.hasOwn(this.#bank, id) ? structuredClone(this.#bank[id]) : undefined;
+  }
+
+  /** How many lines the judge reads. */
+  historyLen(): number {
+    return this.#raw.historyLen();
+  }
+
+  /** The judge's model, or `custom` for a function. */
+  modelId(): string {
+    return this.#raw.modelId();
+  }
+}

@@ -1,0 +1,44 @@
+import type { JudgeSpec, Line } from './generated/types.js';
+import type { Awaitable, Waiting } from './options.js';
+
+/** Who answers the questions, and on how much of the conversation. */
+export interface JudgeOptions extends Omit<JudgeSpec, 'model'> {
+  /** A model of Gemini's Decisions API, `gemini-decision-1` by default, or your own. */
+  model?: string | DecisionModel;
+}
+
+/**
+ * A judge of your own. It returns answers by question id. A question is `unsure` if its answer is
+ * missing or does not fit, and all are if the function throws or runs out of time.
+ */
+export type DecisionModel = (
+  request: DecisionRequest,
+  context: Waiting,
+) => Awaitable<Record<string, Answer>>;
+
+/** What a {@link DecisionModel} is asked. */
+export interface DecisionRequest {
+  /** The recent lines, oldest first and clipped to size. */
+  lines: Line[];
+  /** The same as text for a model, in which no speaker's words can pass for another's. */
+  text: string;
+  /** The questions by id. That of a consent question is `confirmed:` and the tool's name. */
+  questions: Record<string, Question>;
+}
+
+/** A question as it is put, with any options from the state filled in. */
+export type Question = { instructions: string } & (
+  | { type: 'boolean'; criteria?: { true: string; false: string } }
+  | { type: 'choice'; criteria: Record<string, string> }
+  | { type: 'score'; criteria: string[] }
+);
+
+/**
+ * For a boolean, the `probability` of true; for a choice, an option's name; for a score, a level
+ * from 0. The last two need a `confidence` or `probabilities` to count as sure.
+ */
+export type Answer =
+  | { probability: number }
+  | { choice: string; confidence?: number; probabilities?: Record<string, number> }
+  | { score: number; confidence?: number; probabilities?: readonly number[] }
+  | { type: 'refusal' };
