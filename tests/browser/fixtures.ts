@@ -4,7 +4,7 @@ import { preview } from 'vite';
 import { test as base, root } from '../support/mock.js';
 
 export { expect } from '@playwright/test';
-export { call, hangAfter } from '../support/mock.js';
+export { call, hangAfter, NO, YES } from '../support/mock.js';
 
 declare global {
   /** The package, in a page that `loadPackage` has set up. */
@@ -18,7 +18,8 @@ interface Sites {
   packageUrl: string;
 }
 
-function site(outDir: string) {
+/** Serves a folder for as long as `use` runs. */
+export function site(outDir: string) {
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads the dependencies from it
   return async ({}, use: (url: string) => Promise<void>) => {
     const address = { host: '127.0.0.1', port: 0 };

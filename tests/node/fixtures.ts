@@ -2,7 +2,7 @@ import { type Chat, type ChatOptions, openChat, type Step, type Turn } from 'tur
 import { test as base } from '../support/mock.js';
 
 export { expect } from '@playwright/test';
-export { call, hangAfter } from '../support/mock.js';
+export { call, hangAfter, NO, YES } from '../support/mock.js';
 
 type Open = <Schemas>(options?: ChatOptions<Schemas>) => Promise<Chat>;
 

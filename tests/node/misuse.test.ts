@@ -18,6 +18,10 @@ const badOptions: [object, string][] = [
   [{ tools: { book: { description: 'Books' } } }, '`tools.book.run`'],
   [{ tools: { book: { ...tool, readonly: true } } }, '`readonly`'],
   [{ tools: { book: { ...tool, parameters: z.object({ at: z.date() }) } } }, 'no JSON Schema'],
+  [{ tools: { book: { description: 'Books', command: ['./book.sh'] } } }, 'agent files only'],
+  [{ router: 'cheap' }, '`router`'],
+  [{ judge: 'gemini-decision-1' }, 'option `judge`'],
+  [{ judge: { model() {}, chatModel: 'gemini-flash-latest' } }, 'not both'],
 ];
 for (const [options, words] of badOptions) {
   test(`a bad option is rejected with ${words}`, async ({ open }) => {

@@ -22,8 +22,14 @@ interface Received {
   };
 }
 
+interface ReceivedDecision extends Omit<Received, 'json'> {
+  path: string;
+  json: { model: string; input: string; questions: Record<string, { instructions: string }> };
+}
+
 interface Report {
   requests: Received[];
+  decisions: ReceivedDecision[];
   violations: unknown[];
   unusedReplies: number;
 }
@@ -36,6 +42,10 @@ export class Mock {
     await this.#call('replies', replies);
   }
 
+  async decide(...replies: object[]): Promise<void> {
+    await this.#call('decisions', replies);
+  }
+
   async configure(settings: object): Promise<void> {
     await this.#call('settings', settings);
   }
@@ -44,7 +54,7 @@ export class Mock {
     await this.#call(`release/${gate}`, {});
   }
 
-  async waitFor(what: 'requests' | 'disconnects', count: number): Promise<void> {
+  async waitFor(what: 'requests' | 'decisions' | 'disconnects', count: number): Promise<void> {
     await this.#call(`wait/${what}/${count}`);
   }
 
@@ -83,6 +93,10 @@ export const test = base.extend<{ mock: Mock }>({
     { auto: true },
   ],
 });
+
+/** The judge's sure answers to every boolean question. */
+export const YES = { noul: 0.99 };
+export const NO = { noul: 0.01 };
 
 /** A reply that calls one tool. */
 export function call(name: string, args: object = {}): object {

@@ -1,0 +1,111 @@
+import { confirmed, type Tool } from 'turnkeep';
+import { call, collect, expect, NO, results, test, YES } from './fixtures.js';
+
+const saying = expect.stringContaining;
+const seven = { time: '19:00' };
+
+/** A tool that needs consent, and the arguments that it ran with. */
+function booking(options: Partial<Tool> = {}) {
+  const runs: unknown[] = [];
+  const run = (args: unknown) => `booking ${runs.push(args)}`;
+  const book: Tool = { description: 'Book a table', when: confirmed(), run, ...options };
+  return { runs, tools: { book } };
+}
+
+test('a duplicated call runs once, and the steps and transcript say why', async ({
+  mock,
+  open,
+}) => {
+  const twice = { calls: [seven, seven].map((args) => ({ name: 'book', args })) };
+  await mock.reply(twice, { text: 'Booked' });
+  await mock.decide(YES);
+  const { runs, tools } = booking();
+  const chat = await open({ tools });
+  const turn = chat.send('Yes, at seven');
+  expect(await results(turn)).toEqual([
+    ['ok', 'booking 1'],
+    ['refused', saying('booking 1')],
+  ]);
+  expect(runs).toEqual([seven]);
+
+  const rulings = (await collect(turn)).flatMap(
+    (step) => (step.type === 'decisions' && step.ruling) || [],
+  );
+  expect(rulings).toMatchObject([
+    { verdict: 'admitted', answers: [{ id: 'confirmed:book', outcome: 'yes', confidence: 0.99 }] },
+    { verdict: 'refused' },
+  ]);
+  expect(chat.transcript()[1]?.toolCalls.map((call) => call.ruling)).toEqual(rulings);
+});
+
+test('altered arguments are judged as altered', async ({ mock, open }) => {
+  await mock.reply({ text: 'At 19:00?' }, call('book', { time: '20:00' }), call('book', seven), {
+    text: 'Booked',
+  });
+  await mock.decide(NO, YES);
+  const { runs, tools } = booking();
+  const chat = await open({ tools });
+  await chat.send('A table, please').result;
+  expect(await results(chat.send('Yes'))).toEqual([
+    ['refused', saying('not agreed')],
+    ['ok', 'booking 1'],
+  ]);
+  expect(runs).toEqual([seven]);
+  const asked = (await mock.report()).decisions.map(({ json }) => Object.values(json.questions));
+  expect(asked).toMatchObject([
+    [{ instructions: saying('{"time":"20:00"}') }],
+    [{ instructions: saying('{"time":"19:00"}') }],
+  ]);
+});
+
+test('regenerating after a booking does not book again', async ({ mock, open }) => {
+  await mock.reply(call('book', seven), { text: 'Booked' });
+  await mock.reply(call('book', { ...seven, note: '' }), { text: 'It is booked already' });
+  const { runs, tools } = booking();
+  const chat = await open({ tools, judge: () => ({ 'confirmed:book': { probability: 1 } }) });
+  const { turn } = await chat.send('Yes, at seven').result;
+  await chat.rewind(turn);
+  expect(await results(chat.send('Yes, at seven'))).toEqual([['refused', saying('already made')]]);
+  expect(runs).toEqual([seven]);
+});
+
+test('a correction while the judge is out voids the yes', async ({ mock, open }) => {
+  await mock.reply(call('book', seven), { text: 'Not booked' }, { text: 'At eight?' });
+  await mock.decide({ ...YES, holdHeaders: 'judge' });
+  const { runs, tools } = booking();
+  const chat = await open({ tools, judge: { timeoutMs: 60_000 } });
+  const turn = chat.send('Yes');
+  await mock.waitFor('decisions', 1);
+  const correction = chat.send('No, wait', { ifBusy: 'queue' });
+  await mock.release('judge');
+  await correction.result;
+  expect(await results(turn)).toEqual([['refused', saying('newer message')]]);
+  expect(runs).toEqual([]);
+});
+
+test("the wording and the threshold are the application's", async ({ mock, open }) => {
+  await mock.reply(call('book', seven), { text: 'Are you sure?' });
+  await mock.decide({ noul: 0.9 });
+  const { tools } = booking({ when: confirmed({ wording: 'Did they insist?', atLeast: 0.95 }) });
+  const chat = await open({ tools });
+  expect(await results(chat.send('Yes'))).toEqual([['refused', saying('not clear')]]);
+  expect((await mock.report()).decisions[0]?.body).toContain('Did they insist?');
+});
+
+test('with unsure: ask, a doubt goes to a person and a no does not', async ({ mock, open }) => {
+  await mock.reply(call('book', { time: '20:00' }), call('book', seven), { text: 'Booked' });
+  await mock.decide(NO, { noul: 0.6 });
+  const { runs, tools } = booking({ unsure: 'ask' });
+  const asked: unknown[] = [];
+  const chat = await open({ tools, onPermission: ({ args }) => asked.push(args) > 0 });
+  await chat.send('I suppose so').result;
+  expect({ asked, runs }).toEqual({ asked: [seven], runs: [seven] });
+});
+
+test('a tool marked once does not run on a second yes', async ({ mock, open }) => {
+  await mock.reply(call('book', seven), { text: 'Booked' }, call('book'), { text: 'Sorry' });
+  await mock.decide(YES);
+  const chat = await open({ tools: booking({ once: true }).tools });
+  expect(await results(chat.send('Yes'))).toEqual([['ok', 'booking 1']]);
+  expect(await results(chat.send('And another'))).toEqual([['refused', saying('only once')]]);
+});
