@@ -206,7 +206,9 @@ fn read(posed: &Posed, answer: &Answer) -> Option<Reading> {
             Answer::Choice { choice, probabilities, confidence },
         ) => {
             let index = options.iter().position(|(name, _)| name == choice)?;
-            let certainty = confidence.or(probabilities.get(choice).copied())?;
+            let certainty = confidence
+                .or(probabilities.get(choice).copied())
+                .filter(|_| probabilities.values().all(|&p| is_probability(p)))?;
             let written = posed.values.get(index).cloned();
             Some(match written.is_none() && choice == NONE {
                 true => Reading { outcome: Outcome::None, value: Value::Null, written, certainty },

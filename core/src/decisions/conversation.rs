@@ -139,7 +139,8 @@ impl Conversation {
             let owed = usize::from(caller.is_some_and(|caller| caller < index));
             if caller == Some(index) || (lines.len() + owed < turns && bytes < TOTAL_BYTES) {
                 let line = line.clipped();
-                bytes += line.text.len();
+                // Escaping can make a text six times as long.
+                bytes += one_line(&line.text.as_str().into()).len();
                 lines.push(line);
             } else if owed == 0 {
                 break;

@@ -125,11 +125,11 @@ fn on_state(path: &str, facts: &Facts<'_>, test: impl FnOnce(&Value) -> Finding)
     if let Some(found) = facts.state.at_path(path) {
         return test(&found);
     }
-    // A key that is unset only because the judge is down must not satisfy a `not`.
+    // A key that is unset only for want of a sure answer must not satisfy a `not`.
     let mut writers = facts.decisions.bank().iter().filter(|(_, decision)| {
         decision.writes.as_ref().is_some_and(|written| path_keys(path).any(|key| key == written))
     });
-    match writers.find_map(|(id, _)| current_answer(id, facts.state)?.unanswered) {
+    match writers.find_map(|(id, _)| sure_answer(id, facts.state).err()) {
         Some(why) => {
             Finding::new(Truth::Unknown, format!("`{path}` could not be determined ({why})"))
         }
@@ -139,16 +139,14 @@ fn on_state(path: &str, facts: &Facts<'_>, test: impl FnOnce(&Value) -> Finding)
 
 fn decided(id: &str, expect: &Expect, facts: &Facts<'_>) -> Finding {
     let wording = facts.decisions.get(id).map_or(id, |decision| decision.question().instructions());
-    let unknown = |why: &str| {
-        Finding::new(Truth::Unknown, format!("the answer to \"{wording}\" is not known ({why})"))
-    };
-    let Some(Judgement { outcome, value, unanswered, .. }) = current_answer(id, facts.state) else {
-        return unknown("it was not asked about the user's latest message");
+    let Judgement { outcome, value, .. } = match sure_answer(id, facts.state) {
+        Ok(answer) => answer,
+        Err(why) => {
+            let because = format!("the answer to \"{wording}\" is not known ({why})");
+            return Finding::new(Truth::Unknown, because);
+        }
     };
     let holds = match (outcome, expect) {
-        (Outcome::Unsure, _) => {
-            return unknown(unanswered.as_deref().unwrap_or("the judge is unsure"));
-        }
         (Outcome::No | Outcome::None, Expect::Is(expected)) => !expected,
         (_, Expect::Is(expected)) => *expected,
         (_, Expect::Option(option)) => outcome == Outcome::Chosen && value == *option,
@@ -162,4 +160,15 @@ fn decided(id: &str, expect: &Expect, facts: &Facts<'_>) -> Finding {
         if holds { Truth::True } else { Truth::False },
         format!("the answer to \"{wording}\" is {answer}"),
     )
+}
+
+/// The answer to `id` for the user's latest message, or why there is none to go by.
+fn sure_answer(id: &str, state: &State) -> Result<Judgement, String> {
+    match current_answer(id, state) {
+        None => Err("it was not asked about the user's latest message".into()),
+        Some(Judgement { outcome: Outcome::Unsure, unanswered, .. }) => {
+            Err(unanswered.unwrap_or_else(|| "the judge is unsure".into()))
+        }
+        Some(answer) => Ok(answer),
+    }
 }

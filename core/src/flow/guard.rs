@@ -94,6 +94,9 @@ pub fn decided_at_most(question: impl Into<String>, bound: f64) -> Guard {
 }
 
 /// Holds when the state has a value at `key`, which may go on with fields and indexes.
+///
+/// Here and in [`eq`] and [`arg_eq`], an unset key that a question writes is unknown until that
+/// question has a sure answer.
 pub fn is_set(key: impl Into<String>) -> Guard {
     Guard(Condition::IsSet(key.into()))
 }

@@ -93,18 +93,30 @@ impl History {
         })
     }
 
-    /// The turn that `content` sends again: the same message, after a turn that did not finish.
+    /// The turn that `content` sends again: the same message, submitted when that turn had not
+    /// finished, be it after a failure or on a double click.
     pub(super) fn resent_turn(&self, content: &Content) -> Option<u64> {
         let (turn, _) = self.latest_message().filter(|(_, latest)| *latest == content)?;
         let is_done = |item: &Item| matches!(&item.kind, ItemKind::End(end) if end.status == TurnStatus::Done);
-        self.items.iter().rev().all(|item| item.turn != turn || !is_done(item)).then_some(turn)
+        let has_failed = self.items.iter().rev().all(|item| item.turn != turn || !is_done(item));
+        let was_early = self.seen_at_submission(self.turn).is_some_and(|seen| seen.turn <= turn);
+        (has_failed || was_early).then_some(turn)
+    }
+
+    /// How far the agent had got, if the message of `turn` was submitted during another turn.
+    fn seen_at_submission(&self, turn: u64) -> Option<Seen> {
+        match self.items[self.start_of(turn)?].kind {
+            ItemKind::Start { seen, .. } => seen,
+            _ => None,
+        }
     }
 
     /// The first item that the author of message `caller` had not seen whole, and how many bytes
     /// of its text they had.
     fn first_unseen(&self, caller: usize) -> (usize, usize) {
-        let start = self.start_of(self.items[caller].turn).map(|start| &self.items[start].kind);
-        let Some(ItemKind::Start { seen: Some(seen), .. }) = start else { return (caller, 0) };
+        let Some(seen) = self.seen_at_submission(self.items[caller].turn) else {
+            return (caller, 0);
+        };
         let earlier = self.items[..caller].iter().enumerate();
         let mut replies =
             earlier.filter(|(_, item)| item.turn >= seen.turn && item.round().is_some());

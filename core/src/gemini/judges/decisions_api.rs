@@ -63,17 +63,10 @@ impl DecisionModel for GeminiDecisionModel {
         let sent =
             self.endpoint.post(&self.host, "decisions", json::to_bytes(&body), &mut reply).await;
         sent.map_err(|fault| fault.error)?;
-        if let Some(reason) = reply.0["prompt_feedback"]["block_reason"]
-            .as_str()
-            .filter(|_| reply.0["answers"].is_null())
-        {
-            return Err(ErrorKind::Blocked
-                .because(format!("the Decisions API blocked the conversation ({reason})"))
-                .into());
-        }
+        let answers = reply.answers()?;
         let answers =
             request.questions.iter().zip(&wire_ids).filter_map(|((id, question), wire_id)| {
-                Some((id.clone(), decode(question, &reply.0["answers"][wire_id])?))
+                Some((id.clone(), decode(question, answers.get(wire_id)?)?))
             });
         Ok(answers.collect())
     }
@@ -86,6 +79,18 @@ impl fmt::Debug for GeminiDecisionModel {
 }
 
 struct Reply(Value);
+
+impl Reply {
+    fn answers(&self) -> Result<&Object> {
+        let blocked = self.0["prompt_feedback"]["block_reason"].as_str();
+        self.0["answers"].as_object().ok_or_else(|| match blocked {
+            Some(reason) => ErrorKind::Blocked
+                .because(format!("the Decisions API blocked the conversation ({reason})")),
+            None => ErrorKind::BadReply
+                .because("the reply of the Decisions API holds no answers; check the base URL"),
+        })
+    }
+}
 
 impl Listener for Reply {
     fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
