@@ -238,3 +238,18 @@ fn a_cancel_during_a_summary_aborts_it() {
         assert_eq!(chat.mock.disconnects(), 1);
     });
 }
+
+#[test]
+fn keep_turns_says_how_many_stay_verbatim_up_to_half_of_them() {
+    let keeping = |turns| Compaction::new().keep_turns(turns);
+    for (compaction, kept) in [(keeping(1), 1), (Compaction::new(), 4), (keeping(9), 5)] {
+        run_with(config().compaction(compaction), async move |chat| {
+            for _ in 0..5 {
+                two_turns(chat).await;
+            }
+            chat.mock.push(Reply::text("Gist"));
+            assert_eq!(chat.compact().await, Ok(true));
+            assert_eq!(chat.next_context().await.len(), 1 + 2 * kept);
+        });
+    }
+}

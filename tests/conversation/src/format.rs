@@ -3,34 +3,113 @@
 
 use std::collections::BTreeSet;
 
+use turnkeep::flow::{Flow, Stage, decided};
+
 use crate::support::*;
 
 const HISTORY: &str = include_str!("../fixtures/history-v1.jsonl");
 const EXPECTED: &str = include_str!("../fixtures/history-v1.expected.json");
+const DECIDED: &str = include_str!("../fixtures/history-v1-decisions.jsonl");
+const DECIDED_EXPECTED: &str = include_str!("../fixtures/history-v1-decisions.expected.json");
+
+/// The settings that [`DECIDED`] was saved with.
+fn booking_desk() -> GeminiConfig {
+    let log = Log::default();
+    let flow = Flow::new()
+        .stage(Stage::new("greeting").next("booking", decided("table")))
+        .stage(Stage::new("booking").instructions("Book it.").next("paying", decided("bill")))
+        .stage(Stage::new("paying"));
+    let decisions = Decisions::default()
+        .question("table", Decision::new(Question::boolean("A table?")).writes("wants_table"))
+        .question("bill", Question::boolean("The bill?").into());
+    config()
+        .tool(log.tool("book").when(confirmed()))
+        .tool(log.tool("voucher").once())
+        .decisions(decisions)
+        .flow(flow)
+}
+
+fn kinds(history: &str) -> String {
+    let kinds: BTreeSet<_> =
+        history.lines().skip(1).map(|line| line.split('"').nth(1).unwrap()).collect();
+    Vec::from_iter(kinds).join(" ")
+}
+
+/// Drops the fields that `old` lacks: later releases may add fields, but not change any.
+fn without_additions(new: &mut Value, old: &Value) {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            new.retain(|key, _| old.contains_key(key));
+            new.iter_mut().for_each(|(key, new)| without_additions(new, &old[key]));
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.iter_mut().zip(old).for_each(|(new, old)| without_additions(new, old));
+        }
+        _ => {}
+    }
+}
+
+fn restore(chat: &Chat, history: &str) {
+    chat.mock.configure(|world| world.trust_foreign = true);
+    chat.mock.decide_with(|_| Reply::answers(json!({"*": 0.01, "confirmed_book": 0.99})));
+    chat.set_history_bytes(history.as_bytes()).unwrap();
+}
+
+async fn assert_opens_as(chat: &Chat, expected: &str) {
+    let expected: Value = serde_json::from_str(expected).unwrap();
+    let mut opened = json!({
+        "transcript": chat.transcript(),
+        "unsettled": chat.unsettled(),
+        "usage": chat.usage(),
+    });
+    without_additions(&mut opened, &expected);
+    // These are the user's data and the API's, so nothing may be added to them.
+    opened["state"] = chat.state().snapshot().into();
+    opened["contents"] = chat.next_contents().await.into();
+    assert_eq!(opened, expected);
+}
 
 #[test]
-fn the_version_1_history_holds_every_kind_of_entry() {
-    let kind = |line: &str| line.split('"').nth(1).unwrap().to_owned();
-    let kinds: BTreeSet<_> = HISTORY.lines().skip(1).map(kind).collect();
+fn the_version_1_histories_hold_every_kind_of_entry() {
     assert_eq!(
-        Vec::from_iter(kinds).join(" "),
+        kinds(HISTORY),
         "carry compaction draft repair reply rewind settled state tool_result tool_start trigger \
          triggers_dropped triggers_taken turn_end turn_start user"
     );
+    assert_eq!(
+        kinds(DECIDED),
+        "briefing carry decisions reply stage state tool_result tool_start turn_end turn_start user"
+    );
+    assert!(DECIDED.contains(r#""seen":"#));
 }
 
 #[test]
 fn a_version_1_history_opens_with_the_same_transcript_and_next_request() {
-    run(async |chat| {
-        chat.mock.configure(|world| world.trust_foreign = true);
-        chat.set_history_bytes(HISTORY.as_bytes()).unwrap();
-        let opened = json!({
-            "transcript": chat.transcript(),
-            "state": chat.state().snapshot(),
-            "unsettled": chat.unsettled(),
-            "usage": chat.usage(),
-            "contents": chat.next_contents().await,
+    for (config, history, expected) in
+        [(config(), HISTORY, EXPECTED), (booking_desk(), DECIDED, DECIDED_EXPECTED)]
+    {
+        run_with(config, async |chat| {
+            restore(chat, history);
+            assert_opens_as(chat, expected).await;
         });
-        assert_eq!(opened, serde_json::from_str::<Value>(EXPECTED).unwrap());
-    });
+    }
+}
+
+#[test]
+fn a_version_1_history_keeps_its_stage_and_what_was_spent() {
+    use ToolStatus::{Ok, Refused};
+
+    // 18:00 was booked before the clear, and 19:00 in turn 3.
+    for (turn, statuses) in [(3, [Refused, Ok, Refused]), (2, [Refused; 3])] {
+        run_with(booking_desk(), async move |chat| {
+            restore(chat, DECIDED);
+            assert_eq!(chat.stage(), Some("paying"));
+            chat.rewind(turn).await.unwrap();
+            assert_eq!(chat.stage(), Some("booking"));
+
+            let book = |time| ("book", json!({"time": time}));
+            let calls = Reply::calls([book("19:00"), book("18:00"), ("voucher", json!({}))]);
+            assert_eq!(chat.say("Yes", [calls, Reply::text("Done")]).await.statuses(), statuses);
+        });
+    }
 }

@@ -3,6 +3,7 @@
 
 mod cancel;
 mod compaction;
+mod decisions;
 mod format;
 mod gate;
 mod history;

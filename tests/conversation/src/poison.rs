@@ -181,3 +181,16 @@ fn too_much_media_is_replaced_from_the_oldest() {
         assert_eq!(notices(chat).len(), 1);
     });
 }
+
+#[test]
+fn a_rejected_record_of_a_built_in_tool_is_left_out_for_the_model_only() {
+    run_with(config().builtin_tool(BuiltinTool::CodeExecution), async |chat| {
+        let code = json!({"executableCode": {"language": "PYTHON", "code": "print(2)"}});
+        chat.say("Add", [Reply::parts([code.clone(), json!({"text": "2"})])]).await;
+        let rejection = Reply::api_error(400, "Request contains an invalid argument.");
+        chat.say("More", [rejection, Reply::text("Sure")]).await.assert_done("Sure");
+        assert!(notices(chat)[0].contains("built-in tools"));
+        assert_eq!(chat.transcript()[1].other, [code]);
+        assert_eq!(chat.next_contents().await[1]["parts"], json!([{"text": "2"}]));
+    });
+}

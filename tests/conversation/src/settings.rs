@@ -243,3 +243,35 @@ fn a_level_that_the_model_lacks_falls_back_once() {
         );
     }
 }
+
+#[test]
+fn a_response_type_gives_the_schema_that_its_output_parses_by() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Party {
+        guests: u32,
+    }
+
+    run_with(config().response_type::<Party>(), async |chat| {
+        let output = chat.say("Hi", [Reply::text(r#"{"guests":4}"#)]).await.end.output.unwrap();
+        assert_eq!(serde_json::from_value::<Party>(output).unwrap().guests, 4);
+        let schema = &chat.last_request().json["generationConfig"]["responseJsonSchema"];
+        assert_eq!(schema["properties"]["guests"]["type"], "integer");
+        assert_eq!(schema["required"], json!(["guests"]));
+    });
+}
+
+#[test]
+fn thoughts_can_be_asked_for_without_a_level_and_declined_with_one() {
+    for (config, expected) in [
+        (config().include_thoughts(true), json!({"includeThoughts": true})),
+        (
+            config().thinking(ThinkingLevel::Low).include_thoughts(false),
+            json!({"thinkingLevel": "low"}),
+        ),
+    ] {
+        run_with(config, async move |chat| {
+            chat.exchange("Hi", "Hello").await;
+            assert_eq!(chat.last_request().json["generationConfig"]["thinkingConfig"], expected);
+        });
+    }
+}

@@ -181,3 +181,30 @@ fn state_is_shared_with_tools_and_saved() {
         assert_eq!(chat.state().get::<String>("count"), None);
     });
 }
+
+#[test]
+fn an_output_over_32_mib_is_dropped_and_the_call_still_succeeds() {
+    let dump = tool("dump", async |_, _| Ok("x".repeat(32 << 20).into()));
+    run_with(config().tool(dump), async |chat| {
+        let dropped = json!("The tool ran, but its output is over 32 MiB and was dropped.");
+        assert_eq!(call(chat, [("dump", json!({}))]).await.results(), [(ToolStatus::Ok, dropped)]);
+    });
+}
+
+#[test]
+fn a_diff_reaches_subscribers_and_not_the_model() {
+    let edit = tool("edit", async |_, context| {
+        context.diff(Diff::new("menu.txt", Some("soup".into()), "salad".into()));
+        Ok(json!("edited"))
+    });
+    run_with(config().tool(edit), async |chat| {
+        let turn = call(chat, [("edit", json!({}))]).await;
+        let id = &turn.json("tool_call")[0]["id"];
+        let diff = json!({"path": "menu.txt", "oldText": "soup", "newText": "salad"});
+        assert_eq!(
+            turn.json("tool_update"),
+            [json!({"type": "tool_update", "id": id, "diffs": [diff]})]
+        );
+        assert_eq!(chat.context()[2], r#"user: edit={"output":"edited"}"#);
+    });
+}

@@ -4,7 +4,7 @@ use futures_util::{Stream, StreamExt};
 use mock_gemini::Request;
 use turnkeep::{host::Host, store::MemoryStore};
 
-use super::{outline::label, store::TestStore, *};
+use super::{outline::label, *};
 
 /// A conversation with the mock. It has the methods of [`Agent`], and so of [`Connection`].
 pub struct Chat {
@@ -109,10 +109,12 @@ impl Chat {
         let copy = self.open_copy(&self.history_bytes().unwrap()).await.unwrap();
         assert_eq!(copy.transcript(), self.transcript(), "a reload changes the transcript");
         assert_eq!(copy.state().snapshot(), self.state().snapshot());
+        assert_eq!(copy.stage(), self.stage());
         assert_eq!((copy.unsettled(), copy.usage()), (self.unsettled(), self.usage()));
 
         // JSON, in case a response schema is set. It also serves as a summary, if one is due.
         self.mock.respond_with(|_| Reply::text("{}"));
+        self.mock.decide_with(|_| Reply::noul(0.5));
         let mut requests = Vec::new();
         for agent in [&self.agent, &copy] {
             play(agent.chat("And now?").unwrap()).await.assert_done("{}");

@@ -4,6 +4,7 @@
 //! what must hold after anything at all: see [`Chat::check`].
 
 mod chat;
+mod clock;
 mod outline;
 mod store;
 mod tools;
@@ -19,8 +20,9 @@ pub use turnkeep::*;
 
 pub use self::{
     chat::{Chat, Played, error_of, play, until},
+    clock::virtual_host,
     outline::{context, outline},
-    store::Failure,
+    store::{Failure, TestStore},
     tools::{Log, echo, patient, sleeper, tool},
 };
 
@@ -36,6 +38,10 @@ pub fn config() -> GeminiConfig {
 
 pub const fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
+}
+
+pub const fn millis(milliseconds: u64) -> Duration {
+    Duration::from_millis(milliseconds)
 }
 
 pub trait Scenario: AsyncFnOnce(&mut Chat) + Send + 'static {}
@@ -71,7 +77,7 @@ pub fn run_over_socket(config: GeminiConfig, scenario: impl Scenario) {
 
 /// Turns a hang into a failure. The paused clock catches a lost wake-up at once; only another
 /// thread can catch a deadlock or a busy loop.
-fn bounded(is_paused: bool, test: impl AsyncFnOnce() + Send + 'static) {
+pub fn bounded(is_paused: bool, test: impl AsyncFnOnce() + Send + 'static) {
     let (running, finished) = mpsc::channel::<()>();
     let worker = thread::spawn(move || {
         let _running = running;
@@ -88,7 +94,8 @@ fn bounded(is_paused: bool, test: impl AsyncFnOnce() + Send + 'static) {
     worker.join().unwrap_or_else(|failure| panic::resume_unwind(failure));
 }
 
-struct InProcess(Mock);
+/// Reaches the mock at [`BASE_URL`] without a socket.
+pub struct InProcess(pub Mock);
 
 #[async_trait]
 impl Http for InProcess {

@@ -11,6 +11,16 @@ pub(super) fn label(step: &Step) -> String {
         StepKind::Thought { text, .. } => format!("thought {text}"),
         StepKind::ToolCall(call) => format!("call {}", call.name),
         StepKind::ToolResult(result) => format!("result {} {}", result.name, word(result.status)),
+        StepKind::Decisions(report) => match &report.ruling {
+            Some(ruling) => format!("ruling {}", word(ruling.verdict)),
+            None => {
+                let answers = report.answers.iter();
+                let answers =
+                    answers.map(|answer| format!("{}={}", answer.id, word(answer.outcome)));
+                format!("answers {}", join(answers.collect()))
+            }
+        },
+        StepKind::Stage { id, .. } => format!("stage {id}"),
         StepKind::TurnEnd(end) => format!("end {}", word(end.status)),
         kind => word(&json!(kind)["type"]),
     }

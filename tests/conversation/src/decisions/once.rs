@@ -1,0 +1,78 @@
+//! A `once` tool is spent when it starts.
+
+use super::support::*;
+
+const SPENT: &str = "only once";
+
+#[test]
+fn it_stays_spent_across_compaction_rewind_clear_reload_and_fork() {
+    let log = Log::default();
+    run_with(config().tool(book(&log).once().read_only()), async move |chat| {
+        let calls = Reply::calls([("book", at("18:00")), ("book", at("20:00"))]);
+        let turn = chat.say("Go", [calls, Reply::text("Done")]).await;
+        turn.assert_refused("succeeded: \"Booked 18:00\"");
+
+        chat.exchange("Thanks", "Welcome").await;
+        chat.mock.push(Reply::text("Gist"));
+        assert_eq!(chat.compact().await, Ok(true));
+        chat.try_booking("Again").await.assert_refused(SPENT);
+        chat.rewind(1).await.unwrap();
+        chat.try_booking("Again").await.assert_refused(SPENT);
+        chat.clear_history().unwrap();
+        chat.reopen().await;
+        chat.try_booking("Again").await.assert_refused(SPENT);
+
+        let fork = Agent::new(chat.fork().await.unwrap());
+        chat.mock.push(Reply::call("book", at("19:00")));
+        chat.mock.push(Reply::text("Done"));
+        play(fork.chat("Again").unwrap()).await.assert_refused(SPENT);
+        assert_eq!((log.lines(), chat.asked().len()), (vec!["18:00".into()], 0));
+    });
+}
+
+#[test]
+fn a_definite_error_releases_it() {
+    let book = tool("book", async |args, _| match args == at("19:00") {
+        true => Ok(json!("Booked")),
+        false => Err("no table".into()),
+    });
+    run_with(config().tool(book.once()), async |chat| {
+        let turn = play(chat.start_booking("Go", [at("18:00"), at("19:00"), at("19:00")])).await;
+        assert_eq!(turn.statuses(), [ToolStatus::Error, Ran, Refused]);
+    });
+}
+
+#[test]
+fn after_a_timeout_or_a_cancel_only_settling_as_not_done_releases_it() {
+    for cancels in [false, true] {
+        for (outcome, then) in
+            [(Ok(json!("Done")), Refused), (Err("No".into()), ToolStatus::Unknown)]
+        {
+            run_with(config().tool(patient().timeout(secs(9)).once()), async move |chat| {
+                chat.mock.respond_with(|_| Reply::text("Done"));
+                let call = || [Reply::call("patient", json!({}))];
+                let mut turn = chat.start("Go", call());
+                until(&mut turn, "tool_update").await;
+                if cancels {
+                    turn.cancel();
+                }
+                turn.result().await;
+                chat.say("Again", call()).await.assert_refused(SPENT);
+
+                chat.settle(&chat.transcript()[1].tool_calls[0].id, outcome).await.unwrap();
+                assert_eq!(chat.say("Again", call()).await.statuses(), [then]);
+            });
+        }
+    }
+}
+
+#[test]
+fn a_refusal_does_not_spend_it_and_a_yes_does_not_renew_it() {
+    run_with(config().tool(book(&Log::default()).when(confirmed()).once()), async |chat| {
+        chat.mock.push_decision(no());
+        chat.mock.push_decision(yes());
+        chat.try_booking("No").await.assert_refused("has not agreed");
+        assert_eq!(chat.try_booking("Yes").await.statuses(), [Ran]);
+        chat.try_booking("Yes, again").await.assert_refused(SPENT);
+    });
+}

@@ -1,0 +1,107 @@
+//! A model, a judge and a tool that do whatever the dice say.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use tokio::time::sleep;
+
+use super::{dice::Dice, oracle::Oracle};
+use crate::support::*;
+
+#[derive(Clone)]
+pub struct Peers {
+    pub dice: Dice,
+    oracle: Arc<Mutex<Oracle>>,
+}
+
+impl Peers {
+    pub fn new(seed: u64) -> Self {
+        Self { dice: Dice::new(seed), oracle: Arc::default() }
+    }
+
+    pub fn oracle(&self) -> MutexGuard<'_, Oracle> {
+        self.oracle.lock().unwrap()
+    }
+
+    pub fn model(&self) -> Mock {
+        let (mock, dice) = (Mock::new(), self.dice.clone());
+        mock.respond_with(move |_| {
+            let reply = match dice.below(12) {
+                0 => Reply::api_error(402, "No credit"),
+                1..=5 => {
+                    Reply::stream().text("Shall").delay(dice.delay(20)).text(" I?").stop().end()
+                }
+                _ => Reply::calls((0..=dice.below(2)).map(|_| ("book", arguments(&dice)))),
+            };
+            reply.delay_headers(dice.delay(20))
+        });
+        mock
+    }
+
+    pub fn tool(&self) -> Tool {
+        let peers = self.clone();
+        let book = tool("book", move |args, _| {
+            peers.oracle().tool_started(&args);
+            let (luck, delay) = (peers.dice.below(12), peers.dice.delay(30));
+            async move {
+                // Long enough to outlast the grace after a cancel.
+                sleep(if luck == 0 { secs(3) } else { delay }).await;
+                if luck == 1 { Err("no table".into()) } else { Ok(json!("Booked")) }
+            }
+        });
+        let book = if self.dice.below(4) == 0 { book.read_only() } else { book };
+        book.when(confirmed())
+    }
+}
+
+/// Two bookings, one of them written in three ways.
+fn arguments(dice: &Dice) -> Value {
+    match dice.below(4) {
+        0 => json!({"time": "20:00", "guests": 2}),
+        1 => json!({"guests": 2.0, "time": "19:00"}),
+        2 => {
+            json!({"time": "19:00", "guests": 2, "note": dice.pick(&[json!(""), json!([]), Value::Null])})
+        }
+        _ => json!({"time": "19:00", "guests": 2}),
+    }
+}
+
+#[async_trait]
+impl DecisionModel for Peers {
+    fn model_id(&self) -> &str {
+        "dice"
+    }
+
+    async fn decide(&self, request: DecisionRequest) -> Result<Answers, BoxError> {
+        let (sent, luck) = (self.oracle().sent, self.dice.below(16));
+        sleep(if luck == 0 { secs(3) } else { self.dice.delay(30) }).await;
+        let answer = match luck {
+            1 => return Err("down".into()),
+            2 => return Ok(Answers::new()),
+            3 => self.dice.pick(&[
+                Answer::choice("yes", 1.0),
+                Answer::score(1.0, 1.0),
+                Answer::Refusal,
+            ]),
+            4 => Answer::boolean(self.dice.pick(&[1.5, f64::NAN, f64::INFINITY, -1.0])),
+            5 | 6 => Answer::boolean(self.dice.pick(&[0.01, 0.5, 0.84])),
+            _ => {
+                if let Some(question) = request.questions.get("confirmed:book") {
+                    let lines = request.conversation.turns();
+                    let message =
+                        lines.iter().rfind(|line| line.speaker == Speaker::Caller).unwrap();
+                    let call = question
+                        .instructions()
+                        .lines()
+                        .find_map(|line| Some(&line[line.find('{')?..]));
+                    self.oracle().judge_agreed(
+                        sent,
+                        &message.text,
+                        &serde_json::from_str(call.unwrap())?,
+                    );
+                }
+                Answer::boolean(0.99)
+            }
+        };
+        Ok(request.answer_all(answer))
+    }
+}
