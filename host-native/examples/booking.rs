@@ -1,4 +1,5 @@
-//! A streamed chat with a typed tool. It is saved, so a second run goes on where the first ended.
+//! The booking assistant of Chez Ada. It books only what the user has agreed to, and only once.
+//! It is saved, so a second run goes on where the first ended, and long chats are summarised.
 //!
 //! ```sh
 //! GEMINI_API_KEY=… cargo run -p turnkeep --example booking
@@ -6,7 +7,7 @@
 
 use std::io::{self, Write};
 
-use turnkeep::{BoxError, FileStore, Tool};
+use turnkeep::{BoxError, Compaction, FileStore, Tool, confirmed};
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Booking {
@@ -19,12 +20,18 @@ struct Booking {
 /// Answers each line of standard input.
 #[tokio::main]
 pub async fn main() -> Result<(), BoxError> {
-    let book = Tool::typed("book", "Book a table", |booking: Booking, _context| async move {
-        Ok(format!("Booked for {} at {}", booking.guests, booking.time))
-    });
+    let book = Tool::typed("book", "Book a table", |booking: Booking, context| async move {
+        // A real booking system would be given this key, so that a crash can be cleared up.
+        let reference = context.idempotency_key();
+        Ok(format!("Booked for {} at {}, reference {reference}", booking.guests, booking.time))
+    })
+    .when(confirmed());
     let config = turnkeep::config_from_env()
-        .system("You book tables for Chez Ada.")
+        .system(
+            "You book tables for Chez Ada. Propose a booking, and make it once the user agrees.",
+        )
         .tool(book)
+        .compaction(Compaction::new().threshold(32_000))
         .id("booking")
         .store(FileStore::from_env()?);
     let agent = turnkeep::open(config).await?;

@@ -22,8 +22,9 @@
 //! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
 //! - [`FileStore`] keeps conversations on disk.
 //!
-//! `examples/booking.rs` is a chat with a typed tool. The default feature `cli` builds the
-//! `turnkeep` program; a library user can turn it off with `default-features = false`.
+//! `examples/booking.rs` books a table with the user's consent, and `examples/router.rs` picks a
+//! model for each turn. The default feature `cli` builds the `turnkeep` program; a library user can
+//! turn it off with `default-features = false`.
 
 mod environment;
 mod file_store;

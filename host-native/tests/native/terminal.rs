@@ -12,12 +12,12 @@ use tokio::sync::mpsc;
 
 use crate::world::{PROGRAM, World, kill, soon};
 
-const CTRL_C: &str = "\x03";
-const CTRL_D: &str = "\x04";
+pub const CTRL_C: &str = "\x03";
+pub const CTRL_D: &str = "\x04";
 const UP: &str = "\x1b[A";
-const PROMPT: &str = "> ";
+pub const PROMPT: &str = "> ";
 
-struct Terminal {
+pub struct Terminal {
     master: Box<dyn MasterPty + Send>,
     child: Box<dyn Child + Send + Sync>,
     keyboard: Box<dyn Write + Send>,
@@ -26,9 +26,18 @@ struct Terminal {
 }
 
 impl Terminal {
-    fn start(world: &World, args: &[&str], variables: &[(&str, &str)]) -> Self {
+    pub fn start(world: &World, args: &[&str], variables: &[(&str, &str)]) -> Self {
+        Self::start_program(world, PROGRAM, args, variables)
+    }
+
+    pub fn start_program(
+        world: &World,
+        program: &str,
+        args: &[&str],
+        variables: &[(&str, &str)],
+    ) -> Self {
         let pair = native_pty_system().openpty(PtySize::default()).unwrap();
-        let mut command = CommandBuilder::new(PROGRAM);
+        let mut command = CommandBuilder::new(program);
         command.args(args);
         command.cwd(world.path("."));
         command.env_clear();
@@ -50,7 +59,7 @@ impl Terminal {
     }
 
     /// Waits for `text`, and gives what came before it.
-    async fn shows(&mut self, text: &str) -> String {
+    pub async fn shows(&mut self, text: &str) -> String {
         loop {
             if let Some((before, after)) = self.unread.clone().split_once(text) {
                 self.unread = after.into();
@@ -62,11 +71,11 @@ impl Terminal {
         }
     }
 
-    fn press(&mut self, keys: &str) {
+    pub fn press(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 
-    async fn exit_code(&mut self) -> u32 {
+    pub async fn exit_code(&mut self) -> u32 {
         while soon(self.output.recv()).await.is_some() {}
         self.child.wait().unwrap().exit_code()
     }

@@ -39,6 +39,30 @@ impl World {
         fs::write(self.path(name), bytes).unwrap();
     }
 
+    /// Writes an executable shell script.
+    #[cfg(unix)]
+    pub fn script(&self, name: &str, body: &str) {
+        // Through a child: a file that we held open while another test forked could not be run.
+        let write = r#"printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1""#;
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell.args(["-c", write, "sh"]).arg(self.path(name)).arg(body);
+        assert!(shell.status().unwrap().success());
+    }
+
+    /// Writes `agent.toml`, whose one tool `book` has these `keys` and runs this script.
+    #[cfg(unix)]
+    pub fn agent(&self, keys: &str, script: &str) {
+        self.script("book.sh", script);
+        let tool = "[tools.book]\ndescription = 'Book'\ncommand = ['./book.sh']";
+        self.write("agent.toml", format!("{tool}\n{keys}"));
+    }
+
+    /// Has the model call `book`, and then say "Done".
+    pub fn will_call(&self, args: Value) {
+        self.mock.push(Reply::call("book", args));
+        self.mock.push(Reply::text("Done"));
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }
@@ -69,6 +93,7 @@ impl World {
             ("GOOGLE_GEMINI_BASE_URL", self.server.url().into()),
             ("TURNKEEP_HOME", self.path("home").display().to_string()),
         ];
+        variables.extend(env::var("PATH").map(|path| ("PATH", path)));
         // Windows has no sockets without it.
         variables.extend(env::var("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
         variables

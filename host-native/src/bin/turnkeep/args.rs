@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{
+    Parser, Subcommand, ValueEnum,
+    builder::{PathBufValueParser, TypedValueParser},
+};
 use turnkeep::ThinkingLevel;
 
 const AFTER_HELP: &str = "\
@@ -37,6 +40,11 @@ pub enum Command {
     /// Manage saved conversations
     #[command(subcommand)]
     Sessions(Sessions),
+    /// Validate an agent file; needs no key, and runs nothing
+    Check {
+        /// The agent file, in TOML or JSON
+        file: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]
@@ -93,6 +101,15 @@ pub struct Options {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Agent")]
 pub struct AgentOptions {
+    /// An agent file in TOML or JSON, with settings, tools and rules; the options here win over it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Where its commands run [default: the working folder]
+    #[arg(long, value_name = "DIR", value_parser = PathBufValueParser::new().try_map(folder))]
+    pub cwd: Option<PathBuf>,
+    /// How to answer a call that needs a person's approval; no answer overrides a guard's no
+    #[arg(long, value_enum, default_value_t)]
+    pub approve: Approve,
     /// The model [default: gemini-flash-latest]
     #[arg(long, value_name = "ID")]
     pub model: Option<String>,
@@ -114,9 +131,24 @@ pub struct AgentOptions {
     /// What is at the other end
     #[arg(long, value_enum, default_value_t)]
     pub backend: Backend,
-    /// Which of Google's APIs carries the conversation
-    #[arg(long, value_enum, default_value_t)]
-    pub api: Api,
+    /// Which of Google's APIs carries the conversation [default: generate-content]
+    #[arg(long, value_enum)]
+    pub api: Option<Api>,
+}
+
+fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
+    if path.is_dir() { Ok(path) } else { Err("there is no such folder") }
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Approve {
+    /// Ask on the terminal, or refuse if there is none
+    #[default]
+    Ask,
+    /// Allow it
+    All,
+    /// Refuse it
+    None,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -125,8 +157,7 @@ pub enum Backend {
     Gemini,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 pub enum Api {
-    #[default]
     GenerateContent,
 }

@@ -2,13 +2,22 @@
 
 use turnkeep::{Agent, BuiltinTool, Error, ErrorKind, FileStore, GeminiConfig, Result};
 
-use crate::args::{AgentOptions, Api, Backend};
+use crate::{
+    agent_file::AgentFile,
+    approval::{self, Questions},
+    args::{AgentOptions, Api, Backend},
+};
 
 /// Opens or continues the session `name`. Without one, nothing is saved.
-pub async fn open(options: &AgentOptions, name: Option<&str>) -> Result<Agent> {
-    let config = match options.backend {
-        Backend::Gemini => gemini(options),
+pub async fn open(options: &AgentOptions, name: Option<&str>) -> Result<(Agent, Questions)> {
+    let (config, questions) = approval::wire(config(options).await?, options.approve);
+    let agent = match options.backend {
+        Backend::Gemini => gemini(config, name).await?,
     };
+    Ok((agent, questions))
+}
+
+async fn gemini(config: GeminiConfig, name: Option<&str>) -> Result<Agent> {
     let Some(name) = name else { return turnkeep::open(config).await };
     let store = FileStore::from_env()?;
     let opened = turnkeep::open(config.id(name).store(store.clone())).await;
@@ -25,10 +34,17 @@ pub fn naming_file(error: Error, store: &FileStore, name: &str) -> Error {
     }
 }
 
-fn gemini(options: &AgentOptions) -> GeminiConfig {
-    let mut config = turnkeep::config_from_env().api(match options.api {
-        Api::GenerateContent => turnkeep::Api::GenerateContent,
-    });
+/// The environment, then the agent file over it, then the flags over both.
+async fn config(options: &AgentOptions) -> Result<GeminiConfig> {
+    let mut config = turnkeep::config_from_env();
+    if let Some(path) = &options.config {
+        config = AgentFile::load(path).await?.apply(config, options.cwd.as_deref())?;
+    }
+    if let Some(api) = options.api {
+        config = config.api(match api {
+            Api::GenerateContent => turnkeep::Api::GenerateContent,
+        });
+    }
     if let Some(model) = &options.model {
         config = config.model(model);
     }
@@ -43,5 +59,5 @@ fn gemini(options: &AgentOptions) -> GeminiConfig {
         options.url_context.then_some(BuiltinTool::UrlContext),
         options.code_execution.then_some(BuiltinTool::CodeExecution),
     ];
-    tools.into_iter().flatten().fold(config, GeminiConfig::builtin_tool)
+    Ok(tools.into_iter().flatten().fold(config, GeminiConfig::builtin_tool))
 }

@@ -8,11 +8,13 @@ use std::{
 use turnkeep::{Agent, Content, Media, Result, Usage};
 
 use crate::{
-    args::Options,
+    approval::Questions,
+    args::{AgentOptions, Options},
     backend,
     exit::Exit,
     input::{attachment, lines::Lines},
     output::{self, steps::StepPrinter, transcript},
+    settle::settle,
     signals::{Signal, Signals},
     turn,
 };
@@ -21,6 +23,7 @@ const HELP: &str = "\
 /compact  Summarise older turns, to make room
 /clear    Erase this conversation
 /usage    Show the tokens used
+/settle   List the calls whose outcome is unknown, or say how one ended
 /exit     Leave, as Ctrl-D does
 /help     Show this
 Ctrl-C cancels an answer. To send a line that starts like a command, put a space first.";
@@ -28,28 +31,28 @@ Ctrl-C cancels an answer. To send a line that starts like a command, put a space
 pub async fn chat(options: &Options) -> Result<Exit> {
     let attachments = attachment::read_all(&options.attach).await?;
     let name = options.session.clone().unwrap_or_else(new_name);
-    let agent = backend::open(&options.agent, Some(&name)).await?;
+    let (agent, questions) = backend::open(&options.agent, Some(&name)).await?;
     let is_typed = io::stdin().is_terminal();
     let chat = Chat {
         // Piped lines are a script, and nobody wants to cancel one of those line by line.
         signals: Signals::listen(&agent, if is_typed { Signal::Cancel } else { Signal::Stop })?,
         printer: StepPrinter::new(options.json, true),
         agent: agent.clone(),
+        questions,
         attachments,
         is_typed,
     };
     let exit = chat.talk().await;
     agent.shutdown().await?;
     if !agent.transcript().is_empty() {
-        let name = shlex::try_quote(&name).unwrap_or_default();
-        let separator = if name.starts_with('-') { '=' } else { ' ' };
-        output::note(&format!("Continue with: turnkeep chat --session{separator}{name}"));
+        output::note(&format!("Continue with: {}", continuation(&name, &options.agent)));
     }
     exit
 }
 
 struct Chat {
     agent: Agent,
+    questions: Questions,
     signals: Signals,
     printer: StepPrinter,
     /// They go with the first message.
@@ -90,18 +93,26 @@ impl Chat {
 
     async fn send(&mut self, text: &str) -> Result<Exit> {
         let message = Content::from_iter(mem::take(&mut self.attachments)).with(text);
-        turn::follow(self.agent.chat(message)?, &mut self.printer, &mut self.signals).await
+        let turn = self.agent.chat(message)?;
+        turn::follow(turn, &mut self.printer, &mut self.questions, &mut self.signals).await
     }
 
     async fn obey(&mut self, command: &str) -> Result<Exit> {
-        match command {
-            "/help" => output::note(HELP),
-            "/usage" => output::note(&describe(self.agent.usage())),
-            "/compact" => output::note(self.compact().await?),
-            "/clear" => {
+        match command.split_whitespace().collect::<Vec<_>>().as_slice() {
+            ["/help"] => output::note(HELP),
+            ["/usage"] => output::note(&describe(self.agent.usage())),
+            ["/compact"] => output::note(self.compact().await?),
+            ["/clear"] => {
                 self.agent.clear_history()?;
                 output::note("The conversation is erased.");
             }
+            ["/settle", words @ ..] => match settle(&self.agent, words).await {
+                Ok(report) => output::note(&report),
+                Err(error) => {
+                    output::error(&error);
+                    return Ok(Exit::from(&error));
+                }
+            },
             _ => {
                 output::warning(&format!("`{command}` is not a command; /help lists them"));
                 return Ok(Exit::Usage);
@@ -125,6 +136,17 @@ impl Chat {
 fn command(line: &str) -> Option<&str> {
     let word = line.strip_prefix('/')?.split(char::is_whitespace).next()?;
     word.chars().all(char::is_alphabetic).then(|| line.trim_end())
+}
+
+/// The command that goes on with session `name`, with the same tools.
+fn continuation(name: &str, options: &AgentOptions) -> String {
+    let flag = |flag: &str, value: &str| {
+        let value = shlex::try_quote(value).unwrap_or_default();
+        format!(" --{flag}{}{value}", if value.starts_with('-') { '=' } else { ' ' })
+    };
+    let paths = [("config", &options.config), ("cwd", &options.cwd)].into_iter();
+    let paths = paths.filter_map(|(key, path)| Some(flag(key, &path.as_ref()?.to_string_lossy())));
+    format!("turnkeep chat{}{}", flag("session", name), String::from_iter(paths))
 }
 
 /// Short enough to type, and random enough that a new chat does not continue an old one.

@@ -1,22 +1,29 @@
 //! The `turnkeep` program.
 
+mod agent_file;
+mod approval;
 mod args;
 mod backend;
 mod chat;
+mod command;
 mod exit;
 mod input;
 mod main_thread;
 mod output;
 mod run;
 mod sessions;
+mod settle;
 mod signals;
 mod turn;
+
+use std::path::Path;
 
 use clap::Parser;
 use tokio::runtime::Builder;
 use turnkeep::Result;
 
 use crate::{
+    agent_file::AgentFile,
     args::{Args, Command},
     exit::Exit,
 };
@@ -43,5 +50,11 @@ async fn execute(command: Command) -> Result<Exit> {
         Command::Chat(options) => chat::chat(&options).await,
         Command::Run { options, prompt } => run::run(&options, &prompt.join(" ")).await,
         Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),
+        Command::Check { file } => check(&file).await.map(|()| Exit::Done),
     }
+}
+
+async fn check(path: &Path) -> Result<()> {
+    let summary = AgentFile::load(path).await?.summary;
+    output::Stdout::default().text(&format!("{} is valid\n{summary}", path.display()))
 }

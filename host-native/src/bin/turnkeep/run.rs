@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use turnkeep::{Agent, Content, Error, ErrorKind, Result};
 
 use crate::{
+    approval::Questions,
     args::Options,
     backend,
     exit::Exit,
@@ -15,12 +16,17 @@ use crate::{
 };
 
 pub async fn run(options: &Options, prompt: &str) -> Result<Exit> {
-    let agent = backend::open(&options.agent, options.session.as_deref()).await?;
-    let exit = answer(&agent, options, prompt).await;
+    let (agent, mut questions) = backend::open(&options.agent, options.session.as_deref()).await?;
+    let exit = answer(&agent, &mut questions, options, prompt).await;
     agent.shutdown().await.and(exit)
 }
 
-async fn answer(agent: &Agent, options: &Options, prompt: &str) -> Result<Exit> {
+async fn answer(
+    agent: &Agent,
+    questions: &mut Questions,
+    options: &Options,
+    prompt: &str,
+) -> Result<Exit> {
     let mut signals = Signals::listen(agent, Signal::Stop)?;
     let Some(message) = signals.unless_stopped(message(options, prompt)).await else {
         return Ok(Exit::Cancelled);
@@ -28,7 +34,7 @@ async fn answer(agent: &Agent, options: &Options, prompt: &str) -> Result<Exit> 
     transcript::warn_of_unsettled(agent);
     let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
     let mut printer = StepPrinter::new(options.json, is_watched);
-    turn::follow(agent.chat(message?)?, &mut printer, &mut signals).await
+    turn::follow(agent.chat(message?)?, &mut printer, questions, &mut signals).await
 }
 
 /// The attachments, the prompt and whatever is piped in.

@@ -2,6 +2,8 @@
 
 pub mod attachment;
 pub mod lines;
+#[cfg_attr(not(unix), path = "no_terminal.rs")]
+pub mod terminal;
 pub mod text;
 
 use std::{

@@ -1,7 +1,11 @@
 //! Words for the things around an answer, the same live and in a transcript.
 
+use std::fmt::Debug;
+
 use serde_json::Value;
-use turnkeep::{Citations, Media, ToolStatus};
+use turnkeep::{
+    Citations, Diff, Judgement, Media, Outcome, PlanEntry, Ruling, ToolStatus, UnsettledCall,
+};
 
 use super::escape::{clip, line};
 
@@ -11,10 +15,45 @@ pub fn call(name: &str, args: &Value) -> String {
     format!("[tool] {} {}", line(name), clip(&args.to_string(), MAX_CHARACTERS))
 }
 
-pub fn result(name: &str, status: ToolStatus, output: &Value) -> String {
-    let status = format!("{status:?}").to_lowercase();
+pub fn result(id: &str, name: &str, status: ToolStatus, output: &Value) -> String {
+    let status = match status {
+        // `/settle` takes the id.
+        ToolStatus::Unknown | ToolStatus::Cancelled => format!("{} ({})", word(status), line(id)),
+        _ => word(status),
+    };
     let output = output.as_str().map_or_else(|| output.to_string(), String::from);
     format!("[tool] {} {status}: {}", line(name), clip(&output, MAX_CHARACTERS))
+}
+
+pub fn unsettled(unsettled: &UnsettledCall) -> String {
+    let UnsettledCall { id, name, args, idempotency_key, .. } = unsettled;
+    format!("{}\n  id {}, idempotency key {idempotency_key}\n", call(name, args), line(id))
+}
+
+pub fn update(progress: Option<&str>, diffs: &[Diff]) -> Option<String> {
+    let progress = progress.map(|text| format!("[tool] {}", clip(text, MAX_CHARACTERS)));
+    let files = diffs.iter().map(|diff| format!("[tool] changes {}", line(&diff.path)));
+    lines(progress.into_iter().chain(files))
+}
+
+pub fn answers(answers: &[Judgement]) -> Option<String> {
+    lines(answers.iter().map(|answer| {
+        let outcome = match (answer.outcome, &answer.unanswered) {
+            (_, Some(why)) => format!("unanswered: {why}"),
+            (Outcome::Chosen | Outcome::Scored, _) => answer.value.to_string(),
+            (outcome, _) => word(outcome),
+        };
+        let certainty = answer.confidence.map(|certainty| format!(" (certainty {certainty:.2})"));
+        line(&format!("[judge] {} = {outcome}{}", answer.id, certainty.unwrap_or_default()))
+    }))
+}
+
+pub fn ruling(ruling: &Ruling) -> String {
+    format!("[gate] {}: {}", word(ruling.verdict), line(&ruling.reason))
+}
+
+pub fn plan(entries: &[PlanEntry]) -> Option<String> {
+    lines(entries.iter().map(|entry| line(&format!("[plan] {}: {}", entry.status, entry.text))))
 }
 
 pub fn media(media: &Media) -> String {
@@ -30,8 +69,7 @@ pub fn citations(citations: &Citations) -> Option<String> {
         let words: Vec<_> = source.title.iter().chain(&source.uri).map(|s| line(s)).collect();
         format!("[{number}] {}", words.join(" "))
     });
-    let lines: Vec<_> = queries.chain(sources).collect();
-    (!lines.is_empty()).then(|| lines.join("\n"))
+    lines(queries.chain(sources))
 }
 
 /// Code that the model ran on Google's side, or its output. Other parts mean nothing to a reader.
@@ -42,4 +80,13 @@ pub fn code(part: &Value) -> Option<String> {
     let result = part.get("codeExecutionResult")?;
     let output = result["output"].as_str().or(result["outcome"].as_str())?;
     Some(format!("[output]\n{}", output.trim_end()))
+}
+
+/// A one-word variant, as it is spelt in JSON.
+fn word(variant: impl Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
+fn lines(lines: impl Iterator<Item = String>) -> Option<String> {
+    lines.reduce(|above, line| above + "\n" + &line)
 }

@@ -16,6 +16,22 @@ pub fn text(text: &str) -> String {
     text.chars().filter_map(visible).collect()
 }
 
+/// `line` with nothing unseen in it, for what a person approves: line ends, and characters that
+/// reorder text or take no room, are spelt out too.
+pub fn exact(line: &str) -> String {
+    let is_unseen = |c| {
+        matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    };
+    let spell = |c: char| match c {
+        '\n' => "␊".into(),
+        '\r' => "␍".into(),
+        _ if is_unseen(c) => c.escape_unicode().to_string(),
+        _ => c.into(),
+    };
+    text(&line.chars().map(spell).collect::<String>())
+}
+
 /// The same JSON, with the control characters that JSON itself allows written as escapes.
 pub fn json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());

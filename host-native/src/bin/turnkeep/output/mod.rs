@@ -1,7 +1,9 @@
 //! Everything that is printed. All text passes through [`escape`] here, whoever wrote it.
 
-mod describe;
+pub mod describe;
+mod diff;
 pub mod escape;
+pub mod permission;
 pub mod steps;
 pub mod transcript;
 pub mod warnings;

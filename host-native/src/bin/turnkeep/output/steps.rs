@@ -2,14 +2,14 @@
 
 use std::mem;
 
-use turnkeep::{Result, Step, StepKind, TurnEnd, TurnStatus};
+use turnkeep::{DecisionReport, Result, Step, StepKind, ToolResult, TurnEnd, TurnStatus};
 
-use super::{DIM, Stdout, describe, error, note, stderr};
+use super::{DIM, Stdout, describe, error, note, stderr, warning};
 
 #[derive(Default)]
 pub struct StepPrinter {
     json: bool,
-    /// Whether to show thoughts, tools and retries.
+    /// Whether to show thoughts, tools, decisions and retries.
     shows_progress: bool,
     stdout: Stdout,
     answer_line_is_open: bool,
@@ -32,6 +32,8 @@ impl StepPrinter {
         }
         match &step.kind {
             StepKind::TurnEnd(end) => self.end(end),
+            // The question that follows starts on a line of its own.
+            StepKind::Permission(_) => self.aside(None),
             _ if self.json => Ok(()),
             StepKind::Text { text, .. } => self.answer(text),
             StepKind::Thought { text, .. } if self.shows_progress => self.thought(text),
@@ -39,8 +41,16 @@ impl StepPrinter {
             StepKind::Citations(citations) => self.aside(describe::citations(citations)),
             StepKind::ToolCall(call) => self.progress(describe::call(&call.name, &call.args)),
             StepKind::ToolResult(result) => {
-                self.progress(describe::result(&result.name, result.status, &result.output))
+                let ToolResult { id, name, status, output, .. } = result;
+                self.progress(describe::result(id, name, *status, output))
             }
+            StepKind::ToolUpdate { progress, diffs, .. } => {
+                self.detail(describe::update(progress.as_deref(), diffs))
+            }
+            StepKind::Decisions(report) => self.decisions(report),
+            StepKind::Stage { id, .. } => self.detail(Some(format!("[stage] {id}"))),
+            StepKind::Plan { entries, .. } => self.detail(describe::plan(entries)),
+            StepKind::Notice { text, .. } => self.aside(Some(format!("[notice] {text}"))),
             StepKind::Other { data, .. } => {
                 describe::code(data).map_or(Ok(()), |c| self.progress(c))
             }
@@ -67,6 +77,20 @@ impl StepPrinter {
         self.thought_line_is_open = !text.ends_with('\n');
         stderr(DIM, text);
         Ok(())
+    }
+
+    fn decisions(&mut self, report: &DecisionReport) -> Result<()> {
+        match &report.error {
+            // Otherwise a script would see only that its tool is never run.
+            Some(error) if !self.shows_progress => warning(&format!("the judge failed: {error}")),
+            _ => self.detail(describe::answers(&report.answers))?,
+        }
+        self.detail(report.ruling.as_ref().map(describe::ruling))
+    }
+
+    /// Progress that may come in the middle of a sentence, which stays whole when it is not shown.
+    fn detail(&mut self, text: Option<String>) -> Result<()> {
+        if self.shows_progress && text.is_some() { self.aside(text) } else { Ok(()) }
     }
 
     /// Even when it is not shown, it parts the text before it from the text after.

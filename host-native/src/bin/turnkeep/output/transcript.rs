@@ -34,11 +34,15 @@ pub fn recap(agent: &Agent) {
 }
 
 pub fn warn_of_unsettled(agent: &Agent) {
-    for call in agent.unsettled() {
+    let calls = agent.unsettled();
+    for call in &calls {
         warning(&format!(
             "nobody knows whether this call took effect, and it will not be run again: {}",
             describe::call(&call.name, &call.args)
         ));
+    }
+    if !calls.is_empty() {
+        note("Once you know, say so with /settle in `turnkeep chat`.");
     }
 }
 
@@ -47,9 +51,12 @@ fn message(entry: &TranscriptEntry) -> String {
     let mut lines = vec![format!("{role} {}", entry.text).trim_end().to_owned()];
     lines.extend(entry.media.iter().map(describe::media));
     lines.extend(entry.other.iter().filter_map(describe::code));
+    lines.extend(describe::answers(&entry.decisions));
     for call in &entry.tool_calls {
         lines.push(describe::call(&call.name, &call.args));
-        lines.extend(call.status.map(|status| describe::result(&call.name, status, &call.output)));
+        lines.extend(call.ruling.as_ref().map(describe::ruling));
+        let result = |status| describe::result(&call.id, &call.name, status, &call.output);
+        lines.extend(call.status.map(result));
     }
     lines.extend(entry.citations.as_ref().and_then(describe::citations));
     if entry.excluded {

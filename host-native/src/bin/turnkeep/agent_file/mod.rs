@@ -1,0 +1,78 @@
+//! The agent file: TOML or JSON, read into core's [`AgentSpec`].
+
+mod blame;
+mod document;
+mod summary;
+mod wording;
+
+use std::path::{self, Path, PathBuf};
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+use turnkeep::{Error, ErrorKind, GeminiConfig, Result, spec::AgentSpec};
+
+use self::document::{Document, Format};
+use crate::{
+    command,
+    input::{self, text},
+};
+
+/// A file that has passed every check that needs no key.
+pub struct AgentFile {
+    spec: AgentSpec,
+    /// What its relative paths start from.
+    folder: PathBuf,
+    /// What it sets up, in a few lines.
+    pub summary: String,
+}
+
+/// The top level of the file. A key that only this host knows is a field beside `portable`.
+#[derive(Deserialize)]
+struct Keys {
+    #[serde(flatten)]
+    portable: Map<String, Value>,
+}
+
+impl AgentFile {
+    pub async fn load(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let format = Format::of(path)
+            .ok_or_else(|| input::invalid(&name, "an agent file's name ends in .toml or .json"))?;
+        let text = text::decode(&input::read_file(path).await?);
+        let text = text.map_err(|problem| input::invalid(&name, problem))?;
+        let mut folder = path::absolute(path).map_err(|error| input::invalid(&name, error))?;
+        folder.pop();
+
+        let at = |line, problem| invalid(format!("{name}:{line}: {problem}"));
+        let document = Document::parse(&text, format).map_err(|(line, why)| at(line, why))?;
+        Self::checked(&document.root, &folder).map_err(|error| {
+            let fails_alike =
+                |part: &Value| Self::checked(part, &folder).is_err_and(|other| other == error);
+            let (line, problem) = blame::locate(&document, error.message(), fails_alike);
+            at(line, wording::improve(&problem))
+        })
+    }
+
+    /// Lays the file over `config`. Its commands run in `cwd`.
+    pub fn apply(&self, config: GeminiConfig, cwd: Option<&Path>) -> Result<GeminiConfig> {
+        self.spec.clone().apply(config, |name, spec| command::tool(name, spec, &self.folder, cwd))
+    }
+
+    fn checked(root: &Value, folder: &Path) -> Result<Self> {
+        let Keys { portable } = read(root)?;
+        let spec = read(&portable.into())?;
+        let file = Self { spec, folder: folder.into(), summary: summary::of(root) };
+        // Over the defaults, so that the file is not blamed for a flag or a variable.
+        file.apply(GeminiConfig::new(), None)?.check()?;
+        Ok(file)
+    }
+}
+
+/// An error starts with its place, as core's do.
+fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    serde_path_to_error::deserialize(value).map_err(|error| invalid(error.to_string()))
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::Config, message)
+}

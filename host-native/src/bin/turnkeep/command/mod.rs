@@ -1,0 +1,137 @@
+//! Tools that are programs: JSON in on stdin, the result out on stdout.
+
+mod capture;
+#[cfg_attr(not(unix), path = "no_group.rs")]
+mod group;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    pin::pin,
+    process::{ExitStatus, Stdio},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures_util::{
+    FutureExt,
+    future::{maybe_done, pending},
+};
+use serde_json::Value;
+use tokio::{
+    io::AsyncWriteExt,
+    process::{Child, Command},
+    time::timeout,
+};
+use turnkeep::{BoxError, Error, ErrorKind, Result, Tool, ToolContext, spec::ToolSpec};
+
+use self::{capture::Capture, group::Group};
+
+/// How long a filter such as `tee` has to pass on the output of a program that has exited.
+const LAST_WORDS: Duration = Duration::from_millis(250);
+/// Longer than a group takes to end, and shorter than the 2 s that core gives a cancelled tool.
+const WIND_DOWN: Duration = Duration::from_millis(1500);
+
+/// The tool of `spec`. Its program is found from `folder`, and runs in `cwd`.
+pub fn tool(name: &str, spec: &ToolSpec, folder: &Path, cwd: Option<&Path>) -> Result<Tool> {
+    let invalid = |problem| Error::new(ErrorKind::Config, format!("tools.{name}{problem}"));
+    let Some([program, args @ ..]) = spec.command() else {
+        return Err(invalid(": it needs a program to run, as in command = [\"./tool.sh\"]".into()));
+    };
+    let path = find(program, folder).map_err(|why| invalid(format!(".command: {why}")))?;
+    let program = Arc::new(Program { path, args: args.into(), cwd: cwd.map(Into::into) });
+    spec.tool(name, move |args, context| program.clone().run(args, context))
+}
+
+/// As in a shell, a bare name is looked up in `PATH`.
+fn find(program: &str, folder: &Path) -> Result<PathBuf, String> {
+    let (beside, is_bare) = (folder.join(program), !program.contains(std::path::is_separator));
+    let found = if is_bare { which::which(program) } else { which::which(&beside) };
+    // Absolute, or `--cwd` would change what a relative entry of `PATH` means.
+    found.ok().and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
+        match (is_bare, beside.is_file()) {
+            (true, true) => format!("`{program}` is not in PATH; did you mean `./{program}`?"),
+            (false, true) => format!("`{program}` is not executable; run chmod +x on it"),
+            _ if program.contains(' ') => {
+                format!("there is no program `{program}`; give each argument as its own string")
+            }
+            (true, false) => format!("there is no program `{program}` in PATH"),
+            (false, false) => format!("there is no program `{program}` in {}", folder.display()),
+        }
+    })
+}
+
+struct Program {
+    path: PathBuf,
+    args: Vec<String>,
+    cwd: Option<PathBuf>,
+}
+
+impl Program {
+    async fn run(self: Arc<Self>, args: Value, context: ToolContext) -> Result<Value, BoxError> {
+        let (mut child, mut group) = self.start(&context).map_err(|e| self.not_started(&e))?;
+        let mut stdin = child.stdin.take().expect("it is piped");
+        let pipes = (child.stdout.take(), child.stderr.take());
+        let (mut stdout, mut stderr) = (Capture::head(), Capture::tail());
+        let status = {
+            let mut talk = pin!(maybe_done(async {
+                // A program that takes no arguments need not read them.
+                let feed = async move { stdin.write_all(format!("{args}\n").as_bytes()).await };
+                let _ = tokio::join!(feed, stdout.drain(pipes.0), stderr.drain(pipes.1));
+            }));
+            tokio::select! {
+                _ = child.wait() => drop(timeout(LAST_WORDS, talk.as_mut()).await),
+                () = context.signal().cancelled() => {}
+                () = talk.as_mut().then(|()| pending()) => {}
+            }
+            // Also after an exit, since the program may have left something running.
+            group.end();
+            let _ = timeout(WIND_DOWN, async { tokio::join!(talk, child.wait()) }).await;
+            child.try_wait().ok().flatten()
+        };
+        outcome(status, stdout, stderr)
+    }
+
+    fn start(&self, context: &ToolContext) -> io::Result<(Child, Group)> {
+        let mut command = Command::new(&self.path);
+        command.args(&self.args).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_API_KEY");
+        command.env("TURNKEEP_CALL_ID", context.call_id());
+        command.env("TURNKEEP_IDEMPOTENCY_KEY", context.idempotency_key());
+        if let Some(cwd) = &self.cwd {
+            command.current_dir(cwd);
+        }
+        let group = Group::around(&mut command)?;
+        Ok((command.spawn()?, group))
+    }
+
+    fn not_started(&self, error: &io::Error) -> String {
+        let hint = match error.kind() == io::ErrorKind::NotFound && self.path.exists() {
+            true => "; check its #! line, and that its lines do not end in CRLF",
+            false => "",
+        };
+        format!("could not start {}: {error}{hint}", self.path.display())
+    }
+}
+
+fn outcome(
+    status: Option<ExitStatus>,
+    stdout: Capture,
+    stderr: Capture,
+) -> Result<Value, BoxError> {
+    let failure = |kind, what: String| {
+        let message = format!("the command {what}\n{}", stderr.text());
+        Err(Error::new(kind, message.trim_end()).into())
+    };
+    match status.map(|status| (status, status.code())) {
+        Some((_, Some(0))) => {
+            let text = stdout.text();
+            Ok(serde_json::from_str(&text).unwrap_or(text.into()))
+        }
+        Some((_, Some(code))) => failure(ErrorKind::Process, format!("exited with status {code}")),
+        // It never said that it failed, so it may have done its work.
+        Some((status, None)) => failure(ErrorKind::Interrupted, format!("was ended by {status}")),
+        None => failure(ErrorKind::Interrupted, "had to be killed".into()),
+    }
+}

@@ -1,0 +1,180 @@
+//! Tools that are programs.
+
+use std::fs;
+
+use mock_gemini::Reply;
+use nix::sys::signal::Signal::{SIGINT, SIGKILL};
+use serde_json::{Value, json};
+use tokio::{io::AsyncReadExt, net::unix::pipe};
+
+use crate::world::{Process, World, soon};
+
+const RUN: &[&str] = &["run", "--config", "agent.toml", "--session", "s", "--json", "Yes"];
+const CHAT: &[&str] = &["chat", "--config", "agent.toml", "--session", "s"];
+/// Starts a grandchild that ignores SIGTERM, and waits for it.
+const STUBBORN: &str = "echo $TURNKEEP_IDEMPOTENCY_KEY >>runs
+exec 3>lifeline
+(trap '' TERM; printf . >&3; exec sleep 600) &
+wait";
+
+/// A named pipe that a script and all its children hold open for as long as they live.
+struct Lifeline(pipe::Receiver);
+
+impl Lifeline {
+    fn new(world: &World) -> Self {
+        let path = world.path("lifeline");
+        assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+        Self(pipe::OpenOptions::new().open_receiver(path).unwrap())
+    }
+
+    async fn has_started(&mut self) {
+        soon(self.0.read_u8()).await.unwrap();
+    }
+
+    async fn all_have_ended(mut self) {
+        soon(self.0.read_to_end(&mut Vec::new())).await.unwrap();
+    }
+}
+
+fn start(world: &World) -> Process {
+    let mut run = Process::start(&mut world.command(RUN));
+    run.child.stdin.take();
+    run
+}
+
+fn result_in(steps: Vec<Value>) -> Value {
+    steps.into_iter().find(|step| step["type"] == "tool_result").unwrap()
+}
+
+/// The `tool_result` step of a turn that calls the tool.
+async fn call(world: &World, args: Value) -> Value {
+    world.will_call(args);
+    result_in(world.run(RUN).await.exits(0).json_lines())
+}
+
+#[tokio::test]
+async fn arguments_go_in_as_json_and_stdout_is_the_result() {
+    let world = World::new().await;
+    // More than a pipe holds, in both directions at once.
+    let args = json!({"name": "$(touch x); 'é'", "note": "x".repeat(200_000)});
+    world.agent("", "cat");
+    assert_eq!(call(&world, args.clone()).await["output"], args);
+
+    let world = World::new().await;
+    world.agent("", "echo Booked; echo noise >&2");
+    assert_eq!(call(&world, args).await["output"], "Booked");
+}
+
+#[tokio::test]
+async fn it_is_found_from_the_file_and_runs_in_cwd_without_our_keys() {
+    let world = World::new().await;
+    ["agent", "data"].iter().for_each(|name| fs::create_dir(world.path(name)).unwrap());
+    let script = r#"echo "$1|$TURNKEEP_CALL_ID|$GEMINI_API_KEY$GOOGLE_API_KEY|$OTHER" >seen"#;
+    world.script("agent/book.sh", script);
+    world.write(
+        "agent/a.toml",
+        "tools.book = { description = '', command = ['./book.sh', '$X *'] }",
+    );
+    world.will_call(json!({}));
+    let mut run =
+        world.command(&["run", "--config", "agent/a.toml", "--cwd", "data", "--json", "Go"]);
+    let run = Process::start(run.env("GOOGLE_API_KEY", crate::world::KEY).env("OTHER", "kept"));
+    let result = result_in(run.finish().await.exits(0).json_lines());
+    let expected = format!("$X *|{}||kept\n", result["id"].as_str().unwrap());
+    assert_eq!(world.read("data/seen"), expected.as_bytes());
+
+    world.run(&["run", "--cwd", "nowhere", "Go"]).await.exits(2).says("no such folder");
+}
+
+#[tokio::test]
+async fn output_is_capped_and_a_failure_has_the_end_of_stderr() {
+    let world = World::new().await;
+    world.agent("", "yes a | head -c 1000000 | tr '\\n' b");
+    let expected = "ab".repeat(128 << 10) + "\n[cut: 737856 more bytes of output]";
+    assert!(call(&world, json!({})).await["output"] == expected);
+
+    world.agent("", "yes | head -c 1000000 >&2; echo Fully booked >&2; exit 3");
+    let result = call(&world, json!({})).await;
+    let output = result["output"].as_str().unwrap();
+    assert_eq!(result["status"], "error");
+    assert!(output.starts_with("the command exited with status 3\n…"), "{output}");
+    assert!(output.ends_with("Fully booked") && output.len() < 5000, "{output}");
+}
+
+#[tokio::test]
+async fn a_failure_releases_once_and_a_signal_does_not() {
+    let world = World::new().await;
+    world.agent("once = true", "exit 1");
+    assert_eq!(call(&world, json!({})).await["status"], "error");
+    world.agent("once = true", "kill -KILL $$");
+    let killed = call(&world, json!({})).await;
+    assert_eq!(killed["status"], "cancelled");
+    world.agent("once = true", "");
+    assert_eq!(call(&world, json!({})).await["status"], "refused");
+
+    world.pipe(CHAT, format!("/settle {} failed\n", killed["id"].as_str().unwrap())).await.exits(0);
+    assert_eq!(call(&world, json!({})).await["status"], "ok");
+}
+
+#[tokio::test]
+async fn a_cancel_ends_the_whole_group() {
+    let world = World::new().await;
+    let mut lifeline = Lifeline::new(&world);
+    world.agent("", &format!("trap 'touch warned; exit 1' TERM\n{STUBBORN}"));
+    world.mock.push(Reply::call("book", json!({})));
+    let run = start(&world);
+    lifeline.has_started().await;
+    run.signal(SIGINT);
+    assert_eq!(result_in(run.finish().await.exits(130).json_lines())["status"], "cancelled");
+    lifeline.all_have_ended().await;
+    assert!(world.path("warned").exists());
+}
+
+#[tokio::test]
+async fn so_do_a_timeout_and_the_programs_own_exit() {
+    let leaver = "exec 3>lifeline; printf . >&3; sleep 600 & echo Booked";
+    for (keys, script, status) in [("timeout_ms = 2000", STUBBORN, "unknown"), ("", leaver, "ok")] {
+        let world = World::new().await;
+        let mut lifeline = Lifeline::new(&world);
+        world.agent(keys, script);
+        world.will_call(json!({}));
+        // The chat stays open, so it is not our exit that ends them.
+        let mut chat = Process::start(world.command(CHAT).arg("--json"));
+        chat.send("Go\n").await;
+        lifeline.has_started().await;
+        lifeline.all_have_ended().await;
+        assert_eq!(result_in(chat.finish().await.exits(0).json_lines())["status"], status);
+    }
+}
+
+#[tokio::test]
+async fn after_kill_9_a_confirmed_call_is_unknown_and_waits_to_be_settled() {
+    let world = World::new().await;
+    let mut lifeline = Lifeline::new(&world);
+    let table = json!({"time": "19:00"});
+    world.agent("when = 'confirmed'", STUBBORN);
+    world.mock.decide_with(|_| Reply::noul(0.99));
+    world.mock.push(Reply::call("book", table.clone()));
+    let run = start(&world);
+    lifeline.has_started().await;
+    run.signal(SIGKILL);
+    assert_eq!(run.finish().await.code, None);
+    lifeline.all_have_ended().await;
+
+    let key = String::from_utf8(world.read("runs")).unwrap();
+    world.agent("when = 'confirmed'", "echo again >>runs");
+    // The same yes again, and then a new one, which only a person could let through.
+    assert_eq!(call(&world, table.clone()).await["status"], "refused");
+    world.will_call(table.clone());
+    let chat = world.pipe(CHAT, "Please retry\n/settle\n").await.exits(0);
+    chat.says("may or may not have taken effect").says(&format!("idempotency key {key}"));
+    assert!(world.run(&["sessions", "show", "s"]).await.stdout.contains("[tool] book unknown"));
+    assert_eq!(world.read("runs"), key.as_bytes());
+
+    world.will_call(table);
+    let chat =
+        world.pipe(CHAT, "/settle maybe\n/settle failed No record\n/settle\nBook it\n").await;
+    chat.exits(2).says("use /settle [ID] done|failed").says("No call is unsettled");
+    assert!(world.last_request().json.to_string().contains("did not take effect. No record"));
+    assert_eq!(world.read("runs"), format!("{key}again\n").as_bytes());
+}
