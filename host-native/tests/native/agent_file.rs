@@ -115,6 +115,8 @@ async fn any_other_mistake_gets_its_line() {
             "\nmax_rounds = '3'",
             "2: max_rounds: invalid type: string \"3\", expected a whole number",
         ),
+        ("\n", "1: the file is empty"),
+        ("```toml", "1: key with no value, expected `=`; remove the Markdown fence"),
         ("\nmax_rounds = 0", "2: max_rounds: the cap on tool rounds"),
         ("\nbase_url = 'x'", "2: base_url: the base URL must"),
         (
@@ -156,6 +158,8 @@ async fn json_gets_its_lines_too() {
         ("{\"builtinTools\": [\n\"search\",\n7]}", "3: builtinTools[1]: invalid type: integer `7`"),
         ("{\"system\": \"a\",\n\"system\": \"b\"}", "2: system: this key is given twice"),
         ("{\n\"system\": }", "2: "),
+        ("{\n“system”: 1}", "2: Unexpected token; the line has a special space or quote, U+201C"),
+        ("{\"maxRounds\": 0.0}", "1: maxRounds: the cap on tool rounds"),
         ("[]", "1: invalid type: list, expected a table"),
         ("", "1: the file is empty"),
     ];

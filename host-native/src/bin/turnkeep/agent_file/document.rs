@@ -1,6 +1,6 @@
 //! TOML and JSON as one kind of value, with the line of everything in it.
 
-use std::path::Path;
+use std::{fmt::Display, path::Path};
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, parse_to_ast};
 use serde_json::{Map, Number, Value};
@@ -41,6 +41,9 @@ pub struct Place {
 
 impl Document {
     pub fn parse(text: &str, format: Format) -> Result<Self, Mistake> {
+        if text.trim().is_empty() {
+            return Err((1, "the file is empty".into()));
+        }
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let mut reader = Reader { line_ends, places: Vec::new() };
         let root = match format {
@@ -59,7 +62,7 @@ struct Reader {
 impl Reader {
     fn toml_file(&mut self, text: &str) -> Result<Value, Mistake> {
         let table = DeTable::parse(text).map_err(|error| {
-            (self.line(error.span().unwrap_or_default().start), error.message().into())
+            self.syntax(text, error.span().unwrap_or_default().start, error.message())
         })?;
         self.toml("", 0, &DeValue::Table(table.into_inner()))
     }
@@ -89,8 +92,8 @@ impl Reader {
         // Comments and trailing commas are let through. A missing comma is more likely a slip.
         let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
         let parsed = parse_to_ast(text, &CollectOptions::default(), &options)
-            .map_err(|error| (self.line(error.range().start), error.kind().to_string()))?;
-        self.json("", 0, &parsed.value.ok_or((1, "the file is empty".into()))?)
+            .map_err(|error| self.syntax(text, error.range().start, error.kind()))?;
+        self.json("", 0, &parsed.value.ok_or((1, "the file holds only comments".into()))?)
     }
 
     fn json(&mut self, path: &str, offset: usize, value: &ast::Value) -> Result<Value, Mistake> {
@@ -98,7 +101,7 @@ impl Reader {
             ast::Value::StringLit(text) => Some(text.value.as_ref().into()),
             ast::Value::BooleanLit(flag) => Some(flag.value.into()),
             ast::Value::NullKeyword(_) => Some(Value::Null),
-            ast::Value::NumberLit(number) => serde_json::from_str(number.value).ok(),
+            ast::Value::NumberLit(number) => json_number(number.value),
             ast::Value::Array(array) => {
                 let items = array.elements.iter().map(|item| (item.start(), item));
                 Some(self.list(path, items, Self::json)?)
@@ -152,7 +155,26 @@ impl Reader {
         Ok(value)
     }
 
+    /// Names what pasting from a web page or a chat leaves behind, which is easy to overlook.
+    fn syntax(&self, text: &str, offset: usize, problem: impl Display) -> Mistake {
+        let line = self.line(offset);
+        let written = text.lines().nth(line - 1).unwrap_or_default();
+        let is_stray =
+            |c: &char| !c.is_ascii() && (c.is_whitespace() || "“”‘’\u{200b}".contains(*c));
+        let hint = match written.chars().find(is_stray) {
+            _ if written.starts_with("```") => "; remove the Markdown fence".into(),
+            Some(c) => format!("; the line has a special space or quote, U+{:04X}", u32::from(c)),
+            None => String::new(),
+        };
+        (line, format!("{problem}{hint}"))
+    }
+
     fn line(&self, offset: usize) -> usize {
         self.line_ends.partition_point(|&end| end < offset) + 1
     }
+}
+
+/// JSON has one kind of number, and some programs write 3 as `3.0`.
+fn json_number(text: &str) -> Option<Value> {
+    serde_json::from_str(text.strip_suffix(".0").unwrap_or(text)).ok()
 }
