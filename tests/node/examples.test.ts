@@ -17,22 +17,24 @@ test('the example runs, and exits by itself without a close', async ({ mock }) =
   expect((await mock.lastRequest()).body).toContain('Sunny in Lisbon');
 });
 
-test('the code in the manual type-checks', async () => {
-  const manual = await readFile(join(root, 'docs/javascript.md'), 'utf8');
-  const blocks = [...manual.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
-  expect(blocks).not.toEqual([]);
+for (const page of ['README.md', 'docs/javascript.md']) {
+  test(`the code in ${page} type-checks`, async () => {
+    const manual = await readFile(join(root, page), 'utf8');
+    const blocks = [...manual.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
+    expect(blocks).not.toEqual([]);
 
-  // The blocks build on each other, so they are checked as one module.
-  const folder = test.info().outputPath();
-  const config = { extends: join(root, 'tsconfig.base.json'), files: ['manual.mts'] };
-  await mkdir(folder, { recursive: true });
-  await writeFile(join(folder, 'manual.mts'), blocks.join('\n'));
-  await writeFile(join(folder, 'tsconfig.json'), JSON.stringify(config));
-  const tsc = run(join(root, 'node_modules/.bin/tsc'), ['--noEmit', '--project', folder]);
-  expect(
-    await tsc.then(
-      () => '',
-      (error) => error.stdout || error.message,
-    ),
-  ).toBe('');
-});
+    // The blocks build on each other, so they are checked as one module.
+    const folder = test.info().outputPath();
+    const config = { extends: join(root, 'tsconfig.base.json'), files: ['manual.mts'] };
+    await mkdir(folder, { recursive: true });
+    await writeFile(join(folder, 'manual.mts'), blocks.join('\n'));
+    await writeFile(join(folder, 'tsconfig.json'), JSON.stringify(config));
+    const tsc = run(join(root, 'node_modules/.bin/tsc'), ['--noEmit', '--project', folder]);
+    expect(
+      await tsc.then(
+        () => '',
+        (error) => error.stdout || error.message,
+      ),
+    ).toBe('');
+  });
+}

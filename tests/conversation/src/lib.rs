@@ -1,5 +1,5 @@
 //! Whole conversations, through the public API only.
-#![cfg(test)]
+#![cfg(any(test, doctest))]
 
 mod cancel;
 mod compaction;
@@ -20,3 +20,9 @@ mod streams;
 mod subscribers;
 mod support;
 mod tools;
+
+/// The Rust in the manual, as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/decisions.md")]
+mod manual {}
