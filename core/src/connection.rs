@@ -151,7 +151,8 @@ pub trait Connection: HasSession + Send + Sync {
         Ok(Arc::new(Shared(self.session().supporting(Operation::Fork)?.fork().await?)))
     }
 
-    /// The calls that started and were recorded `unknown`. They are never run again by themselves.
+    /// The calls that may or may not have taken effect: those recorded `unknown`, and those of a
+    /// guarded tool that gave up when cancelled. They are never run again by themselves.
     fn unsettled(&self) -> Vec<UnsettledCall> {
         self.session().journal.read(|history| history.ledger.unsettled())
     }
@@ -164,7 +165,7 @@ pub trait Connection: HasSession + Send + Sync {
             Ok(output) => Outcome::new(ToolStatus::Ok, to_output(output)),
             Err(reason) => Outcome::new(ToolStatus::Error, reason),
         };
-        self.session().settle(id, outcome).await
+        self.session().settle(id, outcome, false).await
     }
 }
 

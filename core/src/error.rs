@@ -80,7 +80,7 @@ pub enum ErrorKind {
     BadReply,
     /// The work was cancelled.
     Cancelled,
-    /// The program stopped in the middle of the turn.
+    /// The program stopped in the middle of the turn, or a tool in the middle of its work.
     Interrupted,
     /// The store could not be read or written.
     Store,

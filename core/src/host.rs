@@ -108,6 +108,15 @@ pub(crate) fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
+/// A duration for a person to read, rounded up.
+pub(crate) fn in_words(duration: Duration) -> String {
+    match millis(duration) {
+        ms @ ..1_000 => format!("{ms} ms"),
+        ms @ ..=600_000 => format!("{} s", ms.div_ceil(1_000)),
+        ms => format!("{} min", ms.div_ceil(60_000)),
+    }
+}
+
 /// A POST request.
 #[non_exhaustive]
 pub struct HttpRequest {

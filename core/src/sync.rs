@@ -106,7 +106,12 @@ impl<A, R> Callback<A, R> {
 
     /// Calls it, for as long as it takes.
     pub async fn call(&self, argument: A) -> Result<R, String> {
-        catch_panic(async { (self.0)(argument).await.map_err(|error| error.to_string()) }).await?
+        self.call_apart(argument).await?.map_err(|error| error.to_string())
+    }
+
+    /// Keeps a panic, the outer error, apart from an error that it returns.
+    pub(crate) async fn call_apart(&self, argument: A) -> Result<Result<R, BoxError>, String> {
+        catch_panic(async { (self.0)(argument).await }).await
     }
 }
 

@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use js_sys::{Function, Promise};
 use send_wrapper::SendWrapper;
 use serde::Serialize;
-use turnkeep_core::{BoxError, Verdict};
+use turnkeep_core::{BoxError, Error, Verdict};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -31,7 +31,15 @@ pub fn callback<A: Serialize, R: 'static>(
 /// Awaits what an async function returned. Nothing counts as an empty text.
 pub async fn text(returned: Result<JsValue, JsValue>) -> Result<String, BoxError> {
     let answer = async { JsFuture::from(returned?.unchecked_into::<Promise>()).await }.await;
-    Ok(answer.map_err(|thrown| js::describe(&thrown))?.as_string().unwrap_or_default())
+    Ok(answer.map_err(error)?.as_string().unwrap_or_default())
+}
+
+/// Keeps the `kind` of what was thrown, by which a tool can say that it was `interrupted`.
+fn error(thrown: JsValue) -> BoxError {
+    match js::kind(&thrown) {
+        Some(kind) => Error::new(kind, js::describe(&thrown)).into(),
+        None => js::describe(&thrown).into(),
+    }
 }
 
 /// Reads `allow`, or else the reason for a refusal after `refuse:`.

@@ -9,6 +9,8 @@ import type { Tool, ToolContext } from './tool.js';
 
 type Standard = StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
 
+const REMEMBERED_CALLS = 256;
+
 /** Splits a tool into the data of core's `ToolSpec` and the functions that the binding calls. */
 export function bindTool(name: string, tool: Tool) {
   check(`tools.${name}`, tool, 'object', 'config');
@@ -19,12 +21,31 @@ export function bindTool(name: string, tool: Tool) {
   const { run, parameters, ...spec } = tool;
   check(`tools.${name}.run`, run, 'function', 'config');
   const standard = (parameters as { '~standard'?: Standard } | undefined)?.['~standard'];
-  const parse = (json: string) => (standard ? validate(standard, json) : JSON.parse(json));
+  const parser = standard && rememberingParser(standard);
   return {
     spec: { ...spec, parameters: standard ? jsonSchema(name, standard) : parameters },
-    validate: standard && (async (json: string) => void (await parse(json))),
+    validate: parser?.validate,
+    // Core has just checked consent for the last time, so nothing may be awaited before the tool.
     run: async (json: string, signal: AbortSignal, raw: RawToolContext) =>
-      output(await tool.run(await parse(json), context(raw, signal))),
+      output(await tool.run(parser ? parser.parsed(json) : JSON.parse(json), context(raw, signal))),
+  };
+}
+
+/** Keeps what an async schema made of the latest calls' arguments, for when they start. */
+function rememberingParser(standard: Standard) {
+  const values = new Map<string, unknown>();
+  return {
+    async validate(json: string): Promise<void> {
+      const value = await validate(standard, json);
+      values.delete(json);
+      values.set(json, value);
+      const [oldest] = values.keys();
+      if (oldest !== undefined && values.size > REMEMBERED_CALLS) values.delete(oldest);
+    },
+    parsed(json: string): unknown {
+      if (values.has(json)) return values.get(json);
+      throw new Error('too many calls at once, so this one did not run; make it again');
+    },
   };
 }
 

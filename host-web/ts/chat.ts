@@ -162,7 +162,10 @@ export class Chat {
     return new Chat(await this.#raw.fork());
   }
 
-  /** The calls that started and were recorded `unknown`. They never run again by themselves. */
+  /**
+   * The calls that may or may not have taken effect: those recorded `unknown`, and those of a
+   * guarded tool that gave up when cancelled. They never run again by themselves.
+   */
   unsettled(): UnsettledCall[] {
     return JSON.parse(this.#raw.unsettled());
   }

@@ -11,7 +11,12 @@ export interface Tool<Schema = unknown> extends Omit<ToolSpec, 'parameters'> {
    * which also types and parses them.
    */
   parameters?: Schema & ParametersFor<Schema>;
-  /** Does the work. The model reads what it returns, as JSON, or the message of what it throws. */
+  /**
+   * Does the work. The model reads what it returns, as JSON, or the message of what it throws.
+   *
+   * A throw says that nothing happened. If you cannot tell, throw a `TurnkeepError` of kind
+   * `interrupted`, and the call is recorded `unknown`.
+   */
   run(args: Args<Schema>, context: ToolContext): unknown;
 }
 

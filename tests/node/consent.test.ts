@@ -1,4 +1,5 @@
-import { confirmed, type Tool } from 'turnkeep';
+import { confirmed, type Tool, TurnkeepError } from 'turnkeep';
+import { z } from 'zod';
 import { call, collect, expect, NO, results, test, YES } from './fixtures.js';
 
 const saying = expect.stringContaining;
@@ -36,6 +37,26 @@ test('a duplicated call runs once, and the steps and transcript say why', async 
     { verdict: 'refused' },
   ]);
   expect(chat.transcript()[1]?.toolCalls.map((call) => call.ruling)).toEqual(rulings);
+});
+
+test('a tool that cannot tell whether it took effect is unknown', async ({ mock, open }) => {
+  await mock.reply(call('book', seven), { text: 'I am not sure' });
+  await mock.decide(YES);
+  const run = () => Promise.reject(new TurnkeepError('interrupted', 'no reply'));
+  const chat = await open({ tools: booking({ run }).tools });
+  expect(await results(chat.send('Yes'))).toEqual([['unknown', saying('no reply')]]);
+  expect(chat.unsettled()).toMatchObject([{ name: 'book', args: seven }]);
+});
+
+test('an async schema has no say between the last check and the start', async ({ mock, open }) => {
+  await mock.reply(call('book', seven), { text: 'Booked' });
+  await mock.decide(YES);
+  const order: string[] = [];
+  const parameters = z.object({ time: z.string() }).refine(async () => order.push('validate'));
+  const book = { description: 'Book', parameters, when: confirmed(), run: () => order.push('run') };
+  const hooks = { beforeTool: () => order.push('admit') > 0 };
+  await (await open({ tools: { book }, hooks })).send('Yes').result;
+  expect(order.slice(order.indexOf('admit'))).toEqual(['admit', 'run']);
 });
 
 test('altered arguments are judged as altered', async ({ mock, open }) => {

@@ -58,7 +58,7 @@ pub struct PeerSettings {
 
 /// Checks that `config` holds nothing that only the Gemini API backend can honour.
 pub fn peer_settings(config: &GeminiConfig) -> Result<PeerSettings> {
-    config.check()?;
+    config.check_for_any_backend()?;
     if let Some(setting) = config.api_only_setting() {
         return Err(ErrorKind::Config.because(format!(
             "{setting} can be set only on the Gemini API backend; an agent has its own"

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Decisions, Judge, conversation::CallerTurn, question::Posed};
 use crate::{
     Answers, Conversation, Decision, DecisionRequest, Error, ErrorKind, Judgement, Result, State,
-    host::millis,
+    host::in_words,
     json,
     sync::{before, catch_panic},
 };
@@ -145,8 +145,8 @@ impl Decisions {
                 Err(ErrorKind::Server.because(format!("the decision model {panic}")))
             }
             None => Err(ErrorKind::Timeout.because(format!(
-                "the decision model did not answer in {} ms; try again, or raise the timeout",
-                millis(timeout)
+                "the decision model did not answer in {}; try again, or raise the timeout",
+                in_words(timeout)
             ))),
         }
     }

@@ -131,13 +131,19 @@ impl Conversation {
         out
     }
 
-    /// The last `turns` lines that fit the cap. The caller's last line is always among them.
+    /// The last `turns` lines that fit the cap. However many tool results follow, the caller's
+    /// last line is among them, and so is the agent's line that it answers.
     pub(crate) fn window(&self, turns: usize) -> Self {
         let caller = self.lines.iter().rposition(|line| line.speaker == Speaker::Caller);
+        let earlier = &self.lines[..caller.filter(|_| turns > 1).unwrap_or(0)];
+        let proposal = earlier.iter().rposition(|line| line.speaker != Speaker::Tool);
+        let pinned =
+            [caller, proposal.filter(|&index| self.lines[index].speaker == Speaker::Agent)];
         let (mut lines, mut bytes) = (Vec::new(), 0);
         for (index, line) in self.lines.iter().enumerate().rev() {
-            let owed = usize::from(caller.is_some_and(|caller| caller < index));
-            if caller == Some(index) || (lines.len() + owed < turns && bytes < TOTAL_BYTES) {
+            let owed = pinned.iter().flatten().filter(|&&pin| pin < index).count();
+            if pinned.contains(&Some(index)) || (lines.len() + owed < turns && bytes < TOTAL_BYTES)
+            {
                 let line = line.clipped();
                 // Escaping can make a text six times as long.
                 bytes += one_line(&line.text.as_str().into()).len();

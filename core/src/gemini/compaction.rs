@@ -116,7 +116,11 @@ impl Gemini {
         usage: &mut Usage,
     ) -> Result<String, Fault> {
         let prompt = format!("Summary so far:\n{summary}\n\nConversation since:\n{piece}");
-        let generation = Generation { system: Some(INSTRUCTION.into()), ..Generation::default() };
+        // A conversation that needs looser filters needs them for its summary too.
+        let mut extra_body = self.generation.extra_body.clone();
+        extra_body.retain(|key, _| key == "safetySettings" || key == "safety_settings");
+        let generation =
+            Generation { system: Some(INSTRUCTION.into()), extra_body, ..Generation::default() };
         let mut failures = 0;
         loop {
             let mut decoder = Decoder::default();

@@ -231,7 +231,8 @@ impl GeminiConfig {
         self
     }
 
-    /// Lays `fields`, such as `safetySettings`, over each request: objects merge and arrays join.
+    /// Lays `fields`, such as `safetySettings`, over each request of a turn: objects merge and
+    /// arrays join. A request for a summary gets only the safety settings.
     pub fn extra_body(mut self, fields: Map<String, Value>) -> Self {
         crate::json::merge(&mut self.generation.extra_body, &fields);
         self
@@ -341,6 +342,12 @@ impl GeminiConfig {
 
     /// Makes the checks that opening makes, apart from whether there is a key.
     pub fn check(&self) -> Result<()> {
+        model_name(self.generation.model())?;
+        self.check_for_any_backend()
+    }
+
+    /// Leaves the model alone, since an agent names its models as it likes.
+    pub(crate) fn check_for_any_backend(&self) -> Result<()> {
         self.endpoint.check_settings()?;
         self.generation.check()?;
         if let Some(JudgeChoice::Api(model) | JudgeChoice::Chat(model)) = &self.judge {

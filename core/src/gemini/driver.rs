@@ -87,8 +87,14 @@ impl Gemini {
     }
 
     fn is_full(&self, turn: &ActiveTurn) -> bool {
-        let threshold = self.generation.compaction.threshold;
-        threshold.is_some_and(|limit| turn.session.journal.read(History::context_tokens) > limit)
+        let Some(threshold) = self.generation.compaction.threshold else { return false };
+        turn.session.journal.read(|history| {
+            // Instructions and tools can be over the threshold by themselves. Compacting again
+            // then helps only once the conversation has grown.
+            let floor = history.compacted_tokens().filter(|&tokens| tokens > threshold);
+            history.context_tokens()
+                > floor.map_or(threshold, |tokens| tokens.saturating_add(threshold / 4))
+        })
     }
 
     /// Says whether the context shrank. Only a cancel is an error: the turn goes on regardless.

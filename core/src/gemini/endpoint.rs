@@ -175,7 +175,8 @@ impl Endpoint {
             Ok(response) => Err(exchange.read_error(response).await),
             Err(error) => Err(Fault::network(format!(
                 "could not reach {}: {error}; check the network and the base URL",
-                self.base_url
+                // A proxy's path may hold a token.
+                self.base_url.split('/').nth(2).unwrap_or_default()
             ))),
         };
         // Servers and proxies quote what they were sent.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::endpoint::WHERE_TO_GET_A_KEY;
-use crate::{Error, ErrorKind, json::clip};
+use crate::{Error, ErrorKind, host::in_words, json::clip};
 
 #[derive(Debug)]
 pub(super) struct Fault {
@@ -57,7 +57,7 @@ impl Fault {
     }
 
     pub fn stall(timeout: Duration) -> Self {
-        let message = format!("the API sent nothing for {}; try again", duration(timeout));
+        let message = format!("the API sent nothing for {}; try again", in_words(timeout));
         Self::new(ErrorKind::Timeout, Cause::Passing(None), message)
     }
 
@@ -155,7 +155,9 @@ impl Fault {
             400 if says(&["thought signature"]) => {
                 (Kind::Rejected, Signature, "rewind or clear the history")
             }
-            400 if !error.is_null() && (says(&["contents"]) || !says(SETTINGS)) => {
+            400 if !error.is_null()
+                && (says(&["contents", "input modality", "mime type"]) || !says(SETTINGS)) =>
+            {
                 (Kind::Rejected, Content, "change the message or its attachments")
             }
             400 if !error.is_null() => (Kind::Config, Final, "check the tools and settings"),
@@ -193,7 +195,8 @@ const SETTINGS: &[&str] = &[
     "max output tokens",
     "maxoutputtokens",
     "model name",
-    "for this model",
+    "this model",
+    "not enabled for",
 ];
 
 /// The HTTP status behind an error that came inside a 200 without a number.
@@ -217,15 +220,6 @@ fn status_of(name: &str) -> u16 {
 fn parse_delay(text: &str) -> Option<Duration> {
     let seconds = serde_json::from_str(text.strip_suffix('s')?).ok()?;
     Duration::try_from_secs_f64(seconds).ok()
-}
-
-/// A duration for a person to read, rounded up.
-pub(super) fn duration(duration: Duration) -> String {
-    match crate::host::millis(duration) {
-        ms @ ..1_000 => format!("{ms} ms"),
-        ms @ ..=600_000 => format!("{} s", ms.div_ceil(1_000)),
-        ms => format!("{} min", ms.div_ceil(60_000)),
-    }
 }
 
 /// The gist of a body that is not an API error: a page's title, or its first words.

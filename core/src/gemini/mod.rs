@@ -39,7 +39,6 @@ impl GeminiConnection {
     pub async fn open(host: Host, config: GeminiConfig) -> Result<Self> {
         config.check()?;
         config.endpoint.check()?;
-        endpoint::model_name(config.generation.model())?;
         let decisions = config.hosted_decisions(&host)?;
         let GeminiConfig { endpoint, generation, mut gate, hooks, id, store, history, .. } = config;
         gate.decisions = decisions;

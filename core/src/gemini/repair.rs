@@ -6,6 +6,7 @@
 
 use super::fault::{Cause, Fault};
 use crate::{
+    TurnStatus,
     history::{
         History,
         context::{text_tokens, tokens},
@@ -48,6 +49,8 @@ pub(super) struct Suspects<'a> {
     old: Vec<&'a Item>,
     /// The last reply and what came after it, apart from `new`: never sent with success.
     unproven: Vec<&'a Item>,
+    /// What earlier turns that a filter stopped left in the context.
+    stopped: Vec<&'a Item>,
     turn: u64,
 }
 
@@ -60,7 +63,14 @@ impl<'a> Suspects<'a> {
             context[last_reply..].iter().copied().partition(is_new);
         let mut old = context.clone();
         old.retain(|item| new.iter().all(|new| new.entry != item.entry));
-        Self { context, new, old, unproven, turn: history.turn }
+        let is_block = |item: &&Item| matches!(&item.kind, ItemKind::End(end) if end.status == TurnStatus::Blocked);
+        let blocked: Vec<u64> =
+            history.items.iter().filter(is_block).map(|item| item.turn).collect();
+        let mut stopped = old.clone();
+        stopped.retain(|item| {
+            blocked.contains(&item.turn) && (item.is_prompt() || item.round().is_some())
+        });
+        Self { context, new, old, unproven, stopped, turn: history.turn }
     }
 
     /// The repairs worth trying for `fault`, the least lossy first.
@@ -100,7 +110,11 @@ impl<'a> Suspects<'a> {
             Cause::Filter => {
                 let mut earlier = self.unproven.clone();
                 earlier.retain(|item| item.turn != self.turn);
-                vec![omitted(&earlier, "a safety filter blocked it")]
+                let stopped = Repair {
+                    edits: self.stopped.iter().map(|item| edit(item, Change::Omit)).collect(),
+                    notice: "An earlier exchange that a safety filter stopped is left out.".into(),
+                };
+                vec![omitted(&earlier, "a safety filter blocked it"), stopped]
             }
             Cause::Passing(_) | Cause::Final | Cause::ThinkingLevel => Vec::new(),
         };
@@ -139,7 +153,11 @@ impl<'a> Suspects<'a> {
             repair = omitted(&own_results, "a safety filter blocked it");
         }
         if is_new_at_fault {
-            repair.edits.extend(self.new.iter().map(|item| edit(item, Change::Omit)));
+            // Beside the user's message, a trigger gets another chance in the next turn.
+            let is_message = |item: &&&Item| matches!(item.kind, ItemKind::User(_));
+            let has_message = self.new.iter().any(|item| is_message(&item));
+            let blamed = self.new.iter().filter(|item| is_message(item) || !has_message);
+            repair.edits.extend(blamed.map(|item| edit(item, Change::Omit)));
         }
         repair
     }

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use super::fault::{self, Fault};
-use crate::{Error, host::millis};
+use super::fault::Fault;
+use crate::{
+    Error,
+    host::{in_words, millis},
+};
 
 /// How faults that may pass are retried: network errors, stalls, 408, 429, 5xx, and empty or
 /// malformed replies. A reply is never retried once some of its answer has been streamed.
@@ -52,10 +55,7 @@ impl Retry {
             |why: String| Err(fault.error.kind().because(format!("{} ({why})", fault.error)));
         match asked {
             Some(asked) if asked > self.max_delay || failures >= self.attempts => {
-                return give_up(format!(
-                    "the server says to come back in {}",
-                    fault::duration(asked)
-                ));
+                return give_up(format!("the server says to come back in {}", in_words(asked)));
             }
             _ if failures < self.attempts => {}
             _ if failures > 1 => return give_up(format!("tried {failures} times")),

@@ -55,6 +55,12 @@ impl History {
         self.context().iter().map(|item| item.tokens()).sum()
     }
 
+    /// The API's first count since the last compaction: the part that it could not shrink.
+    pub fn compacted_tokens(&self) -> Option<u64> {
+        let since = &self.items[self.index_of(self.summary()?.0.entry)..];
+        since.iter().find_map(|item| item.round()?.reply.usage).map(|usage| usage.context_tokens)
+    }
+
     /// Where to cut, or `None` when there is too little history to summarise.
     pub fn cut(&self, keep: Keep) -> Option<Cut> {
         let mut context = self.context();

@@ -29,10 +29,13 @@ impl History {
         };
         let (first_unseen, bytes_seen) = self.first_unseen(caller);
 
-        let (mut lines, mut blocked_turn) = (Vec::new(), None);
+        let (mut lines, mut blocked_turn, mut after_caller) = (Vec::new(), None, 0);
         for (index, item) in self.items.iter().enumerate().rev() {
+            if index == caller {
+                after_caller = lines.len();
+            }
             match &item.kind {
-                _ if index < caller && lines.len() >= turns => break,
+                _ if index < caller && lines.len() - after_caller >= turns => break,
                 ItemKind::End(ending) if ending.status == TurnStatus::Blocked => {
                     blocked_turn = Some(item.turn)
                 }
@@ -85,18 +88,19 @@ impl History {
         })
     }
 
-    /// The turn of the user's latest message, and that message.
-    pub(super) fn latest_message(&self) -> Option<(u64, &Content)> {
-        self.items.iter().rev().find_map(|item| match &item.kind {
-            ItemKind::User(content) => Some((item.turn, content)),
-            _ => None,
-        })
+    /// The user's latest message.
+    pub(super) fn latest_message(&self) -> Option<&Item> {
+        self.items.iter().rfind(|item| matches!(item.kind, ItemKind::User(_)))
     }
 
     /// The turn that `content` sends again: the same message, submitted when that turn had not
     /// finished, be it after a failure or on a double click.
     pub(super) fn resent_turn(&self, content: &Content) -> Option<u64> {
-        let (turn, _) = self.latest_message().filter(|(_, latest)| *latest == content)?;
+        let latest = self.latest_message()?;
+        // A message that the API never took passes on what it had inherited.
+        let is_same =
+            latest.is_omitted() || matches!(&latest.kind, ItemKind::User(said) if said == content);
+        let turn = is_same.then_some(latest.turn)?;
         let is_done = |item: &Item| matches!(&item.kind, ItemKind::End(end) if end.status == TurnStatus::Done);
         let has_failed = self.items.iter().rev().all(|item| item.turn != turn || !is_done(item));
         let was_early = self.seen_at_submission(self.turn).is_some_and(|seen| seen.turn <= turn);

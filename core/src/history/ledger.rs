@@ -56,6 +56,12 @@ impl Run {
         !self.read_only && self.status != Some(ToolStatus::Error)
     }
 
+    /// A guarded tool that gave up when cancelled counts too: running it again may do it twice.
+    pub fn is_unsettled(&self) -> bool {
+        self.status == Some(ToolStatus::Unknown)
+            || (self.guarded && !self.read_only && self.can_be_settled())
+    }
+
     pub fn can_be_settled(&self) -> bool {
         matches!(self.status, Some(ToolStatus::Unknown | ToolStatus::Cancelled))
     }
@@ -63,10 +69,16 @@ impl Run {
 
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
-    pub runs: Vec<Run>,
+    runs: Vec<Run>,
+    /// Whether any consent may wait for a message. It spares most messages a scan of the runs.
+    has_bequest: bool,
 }
 
 impl Ledger {
+    pub fn from_carried(runs: Vec<Run>) -> Self {
+        Self { runs, has_bequest: true }
+    }
+
     pub fn get(&self, id: &str) -> Option<&Run> {
         self.runs.iter().rfind(|run| run.call.id == id)
     }
@@ -93,7 +105,7 @@ impl Ledger {
     }
 
     pub fn unsettled(&self) -> Vec<UnsettledCall> {
-        let unknown = self.runs.iter().filter(|run| run.status == Some(ToolStatus::Unknown));
+        let unknown = self.runs.iter().filter(|run| run.is_unsettled());
         unknown
             .map(|run| {
                 let ToolCall { id, name, args } = run.call.clone();
@@ -118,6 +130,7 @@ impl Ledger {
 
     /// Leaves the consent spent from `turn` on to whatever message comes next.
     pub fn bequeath(&mut self, turn: u64) {
+        self.has_bequest = true;
         for spent in self.runs.iter_mut().filter_map(|run| run.consent.as_mut()) {
             spent.turn.take_if(|spent| *spent >= turn);
         }
@@ -125,6 +138,9 @@ impl Ledger {
 
     /// Counts bequeathed consent, and that of a turn that is `resent`, against `turn`.
     pub fn inherit(&mut self, resent: Option<u64>, turn: u64) {
+        if !std::mem::take(&mut self.has_bequest) && resent.is_none() {
+            return;
+        }
         for spent in self.runs.iter_mut().filter_map(|run| run.consent.as_mut()) {
             if spent.turn.is_none() || spent.turn == resent {
                 spent.turn = Some(turn);
@@ -139,7 +155,7 @@ impl Ledger {
         for run in &self.runs {
             let is_ok = |run: &Run| run.status == Some(ToolStatus::Ok);
             let is_first_success = is_ok(run) && !kept.of(&run.call.name).any(is_ok);
-            if run.guarded || run.status == Some(ToolStatus::Unknown) || is_first_success {
+            if run.guarded || run.is_unsettled() || is_first_success {
                 let mut run = run.clone();
                 run.call.args = Value::Null;
                 kept.runs.push(run);

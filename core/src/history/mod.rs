@@ -156,7 +156,8 @@ impl History {
                 (self.turn, self.next_step, self.usage) =
                     (carry.turn, carry.next_step, carry.usage);
                 (self.state, self.triggers) = (carry.state, carry.triggers);
-                (self.ledger.runs, self.carried_stage) = (carry.ledger, carry.stage);
+                (self.ledger, self.carried_stage) =
+                    (Ledger::from_carried(carry.ledger), carry.stage);
             }
         }
         self.entries += 1;
@@ -171,7 +172,7 @@ impl History {
             state: self.state.clone(),
             triggers: self.triggers.clone(),
             stage: self.stage().map(str::to_owned),
-            ledger: self.ledger.carried(self.latest_message().map(|(turn, _)| turn)),
+            ledger: self.ledger.carried(self.latest_message().map(|message| message.turn)),
         })
     }
 

@@ -57,8 +57,20 @@ impl History {
     }
 
     /// The entry that gives call `id` its real outcome, and the call.
-    pub fn settlement(&self, id: &str, outcome: Outcome) -> Result<(Entry, ToolCall)> {
-        let Some(run) = self.ledger.get(id).filter(|run| run.can_be_settled()) else {
+    pub fn settlement(
+        &self,
+        id: &str,
+        outcome: Outcome,
+        is_from_tool: bool,
+    ) -> Result<(Entry, ToolCall)> {
+        // The tool's own word that it did the work beats the application's guess that it did not.
+        let overrules = |run: &Run| {
+            is_from_tool
+                && outcome.status == ToolStatus::Ok
+                && run.status == Some(ToolStatus::Error)
+        };
+        let Some(run) = self.ledger.get(id).filter(|run| run.can_be_settled() || overrules(run))
+        else {
             let message =
                 format!("no call `{id}` waits to be settled; `unsettled` lists those that do");
             return Err(ErrorKind::InvalidInput.because(message));

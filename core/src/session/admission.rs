@@ -129,7 +129,7 @@ impl ActiveTurn {
     }
 
     pub(super) fn has_unsettled(&self, tool: &Tool) -> bool {
-        let is_unsettled = |run: &Run| run.status == Some(ToolStatus::Unknown) && !run.read_only;
+        let is_unsettled = |run: &Run| run.is_unsettled() && !run.read_only;
         self.session.journal.read(|history| history.ledger.of(tool.name()).any(is_unsettled))
     }
 

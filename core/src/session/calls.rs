@@ -121,7 +121,7 @@ impl ActiveTurn {
     fn spawn(&self, tool: &Tool, Pass { run, rests_on_consent }: Pass) -> Job {
         let (host, signal) = (&self.session.setup.host, CancelSignal::new());
         let context = ToolContext::new(self.session.clone(), run.call.id, run.key, signal.clone());
-        let work = tool.run(run.call.args, context);
+        let work = tool.run(run.call.args, context, run.guarded);
         let (cancel, superseded) = (self.cancel.clone(), self.superseded.clone());
         let outcome = host.detach(async move {
             // Checked in the tool's own task, so that nothing can come between this and its start.
@@ -164,9 +164,9 @@ impl ActiveTurn {
         self.session.setup.host.runtime.spawn(Box::pin(async move {
             let Ok(Ok(outcome)) = job.outcome.await else { return };
             // A tool that only gave up leaves the question of its effect open.
-            if outcome.status != ToolStatus::Cancelled
+            if matches!(outcome.status, ToolStatus::Ok | ToolStatus::Error)
                 && let Some(session) = session.upgrade()
-                && let Err(error) = session.settle(&id, outcome).await
+                && let Err(error) = session.settle(&id, outcome, true).await
             {
                 tracing::warn!(%error, "a tool's late result could not be recorded");
             }

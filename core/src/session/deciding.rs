@@ -12,7 +12,7 @@ use crate::{
         evaluate::{Facts, Finding, Truth},
         guard::scope_of,
     },
-    history::entry::Entry,
+    history::{entry::Entry, ledger::Run},
     host::millis,
 };
 
@@ -110,9 +110,10 @@ impl ActiveTurn {
     pub(super) fn evaluate(&self, guard: &Guard, args: &Value, consent: Finding) -> Finding {
         let has_succeeded = |tool: &str| {
             self.session.journal.read(|history| {
-                let has = |status| history.ledger.of(tool).any(|run| run.status == Some(status));
-                Some(has(ToolStatus::Ok))
-                    .filter(|&succeeded| succeeded || !has(ToolStatus::Unknown))
+                let has_succeeded =
+                    history.ledger.of(tool).any(|run| run.status == Some(ToolStatus::Ok));
+                let may_have = history.ledger.of(tool).any(Run::can_be_settled);
+                (has_succeeded || !may_have).then_some(has_succeeded)
             })
         };
         let decisions = &self.session.setup.gate.decisions;

@@ -173,13 +173,19 @@ impl Session {
     }
 
     /// Gives a call that was `unknown` its real outcome.
-    pub(crate) async fn settle(&self, id: &str, outcome: Outcome) -> Result<()> {
+    pub(crate) async fn settle(
+        &self,
+        id: &str,
+        outcome: Outcome,
+        is_from_tool: bool,
+    ) -> Result<()> {
         self.journal.check_open()?;
         let (status, output) = (outcome.status, outcome.output.clone());
-        let call = self.journal.update(|history| match history.settlement(id, outcome) {
-            Ok((entry, call)) => (Some(entry), Ok(call)),
-            Err(error) => (None, Err(error)),
-        })?;
+        let call =
+            self.journal.update(|history| match history.settlement(id, outcome, is_from_tool) {
+                Ok((entry, call)) => (Some(entry), Ok(call)),
+                Err(error) => (None, Err(error)),
+            })?;
         self.emit(StepKind::ToolResult(ToolResult::new(&call, status, output)));
         self.journal.flush().await
     }

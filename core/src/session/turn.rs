@@ -123,15 +123,11 @@ impl ActiveTurn {
     async fn answer(&self, is_screened: bool) -> Result<Option<Value>> {
         let setup = &self.session.setup;
         if is_screened {
+            // A cancel gives the hooks a moment, so that an interrupted message is not lost.
             let verdict =
-                before(self.cancel.cancelled(), setup.hooks.screen_turn(&setup.host, &self.prompt))
-                    .await;
-            // Triggers that a shutdown catches unjudged go on waiting, like any others.
-            let is_dropped = match &verdict {
-                Some(verdict) => verdict.is_err(),
-                None => !self.session.closing.is_cancelled(),
-            };
-            if is_dropped && self.prompt.origin == Origin::Trigger {
+                before(self.grace(), setup.hooks.screen_turn(&setup.host, &self.prompt)).await;
+            // Triggers that were never judged go on waiting.
+            if matches!(verdict, Some(Err(_))) && self.prompt.origin == Origin::Trigger {
                 self.session
                     .journal
                     .record(Entry::TriggersDropped(self.prompt.content.parts().len()));

@@ -7,13 +7,12 @@ pub(crate) mod decisions;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use futures_util::TryFutureExt;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use self::decisions::{DecisionSpec, JudgeSpec};
 use crate::{
-    Api, BoxError, BuiltinTool, Compaction, Error, ErrorKind, GeminiConfig, Result, Retry, Rule,
+    Api, BoxError, BuiltinTool, Compaction, ErrorKind, GeminiConfig, Result, Retry, Rule,
     ThinkingLevel, Tool, ToolContext,
     flow::{Flow, Guard},
 };
@@ -193,9 +192,6 @@ impl ToolSpec {
     }
 
     /// The tool that this describes, running `function`.
-    ///
-    /// An [`Error`] of kind [`Interrupted`](ErrorKind::Interrupted) says that the work was cut
-    /// short from outside. The call is then recorded `cancelled`, which does not release `once`.
     pub fn tool<F>(
         &self,
         name: &str,
@@ -205,14 +201,7 @@ impl ToolSpec {
         F: Future<Output = Result<Value, BoxError>> + Send + 'static,
     {
         let parameters = self.parameters.clone().unwrap_or_else(|| json!({"type": "object"}));
-        let mut tool = Tool::new(name, &self.description, parameters, move |args, context| {
-            let signal = context.signal().clone();
-            function(args, context).inspect_err(move |error| {
-                if error.downcast_ref().map(Error::kind) == Some(ErrorKind::Interrupted) {
-                    signal.cancel();
-                }
-            })
-        });
+        let mut tool = Tool::new(name, &self.description, parameters, function);
         let invalid = |problem| Err(ErrorKind::Config.because(format!("tools.{name}.{problem}")));
         let rule = match (self.rule.clone(), self.when.clone(), self.unsure) {
             (Some(_), Some(_), _) => return invalid("when: set `rule` or `when`, not both"),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     BoxError, Content, Origin, ToolCall, ToolResult, TurnEnd, Verdict,
-    host::{Host, millis},
+    host::{Host, in_words},
     sync::{Callback, before},
 };
 
@@ -53,6 +53,8 @@ impl Hooks {
     }
 
     /// Runs before the prompt is logged. A refusal keeps it out and ends the turn `blocked`.
+    ///
+    /// A trigger that joins a running turn starts none, so this does not see it.
     pub fn before_turn<F>(mut self, hook: impl Fn(Prompt) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Verdict, BoxError>> + Send + 'static,
@@ -160,5 +162,5 @@ async fn within<A, R>(
     argument: A,
 ) -> Result<R, String> {
     let answer = before(host.runtime.sleep(timeout), callback.call(argument)).await;
-    answer.unwrap_or_else(|| Err(format!("it did not answer in {} ms", millis(timeout))))
+    answer.unwrap_or_else(|| Err(format!("it did not answer in {}", in_words(timeout))))
 }

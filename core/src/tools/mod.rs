@@ -12,8 +12,12 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    BoxError, ErrorKind, Result, Rule, ToolContext, ToolStatus, flow::Guard,
-    history::entry::Outcome, host::Host, json, sync::Callback,
+    BoxError, Error, ErrorKind, Result, Rule, ToolContext, ToolStatus,
+    flow::{self, Guard},
+    history::entry::Outcome,
+    host::Host,
+    json,
+    sync::Callback,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -56,6 +60,10 @@ impl Tool {
     ///
     /// Arguments are checked against its `type`, `required`, `enum`, `properties` and `items`
     /// before `function` sees them. An error or a panic becomes a result for the model to read.
+    ///
+    /// An error says that nothing happened. When you cannot tell, as when your own request timed
+    /// out, return an [`Error`] of kind [`Interrupted`](ErrorKind::Interrupted): the call is then
+    /// recorded `unknown`. So is a panic in a tool that has a guard or `once`.
     pub fn new<F, R>(
         name: impl Into<String>,
         description: impl Into<String>,
@@ -161,9 +169,16 @@ impl Tool {
     }
 
     /// Lets a call run only when `guard` holds. `when(confirmed())` asks for the user's consent.
+    /// A guard that the tool already has must hold too.
     #[must_use]
     pub fn when(self, guard: impl Into<Guard>) -> Self {
-        self.rule(Rule::When(guard.into()))
+        let both = |earlier: &Guard, guard| flow::all([earlier.clone(), guard]);
+        let rule = match &self.rule {
+            Some(Rule::When(earlier)) => Rule::When(both(earlier, guard.into())),
+            Some(Rule::WhenOrAsk(earlier)) => Rule::WhenOrAsk(both(earlier, guard.into())),
+            _ => Rule::When(guard.into()),
+        };
+        self.rule(rule)
     }
 
     /// Lets the tool run once in the whole conversation, whatever is rewound or cleared.
@@ -231,22 +246,35 @@ impl Tool {
         checked.map_err(|problem| format!("Invalid arguments, so the tool did not run: {problem}"))
     }
 
+    /// Runs a call. Only an error that the tool chose to return says that nothing happened, and a
+    /// tool that `is_guarded` may be released by nothing less.
     pub(crate) fn run(
         &self,
         args: Value,
         context: ToolContext,
+        is_guarded: bool,
     ) -> impl Future<Output = Outcome> + use<> {
         let function = self.function.clone();
         async move {
-            let result = function.call((args, context.clone())).await;
+            let result = function.call_apart((args, context.clone())).await;
             let media = context.finish();
-            match result {
-                Ok(output) => Outcome { status: ToolStatus::Ok, output, media },
-                Err(error) if context.signal().is_cancelled() => Outcome::new(
-                    ToolStatus::Cancelled,
-                    format!("Stopped while running, so it may have partly taken effect: {error}"),
+            let (error, is_cut_short) = match result {
+                Ok(Ok(output)) => return Outcome { status: ToolStatus::Ok, output, media },
+                Ok(Err(error)) => (
+                    error.to_string(),
+                    error.downcast_ref().map(Error::kind) == Some(ErrorKind::Interrupted),
                 ),
-                Err(error) => Outcome::new(ToolStatus::Error, json::clip(&error, MAX_OUTPUT_BYTES)),
+                Err(panic) => (panic, is_guarded),
+            };
+            let error = json::clip(&error, MAX_OUTPUT_BYTES);
+            if context.signal().is_cancelled() {
+                let told =
+                    format!("Stopped while running, so it may have partly taken effect: {error}");
+                Outcome::new(ToolStatus::Cancelled, told)
+            } else if is_cut_short {
+                Outcome::unknown(&format!("This call was cut short ({error})."))
+            } else {
+                Outcome::new(ToolStatus::Error, error)
             }
         }
     }

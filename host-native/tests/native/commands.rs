@@ -108,7 +108,7 @@ async fn a_failure_releases_once_and_a_signal_does_not() {
     assert_eq!(call(&world, json!({})).await["status"], "error");
     world.agent("once = true", "kill -KILL $$");
     let killed = call(&world, json!({})).await;
-    assert_eq!(killed["status"], "cancelled");
+    assert_eq!(killed["status"], "unknown");
     world.agent("once = true", "");
     assert_eq!(call(&world, json!({})).await["status"], "refused");
 

@@ -162,3 +162,17 @@ fn a_call_that_a_hook_does_not_allow_is_refused() {
         assert_eq!(log.lines(), [""; 0]);
     }
 }
+
+#[test]
+fn a_message_that_is_interrupted_while_a_hook_screens_it_stays_in_the_history() {
+    let hooks = Hooks::new().before_turn(async |_| {
+        tokio::time::sleep(secs(1)).await;
+        Ok(Verdict::Allow)
+    });
+    run_with(config().hooks(hooks), async |chat| {
+        let first = chat.start("First", [Reply::text("Hello")]);
+        play(chat.chat_with("Second", IfBusy::Interrupt).unwrap()).await.assert_done("Hello");
+        assert_eq!(first.result().await.status, TurnStatus::Cancelled);
+        assert_eq!(chat.context(), ["user: First", "user: Second"]);
+    });
+}

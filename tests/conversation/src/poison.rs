@@ -194,3 +194,27 @@ fn a_rejected_record_of_a_built_in_tool_is_left_out_for_the_model_only() {
         assert_eq!(chat.next_contents().await[1]["parts"], json!([{"text": "2"}]));
     });
 }
+
+#[test]
+fn an_exchange_that_a_filter_stopped_does_not_block_every_later_message() {
+    run(async |chat| {
+        let stopped = Reply::stream().text("Half").finish("PROHIBITED_CONTENT").end();
+        chat.say("Bad", [stopped]).await.assert_error(ErrorKind::Blocked, "PROHIBITED_CONTENT");
+        let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "OTHER"}}));
+        chat.say("Good", [blocked.end(), Reply::text("Nice")]).await.assert_done("Nice");
+        assert_eq!(chat.next_context().await, ["user: Good", "model: Nice"]);
+    });
+}
+
+#[test]
+fn a_400_about_the_model_excludes_nothing_unless_it_names_the_input() {
+    for (said, is_excluded) in [
+        ("This model only supports another API.", false),
+        ("Audio input modality is not enabled for this model", true),
+    ] {
+        run(async move |chat| {
+            chat.say("Hi", [Reply::api_error(400, said)]).await;
+            assert_eq!(chat.transcript()[0].excluded, is_excluded, "{said}");
+        });
+    }
+}

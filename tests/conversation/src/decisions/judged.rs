@@ -47,7 +47,7 @@ fn the_window_holds_the_last_turns_and_always_the_callers() {
         ]
     };
     assert_eq!(window(4, lines()), ["2", "3", "t: 4", "t: 5"]);
-    assert_eq!(window(2, lines()), ["3", "t: 5"]);
+    assert_eq!(window(2, lines()), ["2", "3"]);
     assert_eq!(window(0, lines()), ["3"]);
 }
 

@@ -168,3 +168,42 @@ fn restoring_an_older_snapshot_rolls_the_ledger_back() {
         assert_eq!(log.lines(), ["19:00"; 2]);
     });
 }
+
+#[test]
+fn a_replacement_that_the_api_rejects_passes_the_spent_yes_on() {
+    run_booking(config(), async |chat, log| {
+        chat.mock.decide_with(|_| yes());
+        chat.try_booking("Yes").await;
+        chat.rewind(1).await.unwrap();
+        let bad = Content::from("Yes").with(Media::inline("application/zip", [7]));
+        chat.say(bad, []).await.assert_error(ErrorKind::Rejected, "MIME");
+        chat.try_booking("Yes").await.assert_refused("already made");
+        assert_eq!(log.lines(), ["19:00"]);
+    });
+}
+
+#[test]
+fn a_guarded_call_that_gave_up_when_cancelled_is_unsettled() {
+    run_with(config().tool(patient().when(confirmed())), async |chat| {
+        chat.mock.decide_with(|_| yes());
+        let mut turn = chat.start("Yes", [Reply::call("patient", json!({}))]);
+        until(&mut turn, "tool_update").await;
+        turn.cancel();
+        turn.result().await;
+        assert_eq!(chat.unsettled().len(), 1);
+        let again = [Reply::call("patient", json!({})), Reply::text("Done")];
+        chat.say("Did it work? Do it", again).await.assert_refused("nobody to ask");
+    });
+}
+
+#[test]
+fn a_second_guard_does_not_replace_consent() {
+    let log = Log::default();
+    run_with(
+        config().tool(book(&log).when(confirmed()).when(not(is_set("closed")))),
+        async |chat| {
+            chat.mock.push_decision(no());
+            chat.try_booking("No").await.assert_refused("not agreed");
+        },
+    );
+}

@@ -43,6 +43,21 @@ fn a_definite_error_releases_it() {
 }
 
 #[test]
+fn a_panic_or_an_interruption_does_not_release_it() {
+    for panics in [false, true] {
+        let book = tool("book", move |_, _| async move {
+            assert!(!panics, "after the booking");
+            Err(turnkeep::Error::new(turnkeep::ErrorKind::Interrupted, "no reply").into())
+        });
+        run_with(config().tool(book.once()), async |chat| {
+            let turn = play(chat.start_booking("Go", [at("18:00"), at("19:00")])).await;
+            assert_eq!(turn.statuses(), [ToolStatus::Unknown, Refused]);
+            assert_eq!(chat.unsettled().len(), 1);
+        });
+    }
+}
+
+#[test]
 fn after_a_timeout_or_a_cancel_only_settling_as_not_done_releases_it() {
     for cancels in [false, true] {
         for (outcome, then) in
@@ -74,5 +89,16 @@ fn a_refusal_does_not_spend_it_and_a_yes_does_not_renew_it() {
         chat.try_booking("No").await.assert_refused("has not agreed");
         assert_eq!(chat.try_booking("Yes").await.statuses(), [Ran]);
         chat.try_booking("Yes, again").await.assert_refused(SPENT);
+    });
+}
+
+#[test]
+fn the_tools_own_late_success_overrules_a_settlement_as_not_done() {
+    run_with(config().tool(sleeper(secs(20)).timeout(secs(9)).once()), async |chat| {
+        let call = || [Reply::call("sleeper", json!({})), Reply::text("Done")];
+        chat.say("Go", call()).await;
+        chat.settle(&chat.unsettled()[0].id, Err("No record".into())).await.unwrap();
+        until(&mut chat.subscribe_steps(), "result sleeper ok").await;
+        chat.say("Again", call()).await.assert_refused("succeeded: \"woke\"");
     });
 }
