@@ -23,8 +23,9 @@
 //! - [`FileStore`] keeps conversations on disk.
 //! - `acp` drives any coding agent, and `gemini_cli` the Gemini CLI (default feature `acp`).
 //!
-//! `examples/booking.rs` is a chat with a typed tool. The default feature `cli` builds the
-//! `turnkeep` program; a library user can turn it off with `default-features = false`.
+//! `examples/booking.rs` books a table with the user's consent, and `examples/router.rs` picks a
+//! model for each turn. The default feature `cli` builds the `turnkeep` program; a library user can
+//! turn it off with `default-features = false`.
 
 #[cfg(feature = "acp")]
 pub mod acp;

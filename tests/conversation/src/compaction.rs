@@ -238,3 +238,39 @@ fn a_cancel_during_a_summary_aborts_it() {
         assert_eq!(chat.mock.disconnects(), 1);
     });
 }
+
+#[test]
+fn keep_turns_says_how_many_stay_verbatim_up_to_half_of_them() {
+    let keeping = |turns| Compaction::new().keep_turns(turns);
+    for (compaction, kept) in [(keeping(1), 1), (Compaction::new(), 4), (keeping(9), 5)] {
+        run_with(config().compaction(compaction), async move |chat| {
+            for _ in 0..5 {
+                two_turns(chat).await;
+            }
+            chat.mock.push(Reply::text("Gist"));
+            assert_eq!(chat.compact().await, Ok(true));
+            assert_eq!(chat.next_context().await.len(), 1 + 2 * kept);
+        });
+    }
+}
+
+#[test]
+fn instructions_over_the_threshold_are_not_cause_for_a_summary_every_turn() {
+    let safety =
+        json!({"safetySettings": [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "OFF"}]});
+    let config =
+        config().system("word ".repeat(2_000)).compaction(Compaction::new().threshold(2_000));
+    run_with(config.extra_body(safety.as_object().unwrap().clone()), async move |chat| {
+        chat.mock.respond_with(|_| Reply::text("Yes"));
+        for _ in 0..10 {
+            chat.say("Hi", []).await.assert_done("Yes");
+        }
+        let requests = chat.mock.requests();
+        assert_eq!(requests.len(), 11);
+        assert!(
+            requests
+                .iter()
+                .all(|request| request.json["safetySettings"] == safety["safetySettings"])
+        );
+    });
+}

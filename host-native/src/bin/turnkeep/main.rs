@@ -1,40 +1,48 @@
 //! The `turnkeep` program.
 
+mod agent_file;
+mod approval;
 mod args;
 mod backend;
 mod chat;
+mod command;
 mod exit;
 mod input;
+mod main_thread;
 mod output;
 mod run;
 mod sessions;
+mod settle;
 mod signals;
 mod turn;
 
-use std::process::ExitCode;
+use std::path::Path;
 
 use clap::Parser;
 use tokio::runtime::Builder;
 use turnkeep::Result;
 
 use crate::{
+    agent_file::AgentFile,
     args::{Args, Command},
     exit::Exit,
 };
 
-fn main() -> ExitCode {
+fn main() {
     let command = Args::parse().command;
     output::warnings::show();
-    // The conversation has a thread to itself, so it is saved even while our output is blocked.
-    let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
-    let runtime = runtime.expect("the system can start a thread");
-    let exit = runtime.block_on(execute(command)).unwrap_or_else(|error| {
-        output::error(&error);
-        Exit::from(&error)
+    main_thread::serve(|| {
+        // The conversation has a thread to itself, so it is saved even while our output is blocked.
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = runtime.expect("the system can start a thread");
+        let result = runtime.block_on(execute(command));
+        // A write to a disk that has stopped answering must not hold up the exit.
+        runtime.shutdown_background();
+        result.unwrap_or_else(|error| {
+            output::error(&error);
+            Exit::from(&error)
+        })
     });
-    // A read of standard input may still be waiting, and cannot be cancelled.
-    runtime.shutdown_background();
-    ExitCode::from(exit as u8)
 }
 
 async fn execute(command: Command) -> Result<Exit> {
@@ -42,5 +50,11 @@ async fn execute(command: Command) -> Result<Exit> {
         Command::Chat(options) => chat::chat(&options).await,
         Command::Run { options, prompt } => run::run(&options, &prompt.join(" ")).await,
         Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),
+        Command::Check { file } => check(&file).await.map(|()| Exit::Done),
     }
+}
+
+async fn check(path: &Path) -> Result<()> {
+    let summary = AgentFile::load(path).await?.summary;
+    output::Stdout::default().text(&format!("{} is valid\n{summary}", path.display()))
 }
