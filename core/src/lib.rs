@@ -5,7 +5,7 @@
 //! programs want the `turnkeep` crate, which re-exports all of it and adds a tokio
 //! [host](host::Host) and a file [store](store::Store).
 //!
-//! - [`GeminiConfig`] sets a conversation up, with its [`Tool`]s, and [`GeminiConnection`] opens it.
+//! - [`Config`] sets a conversation up, with its [`Tool`]s, and [`GeminiConnection`] opens it.
 //! - [`Agent::chat`] sends a message and gives its [`Turn`], a stream of [`Step`]s.
 //! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
 //! - [`confirmed`] makes a tool wait for the user's consent. [`Decisions`] and [`flow`] are the
@@ -55,7 +55,7 @@ pub use crate::{
     gemini::{
         GeminiConnection,
         compaction::Compaction,
-        config::{Api, BuiltinTool, GeminiConfig},
+        config::{Api, BuiltinTool, Config},
         endpoint::Credential,
         judges::{GeminiChatDecisionModel, GeminiDecisionModel},
         retry::Retry,

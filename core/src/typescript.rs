@@ -1,6 +1,6 @@
 //! The npm package's types, generated from the Rust ones so that they cannot drift.
 
-use ts_rs::{Config, TS};
+use ts_rs::TS;
 
 use crate::{
     flow::{Flow, Stage, Transition},
@@ -13,7 +13,7 @@ const IMPORTS: &str = "import type { Guard, Rule } from '../guards.js';\n";
 
 /// The declarations, as the text of a TypeScript module.
 pub fn declarations() -> String {
-    let config = Config::new().with_large_int("number");
+    let config = ts_rs::Config::new().with_large_int("number");
     macro_rules! declare {
         ($($name:ty),* $(,)?) => {
             [$(format!("{}export {}\n", <$name>::docs().unwrap_or_default(), <$name>::decl(&config))),*]

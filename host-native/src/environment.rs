@@ -2,7 +2,7 @@
 
 use std::env;
 
-use turnkeep_core::GeminiConfig;
+use turnkeep_core::Config;
 
 /// The default settings, with the key and the base URL taken from the environment as Google's SDKs
 /// take them.
@@ -10,12 +10,12 @@ use turnkeep_core::GeminiConfig;
 /// The key is `GOOGLE_API_KEY`, or else `GEMINI_API_KEY`; when the two differ, a warning is logged
 /// with `tracing`. The base URL is `GOOGLE_GEMINI_BASE_URL`. An empty variable counts as unset, and
 /// whatever you set on the result wins. A missing key is reported when the conversation opens.
-pub fn config_from_env() -> GeminiConfig {
+pub fn config_from_env() -> Config {
     let (google, gemini) = (variable("GOOGLE_API_KEY"), variable("GEMINI_API_KEY"));
     if google.is_some() && gemini.is_some() && google != gemini {
         tracing::warn!("GOOGLE_API_KEY and GEMINI_API_KEY are both set; using GOOGLE_API_KEY");
     }
-    let mut config = GeminiConfig::new();
+    let mut config = Config::new();
     if let Some(key) = google.or(gemini) {
         config = config.api_key(key);
     }

@@ -17,7 +17,7 @@
 //! }
 //! ```
 //!
-//! - [`GeminiConfig`] sets a conversation up, with its [`Tool`]s, and [`open`] opens it.
+//! - [`Config`] sets a conversation up, with its [`Tool`]s, and [`open`] opens it.
 //! - [`Agent::chat`] sends a message and gives its [`Turn`], a stream of [`Step`]s.
 //! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
 //! - [`FileStore`] keeps conversations on disk.
@@ -44,6 +44,6 @@ pub use turnkeep_core::*;
 pub use crate::{environment::config_from_env, file_store::FileStore, tokio_host::host};
 
 /// Opens or continues a Gemini conversation on the current tokio runtime.
-pub async fn open(config: GeminiConfig) -> Result<Agent> {
+pub async fn open(config: Config) -> Result<Agent> {
     GeminiConnection::open(host()?, config).await.map(Agent::new)
 }

@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use js_sys::Function;
 use turnkeep_core::{
-    Agent, Credential, Error, ErrorKind, GeminiConfig, GeminiConnection, Hooks, Result, host::Host,
+    Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result, host::Host,
     spec::AgentSpec,
 };
 use wasm_bindgen::prelude::*;
@@ -68,11 +68,11 @@ fn host(setup: &Setup) -> Host {
     Host::new(Fetch::new(setup.transport()), EventLoop)
 }
 
-fn configure(spec: &str, setup: &Setup) -> Result<GeminiConfig> {
+fn configure(spec: &str, setup: &Setup) -> Result<Config> {
     let tool = |name: &str, spec: &_| tools::tool(name, spec, setup.tool(name));
     let config = parse(spec)?.apply(config(setup), tool)?;
     // Last, since the spec has only a name in the function's place.
-    Ok(set(config, setup.judge().map(judge::custom), GeminiConfig::decision_model))
+    Ok(set(config, setup.judge().map(judge::custom), Config::decision_model))
 }
 
 fn parse(spec: &str) -> Result<AgentSpec> {
@@ -83,12 +83,12 @@ fn parse(spec: &str) -> Result<AgentSpec> {
     })
 }
 
-fn config(setup: &Setup) -> GeminiConfig {
-    let mut config = GeminiConfig::new().hooks(hooks(setup));
-    config = set(config, setup.api_key(), GeminiConfig::api_key);
-    config = set(config, setup.id(), GeminiConfig::id);
-    config = set(config, setup.history(), GeminiConfig::history);
-    config = set(config, setup.store().map(JsStore::new), GeminiConfig::store);
+fn config(setup: &Setup) -> Config {
+    let mut config = Config::new().hooks(hooks(setup));
+    config = set(config, setup.api_key(), Config::api_key);
+    config = set(config, setup.id(), Config::id);
+    config = set(config, setup.history(), Config::history);
+    config = set(config, setup.store().map(JsStore::new), Config::store);
     config = set(config, setup.on_permission(), |c, f| c.on_permission(callback(f, verdict)));
     config = set(config, setup.router(), |config, function| {
         let router = callback(function, |json| js::from_json("route", &json));

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 pub use self::turn::{PeerTurn, Proposal};
 use crate::{
-    Agent, ErrorKind, GeminiConfig, Result, Tool,
+    Agent, Config, ErrorKind, Result, Tool,
     connection::Shared,
     host::Host,
     session::{Driver, Operation, Session, Setup, turn::ActiveTurn},
@@ -57,7 +57,7 @@ pub struct PeerSettings {
 }
 
 /// Checks that `config` holds nothing that only the Gemini API backend can honour.
-pub fn peer_settings(config: &GeminiConfig) -> Result<PeerSettings> {
+pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
     config.check_for_any_backend()?;
     if let Some(setting) = config.api_only_setting() {
         return Err(ErrorKind::Config.because(format!(
@@ -69,7 +69,7 @@ pub fn peer_settings(config: &GeminiConfig) -> Result<PeerSettings> {
 }
 
 /// Opens or continues a conversation with `peer`.
-pub async fn open(host: Host, config: GeminiConfig, peer: impl Peer) -> Result<Agent> {
+pub async fn open(host: Host, config: Config, peer: impl Peer) -> Result<Agent> {
     peer_settings(&config)?;
     let mut gate = config.gate.clone();
     // Without questions there is no judge, and so no need for a key.
@@ -79,7 +79,7 @@ pub async fn open(host: Host, config: GeminiConfig, peer: impl Peer) -> Result<A
     gate.tools = PEER_TOOLS.iter().map(|(name, description)| stand_in(name, description)).collect();
 
     let peer = Arc::new(peer);
-    let GeminiConfig { hooks, id, store, history, .. } = config;
+    let Config { hooks, id, store, history, .. } = config;
     let setup = Setup { host, store, gate, hooks, driver: Box::new(Delegated(peer.clone())) };
     let session = Session::open(Arc::new(setup), id, history.as_deref()).await?;
     if let Err(error) = peer.attach(session.journal.read(|history| history.peer.clone())).await {

@@ -1,4 +1,4 @@
-//! How a Gemini conversation is set up.
+//! How a conversation is set up.
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -47,12 +47,13 @@ pub enum Api {
     GenerateContent,
 }
 
-/// The settings of a [`GeminiConnection`](crate::GeminiConnection). They are checked when it opens.
+/// The settings of a conversation. They are checked when it opens, and a backend refuses those
+/// that it cannot honour.
 ///
 /// ```
-/// use turnkeep_core::{GeminiConfig, ThinkingLevel, store::MemoryStore};
+/// use turnkeep_core::{Config, ThinkingLevel, store::MemoryStore};
 ///
-/// let config = GeminiConfig::new()
+/// let config = Config::new()
 ///     .api_key("your key")
 ///     .system("You book tables.")
 ///     .thinking(ThinkingLevel::Low)
@@ -62,7 +63,7 @@ pub enum Api {
 /// ```
 #[derive(Clone, Default)]
 #[must_use]
-pub struct GeminiConfig {
+pub struct Config {
     pub(super) endpoint: Endpoint,
     pub(super) generation: Generation,
     pub(crate) gate: Gate,
@@ -137,7 +138,7 @@ impl Generation {
     }
 }
 
-impl GeminiConfig {
+impl Config {
     /// The defaults, with no key.
     pub fn new() -> Self {
         Self::default()
@@ -386,9 +387,9 @@ impl GeminiConfig {
     }
 }
 
-impl fmt::Debug for GeminiConfig {
+impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GeminiConfig")
+        f.debug_struct("Config")
             .field("id", &self.id)
             .field("model", &self.generation.model())
             .field("thinking", &self.generation.thinking)

@@ -16,7 +16,7 @@ use std::{fmt, sync::Arc};
 
 use self::driver::Gemini;
 use crate::{
-    Connection, GeminiConfig, Result, ThinkingLevel, TranscriptEntry,
+    Config, Connection, Result, ThinkingLevel, TranscriptEntry,
     connection::HasSession,
     history::History,
     host::Host,
@@ -36,11 +36,11 @@ impl GeminiConnection {
     /// A stored turn that never ended is closed as `failed`, with its text kept and its running
     /// tools recorded `unknown`. A conversation that is open elsewhere gives
     /// [`InUse`](crate::ErrorKind::InUse), and can still be [read](crate::read_transcript).
-    pub async fn open(host: Host, config: GeminiConfig) -> Result<Self> {
+    pub async fn open(host: Host, config: Config) -> Result<Self> {
         config.check()?;
         config.endpoint.check()?;
         let decisions = config.hosted_decisions(&host)?;
-        let GeminiConfig { endpoint, generation, mut gate, hooks, id, store, history, .. } = config;
+        let Config { endpoint, generation, mut gate, hooks, id, store, history, .. } = config;
         gate.decisions = decisions;
         let driver = Box::new(Gemini { endpoint, generation });
         let setup = Arc::new(Setup { host, store, gate, hooks, driver });

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::set;
 use crate::{
-    Decision, Decisions, ErrorKind, GeminiConfig, Question, Result, gemini::judges::JudgeChoice,
+    Config, Decision, Decisions, ErrorKind, Question, Result, gemini::judges::JudgeChoice,
 };
 
 /// A question that the judge answers about the conversation.
@@ -115,7 +115,7 @@ pub(crate) struct JudgeSpec {
 }
 
 impl JudgeSpec {
-    pub fn apply(self, mut config: GeminiConfig) -> Result<GeminiConfig> {
+    pub fn apply(self, mut config: Config) -> Result<Config> {
         if self.model.is_some() && self.chat_model.is_some() {
             return Err(ErrorKind::Config.because("judge: set `model` or `chatModel`, not both"));
         }

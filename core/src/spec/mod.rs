@@ -12,8 +12,8 @@ use serde_json::{Map, Value, json};
 
 use self::decisions::{DecisionSpec, JudgeSpec};
 use crate::{
-    Api, BoxError, BuiltinTool, Compaction, ErrorKind, GeminiConfig, Result, Retry, Rule,
-    ThinkingLevel, Tool, ToolContext,
+    Api, BoxError, BuiltinTool, Compaction, Config, ErrorKind, Result, Retry, Rule, ThinkingLevel,
+    Tool, ToolContext,
     flow::{Flow, Guard},
 };
 
@@ -83,14 +83,14 @@ impl AgentSpec {
     ///
     /// ```
     /// use serde_json::json;
-    /// use turnkeep_core::{GeminiConfig, spec::AgentSpec};
+    /// use turnkeep_core::{Config, spec::AgentSpec};
     ///
     /// # fn main() -> Result<(), turnkeep_core::BoxError> {
     /// let spec: AgentSpec = serde_json::from_value(json!({
     ///     "system": "Be brief.",
     ///     "tools": { "echo": { "description": "Says it back" } },
     /// }))?;
-    /// let config = spec.apply(GeminiConfig::new(), |name, spec| {
+    /// let config = spec.apply(Config::new(), |name, spec| {
     ///     spec.tool(name, |args, _context| async { Ok(args) })
     /// })?;
     /// assert!(format!("{config:?}").contains("echo"));
@@ -98,27 +98,24 @@ impl AgentSpec {
     /// ```
     pub fn apply(
         self,
-        mut config: GeminiConfig,
+        mut config: Config,
         mut tool: impl FnMut(&str, &ToolSpec) -> Result<Tool>,
-    ) -> Result<GeminiConfig> {
-        config = set(config, self.model, GeminiConfig::model);
-        config = set(config, self.base_url, GeminiConfig::base_url);
-        config = set(config, self.api, GeminiConfig::api);
-        config = set(config, self.system, GeminiConfig::system);
-        config = set(config, self.thinking, GeminiConfig::thinking);
-        config = set(config, self.include_thoughts, GeminiConfig::include_thoughts);
-        config = set(config, self.max_output_tokens, GeminiConfig::max_output_tokens);
-        config = set(config, self.response_schema, GeminiConfig::response_schema);
-        config = set(config, self.extra_body, GeminiConfig::extra_body);
-        config = set(config, self.max_rounds, GeminiConfig::max_rounds);
-        config = set(
-            config,
-            self.stall_timeout_ms.map(Duration::from_millis),
-            GeminiConfig::stall_timeout,
-        );
-        config = set(config, self.retry.map(RetrySpec::retry), GeminiConfig::retry);
-        config = set(config, self.compaction.map(|switch| switch.0), GeminiConfig::compaction);
-        config = self.builtin_tools.into_iter().flatten().fold(config, GeminiConfig::builtin_tool);
+    ) -> Result<Config> {
+        config = set(config, self.model, Config::model);
+        config = set(config, self.base_url, Config::base_url);
+        config = set(config, self.api, Config::api);
+        config = set(config, self.system, Config::system);
+        config = set(config, self.thinking, Config::thinking);
+        config = set(config, self.include_thoughts, Config::include_thoughts);
+        config = set(config, self.max_output_tokens, Config::max_output_tokens);
+        config = set(config, self.response_schema, Config::response_schema);
+        config = set(config, self.extra_body, Config::extra_body);
+        config = set(config, self.max_rounds, Config::max_rounds);
+        config =
+            set(config, self.stall_timeout_ms.map(Duration::from_millis), Config::stall_timeout);
+        config = set(config, self.retry.map(RetrySpec::retry), Config::retry);
+        config = set(config, self.compaction.map(|switch| switch.0), Config::compaction);
+        config = self.builtin_tools.into_iter().flatten().fold(config, Config::builtin_tool);
         for (name, value) in self.headers.into_iter().flat_map(|headers| headers.0) {
             config = config.header(name, value);
         }
@@ -137,7 +134,7 @@ impl AgentSpec {
         for (id, spec) in self.decisions.into_iter().flatten() {
             config.gate.decisions = spec.add_to(config.gate.decisions, &id)?;
         }
-        config = set(config, self.flow, GeminiConfig::flow);
+        config = set(config, self.flow, Config::flow);
         match self.judge {
             Some(judge) => judge.apply(config),
             None => Ok(config),

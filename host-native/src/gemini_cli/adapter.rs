@@ -6,7 +6,7 @@ use turnkeep_core::backend::peer_settings;
 
 use super::{ClientConfig, Error, GeminiTransport, Hooks, PermissionMode};
 use crate::{
-    Agent, ErrorKind, GeminiConfig, Result,
+    Agent, Config, ErrorKind, Result,
     acp::{self, AgentProcess, Events, Launcher, SessionSetup},
     async_trait,
 };
@@ -17,16 +17,16 @@ use crate::{
 /// here: `prompt`, `resume`, `can_use_tool`, `hooks` and every timeout but `connect_timeout`.
 ///
 /// ```no_run
-/// use turnkeep::{GeminiConfig, Rule, gemini_cli::{self, ClientConfig}};
+/// use turnkeep::{Config, Rule, gemini_cli::{self, ClientConfig}};
 ///
 /// # async fn example() -> turnkeep::Result<()> {
-/// let config = GeminiConfig::new().rule("acp:edit", Rule::Allow).rule("acp:execute", Rule::Deny);
+/// let config = Config::new().rule("acp:edit", Rule::Allow).rule("acp:execute", Rule::Deny);
 /// let agent = gemini_cli::open(ClientConfig::new().cwd("/project"), config).await?;
 /// agent.chat("Write a haiku to haiku.txt")?.result().await.into_result()?;
 /// agent.shutdown().await
 /// # }
 /// ```
-pub async fn open(mut cli: ClientConfig, config: GeminiConfig) -> Result<Agent> {
+pub async fn open(mut cli: ClientConfig, config: Config) -> Result<Agent> {
     let settings = peer_settings(&config)?;
     let reject = |problem: String| Err(crate::Error::new(ErrorKind::Config, problem));
     if let Some((setting, advice)) = client_only_setting(&cli) {

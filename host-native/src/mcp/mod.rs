@@ -30,7 +30,7 @@ use std::{fmt, sync::Arc};
 
 use futures_util::future::{join_all, try_join_all};
 use serde_json::Value;
-use turnkeep_core::{Error, ErrorKind, GeminiConfig, Result, Tool};
+use turnkeep_core::{Config, Error, ErrorKind, Result, Tool};
 
 use self::client::Client;
 pub use self::server::Server;
@@ -96,8 +96,8 @@ impl Toolbox {
     }
 
     /// Adds all the tools to `config`.
-    pub fn add_to(&self, config: GeminiConfig) -> GeminiConfig {
-        self.tools.iter().cloned().fold(config, GeminiConfig::tool)
+    pub fn add_to(&self, config: Config) -> Config {
+        self.tools.iter().cloned().fold(config, Config::tool)
     }
 
     /// Ends every connection and waits until no process is left. Later calls give error results.

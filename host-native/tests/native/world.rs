@@ -9,7 +9,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::{Child, Command},
 };
-use turnkeep::{FileStore, GeminiConfig};
+use turnkeep::{Config, FileStore};
 
 pub const KEY: &str = "AIza-test-key-0123456789";
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_turnkeep");
@@ -82,8 +82,8 @@ impl World {
     }
 
     /// The library's way into the program's session `name`.
-    pub fn config(&self, name: &str) -> GeminiConfig {
-        GeminiConfig::new().api_key(KEY).base_url(self.server.url()).id(name).store(self.store())
+    pub fn config(&self, name: &str) -> Config {
+        Config::new().api_key(KEY).base_url(self.server.url()).id(name).store(self.store())
     }
 
     /// The whole environment of a child, so that the developer's own key cannot reach it.

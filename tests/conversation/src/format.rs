@@ -13,7 +13,7 @@ const DECIDED: &str = include_str!("../fixtures/history-v1-decisions.jsonl");
 const DECIDED_EXPECTED: &str = include_str!("../fixtures/history-v1-decisions.expected.json");
 
 /// The settings that [`DECIDED`] was saved with.
-fn booking_desk() -> GeminiConfig {
+fn booking_desk() -> Config {
     let log = Log::default();
     let flow = Flow::new()
         .stage(Stage::new("greeting").next("booking", decided("table")))

@@ -16,7 +16,7 @@ fn the_most_specific_rule_decides_and_ask_refuses_with_nobody_to_ask() {
         "fs_own" => log.tool(name).rule(Rule::Allow),
         _ => log.tool(name),
     };
-    let config = (names.map(own).into_iter().fold(config(), GeminiConfig::tool))
+    let config = (names.map(own).into_iter().fold(config(), Config::tool))
         .rule("fs_read*", Rule::Allow)
         .rule("fs_*", Rule::Deny)
         .rule("fs_read_key", Rule::Deny)
@@ -122,7 +122,7 @@ async fn check(subject: String) -> Result<Verdict, BoxError> {
     }
 }
 
-fn screened() -> GeminiConfig {
+fn screened() -> Config {
     config().hooks(Hooks::new().before_turn(|prompt| check(prompt.content.text())))
 }
 

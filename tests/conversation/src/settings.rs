@@ -79,7 +79,7 @@ fn every_setting_reaches_the_request() {
 #[test]
 fn a_provider_is_asked_before_every_request_and_its_failure_is_an_auth_error() {
     let count = AtomicU32::new(0);
-    let config = GeminiConfig::new().credentials(move || {
+    let config = Config::new().credentials(move || {
         let n = count.fetch_add(1, Ordering::SeqCst);
         async move {
             match n {
@@ -111,7 +111,7 @@ fn a_base_url_may_end_in_a_slash_or_the_api_version() {
 
 #[test]
 fn no_key_is_needed_behind_a_proxy() {
-    run_with(GeminiConfig::new(), async |chat| {
+    run_with(Config::new(), async |chat| {
         chat.mock.configure(|world| world.keyless = true);
         chat.exchange("Hi", "Hello").await;
         assert_eq!(chat.last_request().key(), None);
@@ -161,7 +161,7 @@ fn bad_options_are_rejected_when_the_conversation_opens() {
         }
         assert_eq!(error_of(chat.open(base().model("a/../b")).await), ErrorKind::Model);
         assert_eq!(error_of(chat.open(base().api_key("two words")).await), ErrorKind::Auth);
-        assert_eq!(error_of(chat.open(GeminiConfig::new()).await), ErrorKind::Auth);
+        assert_eq!(error_of(chat.open(Config::new()).await), ErrorKind::Auth);
     });
 }
 

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::{
-    Answer, Answers, BoxError, DecisionModel, DecisionRequest, ErrorKind, GeminiConfig, Question,
-    Result, ThinkingLevel,
+    Answer, Answers, BoxError, Config, DecisionModel, DecisionRequest, ErrorKind, Question, Result,
+    ThinkingLevel,
     gemini::{
         config::Generation,
         endpoint::{Endpoint, model_name},
@@ -34,7 +34,7 @@ pub struct GeminiChatDecisionModel {
 
 impl GeminiChatDecisionModel {
     /// The chat model `model`, with the credentials, base URL and headers of `config`.
-    pub fn new(host: Host, config: &GeminiConfig, model: &str) -> Result<Self> {
+    pub fn new(host: Host, config: &Config, model: &str) -> Result<Self> {
         config.endpoint.check()?;
         Ok(Self { host, endpoint: config.endpoint.clone(), model: model_name(model)?.into() })
     }

@@ -6,8 +6,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::{
-    Answer, Answers, BoxError, DecisionModel, DecisionRequest, ErrorKind, GeminiConfig, Question,
-    Result,
+    Answer, Answers, BoxError, Config, DecisionModel, DecisionRequest, ErrorKind, Question, Result,
     decisions::{DEFAULT_MODEL, question::NONE},
     gemini::{
         endpoint::{Endpoint, Listener, model_name},
@@ -29,7 +28,7 @@ pub struct GeminiDecisionModel {
 
 impl GeminiDecisionModel {
     /// `gemini-decision-1`, with the credentials, base URL and headers of `config`.
-    pub fn new(host: Host, config: &GeminiConfig) -> Result<Self> {
+    pub fn new(host: Host, config: &Config) -> Result<Self> {
         config.endpoint.check()?;
         Ok(Self { host, endpoint: config.endpoint.clone(), model: DEFAULT_MODEL.into() })
     }

@@ -6,7 +6,7 @@ mod decisions_api;
 use std::sync::Arc;
 
 pub use self::{chat::GeminiChatDecisionModel, decisions_api::GeminiDecisionModel};
-use crate::{DecisionModel, GeminiConfig, Result, decisions::DEFAULT_MODEL, host::Host};
+use crate::{Config, DecisionModel, Result, decisions::DEFAULT_MODEL, host::Host};
 
 /// A decision model that is settled when the conversation opens, with its key and base URL.
 #[derive(Clone)]
@@ -16,7 +16,7 @@ pub(crate) enum JudgeChoice {
     Own(Arc<dyn DecisionModel>),
 }
 
-impl GeminiConfig {
+impl Config {
     /// The model that a conversation with these settings puts its questions to.
     pub(super) fn judge(&self, host: &Host) -> Result<Arc<dyn DecisionModel>> {
         let api = |model: &str| GeminiDecisionModel::new(host.clone(), self)?.model(model);

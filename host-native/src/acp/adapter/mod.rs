@@ -16,7 +16,7 @@ use turnkeep_core::backend::{self, Peer, PeerTurn};
 pub use self::options::AgentOptions;
 use self::{link::Link, settings::Settings};
 use super::{AgentProcess, Error, Events, SessionSetup};
-use crate::{Agent, ErrorKind, GeminiConfig, Result, async_trait};
+use crate::{Agent, Config, ErrorKind, Result, async_trait};
 
 /// Starts a coding agent, and opens or continues a conversation with it.
 ///
@@ -31,11 +31,11 @@ use crate::{Agent, ErrorKind, GeminiConfig, Result, async_trait};
 /// be reopened, a [`Notice`](crate::StepKind::Notice) says that it starts afresh.
 ///
 /// ```no_run
-/// use turnkeep::{FileStore, GeminiConfig, Rule, acp::{self, AgentCommand}};
+/// use turnkeep::{FileStore, Config, Rule, acp::{self, AgentCommand}};
 ///
 /// # async fn example() -> turnkeep::Result<()> {
 /// let command = AgentCommand::new("qwen").arg("--acp").cwd("/project");
-/// let config = GeminiConfig::new()
+/// let config = Config::new()
 ///     .id("typos")
 ///     .store(FileStore::new("chats"))
 ///     .rule("acp:edit", Rule::Allow);
@@ -44,7 +44,7 @@ use crate::{Agent, ErrorKind, GeminiConfig, Result, async_trait};
 /// agent.shutdown().await
 /// # }
 /// ```
-pub async fn open(agent: impl Into<AgentOptions>, config: GeminiConfig) -> Result<Agent> {
+pub async fn open(agent: impl Into<AgentOptions>, config: Config) -> Result<Agent> {
     let options = agent.into();
     let mode = options.mode.clone();
     open_with(options, mode, config).await
@@ -53,7 +53,7 @@ pub async fn open(agent: impl Into<AgentOptions>, config: GeminiConfig) -> Resul
 pub(crate) async fn open_with(
     launcher: impl Launcher,
     mode: Option<String>,
-    config: GeminiConfig,
+    config: Config,
 ) -> Result<Agent> {
     let settings = Settings { mode, conversation: backend::peer_settings(&config)? };
     let recipe = Recipe { setup: launcher.setup()?, launcher: Box::new(launcher), settings };

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use agent_client_protocol::v1::schema::{ListSessionsRequest, ListSessionsResponse, SessionInfo};
 use jiff::Timestamp;
-use turnkeep_core::{Agent, GeminiConfig, Result, Role, store::Store};
+use turnkeep_core::{Agent, Config, Result, Role, store::Store};
 
 use super::errors::{Answer, Failure};
 
@@ -41,7 +41,7 @@ pub(super) async fn list(
 /// A copy in memory, which takes no lease and makes no request.
 async fn read(store: &dyn Store, id: &str) -> Result<Option<SessionInfo>> {
     let Some(stored) = store.load(id).await? else { return Ok(None) };
-    let copy = crate::open(GeminiConfig::new().api_key("unused").history(stored.bytes)).await?;
+    let copy = crate::open(Config::new().api_key("unused").history(stored.bytes)).await?;
     let session = describe(id, &copy);
     copy.shutdown().await.map(|()| session)
 }

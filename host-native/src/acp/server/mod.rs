@@ -14,11 +14,11 @@ mod updates;
 use std::{fmt, future, path::Path, sync::Arc};
 
 use tokio::io::{AsyncRead, AsyncWrite};
-use turnkeep_core::{GeminiConfig, Result, store::Store};
+use turnkeep_core::{Config, Result, store::Store};
 
 use crate::mcp;
 
-type Configure = dyn Fn(&Path) -> Result<GeminiConfig> + Send + Sync;
+type Configure = dyn Fn(&Path) -> Result<Config> + Send + Sync;
 
 /// An ACP agent whose sessions are Gemini conversations, with their tools, decisions and flow.
 ///
@@ -56,7 +56,7 @@ impl Server {
     /// saved in the conversation's state, under `acp:cwd`.
     pub fn new(
         store: impl Store + Clone + 'static,
-        configure: impl Fn(&Path) -> Result<GeminiConfig> + Send + Sync + 'static,
+        configure: impl Fn(&Path) -> Result<Config> + Send + Sync + 'static,
     ) -> Self {
         Self {
             store: Arc::new(store.clone()),

@@ -10,7 +10,7 @@ use std::{
 
 use agent_client_protocol::v1::schema::{ContentBlock, Meta, PromptResponse, StopReason};
 use serde_json::json;
-use turnkeep_core::{Agent, GeminiConfig, IfBusy, Result, Role, TurnEnd, TurnHandle, TurnStatus};
+use turnkeep_core::{Agent, Config, IfBusy, Result, Role, TurnEnd, TurnHandle, TurnStatus};
 
 use super::{
     catalog::CWD_KEY, content, errors::Answer, feed::Feed, permission, sessions::lock,
@@ -33,7 +33,7 @@ struct Prompt {
 impl Session {
     /// Opens or continues the conversation, and replays what it holds.
     pub async fn open(
-        config: GeminiConfig,
+        config: Config,
         cwd: &Path,
         toolbox: Toolbox,
         updates: Updates,

@@ -3,7 +3,7 @@
 use std::future;
 
 use tokio::sync::{mpsc, oneshot};
-use turnkeep::{BoxError, GeminiConfig, PermissionRequest, Verdict};
+use turnkeep::{BoxError, Config, PermissionRequest, Verdict};
 
 use crate::{
     args::Approve,
@@ -21,7 +21,7 @@ pub struct Question {
 }
 
 /// Gives `config` its way of asking.
-pub fn wire(config: GeminiConfig, mode: Approve) -> (GeminiConfig, Questions) {
+pub fn wire(config: Config, mode: Approve) -> (Config, Questions) {
     let (sender, questions) = mpsc::unbounded_channel();
     let config = config.on_permission(move |request| answer(request, mode, sender.clone()));
     (config, Questions(questions))

@@ -1,6 +1,6 @@
 //! From the options to an open conversation.
 
-use turnkeep::{Agent, BuiltinTool, Error, ErrorKind, FileStore, GeminiConfig, Result};
+use turnkeep::{Agent, BuiltinTool, Config, Error, ErrorKind, FileStore, Result};
 
 use crate::{
     agent_file::AgentFile,
@@ -17,7 +17,7 @@ pub async fn open(options: &AgentOptions, name: Option<&str>) -> Result<(Agent, 
     Ok((agent, questions))
 }
 
-async fn gemini(config: GeminiConfig, name: Option<&str>) -> Result<Agent> {
+async fn gemini(config: Config, name: Option<&str>) -> Result<Agent> {
     let Some(name) = name else { return turnkeep::open(config).await };
     let store = FileStore::from_env()?;
     let opened = turnkeep::open(config.id(name).store(store.clone())).await;
@@ -35,7 +35,7 @@ pub fn naming_file(error: Error, store: &FileStore, name: &str) -> Error {
 }
 
 /// The environment, then the agent file over it, then the flags over both.
-async fn config(options: &AgentOptions) -> Result<GeminiConfig> {
+async fn config(options: &AgentOptions) -> Result<Config> {
     let mut config = turnkeep::config_from_env();
     if let Some(path) = &options.config {
         config = AgentFile::load(path).await?.apply(config, options.cwd.as_deref())?;
@@ -59,5 +59,5 @@ async fn config(options: &AgentOptions) -> Result<GeminiConfig> {
         options.url_context.then_some(BuiltinTool::UrlContext),
         options.code_execution.then_some(BuiltinTool::CodeExecution),
     ];
-    Ok(tools.into_iter().flatten().fold(config, GeminiConfig::builtin_tool))
+    Ok(tools.into_iter().flatten().fold(config, Config::builtin_tool))
 }

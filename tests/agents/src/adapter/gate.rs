@@ -21,7 +21,7 @@ async fn try_edit(agent: &mut Scripted, id: &str, expected: &str) {
 
 #[tokio::test]
 async fn rules_go_by_kind_and_a_refused_call_stays_refused() {
-    let mut pair = Pair::new(GeminiConfig::new().rule("acp:edit", Rule::Allow)).await;
+    let mut pair = Pair::new(Config::new().rule("acp:edit", Rule::Allow)).await;
     pair.turn(async |agent| {
         try_edit(agent, "1", "allow_once").await;
         let command = json!({"toolCallId": "2", "kind": "execute", "status": "in_progress"});
@@ -37,7 +37,7 @@ async fn rules_go_by_kind_and_a_refused_call_stays_refused() {
 
 #[tokio::test]
 async fn a_call_that_can_only_be_allowed_for_always_is_refused() {
-    let mut pair = Pair::new(GeminiConfig::new().rule("acp:edit", Rule::Allow)).await;
+    let mut pair = Pair::new(Config::new().rule("acp:edit", Rule::Allow)).await;
     let steps = pair.turn(async |agent| {
         agent.ask_with("a", 0, edit("1"), &["allow_always"]).await;
         assert_eq!(verdict(agent).await, "cancelled");
@@ -49,7 +49,7 @@ async fn a_call_that_can_only_be_allowed_for_always_is_refused() {
 async fn a_person_sees_the_title_and_every_diff_while_updates_go_on() {
     let ((requests, mut requested), release) = (mpsc::unbounded_channel(), Arc::new(Notify::new()));
     let released = release.clone();
-    let config = GeminiConfig::new().on_permission(move |request| {
+    let config = Config::new().on_permission(move |request| {
         requests.send(request).unwrap();
         let released = released.clone();
         async move {
@@ -83,7 +83,7 @@ async fn a_person_sees_the_title_and_every_diff_while_updates_go_on() {
 
 #[tokio::test]
 async fn a_cancel_gets_past_open_questions() {
-    let mut pair = Pair::new(GeminiConfig::new().on_permission(|_| future::pending())).await;
+    let mut pair = Pair::new(Config::new().on_permission(|_| future::pending())).await;
     let (mut turn, prompt) = pair.begin("Hi").await;
     ask(&mut pair.agent, edit("1")).await;
     ask(&mut pair.agent, edit("2")).await;
@@ -103,7 +103,7 @@ async fn a_cancel_gets_past_open_questions() {
 
 #[tokio::test]
 async fn a_question_outside_a_turn_is_cancelled() {
-    let mut pair = Pair::new(GeminiConfig::new().rule("acp:edit", Rule::Allow)).await;
+    let mut pair = Pair::new(Config::new().rule("acp:edit", Rule::Allow)).await;
     for _ in 0..2 {
         ask(&mut pair.agent, edit("1")).await;
         assert_eq!(verdict(&mut pair.agent).await, "cancelled");
@@ -117,7 +117,7 @@ async fn one_yes_admits_one_edit_and_a_reload_gives_the_same_transcript() {
         let agreed = format!("{:?}", request.conversation).contains("Go ahead");
         Ok(request.answer_all(Answer::boolean(if agreed { 0.99 } else { 0.01 })))
     });
-    let config = GeminiConfig::new().id("chat").store(MemoryStore::new());
+    let config = Config::new().id("chat").store(MemoryStore::new());
     let config =
         config.decision_model(Arc::new(judge)).rule("acp:edit", Rule::When(confirmed().into()));
     let mut pair = Pair::new(config.clone()).await;
@@ -144,7 +144,7 @@ async fn one_yes_admits_one_edit_and_a_reload_gives_the_same_transcript() {
 
 #[tokio::test]
 async fn arguments_that_cannot_be_checked_are_refused() {
-    let mut pair = Pair::new(GeminiConfig::new().rule("acp:edit", Rule::Allow)).await;
+    let mut pair = Pair::new(Config::new().rule("acp:edit", Rule::Allow)).await;
     let steps = pair.turn(async |agent| {
         let deep = (0..110).fold(json!(0), |inner, _| json!({"in": inner}));
         ask(agent, json!({"toolCallId": "1", "kind": "edit", "rawInput": deep})).await;
@@ -197,7 +197,7 @@ impl Store for Full {
 
 #[tokio::test]
 async fn a_call_whose_start_cannot_be_stored_is_not_allowed() {
-    let config = GeminiConfig::new().store(Full(MemoryStore::new())).rule("acp:edit", Rule::Allow);
+    let config = Config::new().store(Full(MemoryStore::new())).rule("acp:edit", Rule::Allow);
     let mut pair = Pair::new(config).await;
     let (turn, _) = pair.begin("Hi").await;
     ask(&mut pair.agent, edit("1")).await;

@@ -9,7 +9,7 @@ mod turns;
 use serde_json::{Value, json};
 use tokio::join;
 use turnkeep::{
-    Agent, GeminiConfig, Result, StepKind, ToolStatus, Turn, TurnEnd,
+    Agent, Config, Result, StepKind, ToolStatus, Turn, TurnEnd,
     acp::{self, AgentCommand, AgentOptions},
 };
 
@@ -23,16 +23,16 @@ struct Pair {
 }
 
 impl Pair {
-    async fn new(config: GeminiConfig) -> Self {
+    async fn new(config: Config) -> Self {
         Self::open(config, async |agent| greet(agent, json!({})).await).await.unwrap()
     }
 
-    async fn open(config: GeminiConfig, start: impl AsyncFnOnce(&mut Scripted)) -> Result<Self> {
+    async fn open(config: Config, start: impl AsyncFnOnce(&mut Scripted)) -> Result<Self> {
         Self::open_with(config, |options| options, start).await
     }
 
     async fn open_with(
-        config: GeminiConfig,
+        config: Config,
         options: impl FnOnce(AgentOptions) -> AgentOptions,
         start: impl AsyncFnOnce(&mut Scripted),
     ) -> Result<Self> {

@@ -6,7 +6,7 @@ use turnkeep::{ErrorKind, Rule, TurnStatus, gemini_cli, store::MemoryStore};
 use super::*;
 use crate::support::RealGemini;
 
-async fn open(gemini: &RealGemini, config: GeminiConfig) -> Agent {
+async fn open(gemini: &RealGemini, config: Config) -> Agent {
     soon(gemini_cli::open(gemini.config(), config)).await.unwrap()
 }
 
@@ -22,7 +22,7 @@ fn write_file(name: &str) -> Reply {
 #[tokio::test]
 async fn turns_have_memory_also_in_a_new_process() {
     let Some(gemini) = RealGemini::new().await else { return };
-    let config = GeminiConfig::new().id("chat").store(MemoryStore::new());
+    let config = Config::new().id("chat").store(MemoryStore::new());
     let config = config.rule("acp:edit", Rule::Allow);
     let chat = open(&gemini, config.clone()).await;
     answer(&gemini, &chat, "I am Ada", "Hello, Ada.").await;
@@ -46,7 +46,7 @@ async fn turns_have_memory_also_in_a_new_process() {
 #[tokio::test]
 async fn a_rule_refuses_a_write_and_an_override_changes_one_turn() {
     let Some(gemini) = RealGemini::new().await else { return };
-    let chat = open(&gemini, GeminiConfig::new().rule("acp:edit", Rule::Deny)).await;
+    let chat = open(&gemini, Config::new().rule("acp:edit", Rule::Deny)).await;
     gemini.mock.push(write_file("no.txt"));
     answer(&gemini, &chat, "Write", "I may not.").await;
     assert!(!gemini.project.join("no.txt").exists());
@@ -70,7 +70,7 @@ async fn a_rule_refuses_a_write_and_an_override_changes_one_turn() {
 #[tokio::test]
 async fn a_cancel_with_a_permission_open_is_followed_by_another_turn() {
     let Some(gemini) = RealGemini::new().await else { return };
-    let chat = open(&gemini, GeminiConfig::new().on_permission(|_| future::pending())).await;
+    let chat = open(&gemini, Config::new().on_permission(|_| future::pending())).await;
     gemini.mock.push(write_file("note.txt"));
     let mut turn = chat.chat("Write").unwrap();
     let request = loop {

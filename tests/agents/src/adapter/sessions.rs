@@ -8,7 +8,7 @@ use turnkeep::{
 use super::*;
 
 /// The settings of a stored conversation that has had one turn in session `a`.
-async fn stored(config: GeminiConfig) -> GeminiConfig {
+async fn stored(config: Config) -> Config {
     let config = config.id("chat").store(MemoryStore::new());
     let mut pair = Pair::new(config.clone()).await;
     pair.answer(async |_| {}, "Hello").await;
@@ -22,7 +22,7 @@ async fn new_session(agent: &mut Scripted) {
 
 #[tokio::test]
 async fn a_replay_before_or_after_the_load_is_not_doubled() {
-    let pair = Pair::open(stored(GeminiConfig::new()).await, async |agent| {
+    let pair = Pair::open(stored(Config::new()).await, async |agent| {
         agent.initialize(json!({"loadSession": true})).await;
         let load = agent.expect("session/load").await;
         assert_eq!(load["params"]["sessionId"], "a");
@@ -39,7 +39,7 @@ async fn a_replay_before_or_after_the_load_is_not_doubled() {
 
 #[tokio::test]
 async fn resuming_is_preferred_to_loading() {
-    let pair = Pair::open(stored(GeminiConfig::new()).await, async |agent| {
+    let pair = Pair::open(stored(Config::new()).await, async |agent| {
         agent.initialize(json!({"loadSession": true, "sessionCapabilities": {"resume": {}}})).await;
         assert_eq!(agent.serve("session/resume", json!({})).await["sessionId"], "a");
     });
@@ -48,7 +48,7 @@ async fn resuming_is_preferred_to_loading() {
 
 async fn assert_starts_afresh(why: &str, start: impl AsyncFnOnce(&mut Scripted)) {
     let flow = Flow::new().stage(Stage::new("review").instructions("Only review."));
-    let pair = Pair::open(stored(GeminiConfig::new().flow(flow)).await, async |agent| {
+    let pair = Pair::open(stored(Config::new().flow(flow)).await, async |agent| {
         start(agent).await;
         new_session(agent).await;
     });
@@ -88,7 +88,7 @@ async fn another_agent_starts_afresh() {
 
 #[tokio::test]
 async fn a_missing_login_does_not_give_the_session_up() {
-    let pair = Pair::open(stored(GeminiConfig::new()).await, async |agent| {
+    let pair = Pair::open(stored(Config::new()).await, async |agent| {
         agent.initialize(json!({"loadSession": true})).await;
         let load = agent.expect("session/load").await;
         agent.fail(&load, json!({"code": -32000, "message": "Log in"})).await;
@@ -98,7 +98,7 @@ async fn a_missing_login_does_not_give_the_session_up() {
 
 #[tokio::test]
 async fn a_clear_starts_a_new_session() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     pair.assert_next_turn_works().await;
     pair.chat.clear_history().unwrap();
     assert_eq!(pair.answer(new_session, "Hello").await, ["Hello", "Done"]);
@@ -108,7 +108,7 @@ async fn a_clear_starts_a_new_session() {
 
 #[tokio::test]
 async fn a_conversation_goes_on_with_the_gemini_api() {
-    let config = GeminiConfig::new().id("chat").store(MemoryStore::new());
+    let config = Config::new().id("chat").store(MemoryStore::new());
     let mut pair = Pair::new(config.clone().rule("acp:edit", Rule::Allow)).await;
     pair.turn(async |agent| {
         let thought = json!({"content": {"type": "text", "text": "Hm"}});

@@ -14,8 +14,8 @@ fn modes(current: &str) -> Value {
     json!({"modes": {"currentModeId": current, "availableModes": available}})
 }
 
-fn guarded() -> GeminiConfig {
-    GeminiConfig::new().rule("acp:edit", Rule::Deny)
+fn guarded() -> Config {
+    Config::new().rule("acp:edit", Rule::Deny)
 }
 
 #[tokio::test]
@@ -46,7 +46,7 @@ async fn a_model_override_lasts_for_one_turn() {
     let set_model = async |agent: &mut Scripted, model: &str| {
         assert_eq!(agent.serve("session/set_model", json!({})).await["modelId"], model);
     };
-    let pair = Pair::open(GeminiConfig::new().model("large"), async |agent| {
+    let pair = Pair::open(Config::new().model("large"), async |agent| {
         greet(agent, json!({"models": {"currentModelId": "auto"}})).await;
         set_model(agent, "large").await;
     });
@@ -66,7 +66,7 @@ async fn a_thinking_override_lasts_for_one_turn_and_has_to_be_on_offer() {
             {"id": "effort", "category": "thought_level", "currentValue": level, "options": options}
         ]})
     };
-    let pair = Pair::open(GeminiConfig::new(), async |agent| greet(agent, at("low")).await);
+    let pair = Pair::open(Config::new(), async |agent| greet(agent, at("low")).await);
     let mut pair = pair.await.unwrap();
     pair.chat.set_thinking_override(Some(ThinkingLevel::Medium)).unwrap();
     let error = end(&pair.chat.chat("Hi").unwrap()).await.error.unwrap();
@@ -83,7 +83,7 @@ async fn a_thinking_override_lasts_for_one_turn_and_has_to_be_on_offer() {
 
 #[tokio::test]
 async fn what_the_agent_does_not_offer_is_rejected() {
-    let pair = Pair::new(GeminiConfig::new()).await;
+    let pair = Pair::new(Config::new()).await;
     let chat = &pair.chat;
     let mut errors = vec![
         chat.set_model_override(Some("small".into())).unwrap_err(),
@@ -91,13 +91,12 @@ async fn what_the_agent_does_not_offer_is_rejected() {
         chat.compact().await.unwrap_err(),
         chat.rewind(1).await.unwrap_err(),
     ];
-    for config in [GeminiConfig::new().model("m"), GeminiConfig::new().thinking(ThinkingLevel::Low)]
-    {
+    for config in [Config::new().model("m"), Config::new().thinking(ThinkingLevel::Low)] {
         errors.extend(Pair::open(config, async |agent| greet(agent, json!({})).await).await.err());
     }
     assert_eq!(errors.iter().map(|it| it.kind()).collect::<Vec<_>>(), [ErrorKind::Unsupported; 6]);
 
-    let pair = Pair::open(GeminiConfig::new().system("Be brief"), async |_| {}).await;
+    let pair = Pair::open(Config::new().system("Be brief"), async |_| {}).await;
     assert_eq!(pair.err().unwrap().kind(), ErrorKind::Config);
 }
 
@@ -110,7 +109,7 @@ async fn guards_rule_out_a_mode_that_does_not_ask() {
     assert_eq!(error.kind(), ErrorKind::Config);
     assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
 
-    let unguarded = Pair::open(GeminiConfig::new(), async |it| greet(it, modes("autoEdit")).await);
+    let unguarded = Pair::open(Config::new(), async |it| greet(it, modes("autoEdit")).await);
     unguarded.await.unwrap().assert_next_turn_works().await;
 }
 

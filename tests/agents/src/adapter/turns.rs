@@ -13,7 +13,7 @@ fn text(text: &str) -> Value {
 
 #[tokio::test]
 async fn updates_become_steps_whatever_else_is_on_stdout() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let (turn, prompt) = pair.begin("Hi").await;
     let agent = &mut pair.agent;
     agent.write(b"Loaded credentials\n\n\xff\xfe\n").await;
@@ -51,7 +51,7 @@ async fn updates_become_steps_whatever_else_is_on_stdout() {
 
 #[tokio::test]
 async fn an_id_that_is_used_again_is_another_call() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     pair.turn(async |agent| {
         for status in ["completed", "failed"] {
             update(agent, "tool_call", json!({"toolCallId": "1", "status": status})).await;
@@ -64,7 +64,7 @@ async fn an_id_that_is_used_again_is_another_call() {
 
 #[tokio::test]
 async fn a_reset_withdraws_the_text_since_the_last_call() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let steps = pair.turn(async |agent| {
         agent.say("a", "Kept").await;
         report(agent, "1", "completed").await;
@@ -78,7 +78,7 @@ async fn a_reset_withdraws_the_text_since_the_last_call() {
 
 #[tokio::test]
 async fn stop_reasons_become_statuses() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     for (reason, status) in [
         ("max_tokens", TurnStatus::Truncated),
         ("max_turn_requests", TurnStatus::Truncated),
@@ -94,7 +94,7 @@ async fn stop_reasons_become_statuses() {
 
 #[tokio::test]
 async fn an_api_error_fails_only_its_turn_and_can_be_read() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let (turn, prompt) = pair.begin("Hi").await;
     let body = json!({"error": {"code": 429, "message": "Slow down"}}).to_string();
     pair.agent.fail(&prompt, json!({"code": 429, "message": body})).await;
@@ -106,7 +106,7 @@ async fn an_api_error_fails_only_its_turn_and_can_be_read() {
 
 #[tokio::test]
 async fn media_that_the_agent_does_not_take_fails_the_turn() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let content = Content::from("Look").with(Media::inline("image/png", b"png"));
     let error = end(&pair.chat.chat(content).unwrap()).await.error.unwrap();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
@@ -116,7 +116,7 @@ async fn media_that_the_agent_does_not_take_fails_the_turn() {
 
 #[tokio::test]
 async fn a_trigger_waits_for_the_end_of_the_turn() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let (_turn, prompt) = pair.begin("Hi").await;
     pair.chat.send_trigger("The build broke".into()).await.unwrap();
     pair.agent.end_turn(&prompt, "end_turn").await;
@@ -127,7 +127,7 @@ async fn a_trigger_waits_for_the_end_of_the_turn() {
 
 #[tokio::test]
 async fn what_comes_late_from_a_cancelled_turn_stays_out_of_the_next() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let (mut turn, prompt) = pair.begin("Count").await;
     pair.agent.say("a", "One").await;
     report(&mut pair.agent, "1", "in_progress").await;
@@ -152,7 +152,7 @@ async fn restart(agent: &mut Scripted) {
 
 #[tokio::test]
 async fn an_agent_that_never_honours_a_cancel_is_replaced() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let (first, (turn, _)) = (pair.pid(), pair.begin("Count").await);
     turn.cancel();
     assert_eq!(outline(turn).await, ["Cancelled"]);
@@ -174,7 +174,7 @@ async fn an_agent_that_never_honours_a_cancel_is_replaced() {
 
 #[tokio::test]
 async fn an_agent_that_dies_fails_its_turn_and_is_resumed_in_the_next() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let (mut turn, _) = pair.begin("Count").await;
     pair.agent.say("a", "One").await;
     until(&mut turn, "One").await;
@@ -189,7 +189,7 @@ async fn an_agent_that_dies_fails_its_turn_and_is_resumed_in_the_next() {
 
 #[tokio::test]
 async fn a_shutdown_in_a_turn_leaves_no_process() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     let (turn, _) = pair.begin("Hi").await;
     assert!(!members(pair.pid()).await.is_empty());
     soon(pair.chat.shutdown()).await.unwrap();
@@ -199,7 +199,7 @@ async fn a_shutdown_in_a_turn_leaves_no_process() {
 
 #[tokio::test]
 async fn a_drop_leaves_no_process() {
-    let mut pair = Pair::new(GeminiConfig::new()).await;
+    let mut pair = Pair::new(Config::new()).await;
     pair.assert_next_turn_works().await;
     let group = pair.pid();
     assert!(!members(group).await.is_empty());

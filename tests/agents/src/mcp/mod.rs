@@ -16,7 +16,7 @@ use tokio::{
     process::{Child, Command},
 };
 use turnkeep::{
-    Agent, GeminiConfig, Rule, StepKind, ToolStatus, Turn, TurnStatus,
+    Agent, Config, Rule, StepKind, ToolStatus, Turn, TurnStatus,
     mcp::{self, Server, Toolbox},
 };
 
@@ -52,15 +52,11 @@ impl Chat {
         Self::open("lab", server, |config| config.rule("lab_*", Rule::Allow)).await
     }
 
-    async fn open(
-        name: &str,
-        server: Server,
-        set: impl FnOnce(GeminiConfig) -> GeminiConfig,
-    ) -> Self {
+    async fn open(name: &str, server: Server, set: impl FnOnce(Config) -> Config) -> Self {
         let mock = Mock::new();
         let api = mock.serve().await;
         let toolbox = soon(mcp::connect([(name, server)])).await.unwrap();
-        let config = toolbox.add_to(GeminiConfig::new().api_key("key").base_url(api.url()));
+        let config = toolbox.add_to(Config::new().api_key("key").base_url(api.url()));
         Self { agent: turnkeep::open(set(config)).await.unwrap(), mock, toolbox, _api: api }
     }
 

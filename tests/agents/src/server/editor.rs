@@ -10,7 +10,7 @@ use tokio::{
     sync::oneshot,
     task::JoinHandle,
 };
-use turnkeep::{FileStore, GeminiConfig, acp::Server};
+use turnkeep::{Config, FileStore, acp::Server};
 
 use crate::support::{Peers, Schema, Side, soon};
 
@@ -29,15 +29,15 @@ impl World {
         Self { api: mock.serve().await, mock, store, folder }
     }
 
-    pub fn server(&self, set: fn(GeminiConfig) -> GeminiConfig) -> Server {
-        let config = GeminiConfig::new().api_key("key").base_url(self.api.url());
+    pub fn server(&self, set: fn(Config) -> Config) -> Server {
+        let config = Config::new().api_key("key").base_url(self.api.url());
         Server::new(self.store.clone(), move |cwd| {
             Ok(set(config.clone().system(cwd.to_string_lossy())))
         })
     }
 
     /// An editor with one new session.
-    pub async fn editor(&self, set: fn(GeminiConfig) -> GeminiConfig) -> (Editor<'_>, Value) {
+    pub async fn editor(&self, set: fn(Config) -> Config) -> (Editor<'_>, Value) {
         let mut editor = Editor::start(self, self.server(set)).await;
         let session = editor.new_session(json!([])).await;
         (editor, session)

@@ -8,12 +8,12 @@ mod tools;
 
 use mock_gemini::Reply;
 use serde_json::{Value, json};
-use turnkeep::{GeminiConfig, Rule, Tool};
+use turnkeep::{Config, Rule, Tool};
 
 use self::editor::{Editor, World};
 
 /// Adds the tool `book`, which a person must approve.
-fn booking(config: GeminiConfig) -> GeminiConfig {
+fn booking(config: Config) -> Config {
     let book = Tool::new("book", "Book a table", json!({"type": "object"}), |_, _| async {
         Ok("Booked.")
     });

@@ -120,7 +120,7 @@ async fn the_judge_does_not_take_an_attached_file_for_the_user() {
 #[tokio::test]
 async fn a_tool_s_diff_stays_with_its_result() {
     let world = World::new().await;
-    let edit = |config: GeminiConfig| {
+    let edit = |config: Config| {
         config.tool(Tool::new("edit", "Edit", json!({"type": "object"}), |_, context| async move {
             context.diff(Diff::new("/a.txt", None, "new".into()));
             Ok("Saved.")

@@ -20,7 +20,7 @@ async fn it_speaks_version_1_and_offers_what_it_has() {
 #[tokio::test]
 async fn a_missing_key_asks_for_authentication() {
     let world = World::new().await;
-    let server = Server::new(world.store.clone(), |_| Ok(GeminiConfig::new()));
+    let server = Server::new(world.store.clone(), |_| Ok(Config::new()));
     let mut editor = Editor::start(&world, server).await;
 
     let response =

@@ -3,14 +3,14 @@
 use super::support::*;
 
 #[track_caller]
-fn assert_rejected(config: GeminiConfig, place: &str, words: &str) {
+fn assert_rejected(config: Config, place: &str, words: &str) {
     let error = config.check().expect_err(words);
     assert_eq!(error.kind(), ErrorKind::Config);
     assert!(error.message().starts_with(&format!("{place}: ")), "not at {place}: {error}");
     assert_has(error.message(), words);
 }
 
-fn base() -> GeminiConfig {
+fn base() -> Config {
     config().tool(echo()).decisions(questions().question("plain", choice()))
 }
 

@@ -2,7 +2,7 @@
 
 use super::support::*;
 
-fn desk() -> GeminiConfig {
+fn desk() -> Config {
     let flow = Flow::new()
         .stage(
             Stage::new("search")

@@ -3,7 +3,7 @@
 use super::support::*;
 
 /// Has the judge read every message as it arrives.
-fn listening(decisions: Decisions) -> GeminiConfig {
+fn listening(decisions: Decisions) -> Config {
     config().decisions(decisions.question("so", boolean()).standing(["so"]))
 }
 

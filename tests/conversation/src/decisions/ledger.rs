@@ -12,7 +12,7 @@ async fn agree(chat: &Chat) {
 }
 
 /// `book` needs consent, and takes a minute whatever it is told.
-fn slow_booking(log: &Log) -> GeminiConfig {
+fn slow_booking(log: &Log) -> Config {
     let log = log.clone();
     let book = tool("book", move |_, context| {
         log.push("book");

@@ -5,7 +5,7 @@ use super::support::*;
 const SMALL: &str = "gemini-flash-lite-latest";
 
 /// Routes to the small model, at the level that the prompt names.
-fn routed() -> GeminiConfig {
+fn routed() -> Config {
     config().tool(echo()).router(async |prompt| match &*prompt.content.text() {
         "panic" => panic!("oops"),
         "hang" => std::future::pending().await,

@@ -4,7 +4,7 @@ use turnkeep::spec::AgentSpec;
 
 use super::support::*;
 
-fn load(json: Value) -> Result<GeminiConfig, BoxError> {
+fn load(json: Value) -> Result<Config, BoxError> {
     let spec: AgentSpec = serde_json::from_value(json)?;
     let config =
         spec.apply(config(), |name, tool| tool.tool(name, async |_, _| Ok(json!("ok"))))?;

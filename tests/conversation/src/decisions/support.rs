@@ -20,10 +20,7 @@ pub fn book(log: &Log) -> Tool {
 }
 
 /// Runs `scenario` with a `book` that needs consent, and the log of its bookings.
-pub fn run_booking(
-    config: GeminiConfig,
-    scenario: impl AsyncFnOnce(&mut Chat, Log) + Send + 'static,
-) {
+pub fn run_booking(config: Config, scenario: impl AsyncFnOnce(&mut Chat, Log) + Send + 'static) {
     let log = Log::default();
     run_with(config.tool(book(&log).when(confirmed())), async |chat| scenario(chat, log).await);
 }

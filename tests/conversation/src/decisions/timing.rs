@@ -2,7 +2,7 @@
 
 use super::support::*;
 
-fn guarded() -> GeminiConfig {
+fn guarded() -> Config {
     let log = Log::default();
     config()
         .decisions(questions())

@@ -3,7 +3,7 @@
 use futures_util::{TryStreamExt, stream};
 use mock_gemini::Mock;
 use turnkeep::{
-    Agent, BoxError, GeminiConfig, GeminiConnection, Retry, Tool, async_trait,
+    Agent, BoxError, Config, GeminiConnection, Retry, Tool, async_trait,
     host::{Http, HttpRequest, HttpResponse},
 };
 
@@ -14,8 +14,8 @@ const BASE_URL: &str = "http://localhost";
 pub async fn open(mock: &Mock, tools: impl Iterator<Item = Tool>, seed: Option<u64>) -> Agent {
     let host = turnkeep::host().unwrap().with_http(InProcess { mock: mock.clone(), seed });
     let config =
-        GeminiConfig::new().api_key("test-key").base_url(BASE_URL).retry(Retry::new().attempts(1));
-    let config = tools.fold(config, GeminiConfig::tool);
+        Config::new().api_key("test-key").base_url(BASE_URL).retry(Retry::new().attempts(1));
+    let config = tools.fold(config, Config::tool);
     Agent::new(GeminiConnection::open(host, config).await.unwrap())
 }
 

@@ -12,7 +12,7 @@ pub struct Chat {
     pub store: TestStore,
     pub host: Host,
     /// What the conversation was opened with.
-    pub config: GeminiConfig,
+    pub config: Config,
     pub connection: GeminiConnection,
     agent: Agent,
 }
@@ -20,7 +20,7 @@ pub struct Chat {
 impl Chat {
     pub const ID: &str = "test";
 
-    pub(super) async fn new(mock: Mock, host: Host, config: GeminiConfig) -> Self {
+    pub(super) async fn new(mock: Mock, host: Host, config: Config) -> Self {
         let store = TestStore::default();
         let config = config.id(Self::ID).store(store.clone());
         let connection = GeminiConnection::open(host.clone(), config.clone()).await.unwrap();
@@ -79,7 +79,7 @@ impl Chat {
     }
 
     /// Opens another conversation on the same mock.
-    pub async fn open(&self, config: GeminiConfig) -> Result<Agent> {
+    pub async fn open(&self, config: Config) -> Result<Agent> {
         GeminiConnection::open(self.host.clone(), config).await.map(Agent::new)
     }
 

@@ -32,8 +32,8 @@ pub const KEY: &str = "AIza-test-secret";
 pub const BASE_URL: &str = "http://mock.invalid";
 
 /// The settings that scenarios start from. The fixture adds the base URL, an id and a store.
-pub fn config() -> GeminiConfig {
-    GeminiConfig::new().api_key(KEY)
+pub fn config() -> Config {
+    Config::new().api_key(KEY)
 }
 
 pub const fn secs(seconds: u64) -> Duration {
@@ -54,7 +54,7 @@ pub fn run(scenario: impl Scenario) {
 }
 
 /// Runs `scenario` in process, on a clock that jumps to the next deadline.
-pub fn run_with(config: GeminiConfig, scenario: impl Scenario) {
+pub fn run_with(config: Config, scenario: impl Scenario) {
     bounded(true, async || {
         let mock = Mock::new();
         let host = host().unwrap().with_http(InProcess(mock.clone()));
@@ -65,7 +65,7 @@ pub fn run_with(config: GeminiConfig, scenario: impl Scenario) {
 }
 
 /// Runs `scenario` over a loopback socket, on the real clock.
-pub fn run_over_socket(config: GeminiConfig, scenario: impl Scenario) {
+pub fn run_over_socket(config: Config, scenario: impl Scenario) {
     bounded(false, async || {
         let mock = Mock::new();
         let server = mock.serve().await;

@@ -9,7 +9,7 @@ use std::path::{self, Path, PathBuf};
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
-use turnkeep::{Error, ErrorKind, GeminiConfig, Result, spec::AgentSpec};
+use turnkeep::{Config, Error, ErrorKind, Result, spec::AgentSpec};
 
 use self::document::{Document, Format};
 use crate::{
@@ -54,7 +54,7 @@ impl AgentFile {
     }
 
     /// Lays the file over `config`. Its commands run in `cwd`.
-    pub fn apply(&self, config: GeminiConfig, cwd: Option<&Path>) -> Result<GeminiConfig> {
+    pub fn apply(&self, config: Config, cwd: Option<&Path>) -> Result<Config> {
         self.spec.clone().apply(config, |name, spec| command::tool(name, spec, &self.folder, cwd))
     }
 
@@ -63,7 +63,7 @@ impl AgentFile {
         let spec = read(&portable.into())?;
         let file = Self { spec, folder: folder.into(), summary: summary::of(root) };
         // Over the defaults, so that the file is not blamed for a flag or a variable.
-        file.apply(GeminiConfig::new(), None)?.check()?;
+        file.apply(Config::new(), None)?.check()?;
         Ok(file)
     }
 }

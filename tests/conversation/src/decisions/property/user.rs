@@ -12,7 +12,7 @@ const MOVES: usize = 8;
 pub struct User {
     peers: Peers,
     host: Host,
-    config: GeminiConfig,
+    config: Config,
     store: TestStore,
     agent: Agent,
 }
@@ -170,7 +170,7 @@ impl User {
 }
 
 /// Opens a conversation that finds `bytes` in a slow store of its own.
-async fn open(host: &Host, config: &GeminiConfig, bytes: &[u8]) -> (TestStore, Agent) {
+async fn open(host: &Host, config: &Config, bytes: &[u8]) -> (TestStore, Agent) {
     let store = TestStore::default();
     store.replace(Chat::ID, None, bytes).await.unwrap();
     store.slow_down(millis(5));
