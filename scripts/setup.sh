@@ -7,12 +7,32 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 target=${CARGO_TARGET_DIR:-$root/target}
 wasm_target=wasm32-unknown-unknown
-toolchain=${XDG_CACHE_HOME:-$HOME/.cache}/turnkeep/toolchain
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/turnkeep
+toolchain=$cache/toolchain
 export PATH=$root/node_modules/.bin:$PATH
 
 say() { printf '== %s\n' "$*" >&2; }
 fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
 has() { command -v "$1" >/dev/null; }
+can_apt() { has apt-get && ((EUID == 0)); }
+
+apt_install() {
+  say "Installing $1"
+  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$1"; } >&2
+}
+
+conda_install() {
+  micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
+# Installs the locked packages of the folder $1, unless they are there already.
+npm_install() {
+  # npm writes this file last, so it also tells of an install that was cut short.
+  if [[ ! $1/node_modules/.package-lock.json -nt $1/package-lock.json ]]; then
+    say "Installing the npm packages of $1"
+    (cd "$1" && npm ci --ignore-scripts >&2)
+  fi
+}
 
 need_rust() {
   has cargo || fail "Rust is missing; install it from https://rustup.rs"
@@ -25,11 +45,42 @@ need_node_modules() {
   IFS=. read -r major minor _ <<<"$(node -p process.versions.node)"
   ((major > 22 || (major == 22 && minor >= 12) || (major == 20 && minor >= 19))) ||
     fail "Node.js $(node --version) is too old; $advice"
-  # npm writes this file last, so it also tells of an install that was cut short.
-  if [[ ! node_modules/.package-lock.json -nt package-lock.json ]]; then
-    say "Installing the npm packages"
-    npm ci --ignore-scripts >&2
+  npm_install "$root"
+}
+
+runs_peers() {
+  "$1" -e 'const [a, b] = process.versions.node.split("."); process.exit(a > 22 || (a == 22 && b >= 13) ? 0 : 1)' 2>/dev/null
+}
+
+# Installs the real agents and clients that the tests drive, and sets `peers_path` to a PATH whose
+# Node can run them.
+need_peers() {
+  peers_path=$PATH
+  if ! runs_peers node; then
+    if ! runs_peers "$cache/node/bin/node"; then
+      has micromamba || fail "the real agents in tests/peers need Node.js 22.13 or later;" \
+        "install it from https://nodejs.org, or install micromamba and run this again"
+      say "Installing Node.js 24 from conda-forge into $cache/node"
+      conda_install "$cache/node" nodejs=24
+    fi
+    peers_path=$cache/node/bin:$PATH
   fi
+  export TURNKEEP_PEERS=$root/tests/peers
+  PATH=$peers_path npm_install "$TURNKEEP_PEERS"
+}
+
+# Runs a command with no network but loopback, so that no real agent can call home.
+on_loopback_only() {
+  if has unshare && ! has ip && can_apt; then apt_install iproute2; fi
+  local flags
+  for flags in -n -rn; do
+    if unshare $flags ip link set lo up 2>/dev/null; then
+      unshare $flags sh -c 'ip link set lo up && exec "$@"' sh "$@"
+      return
+    fi
+  done
+  say "No network namespace can be made here; the agents are kept offline by their settings alone"
+  "$@"
 }
 
 has_wasm_target() {
@@ -48,8 +99,7 @@ need_wasm_toolchain() {
     has micromamba || fail "Rust's wasm target is missing; run \`rustup target add $wasm_target\`," \
       "or install micromamba (https://mamba.readthedocs.io) and run this again"
     say "Installing a Rust that has it from conda-forge into $toolchain"
-    micromamba create --yes --quiet --prefix "$toolchain" --override-channels --channel conda-forge \
-      rust=1.96.0 rust-std-$wasm_target=1.96.0 >&2
+    conda_install "$toolchain" rust=1.96.0 rust-std-$wasm_target=1.96.0
   fi
   wasm_path=$toolchain/bin:$PATH
 }
@@ -74,10 +124,7 @@ find_chromium() {
 
 # Exports CHROMIUM, the browser that the tests drive.
 need_chromium() {
-  if [[ -z ${CHROMIUM:-} ]] && ! find_chromium >/dev/null && has apt-get && ((EUID == 0)); then
-    say "Installing Chromium"
-    { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y chromium; } >&2
-  fi
+  if [[ -z ${CHROMIUM:-} ]] && ! find_chromium >/dev/null && can_apt; then apt_install chromium; fi
   CHROMIUM=${CHROMIUM:-$(find_chromium)} ||
     fail "install Chromium or Chrome (on Debian: sudo apt-get install chromium), or set CHROMIUM to its path"
   export CHROMIUM

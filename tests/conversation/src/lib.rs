@@ -25,4 +25,5 @@ mod tools;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/decisions.md")]
+#[doc = include_str!("../../../docs/agents.md")]
 mod manual {}
