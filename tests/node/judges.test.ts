@@ -49,7 +49,7 @@ test('a function judges, given the lines, their text and the questions', async (
 
 const faults: [string, object, number, string][] = [
   ['down', { apiError: { status: 503, message: 'Busy' } }, 60_000, 'unavailable'],
-  ['slow', { noul: 0.99, hangHeaders: true }, 1000, 'did not answer in 1000 ms'],
+  ['slow', { noul: 0.99, hangHeaders: true }, 1000, 'did not answer in 1 s'],
 ];
 for (const [fault, reply, timeoutMs, words] of faults) {
   test(`nothing runs while the judge is ${fault}, also under not`, async ({ mock, open }) => {
