@@ -34,6 +34,8 @@ mod tools;
 #[cfg(feature = "typescript")]
 #[doc(hidden)]
 pub mod typescript;
+#[doc(hidden)]
+pub mod view;
 
 /// For implementing this crate's async traits.
 pub use async_trait::async_trait;

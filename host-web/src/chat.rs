@@ -2,13 +2,14 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use js_sys::Promise;
-use turnkeep_core::{Agent, IfBusy, Result};
+use turnkeep_core::{Agent, IfBusy, Result, view::View};
 use wasm_bindgen::prelude::*;
 
 use crate::{
     js::{self, Thrown, from_json, to_json},
     state::RawState,
     steps::{RawSteps, RawTurn},
+    view::RawView,
 };
 
 /// An [`Agent`]. No method takes `&mut self`, so any of them may be called from inside another.
@@ -78,6 +79,10 @@ impl RawChat {
 
     pub fn transcript(&self) -> String {
         to_json(&self.0.transcript())
+    }
+
+    pub fn view(&self) -> RawView {
+        RawView(View::new(&self.0))
     }
 
     pub fn usage(&self) -> String {

@@ -19,3 +19,4 @@ mod state;
 mod steps;
 mod store;
 mod tools;
+mod view;

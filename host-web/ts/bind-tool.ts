@@ -1,13 +1,13 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { Chat } from './chat.js';
 import { check } from './check.js';
 import { toMedia } from './content.js';
 import { describe, TurnkeepError } from './error.js';
 import type { RawToolContext } from './generated/binding.js';
 import { stringify, toJson } from './json.js';
+import type { StandardJsonSchema, StandardSchema } from './standard-schema.js';
 import type { Tool, ToolContext } from './tool.js';
 
-type Standard = StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
+type Standard = StandardSchema['~standard'] & Partial<StandardJsonSchema['~standard']>;
 
 const REMEMBERED_CALLS = 256;
 

@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import { check, checkKeys } from './check.js';
 import { type Content, toParts } from './content.js';
 import { TurnkeepError } from './error.js';
@@ -14,6 +16,7 @@ import { toJson } from './json.js';
 import { State } from './state.js';
 import { subscription } from './steps.js';
 import { Turn } from './turn.js';
+import { type View, view } from './view.js';
 
 /** How a message is sent. */
 export interface SendOptions {
@@ -29,6 +32,16 @@ export type Outcome = { output: unknown } | { error: string };
 /** One open conversation. Tools, hooks and subscribers may call any of its methods. */
 export class Chat {
   readonly #raw: RawChat;
+  #view: View | undefined;
+
+  /** Closes the chat at the end of an `await using` block. */
+  declare [Symbol.asyncDispose]: () => Promise<void>;
+
+  static {
+    // Where the symbol is missing, esbuild and Babel look for this one.
+    const key: symbol = Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose');
+    Object.assign(Chat.prototype, { [key]: Chat.prototype.close });
+  }
 
   /** @internal */
   constructor(raw: RawChat) {
@@ -99,6 +112,12 @@ export class Chat {
   /** The chat so far, oldest first, including the reply that is streaming. */
   transcript(): TranscriptEntry[] {
     return JSON.parse(this.#raw.transcript());
+  }
+
+  /** The conversation as a screen shows it, live. Every call gives the same object. */
+  view(): View {
+    this.#view ??= view(this.#raw.view());
+    return this.#view;
   }
 
   /** The tokens used by all finished turns and compactions, and the size of the context now. */

@@ -1,55 +1,19 @@
-export type { Chat, Outcome, SendOptions } from './chat.js';
-export { type Attachment, attachment, type Content } from './content.js';
-export type { DecisionScope, Decisions, Round } from './decisions.js';
-export { TurnkeepError } from './error.js';
-export type {
-  Citations,
-  DecisionReport,
-  DecisionSpec,
-  ErrorInfo,
-  ErrorKind,
-  Flow,
-  JsonValue,
-  Judgement,
-  Line,
-  Media,
-  Overrides,
-  PermissionRequest,
-  Prompt,
-  Role,
-  Ruling,
-  Stage,
-  Step,
-  ThinkingLevel,
-  ToolCall,
-  ToolResult,
-  ToolStatus,
-  TranscriptEntry,
-  TranscriptToolCall,
-  TurnEnd,
-  TurnStatus,
-  UnsettledCall,
-  Usage,
-} from './generated/types.js';
-export {
-  all,
-  any,
-  argEq,
-  calledOk,
-  confirmed,
-  decided,
-  eq,
-  type Guard,
-  isSet,
-  not,
-  type Rule,
-} from './guards.js';
-export type { Answer, DecisionModel, DecisionRequest, JudgeOptions, Question } from './judge.js';
-export { openChat, openDecisions, readTranscript } from './open.js';
-export type { ChatOptions, DecisionsOptions, Hooks, Verdict } from './options.js';
-export type { State } from './state.js';
-export { indexedDbStore } from './stores/indexed-db.js';
-export { memoryStore } from './stores/memory.js';
-export type { Lease, Store, Stored } from './stores/store.js';
-export type { Tool, ToolContext } from './tool.js';
-export type { Turn, TurnEndStep } from './turn.js';
+// The entry `turnkeep`, which finds the wasm file beside itself.
+
+import { findWasmWith } from './wasm.js';
+
+export * from './api.js';
+
+/** The little of Node's `process` that is needed. An `import` of `node:fs` would upset bundlers. */
+interface NodeGlobals {
+  process?: {
+    getBuiltinModule?(id: 'node:fs/promises'): { readFile(url: URL): Promise<BufferSource> };
+  };
+}
+
+findWasmWith(() => {
+  // Bundlers know this very expression, and copy the file.
+  const url = new URL('./generated/binding_bg.wasm', import.meta.url);
+  const files = (globalThis as NodeGlobals).process?.getBuiltinModule?.('node:fs/promises');
+  return files && url.protocol === 'file:' ? files.readFile(url) : fetch(url);
+});

@@ -1,7 +1,7 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import type { Chat } from './chat.js';
 import type { Attachment } from './content.js';
 import type { Diff, JsonValue, ToolSpec } from './generated/types.js';
+import type { OutputOf, StandardJsonSchema, StandardSchema } from './standard-schema.js';
 import type { State } from './state.js';
 
 /** A function that the model may call. `Schema` is the type of its `parameters`. */
@@ -20,11 +20,9 @@ export interface Tool<Schema = unknown> extends Omit<ToolSpec, 'parameters'> {
   run(args: Args<Schema>, context: ToolContext): unknown;
 }
 
-type ParametersFor<Schema> = Schema extends StandardSchemaV1 ? StandardJSONSchemaV1 : object;
+type ParametersFor<Schema> = Schema extends StandardSchema ? StandardJsonSchema : object;
 
-type Args<Schema> = Schema extends StandardSchemaV1
-  ? StandardSchemaV1.InferOutput<Schema>
-  : Record<string, JsonValue>;
+type Args<Schema> = Schema extends StandardSchema ? OutputOf<Schema> : Record<string, JsonValue>;
 
 /** What a running tool can reach. */
 export interface ToolContext {

@@ -104,8 +104,13 @@ pub struct TranscriptToolCall {
 
 impl History {
     pub fn transcript(&self) -> Vec<TranscriptEntry> {
+        self.transcript_from(0)
+    }
+
+    /// The entries from item `first` on, which is 0 or the start of a turn.
+    pub fn transcript_from(&self, first: usize) -> Vec<TranscriptEntry> {
         let mut page = Page::default();
-        for item in &self.items {
+        for item in &self.items[first..] {
             match &item.kind {
                 ItemKind::Start { at, .. } => (page.turn, page.at) = (item.turn, *at),
                 ItemKind::User(content) => {

@@ -164,7 +164,9 @@ impl ActiveTurn {
         };
         let new_message = self.session.open_question();
         self.session.emit(StepKind::Permission(request.clone()));
-        match new_message.guard(handler.call(request)).await {
+        let answer = new_message.guard(handler.call(request)).await;
+        self.session.close_question();
+        match answer {
             Some(Ok(verdict)) => verdict.into_result(),
             Some(Err(error)) => Err(format!("asking for approval failed: {error}")),
             None => Err("the user sent a new message instead of approving it.".into()),

@@ -27,6 +27,8 @@ pub(crate) struct Journal {
     store: Option<Arc<dyn Store>>,
     inner: Mutex<Inner>,
     written: Event,
+    /// Fires when a [view](crate::view) may have something new to show.
+    pub news: Event,
 }
 
 #[derive(Default)]
@@ -35,6 +37,8 @@ struct Inner {
     bytes: Vec<u8>,
     /// Rises whenever entry ids or the thread stop meaning what they did.
     epoch: u64,
+    /// Counts the entries that can change how an earlier turn reads.
+    amendments: u64,
     closed: bool,
     lease: Option<Box<dyn Lease>>,
     copy: StoredCopy,
@@ -87,8 +91,8 @@ impl Journal {
         if let Some(store) = &store {
             inner.lease = Some(store.lease(&id).await?);
         }
-        let journal =
-            Arc::new(Self { id, host, store, inner: Mutex::new(inner), written: Event::new() });
+        let (written, news) = (Event::new(), Event::new());
+        let journal = Arc::new(Self { id, host, store, inner: Mutex::new(inner), written, news });
         if let Err(error) = journal.load(initial).await {
             journal.release().await;
             return Err(error);
@@ -127,6 +131,13 @@ impl Journal {
 
     pub fn read<T>(&self, read: impl FnOnce(&History) -> T) -> T {
         read(&lock(&self.inner).history)
+    }
+
+    /// Reads the history with a number that rises whenever the transcript may have changed before
+    /// its latest turn.
+    pub fn read_edition<T>(&self, read: impl FnOnce(&History, u64) -> T) -> T {
+        let inner = lock(&self.inner);
+        read(&inner.history, inner.epoch + inner.amendments)
     }
 
     pub fn bytes(&self) -> Vec<u8> {
@@ -241,6 +252,7 @@ impl Journal {
     pub async fn close(self: &Arc<Self>) -> Result<()> {
         let saved = self.flush().await;
         let was_closed = mem::replace(&mut lock(&self.inner).closed, true);
+        self.news.notify(usize::MAX);
         // What was recorded during the first flush is still on its way.
         let saved = if saved.is_ok() { self.flush().await } else { saved };
         self.release().await;
@@ -255,6 +267,7 @@ impl Journal {
     }
 
     fn changed(self: &Arc<Self>, inner: &mut Inner) {
+        self.news.notify(usize::MAX);
         let Some(store) = self.store.clone().filter(|_| !inner.closed) else { return };
         inner.copy.changes += 1;
         if !mem::replace(&mut inner.copy.is_writing, true) {
@@ -319,8 +332,10 @@ impl Journal {
 
 impl Inner {
     fn record(&mut self, entry: Entry) {
-        if matches!(entry, Entry::Rewind { .. }) {
-            self.epoch += 1;
+        match entry {
+            Entry::Rewind { .. } => self.epoch += 1,
+            Entry::Settled { .. } | Entry::Repair { .. } => self.amendments += 1,
+            _ => {}
         }
         format::append(&mut self.bytes, &entry);
         self.history.apply(entry);

@@ -39,6 +39,7 @@ use crate::{
     store::Store,
     sync::{catch_panic, lock},
     tools::{gate::Gate, hooks::Hooks},
+    view::Waiting,
 };
 
 /// The backend's share of a conversation.
@@ -84,6 +85,7 @@ pub(crate) struct Setup {
 pub struct Session {
     pub(crate) setup: Arc<Setup>,
     pub(crate) journal: Arc<Journal>,
+    pub(crate) waiting: Mutex<Waiting>,
     control: Mutex<Control>,
     subscribers: Mutex<Subscribers>,
     is_idle: AtomicBool,
@@ -105,6 +107,7 @@ impl Session {
         let session = Arc::new(Self {
             setup,
             journal,
+            waiting: Mutex::default(),
             control: Mutex::default(),
             subscribers: Mutex::default(),
             is_idle: AtomicBool::new(true),
@@ -135,7 +138,15 @@ impl Session {
     }
 
     pub(crate) fn emit(&self, kind: StepKind) {
+        lock(&self.waiting).follow(&kind, &self.setup.host);
         lock(&self.subscribers).emit(kind);
+        self.journal.news.notify(usize::MAX);
+    }
+
+    /// No step tells of a person's answer, and the call's result may be long in coming.
+    fn close_question(&self) {
+        lock(&self.waiting).permission = None;
+        self.journal.news.notify(usize::MAX);
     }
 
     pub(crate) fn subscribe(&self) -> StepStream {

@@ -2,18 +2,18 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
 use turnkeep_core::{async_trait, store::Lease};
 
-use super::disk;
+use super::{claims, disk};
 
 /// Held on a file of its own, since the history's file is swapped when it is replaced.
 pub(super) struct Lock {
     path: PathBuf,
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -24,13 +24,23 @@ impl Lock {
         loop {
             let file = disk::private_file().create(true).open(&path)?;
             match file.try_lock() {
-                Ok(()) if is_at(&file, &path)? => return Ok(Some(Self { path, _file: file })),
+                Ok(()) if is_at(&file, &path)? => {
+                    return Self { path, file }.unless_claimed(history);
+                }
                 // The last holder removed this file between our open and our lock.
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => return Ok(None),
                 Err(TryLockError::Error(error)) => return Err(error),
             }
         }
+    }
+
+    /// Node cannot see the lock, so each side first shows its process id and then looks for the
+    /// other's. Of two that come at once, at least one gives way.
+    fn unless_claimed(mut self, history: &Path) -> io::Result<Option<Self>> {
+        self.file.set_len(0)?;
+        self.file.write_all(format!("{}\n", std::process::id()).as_bytes())?;
+        Ok((!claims::is_claimed(history)?).then_some(self))
     }
 }
 
@@ -44,7 +54,8 @@ impl Lease for Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // Only tidiness, and only safe where `is_at` can tell. A file left behind means nothing.
+        let _ = self.file.set_len(0);
+        // Only tidiness, and only safe where `is_at` can tell. An empty file means nothing.
         if cfg!(unix) {
             let _ = fs::remove_file(&self.path);
         }

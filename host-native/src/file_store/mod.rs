@@ -1,5 +1,6 @@
 //! Conversations as files in a folder.
 
+mod claims;
 mod disk;
 mod lock;
 mod name;

@@ -1,4 +1,4 @@
-// What the two built-in stores have in common.
+// What the built-in stores have in common.
 
 import { TurnkeepError } from '../error.js';
 

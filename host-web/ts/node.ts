@@ -1,0 +1,3 @@
+// The entry `turnkeep/node`.
+
+export { fileStore } from './stores/files/store.js';
