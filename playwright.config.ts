@@ -1,5 +1,7 @@
 import { defineConfig } from '@playwright/test';
 
+const launchOptions = { executablePath: process.env.CHROMIUM };
+
 // Playwright runs the Node tests too: it reads TypeScript on Node 20, and they share the mock.
 export default defineConfig({
   fullyParallel: true,
@@ -14,7 +16,8 @@ export default defineConfig({
     {
       name: 'browser',
       testDir: 'tests/browser',
-      use: { launchOptions: { executablePath: process.env.CHROMIUM }, timezoneId: 'Europe/Lisbon' },
+      use: { launchOptions, timezoneId: 'Europe/Lisbon' },
     },
+    { name: 'packaging', testDir: 'tests/packaging', use: { launchOptions } },
   ],
 });

@@ -52,19 +52,23 @@ runs_peers() {
   "$1" -e 'const [a, b] = process.versions.node.split("."); process.exit(a > 22 || (a == 22 && b >= 13) ? 0 : 1)' 2>/dev/null
 }
 
-# Installs the real agents and clients that the tests drive, and sets `peers_path` to a PATH whose
-# Node can run them.
-need_peers() {
+# Sets `peers_path` to a PATH whose Node is recent enough for the real agents.
+need_recent_node() {
   peers_path=$PATH
   if ! runs_peers node; then
     if ! runs_peers "$cache/node/bin/node"; then
-      has micromamba || fail "the real agents in tests/peers need Node.js 22.13 or later;" \
+      has micromamba || fail "the tests need Node.js 22.13 or later;" \
         "install it from https://nodejs.org, or install micromamba and run this again"
       say "Installing Node.js 24 from conda-forge into $cache/node"
       conda_install "$cache/node" nodejs=24
     fi
     peers_path=$cache/node/bin:$PATH
   fi
+}
+
+# Installs the real agents and clients that the tests drive, to be run with `peers_path`.
+need_peers() {
+  need_recent_node
   export TURNKEEP_PEERS=$root/tests/peers
   PATH=$peers_path npm_install "$TURNKEEP_PEERS"
 }

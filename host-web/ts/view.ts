@@ -35,7 +35,7 @@ interface Update {
   status: Omit<Snapshot, 'entries'>;
 }
 
-/** Follows `raw` until its conversation is closed. */
+/** @internal Follows `raw` until its conversation is closed. */
 export function view(raw: RawView): View {
   const subscribers = new Set<{ run: (snapshot: Snapshot) => void; seen: Snapshot }>();
   let snapshot = apply(undefined, JSON.parse(raw.update()));

@@ -161,3 +161,16 @@ test('after 2,000 messages an update costs far less than the transcript', async 
   };
   expect(cost(chat.view().getSnapshot) * 20).toBeLessThan(cost(() => chat.transcript()));
 });
+
+test('a view follows a repair that leaves an earlier message out', async ({ mock, open }) => {
+  await mock.reply({ text: 'Hello' });
+  const chat = await open();
+  const unseen = chat.send({ mimeType: 'application/x-unknown', data: Uint8Array.of(1) });
+  unseen.cancel();
+  await unseen.result;
+  chat.view().subscribe(() => {});
+  await chat.send('Hi').result;
+  const { entries } = chat.view().getSnapshot();
+  expect(entries.map((entry) => entry.role)).toContain('notice');
+  expect(entries).toEqual(chat.transcript());
+});

@@ -1,0 +1,48 @@
+import { readFile } from 'node:fs/promises';
+import { delimiter, join } from 'node:path';
+import { root } from '../support/mock.js';
+import { expect, run, test, tool } from './fixtures.js';
+
+const others = process.env.TURNKEEP_NODES?.split(delimiter).filter(Boolean) ?? [];
+
+for (const node of new Set([process.execPath, ...others])) {
+  test(`a script saves a turn and exits by itself, on ${node}`, async ({ installed, mock }) => {
+    await mock.reply({ text: 'One' }, { text: 'Two' });
+    const args = ['script.js', mock.url, test.info().outputPath('sessions')];
+    expect(await run(installed.folder, node, ...args)).toBe('Hi One');
+    expect(await run(installed.folder, node, ...args)).toBe('Hi One Hi Two');
+  });
+
+  test(`\`await using\` closes a chat, on ${node}`, async ({ installed: { folder }, mock }) => {
+    await mock.reply({ text: 'Hello' });
+    await run(folder, tool('esbuild'), 'using.mts', '--target=node20', '--outfile=using.js');
+    expect(await run(folder, node, 'using.js', mock.url)).toBe('Hello, then closed');
+  });
+}
+
+test('the edge entry runs on a module that it is given', async ({ installed, mock }) => {
+  await mock.reply({ text: 'Hello' });
+  const { folder } = installed;
+  // On the neutral platform a `node:` import does not resolve.
+  const flags = ['--bundle', '--platform=neutral', '--outfile=out/edge.js'];
+  await run(folder, tool('esbuild'), 'edge.js', ...flags);
+  const bundle = await readFile(join(folder, 'out/edge.js'), 'utf8');
+  expect(bundle).not.toMatch(/binding_bg\.wasm|import\.meta|node:/);
+  const output = await run(folder, process.execPath, 'edge-host.js', mock.url);
+  expect(output).toMatch(/call `setWasm` first\nHello$/);
+});
+
+test('the types need nothing else installed', async ({ installed: { folder } }) => {
+  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022'];
+  expect(await run(folder, tool('tsc'), ...flags, 'using.mts')).toBe('');
+});
+
+test('publint finds nothing', async ({ installed: { tarball } }) => {
+  expect(await run(root, tool('publint'), '--strict', tarball)).toContain('All good');
+});
+
+test('attw finds nothing', async ({ installed: { tarball } }) => {
+  // The package is ES modules only, and the wasm file has no types.
+  const flags = ['--profile', 'esm-only', '--exclude-entrypoints', 'turnkeep.wasm'];
+  await run(root, tool('attw'), tarball, '--no-definitely-typed', ...flags);
+});
