@@ -103,3 +103,20 @@ async fn delete_also_removes_the_copy_that_a_crash_left() {
     world.store().delete("a").await.unwrap();
     assert!(world.files("home/sessions").iter().all(|name| name.ends_with(".lock")));
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_claim_by_node_counts_only_while_its_process_runs() {
+    let world = World::new().await;
+    let mut holder =
+        tokio::process::Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
+    std::fs::create_dir_all(world.path("home/sessions/a.claims")).unwrap();
+    for pid in [holder.id().unwrap(), std::process::id()] {
+        world.write(&format!("home/sessions/a.claims/{pid}-1-x"), "");
+    }
+    assert_eq!(world.store().delete("a").await.unwrap_err().kind(), ErrorKind::InUse);
+
+    holder.kill().await.unwrap();
+    world.store().delete("a").await.unwrap();
+    assert!(world.files("home/sessions").is_empty());
+}
