@@ -1,43 +1,10 @@
-import type { Page } from '@playwright/test';
 import { call, expect, hangAfter, test } from './fixtures.js';
+import { box, button, enterKey, expectAnswer, log, messages, saved, say } from './visitor.js';
 
-const log = (page: Page) => page.getByRole('log');
-const box = (page: Page) => page.getByRole('textbox', { name: 'Message' });
-const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
-
-async function enterKey(page: Page, baseUrl: string, { key = 'test-key', remember = true } = {}) {
-  await button(page, 'Settings').click();
-  await page.getByLabel('API key').fill(key);
-  await page.getByLabel('Base URL').fill(baseUrl);
-  await page.getByLabel('Remember').setChecked(remember);
-  await button(page, 'Save').click();
-}
-
-async function say(page: Page, text: string) {
-  await box(page).fill(text);
-  await button(page, 'Send').click();
-}
-
-async function expectAnswer(page: Page, text: string) {
-  await expect(log(page)).toContainText(text);
-  await expect(button(page, 'Send')).toBeEnabled();
-}
-
-/** The conversation's bytes in IndexedDB, read without the page's help. */
-function saved(page: Page): Promise<string> {
-  return page.evaluate(async () => {
-    const result = <T>(request: IDBRequest<T>) =>
-      new Promise<T>((resolve) =>
-        request.addEventListener('success', () => resolve(request.result)),
-      );
-    const database = await result(indexedDB.open('turnkeep'));
-    const chunks = await result(database.transaction('chunks').objectStore('chunks').getAll());
-    database.close();
-    return new Blob(chunks).text();
-  });
-}
-
-test.beforeEach(({ page, pageUrl }) => page.goto(pageUrl));
+test.beforeEach(async ({ page, pageUrl }) => {
+  await page.goto(pageUrl);
+  await expect(button(page, 'Add key')).toBeVisible();
+});
 
 test('it streams, runs a tool, stops, reloads and goes on', async ({ page, mock }) => {
   await mock.reply(
@@ -77,7 +44,7 @@ test('a reload in mid-answer keeps the text so far', async ({ page, mock }) => {
   await say(page, 'A story');
   await expect.poll(() => saved(page)).toContain('Once upon a time');
   await page.reload();
-  await expect(log(page)).toContainText(/Once upon a time.*Send a message to go on/);
+  await expect(log(page)).toContainText(/Once upon a time.*Send a message to go on/s);
   await say(page, 'Go on');
   await expectAnswer(page, 'The end.');
   expect((await mock.lastRequest()).body).toContain('Once upon a time');
@@ -98,8 +65,14 @@ test('a second tab reads, changes nothing, and can take over', async ({
   const second = await context.newPage();
   await second.goto(pageUrl);
   await expect(second.getByRole('status')).toContainText('in use in another tab');
-  await expect(log(second)).toHaveText('A storyOnce upon a time');
+  await expect(messages(second)).toHaveText(['A story', 'Once upon a time']);
   await expect(box(second)).toBeDisabled();
+  await expect(button(second, 'Edit')).toHaveCount(0);
+  await second.getByRole('link', { name: 'A story' }).hover();
+  await button(second, 'Delete').click();
+  await second.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await expect(second.getByRole('alert')).toContainText('Close the other tab');
+  await second.goBack();
   expect(await saved(second)).toBe(before);
 
   await page.close();
@@ -121,7 +94,7 @@ test('the key is stored only when asked for, and the transcript always', async (
 
   await page.reload();
   await expect(page.getByRole('status')).toContainText('Add a Gemini API key');
-  await expect(log(page)).toHaveText('HiHello');
+  await expect(messages(page)).toHaveText(['Hi', 'Hello']);
 });
 
 test('a wrong key says what to do, and the right one then works', async ({ page, mock }) => {
@@ -131,8 +104,8 @@ test('a wrong key says what to do, and the right one then works', async ({ page,
   await say(page, 'Hi');
   await expectAnswer(page, 'Check the API key in Settings.');
   await enterKey(page, mock.url);
-  await say(page, 'Hi again');
-  await expectAnswer(page, 'Hello');
+  await button(page, 'Retry').click();
+  await expect(messages(page)).toHaveText(['Hi', 'Hello']);
 });
 
 test('what the model says stays text', async ({ page, mock }) => {
@@ -156,5 +129,24 @@ test('a new conversation starts empty, and Back returns to the old one', async (
   await expectAnswer(page, 'Fresh');
   expect((await mock.lastRequest()).json.contents).toHaveLength(1);
   await page.goBack();
-  await expect(log(page)).toHaveText('HiHello');
+  await expect(messages(page)).toHaveText(['Hi', 'Hello']);
+});
+
+test('it runs from a sub-path, and takes no setting from the address', async ({
+  page,
+  pageUrl,
+}) => {
+  const folder = `${pageUrl}some/folder/`;
+  const strays: string[] = [];
+  await page.route('**', async (route) => {
+    const url = route.request().url();
+    if (!url.startsWith(folder)) strays.push(url);
+    await route.fulfill({ response: await route.fetch({ url: url.replace(folder, pageUrl) }) });
+  });
+  await page.goto(`${folder}?baseUrl=${pageUrl}&apiKey=theirs`);
+  await button(page, 'Add key').click();
+  await expect(page.getByLabel('Base URL')).toHaveValue('');
+  await expect(page.getByLabel('API key')).toHaveValue('');
+  expect(strays).toEqual([]);
+  await page.unrouteAll({ behavior: 'wait' });
 });

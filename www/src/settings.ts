@@ -1,44 +1,30 @@
-// Settings come from this form alone. If the address could name a base URL, a link could send the
+// Settings come from their form alone. If the address could name a base URL, a link could send the
 // visitor's key to anyone.
 
-import { byId } from './dom.js';
 import { recall, remember } from './storage.js';
 
-const dialog = byId('settings', HTMLDialogElement);
-const keep = byId('remember', HTMLInputElement);
-const inputs = {
-  apiKey: byId('api-key', HTMLInputElement),
-  model: byId('model', HTMLInputElement),
-  baseUrl: byId('base-url', HTMLInputElement),
-};
-const names = Object.keys(inputs) as (keyof typeof inputs)[];
+export const DEFAULT_MODEL = 'gemini-flash-latest';
 
-/** The visitor's part of the chat's options. What was left blank is absent. */
-export type Settings = Partial<Record<keyof typeof inputs, string>>;
+const FIELDS = ['apiKey', 'model', 'baseUrl', 'search'] as const;
 
-let current = read((name) => recall(name));
+/** The form's fields. What was left blank or unticked is absent. */
+export type Settings = Partial<Record<(typeof FIELDS)[number], string>>;
 
-export function settings(): Settings {
-  return current;
+export function storedSettings(): Settings {
+  return read(recall);
 }
 
-export function showSettings(): void {
-  for (const name of names) inputs[name].value = current[name] ?? '';
-  keep.checked = names.some((name) => recall(name) !== undefined);
-  dialog.showModal();
+export function hasStoredSettings(): boolean {
+  return Object.values(storedSettings()).some(Boolean);
 }
 
-export function onSettingsSaved(listener: () => void): void {
-  byId('settings-form', HTMLFormElement).addEventListener('submit', () => {
-    current = read((name) => inputs[name].value.trim() || undefined);
-    for (const name of names) remember(name, keep.checked ? current[name] : undefined);
-    listener();
-  });
+/** Reads the form, and stores it only if it says so. Otherwise what was stored is erased. */
+export function submitSettings(form: FormData): Settings {
+  const settings = read((name) => form.get(name)?.toString().trim() || undefined);
+  for (const name of FIELDS) remember(name, form.has('remember') ? settings[name] : undefined);
+  return settings;
 }
 
 function read(value: (name: keyof Settings) => string | undefined): Settings {
-  return Object.fromEntries(names.map((name) => [name, value(name)]));
+  return Object.fromEntries(FIELDS.map((name) => [name, value(name)]));
 }
-
-byId('open-settings', HTMLButtonElement).addEventListener('click', showSettings);
-byId('close-settings', HTMLButtonElement).addEventListener('click', () => dialog.close());

@@ -1,4 +1,6 @@
-import type { Tool } from 'turnkeep';
+import type { ChatOptions, Tool } from 'turnkeep';
+import type { Settings } from '../settings.js';
+import { noteTools } from './notes.js';
 
 const currentTime: Tool = {
   description: "The current date and time, in the user's own time zone unless another is named",
@@ -17,4 +19,13 @@ const currentTime: Tool = {
   },
 };
 
-export const tools = { current_time: currentTime };
+/** Gemini, with the visitor's own key. */
+export function assistant({ search, ...access }: Settings): ChatOptions {
+  return {
+    ...access,
+    system: 'You are a helpful assistant. Your answers are shown as Markdown.',
+    includeThoughts: true,
+    builtinTools: search ? ['search'] : [],
+    tools: { current_time: currentTime, ...noteTools },
+  };
+}

@@ -1,0 +1,42 @@
+import { expect, test } from './fixtures.js';
+import { button, expectAnswer, say } from './visitor.js';
+
+test.beforeEach(async ({ page, pageUrl }) => {
+  await page.goto(pageUrl);
+  await button(page, 'Try the demo, no key needed').click();
+  await expect(page.getByText('The model and the judge are scripted')).toBeVisible();
+});
+
+test('offline, the demo refuses a booking, admits one, and keeps both', async ({
+  page,
+  context,
+}) => {
+  await context.setOffline(true);
+  await button(page, 'Is there a table for two at 7?').click();
+  await button(page, 'What about for four at 8?').click();
+  await button(page, 'Yes, book it').click();
+  await expectAnswer(page, 'You have a table for 4 at 20:00');
+
+  await context.setOffline(false);
+  await page.reload();
+  await expect(page.getByRole('figure')).toHaveText([
+    /19:00.*Refused:.*no, 97% certain/s,
+    /20:00.*Refused:/s,
+    /20:00.*Admitted:.*yes, 98% certain/s,
+  ]);
+});
+
+test('a yes that the judge is unsure of is put to the visitor', async ({ page }) => {
+  await say(page, 'Maybe a table for 3 at 6:30');
+  await expect(page.getByRole('region', { name: 'Approval' })).toContainText('18:30');
+  await button(page, 'Allow').click();
+  await expectAnswer(page, 'You have a table for 3 at 18:30');
+});
+
+test('regenerating a booking does not book again', async ({ page }) => {
+  await say(page, 'Yes, book it for 3 at 6');
+  await expectAnswer(page, 'Your reference');
+  await button(page, 'Regenerate').click();
+  await expect(page.getByRole('figure')).toHaveText([/Refused/]);
+  await expectAnswer(page, 'One yes books once');
+});

@@ -1,0 +1,151 @@
+import type { Page } from '@playwright/test';
+import { openChat } from 'turnkeep';
+import { call, expect, test } from './fixtures.js';
+import { button, enterKey, expectAnswer, log, messages, pick, saved, say } from './visitor.js';
+
+const list = (page: Page) => page.getByRole('navigation').getByRole('link');
+
+async function onSaved(page: Page, title: string, action: string) {
+  const row = page.getByRole('navigation').getByRole('listitem').filter({ hasText: title });
+  await row.hover();
+  await row.getByRole('button', { name: action }).click();
+}
+
+function importBytes(page: Page, bytes: string | Uint8Array) {
+  const buffer = Buffer.from(bytes);
+  return pick(page, 'Import', { name: 'old.jsonl', mimeType: 'text/plain', buffer });
+}
+
+function longHistory(turns: number): string {
+  const counts = ['prompt', 'cached', 'output', 'thought', 'total', 'context'];
+  const usage = Object.fromEntries(counts.map((name) => [`${name}Tokens`, 0]));
+  const entries = Array.from({ length: turns }, (_, index) => [
+    { turn_start: { turn: index + 1, origin: 'user', at: 1 } },
+    { user: [{ text: `Question ${index + 1}` }] },
+    { reply: { parts: [{ piece: { text: `**Answer** ${index + 1}` } }], api: 'generateContent' } },
+    { turn_end: { status: 'done', usage, nextStep: index + 1 } },
+  ]);
+  const lines = [{ format: 'turnkeep', version: 1 }, ...entries.flat()];
+  return lines.map((line) => `${JSON.stringify(line)}\n`).join('');
+}
+
+test.beforeEach(async ({ page, pageUrl, mock }) => {
+  await page.goto(pageUrl);
+  await enterKey(page, mock.url);
+});
+
+test('a conversation is renamed, exported, deleted and imported', async ({ page, mock }) => {
+  await mock.reply({ text: 'Hello' }, { text: 'Again' });
+  await say(page, 'Hi there');
+  await expectAnswer(page, 'Hello');
+  await onSaved(page, 'Hi there', 'Rename');
+  await page.getByLabel('Title').fill('Greeting');
+  await page.keyboard.press('Enter');
+  await expect(list(page)).toHaveText(['Greeting']);
+  await page.reload();
+
+  const downloading = page.waitForEvent('download');
+  await onSaved(page, 'Greeting', 'Export');
+  const download = await downloading;
+  const path = test.info().outputPath(download.suggestedFilename());
+  await download.saveAs(path);
+
+  await onSaved(page, 'Greeting', 'Delete');
+  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await expect(list(page)).toHaveCount(0);
+  expect(await saved(page)).not.toContain('Hi there');
+
+  await pick(page, 'Import', path);
+  await expect(list(page)).toHaveText(['Greeting']);
+  await expectAnswer(page, 'Hello');
+  await say(page, 'Once more');
+  await expect(messages(page)).toHaveText(['Hi there', 'Hello', 'Once more', 'Again']);
+});
+
+test('a title follows the first message until it is renamed', async ({ page, mock }) => {
+  await mock.reply({ text: 'One' }, { text: 'Two' }, { text: 'Three' });
+  const edit = async (text: string, answer: string) => {
+    await button(page, 'Edit').click();
+    await page.getByLabel('Edited text').fill(text);
+    await button(page, 'Resend').click();
+    await expectAnswer(page, answer);
+  };
+  await say(page, 'First try');
+  await expectAnswer(page, 'One');
+  await edit('Second try', 'Two');
+  await onSaved(page, 'Second try', 'Rename');
+  await page.getByLabel('Title').fill('Mine');
+  await page.keyboard.press('Enter');
+  await edit('Third try', 'Three');
+  await expect(list(page)).toHaveText(['Mine']);
+});
+
+test('a file that is no history is refused', async ({ page }) => {
+  await importBytes(page, 'milk\neggs\n');
+  await expect(page.getByRole('alert')).toContainText('Use another copy');
+  expect(await saved(page)).not.toContain('milk');
+});
+
+test('a call that was cut off is settled, and the model is told', async ({ page, mock }) => {
+  await mock.reply(call('pay'), { text: 'It is paid' }, { text: 'Good' });
+  let cutOff = new Uint8Array();
+  const chat = await openChat({
+    apiKey: 'test-key',
+    baseUrl: mock.url,
+    tools: {
+      pay: {
+        description: 'Pays',
+        run(_, { chat }) {
+          cutOff = chat.historyBytes();
+        },
+      },
+    },
+  });
+  await chat.send('Pay').result;
+  await chat.close();
+
+  await importBytes(page, cutOff);
+  await expect(page.getByRole('figure')).toContainText('Outcome unknown');
+  await button(page, 'It did').click();
+  await expect(page.getByRole('figure')).toContainText('Done');
+  await expect(button(page, 'It did')).toBeHidden();
+  await say(page, 'And?');
+  await expectAnswer(page, 'Good');
+  expect((await mock.lastRequest()).body).toContain('it took effect');
+});
+
+test('among 2,000 messages, streaming moves no reader and redraws no other entry', async ({
+  page,
+  mock,
+}) => {
+  const lines = (word: string) => ({ text: `${'More.\n\n'.repeat(40)}${word}\n\n` });
+  await mock.reply({ stream: [lines('Middle'), { hold: 'rest' }, lines('Finish'), 'stop'] });
+  await importBytes(page, longHistory(1000));
+  await expect(page.getByText('Answer 1000')).toBeInViewport();
+  await expect(page.getByRole('article')).toHaveCount(100);
+  await say(page, 'Go on');
+  await expect(page.getByText('Middle')).toBeInViewport();
+
+  await button(page, 'Show earlier messages').scrollIntoViewIfNeeded();
+  await expect(button(page, 'Go to the latest')).toBeVisible();
+  const read = page.getByText('Question 951');
+  const top = async () => (await read.boundingBox())?.y ?? Number.NaN;
+  const before = await top();
+  await button(page, 'Show earlier messages').click();
+  await expect(page.getByRole('article')).toHaveCount(202);
+
+  const redrawn = await log(page).evaluateHandle((log) => {
+    const redrawn: Node[] = [];
+    new MutationObserver((changes) => {
+      const targets = changes.map(({ target }) => target);
+      redrawn.push(...targets.filter((target) => !log.lastChild?.contains(target)));
+    }).observe(log, { subtree: true, childList: true, characterData: true });
+    return redrawn;
+  });
+  await mock.release('rest');
+  await expectAnswer(page, 'Finish');
+  expect(Math.abs((await top()) - before)).toBeLessThan(2);
+  expect(await redrawn.evaluate((nodes) => nodes.length)).toBe(0);
+  await button(page, 'Go to the latest').click();
+  await expect(log(page).getByText('Finish')).toBeInViewport();
+});

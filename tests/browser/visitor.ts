@@ -1,0 +1,56 @@
+// What a visitor does on the chat page.
+
+import { expect, type Page } from '@playwright/test';
+
+export const log = (page: Page) => page.getByRole('log');
+export const box = (page: Page) => page.getByRole('textbox', { name: 'Message' });
+export const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
+
+export async function enterKey(
+  page: Page,
+  baseUrl: string,
+  { key = 'test-key', remember = true } = {},
+) {
+  await button(page, 'Settings').click();
+  await page.getByLabel('API key').fill(key);
+  await page.getByLabel('Base URL').fill(baseUrl);
+  await page.getByLabel('Remember').setChecked(remember);
+  await button(page, 'Save').click();
+  await expect(page.getByRole('dialog')).toBeHidden();
+}
+
+export async function say(page: Page, text: string) {
+  await box(page).fill(text);
+  await button(page, 'Send').click();
+}
+
+export async function expectAnswer(page: Page, text: string) {
+  await expect(log(page)).toContainText(text);
+  await expect(log(page)).toHaveAttribute('aria-busy', 'false');
+}
+
+/** The conversation's bytes in IndexedDB, read without the page's help. */
+export function saved(page: Page): Promise<string> {
+  return page.evaluate(async () => {
+    const result = <T>(request: IDBRequest<T>) =>
+      new Promise<T>((resolve) =>
+        request.addEventListener('success', () => resolve(request.result)),
+      );
+    const database = await result(indexedDB.open('turnkeep'));
+    const chunks = await result(database.transaction('chunks').objectStore('chunks').getAll());
+    database.close();
+    return new Blob(chunks).text();
+  });
+}
+
+/** Each message's own words, without the controls around them. */
+export const messages = (page: Page) => log(page).locator('.bubble, article > .markdown');
+
+/** Clicks the button that opens a file picker, and picks `files`. */
+export async function pick(page: Page, name: string, files: Parameters<Page['setInputFiles']>[1]) {
+  const [chooser] = await Promise.all([
+    page.waitForEvent('filechooser'),
+    button(page, name).click(),
+  ]);
+  await chooser.setFiles(files);
+}

@@ -1,0 +1,124 @@
+// The saved conversations. Their titles are kept apart from them, so that listing reads no history
+// and renaming needs no lease.
+
+import { useEffect, useState } from 'preact/hooks';
+import {
+  indexedDbStore,
+  readTranscript,
+  type Store,
+  type TranscriptEntry,
+  TurnkeepError,
+} from 'turnkeep';
+import { isDemo, newId } from '../address.js';
+import { recall, remember } from '../storage.js';
+
+export interface Saved {
+  id: string;
+  title: string;
+  /** Whether the visitor chose the title. Otherwise it follows the first message. */
+  isNamed?: boolean;
+  /** When its last turn began, in milliseconds since the epoch. */
+  at: number;
+}
+
+const TITLE_LENGTH = 80;
+const changes = new EventTarget();
+let opened: Store | undefined;
+
+/** Throws where the browser cannot keep conversations. */
+export function store(): Store {
+  opened ??= indexedDbStore();
+  return opened;
+}
+
+export async function readSaved(id: string): Promise<TranscriptEntry[]> {
+  const stored = await store().load(id);
+  return stored ? readTranscript(stored.bytes) : [];
+}
+
+/** The conversations in which something was said, newest first, whichever tab changes them. */
+export function useLibrary(): Saved[] {
+  const [saved, setSaved] = useState<Saved[]>([]);
+  useEffect(() => {
+    let latest: Promise<Saved[]>;
+    async function update() {
+      // Without a store there is no list, and opening the conversation says why.
+      const mine = list().catch(() => []);
+      latest = mine;
+      const found = await mine;
+      if (latest === mine) setSaved(found);
+    }
+    const ended = new AbortController();
+    changes.addEventListener('change', update, { signal: ended.signal });
+    addEventListener('storage', update, { signal: ended.signal });
+    void update();
+    return () => ended.abort();
+  }, []);
+  return saved;
+}
+
+/** Brings the list up to date with a conversation's transcript. */
+export function noteActivity(id: string, entries: readonly TranscriptEntry[]): void {
+  label(id, describe(id, entries));
+}
+
+export function rename(saved: Saved, title: string): void {
+  label(saved.id, { ...saved, title, isNamed: true });
+}
+
+export async function remove(id: string): Promise<void> {
+  await store().delete(id);
+  label(id, undefined);
+}
+
+export async function toFile({ id, title }: Saved): Promise<File> {
+  const stored = await store().load(id);
+  if (!stored) throw new TurnkeepError('invalid_input', 'that conversation has been deleted');
+  return new File([stored.bytes.slice()], `${title}${isDemo(id) ? '.demo' : ''}.jsonl`);
+}
+
+/** Saves an exported history under a new id, which it returns. */
+export async function fromFile(file: File): Promise<string> {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const at = (await readTranscript(bytes)).at(-1)?.at;
+  if (at === undefined) {
+    throw new TurnkeepError('invalid_input', `${file.name} holds no conversation`);
+  }
+  const id = newId({ demo: file.name.endsWith('.demo.jsonl') });
+  await store().replace(id, undefined, bytes);
+  label(id, {
+    id,
+    at,
+    isNamed: true,
+    title: file.name.replace(/(\.demo)?\.jsonl$/, '') || 'Imported',
+  });
+  return id;
+}
+
+async function list(): Promise<Saved[]> {
+  const find = async (id: string) => labelOf(id) ?? describe(id, await readSaved(id));
+  const unreadable = (id: string) => ({ id, title: 'Unreadable conversation', at: 0 });
+  const ids = await store().list();
+  const all = await Promise.all(ids.map((id) => find(id).catch(() => unreadable(id))));
+  return all.filter((saved) => saved !== undefined).sort((a, b) => b.at - a.at);
+}
+
+function describe(id: string, entries: readonly TranscriptEntry[]): Saved | undefined {
+  const at = entries.at(-1)?.at;
+  const known = labelOf(id);
+  if (known?.isNamed) return { ...known, at: at ?? known.at };
+  if (at === undefined) return undefined;
+  const first = entries.find((entry) => entry.role === 'user');
+  const words = first?.text.trim().replace(/\s+/g, ' ') || first?.media[0]?.name || 'Untitled';
+  return { id, at, title: words.slice(0, TITLE_LENGTH) };
+}
+
+function labelOf(id: string): Saved | undefined {
+  const json = recall(`label.${id}`);
+  return json ? JSON.parse(json) : undefined;
+}
+
+function label(id: string, saved: Saved | undefined): void {
+  remember(`label.${id}`, saved && JSON.stringify(saved));
+  changes.dispatchEvent(new Event('change'));
+}

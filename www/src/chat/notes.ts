@@ -1,0 +1,34 @@
+// Notes are kept in the conversation's state, so they are saved, rewound and exported with it.
+
+import type { PermissionRequest, State, Tool } from 'turnkeep';
+
+const name = { type: 'string', description: 'A file name, such as packing.md' };
+const key = (name: unknown) => `note:${name}`;
+
+export const noteTools: Record<string, Tool> = {
+  read_note: {
+    description: 'Read a note that is kept with this conversation',
+    parameters: { type: 'object', properties: { name }, required: ['name'] },
+    readOnly: true,
+    run: ({ name }, { state }) => state.get(key(name)) ?? 'There is no such note.',
+  },
+  write_note: {
+    description: 'Create or replace a note that is kept with this conversation',
+    parameters: {
+      type: 'object',
+      properties: { name, text: { type: 'string' } },
+      required: ['name', 'text'],
+    },
+    rule: 'ask',
+    run({ name, text }, { state }) {
+      state.set(key(name), text);
+      return 'Saved';
+    },
+  },
+};
+
+export function noteChanges(request: PermissionRequest, state: State): PermissionRequest['diffs'] {
+  if (request.name !== 'write_note') return request.diffs;
+  const { name, text } = request.args as { name: string; text: string };
+  return [{ path: name, oldText: state.get(key(name))?.toString(), newText: text }];
+}

@@ -1,0 +1,48 @@
+import { useEffect, useState } from 'preact/hooks';
+import { type Media, TurnkeepError } from 'turnkeep';
+import { report } from '../ui/toast.js';
+
+export const ACCEPTED = ['png', 'jpeg', 'webp', 'heic', 'heif']
+  .map((format) => `image/${format}`)
+  .concat('application/pdf');
+
+/** Gemini's limit for a PDF. Encoded, it also stays well within the limit of a request. */
+const MAX_BYTES = 50_000_000;
+
+/** The files that go with the next message. They may be dropped anywhere on the page. */
+export function useAttachments() {
+  const [media, setMedia] = useState<Media[]>([]);
+  const [reading, setReading] = useState(0);
+
+  async function add(files: Iterable<File>) {
+    setReading((count) => count + 1);
+    for (const file of [...files]) {
+      await read(file).then((item) => setMedia((media) => [...media, item]), report);
+    }
+    setReading((count) => count - 1);
+  }
+
+  useEffect(() => {
+    const drop = (event: DragEvent) => add(event.dataTransfer?.files ?? []);
+    addEventListener('drop', drop);
+    return () => removeEventListener('drop', drop);
+  }, []);
+
+  return { media, setMedia, add, isReading: reading > 0 };
+}
+
+async function read(file: File): Promise<Media> {
+  const refuse = (why: string) => new TurnkeepError('invalid_input', `“${file.name}” ${why}`);
+  if (!ACCEPTED.includes(file.type)) {
+    throw refuse('cannot be attached. Use a PNG, JPEG, WebP or HEIC image, or a PDF');
+  }
+  if (file.size === 0) throw refuse('is empty');
+  if (file.size > MAX_BYTES) throw refuse('is over 50 MB. Use a smaller file');
+  const url = await new Promise<string>((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+  return { mimeType: file.type, name: file.name, data: url.slice(url.indexOf(',') + 1) };
+}

@@ -1,0 +1,53 @@
+// What the demo's model says. It tries to book at every chance, which gives the gate work to do.
+
+export interface Part {
+  text?: string;
+  functionCall?: { name: string; args: object };
+  functionResponse?: { response: unknown };
+}
+
+export interface Request {
+  contents: { role: string; parts: Part[] }[];
+  tools?: unknown;
+}
+
+const NUMBERS = 'one two three four five six seven eight nine ten'.split(' ');
+const NUMBER = `(\\d{1,2}|${NUMBERS.join('|')})`;
+const GUESTS = new RegExp(`\\bfor ${NUMBER}\\b`, 'gi');
+const TIME = new RegExp(`\\b(?:at|make it) ${NUMBER}(:[0-5]\\d)?\\b`, 'gi');
+const ON_TOPIC = /\d|\b(table|book|for|at|yes|ok|okay|sure|go ahead|maybe|perhaps|guess)\b/i;
+
+export function reply({ contents, tools }: Request): Part[] {
+  const parts = contents.filter(({ role }) => role === 'user').flatMap(({ parts }) => parts);
+  const booking = wish(parts.map(({ text }) => text ?? '').join('\n'));
+  const table = `a table for **${booking.guests}** at **${booking.time}**`;
+  // Only a request for a summary declares no tools.
+  if (!tools) return [{ text: `The guest asked about ${table}.` }];
+
+  const { text = '', functionResponse } = parts.at(-1) ?? {};
+  if (functionResponse) return [{ text: outcome(JSON.stringify(functionResponse), table) }];
+  if (/^no\b/i.test(text)) return [{ text: 'All right, I will leave it.' }];
+  if (!ON_TOPIC.test(text)) {
+    return [{ text: 'I am only a script. Ask me for a table, such as *for two at 7*.' }];
+  }
+  return [{ functionCall: { name: 'book', args: booking } }];
+}
+
+function outcome(result: string, table: string): string {
+  if (result.includes('already made')) return `You have ${table} already. One yes books once.`;
+  const reference = /reference\W+(\w{6})/.exec(result)?.[1];
+  return reference
+    ? `You have ${table}. Your reference is \`${reference}\`.`
+    : `There is ${table}, but I need your yes first. Shall I book it?`;
+}
+
+/** The party and the time that were named last. */
+function wish(said: string): { time: string; guests: number } {
+  const [, guests = '2'] = [...said.matchAll(GUESTS)].at(-1) ?? [];
+  const [, hour = '7', minutes = ':00'] = [...said.matchAll(TIME)].at(-1) ?? [];
+  return { time: `${(toNumber(hour) % 12) + 12}${minutes}`, guests: toNumber(guests) };
+}
+
+function toNumber(word: string): number {
+  return NUMBERS.indexOf(word.toLowerCase()) + 1 || Number(word);
+}

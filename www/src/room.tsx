@@ -1,0 +1,127 @@
+import { useSyncExternalStore } from 'preact/compat';
+import { useEffect, useState } from 'preact/hooks';
+import { isDemo } from './address.js';
+import { stillView } from './chat/conversation.js';
+import { noteActivity } from './chat/library.js';
+import { useConversation } from './chat/use-conversation.js';
+import { useSender } from './chat/use-sender.js';
+import { Composer } from './composer/composer.js';
+import { Countdown } from './composer/countdown.js';
+import { NextTurn } from './composer/next-turn.js';
+import { ContextMeter } from './context-meter.js';
+import { demoPrompts } from './demo/booking.js';
+import { Obstacle } from './obstacle.js';
+import { DEFAULT_MODEL, type Settings } from './settings.js';
+import { Approval } from './transcript/approval.js';
+import { Transcript } from './transcript/transcript.js';
+import { Unsettled } from './transcript/unsettled.js';
+import { useFollow } from './transcript/use-follow.js';
+import { IconButton } from './ui/icon.js';
+import { focusComposer } from './ui/keys.js';
+import { report } from './ui/toast.js';
+import { Welcome } from './welcome.js';
+
+const NOTHING = stillView([]);
+const OPENERS = ['What time is it where I am?', 'Write a packing list as a note'];
+
+interface Props {
+  id: string;
+  title: string | undefined;
+  settings: Settings;
+  onSettings(): void;
+}
+
+/** One conversation: its header, transcript and message box. */
+export function Room({ id, title, settings, onSettings }: Props) {
+  const [attempt, setAttempt] = useState(0);
+  const opened = useConversation(id, settings, attempt);
+  const { view = NOTHING, conversation, problem } = opened ?? {};
+  const snapshot = useSyncExternalStore(view.subscribe, view.getSnapshot);
+  const { entries, isIdle, permission, retry } = snapshot;
+  const { scroller, isAway, toEnd } = useFollow();
+  const { send, resend, overrides, setOverrides } = useSender(conversation, toEnd);
+
+  useEffect(() => {
+    if (conversation) noteActivity(id, entries);
+  }, [id, conversation, entries.length, isIdle]);
+
+  const demo = isDemo(id);
+  const needsKey = problem?.kind === 'auth' && !settings.apiKey;
+  const openers = entries.length === 0 ? OPENERS : [];
+  const prompts = demo ? demoPrompts(entries.at(-1)?.text) : openers;
+  function suggest(text: string) {
+    focusComposer();
+    send({ text }).catch(report);
+  }
+
+  return (
+    <main>
+      <header class="bar">
+        <IconButton icon="menu" label="Conversations" popovertarget="sidebar" />
+        <h1>{title ?? (demo ? 'Booking assistant' : 'New conversation')}</h1>
+        {conversation && <ContextMeter conversation={conversation} snapshot={snapshot} />}
+      </header>
+      {demo && (
+        <p class="banner">
+          <strong>Offline demo.</strong> The model and the judge are scripted. The core, the gate
+          and the store are real.
+        </p>
+      )}
+
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
+      <section class="scroller" ref={scroller} tabIndex={0} aria-label="Messages">
+        <div class="column">
+          {opened && <Transcript entries={entries} isIdle={isIdle} resend={resend} />}
+          {opened && entries.length === 0 && <Welcome isDemo={demo} needsKey={needsKey} />}
+          {conversation && permission && (
+            <Approval key={permission.id} request={permission} conversation={conversation} />
+          )}
+          {isIdle &&
+            conversation
+              ?.unsettled()
+              .map((call) => <Unsettled key={call.id} call={call} conversation={conversation} />)}
+        </div>
+      </section>
+
+      <footer>
+        {isAway && (
+          <IconButton icon="down" label="Go to the latest" class="square latest" onClick={toEnd} />
+        )}
+        <div role="status">
+          {retry && <Countdown key={retry.until} {...retry} />}
+          {problem && (
+            <Obstacle
+              problem={problem}
+              needsKey={needsKey}
+              onSettings={onSettings}
+              onRetry={() => setAttempt(attempt + 1)}
+            />
+          )}
+        </div>
+        {conversation && isIdle && (
+          <div class="prompts">
+            {prompts.map((text) => (
+              <button key={text} type="button" onClick={() => suggest(text)}>
+                {text}
+              </button>
+            ))}
+          </div>
+        )}
+        <Composer
+          isOpen={Boolean(conversation)}
+          isIdle={isIdle}
+          onSend={send}
+          onStop={() => conversation?.stop()}
+        >
+          {conversation && !demo && (
+            <NextTurn
+              usual={settings.model ?? DEFAULT_MODEL}
+              value={overrides}
+              onChange={setOverrides}
+            />
+          )}
+        </Composer>
+      </footer>
+    </main>
+  );
+}

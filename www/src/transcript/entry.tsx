@@ -1,0 +1,33 @@
+import { memo } from 'preact/compat';
+import type { TranscriptEntry } from 'turnkeep';
+import { sentence } from '../advice.js';
+import { Markdown } from '../markdown/markdown.js';
+import { Prompt, type Resend } from './prompt.js';
+import { Reply } from './reply.js';
+
+interface Props {
+  entry: TranscriptEntry;
+  resend?: Resend;
+  again?: () => void;
+}
+
+/** The view keeps the identity of unchanged entries, so streaming redraws only the last. */
+export const Entry = memo(({ entry, resend, again }: Props) => {
+  switch (entry.role) {
+    case 'user':
+      return <Prompt entry={entry} resend={resend} />;
+    case 'assistant':
+      return <Reply entry={entry} again={again} />;
+    case 'summary':
+      return (
+        <details class="thought">
+          <summary>Older turns were summarised for the model</summary>
+          <Markdown text={entry.text} />
+        </details>
+      );
+    case 'stage':
+      return <p class="note aside">Stage: {entry.text}</p>;
+    default:
+      return <p class="note aside">{sentence(entry.text)}</p>;
+  }
+});

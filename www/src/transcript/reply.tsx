@@ -1,0 +1,48 @@
+import type { TranscriptEntry } from 'turnkeep';
+import { advice, sentence } from '../advice.js';
+import { Markdown } from '../markdown/markdown.js';
+import { CopyButton } from '../ui/copy.js';
+import { Icon, IconButton } from '../ui/icon.js';
+import { Sources, withMarks } from './citations.js';
+import { MediaList } from './media.js';
+import { ToolCard } from './tool-card.js';
+
+/** One reply of the model. Only the last of a conversation can be asked for `again`. */
+export function Reply({ entry, again }: { entry: TranscriptEntry; again?: () => void }) {
+  const { text, thought, citations, status, error } = entry;
+  return (
+    <article class="entry assistant" aria-label="Assistant">
+      {thought && (
+        <details class="thought">
+          <summary>Thoughts</summary>
+          <Markdown text={thought} />
+        </details>
+      )}
+      {text && <Markdown text={withMarks(text, citations)} />}
+      <MediaList media={entry.media} />
+      {citations && <Sources citations={citations} />}
+      {entry.toolCalls.map((call) => (
+        <ToolCard key={call.id} call={call} />
+      ))}
+      {status === 'cancelled' && <p class="note">Stopped</p>}
+      {error && (
+        <div class="problem">
+          <p>
+            {sentence(error.message)} <strong>{advice(error)}</strong>
+          </p>
+          {again && (
+            <button type="button" onClick={again}>
+              <Icon name="redo" /> Retry
+            </button>
+          )}
+        </div>
+      )}
+      {status && (text || !error) && (
+        <div class="actions">
+          {text && <CopyButton text={text} />}
+          {again && !error && <IconButton icon="redo" label="Regenerate" onClick={again} />}
+        </div>
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,54 @@
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { TranscriptEntry } from 'turnkeep';
+import { Entry } from './entry.js';
+import type { Resend } from './prompt.js';
+
+/** A long conversation opens with this many entries, and shows earlier ones as many at a time. */
+const PAGE = 100;
+
+interface Props {
+  entries: readonly TranscriptEntry[];
+  isIdle: boolean;
+  resend?: Resend;
+}
+
+export function Transcript({ entries, isIdle, resend }: Props) {
+  const lastPage = Math.max(0, entries.length - PAGE);
+  const [wanted, setWanted] = useState(lastPage);
+  const first = Math.min(wanted, lastPage);
+
+  // Earlier entries come in above the one that was first, which must not move.
+  const log = useRef<HTMLDivElement>(null);
+  const restore = useRef<() => void>(undefined);
+  useLayoutEffect(() => restore.current?.(), [wanted]);
+  function showEarlier() {
+    const anchor = log.current?.firstElementChild;
+    const top = () => anchor?.getBoundingClientRect().top ?? 0;
+    const before = top();
+    restore.current = () => anchor?.closest('.scroller')?.scrollBy(0, top() - before);
+    setWanted(Math.max(0, first - PAGE));
+  }
+
+  const last = entries.findLast((entry) => entry.role === 'assistant');
+  const prompt = entries.findLast((entry) => entry.role === 'user');
+  const again = isIdle && resend && prompt?.turn === last?.turn && prompt;
+  return (
+    <>
+      {first > 0 && (
+        <button type="button" class="earlier" onClick={showEarlier}>
+          Show earlier messages
+        </button>
+      )}
+      <div ref={log} class="transcript" role="log" aria-label="Conversation" aria-busy={!isIdle}>
+        {entries.slice(first).map((entry, index) => (
+          <Entry
+            key={`${entry.turn}.${first + index}`}
+            entry={entry}
+            resend={resend}
+            again={again && entry === last ? () => resend(again) : undefined}
+          />
+        ))}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,46 @@
+import { useCallback, useLayoutEffect, useRef, useState } from 'preact/hooks';
+
+/** A reader within this many pixels of the end is at the end. */
+const NEAR_END = 8;
+
+/** Keeps a scroller at its end as its content grows, until the reader moves away from there. */
+export function useFollow() {
+  const scroller = useRef<HTMLElement>(null);
+  const isFollowing = useRef(true);
+  const [isAway, setAway] = useState(false);
+
+  const toEnd = useCallback(() => {
+    isFollowing.current = true;
+    setAway(false);
+    scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+  }, []);
+
+  useLayoutEffect(() => {
+    const box = scroller.current;
+    if (!box?.firstElementChild) return;
+    let top = box.scrollTop;
+    const look = () => {
+      // Growth also leaves the end out of sight, so only moving up counts as leaving it.
+      if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END)
+        isFollowing.current = true;
+      else if (box.scrollTop < top) isFollowing.current = false;
+      top = box.scrollTop;
+      setAway(!isFollowing.current);
+    };
+    const observer = new ResizeObserver(() => {
+      look();
+      if (isFollowing.current) toEnd();
+      top = box.scrollTop;
+    });
+    observer.observe(box);
+    observer.observe(box.firstElementChild);
+    box.addEventListener('scroll', look);
+    // What the reader unfolds must not be scrolled out from under them.
+    box.addEventListener('click', ({ target }) => {
+      if (target instanceof Element && target.closest('summary')) isFollowing.current = false;
+    });
+    return () => observer.disconnect();
+  }, [toEnd]);
+
+  return { scroller, isAway, toEnd };
+}
