@@ -23,6 +23,17 @@ test('regenerate and edit replace what came after', async ({ page, mock }) => {
   await expect(box(page)).toBeFocused();
 });
 
+test('a long answer is followed to its end, also when regenerated', async ({ page, mock }) => {
+  const long = (end: string) => ({ text: `${'More.\n\n'.repeat(60)}${end}` });
+  await mock.reply(long('One'), long('Two'), long('Three'));
+  await say(page, 'A story');
+  await expectAnswer(page, 'One');
+  await say(page, 'Another');
+  await expect(log(page).getByText('Two')).toBeInViewport();
+  await button(page, 'Regenerate').click();
+  await expect(log(page).getByText('Three')).toBeInViewport();
+});
+
 test('a message interrupts the answer, and Escape stops one', async ({ page, mock }) => {
   await mock.reply(hangAfter('Once upon'), hangAfter('Roses are'));
   await say(page, 'A story');

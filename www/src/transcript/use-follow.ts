@@ -7,30 +7,31 @@ const NEAR_END = 8;
 export function useFollow() {
   const scroller = useRef<HTMLElement>(null);
   const isFollowing = useRef(true);
+  const lastTop = useRef(0);
   const [isAway, setAway] = useState(false);
 
   const toEnd = useCallback(() => {
     isFollowing.current = true;
     setAway(false);
     scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+    // After a rewind the end is higher up, which is not the reader moving.
+    lastTop.current = scroller.current?.scrollTop ?? 0;
   }, []);
 
   useLayoutEffect(() => {
     const box = scroller.current;
     if (!box?.firstElementChild) return;
-    let top = box.scrollTop;
     const look = () => {
       // Growth also leaves the end out of sight, so only moving up counts as leaving it.
       if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END)
         isFollowing.current = true;
-      else if (box.scrollTop < top) isFollowing.current = false;
-      top = box.scrollTop;
+      else if (box.scrollTop < lastTop.current) isFollowing.current = false;
+      lastTop.current = box.scrollTop;
       setAway(!isFollowing.current);
     };
     const observer = new ResizeObserver(() => {
       look();
       if (isFollowing.current) toEnd();
-      top = box.scrollTop;
     });
     observer.observe(box);
     observer.observe(box.firstElementChild);
