@@ -6,7 +6,9 @@ use clap::{
     Parser, Subcommand, ValueEnum,
     builder::{PathBufValueParser, TypedValueParser},
 };
-use turnkeep::ThinkingLevel;
+use turnkeep::{Result, ThinkingLevel};
+
+use crate::exit::usage;
 
 const AFTER_HELP: &str = "\
 Environment:
@@ -37,6 +39,9 @@ pub enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Be an ACP agent on stdio, for an editor
+    #[command(mut_args(hide_from_acp))]
+    Acp(AgentOptions),
     /// Manage saved conversations
     #[command(subcommand)]
     Sessions(Sessions),
@@ -98,19 +103,19 @@ pub struct Options {
 }
 
 /// Who answers, and how.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Agent")]
 pub struct AgentOptions {
     /// An agent file in TOML or JSON, with settings, tools and rules; the options here win over it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Where its commands run [default: the working folder]
+    /// Where its commands or the coding agent run [default: the working folder]
     #[arg(long, value_name = "DIR", value_parser = PathBufValueParser::new().try_map(folder))]
     pub cwd: Option<PathBuf>,
     /// How to answer a call that needs a person's approval; no answer overrides a guard's no
     #[arg(long, value_enum, default_value_t)]
     pub approve: Approve,
-    /// The model [default: gemini-flash-latest]
+    /// The model [default: gemini-flash-latest, or a coding agent's own]
     #[arg(long, value_name = "ID")]
     pub model: Option<String>,
     /// How hard it thinks: minimal, low, medium, high or xhigh
@@ -128,19 +133,58 @@ pub struct AgentOptions {
     /// Let it run Python on Google's servers
     #[arg(long)]
     pub code_execution: bool,
-    /// What is at the other end
-    #[arg(long, value_enum, default_value_t)]
-    pub backend: Backend,
+    /// What is at the other end [default: gemini]
+    #[arg(long, value_enum)]
+    backend: Option<Backend>,
+    /// The command of an ACP agent, split as a shell would but not run by one; implies --backend acp
+    #[arg(long = "agent", value_name = "COMMAND")]
+    pub command: Option<String>,
+    /// Have the Gemini CLI trust the folder, which turns on the project's own hooks and settings
+    #[arg(long)]
+    pub trust_folder: bool,
     /// Which of Google's APIs carries the conversation [default: generate-content]
     #[arg(long, value_enum)]
     pub api: Option<Api>,
+}
+
+impl AgentOptions {
+    /// The backend, unless a flag does not go with it.
+    pub fn backend(&self) -> Result<Backend> {
+        let implied = if self.command.is_some() { Backend::Acp } else { Backend::Gemini };
+        let backend = self.backend.unwrap_or(implied);
+        if backend == Backend::Acp && self.command.is_none() {
+            return Err(usage("--backend acp needs a command, as in --agent 'qwen --acp'"));
+        }
+        let flags = [
+            ("agent", self.command.is_some(), Backend::Acp),
+            ("trust-folder", self.trust_folder, Backend::GeminiCli),
+            ("system", self.system.is_some(), Backend::Gemini),
+            ("search", self.search, Backend::Gemini),
+            ("url-context", self.url_context, Backend::Gemini),
+            ("code-execution", self.code_execution, Backend::Gemini),
+            ("api", self.api.is_some(), Backend::Gemini),
+        ];
+        match flags.iter().find(|(_, is_given, owner)| *is_given && *owner != backend) {
+            Some((flag, _, owner)) => {
+                Err(usage(format!("--{flag} goes only with --backend {}", owner.name())))
+            }
+            None => Ok(backend),
+        }
+    }
+}
+
+/// `acp` parses these only to say why it refuses them.
+fn hide_from_acp(arg: clap::Arg) -> clap::Arg {
+    let refused = ["cwd", "approve", "backend", "command", "trust_folder"];
+    let is_refused = refused.contains(&arg.get_id().as_str());
+    arg.hide(is_refused)
 }
 
 fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
     if path.is_dir() { Ok(path) } else { Err("there is no such folder") }
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Approve {
     /// Ask on the terminal, or refuse if there is none
     #[default]
@@ -151,10 +195,20 @@ pub enum Approve {
     None,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Backend {
-    #[default]
+    /// The Gemini API
     Gemini,
+    /// The Gemini CLI, which has to be installed
+    GeminiCli,
+    /// Any ACP agent, named by --agent
+    Acp,
+}
+
+impl Backend {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("none is skipped").get_name().into()
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -5,12 +5,12 @@ use std::{
     mem,
 };
 
-use turnkeep::{Agent, Content, Media, Result, Usage};
+use turnkeep::{Agent, Content, ErrorKind, Media, Result, Usage};
 
 use crate::{
     approval::Questions,
-    args::{AgentOptions, Options},
-    backend,
+    args::{AgentOptions, Backend, Options},
+    backend::Conversation,
     exit::Exit,
     input::{attachment, lines::Lines},
     output::{self, steps::StepPrinter, transcript},
@@ -31,28 +31,27 @@ Ctrl-C cancels an answer. To send a line that starts like a command, put a space
 pub async fn chat(options: &Options) -> Result<Exit> {
     let attachments = attachment::read_all(&options.attach).await?;
     let name = options.session.clone().unwrap_or_else(new_name);
-    let (agent, questions) = backend::open(&options.agent, Some(&name)).await?;
-    let is_typed = io::stdin().is_terminal();
-    let chat = Chat {
-        // Piped lines are a script, and nobody wants to cancel one of those line by line.
-        signals: Signals::listen(&agent, if is_typed { Signal::Cancel } else { Signal::Stop })?,
-        printer: StepPrinter::new(options.json, true),
-        agent: agent.clone(),
-        questions,
-        attachments,
-        is_typed,
+    let mut signals = Signals::listen()?;
+    let opening = Conversation::open(&options.agent, Some(&name));
+    let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
+        return Ok(Exit::Cancelled);
     };
-    let exit = chat.talk().await;
-    agent.shutdown().await?;
-    if !agent.transcript().is_empty() {
+    let Conversation { agent, questions, .. } = &mut conversation;
+    let is_typed = io::stdin().is_terminal();
+    // Piped lines are a script, and nobody wants to cancel one of those line by line.
+    signals.attach(agent, if is_typed { Signal::Cancel } else { Signal::Stop });
+    let printer = StepPrinter::new(options.json, true);
+    let exit = Chat { agent, questions, signals, printer, attachments, is_typed }.talk().await;
+    conversation.close().await?;
+    if !conversation.agent.transcript().is_empty() {
         output::note(&format!("Continue with: {}", continuation(&name, &options.agent)));
     }
     exit
 }
 
-struct Chat {
-    agent: Agent,
-    questions: Questions,
+struct Chat<'a> {
+    agent: &'a Agent,
+    questions: &'a mut Questions,
     signals: Signals,
     printer: StepPrinter,
     /// They go with the first message.
@@ -60,13 +59,13 @@ struct Chat {
     is_typed: bool,
 }
 
-impl Chat {
+impl Chat<'_> {
     async fn talk(mut self) -> Result<Exit> {
         if self.is_typed {
             let name = self.agent.conversation_id();
             output::note(&format!("Session {name}. /help lists the commands; Ctrl-D leaves."));
         }
-        transcript::recap(&self.agent);
+        transcript::recap(self.agent);
 
         let mut lines = if self.is_typed { Lines::typed()? } else { Lines::piped() };
         let mut exit = Exit::Done;
@@ -94,19 +93,28 @@ impl Chat {
     async fn send(&mut self, text: &str) -> Result<Exit> {
         let message = Content::from_iter(mem::take(&mut self.attachments)).with(text);
         let turn = self.agent.chat(message)?;
-        turn::follow(turn, &mut self.printer, &mut self.questions, &mut self.signals).await
+        turn::follow(turn, &mut self.printer, self.questions, &mut self.signals).await
     }
 
     async fn obey(&mut self, command: &str) -> Result<Exit> {
         match command.split_whitespace().collect::<Vec<_>>().as_slice() {
             ["/help"] => output::note(HELP),
             ["/usage"] => output::note(&describe(self.agent.usage())),
-            ["/compact"] => output::note(self.compact().await?),
+            ["/compact"] => match self.compact().await {
+                Ok(report) => output::note(report),
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    output::warning(
+                        "/compact is unsupported: a coding agent manages its own context",
+                    );
+                    return Ok(Exit::Usage);
+                }
+                Err(error) => return Err(error),
+            },
             ["/clear"] => {
                 self.agent.clear_history()?;
                 output::note("The conversation is erased.");
             }
-            ["/settle", words @ ..] => match settle(&self.agent, words).await {
+            ["/settle", words @ ..] => match settle(self.agent, words).await {
                 Ok(report) => output::note(&report),
                 Err(error) => {
                     output::error(&error);
@@ -138,7 +146,7 @@ fn command(line: &str) -> Option<&str> {
     word.chars().all(char::is_alphabetic).then(|| line.trim_end())
 }
 
-/// The command that goes on with session `name`, with the same tools.
+/// The command that goes on with session `name`, with the same backend and tools.
 fn continuation(name: &str, options: &AgentOptions) -> String {
     let flag = |flag: &str, value: &str| {
         let value = shlex::try_quote(value).unwrap_or_default();
@@ -146,7 +154,13 @@ fn continuation(name: &str, options: &AgentOptions) -> String {
     };
     let paths = [("config", &options.config), ("cwd", &options.cwd)].into_iter();
     let paths = paths.filter_map(|(key, path)| Some(flag(key, &path.as_ref()?.to_string_lossy())));
-    format!("turnkeep chat{}{}", flag("session", name), String::from_iter(paths))
+    let backend = match (&options.command, options.backend()) {
+        (Some(command), _) => flag("agent", command),
+        (None, Ok(backend @ Backend::GeminiCli)) => flag("backend", &backend.name()),
+        _ => String::new(),
+    };
+    let trust = if options.trust_folder { " --trust-folder" } else { "" };
+    format!("turnkeep chat{}{backend}{trust}{}", flag("session", name), String::from_iter(paths))
 }
 
 /// Short enough to type, and random enough that a new chat does not continue an old one.

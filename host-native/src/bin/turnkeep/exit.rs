@@ -13,11 +13,16 @@ pub enum Exit {
     Cancelled = 130,
 }
 
+/// A mistake in the command or its configuration.
+pub fn usage(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Config, message.into())
+}
+
 impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
-        use ErrorKind::{Auth, Config, InvalidInput, Model};
+        use ErrorKind::{Auth, Config, InvalidInput, Model, Unsupported};
         match error.kind() {
-            Auth | Config | InvalidInput | Model => Self::Usage,
+            Auth | Config | InvalidInput | Model | Unsupported => Self::Usage,
             _ => Self::Failed,
         }
     }

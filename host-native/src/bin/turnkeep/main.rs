@@ -1,5 +1,6 @@
 //! The `turnkeep` program.
 
+mod acp;
 mod agent_file;
 mod approval;
 mod args;
@@ -49,6 +50,7 @@ async fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Chat(options) => chat::chat(&options).await,
         Command::Run { options, prompt } => run::run(&options, &prompt.join(" ")).await,
+        Command::Acp(options) => acp::serve(&options).await,
         Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),
         Command::Check { file } => check(&file).await.map(|()| Exit::Done),
     }

@@ -2,12 +2,11 @@
 
 use std::io::{self, IsTerminal};
 
-use turnkeep::{Agent, Content, Error, ErrorKind, Result};
+use turnkeep::{Content, Error, ErrorKind, Result};
 
 use crate::{
-    approval::Questions,
     args::Options,
-    backend,
+    backend::Conversation,
     exit::Exit,
     input::{self, attachment},
     output::{steps::StepPrinter, transcript},
@@ -16,25 +15,29 @@ use crate::{
 };
 
 pub async fn run(options: &Options, prompt: &str) -> Result<Exit> {
-    let (agent, mut questions) = backend::open(&options.agent, options.session.as_deref()).await?;
-    let exit = answer(&agent, &mut questions, options, prompt).await;
-    agent.shutdown().await.and(exit)
+    let mut signals = Signals::listen()?;
+    let opening = Conversation::open(&options.agent, options.session.as_deref());
+    let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
+        return Ok(Exit::Cancelled);
+    };
+    signals.attach(&conversation.agent, Signal::Stop);
+    let exit = answer(&mut conversation, &mut signals, options, prompt).await;
+    conversation.close().await.and(exit)
 }
 
 async fn answer(
-    agent: &Agent,
-    questions: &mut Questions,
+    Conversation { agent, questions, .. }: &mut Conversation,
+    signals: &mut Signals,
     options: &Options,
     prompt: &str,
 ) -> Result<Exit> {
-    let mut signals = Signals::listen(agent, Signal::Stop)?;
     let Some(message) = signals.unless_stopped(message(options, prompt)).await else {
         return Ok(Exit::Cancelled);
     };
     transcript::warn_of_unsettled(agent);
     let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
     let mut printer = StepPrinter::new(options.json, is_watched);
-    turn::follow(agent.chat(message?)?, &mut printer, questions, &mut signals).await
+    turn::follow(agent.chat(message?)?, &mut printer, questions, signals).await
 }
 
 /// The attachments, the prompt and whatever is piped in.

@@ -1,6 +1,10 @@
 //! Ctrl-C and SIGTERM.
 
-use std::{future, io, process, time::Duration};
+use std::{
+    future, io, process,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use tokio::sync::watch;
 use turnkeep::{Agent, Error, ErrorKind, Result};
@@ -19,32 +23,46 @@ pub enum Signal {
     Stop,
 }
 
-pub struct Signals(watch::Receiver<Signal>);
+#[derive(Clone)]
+pub struct Signals {
+    received: watch::Receiver<Signal>,
+    /// The conversation once it is open, and what Ctrl-C does from then on.
+    attached: Arc<OnceLock<(Agent, Signal)>>,
+}
 
 impl Signals {
-    /// Takes over the signals. SIGTERM always stops; `ctrl_c` is what Ctrl-C does.
-    pub fn listen(agent: &Agent, ctrl_c: Signal) -> Result<Self> {
+    /// Takes over the signals. SIGTERM always stops, and so does Ctrl-C during start-up.
+    pub fn listen() -> Result<Self> {
         let mut source = Source::new().map_err(|error| {
             Error::new(ErrorKind::Internal, format!("could not listen for Ctrl-C: {error}"))
         })?;
-        let (sender, receiver) = watch::channel(Signal::Cancel);
-        let agent = agent.clone();
+        let (sender, received) = watch::channel(Signal::Cancel);
+        let signals = Self { received, attached: Arc::default() };
+        let attached = signals.attached.clone();
         tokio::spawn(async move {
+            let ctrl_c = || attached.get().map_or(Signal::Stop, |(_, ctrl_c)| *ctrl_c);
             while source.next(ctrl_c).await == Signal::Cancel {
                 sender.send_replace(Signal::Cancel);
             }
             sender.send_replace(Signal::Stop);
             // The main thread cannot leave while it writes to a pipe that nobody drains.
             tokio::time::sleep(GRACE).await;
-            let _ = agent.shutdown().await;
+            if let Some((agent, _)) = attached.get() {
+                let _ = agent.shutdown().await;
+            }
             process::exit(Exit::Cancelled as i32);
         });
-        Ok(Self(receiver))
+        Ok(signals)
+    }
+
+    /// Ends start-up: `agent` is saved however we stop, and `ctrl_c` is what Ctrl-C does.
+    pub fn attach(&self, agent: &Agent, ctrl_c: Signal) {
+        self.attached.get_or_init(|| (agent.clone(), ctrl_c));
     }
 
     /// Waits for a signal of either kind.
     pub async fn next(&mut self) {
-        if self.0.changed().await.is_err() {
+        if self.received.changed().await.is_err() {
             future::pending().await
         }
     }
@@ -53,13 +71,13 @@ impl Signals {
     pub async fn unless_stopped<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;
-            _ = self.0.wait_for(|signal| *signal == Signal::Stop) => None,
+            _ = self.received.wait_for(|signal| *signal == Signal::Stop) => None,
             value = work => Some(value),
         }
     }
 
     pub fn is_stopped(&self) -> bool {
-        *self.0.borrow() == Signal::Stop
+        *self.received.borrow() == Signal::Stop
     }
 }
 
@@ -77,9 +95,9 @@ impl Source {
         Ok(Self { interrupt, terminate: signal(SignalKind::terminate())? })
     }
 
-    async fn next(&mut self, ctrl_c: Signal) -> Signal {
+    async fn next(&mut self, ctrl_c: impl Fn() -> Signal) -> Signal {
         tokio::select! {
-            _ = self.interrupt.recv() => ctrl_c,
+            _ = self.interrupt.recv() => ctrl_c(),
             _ = self.terminate.recv() => Signal::Stop,
         }
     }
@@ -94,8 +112,8 @@ impl Source {
         tokio::signal::windows::ctrl_c().map(Self)
     }
 
-    async fn next(&mut self, ctrl_c: Signal) -> Signal {
+    async fn next(&mut self, ctrl_c: impl Fn() -> Signal) -> Signal {
         self.0.recv().await;
-        ctrl_c
+        ctrl_c()
     }
 }

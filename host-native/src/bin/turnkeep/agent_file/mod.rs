@@ -2,18 +2,26 @@
 
 mod blame;
 mod document;
+mod servers;
 mod summary;
 mod wording;
 
 use std::path::{self, Path, PathBuf};
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::{Map, Value};
-use turnkeep::{Config, Error, ErrorKind, Result, spec::AgentSpec};
+use turnkeep::{Config, Result, spec::AgentSpec};
 
-use self::document::{Document, Format};
+use self::{
+    document::{Document, Format},
+    servers::Servers,
+};
 use crate::{
     command,
+    exit::usage,
     input::{self, text},
 };
 
@@ -22,6 +30,7 @@ pub struct AgentFile {
     spec: AgentSpec,
     /// What its relative paths start from.
     folder: PathBuf,
+    pub servers: Servers,
     /// What it sets up, in a few lines.
     pub summary: String,
 }
@@ -29,6 +38,8 @@ pub struct AgentFile {
 /// The top level of the file. A key that only this host knows is a field beside `portable`.
 #[derive(Deserialize)]
 struct Keys {
+    #[serde(rename = "mcp")]
+    _servers: Option<IgnoredAny>,
     #[serde(flatten)]
     portable: Map<String, Value>,
 }
@@ -43,7 +54,7 @@ impl AgentFile {
         let mut folder = path::absolute(path).map_err(|error| input::invalid(&name, error))?;
         folder.pop();
 
-        let at = |line, problem| invalid(format!("{name}:{line}: {problem}"));
+        let at = |line, problem| usage(format!("{name}:{line}: {problem}"));
         let document = Document::parse(&text, format).map_err(|(line, why)| at(line, why))?;
         Self::checked(&document.root, &folder).map_err(|error| {
             let fails_alike =
@@ -59,20 +70,20 @@ impl AgentFile {
     }
 
     fn checked(root: &Value, folder: &Path) -> Result<Self> {
-        let Keys { portable } = read(root)?;
-        let spec = read(&portable.into())?;
-        let file = Self { spec, folder: folder.into(), summary: summary::of(root) };
+        let Keys { portable, .. } = read(root)?;
+        let spec = read(&portable.into()).map_err(|error| {
+            // So that a misspelt `mcp` is recognised too.
+            usage(error.message().replace("one of `model`", "one of `mcp`, `model`"))
+        })?;
+        let servers = Servers::read(root, folder)?;
+        let file = Self { spec, servers, folder: folder.into(), summary: summary::of(root) };
         // Over the defaults, so that the file is not blamed for a flag or a variable.
-        file.apply(Config::new(), None)?.check()?;
+        file.servers.assume_tools(file.apply(Config::new(), None)?).check()?;
         Ok(file)
     }
 }
 
 /// An error starts with its place, as core's do.
 fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| invalid(error.to_string()))
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::Config, message)
+    serde_path_to_error::deserialize(value).map_err(|error| usage(error.to_string()))
 }

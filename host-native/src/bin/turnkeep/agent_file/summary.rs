@@ -6,9 +6,10 @@ use serde_json::Value;
 pub fn of(root: &Value) -> String {
     let fields = |key: &str| root[key].as_object().into_iter().flatten();
     let stages = root["flow"]["stages"].as_array().into_iter().flatten();
-    let rows: [(_, Vec<_>); 5] = [
+    let rows: [(_, Vec<_>); 6] = [
         ("model", root["model"].as_str().map(String::from).into_iter().collect()),
         ("tools", fields("tools").map(|(name, tool)| describe_tool(name, tool)).collect()),
+        ("mcp", fields("mcp").map(|(name, server)| describe_server(name, server)).collect()),
         ("rules", fields("rules").map(|(name, rule)| format!("{name} ({})", word(rule))).collect()),
         ("decisions", fields("decisions").map(|(id, _)| id.clone()).collect()),
         ("stages", stages.map(|stage| word(&stage["id"])).collect()),
@@ -28,6 +29,11 @@ fn describe_tool(name: &str, tool: &Value) -> String {
         limits if limits.is_empty() => name.into(),
         limits => format!("{name} ({limits})"),
     }
+}
+
+/// Arguments and URLs may hold tokens.
+fn describe_server(name: &str, server: &Value) -> String {
+    format!("{name} ({})", server["command"][0].as_str().unwrap_or("url"))
 }
 
 fn word(value: &Value) -> String {

@@ -44,7 +44,7 @@ pub fn tool(name: &str, spec: &ToolSpec, folder: &Path, cwd: Option<&Path>) -> R
 }
 
 /// As in a shell, a bare name is looked up in `PATH`.
-fn find(program: &str, folder: &Path) -> Result<PathBuf, String> {
+pub fn find(program: &str, folder: &Path) -> Result<PathBuf, String> {
     let (beside, is_bare) = (folder.join(program), !program.contains(std::path::is_separator));
     let found = if is_bare { which::which(program) } else { which::which(&beside) };
     // Absolute, or `--cwd` would change what a relative entry of `PATH` means.

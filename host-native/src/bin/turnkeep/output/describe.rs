@@ -12,7 +12,10 @@ use super::escape::{clip, line};
 const MAX_CHARACTERS: usize = 200;
 
 pub fn call(name: &str, args: &Value) -> String {
-    format!("[tool] {} {}", line(name), clip(&args.to_string(), MAX_CHARACTERS))
+    // A coding agent that keeps its arguments to itself has its report stand in for them.
+    let title = args["title"].as_str().filter(|_| args["diffs"].is_array());
+    let args = title.map_or_else(|| args.to_string(), String::from);
+    format!("[tool] {} {}", line(name), clip(&args, MAX_CHARACTERS))
 }
 
 pub fn result(id: &str, name: &str, status: ToolStatus, output: &Value) -> String {
@@ -21,6 +24,9 @@ pub fn result(id: &str, name: &str, status: ToolStatus, output: &Value) -> Strin
         ToolStatus::Unknown | ToolStatus::Cancelled => format!("{} ({})", word(status), line(id)),
         _ => word(status),
     };
+    if output.is_null() {
+        return format!("[tool] {} {status}", line(name));
+    }
     let output = output.as_str().map_or_else(|| output.to_string(), String::from);
     format!("[tool] {} {status}: {}", line(name), clip(&output, MAX_CHARACTERS))
 }

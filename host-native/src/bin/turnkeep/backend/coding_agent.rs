@@ -1,0 +1,61 @@
+//! Starts the Gemini CLI or another ACP agent.
+//!
+//! What the library would put in terms of its own settings is said here in terms of flags.
+
+use turnkeep::{
+    Agent, Config, Result,
+    acp::{self, AgentCommand, McpServer},
+    gemini_cli::{self, ClientConfig, GeminiTransport},
+};
+
+use super::setup::Setup;
+use crate::exit::usage;
+
+pub async fn gemini_cli(setup: &Setup, config: Config) -> Result<Agent> {
+    let (options, servers) = (&setup.options, servers(setup)?);
+    if !servers.is_empty() && !options.trust_folder {
+        return Err(usage(
+            "the Gemini CLI ignores MCP servers in a folder that it does not trust; \
+             add --trust-folder",
+        ));
+    }
+    let cli = ClientConfig::new().trust_folder(options.trust_folder);
+    let cli = options.cwd.iter().fold(cli, ClientConfig::cwd);
+    let cli = servers.into_iter().fold(cli, |cli, (name, server)| cli.mcp_server(name, server));
+    if let Err(gemini_cli::Error::CliNotFound) = GeminiTransport::from_config(&cli) {
+        return Err(usage(
+            "the Gemini CLI was not found; install it with `npm install -g @google/gemini-cli`, \
+             or name it with --agent '/path/to/gemini --acp'",
+        ));
+    }
+    gemini_cli::open(cli, config).await
+}
+
+pub async fn any(line: &str, setup: &Setup, config: Config) -> Result<Agent> {
+    let command = setup.options.cwd.iter().fold(command(line)?, AgentCommand::cwd);
+    let mut agent = acp::AgentOptions::new(command);
+    for (name, server) in servers(setup)? {
+        agent = agent.mcp_server(name, server);
+    }
+    acp::open(agent, config).await
+}
+
+fn command(line: &str) -> Result<AgentCommand> {
+    let words = shlex::split(line).ok_or_else(|| usage("--agent: a quote is not closed"))?;
+    let [program, args @ ..] = words.as_slice() else {
+        return Err(usage("--agent needs a command, as in --agent 'qwen --acp'"));
+    };
+    // This also finds the `.cmd` that npm installs on Windows.
+    let path = which::which(program).map_err(|_| {
+        let advice = match program.contains(['=', '$', '~']) {
+            true => "no shell is involved, so variables and `~` mean nothing here",
+            false => "install it, or give the path of an executable file",
+        };
+        usage(format!("--agent: there is no program `{program}`; {advice}"))
+    })?;
+    Ok(AgentCommand::new(path).args(args))
+}
+
+fn servers(setup: &Setup) -> Result<Vec<(String, McpServer)>> {
+    setup.file.as_ref().map_or(Ok(Vec::new()), |file| file.servers.for_agent())
+}

@@ -1,0 +1,74 @@
+//! From the options to an open conversation.
+
+mod coding_agent;
+pub mod setup;
+
+use turnkeep::{
+    Agent, Config, Error, ErrorKind, FileStore, Result,
+    mcp::{self, Toolbox},
+};
+
+use self::setup::Setup;
+use crate::{
+    approval::{self, Questions},
+    args::{AgentOptions, Backend},
+};
+
+/// An open conversation, and what was started for it.
+pub struct Conversation {
+    pub agent: Agent,
+    pub questions: Questions,
+    toolbox: Option<Toolbox>,
+}
+
+impl Conversation {
+    /// Opens or continues the session `name`. Without one, nothing is saved.
+    pub async fn open(options: &AgentOptions, name: Option<&str>) -> Result<Self> {
+        let backend = options.backend()?;
+        let setup = Setup::load(options).await?;
+        let config = setup.config(options.cwd.as_deref())?;
+        let (config, questions) = approval::wire(config, options.approve);
+        let start = async |config| {
+            let (agent, toolbox) = match (backend, &options.command) {
+                (Backend::Gemini, _) => gemini(&setup, config).await?,
+                (_, Some(line)) => (coding_agent::any(line, &setup, config).await?, None),
+                (_, None) => (coding_agent::gemini_cli(&setup, config).await?, None),
+            };
+            Ok(Self { agent, questions, toolbox })
+        };
+        let Some(name) = name else { return start(config).await };
+        let store = FileStore::from_env()?;
+        let opened = start(config.id(name).store(store.clone())).await;
+        opened.map_err(|error| naming_file(error, &store, name))
+    }
+
+    /// The servers go last, since a cancelled call may still report.
+    pub async fn close(&self) -> Result<()> {
+        let saved = self.agent.shutdown().await;
+        if let Some(toolbox) = &self.toolbox {
+            toolbox.close().await;
+        }
+        saved
+    }
+}
+
+async fn gemini(setup: &Setup, config: Config) -> Result<(Agent, Option<Toolbox>)> {
+    let toolbox = mcp::connect(setup.servers()).await?;
+    match turnkeep::open(toolbox.add_to(config)).await {
+        Ok(agent) => Ok((agent, Some(toolbox))),
+        Err(error) => {
+            toolbox.close().await;
+            Err(error)
+        }
+    }
+}
+
+/// Core says which line of a history it cannot read, but does not know the file.
+pub fn naming_file(error: Error, store: &FileStore, name: &str) -> Error {
+    match (error.kind(), store.path(name)) {
+        (kind @ (ErrorKind::Corrupt | ErrorKind::NewerFormat), Ok(path)) => {
+            Error::new(kind, format!("{}: {error}", path.display()))
+        }
+        _ => error,
+    }
+}

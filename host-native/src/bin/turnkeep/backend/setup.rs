@@ -1,0 +1,59 @@
+//! The environment, then the agent file over it, then the flags over both.
+
+use std::path::Path;
+
+use turnkeep::{BuiltinTool, Config, Result, mcp};
+
+use crate::{
+    agent_file::AgentFile,
+    args::{AgentOptions, Api},
+};
+
+pub struct Setup {
+    pub options: AgentOptions,
+    pub file: Option<AgentFile>,
+    environment: Config,
+}
+
+impl Setup {
+    pub async fn load(options: &AgentOptions) -> Result<Self> {
+        let file = match &options.config {
+            Some(path) => Some(AgentFile::load(path).await?),
+            None => None,
+        };
+        Ok(Self { options: options.clone(), file, environment: turnkeep::config_from_env() })
+    }
+
+    /// The settings of a conversation whose commands run in `cwd`.
+    pub fn config(&self, cwd: Option<&Path>) -> Result<Config> {
+        let (options, mut config) = (&self.options, self.environment.clone());
+        if let Some(file) = &self.file {
+            config = file.apply(config, cwd)?;
+        }
+        if let Some(api) = options.api {
+            config = config.api(match api {
+                Api::GenerateContent => turnkeep::Api::GenerateContent,
+            });
+        }
+        if let Some(model) = &options.model {
+            config = config.model(model);
+        }
+        if let Some(level) = options.thinking {
+            config = config.thinking(level);
+        }
+        if let Some(system) = &options.system {
+            config = config.system(system);
+        }
+        let tools = [
+            options.search.then_some(BuiltinTool::Search),
+            options.url_context.then_some(BuiltinTool::UrlContext),
+            options.code_execution.then_some(BuiltinTool::CodeExecution),
+        ];
+        Ok(tools.into_iter().flatten().fold(config, Config::builtin_tool))
+    }
+
+    /// The MCP servers, for us to connect to.
+    pub fn servers(&self) -> Vec<(String, mcp::Server)> {
+        self.file.iter().flat_map(|file| file.servers.own()).collect()
+    }
+}
