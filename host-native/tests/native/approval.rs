@@ -1,12 +1,7 @@
 //! `--approve`, and its question on a pseudo-terminal.
 
-// No backend of the program has diffs in its requests, so that part is tested on its own.
-#[path = "../../src/bin/turnkeep/output/diff.rs"]
-mod diff;
-
 use mock_gemini::Reply;
 use serde_json::json;
-use turnkeep::Diff;
 
 use crate::{
     terminal::{CTRL_C, CTRL_D, PROMPT, Terminal},
@@ -130,13 +125,4 @@ async fn all_answers_only_what_is_put_to_a_person() {
         world.run(&[RUN, &["--approve", "all"]].concat()).await.exits(0);
         assert_eq!(ran(&world), runs, "{keys} at {certainty:?}");
     }
-}
-
-#[test]
-fn a_change_reads_as_a_unified_diff() {
-    let change = Diff::new("menu", Some("soup\nfish\n".into()), "soup\nfish\r\n".into());
-    let expected = ["--- menu", "+++ menu", "@@ -1,2 +1,2 @@", " soup", "-fish", "+fish\r"];
-    assert_eq!(diff::unified(&change), expected);
-    let new = Diff::new("menu", None, "soup\n".into());
-    assert_eq!(diff::unified(&new), ["--- /dev/null", "+++ menu", "@@ -0,0 +1 @@", "+soup"]);
 }

@@ -1,20 +1,32 @@
 //! The library and the real `turnkeep` program, against the mock server on a loopback port.
 
 #[cfg(unix)]
+mod acp;
+#[cfg(unix)]
 mod agent_file;
 #[cfg(unix)]
 mod approval;
 mod attachments;
 mod chat;
 #[cfg(unix)]
+mod coding_agents;
+#[cfg(unix)]
 mod commands;
 mod environment;
 mod examples;
+#[cfg(unix)]
+mod gemini_cli;
 mod library;
 mod live;
+#[cfg(unix)]
+mod mcp;
 mod run;
 mod sessions;
 mod store;
+#[cfg(unix)]
+#[path = "../../../tests/agents/src/support/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the tests of the library use the rest")]
+mod support;
 #[cfg(unix)]
 mod survival;
 #[cfg(unix)]

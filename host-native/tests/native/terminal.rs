@@ -8,9 +8,9 @@ use std::{
 use mock_gemini::Reply;
 use nix::sys::signal::Signal::SIGTERM;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::timeout};
 
-use crate::world::{PROGRAM, World, kill, soon};
+use crate::world::{PATIENCE, PROGRAM, World, kill, soon};
 
 pub const CTRL_C: &str = "\x03";
 pub const CTRL_D: &str = "\x04";
@@ -65,7 +65,7 @@ impl Terminal {
                 self.unread = after.into();
                 return before.into();
             }
-            let bytes = soon(self.output.recv()).await;
+            let bytes = timeout(PATIENCE, self.output.recv()).await.unwrap_or_default();
             let bytes = bytes.unwrap_or_else(|| panic!("no {text:?} in {:?}", self.unread));
             self.unread += &String::from_utf8_lossy(&bytes);
         }

@@ -14,7 +14,7 @@ use turnkeep::{Config, FileStore};
 pub const KEY: &str = "AIza-test-key-0123456789";
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_turnkeep");
 /// Only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// When dropped, it asserts that the mock saw no violation and used all its replies.
 pub struct World {
@@ -100,7 +100,11 @@ impl World {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        self.prepare(Command::new(PROGRAM), args)
+        self.program(PROGRAM, args)
+    }
+
+    pub fn program(&self, program: &str, args: &[&str]) -> Command {
+        self.prepare(Command::new(program), args)
     }
 
     /// Runs one test of this binary as a child, for code that reads its process's environment.

@@ -1,0 +1,83 @@
+//! `turnkeep acp`, driven by the real `acpx` and by hand.
+
+use std::fs;
+
+use mock_gemini::Reply;
+use nix::sys::signal::Signal::SIGTERM;
+use serde_json::{Value, json};
+
+use crate::{
+    support::{Peers, Schema, Scripted, Side},
+    world::{PROGRAM, Process, World, soon},
+};
+
+#[tokio::test]
+async fn acpx_sends_a_prompt_and_answers_a_permission() {
+    let Some(peers) = Peers::find() else { return };
+    let world = World::new().await;
+    world.agent("rule = 'ask'", "cat >ran");
+    // acpx prints both directions as one stream, so each is copied on its way.
+    world.script(
+        "agent.sh",
+        &format!("tee received | {PROGRAM:?} acp --config agent.toml | tee sent"),
+    );
+    let messages = |file| -> Vec<Value> {
+        let text = String::from_utf8(world.read(file)).unwrap();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    };
+    for (answer, status, runs) in [("--deny-all", 5, false), ("--approve-all", 0, true)] {
+        world.will_call(json!({}));
+        let mut acpx = world.program("node", &[]);
+        acpx.arg(peers.file("acpx/dist/cli.js")).env("HOME", world.path("home"));
+        acpx.args(["--agent", "./agent.sh", answer, "--no-fs", "--timeout", "40", "exec", "Book"]);
+        let outcome = Process::start(&mut acpx).finish().await.exits(status);
+        assert!(outcome.stdout.contains("Done"), "{outcome:?}");
+        assert_eq!(world.path("ran").exists(), runs);
+        let sent = messages("sent");
+        assert!(sent.iter().any(|message| message["method"] == "session/request_permission"));
+        Schema::load(&peers).assert_valid(Side::Agent, &sent, &messages("received"));
+    }
+}
+
+/// Sends a request, and skips the updates before its result.
+async fn call(client: &mut Scripted, method: &str, params: Value) -> Value {
+    client.send(json!({"id": method, "method": method, "params": params})).await;
+    loop {
+        let message = client.next().await.unwrap();
+        if message["id"] == method {
+            return message["result"].clone();
+        }
+    }
+}
+
+#[tokio::test]
+async fn tools_run_in_the_sessions_folder_and_a_signal_saves_the_turn() {
+    let world = World::new().await;
+    world.agent("", "cat >ran");
+    fs::create_dir(world.path("project")).unwrap();
+    let args = ["acp", "--config", "agent.toml", "--model", "gemini-pro-latest"];
+    let mut child = world.command(&args).spawn().unwrap();
+    let mut client = Scripted::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
+    call(&mut client, "initialize", json!({"protocolVersion": 1})).await;
+    let new = json!({"cwd": world.path("project"), "mcpServers": []});
+    let id = call(&mut client, "session/new", new).await["sessionId"].clone();
+
+    world.mock.push(Reply::call("book", json!({})));
+    world.mock.push(Reply::stream().text("Once upon").hang());
+    let params = json!({"sessionId": id, "prompt": [{"type": "text", "text": "Book"}]});
+    client.send(json!({"id": 1, "method": "session/prompt", "params": params})).await;
+    while !client.next().await.unwrap().to_string().contains("Once upon") {}
+    assert!(world.path("project/ran").exists());
+    assert_eq!(world.last_request().model, "gemini-pro-latest");
+
+    // Its stdin stays open.
+    crate::world::kill(child.id().unwrap(), SIGTERM);
+    assert_eq!(soon(child.wait()).await.unwrap().code(), Some(130));
+    let saved = world.run(&["sessions", "show", id.as_str().unwrap()]).await.exits(0);
+    assert!(saved.stdout.contains("Once upon"), "{saved:?}");
+}
+
+#[tokio::test]
+async fn it_leaves_in_silence_at_the_end_of_its_input() {
+    World::new().await.run(&["acp"]).await.exits(0).prints("").says_nothing();
+}

@@ -1,0 +1,147 @@
+//! `--agent`, with scripted agents and the ACP SDK's example.
+
+use nix::sys::signal::Signal::SIGINT;
+use serde_json::{Value, json};
+
+use crate::{
+    support::{Peers, RELAY, Script, Scripted, until_gone},
+    terminal::{CTRL_D, PROMPT, Terminal},
+    world::{Process, World},
+};
+
+/// Takes `agent` as far as its first prompt.
+async fn prompted(agent: &mut Scripted) -> Value {
+    agent.initialize(json!({})).await;
+    agent.serve("session/new", json!({"sessionId": "s"})).await;
+    agent.expect("session/prompt").await
+}
+
+#[tokio::test]
+async fn the_example_agent_needs_no_key_and_gives_json_steps() {
+    let Some(peers) = Peers::find() else { return };
+    let world = World::new().await;
+    let agent = format!("node {:?}", peers.file("@agentclientprotocol/sdk/dist/examples/agent.js"));
+    let mut run = world.command(&["run", "--agent", &agent, "--json", "--approve", "all", "Go"]);
+    run.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_GEMINI_BASE_URL");
+    let steps = Process::start(&mut run).finish().await.exits(0).says_nothing().json_lines();
+    let of = |kind: &'static str| steps.iter().filter(move |step| step["type"] == kind);
+    assert_eq!(Vec::from_iter(of("permission").map(|step| &step["name"])), ["acp:edit"]);
+    assert_eq!(Vec::from_iter(of("tool_result").map(|step| &step["status"])), ["ok", "ok"]);
+    let end = steps.last().unwrap();
+    assert!(end["text"].as_str().unwrap().ends_with("The changes have been applied."), "{end}");
+}
+
+#[tokio::test]
+async fn a_person_sees_the_plan_the_progress_and_every_diff() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    world.say("s", "Earlier", "Yes").await;
+    let (mut agent, command) = (script.agent(), script.path().display().to_string());
+    let args = ["chat", "--session", "s", "--agent", &command];
+    let mut terminal = Terminal::start(&world, &args, &[("NO_COLOR", "1")]);
+    agent.initialize(json!({})).await;
+    agent.serve("session/new", json!({"sessionId": "s"})).await;
+    terminal.shows("Yes").await;
+    terminal.shows(PROMPT).await;
+    terminal.press("Edit\r");
+    let prompt = agent.expect("session/prompt").await;
+    terminal.shows("[notice] The agent starts afresh").await;
+
+    let entries = json!([{"content": "Fix the menu", "status": "pending", "priority": "high"}]);
+    agent.update("s", json!({"sessionUpdate": "plan", "entries": entries})).await;
+    terminal.shows("[plan] pending: Fix the menu").await;
+    let content = json!([
+        {"type": "content", "content": {"type": "text", "text": "Two files"}},
+        {"type": "diff", "path": "menu", "oldText": "soup\nfish\n", "newText": "soup\nfish\r\n"},
+        {"type": "diff", "path": "new", "newText": "tea\n"},
+    ]);
+    let call = json!({"toolCallId": "1", "kind": "edit", "title": "Edit both", "content": content});
+    agent.ask("s", 1, call).await;
+    terminal.shows("[tool] acp:edit Edit both\r\n[tool] Two files\r\n[tool] changes menu").await;
+    terminal.shows("Tool: acp:edit\r\n").await;
+    let expected = r#"Title: Edit both
+Arguments: {
+  "locations": [],
+  "text": "Two files"
+}
+--- menu
++++ menu
+@@ -1,2 +1,2 @@
+ soup
+-fish
++fish␍
+--- /dev/null
++++ new
+@@ -0,0 +1 @@
++tea
+Asked because this tool needs approval.
+"#;
+    assert_eq!(terminal.shows("Allow? [y/N] ").await.replace("\r\n", "\n"), expected);
+    terminal.press("y\r");
+    assert_eq!(agent.answer(1).await, "allow_once 1");
+
+    let done =
+        json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "completed"});
+    agent.update("s", done).await;
+    terminal.shows("[tool] acp:edit ok: Two files\r\n").await;
+    let bare = json!({"sessionUpdate": "tool_call", "toolCallId": "2", "status": "completed"});
+    agent.update("s", bare).await;
+    terminal.shows("[tool] acp:other ok\r\n").await;
+    agent.end_turn(&prompt, "end_turn").await;
+    terminal.shows(PROMPT).await;
+    terminal.press(CTRL_D);
+    terminal.shows(&format!("Continue with: turnkeep chat --session s --agent {command}")).await;
+    assert_eq!(terminal.exit_code().await, 0);
+}
+
+#[tokio::test]
+async fn the_command_is_split_but_not_expanded() {
+    let world = World::new().await;
+    let script = Script::new(&format!(r#"printf '%s|' "$@" >"${{0%/*}}/args"; {RELAY}"#));
+    let (mut agent, command) = (script.agent(), format!("{:?} 'a b' $PATH ';' *", script.path()));
+    let run = Process::start(&mut world.command(&["run", "--agent", &command, "Hi"]));
+    let answering = async {
+        let prompt = prompted(&mut agent).await;
+        agent.end_turn(&prompt, "refusal").await;
+    };
+    tokio::join!(run.finish(), answering).0.exits(3);
+    assert_eq!(script.read("args"), "a b|$PATH|;|*|");
+}
+
+#[tokio::test]
+async fn ctrl_c_during_start_up_leaves_no_process() {
+    let world = World::new().await;
+    for command in ["run", "chat"] {
+        let script = Script::new(&format!(r#"echo $$ >"${{0%/*}}/pid"; {RELAY}"#));
+        let mut agent = script.agent();
+        let process = Process::start(world.command(&[command, "--agent"]).arg(script.path()));
+        agent.expect("initialize").await;
+        process.signal(SIGINT);
+        process.finish().await.exits(130).says_nothing();
+        until_gone(script.read("pid").parse().unwrap()).await;
+    }
+}
+
+#[tokio::test]
+async fn what_a_backend_cannot_honour_is_refused() {
+    let world = World::new().await;
+    world.agent("", "");
+    world.write("cwd.toml", "mcp.files = { command = ['cat'], cwd = '.' }");
+    world.write("rule.toml", "mcp.files.command = ['cat']\nrules.'files_*' = 'deny'");
+    for (args, error) in [
+        ("run --backend acp", "--backend acp needs a command"),
+        ("run --backend gemini --agent cat", "--agent goes only with --backend acp"),
+        ("run --trust-folder", "--trust-folder goes only with --backend gemini-cli"),
+        ("run --agent cat --system x", "--system goes only with --backend gemini"),
+        ("chat --backend gemini-cli --search", "--search goes only with --backend gemini"),
+        ("run --agent cat --config agent.toml", "tools can be set only on the Gemini API"),
+        ("run --agent cat --config cwd.toml", "mcp.files: a coding agent starts its servers"),
+        ("run --agent cat --config rule.toml", "`files_*`, which would never match"),
+        ("run --agent 'cat", "a quote is not closed"),
+        ("run --agent ./absent", "there is no program `./absent`; install it"),
+        ("acp --agent cat", "serves only the Gemini API"),
+        ("acp --cwd .", "takes no --cwd"),
+        ("acp --approve all", "--approve can only be `ask`"),
+    ] {
+        world.run(&Vec::from_iter(args.split(' '))).await.exits(2).prints("").says(error);
+    }
+}

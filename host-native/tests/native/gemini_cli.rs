@@ -1,0 +1,147 @@
+//! `--backend gemini-cli`, with the real Gemini CLI and the mock as its model.
+
+use std::{env, fs, thread};
+
+use mock_gemini::Reply;
+use nix::sys::signal::Signal::SIGINT;
+use serde_json::json;
+use tokio::process::Command;
+use turnkeep::gemini_cli::{ClientConfig, GeminiTransport};
+
+use crate::{
+    support::{RealGemini, members},
+    world::{Outcome, Process, World},
+};
+
+struct Desk {
+    world: World,
+    gemini: RealGemini,
+}
+
+impl Desk {
+    async fn new() -> Option<Self> {
+        let (gemini, world) = (RealGemini::new().await?, World::new().await);
+        let (pid, program) = (world.path("pid"), &gemini.program);
+        world.script("gemini", &format!("echo $$ >{pid:?}; exec {program:?} \"$@\""));
+        Some(Self { world, gemini })
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.world.command(args);
+        command.args(["--backend", "gemini-cli", "--model", RealGemini::MODEL]);
+        command.arg("--cwd").arg(&self.gemini.project).envs(self.gemini.env());
+        let path = format!("{}:{}", self.world.path("").display(), env::var("PATH").unwrap());
+        command.env("PATH", path);
+        command
+    }
+
+    async fn run(&self, args: &[&str]) -> Outcome {
+        Process::start(&mut self.command(args)).finish().await
+    }
+
+    async fn processes(&self) -> Vec<String> {
+        members(String::from_utf8(self.world.read("pid")).unwrap().trim().parse().unwrap()).await
+    }
+
+    fn will_call(&self, tool: &str, path_key: &str, file: &str) {
+        self.gemini.mock.push(Reply::call(tool, json!({path_key: file, "content": "hello\n"})));
+        self.gemini.mock.push(Reply::text("Done"));
+    }
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        if !thread::panicking() {
+            assert_eq!(self.gemini.mock.violations(), [""; 0]);
+            assert_eq!(self.gemini.mock.unused_replies(), 0);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_session_is_continued_by_the_command_that_it_prints() {
+    let Some(desk) = Desk::new().await else { return };
+    desk.gemini.mock.push(Reply::text("Hello, Ada."));
+    let mut chat = Process::start(&mut desk.command(&["chat", "--session", "s"]));
+    chat.send("I am Ada\n/compact\n").await;
+    let chat = chat.finish().await.exits(2).prints("Hello, Ada.\n");
+    chat.says("/compact is unsupported")
+        .says("turnkeep chat --session s --backend gemini-cli --cwd");
+
+    desk.gemini.mock.push(Reply::text("Ada."));
+    let run = desk.run(&["run", "--session", "s", "Who am I?"]).await;
+    run.exits(0).prints("Ada.\n").says_nothing();
+    let said = ["I am Ada", "Hello, Ada.", "Who am I?", "Ada."];
+    assert_eq!(desk.gemini.last_conversation(), said[..3]);
+    let saved = desk.world.run(&["sessions", "show", "s", "--json"]).await.json_lines();
+    assert_eq!(Vec::from_iter(saved.iter().map(|entry| entry["text"].clone())), said);
+    assert_eq!(desk.processes().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn an_image_reaches_the_model() {
+    let Some(desk) = Desk::new().await else { return };
+    desk.world.write("cat.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
+    desk.gemini.mock.push(Reply::text("A cat"));
+    desk.run(&["run", "--attach", "cat.png", "Look"]).await.exits(0).prints("A cat\n");
+    let request = desk.gemini.mock.requests().pop().unwrap();
+    let parts = request.json["contents"].as_array().unwrap().last().unwrap()["parts"].clone();
+    let image =
+        json!({"inlineData": {"mimeType": "image/png", "data": "iVBORw0KGgoAAAANSUhEUg=="}});
+    assert!(parts.as_array().unwrap().contains(&image), "{parts}");
+}
+
+#[tokio::test]
+async fn approve_all_allows_a_write_unless_a_rule_denies_it() {
+    let Some(desk) = Desk::new().await else { return };
+    desk.will_call("write_file", "file_path", "yes.txt");
+    desk.run(&["run", "--approve", "all", "Write"]).await.exits(0).prints("Done\n");
+    assert_eq!(fs::read(desk.gemini.project.join("yes.txt")).unwrap(), b"hello\n");
+
+    desk.world.write("agent.toml", "rules = { 'acp:edit' = 'deny' }");
+    desk.will_call("write_file", "file_path", "no.txt");
+    let run = desk.run(&["run", "--approve", "all", "--config", "agent.toml", "--json", "Write"]);
+    let steps = run.await.exits(0).json_lines();
+    assert!(steps.iter().any(|step| step["status"] == "refused"), "{steps:?}");
+    assert!(!desk.gemini.project.join("no.txt").exists());
+}
+
+#[tokio::test]
+async fn it_gets_the_files_mcp_servers_in_a_trusted_folder() {
+    let Some(desk) = Desk::new().await else { return };
+    desk.world.write("agent.toml", crate::mcp::filesystem().unwrap());
+    let args = ["run", "--approve", "all", "--config", "agent.toml", "Write"];
+    desk.run(&args).await.exits(2).says("add --trust-folder");
+
+    desk.will_call("mcp_files_write_file", "path", "a.txt");
+    let mut run = desk.command(&args);
+    run.arg("--trust-folder").env_remove("GEMINI_CLI_TRUST_WORKSPACE");
+    Process::start(&mut run).finish().await.exits(0);
+    assert_eq!(fs::read(desk.gemini.project.join("a.txt")).unwrap(), b"hello\n");
+}
+
+#[tokio::test]
+async fn ctrl_c_mid_stream_leaves_no_process() {
+    let Some(desk) = Desk::new().await else { return };
+    desk.gemini.mock.push(Reply::stream().text("Once upon").hang());
+    let mut run =
+        Process::start(desk.command(&["run", "A story"]).stdin(std::process::Stdio::null()));
+    run.prints("Once upon").await;
+    assert_ne!(desk.processes().await, [""; 0]);
+    run.signal(SIGINT);
+    run.finish().await.exits(130).prints("Once upon\n");
+    assert_eq!(desk.processes().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_missing_key_or_program_says_what_to_do() {
+    let Some(desk) = Desk::new().await else { return };
+    let run = Process::start(desk.command(&["run", "Hi"]).env_remove("GEMINI_API_KEY"));
+    run.finish().await.exits(2).says("set GEMINI_API_KEY, or run `gemini` once to log in");
+
+    // No environment hides one that is installed in a system folder.
+    if GeminiTransport::from_config(&ClientConfig::new().env_clear()).is_err() {
+        let run = Process::start(desk.command(&["run", "Hi"]).env("PATH", ""));
+        run.finish().await.exits(2).says("npm install -g @google/gemini-cli");
+    }
+}

@@ -1,0 +1,79 @@
+//! The agent file's MCP servers.
+
+use std::fs;
+
+use mock_gemini::Reply;
+use serde_json::json;
+
+use crate::{
+    support::{Peers, members},
+    world::World,
+};
+
+const SERVER: &str = "@modelcontextprotocol/server-filesystem/dist/index.js";
+
+/// A table for the real `server-filesystem`, which serves the folder that it starts in.
+pub fn filesystem() -> Option<String> {
+    Some(format!("[mcp.files]\ncommand = ['node', {:?}, '.']\n", Peers::find()?.file(SERVER)))
+}
+
+#[tokio::test]
+async fn a_servers_calls_pass_the_gate_and_it_is_stopped() {
+    let Some(peers) = Peers::find() else { return };
+    let world = World::new().await;
+    fs::create_dir(world.path("agent")).unwrap();
+    world.script("agent/files.sh", &format!("echo $$ >pid; exec node {:?} .", peers.file(SERVER)));
+    for (rules, approve, is_written) in [
+        ("", "none", false),
+        ("'files_*' = 'deny'", "all", false),
+        ("files_write_file = 'allow'", "none", true),
+    ] {
+        world
+            .write("agent/a.toml", format!("mcp.files.command = ['./files.sh']\n[rules]\n{rules}"));
+        world.mock.push(Reply::call("files_write_file", json!({"path": "a.txt", "content": "hi"})));
+        world.mock.push(Reply::text("Done"));
+        world
+            .run(&["run", "--config", "agent/a.toml", "--approve", approve, "Write"])
+            .await
+            .exits(0);
+        assert_eq!(world.path("agent/a.txt").exists(), is_written, "{rules}");
+        let group = String::from_utf8(world.read("agent/pid")).unwrap();
+        assert_eq!(members(group.trim().parse().unwrap()).await, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn check_lists_servers_and_starts_none() {
+    let world = World::new().await;
+    world.script("files.sh", "touch started");
+    let file = format!(
+        "mcp.files.command = ['./files.sh']\nmcp.web.url = '{}/mcp?token=secret'\n\
+         flow.stages = [{{ id = 'one', tools = ['files_read_*', 'web_get'] }}]",
+        world.server.url()
+    );
+    world.write("a.toml", file);
+    let check = world.run(&["check", "a.toml"]).await.exits(0);
+    check.prints("a.toml is valid\nmcp: files (./files.sh), web (url)\nstages: one\n");
+    assert!(!world.path("started").exists());
+}
+
+#[tokio::test]
+async fn a_mistake_gets_its_line() {
+    let world = World::new().await;
+    for (text, error) in [
+        (
+            "[mcp.a]\ncomand = ['cat']",
+            "2: mcp.a.comand: unknown key `comand`; did you mean `command`?",
+        ),
+        ("\n[mpc.a]\ncommand = ['cat']", "2: mpc.a: unknown key `mpc`; did you mean `mcp`?"),
+        ("[mcp.a]\ncommand = ['./absent']", "2: mcp.a.command[0]: there is no program `./absent`"),
+        ("\n[mcp.a]", "2: mcp.a: an MCP server needs either a `command` or a `url`"),
+        (
+            "mcp.a.command = ['cat']\nrules.b_read = 'deny'",
+            "2: rules.b_read: the rule for `b_read`",
+        ),
+    ] {
+        world.write("a.toml", text);
+        world.run(&["check", "a.toml"]).await.exits(2).says(&format!("a.toml:{error}"));
+    }
+}
