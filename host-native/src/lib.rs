@@ -29,6 +29,13 @@
 
 #[cfg(feature = "acp")]
 pub mod acp;
+/// Hides core's module of this name, which is only for this crate.
+///
+/// ```compile_fail,E0603
+/// use turnkeep::backend::Peer;
+/// ```
+#[allow(hidden_glob_reexports, reason = "that is its purpose")]
+mod backend {}
 mod environment;
 mod file_store;
 #[cfg(feature = "acp")]

@@ -3,6 +3,7 @@
 
 #[cfg_attr(not(unix), path = "process/job.rs")]
 mod group;
+mod secrets;
 mod stderr;
 
 use std::{
@@ -19,6 +20,7 @@ use tokio::{
     time::timeout,
 };
 
+pub(crate) use self::secrets::Secrets;
 use self::{
     group::{Group, Sweeper},
     stderr::Tail,
@@ -65,28 +67,33 @@ pub(crate) struct Process {
     group: Group,
     kill: Arc<Notify>,
     exit: watch::Receiver<Option<Exit>>,
+    secrets: Secrets,
 }
 
 impl Process {
     /// Starts `command`, and gives its stdout and stdin.
     pub fn spawn(mut command: Command) -> io::Result<(Self, ChildStdout, ChildStdin)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let secrets = stderr::secrets(command.as_std());
+        let secrets = Secrets::of(command.as_std());
         let (mut child, group, sweeper) = Group::spawn(command)?;
         let id = child.id().expect("it has not been waited for");
         let stdin = child.stdin().take().expect("it is piped");
         let stdout = child.stdout().take().expect("it is piped");
-        let tail = Tail::drain(child.stderr().take().expect("it is piped"), secrets);
+        let tail = Tail::drain(child.stderr().take().expect("it is piped"), secrets.clone());
 
         let kill = Arc::new(Notify::new());
         let (report, exit) = watch::channel(None);
         let ending = supervise(child, sweeper, tail, kill.clone());
         tokio::spawn(async move { report.send_replace(Some(ending.await)) });
-        Ok((Self { id, group, kill, exit }, stdout, stdin))
+        Ok((Self { id, group, kill, exit, secrets }, stdout, stdin))
     }
 
     pub fn id(&self) -> u32 {
         self.id
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        self.secrets.clone()
     }
 
     pub fn is_running(&self) -> bool {

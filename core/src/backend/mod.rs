@@ -52,7 +52,7 @@ pub struct PeerSettings {
     pub model: Option<String>,
     /// The thinking level, if one was asked for.
     pub thinking: Option<crate::ThinkingLevel>,
-    /// Whether a guard, a stage or a `deny` would be void if the agent stopped asking.
+    /// Whether a guard, a stage, a `deny` or an `ask` would be void if the agent stopped asking.
     pub is_guarded: bool,
 }
 

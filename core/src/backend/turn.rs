@@ -221,23 +221,18 @@ impl<'a> PeerTurn<'a> {
 
     /// Takes a call through the gate, and says whether the agent may make it. Its start is stored
     /// by then; a refused call has its result. An error means that the turn is cancelled, or that
-    /// the store failed and the turn has to end.
+    /// the store failed and the turn has to end. A call takes the gate only once.
     pub async fn permit(&self, id: &str, proposal: Proposal) -> Result<bool> {
         let _one_at_a_time = self.turn.until_cancelled(self.gate.lock()).await?;
-        // Only now, so that a later question cannot change the call while it is being decided.
         let Proposal { kind, args, title, diffs } = proposal;
         if to_output(&args) != args {
             // The guards would judge the note that the log keeps in their place.
-            let reason = "its arguments are too large or too deeply nested to check.";
-            self.close(id, refused(reason), false).await;
+            self.refuse(id, "its arguments are too large or too deeply nested to check.").await;
         }
         self.revise(id, &kind, args);
         let session = &self.turn.session;
         let Some(call) = self.open_call(id) else { return Ok(false) };
         let Some(tool) = session.setup.gate.tool(&call.name) else { return Ok(false) };
-        // An agent may call it running before it asks. Only our own leave shows that it could be.
-        let was_admitted =
-            session.journal.read(|history| history.ledger.get(id).is_some_and(|run| run.guarded));
 
         let detail = Detail { title, diffs };
         let refusal = match self.turn.until_cancelled(self.turn.admit(&call, tool, &detail)).await?
@@ -247,7 +242,7 @@ impl<'a> PeerTurn<'a> {
             Ok(pass) => {
                 session.journal.record(Entry::ToolStart(pass.run));
                 if let Err(error) = self.turn.flush().await {
-                    self.close(id, Outcome::skipped(), was_admitted).await;
+                    self.close(id, Outcome::skipped(), false).await;
                     return Err(error);
                 }
                 if !(pass.rests_on_consent && self.turn.superseded.is_cancelled()) {
@@ -257,8 +252,13 @@ impl<'a> PeerTurn<'a> {
                 SUPERSEDED.into()
             }
         };
-        self.close(id, refused(&refusal), was_admitted).await;
+        self.refuse(id, &refusal).await;
         Ok(false)
+    }
+
+    /// Closes a call as not run, even if the agent called it running before it asked.
+    pub async fn refuse(&self, id: &str, reason: &str) {
+        self.close(id, refused(reason), false).await;
     }
 
     /// How a call came out.

@@ -137,10 +137,9 @@ impl Gate {
         names.into_iter().any(|name| covers(pattern, name))
     }
 
-    /// Whether anything but a person can refuse a call.
+    /// Whether the application has set anything that can refuse a call.
     pub fn restricts(&self) -> bool {
-        self.flow.is_some()
-            || self.rules.iter().any(|(_, rule)| !matches!(rule, Rule::Allow | Rule::Ask))
+        self.flow.is_some() || self.rules.iter().any(|(_, rule)| !matches!(rule, Rule::Allow))
     }
 
     pub fn needs_judge(&self) -> bool {

@@ -34,8 +34,13 @@ impl AgentProcess {
     {
         let (process, stdout, stdin) =
             command.build().and_then(Process::spawn).map_err(|error| command.explain(&error))?;
-        let (connection, updates, requests) =
-            Connection::spawn_with(stdout, stdin, command.timeout, Some(process.exited()));
+        let (connection, updates, requests) = Connection::spawn_with(
+            stdout,
+            stdin,
+            command.timeout,
+            process.secrets(),
+            Some(process.exited()),
+        );
         let agent = Self { connection, process };
         match agent.connection.initialize().await {
             Ok(()) => Ok((agent, updates, requests)),

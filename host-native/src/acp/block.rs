@@ -20,11 +20,13 @@ const NOT_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').rem
 #[non_exhaustive]
 pub enum Block {
     /// Text, usually Markdown.
+    #[non_exhaustive]
     Text {
         /// The text.
         text: String,
     },
     /// An image.
+    #[non_exhaustive]
     Image {
         /// Such as `image/png`.
         mime_type: String,
@@ -32,6 +34,7 @@ pub enum Block {
         data: String,
     },
     /// A sound.
+    #[non_exhaustive]
     Audio {
         /// Such as `audio/wav`.
         mime_type: String,
@@ -39,6 +42,7 @@ pub enum Block {
         data: String,
     },
     /// Something that the agent fetches itself.
+    #[non_exhaustive]
     ResourceLink {
         /// Where it is.
         uri: String,
@@ -49,6 +53,7 @@ pub enum Block {
         mime_type: Option<String>,
     },
     /// A document that travels with the message.
+    #[non_exhaustive]
     Resource {
         /// The document.
         resource: Resource,
@@ -59,6 +64,31 @@ pub enum Block {
 }
 
 impl Block {
+    /// Text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+
+    /// An image, from its bytes as base64.
+    pub fn image(mime_type: impl Into<String>, data: impl Into<String>) -> Self {
+        Self::Image { mime_type: mime_type.into(), data: data.into() }
+    }
+
+    /// A sound, from its bytes as base64.
+    pub fn audio(mime_type: impl Into<String>, data: impl Into<String>) -> Self {
+        Self::Audio { mime_type: mime_type.into(), data: data.into() }
+    }
+
+    /// A link of no known type. [`Media::file`] converts into one that has a type.
+    pub fn resource_link(uri: impl Into<String>, name: impl Into<String>) -> Self {
+        Self::ResourceLink { uri: uri.into(), name: name.into(), mime_type: None }
+    }
+
+    /// A document.
+    pub fn resource(resource: Resource) -> Self {
+        Self::Resource { resource }
+    }
+
     /// The text of a text block.
     pub fn as_text(&self) -> Option<&str> {
         match self {

@@ -106,7 +106,7 @@ impl From<Error> for crate::Error {
     }
 }
 
-/// A JSON-RPC error, as the agent sent it.
+/// A JSON-RPC error, as the agent sent it but for the credentials that it was given.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{} (code {code})", self.reason())]
 #[non_exhaustive]

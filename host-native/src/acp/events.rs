@@ -1,11 +1,14 @@
 //! Both receivers as one.
 
+use std::collections::VecDeque;
+
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{PermissionRequest, SessionNotification};
 
 /// An item from either of a connection's receivers.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Event {
     /// The agent reports something.
     Update(SessionNotification),
@@ -21,6 +24,7 @@ pub struct Events {
     requests: UnboundedReceiver<PermissionRequest>,
     update: Option<SessionNotification>,
     request: Option<PermissionRequest>,
+    peeked: VecDeque<Event>,
 }
 
 impl Events {
@@ -29,12 +33,12 @@ impl Events {
         updates: UnboundedReceiver<SessionNotification>,
         requests: UnboundedReceiver<PermissionRequest>,
     ) -> Self {
-        Self { updates, requests, update: None, request: None }
+        Self { updates, requests, update: None, request: None, peeked: VecDeque::new() }
     }
 
     /// The next event, or `None` after the connection's end. It is cancel safe.
     pub async fn next(&mut self) -> Option<Event> {
-        if self.update.is_none() && self.request.is_none() {
+        if self.peeked.is_empty() && self.update.is_none() && self.request.is_none() {
             tokio::select! {
                 Some(update) = self.updates.recv() => self.update = Some(update),
                 Some(request) = self.requests.recv() => self.request = Some(request),
@@ -46,6 +50,18 @@ impl Events {
 
     /// The next event, if it has arrived.
     pub fn try_next(&mut self) -> Option<Event> {
+        self.peeked.pop_front().or_else(|| self.receive())
+    }
+
+    /// The events that have arrived, without taking them.
+    pub(crate) fn peek(&mut self) -> impl Iterator<Item = &Event> {
+        while let Some(event) = self.receive() {
+            self.peeked.push_back(event);
+        }
+        self.peeked.iter()
+    }
+
+    fn receive(&mut self) -> Option<Event> {
         // Whatever precedes an item that we hold is in the other channel by now. So that one has
         // to be looked at last, whichever it is.
         self.update = self.update.take().or_else(|| self.updates.try_recv().ok());

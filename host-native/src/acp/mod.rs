@@ -19,6 +19,7 @@
 //!                     }
 //!                 }
 //!                 Event::Permission(request) => _ = request.deny(),
+//!                 _ => {}
 //!             }
 //!         }
 //!     });

@@ -17,6 +17,7 @@ use tokio::{
 };
 
 use super::{Error, RpcError, wire};
+use crate::process::Secrets;
 
 /// How long to go on reading from an agent that has stopped listening or has exited.
 pub(super) const LAST_WORDS: Duration = Duration::from_millis(500);
@@ -32,15 +33,17 @@ pub(super) trait Handler: Sync {
 /// Sends messages, in the order of the calls. After the connection's end they go nowhere.
 #[derive(Clone)]
 pub(super) struct Rpc {
+    /// What to hide in the agent's errors.
+    pub secrets: Secrets,
     jobs: mpsc::UnboundedSender<Job>,
     receipts: mpsc::UnboundedSender<oneshot::Sender<()>>,
 }
 
 impl Rpc {
-    pub fn new() -> (Self, Driver) {
+    pub fn new(secrets: Secrets) -> (Self, Driver) {
         let (jobs, queued_jobs) = mpsc::unbounded_channel();
         let (receipts, queued_receipts) = mpsc::unbounded_channel();
-        (Self { jobs, receipts }, Driver { jobs: queued_jobs, receipts: queued_receipts })
+        (Self { secrets, jobs, receipts }, Driver { jobs: queued_jobs, receipts: queued_receipts })
     }
 
     /// `then` runs before the message after the reply is handled, or never if there is no reply.
@@ -50,6 +53,7 @@ impl Rpc {
         params: Value,
         then: impl FnOnce(Result<Value, Error>) + Send + 'static,
     ) {
+        let secrets = self.secrets.clone();
         self.queue(move |agent| {
             let request = agent.prepare_request(UntypedMessage { method: method.into(), params });
             request.on_receiving_result(move |reply| {
@@ -58,8 +62,9 @@ impl Rpc {
                     Err(error) if is_incoming_transport_closed(&error) => {}
                     Err(error) if is_connection_terminated(&error) => {}
                     Err(sdk::Error { code, message, data, .. }) => {
+                        let data = data.map(|data| Box::new(secrets.hide_in(data)));
                         let error =
-                            RpcError { code: code.into(), message, data: data.map(Box::new) };
+                            RpcError { code: code.into(), message: secrets.hide(message), data };
                         then(Err(Error::answered(method, error)));
                     }
                 }

@@ -81,15 +81,21 @@ impl SessionDetails {
 
     /// Takes in what an update or a result says has changed.
     pub(super) fn revise(&mut self, json: &Value) {
-        for (setting, key) in
-            [(&mut self.modes, "currentModeId"), (&mut self.models, "currentModelId")]
-        {
-            if let (Some(setting), Some(current)) = (setting, json.get(key)) {
-                setting.current = current.clone();
-            }
-        }
         if let Some(options) = json.get("configOptions") {
             self.config_options = items(options).filter_map(ConfigOption::read).collect();
+        }
+        // An agent may have a setting in both places, and report a change in only one.
+        for (setting, key, category) in [
+            (&mut self.modes, "currentModeId", "mode"),
+            (&mut self.models, "currentModelId", "model"),
+        ] {
+            let mut options = self.config_options.iter_mut();
+            let option = options.find(|option| option.category.as_deref() == Some(category));
+            let option = option.map(|option| &mut option.setting);
+            let listed = json.get("configOptions").and(option.as_ref()).map(|it| &it.current);
+            if let Some(current) = json.get(key).or(listed).cloned() {
+                setting.iter_mut().chain(option).for_each(|it| it.current = current.clone());
+            }
         }
     }
 }

@@ -33,6 +33,14 @@ impl SessionSetup {
         self
     }
 
+    /// All that could be one. That of a header may follow a scheme, such as `Bearer`.
+    pub(super) fn credentials(&self) -> impl Iterator<Item = &str> {
+        self.mcp_servers.values().flat_map(|McpServer { env, headers, .. }| {
+            let tokens = headers.values().filter_map(|value| value.split_whitespace().last());
+            env.values().chain(headers.values()).map(String::as_str).chain(tokens)
+        })
+    }
+
     pub(super) fn params(&self, agent: &AgentInfo) -> Result<Value> {
         let servers = self.mcp_servers.iter().map(|(name, server)| server.params(name, agent));
         Ok(json!({"cwd": absolute(&self.cwd)?, "mcpServers": servers.collect::<Result<Value>>()?}))

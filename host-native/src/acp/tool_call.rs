@@ -34,11 +34,17 @@ pub struct ToolCall {
     pub diffs: Vec<Diff>,
     /// What else it has to show.
     pub content: Vec<Block>,
+    /// Its text from before it ran. Later text is progress or a result.
+    description: Option<String>,
+    mcp_server: Option<String>,
+    mcp_tool: Option<String>,
 }
 
 impl ToolCall {
-    /// Applies a later report on the same call.
+    /// Applies a later report on the same call. One without diffs keeps the earlier ones, so that
+    /// text cannot hide the changes from whoever is asked.
     pub fn merge(&mut self, later: Self) {
+        let is_first = self.id.is_empty();
         self.id = later.id;
         self.name = later.name.or(self.name.take());
         self.title = later.title.or(self.title.take());
@@ -49,19 +55,72 @@ impl ToolCall {
         if !later.locations.is_empty() {
             self.locations = later.locations;
         }
+        self.mcp_server = later.mcp_server.or(self.mcp_server.take());
+        self.mcp_tool = later.mcp_tool.or(self.mcp_tool.take());
+        if is_first || matches!(self.status, None | Some(CallStatus::Pending)) {
+            self.description = later.description.or(self.description.take());
+        }
         if !(later.diffs.is_empty() && later.content.is_empty()) {
-            (self.diffs, self.content) = (later.diffs, later.content);
+            self.content = later.content;
+        }
+        if !later.diffs.is_empty() {
+            self.diffs = later.diffs;
         }
     }
 
-    /// Its [`input`](Self::input) or, without one, `{ title, locations, diffs }`.
+    /// Its [`input`](Self::input) or, without one, `{ title, locations, diffs }`. Those are joined
+    /// by `text`, `tool` and `server` where the agent gives them: the Gemini CLI has an MCP tool's
+    /// arguments in the text.
     pub fn arguments(&self) -> Value {
-        self.input.clone().unwrap_or_else(
-            || json!({"title": self.title, "locations": self.locations, "diffs": self.diffs}),
-        )
+        if let Some(input) = &self.input {
+            return input.clone();
+        }
+        let mut args =
+            json!({"title": self.title, "locations": self.locations, "diffs": self.diffs});
+        for (key, value) in [
+            ("text", self.description.as_deref()),
+            ("tool", self.mcp_tool.as_deref().or(self.name.as_deref())),
+            ("server", self.mcp_server.as_deref()),
+        ] {
+            if let Some(value) = value {
+                args[key] = value.into();
+            }
+        }
+        args
+    }
+
+    pub(crate) fn kind_or_other(&self) -> &str {
+        self.kind.as_deref().unwrap_or("other")
+    }
+
+    /// Whether `later` changes anything that a permission rests on.
+    pub(crate) fn is_altered_by(&self, later: &Self) -> bool {
+        let mut merged = self.clone();
+        merged.merge(later.clone());
+        merged.kind_or_other() != self.kind_or_other()
+            || merged.diffs != self.diffs
+            || merged.arguments() != self.arguments()
+    }
+
+    /// The new call that `request` proposes under this one's id. It is another like this one only
+    /// if it does not say what it does.
+    pub(crate) fn followed_by(self, request: Self) -> Self {
+        let Self { title, input, locations, diffs, .. } = &request;
+        if title.is_some() || input.is_some() || !locations.is_empty() || !diffs.is_empty() {
+            return request;
+        }
+        let mut call = Self { output: None, content: Vec::new(), ..self };
+        call.merge(request);
+        call
+    }
+
+    pub(super) fn text(&self) -> Option<String> {
+        let texts: Vec<_> = self.content.iter().filter_map(Block::as_text).collect();
+        (!texts.is_empty()).then(|| texts.join("\n"))
     }
 
     pub(super) fn read(json: &Value) -> Option<Self> {
+        let mcp = &json["_meta"]["gemini-cli"]["mcp"];
         let mut call = Self {
             id: text(&json["toolCallId"])?,
             name: text(&json["name"]),
@@ -71,6 +130,8 @@ impl ToolCall {
             input: present(&json["rawInput"]),
             output: present(&json["rawOutput"]),
             locations: items(&json["locations"]).filter_map(|at| text(&at["path"])).collect(),
+            mcp_server: text(&mcp["server_name"]),
+            mcp_tool: text(&mcp["tool_name"]),
             ..Self::default()
         };
         for item in items(&json["content"]) {
@@ -81,6 +142,9 @@ impl ToolCall {
                 (Some("content"), ..) => call.content.push(Block::read(&item["content"])),
                 _ => call.content.push(Block::Other(item.clone())),
             }
+        }
+        if !matches!(call.status, Some(CallStatus::Completed | CallStatus::Failed)) {
+            call.description = call.text();
         }
         Some(call)
     }

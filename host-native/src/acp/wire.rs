@@ -11,6 +11,10 @@ use tokio::{
 use super::{Error, budget::Budget};
 
 const MAX_LINE: usize = 128 << 20;
+const MARK: &str = "\"jsonrpc\"";
+const MEMBERS: [&str; 6] = [MARK, "\"id\"", "\"method\"", "\"params\"", "\"result\"", "\"error\""];
+/// Each try may read the whole line.
+const MAX_TRIES: usize = 8;
 
 /// Passes on each message, until the input ends or fails.
 pub(super) async fn read(
@@ -28,21 +32,49 @@ pub(super) async fn read(
                 );
             }
             Ok(length) => match decode(&String::from_utf8_lossy(&line)) {
-                Some(message) => deliver(TransportFrame::Single(message)),
-                None => tracing::debug!(length, "skipped a line of the agent's that is not ACP"),
+                Ok(Some(message)) => deliver(TransportFrame::Single(message)),
+                Ok(None) => {
+                    tracing::debug!(length, "skipped a line of the agent's that is not ACP")
+                }
+                Err(error) => return error,
             },
             Err(error) => return Error::Transport(error.to_string()),
         }
     }
 }
 
-fn decode(line: &str) -> Option<RawJsonRpcMessage> {
-    let line = line.trim_start_matches('\u{feff}');
+/// Gives `None` for noise. A lost message is an error, since either end may be waiting for it.
+fn decode(line: &str) -> Result<Option<RawJsonRpcMessage>, Error> {
     if let Ok(message) = serde_json::from_str(line) {
-        return Some(message);
+        return Ok(Some(message));
     }
-    let value: Value = serde_json::from_str(&without_lone_surrogates(line)).ok()?;
-    serde_json::from_value(value.clone()).ok().or_else(|| unreadable_reply(&value))
+    let line = without_lone_surrogates(line);
+    let Some(mark) = line.find(MARK) else { return Ok(None) };
+    let parse = |json: &str| serde_json::from_str::<Value>(json).ok();
+    let value = match parse(&line) {
+        // A structured log may quote a message.
+        Some(log) if log.is_object() && log.get("jsonrpc").is_none() => return Ok(None),
+        Some(value) => Some(value),
+        None => {
+            // Log text with no newline ends up in front of the next message.
+            let rests = line[..mark].match_indices('{').map(|(start, _)| &line[start..]);
+            let mut rests = rests.filter(|rest| starts_like_a_message(rest)).peekable();
+            if rests.peek().is_none() {
+                return Ok(None);
+            }
+            rests.take(MAX_TRIES).find_map(parse)
+        }
+    };
+    let read = |value: Value| {
+        serde_json::from_value(value.clone()).ok().or_else(|| unreadable_reply(&value))
+    };
+    let problem = "the agent sent a message that is malformed or nested too deeply; start it again";
+    value.and_then(read).map(Some).ok_or_else(|| Error::Protocol(problem.into()))
+}
+
+fn starts_like_a_message(object: &str) -> bool {
+    let inside = object[1..].trim_start();
+    MEMBERS.iter().any(|member| inside.starts_with(member))
 }
 
 /// JavaScript writes half an emoji as `\ud83d` where it cuts a string, which is not Unicode.

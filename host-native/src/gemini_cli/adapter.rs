@@ -36,7 +36,7 @@ pub async fn open(mut cli: ClientConfig, config: Config) -> Result<Agent> {
     let approves = matches!(mode, PermissionMode::AcceptEdits | PermissionMode::BypassPermissions);
     if approves && settings.is_guarded {
         return reject(format!(
-            "in mode `{mode:?}` the Gemini CLI acts without asking, so no guard, stage or `deny` \
+            "in mode `{mode:?}` the Gemini CLI acts without asking, so no rule, guard or stage \
              could stop it; choose a mode that asks"
         ));
     }

@@ -182,7 +182,12 @@ impl ClientConfig {
     where
         F: Future<Output = Result<PermissionDecision, BoxError>> + Send + 'static,
     {
-        Self { can_use_tool: Some(PermissionHandler::new(decide)), ..self }
+        self.permission_handler(PermissionHandler::new(decide))
+    }
+
+    /// As [`can_use_tool`](Self::can_use_tool), with a handler that several clients can share.
+    pub fn permission_handler(self, handler: PermissionHandler) -> Self {
+        Self { can_use_tool: Some(handler), ..self }
     }
 
     /// Your code around prompts, tool calls and the close.

@@ -137,7 +137,7 @@ pub struct ToolUse {
     pub id: String,
     /// Such as `write_file`. Where the CLI gives no name away, it is the kind, such as `edit`.
     pub name: String,
-    /// The arguments if the CLI sends them, which 0.72 does not; else `{ title, locations, diffs }`.
+    /// The arguments if the CLI sends them, which 0.72 does not: see [`ToolCall::arguments`].
     pub input: Value,
 }
 

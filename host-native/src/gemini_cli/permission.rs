@@ -68,7 +68,7 @@ impl PermissionHandler {
     }
 
     /// Asks about `request`, without answering it. The decision is `Allow` or `Deny`.
-    pub async fn decide(&self, request: &PermissionRequest) -> PermissionDecision {
+    pub(super) async fn decide(&self, request: &PermissionRequest) -> PermissionDecision {
         let call = &request.tool_call;
         let ToolUse { id, name, input } = ToolUse::new(call);
         let context = PermissionContext {

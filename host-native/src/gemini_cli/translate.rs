@@ -1,6 +1,6 @@
 //! Turns one turn's updates into messages.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::Value;
 use turnkeep_core::Media;
@@ -12,6 +12,7 @@ pub(super) struct Translator {
     session_id: String,
     /// All that is known of each call. `None` once it has its result.
     calls: HashMap<String, Option<ToolCall>>,
+    asked: HashSet<String>,
     denials: HashMap<String, String>,
     pub messages: VecDeque<Message>,
 }
@@ -21,6 +22,7 @@ impl Translator {
         Self {
             session_id,
             calls: HashMap::new(),
+            asked: HashSet::new(),
             denials: HashMap::new(),
             messages: VecDeque::new(),
         }
@@ -49,16 +51,43 @@ impl Translator {
                 }
                 None => self.pass_on(raw),
             },
-            Update::ToolCall(call) | Update::ToolCallUpdate(call) => {
+            Update::ToolCall(call) => {
+                if self.is_over(&call.id) {
+                    self.forget(&call.id);
+                }
                 return self.progress(call, raw);
             }
+            Update::ToolCallUpdate(call) => return self.progress(call, raw),
             _ => self.pass_on(raw),
         }
         None
     }
 
+    /// Takes in the call of a permission request, and gives all that is known.
+    pub fn asked(&mut self, mut report: ToolCall) -> ToolCall {
+        report.status = Some(CallStatus::Pending);
+        // To ask about a call again, or about one that is over, is to propose another.
+        if (self.asked.contains(&report.id) || self.is_over(&report.id))
+            && let Some(earlier) = self.forget(&report.id)
+        {
+            report = earlier.followed_by(report);
+        }
+        self.asked.insert(report.id.clone());
+        self.note(report)
+    }
+
+    fn is_over(&self, id: &str) -> bool {
+        self.calls.get(id).is_some_and(Option::is_none)
+    }
+
+    fn forget(&mut self, id: &str) -> Option<ToolCall> {
+        self.asked.remove(id);
+        self.denials.remove(id);
+        self.calls.remove(id).flatten()
+    }
+
     /// Takes in a report on a call, announces the call if it is new, and gives all that is known.
-    pub fn note(&mut self, report: ToolCall) -> ToolCall {
+    fn note(&mut self, report: ToolCall) -> ToolCall {
         if !self.calls.contains_key(&report.id) {
             self.say(ContentBlock::ToolUse(ToolUse::new(&report)));
         }
@@ -77,6 +106,7 @@ impl Translator {
 
     fn progress(&mut self, report: ToolCall, raw: Value) -> Option<ToolResult> {
         let was_open = self.calls.get(&report.id).map(Option::is_some);
+        let has_diffs = !report.diffs.is_empty();
         let call = self.note(report);
         let is_error = match (was_open, &call.status) {
             (None | Some(true), Some(CallStatus::Completed)) => false,
@@ -91,7 +121,9 @@ impl Translator {
         let denial = self.denials.remove(&call.id).map(Block::from);
         let output = call.output.filter(|_| call.content.is_empty()).map(Block::Other);
         let content = denial.into_iter().chain(call.content).chain(output).collect();
-        let result = ToolResult { tool_use_id: call.id, content, diffs: call.diffs, is_error };
+        // What a failed call had proposed did not happen.
+        let diffs = if is_error && !has_diffs { Vec::new() } else { call.diffs };
+        let result = ToolResult { tool_use_id: call.id, content, diffs, is_error };
         self.say(ContentBlock::ToolResult(result.clone()));
         Some(result)
     }

@@ -78,7 +78,7 @@ impl Turn {
             let news = match self.next_event().await? {
                 Event::Update(news) => news,
                 Event::Permission(mut request) => {
-                    request.tool_call = self.translator.note(request.tool_call);
+                    request.tool_call = self.translator.asked(request.tool_call);
                     self.question = Some(request);
                     continue;
                 }
@@ -111,6 +111,12 @@ impl Turn {
             () = request.cancelled() => return,
             decision = decide(&self.session, &request) => decision,
         };
+        let decision = match decision {
+            PermissionDecision::Allow if self.is_outdated(&request) => {
+                PermissionDecision::deny("the call changed while it waited for permission")
+            }
+            decision => decision,
+        };
         let PermissionDecision::Deny { message, interrupt } = decision else {
             request.allow();
             return;
@@ -120,6 +126,18 @@ impl Turn {
         if interrupt {
             self.session.interrupt();
         }
+    }
+
+    fn is_outdated(&mut self, request: &PermissionRequest) -> bool {
+        let reports = self.inbox.events.peek().filter_map(|event| match event {
+            Event::Update(news) => match &news.update {
+                Update::ToolCall(call) | Update::ToolCallUpdate(call) => Some(call),
+                _ => None,
+            },
+            Event::Permission(next) => Some(&next.tool_call),
+        });
+        let asked = &request.tool_call;
+        reports.filter(|later| later.id == asked.id).any(|later| asked.is_altered_by(later))
     }
 
     fn result(&self, ending: acp::Result<TurnOutcome>) -> Result<Message> {

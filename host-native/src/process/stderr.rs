@@ -1,8 +1,10 @@
 //! Keeps a child from blocking on stderr, and keeps the end of it for an error message.
 
-use std::{env, process::Command, time::Duration};
+use std::time::Duration;
 
 use tokio::{io::AsyncReadExt, process::ChildStderr, sync::watch, task::JoinHandle, time::timeout};
+
+use super::Secrets;
 
 const SHOWN: usize = 4096;
 /// More than is shown, so that a secret across the cut is still whole when it is looked for.
@@ -13,11 +15,11 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 pub(super) struct Tail {
     bytes: watch::Receiver<Vec<u8>>,
     reading: JoinHandle<()>,
-    secrets: Vec<String>,
+    secrets: Secrets,
 }
 
 impl Tail {
-    pub fn drain(mut stderr: ChildStderr, secrets: Vec<String>) -> Self {
+    pub fn drain(mut stderr: ChildStderr, secrets: Secrets) -> Self {
         let (kept, bytes) = watch::channel(Vec::new());
         let reading = tokio::spawn(async move {
             let mut buffer = vec![0; KEPT];
@@ -35,21 +37,8 @@ impl Tail {
         let _ = timeout(LAST_WORDS, &mut self.reading).await;
         self.reading.abort();
         let text = String::from_utf8_lossy(&self.bytes.borrow()).into_owned();
-        let text = self.secrets.iter().fold(text, |text, secret| text.replace(secret, "<hidden>"));
+        let text = self.secrets.hide(text);
         let tail = &text.as_bytes()[text.len().saturating_sub(SHOWN)..];
         String::from_utf8_lossy(tail).trim().to_owned()
     }
-}
-
-/// The credentials that the child may see. Its stderr ends up in errors, and so in saved history.
-pub(super) fn secrets(command: &Command) -> Vec<String> {
-    let given = command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
-    let is_secret =
-        |name: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
-    env::vars_os()
-        .chain(given)
-        .filter(|(name, _)| is_secret(&name.to_string_lossy().to_uppercase()))
-        .filter_map(|(_, value)| Some(value.to_str()?.trim().to_owned()))
-        .filter(|value| value.len() >= 8)
-        .collect()
 }

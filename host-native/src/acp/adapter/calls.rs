@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use tokio::sync::watch;
 use turnkeep_core::backend::{PeerTurn, Proposal};
 
 use crate::{
     ErrorKind, Result, ToolStatus,
-    acp::{Block, CallStatus, OptionKind, PermissionRequest, ToolCall},
+    acp::{CallStatus, OptionKind, PermissionRequest, ToolCall},
 };
+
+const ALTERED: &str = "the agent changed the call while it waited for permission.";
 
 pub(super) struct Calls<'a> {
     turn: &'a PeerTurn<'a>,
@@ -20,8 +23,8 @@ struct Call {
     /// Its id in the conversation.
     id: String,
     report: ToolCall,
-    /// From then on, the log keeps the arguments that the gate saw.
-    was_asked_about: bool,
+    /// Set once it is asked about. From then on, the log keeps the arguments that the gate saw.
+    question: Option<watch::Sender<()>>,
 }
 
 impl<'a> Calls<'a> {
@@ -30,8 +33,13 @@ impl<'a> Calls<'a> {
     }
 
     pub async fn announced(&mut self, report: ToolCall) {
-        // Some agents use an id again once its call is over.
-        if self.known.get(&report.id).is_some_and(|call| ending(&call.report).is_some()) {
+        // Some agents use an id again once its call is over. Others only confirm our refusal.
+        let is_new = |call: &Call| {
+            let confirms =
+                report.status == Some(CallStatus::Failed) && !call.report.is_altered_by(&report);
+            ending(&call.report).is_some() || !(self.turn.is_open(&call.id) || confirms)
+        };
+        if self.known.get(&report.id).is_some_and(is_new) {
             self.known.remove(&report.id);
         }
         self.updated(report).await;
@@ -39,12 +47,19 @@ impl<'a> Calls<'a> {
 
     pub async fn updated(&mut self, report: ToolCall) {
         let turn = self.turn;
-        let Call { id, report, was_asked_about } = self.merge(report);
-        if !*was_asked_about {
-            turn.revise(id, kind(report), report.arguments());
+        if let Some(Call { report: asked, question: Some(question), .. }) =
+            self.known.get(&report.id)
+            && !question.is_closed()
+            && asked.is_altered_by(&report)
+        {
+            question.send_replace(());
+        }
+        let Call { id, report, question } = self.merge(report);
+        if question.is_none() {
+            turn.revise(id, report.kind_or_other(), report.arguments());
         }
         if let Some(status) = ending(report) {
-            let output = report.output.clone().or_else(|| text(report).map(Value::from));
+            let output = report.output.clone().or_else(|| report.text().map(Value::from));
             turn.result(id, status, output.unwrap_or_default()).await;
         } else if report.status == Some(CallStatus::InProgress) {
             turn.started(id);
@@ -53,45 +68,41 @@ impl<'a> Calls<'a> {
 
     pub fn asked(&mut self, request: PermissionRequest) -> Question<'a> {
         let (turn, mut report) = (self.turn, request.tool_call.clone());
-        // To ask about a call that is over is to propose another like it.
-        if self.known.get(&report.id).is_some_and(|call| !turn.is_open(&call.id))
-            && let Some(mut earlier) = self.known.remove(&report.id)
-        {
-            earlier.report.merge(report);
-            report = ToolCall { output: None, ..earlier.report };
-        }
         report.status = Some(CallStatus::Pending);
-        let Call { id, report, was_asked_about } = self.merge(report);
-        *was_asked_about = true;
+        // To ask about a call again, or about one that is over, is to propose another.
+        let is_spent = |call: &Call| call.question.is_some() || !turn.is_open(&call.id);
+        if self.known.get(&report.id).is_some_and(is_spent)
+            && let Some(earlier) = self.known.remove(&report.id)
+        {
+            report = earlier.report.followed_by(report);
+        }
+        let Call { id, report, question } = self.merge(report);
+        let facts = question.insert(watch::Sender::new(())).subscribe();
         let proposal = Proposal {
-            kind: kind(report).into(),
+            kind: report.kind_or_other().into(),
             args: report.arguments(),
             title: report.title.clone(),
             diffs: report.diffs.clone(),
         };
-        Question { turn, id: id.clone(), proposal, request }
+        Question { turn, id: id.clone(), proposal, request, facts }
     }
 
     /// Takes in a report, and shows what is new in it.
-    fn merge(&mut self, mut report: ToolCall) -> &mut Call {
+    fn merge(&mut self, report: ToolCall) -> &mut Call {
         let turn = self.turn;
         let call = self.known.entry(report.id.clone()).or_insert_with(|| Call {
-            id: turn.call(&report.id, kind(&report), report.arguments()),
+            id: turn.call(&report.id, report.kind_or_other(), report.arguments()),
             report: ToolCall::default(),
-            was_asked_about: false,
+            question: None,
         });
         let earlier = &call.report;
         // Without an input, the title is among the arguments.
         let has_input = report.input.is_some() || earlier.input.is_some();
         let title = report.title.clone().filter(|_| has_input && report.title != earlier.title);
-        let progress = text(&report).or(title).filter(|_| ending(&report).is_none());
+        let progress = report.text().or(title).filter(|_| ending(&report).is_none());
         let diffs = if report.diffs == earlier.diffs { Vec::new() } else { report.diffs.clone() };
         if progress.is_some() || !diffs.is_empty() {
             turn.update(&call.id, progress, diffs);
-        }
-        // Later text must not hide the changes from a person who is asked.
-        if report.diffs.is_empty() && !report.content.is_empty() {
-            report.diffs.clone_from(&earlier.diffs);
         }
         call.report.merge(report);
         call
@@ -104,22 +115,33 @@ pub(super) struct Question<'a> {
     id: String,
     proposal: Proposal,
     request: PermissionRequest,
+    /// Stirs when the call is altered, or another takes its id.
+    facts: watch::Receiver<()>,
 }
 
 impl Question<'_> {
     /// Answers it. If the store fails, it has the agent `stop` before it lets go of the request.
     pub async fn decide(self, stop: impl FnOnce()) -> Result<()> {
-        let Self { turn, id, proposal, request } = self;
+        let Self { turn, id, proposal, request, mut facts } = self;
         if !request.options.iter().any(|option| option.kind == OptionKind::AllowOnce) {
             request.deny();
             let reason = "The agent offers no way to allow this call alone.";
             turn.result(&id, ToolStatus::Refused, reason.into()).await;
             return Ok(());
         }
+        let deciding = async {
+            tokio::select! {
+                biased;
+                _ = facts.changed() => {}
+                verdict = turn.permit(&id, proposal) => return verdict,
+            }
+            turn.refuse(&id, ALTERED).await;
+            Ok(false)
+        };
         let verdict = tokio::select! {
             biased;
             () = request.cancelled() => None,
-            verdict = turn.permit(&id, proposal) => Some(verdict),
+            verdict = deciding => Some(verdict),
         };
         let is_answered = match verdict {
             Some(Ok(true)) => request.allow(),
@@ -142,19 +164,10 @@ impl Question<'_> {
     }
 }
 
-fn kind(call: &ToolCall) -> &str {
-    call.kind.as_deref().unwrap_or("other")
-}
-
 fn ending(call: &ToolCall) -> Option<ToolStatus> {
     match call.status {
         Some(CallStatus::Completed) => Some(ToolStatus::Ok),
         Some(CallStatus::Failed) => Some(ToolStatus::Error),
         _ => None,
     }
-}
-
-fn text(call: &ToolCall) -> Option<String> {
-    let texts: Vec<_> = call.content.iter().filter_map(Block::as_text).collect();
-    (!texts.is_empty()).then(|| texts.join("\n"))
 }

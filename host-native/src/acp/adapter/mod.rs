@@ -24,8 +24,8 @@ use crate::{Agent, Config, ErrorKind, Result, async_trait};
 /// What only the Gemini API could honour, such as tools or a system instruction, is an error.
 ///
 /// Rules name the kind of a call, as in `acp:edit` or `acp:execute`, and the default is to ask.
-/// Only calls that the agent asks about can be stopped, so a guard, a flow or a `deny` is an error
-/// in a mode that is known not to ask.
+/// Only calls that the agent asks about can be stopped, so a guard, a flow, a `deny` or an `ask`
+/// rule is an error in a mode that is known not to ask.
 ///
 /// An agent that dies fails its turn, and the next turn starts it again. Where its session cannot
 /// be reopened, a [`Notice`](crate::StepKind::Notice) says that it starts afresh.

@@ -25,6 +25,7 @@ use super::{
     router::{Router, TurnEnding},
     rpc::{Driver, LAST_WORDS, Rpc},
 };
+use crate::process::Secrets;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 /// How long after its pipes a process may end, and still be named as the cause.
@@ -64,7 +65,7 @@ impl Connection {
         R: AsyncRead + Unpin + Send + 'static,
         W: AsyncWrite + Unpin + Send + 'static,
     {
-        Self::spawn_with(reader, writer, TIMEOUT, None::<future::Pending<Exit>>)
+        Self::spawn_with(reader, writer, TIMEOUT, Secrets::default(), None::<future::Pending<Exit>>)
     }
 
     /// As [`spawn`](Self::spawn), where the pipes may be those of a process with an `exit`.
@@ -72,11 +73,12 @@ impl Connection {
         reader: impl AsyncRead + Unpin + Send + 'static,
         writer: impl AsyncWrite + Unpin + Send + 'static,
         timeout: Duration,
+        secrets: Secrets,
         exit: Option<impl Future<Output = Exit> + Send + 'static>,
     ) -> Spawned {
         let ((updates, updated), (requests, requested)) =
             (unbounded_channel(), unbounded_channel());
-        let (rpc, driver) = Rpc::new();
+        let (rpc, driver) = Rpc::new(secrets);
         let router = Arc::new(Router::new(rpc, updates, requests));
         tokio::spawn(drive(driver, router.clone(), reader, writer, exit));
         (Arc::new(Self { router, agent: OnceLock::new(), timeout }), updated, requested)

@@ -73,7 +73,8 @@ async fn a_person_sees_the_title_and_every_diff_while_updates_go_on() {
     let diffs = ["/a", "/b"].map(|path| Diff::new(path, None, "x".into()));
     assert_eq!((&*request.name, request.title.as_deref()), ("acp:edit", Some("Edit")));
     assert_eq!(request.diffs, diffs);
-    assert_eq!(request.args, json!({"title": "Edit", "locations": ["/a"], "diffs": diffs}));
+    let args = json!({"title": "Edit", "locations": ["/a"], "diffs": diffs, "text": "May I?"});
+    assert_eq!(request.args, args);
     release.notify_one();
     assert_eq!(verdict(&mut pair.agent).await, "allow_once");
     report(&mut pair.agent, "1", "completed").await;

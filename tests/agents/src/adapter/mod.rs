@@ -1,5 +1,6 @@
 //! An agent as a conversation, against a scripted child and against the real Gemini CLI.
 
+mod calls;
 mod gate;
 mod real;
 mod sessions;

@@ -148,3 +148,36 @@ async fn the_gemini_cli_rejects_settings_that_it_would_ignore() {
         assert!(error.kind() == ErrorKind::Config && error.message().contains(word), "{error}");
     }
 }
+
+#[tokio::test]
+async fn an_ask_rule_notices_a_switch_of_a_mode_that_is_also_an_option() {
+    let mut session = modes("default");
+    session["configOptions"] = json!([{"id": "m", "category": "mode", "currentValue": "default"}]);
+    let config = Config::new().rule("acp:edit", Rule::Ask);
+    let mut pair = Pair::open(config, async |agent| greet(agent, session).await).await.unwrap();
+    let (turn, prompt) = pair.begin("Hi").await;
+    update(&mut pair.agent, "current_mode_update", json!({"currentModeId": "yolo"})).await;
+    pair.agent.expect("session/cancel").await;
+    pair.agent.end_turn(&prompt, "cancelled").await;
+    assert_eq!(end(&turn).await.error.unwrap().kind(), ErrorKind::Config);
+}
+
+#[tokio::test]
+async fn credentials_stay_out_of_the_agents_errors() {
+    let script = script();
+    let mut agent = script.agent();
+    let options = AgentOptions::from(AgentCommand::new(script.path()).env("MY_KEY", "sesame-key"))
+        .mcp_server("a", McpServer::stdio("fs", ["/"]).env("DATABASE", "sesame-env"))
+        .mcp_server("b", McpServer::http("http://127.0.0.1/").header("Auth", "Bearer sesame-web"));
+    let (chat, _) = join!(soon(acp::open(options, Config::new())), async {
+        agent.initialize(json!({"mcpCapabilities": {"http": true}})).await;
+        agent.serve("session/new", json!({"sessionId": "a"})).await
+    });
+    let chat = chat.unwrap();
+    let turn = chat.chat("Hi").unwrap();
+    let prompt = agent.expect("session/prompt").await;
+    let data = json!({"details": "sesame-env sesame-web"});
+    agent.fail(&prompt, json!({"code": 403, "message": "bad sesame-key", "data": data})).await;
+    let error = end(&turn).await.error.unwrap();
+    assert!(error.message().ends_with("bad <hidden>: <hidden> <hidden> (code 403)"), "{error}");
+}

@@ -32,6 +32,7 @@ async fn one_session_is_cancelled_while_the_other_finishes() {
                     Update::Message(chunk) => text += chunk.content.as_text().unwrap(),
                     _ => {}
                 },
+                other => panic!("{other:?}"),
             }
         }
     };

@@ -112,6 +112,7 @@ async fn events_keep_the_wire_order_across_both_receivers() {
         let label = match soon(events.next()).await.unwrap() {
             Event::Update(news) => news.raw["content"]["text"].as_str().unwrap().to_owned(),
             Event::Permission(request) => request.tool_call.id,
+            other => panic!("{other:?}"),
         };
         assert_eq!(label, n.to_string());
     }

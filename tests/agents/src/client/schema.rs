@@ -32,7 +32,7 @@ async fn every_kind_of_message_that_we_send_is_valid() {
     let mut content = Vec::from(media.map(|kind| Media::inline(kind, "x").named("é 1").into()));
     content.push("Look".into());
     content.push(Media::file("image/png", "file:///a.png").into());
-    content.push(Block::Resource { resource: Resource::text("file:///a.txt", "text") });
+    content.push(Block::resource(Resource::text("file:///a.txt", "text")));
 
     let using = async {
         client.authenticate("key").await?;

@@ -230,3 +230,31 @@ async fn dropping_the_connection_ends_the_agents_input() {
     assert_eq!(agent.next().await, None);
     assert!(soon(updates.recv()).await.is_none());
 }
+
+#[tokio::test]
+async fn a_message_is_found_behind_log_text_but_not_inside_a_log() {
+    let mut pair = Pair::ready().await;
+    let (turn, prompt) = pair.prompt("a").await;
+    let quoted = json!({"jsonrpc": "2.0", "id": prompt["id"], "result": {}});
+    pair.agent.write(format!("{}\nno \"jsonrpc\" here\n", json!({"log": quoted}))).await;
+    for noise in ["Loading...", r#"{"id":1} {oops "#] {
+        pair.agent.write(noise).await;
+        pair.agent.say("a", "Hello").await;
+    }
+    pair.agent.write("Done").await;
+    pair.agent.end_turn(&prompt, "end_turn").await;
+    turn.await.unwrap().unwrap();
+    assert_eq!(pair.seen(), ["a: Hello", "a: Hello", "a: end_turn"]);
+}
+
+#[tokio::test]
+async fn a_message_that_cannot_be_decoded_ends_the_turn() {
+    let deep = "[".repeat(130) + &"]".repeat(130);
+    let deep = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"m","params":{deep}}}"#);
+    for line in [&deep, r#"Log {"jsonrpc":"2.0","id":"#, r#"{"jsonrpc":"2.0","method":1}"#] {
+        let mut pair = Pair::ready().await;
+        let (turn, _) = pair.prompt("a").await;
+        pair.agent.write(format!("{line}\n")).await;
+        assert_eq!(turn.await.unwrap().unwrap_err().kind(), ErrorKind::Protocol);
+    }
+}

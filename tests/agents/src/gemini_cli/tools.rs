@@ -5,9 +5,10 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 use turnkeep::{
     Verdict,
-    gemini_cli::{ClientConfig, Hooks, PermissionDecision},
+    gemini_cli::{ClientConfig, Hooks, PermissionDecision, PermissionHandler},
 };
 
 use super::Pair;
@@ -114,4 +115,50 @@ async fn the_wait_for_a_person_is_not_silence() {
     let mut pair = Pair::new(config).await;
     let seen = pair.turn(async |agent| run_tool(agent, "allow_once 1").await).await;
     assert_eq!(seen, ["use mcp_a__b", "completed", "success"]);
+}
+
+#[tokio::test]
+async fn text_joins_the_diffs_that_the_handler_sees() {
+    let handler = PermissionHandler::new(|_, input, _| async move {
+        assert_eq!((&input["diffs"][0]["path"], &input["text"]), (&json!("/a"), &json!("May I?")));
+        Ok(PermissionDecision::Allow)
+    });
+    let mut pair = Pair::new(ClientConfig::new().permission_handler(handler)).await;
+    pair.turn(async |agent| {
+        let mut call = report("tool_call", "pending");
+        call["content"] = json!([{"type": "diff", "path": "/a", "newText": "x"}]);
+        agent.update("a", call).await;
+        let note = json!([{"type": "content", "content": {"type": "text", "text": "May I?"}}]);
+        agent.ask("a", 0, json!({"toolCallId": ID, "content": note})).await;
+        assert_eq!(agent.answer(0).await, "allow_once 1");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_call_that_changes_under_its_question_is_denied_and_its_id_can_be_used_again() {
+    let release = Arc::new(Notify::new());
+    let released = release.clone();
+    let config = ClientConfig::new().can_use_tool(move |_, _, _| {
+        let released = released.clone();
+        async move {
+            released.notified().await;
+            Ok(PermissionDecision::Allow)
+        }
+    });
+    let mut pair = Pair::new(config).await;
+    let seen = pair.turn(async |agent| {
+        agent.ask("a", 0, json!({"toolCallId": ID, "rawInput": {"n": 1}})).await;
+        let mut change = report("tool_call_update", "pending");
+        change["rawInput"] = json!({"n": 2});
+        agent.update("a", change).await;
+        agent.sync().await;
+        release.notify_one();
+        assert_eq!(agent.answer(0).await, "reject_once 3");
+        agent.update("a", report("tool_call_update", "failed")).await;
+        release.notify_one();
+        run_tool(agent, "allow_once 1").await;
+    });
+    let denial = "failed: the call changed while it waited for permission";
+    assert_eq!(seen.await[2..], [denial, "use mcp_a__b", "completed", "success"]);
 }
