@@ -145,3 +145,12 @@ async fn what_a_backend_cannot_honour_is_refused() {
         world.run(&Vec::from_iter(args.split(' '))).await.exits(2).prints("").says(error);
     }
 }
+
+#[tokio::test]
+async fn a_judge_needs_the_key() {
+    let world = World::new().await;
+    world.write("a.toml", "rules.'acp:edit'.when = 'confirmed'");
+    let mut run = world.command(&["run", "--agent", "cat", "--config", "a.toml", "Hi"]);
+    run.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_GEMINI_BASE_URL");
+    Process::start(&mut run).finish().await.exits(2).says("GEMINI_API_KEY");
+}

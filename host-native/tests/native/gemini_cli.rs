@@ -134,6 +134,12 @@ async fn ctrl_c_mid_stream_leaves_no_process() {
 }
 
 #[tokio::test]
+async fn a_setting_that_it_does_not_offer_is_a_usage_error() {
+    let Some(desk) = Desk::new().await else { return };
+    desk.run(&["run", "--thinking", "low", "Hi"]).await.exits(2).says("thinking level");
+}
+
+#[tokio::test]
 async fn a_missing_key_or_program_says_what_to_do() {
     let Some(desk) = Desk::new().await else { return };
     let run = Process::start(desk.command(&["run", "Hi"]).env_remove("GEMINI_API_KEY"));

@@ -16,7 +16,7 @@ impl Peers {
         let Some(root) = env::var_os("TURNKEEP_PEERS").filter(|root| !root.is_empty()) else {
             let test = thread::current().name().unwrap_or("a test").to_owned();
             // Not `eprintln!`, which the harness hides for a test that passes.
-            writeln!(io::stderr(), "SKIPPED {test}, because TURNKEEP_PEERS is not set").unwrap();
+            let _ = writeln!(io::stderr(), "SKIPPED {test}, because TURNKEEP_PEERS is not set");
             return None;
         };
         Some(Self(PathBuf::from(root).join("node_modules")))
