@@ -65,7 +65,11 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
         )));
     }
     let (model, thinking) = config.model_and_thinking();
-    Ok(PeerSettings { model, thinking, is_guarded: config.gate.restricts() })
+    Ok(PeerSettings {
+        model,
+        thinking,
+        is_guarded: config.gate.restricts() || config.hooks.screens_tools(),
+    })
 }
 
 /// Opens or continues a conversation with `peer`.

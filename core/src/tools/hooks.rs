@@ -101,6 +101,10 @@ impl Hooks {
         !self.before_turn.is_empty()
     }
 
+    pub(crate) fn screens_tools(&self) -> bool {
+        !self.before_tool.is_empty()
+    }
+
     pub(crate) async fn screen_turn(&self, host: &Host, prompt: &Prompt) -> Result<(), String> {
         screen(host, TIMEOUT, &self.before_turn, prompt).await
     }

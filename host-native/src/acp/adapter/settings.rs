@@ -54,7 +54,7 @@ impl Settings {
             return Ok(());
         }
         let problem = format!(
-            "in mode `{mode}` the agent acts without asking, so no rule, guard or stage could \
+            "in mode `{mode}` the agent acts without asking, so no rule, guard, stage or hook could \
              stop it; choose a mode that asks"
         );
         Err(crate::Error::new(ErrorKind::Config, problem))

@@ -102,12 +102,15 @@ async fn what_the_agent_does_not_offer_is_rejected() {
 
 #[tokio::test]
 async fn guards_rule_out_a_mode_that_does_not_ask() {
-    let script = script();
-    let mut agent = script.agent();
-    let opening = acp::open(AgentCommand::new(script.path()), guarded());
-    let error = join!(soon(opening), greet(&mut agent, modes("autoEdit"))).0.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Config);
-    assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
+    let hooks = turnkeep::Hooks::new().before_tool(async |_| Ok(turnkeep::Verdict::Allow));
+    for config in [guarded(), Config::new().hooks(hooks)] {
+        let script = script();
+        let mut agent = script.agent();
+        let opening = acp::open(AgentCommand::new(script.path()), config);
+        let error = join!(soon(opening), greet(&mut agent, modes("autoEdit"))).0.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Config);
+        assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
+    }
 
     let unguarded = Pair::open(Config::new(), async |it| greet(it, modes("autoEdit")).await);
     unguarded.await.unwrap().assert_next_turn_works().await;
