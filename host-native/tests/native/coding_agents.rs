@@ -32,6 +32,21 @@ async fn the_example_agent_needs_no_key_and_gives_json_steps() {
 }
 
 #[tokio::test]
+async fn retry_says_that_an_agent_cannot_go_back() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    world.say("s", "Earlier", "Yes").await;
+    let (mut agent, command) = (script.agent(), script.path().display().to_string());
+    let mut terminal =
+        Terminal::start(&world, &["chat", "--session", "s", "--agent", &command], &[]);
+    agent.initialize(json!({})).await;
+    agent.serve("session/new", json!({"sessionId": "s"})).await;
+    terminal.enter("/retry").await;
+    terminal.shows("a coding agent cannot go back to an earlier turn").await;
+    terminal.enter("/model").await;
+    terminal.shows("Model: the agent's own").await;
+}
+
+#[tokio::test]
 async fn a_person_sees_the_plan_the_progress_and_every_diff() {
     let (world, script) = (World::new().await, Script::new(RELAY));
     world.say("s", "Earlier", "Yes").await;

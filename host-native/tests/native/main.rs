@@ -12,6 +12,8 @@ mod chat;
 mod coding_agents;
 #[cfg(unix)]
 mod commands;
+#[cfg(unix)]
+mod completions;
 mod environment;
 mod examples;
 #[cfg(unix)]
@@ -21,7 +23,11 @@ mod live;
 #[cfg(unix)]
 mod mcp;
 mod run;
+#[cfg(unix)]
+mod screen;
 mod sessions;
+#[cfg(unix)]
+mod slash_commands;
 mod store;
 #[cfg(unix)]
 #[path = "../../../tests/agents/src/support/mod.rs"]

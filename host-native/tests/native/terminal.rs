@@ -23,6 +23,7 @@ pub struct Terminal {
     keyboard: Box<dyn Write + Send>,
     output: mpsc::UnboundedReceiver<Vec<u8>>,
     unread: String,
+    emulator: vt100::Parser,
 }
 
 impl Terminal {
@@ -55,7 +56,8 @@ impl Terminal {
             }
         });
         let keyboard = pair.master.take_writer().unwrap();
-        Self { master: pair.master, child, keyboard, output, unread: String::new() }
+        let emulator = vt100::Parser::default();
+        Self { master: pair.master, child, keyboard, output, unread: String::new(), emulator }
     }
 
     /// Waits for `text`, and gives what came before it.
@@ -67,8 +69,21 @@ impl Terminal {
             }
             let bytes = timeout(PATIENCE, self.output.recv()).await.unwrap_or_default();
             let bytes = bytes.unwrap_or_else(|| panic!("no {text:?} in {:?}", self.unread));
+            self.emulator.process(&bytes);
             self.unread += &String::from_utf8_lossy(&bytes);
         }
+    }
+
+    /// What a person sees of the output that has been waited for.
+    pub fn screen(&self) -> &vt100::Screen {
+        self.emulator.screen()
+    }
+
+    /// Types `line` at the next prompt.
+    pub async fn enter(&mut self, line: &str) {
+        self.shows(PROMPT).await;
+        self.press(&format!("{line}\r"));
+        self.shows("\n").await;
     }
 
     pub fn press(&mut self, keys: &str) {
@@ -115,6 +130,21 @@ async fn ctrl_c_cancels_the_turn_or_the_line_and_ctrl_d_leaves() {
     terminal.shows("Continue with: turnkeep chat --session s").await;
     assert_eq!(terminal.exit_code().await, 0);
     assert_eq!(world.context(), ["A story", "Once upon", "A story, again"]);
+}
+
+#[tokio::test]
+async fn a_paste_is_one_message_and_the_next_run_recalls_it() {
+    let world = World::new().await;
+    world.mock.respond_with(|_| Reply::text("Seen"));
+    for keys in ["\x1b[200~/clear this\rand that\x1b[201~", &format!("{UP} too")] {
+        let mut terminal = Terminal::start(&world, &["chat", "--session", "s"], &[]);
+        terminal.enter(keys).await;
+        terminal.shows("Seen").await;
+        terminal.enter("/exit").await;
+        assert_eq!(terminal.exit_code().await, 0);
+    }
+    assert_eq!(world.context(), ["/clear this\nand that", "Seen", "/clear this\nand that too"]);
+    assert_eq!(world.files("home"), ["sessions"]);
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@ use clap::{
     Parser, Subcommand, ValueEnum,
     builder::{PathBufValueParser, TypedValueParser},
 };
+use clap_complete::Shell;
 use turnkeep::{Result, ThinkingLevel};
 
 use crate::exit::usage;
@@ -16,7 +17,7 @@ Environment:
   GOOGLE_API_KEY          The same; it wins when both are set
   GOOGLE_GEMINI_BASE_URL  Where requests go instead of Google's server
   TURNKEEP_HOME           Where sessions are kept [default: the platform's data folder]
-  NO_COLOR                Turns colour off
+  NO_COLOR                Turns off colour, Markdown rendering and the spinner
 
 Exit status: 0 done, 1 failed, 2 usage or configuration, 3 blocked or truncated, 130 cancelled";
 
@@ -49,6 +50,11 @@ pub enum Command {
     Check {
         /// The agent file, in TOML or JSON
         file: PathBuf,
+    },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: Shell,
     },
 }
 

@@ -13,13 +13,13 @@ mod main_thread;
 mod output;
 mod run;
 mod sessions;
-mod settle;
 mod signals;
 mod turn;
 
 use std::path::Path;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use tokio::runtime::Builder;
 use turnkeep::Result;
 
@@ -53,7 +53,15 @@ async fn execute(command: Command) -> Result<Exit> {
         Command::Acp(options) => acp::serve(&options).await,
         Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),
         Command::Check { file } => check(&file).await.map(|()| Exit::Done),
+        Command::Completions { shell } => completions(shell).map(|()| Exit::Done),
     }
+}
+
+fn completions(shell: Shell) -> Result<()> {
+    // Written straight to a pipe that has closed, the generator would panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "turnkeep", &mut script);
+    output::Stdout::default().bytes(&script)
 }
 
 async fn check(path: &Path) -> Result<()> {

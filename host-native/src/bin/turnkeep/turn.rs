@@ -5,7 +5,7 @@ use turnkeep::{Result, Turn};
 use crate::{
     approval::{Question, Questions},
     exit::Exit,
-    output::steps::StepPrinter,
+    output::{spinner, steps::StepPrinter},
     signals::Signals,
 };
 
@@ -27,6 +27,7 @@ pub async fn follow(
             },
             // Last, so that the steps which led to it have been printed.
             question = questions.next() => ask(question, &turn, signals).await,
+            never = spinner::spin(), if printer.has_room_to_spin() => match never {},
         }
         if printer.is_closed() {
             // As with `| head`, the reader has all that it wanted. That is no failure.

@@ -28,6 +28,7 @@ use crate::{
 /// A file that has passed every check that needs no key.
 pub struct AgentFile {
     spec: AgentSpec,
+    root: Value,
     /// What its relative paths start from.
     folder: PathBuf,
     pub servers: Servers,
@@ -69,6 +70,11 @@ impl AgentFile {
         self.spec.clone().apply(config, |name, spec| command::tool(name, spec, &self.folder, cwd))
     }
 
+    /// The text that it gives for a top-level `key`.
+    pub fn setting(&self, key: &str) -> Option<String> {
+        self.root[key].as_str().map(String::from)
+    }
+
     fn checked(root: &Value, folder: &Path) -> Result<Self> {
         let Keys { portable, .. } = read(root)?;
         let spec = read(&portable.into()).map_err(|error| {
@@ -76,7 +82,8 @@ impl AgentFile {
             usage(error.message().replace("one of `model`", "one of `mcp`, `model`"))
         })?;
         let servers = Servers::read(root, folder)?;
-        let file = Self { spec, servers, folder: folder.into(), summary: summary::of(root) };
+        let summary = summary::of(root);
+        let file = Self { spec, root: root.clone(), servers, folder: folder.into(), summary };
         // Over the defaults, so that the file is not blamed for a flag or a variable.
         file.servers.assume_tools(file.apply(Config::new(), None)?).check()?;
         Ok(file)

@@ -8,7 +8,7 @@ use turnkeep::{
     mcp::{self, Toolbox},
 };
 
-use self::setup::Setup;
+use self::setup::{Configured, Setup};
 use crate::{
     approval::{self, Questions},
     args::{AgentOptions, Backend},
@@ -18,6 +18,7 @@ use crate::{
 pub struct Conversation {
     pub agent: Agent,
     pub questions: Questions,
+    pub configured: Configured,
     toolbox: Option<Toolbox>,
 }
 
@@ -34,7 +35,7 @@ impl Conversation {
                 (_, Some(line)) => (coding_agent::any(line, &setup, config).await?, None),
                 (_, None) => (coding_agent::gemini_cli(&setup, config).await?, None),
             };
-            Ok(Self { agent, questions, toolbox })
+            Ok(Self { agent, questions, configured: setup.configured(backend), toolbox })
         };
         let Some(name) = name else { return start(config).await };
         let store = FileStore::from_env()?;

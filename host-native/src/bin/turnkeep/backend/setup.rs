@@ -6,8 +6,17 @@ use turnkeep::{BuiltinTool, Config, Result, mcp};
 
 use crate::{
     agent_file::AgentFile,
-    args::{AgentOptions, Api},
+    args::{AgentOptions, Api, Backend},
 };
+
+const API_MODEL: &str = "gemini-flash-latest";
+
+/// What the flags and the agent file ask for.
+#[derive(Clone)]
+pub struct Configured {
+    pub model: Option<String>,
+    pub thinking: Option<String>,
+}
 
 pub struct Setup {
     pub options: AgentOptions,
@@ -50,6 +59,16 @@ impl Setup {
             options.code_execution.then_some(BuiltinTool::CodeExecution),
         ];
         Ok(tools.into_iter().flatten().fold(config, Config::builtin_tool))
+    }
+
+    pub fn configured(&self, backend: Backend) -> Configured {
+        let in_file = |key| self.file.as_ref()?.setting(key);
+        let model = self.options.model.clone().or_else(|| in_file("model"));
+        let thinking = self.options.thinking.map(|level| level.to_string());
+        Configured {
+            model: model.or_else(|| (backend == Backend::Gemini).then(|| API_MODEL.into())),
+            thinking: thinking.or_else(|| in_file("thinking")),
+        }
     }
 
     /// The MCP servers, for us to connect to.

@@ -21,12 +21,15 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn typed() -> Result<Self> {
+    pub fn typed(history: impl Iterator<Item = String>) -> Result<Self> {
         // With `chat > answers.txt`, the prompt still belongs on the terminal.
         let is_redirected = !io::stdout().is_terminal();
         let behavior = if is_redirected { Behavior::PreferTerm } else { Behavior::Stdio };
         let config = Config::builder().auto_add_history(true).behavior(behavior).build();
         let mut editor = DefaultEditor::with_config(config).map_err(|e| invalid(STDIN, e))?;
+        for line in history {
+            editor.add_history_entry(line).map_err(|error| invalid(STDIN, error))?;
+        }
         Ok(Self::new(move || match editor.readline("> ") {
             Ok(line) => Some(Ok(line)),
             Err(ReadlineError::Interrupted) => Some(Ok(String::new())),

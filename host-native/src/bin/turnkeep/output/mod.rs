@@ -3,13 +3,16 @@
 pub mod describe;
 mod diff;
 pub mod escape;
+mod markdown;
 pub mod permission;
+pub mod spinner;
 pub mod steps;
 pub mod transcript;
 pub mod warnings;
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use turnkeep::{Error, ErrorKind, Result};
@@ -48,6 +51,12 @@ impl Stdout {
     }
 }
 
+/// Whether standard output is a terminal whose user wants more than plain text.
+fn is_styled() -> bool {
+    let stdout = io::stdout();
+    stdout.is_terminal() && AutoStream::auto(stdout).current_choice() != ColorChoice::Never
+}
+
 /// A dimmed line on standard error.
 pub fn note(text: &str) {
     stderr(DIM, text);
@@ -68,6 +77,8 @@ pub fn error(error: &Error) {
 }
 
 fn labelled(colour: AnsiColor, label: &str, message: &str) {
+    // The library warns from its own thread, at any time.
+    let _hidden = spinner::hide();
     stderr(colour.on_default().bold(), &format!("{label}:"));
     stderr(Style::new(), &format!(" {message}\n"));
 }

@@ -4,7 +4,7 @@ use std::mem;
 
 use turnkeep::{DecisionReport, Result, Step, StepKind, ToolResult, TurnEnd, TurnStatus};
 
-use super::{DIM, Stdout, describe, error, note, stderr, warning};
+use super::{DIM, Stdout, describe, error, is_styled, markdown::Markdown, note, stderr, warning};
 
 #[derive(Default)]
 pub struct StepPrinter {
@@ -12,18 +12,26 @@ pub struct StepPrinter {
     /// Whether to show thoughts, tools, decisions and retries.
     shows_progress: bool,
     stdout: Stdout,
+    /// `None` when the answer is printed as it was written.
+    markdown: Option<Markdown>,
     answer_line_is_open: bool,
     thought_line_is_open: bool,
 }
 
 impl StepPrinter {
     pub fn new(json: bool, shows_progress: bool) -> Self {
-        Self { json, shows_progress, ..Self::default() }
+        let markdown = (!json && is_styled()).then(Markdown::default);
+        Self { json, shows_progress, markdown, ..Self::default() }
     }
 
     /// Whether the reader of standard output has left.
     pub fn is_closed(&self) -> bool {
         self.stdout.is_closed
+    }
+
+    /// Whether a spinner would have a line to itself.
+    pub fn has_room_to_spin(&self) -> bool {
+        !self.thought_line_is_open && self.markdown.as_ref().is_some_and(|it| !it.is_line_open())
     }
 
     pub fn print(&mut self, step: &Step) -> Result<()> {
@@ -68,6 +76,9 @@ impl StepPrinter {
             return Ok(());
         }
         self.end_thought();
+        if let Some(markdown) = &mut self.markdown {
+            return self.stdout.bytes(markdown.push(text).as_bytes());
+        }
         self.answer_line_is_open = !text.ends_with('\n');
         self.stdout.text(text)
     }
@@ -113,6 +124,9 @@ impl StepPrinter {
     }
 
     fn end_answer(&mut self) -> Result<()> {
+        if let Some(markdown) = &mut self.markdown {
+            return self.stdout.bytes(markdown.finish().as_bytes());
+        }
         if mem::take(&mut self.answer_line_is_open) { self.stdout.text("\n") } else { Ok(()) }
     }
 

@@ -1,12 +1,17 @@
 //! `turnkeep chat`: a turn for each line.
 
+mod choices;
+mod commands;
+mod settle;
+
 use std::{
     io::{self, IsTerminal},
     mem,
 };
 
-use turnkeep::{Agent, Content, ErrorKind, Media, Result, Usage};
+use turnkeep::{Agent, Content, Media, Result, Role};
 
+use self::choices::Choices;
 use crate::{
     approval::Questions,
     args::{AgentOptions, Backend, Options},
@@ -14,19 +19,9 @@ use crate::{
     exit::Exit,
     input::{attachment, lines::Lines},
     output::{self, steps::StepPrinter, transcript},
-    settle::settle,
     signals::{Signal, Signals},
     turn,
 };
-
-const HELP: &str = "\
-/compact  Summarise older turns, to make room
-/clear    Erase this conversation
-/usage    Show the tokens used
-/settle   List the calls whose outcome is unknown, or say how one ended
-/exit     Leave, as Ctrl-D does
-/help     Show this
-Ctrl-C cancels an answer. To send a line that starts like a command, put a space first.";
 
 pub async fn chat(options: &Options) -> Result<Exit> {
     let attachments = attachment::read_all(&options.attach).await?;
@@ -36,12 +31,14 @@ pub async fn chat(options: &Options) -> Result<Exit> {
     let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
         return Ok(Exit::Cancelled);
     };
-    let Conversation { agent, questions, .. } = &mut conversation;
+    let Conversation { agent, questions, configured, .. } = &mut conversation;
     let is_typed = io::stdin().is_terminal();
     // Piped lines are a script, and nobody wants to cancel one of those line by line.
     signals.attach(agent, if is_typed { Signal::Cancel } else { Signal::Stop });
     let printer = StepPrinter::new(options.json, true);
-    let exit = Chat { agent, questions, signals, printer, attachments, is_typed }.talk().await;
+    let choices = Choices::new(configured.clone());
+    let chat = Chat { agent, questions, signals, printer, choices, attachments, is_typed };
+    let exit = chat.talk().await;
     conversation.close().await?;
     if !conversation.agent.transcript().is_empty() {
         output::note(&format!("Continue with: {}", continuation(&name, &options.agent)));
@@ -54,7 +51,8 @@ struct Chat<'a> {
     questions: &'a mut Questions,
     signals: Signals,
     printer: StepPrinter,
-    /// They go with the first message.
+    choices: Choices,
+    /// They go with the next message.
     attachments: Vec<Media>,
     is_typed: bool,
 }
@@ -67,17 +65,20 @@ impl Chat<'_> {
         }
         transcript::recap(self.agent);
 
-        let mut lines = if self.is_typed { Lines::typed()? } else { Lines::piped() };
+        let mut lines = if self.is_typed { Lines::typed(self.said())? } else { Lines::piped() };
         let mut exit = Exit::Done;
         while !self.printer.is_closed()
             && let Some(line) = self.signals.unless_stopped(lines.next()).await.flatten()
         {
             let line = line?;
-            let outcome = match command(&line) {
-                Some("/exit" | "/quit") => break,
-                Some(command) => self.obey(command).await?,
+            let outcome = match commands::parse(&line) {
+                Some(("exit" | "quit", "")) => break,
+                Some((name, argument)) => self.obey(name, argument).await?,
                 None if line.trim().is_empty() => continue,
-                None => self.send(line.trim()).await?,
+                None => {
+                    let attached = Content::from_iter(mem::take(&mut self.attachments));
+                    self.send(attached.with(line.trim())).await?
+                }
             };
             // A person has seen what went wrong; a script has only the status to go by.
             if !self.is_typed && exit == Exit::Done {
@@ -90,60 +91,17 @@ impl Chat<'_> {
         Ok(if self.signals.is_stopped() { Exit::Cancelled } else { exit })
     }
 
-    async fn send(&mut self, text: &str) -> Result<Exit> {
-        let message = Content::from_iter(mem::take(&mut self.attachments)).with(text);
+    async fn send(&mut self, message: Content) -> Result<Exit> {
+        self.choices.apply(self.agent)?;
         let turn = self.agent.chat(message)?;
         turn::follow(turn, &mut self.printer, self.questions, &mut self.signals).await
     }
 
-    async fn obey(&mut self, command: &str) -> Result<Exit> {
-        match command.split_whitespace().collect::<Vec<_>>().as_slice() {
-            ["/help"] => output::note(HELP),
-            ["/usage"] => output::note(&describe(self.agent.usage())),
-            ["/compact"] => match self.compact().await {
-                Ok(report) => output::note(report),
-                Err(error) if error.kind() == ErrorKind::Unsupported => {
-                    output::warning(
-                        "/compact is unsupported: a coding agent manages its own context",
-                    );
-                    return Ok(Exit::Usage);
-                }
-                Err(error) => return Err(error),
-            },
-            ["/clear"] => {
-                self.agent.clear_history()?;
-                output::note("The conversation is erased.");
-            }
-            ["/settle", words @ ..] => match settle(self.agent, words).await {
-                Ok(report) => output::note(&report),
-                Err(error) => {
-                    output::error(&error);
-                    return Ok(Exit::from(&error));
-                }
-            },
-            _ => {
-                output::warning(&format!("`{command}` is not a command; /help lists them"));
-                return Ok(Exit::Usage);
-            }
-        }
-        Ok(Exit::Done)
+    /// The editor's history. A file of its own would keep what `/clear` and `delete` erase.
+    fn said(&self) -> impl Iterator<Item = String> {
+        let entries = self.agent.transcript().into_iter();
+        entries.filter(|entry| entry.role == Role::User).map(|it| output::escape::text(&it.text))
     }
-
-    async fn compact(&mut self) -> Result<&'static str> {
-        Ok(tokio::select! {
-            () = self.signals.next() => "Stopped waiting for the summary.",
-            was_compacted = self.agent.compact() => match was_compacted? {
-                true => "Older turns were summarised.",
-                false => "Nothing was summarised.",
-            },
-        })
-    }
-}
-
-/// `line`, if it starts with a slash and a word. A path such as `/etc/hosts` is a message.
-fn command(line: &str) -> Option<&str> {
-    let word = line.strip_prefix('/')?.split(char::is_whitespace).next()?;
-    word.chars().all(char::is_alphabetic).then(|| line.trim_end())
 }
 
 /// The command that goes on with session `name`, with the same backend and tools.
@@ -167,13 +125,4 @@ fn continuation(name: &str, options: &AgentOptions) -> String {
 fn new_name() -> String {
     let random = getrandom::u32().expect("the system has a source of randomness");
     format!("{}-{:06x}", jiff::ZonedDateTime::now().date(), random >> 8)
-}
-
-fn describe(usage: Usage) -> String {
-    let Usage { prompt_tokens, cached_tokens, output_tokens, thought_tokens, .. } = usage;
-    format!(
-        "{} tokens used: {prompt_tokens} in ({cached_tokens} cached), {output_tokens} out, \
-         {thought_tokens} thinking. The context holds {}.",
-        usage.total_tokens, usage.context_tokens
-    )
 }

@@ -1,0 +1,136 @@
+//! The lines that start with a slash.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use turnkeep::{Content, Error, ErrorKind, Result, Role, Usage};
+
+use super::{Chat, settle::settle};
+use crate::{
+    exit::{Exit, usage},
+    input::attachment,
+    output::{self, spinner},
+};
+
+const HELP: &str = "\
+/model [ID]        Show or set the model; `default` goes back
+/thinking [LEVEL]  Show or set the level: minimal, low, medium, high, xhigh or default
+/attach [FILE]     Send a file with the next message, or list those that wait
+/retry             Replace the last answer with a new one
+/compact           Summarise older turns, to make room
+/clear             Erase this conversation
+/usage             Show the tokens used
+/settle            List the calls whose outcome is unknown, or say how one ended
+/exit              Leave, as Ctrl-D does
+/help              Show this
+Ctrl-C cancels an answer. To send a line that starts like a command, put a space first.";
+
+/// The command and its argument, if `line` is one line that starts with a slash and a word. A path
+/// such as `/etc/hosts` is a message.
+pub fn parse(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim_end().strip_prefix('/').filter(|line| !line.contains('\n'))?;
+    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    name.chars().all(char::is_alphabetic).then(|| (name, argument.trim()))
+}
+
+impl Chat<'_> {
+    /// A command that fails is reported, and the chat goes on.
+    pub(super) async fn obey(&mut self, name: &str, argument: &str) -> Result<Exit> {
+        let report = match (name, argument) {
+            ("help", "") => Ok(HELP.into()),
+            ("model", id) => self.choices.model(self.agent, id),
+            ("thinking", level) => self.choices.thinking(self.agent, level),
+            ("attach", file) => self.attach(file).await,
+            ("retry", "") => match self.take_back().await {
+                Ok(message) => return self.send(message).await,
+                Err(error) => Err(error),
+            },
+            ("compact", "") => self.compact().await,
+            ("clear", "") => self.clear(),
+            ("usage", "") => Ok(describe(self.agent.usage())),
+            ("settle", _) => settle(self.agent, &Vec::from_iter(argument.split_whitespace())).await,
+            _ => {
+                let line = format!("/{name} {argument}");
+                Err(usage(format!("`{}` is not a command; /help lists them", line.trim_end())))
+            }
+        };
+        Ok(match report {
+            Ok(report) => {
+                output::note(&report);
+                Exit::Done
+            }
+            Err(error) => {
+                output::error(&error);
+                Exit::from(&error)
+            }
+        })
+    }
+
+    async fn attach(&mut self, file: &str) -> Result<String> {
+        if !file.is_empty() {
+            let paths = [path(file)];
+            let read = self.signals.unless_stopped(attachment::read_all(&paths)).await;
+            self.attachments.extend(read.transpose()?.into_iter().flatten());
+        }
+        let names = Vec::from_iter(self.attachments.iter().filter_map(|media| media.name()));
+        Ok(match names.is_empty() {
+            true => "Nothing is attached; use /attach FILE.".into(),
+            false => format!("With your next message: {}", names.join(", ")),
+        })
+    }
+
+    /// Rewinds to before the user's last message, and gives that message.
+    async fn take_back(&self) -> Result<Content> {
+        let last = self.agent.transcript().into_iter().rfind(|entry| entry.role == Role::User);
+        let last = last.ok_or_else(|| usage("there is no message to retry"))?;
+        let why = "/retry is unsupported: a coding agent cannot go back to an earlier turn";
+        self.agent.rewind(last.turn).await.map_err(|error| explain(error, why))?;
+        Ok(Content::from_iter(last.media).with(last.text))
+    }
+
+    async fn compact(&mut self) -> Result<String> {
+        let why = "/compact is unsupported: a coding agent manages its own context";
+        let report = tokio::select! {
+            () = self.signals.next() => "Stopped waiting for the summary.",
+            was_compacted = self.agent.compact() => match was_compacted {
+                Ok(true) => "Older turns were summarised.",
+                Ok(false) => "Nothing was summarised.",
+                Err(error) => return Err(explain(error, why)),
+            },
+            never = spinner::spin() => match never {},
+        };
+        Ok(report.into())
+    }
+
+    fn clear(&self) -> Result<String> {
+        self.agent.clear_history()?;
+        Ok("The conversation is erased.".into())
+    }
+}
+
+/// `file` as it was typed, or else as a shell reads it: terminals quote a file that is dropped.
+fn path(file: &str) -> PathBuf {
+    let file = match shlex::split(file).as_deref() {
+        Some([word]) if !Path::new(file).exists() => word.clone(),
+        _ => file.to_owned(),
+    };
+    match (file.strip_prefix("~/"), env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => file.into(),
+    }
+}
+
+fn explain(error: Error, why_unsupported: &str) -> Error {
+    if error.kind() == ErrorKind::Unsupported { usage(why_unsupported) } else { error }
+}
+
+fn describe(usage: Usage) -> String {
+    let Usage { prompt_tokens, cached_tokens, output_tokens, thought_tokens, .. } = usage;
+    format!(
+        "{} tokens used: {prompt_tokens} in ({cached_tokens} cached), {output_tokens} out, \
+         {thought_tokens} thinking. The context holds {}.",
+        usage.total_tokens, usage.context_tokens
+    )
+}

@@ -1,0 +1,80 @@
+//! Renders Markdown as it streams.
+//!
+//! Nothing is redrawn, so scrolling, resizing and typing ahead cannot garble it. Instead, text whose
+//! look is still in doubt is held back: an open `**` until it closes, a table until it ends.
+
+mod block;
+mod inline;
+mod table;
+
+use std::mem;
+
+use self::block::Block;
+use super::{DIM, escape};
+
+#[derive(Default)]
+pub struct Markdown {
+    /// The line that is arriving.
+    line: String,
+    /// How many bytes of its body have been rendered, once its kind is known.
+    shown: Option<usize>,
+    /// The marks that opened the code block that we are in.
+    fence: Option<String>,
+    table: Vec<String>,
+}
+
+impl Markdown {
+    /// Takes more text, and gives what can now be written to the terminal.
+    pub fn push(&mut self, text: &str) -> String {
+        let mut out = String::new();
+        for piece in escape::text(text).split_inclusive('\n') {
+            self.line += piece.trim_end_matches('\n');
+            out += &self.advance(piece.ends_with('\n'));
+        }
+        out
+    }
+
+    /// Gives all that is held back, ends the line, and starts afresh.
+    pub fn finish(&mut self) -> String {
+        let rest = if self.line.is_empty() { String::new() } else { self.advance(true) };
+        rest + &table::render(&mem::take(self).table)
+    }
+
+    /// Whether a part of the current line is on the screen.
+    pub fn is_line_open(&self) -> bool {
+        self.shown.is_some()
+    }
+
+    fn advance(&mut self, is_whole: bool) -> String {
+        let Some(block) = Block::of(&self.line, self.fence.as_deref(), is_whole) else {
+            return String::new();
+        };
+        let mut out = match block {
+            Block::Row => String::new(),
+            _ => table::render(&mem::take(&mut self.table)),
+        };
+        match block {
+            Block::Row => self.table.push(self.line.clone()),
+            Block::Fence(marks) => {
+                self.fence = self.fence.is_none().then(|| marks.into());
+                out += &format!("{DIM}{}{DIM:#}\n", self.line);
+            }
+            Block::Rule => out += &format!("{DIM}{}{DIM:#}\n", "─".repeat(40)),
+            Block::Code => {
+                let shown = self.shown.replace(self.line.len()).unwrap_or(0);
+                out += &inline::paint(inline::CODE, &self.line[shown..]);
+            }
+            Block::Prose { lead, style, body } => {
+                if self.shown.is_none() {
+                    out += &lead;
+                }
+                out += &inline::render(body, style, self.shown.get_or_insert(0), is_whole);
+            }
+        }
+        if is_whole {
+            self.line.clear();
+            out.extend(self.shown.take().map(|_| '\n'));
+        }
+        out
+    }
+}

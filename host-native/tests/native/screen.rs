@@ -1,0 +1,103 @@
+//! Markdown and the spinner, as a terminal emulator shows them.
+
+use mock_gemini::Reply;
+use serde_json::json;
+
+use crate::{
+    terminal::{CTRL_C, Terminal},
+    world::World,
+};
+
+const SPINNER: &str = "Ctrl-C cancels";
+const SOURCE: &str = "\
+## Plan
+**Bold**, *slant*, `a*b`, snake_case, 2 * 3, \\*x and [docs](http://d.test)!
+- one
+  * ~~two~~
+> said
+1. `x`
+  ````sh
+  # **kept**
+  ```
+  ````
+| Name | N |
+|---|--:|
+| **日本** | a\\|b |
+\x1b[2J &#27;[2J [a](&#27;c) **open
+End";
+const RENDERED: &str = "\
+Plan
+Bold, slant, a*b, snake_case, 2 * 3, *x and docs (http://d.test)!
+• one
+  • two
+│ said
+1. x
+  ````sh
+  # **kept**
+  ```
+  ````
+Name  N
+────  ───
+日本  a|b
+␛[2J &#27;[2J a (␛c) **open
+End";
+
+#[tokio::test]
+async fn markdown_looks_the_same_however_it_is_cut() {
+    let world = World::new().await;
+    for size in [1, 3, SOURCE.len()] {
+        let characters = Vec::from_iter(SOURCE.chars());
+        let pieces = characters.chunks(size).map(String::from_iter);
+        world.mock.push(pieces.fold(Reply::stream(), |reply, piece| reply.text(piece)).stop());
+        let mut terminal = Terminal::start(&world, &["run", "Hi"], &[]);
+        terminal.shows("End\r\n").await;
+        assert_eq!(terminal.screen().contents(), RENDERED, "in pieces of {size}");
+        let cell = |column| terminal.screen().cell(1, column).unwrap();
+        assert!(cell(0).bold() && !cell(4).bold() && cell(6).italic());
+    }
+}
+
+#[tokio::test]
+async fn pipes_and_plain_terminals_get_the_markdown_as_written() {
+    let world = World::new().await;
+    world.mock.respond_with(|_| Reply::text("# A **b**"));
+    world.run(&["run", "Hi"]).await.exits(0).prints("# A **b**\n").says_nothing();
+    for variable in [("NO_COLOR", "1"), ("TERM", "dumb")] {
+        let mut terminal = Terminal::start(&world, &["run", "Hi"], &[variable]);
+        assert_eq!(terminal.shows("\r\n").await, "# A **b**");
+    }
+}
+
+#[tokio::test]
+async fn a_line_streams_and_a_cancel_shows_what_was_held_back() {
+    let world = World::new().await;
+    world.mock.push(Reply::stream().text("**So** far **and").hang());
+    let mut terminal = Terminal::start(&world, &["run", "Hi"], &[]);
+    terminal.shows("far ").await;
+    assert_eq!(terminal.screen().contents(), "So far ");
+    terminal.press(CTRL_C);
+    terminal.shows("**and").await;
+}
+
+#[tokio::test]
+async fn the_spinner_leaves_no_trace_in_text_tool_lines_or_a_question() {
+    let world = World::new().await;
+    world.agent("rule = 'ask'", "echo booked");
+    let call = Reply::stream().hold("text").text("Sure\n").hold("call").call("book", json!({}));
+    world.mock.push(call.stop());
+    world.mock.push(Reply::stream().hold("end").text("Done").stop());
+    let mut terminal = Terminal::start(&world, &["run", "--config", "agent.toml", "Book"], &[]);
+    for (gate, next) in [("text", "Sure"), ("call", "Allow? [y/N] ")] {
+        terminal.shows(SPINNER).await;
+        world.mock.release(gate);
+        terminal.shows(next).await;
+    }
+    terminal.press("y\r");
+    terminal.shows("booked").await;
+    terminal.shows(SPINNER).await;
+    world.mock.release("end");
+    terminal.shows("Done\r\n").await;
+    let screen = terminal.screen().contents();
+    assert!(screen.starts_with("Sure\n") && screen.ends_with("\nDone"), "{screen}");
+    assert!(screen.contains("\nAllow? [y/N] y\n") && !screen.contains("cancels"), "{screen}");
+}
