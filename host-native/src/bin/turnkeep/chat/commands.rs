@@ -16,7 +16,7 @@ use crate::{
 
 const HELP: &str = "\
 /model [ID]        Show or set the model; `default` goes back
-/thinking [LEVEL]  Show or set the level: minimal, low, medium, high, xhigh or default
+/thinking [LEVEL]  The same for thinking: minimal, low, medium, high or xhigh
 /attach [FILE]     Send a file with the next message, or list those that wait
 /retry             Replace the last answer with a new one
 /compact           Summarise older turns, to make room
@@ -25,7 +25,7 @@ const HELP: &str = "\
 /settle            List the calls whose outcome is unknown, or say how one ended
 /exit              Leave, as Ctrl-D does
 /help              Show this
-Ctrl-C cancels an answer. To send a line that starts like a command, put a space first.";
+Ctrl-C cancels an answer. Put a space before a message that starts with a slash.";
 
 /// The command and its argument, if `line` is one line that starts with a slash and a word. A path
 /// such as `/etc/hosts` is a message.
