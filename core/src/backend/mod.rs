@@ -52,7 +52,7 @@ pub struct PeerSettings {
     pub model: Option<String>,
     /// The thinking level, if one was asked for.
     pub thinking: Option<crate::ThinkingLevel>,
-    /// Whether a guard, a stage or a `deny` would be void if the agent stopped asking.
+    /// Whether a guard, a stage, a `deny` or an `ask` would be void if the agent stopped asking.
     pub is_guarded: bool,
 }
 
@@ -65,7 +65,11 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
         )));
     }
     let (model, thinking) = config.model_and_thinking();
-    Ok(PeerSettings { model, thinking, is_guarded: config.gate.restricts() })
+    Ok(PeerSettings {
+        model,
+        thinking,
+        is_guarded: config.gate.restricts() || config.hooks.screens_tools(),
+    })
 }
 
 /// Opens or continues a conversation with `peer`.

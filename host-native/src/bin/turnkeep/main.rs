@@ -1,5 +1,6 @@
 //! The `turnkeep` program.
 
+mod acp;
 mod agent_file;
 mod approval;
 mod args;
@@ -12,13 +13,13 @@ mod main_thread;
 mod output;
 mod run;
 mod sessions;
-mod settle;
 mod signals;
 mod turn;
 
 use std::path::Path;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use tokio::runtime::Builder;
 use turnkeep::Result;
 
@@ -49,9 +50,18 @@ async fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Chat(options) => chat::chat(&options).await,
         Command::Run { options, prompt } => run::run(&options, &prompt.join(" ")).await,
+        Command::Acp(options) => acp::serve(&options).await,
         Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),
         Command::Check { file } => check(&file).await.map(|()| Exit::Done),
+        Command::Completions { shell } => completions(shell).map(|()| Exit::Done),
     }
+}
+
+fn completions(shell: Shell) -> Result<()> {
+    // Written straight to a pipe that has closed, the generator would panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "turnkeep", &mut script);
+    output::Stdout::default().bytes(&script)
 }
 
 async fn check(path: &Path) -> Result<()> {

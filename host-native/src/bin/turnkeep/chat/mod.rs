@@ -1,0 +1,128 @@
+//! `turnkeep chat`: a turn for each line.
+
+mod choices;
+mod commands;
+mod settle;
+
+use std::{
+    io::{self, IsTerminal},
+    mem,
+};
+
+use turnkeep::{Agent, Content, Media, Result, Role};
+
+use self::choices::Choices;
+use crate::{
+    approval::Questions,
+    args::{AgentOptions, Backend, Options},
+    backend::Conversation,
+    exit::Exit,
+    input::{attachment, lines::Lines},
+    output::{self, steps::StepPrinter, transcript},
+    signals::{Signal, Signals},
+    turn,
+};
+
+pub async fn chat(options: &Options) -> Result<Exit> {
+    let attachments = attachment::read_all(&options.attach).await?;
+    let name = options.session.clone().unwrap_or_else(new_name);
+    let mut signals = Signals::listen()?;
+    let opening = Conversation::open(&options.agent, Some(&name));
+    let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
+        return Ok(Exit::Cancelled);
+    };
+    let Conversation { agent, questions, configured, .. } = &mut conversation;
+    let is_typed = io::stdin().is_terminal();
+    // Piped lines are a script, and nobody wants to cancel one of those line by line.
+    signals.attach(agent, if is_typed { Signal::Cancel } else { Signal::Stop });
+    let printer = StepPrinter::new(options.json, true);
+    let choices = Choices::new(configured.clone());
+    let chat = Chat { agent, questions, signals, printer, choices, attachments, is_typed };
+    let exit = chat.talk().await;
+    conversation.close().await?;
+    if !conversation.agent.transcript().is_empty() {
+        output::note(&format!("Continue with: {}", continuation(&name, &options.agent)));
+    }
+    exit
+}
+
+struct Chat<'a> {
+    agent: &'a Agent,
+    questions: &'a mut Questions,
+    signals: Signals,
+    printer: StepPrinter,
+    choices: Choices,
+    /// They go with the next message.
+    attachments: Vec<Media>,
+    is_typed: bool,
+}
+
+impl Chat<'_> {
+    async fn talk(mut self) -> Result<Exit> {
+        if self.is_typed {
+            let name = self.agent.conversation_id();
+            output::note(&format!("Session {name}. /help lists the commands; Ctrl-D leaves."));
+        }
+        transcript::recap(self.agent);
+
+        let mut lines = if self.is_typed { Lines::typed(self.said())? } else { Lines::piped() };
+        let mut exit = Exit::Done;
+        while !self.printer.is_closed()
+            && let Some(line) = self.signals.unless_stopped(lines.next()).await.flatten()
+        {
+            let line = line?;
+            let outcome = match commands::parse(&line) {
+                Some(("exit" | "quit", "")) => break,
+                Some((name, argument)) => self.obey(name, argument).await?,
+                None if line.trim().is_empty() => continue,
+                None => {
+                    let attached = Content::from_iter(mem::take(&mut self.attachments));
+                    self.send(attached.with(line.trim())).await?
+                }
+            };
+            // A person has seen what went wrong; a script has only the status to go by.
+            if !self.is_typed && exit == Exit::Done {
+                exit = outcome;
+            }
+            if self.is_typed {
+                output::note("");
+            }
+        }
+        Ok(if self.signals.is_stopped() { Exit::Cancelled } else { exit })
+    }
+
+    async fn send(&mut self, message: Content) -> Result<Exit> {
+        self.choices.apply(self.agent)?;
+        let turn = self.agent.chat(message)?;
+        turn::follow(turn, &mut self.printer, self.questions, &mut self.signals).await
+    }
+
+    /// The editor's history. A file of its own would keep what `/clear` and `delete` erase.
+    fn said(&self) -> impl Iterator<Item = String> {
+        let entries = self.agent.transcript().into_iter();
+        entries.filter(|entry| entry.role == Role::User).map(|it| output::escape::text(&it.text))
+    }
+}
+
+/// The command that goes on with session `name`, with the same backend and tools.
+fn continuation(name: &str, options: &AgentOptions) -> String {
+    let flag = |flag: &str, value: &str| {
+        let value = shlex::try_quote(value).unwrap_or_default();
+        format!(" --{flag}{}{value}", if value.starts_with('-') { '=' } else { ' ' })
+    };
+    let paths = [("config", &options.config), ("cwd", &options.cwd)].into_iter();
+    let paths = paths.filter_map(|(key, path)| Some(flag(key, &path.as_ref()?.to_string_lossy())));
+    let backend = match (&options.command, options.backend()) {
+        (Some(command), _) => flag("agent", command),
+        (None, Ok(backend @ Backend::GeminiCli)) => flag("backend", &backend.name()),
+        _ => String::new(),
+    };
+    let trust = if options.trust_folder { " --trust-folder" } else { "" };
+    format!("turnkeep chat{}{backend}{trust}{}", flag("session", name), String::from_iter(paths))
+}
+
+/// Short enough to type, and random enough that a new chat does not continue an old one.
+fn new_name() -> String {
+    let random = getrandom::u32().expect("the system has a source of randomness");
+    format!("{}-{:06x}", jiff::ZonedDateTime::now().date(), random >> 8)
+}
