@@ -114,13 +114,13 @@ impl ActiveTurn {
                 return Ok(rests_on_consent);
             }
         };
-        let verdict = match doubt {
-            Some(doubt) => {
-                self.rule_on(call, Admission::Asked, doubt, answers.clone());
-                self.ask_person(call, detail, doubt).await
-            }
-            None => Err(format!("{because}. Tell the user, and ask them before you try again.")),
+        let Some(doubt) = doubt else {
+            // The ruling is for people, so the advice goes to the model alone.
+            self.rule_on(call, Admission::Refused, &because, answers);
+            return Err(format!("{because}. Tell the user, and ask them before you try again."));
         };
+        self.rule_on(call, Admission::Asked, doubt, answers.clone());
+        let verdict = self.ask_person(call, detail, doubt).await;
         match &verdict {
             Ok(()) => self.rule_on(call, Admission::Admitted, "a person approved it", answers),
             Err(reason) => self.rule_on(call, Admission::Refused, reason, answers),
