@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use crate::{
     Connection, Content, Result, Step, StepKind, StepStream, TurnEnd,
+    connection::Shared,
     session::{Session, schedule::Ticket},
 };
 
@@ -31,7 +32,7 @@ use crate::{
 /// # }
 /// ```
 #[derive(Clone)]
-pub struct Agent(Arc<dyn Connection>);
+pub struct Agent(Shared);
 
 /// What to do with a message that arrives while a turn is running.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -52,7 +53,7 @@ pub enum IfBusy {
 impl Agent {
     /// An agent over `connection`.
     pub fn new(connection: impl Connection + 'static) -> Self {
-        Self(Arc::new(connection))
+        Self(Shared(connection.session().clone()))
     }
 
     /// Sends a message. Fails on empty content, while a turn runs, and after shutdown.
@@ -62,7 +63,7 @@ impl Agent {
 
     /// Sends a message, and says what to do if a turn is running.
     pub fn chat_with(&self, content: impl Into<Content>, if_busy: IfBusy) -> Result<Turn> {
-        let session = self.0.session().clone();
+        let session = self.session().clone();
         let (ticket, steps) = session.submit(content.into(), if_busy)?;
         Ok(Turn { handle: TurnHandle { session, ticket }, steps })
     }
@@ -72,7 +73,7 @@ impl Deref for Agent {
     type Target = dyn Connection;
 
     fn deref(&self) -> &Self::Target {
-        &*self.0
+        &self.0
     }
 }
 

@@ -184,6 +184,7 @@ impl<C: Connection + ?Sized> HasSession for Arc<C> {
 impl<C: Connection + ?Sized> Connection for Arc<C> {}
 
 /// A conversation of whatever backend.
+#[derive(Clone)]
 pub(crate) struct Shared(pub Arc<Session>);
 
 impl HasSession for Shared {

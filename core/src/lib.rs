@@ -19,10 +19,12 @@ mod content;
 mod decisions;
 mod error;
 pub mod flow;
+mod gather;
 mod gemini;
 mod history;
 pub mod host;
-mod json;
+#[doc(hidden)]
+pub mod json;
 mod overrides;
 mod session;
 pub mod spec;

@@ -1,6 +1,5 @@
 //! The conversation's methods. `ts/chat.ts` documents them.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use js_sys::Promise;
 use turnkeep_core::{Agent, IfBusy, Result, view::View};
 use wasm_bindgen::prelude::*;
@@ -151,10 +150,4 @@ impl RawChat {
 #[wasm_bindgen(js_name = readTranscript)]
 pub fn read_transcript(bytes: &[u8]) -> Result<String, Thrown> {
     Ok(to_json(&turnkeep_core::read_transcript(bytes)?))
-}
-
-/// Core has an encoder already, and JavaScript has none that is everywhere.
-#[wasm_bindgen]
-pub fn base64(bytes: &[u8]) -> String {
-    STANDARD.encode(bytes)
 }

@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use js_sys::Function;
 use turnkeep_core::{
-    Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result, host::Host,
+    Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result, host::Host, json,
     spec::AgentSpec,
 };
 use wasm_bindgen::prelude::*;
@@ -76,11 +76,8 @@ fn configure(spec: &str, setup: &Setup) -> Result<Config> {
 }
 
 fn parse(spec: &str) -> Result<AgentSpec> {
-    let mut json = serde_json::Deserializer::from_str(spec);
-    serde_path_to_error::deserialize(&mut json).map_err(|error| {
-        let message = format!("option `{}`: {}", error.path(), js::cause(error.inner()));
-        Error::new(ErrorKind::Config, message)
-    })
+    json::read(spec.as_bytes())
+        .map_err(|misfit| Error::new(ErrorKind::Config, format!("option {misfit}")))
 }
 
 fn config(setup: &Setup) -> Config {

@@ -1,10 +1,14 @@
 //! Errors, JSON and promises as they cross the boundary.
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::LocalBoxFuture};
 use js_sys::Promise;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use turnkeep_core::{Error, ErrorKind, Result};
+pub use turnkeep_core::json::text as to_json;
+use turnkeep_core::{
+    Error, ErrorKind, Result,
+    json::{self, Misfit},
+};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 use web_sys::{AbortController, AbortSignal};
@@ -40,37 +44,32 @@ impl From<Thrown> for JsValue {
 
 /// The `kind` of what was thrown, if it is one of ours.
 pub fn kind(thrown: &JsValue) -> Option<ErrorKind> {
-    serde_json::from_str(&to_json(&kind_of(thrown)?)).ok()
-}
-
-pub fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("core's types have string keys")
+    json::read(to_json(&kind_of(thrown)?).as_bytes()).ok()
 }
 
 /// Parses the argument called `name`.
-pub fn from_json<T: DeserializeOwned>(name: &str, json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| {
-        Error::new(ErrorKind::InvalidInput, format!("invalid {name}: {}", cause(&error)))
-    })
+pub fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    json::read(text.as_bytes()).map_err(|misfit| invalid(name, &misfit))
+}
+
+fn invalid(name: &str, misfit: &Misfit) -> Error {
+    Error::new(ErrorKind::InvalidInput, format!("invalid {name}: {misfit}"))
 }
 
 /// Parses a tool's output. The tool did its work, so a bad output must not read as a failure.
-pub fn output(json: &str) -> Value {
-    serde_json::from_str(json).unwrap_or_else(|error| {
-        format!("The tool ran, but its output was dropped: {}", cause(&error)).into()
+pub fn output(text: &str) -> Value {
+    json::read(text.as_bytes()).unwrap_or_else(|misfit| {
+        format!("The tool ran, but its output was dropped: {misfit}").into()
     })
-}
-
-/// The parser's message without its position, since the application never saw the JSON text.
-pub fn cause(error: &serde_json::Error) -> String {
-    let text = error.to_string();
-    text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).to_owned()
 }
 
 /// Starts `work` at once, as an async function of JavaScript does. A Rust future would wait for a
 /// microtask, and a `send` on the next line would overtake a `rewind` or a `close`.
 pub fn promise<T: Into<JsValue>>(work: impl Future<Output = Result<T>> + 'static) -> Promise {
-    let mut work = Box::pin(async { Ok(work.await.map_err(Thrown)?.into()) });
+    start(Box::pin(work.map(|result| Ok(result.map_err(Thrown)?.into()))))
+}
+
+fn start(mut work: LocalBoxFuture<'static, Result<JsValue, JsValue>>) -> Promise {
     match (&mut work).now_or_never() {
         Some(Ok(value)) => Promise::resolve::<JsValue>(&value),
         Some(Err(error)) => Promise::reject(&error),

@@ -20,3 +20,8 @@ mod steps;
 mod store;
 mod tools;
 mod view;
+
+/// Smaller and quicker than the default one.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

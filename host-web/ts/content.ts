@@ -1,6 +1,5 @@
 import { check, checkKeys, typeOf } from './check.js';
 import { TurnkeepError } from './error.js';
-import { base64 } from './generated/binding.js';
 import type { Media } from './generated/types.js';
 
 /** An image, document, audio or video. The `media` of a step or transcript entry is one too. */
@@ -46,6 +45,16 @@ export function toMedia(media: Attachment): Media {
   const { data } = media;
   const isEncoded = data === undefined || typeof data === 'string';
   return { ...media, data: isEncoded ? data : base64(check('data', data, 'Uint8Array')) };
+}
+
+function base64(bytes: Uint8Array): string {
+  // A multiple of 3, so that the pieces join, and few enough to pass as arguments.
+  const size = 3 << 12;
+  let text = '';
+  for (let start = 0; start < bytes.length; start += size) {
+    text += btoa(Reflect.apply(String.fromCharCode, null, bytes.subarray(start, start + size)));
+  }
+  return text;
 }
 
 function isBlob(value: unknown): boolean {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::question::{Decision, NONE, Posed, Question};
-use crate::json::Object;
+use crate::{gather::gather, json::Object};
 
 /// Keeps 0.1 on the right side of 1 − 0.9.
 const ROUNDING: f64 = 1e-9;
@@ -74,7 +74,7 @@ impl Answer {
         } else if let Some(choice) = json["choice"].as_str() {
             let named = listed.as_object().into_iter().flat_map(Object::iter);
             let probabilities =
-                named.filter_map(|(name, p)| Some((name.clone(), p.as_f64()?))).collect();
+                gather(named.filter_map(|(name, p)| Some((name.clone(), p.as_f64()?))));
             Some(Self::Choice { choice: choice.into(), probabilities, confidence })
         } else if let Some(score) = json["score"].as_f64() {
             let at = |level: usize| {

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{Decisions, Judge, conversation::CallerTurn, question::Posed};
 use crate::{
     Answers, Conversation, Decision, DecisionRequest, Error, ErrorKind, Judgement, Result, State,
+    gather::gather,
     host::in_words,
     json,
     sync::{before, catch_panic},
@@ -129,7 +130,7 @@ impl Decisions {
         let questions = pending
             .iter()
             .map(|question| (question.id.to_owned(), question.posed.question.clone()));
-        let request = DecisionRequest::new(conversation.window(self.window), questions.collect());
+        let request = DecisionRequest::new(conversation.window(self.window), gather(questions));
 
         let (start, timeout) = (clock.now(), self.timeout());
         let reply =

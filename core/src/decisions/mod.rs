@@ -18,7 +18,9 @@ use std::{
 pub use self::ask::Round;
 pub(crate) use self::ask::{current_answer, is_reserved};
 use self::clock::{Clock, SystemClock};
-use crate::{Decision, DecisionModel, ErrorKind, Judgement, Result, State, host::Host};
+use crate::{
+    Decision, DecisionModel, ErrorKind, Judgement, Result, State, gather::gather, host::Host,
+};
 
 /// How the id of a consent question begins.
 pub(crate) const CONSENT: &str = "confirmed:";
@@ -131,11 +133,8 @@ impl Decisions {
             scope.questions.contains(id)
                 || decision.writes.as_ref().is_some_and(|key| scope.reads.contains(key))
         };
-        self.bank
-            .iter()
-            .filter(|(id, decision)| governs(id, decision))
-            .map(|(id, _)| id.clone())
-            .collect()
+        let governing = self.bank.iter().filter(|(id, decision)| governs(id, decision));
+        gather(governing.map(|(id, _)| id.clone()))
     }
 
     /// The [governing](Self::governing) questions, and the declared standing ones.

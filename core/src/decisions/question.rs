@@ -125,7 +125,8 @@ impl Question {
             }
             Self::Choice { options, .. } => {
                 let mut names = BTreeSet::new();
-                match options.iter().find(|(name, _)| is_blank(name) || !names.insert(name)) {
+                match options.iter().find(|(name, _)| is_blank(name) || !names.insert(name.clone()))
+                {
                     Some((name, _)) if is_blank(name) => Err("an option has a blank name".into()),
                     Some((name, _)) => Err(format!("two options are named `{name}`")),
                     None => Ok(()),

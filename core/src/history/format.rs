@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::{History, entry::Entry};
-use crate::{Error, ErrorKind, Result, json};
+use crate::{
+    Error, ErrorKind, Result,
+    json::{self, Misfit},
+};
 
 const VERSION: u64 = 1;
 pub(crate) const HEADER: &[u8] = b"{\"format\":\"turnkeep\",\"version\":1}\n";
@@ -32,12 +35,10 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
         if text.is_empty() {
             continue;
         }
-        let entry = match serde_json::from_slice(text) {
-            Ok(entry) => entry,
-            Err(error) if !error.is_data() && !line.ends_with(b"\n") => break,
-            Err(error) => {
-                return Err(damaged(number, &json::clip(&json::without_position(&error), 120)));
-            }
+        let unreadable = |misfit: Misfit| damaged(number, &json::clip(&misfit.to_string(), 120));
+        let entry = match json::parse(text) {
+            Err(_) if !line.ends_with(b"\n") => break,
+            tree => json::read_tree(&tree.map_err(unreadable)?).map_err(unreadable)?,
         };
         history.check(&entry).map_err(|problem| damaged(number, problem))?;
         history.apply(entry);
@@ -48,7 +49,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
 }
 
 fn check_header(line: &[u8]) -> Result<()> {
-    let header: Value = serde_json::from_slice(line).unwrap_or_default();
+    let header: Value = json::read(line).unwrap_or_default();
     match (header["format"].as_str(), header["version"].as_u64()) {
         (Some("turnkeep"), Some(VERSION)) => Ok(()),
         (Some("turnkeep"), Some(version)) if version > VERSION => Err(ErrorKind::NewerFormat

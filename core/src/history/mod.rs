@@ -21,7 +21,7 @@ use self::{
     item::{Item, ItemKind, Results, Round},
     ledger::Ledger,
 };
-use crate::{ToolCall, Usage, json::Object};
+use crate::{ToolCall, Usage, gather::gather, json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -152,7 +152,7 @@ impl History {
             }
             Entry::TurnEnd(ending) => self.end_turn(ending),
             Entry::Carry(carry) => {
-                self.call_ids = carry.ledger.iter().map(|run| run.call.id.clone()).collect();
+                self.call_ids = gather(carry.ledger.iter().map(|run| run.call.id.clone()));
                 (self.turn, self.next_step, self.usage) =
                     (carry.turn, carry.next_step, carry.usage);
                 (self.state, self.triggers) = (carry.state, carry.triggers);

@@ -4,13 +4,17 @@
 //! are camelCase; snake_case is read too. An unknown key is an error.
 
 pub(crate) mod decisions;
+mod named;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use self::decisions::{DecisionSpec, JudgeSpec};
+use self::{
+    decisions::{DecisionSpec, JudgeSpec},
+    named::{Named, entries},
+};
 use crate::{
     Api, BoxError, BuiltinTool, Compaction, Config, ErrorKind, Result, Retry, Rule, ThinkingLevel,
     Tool, ToolContext,
@@ -30,7 +34,7 @@ pub struct AgentSpec {
     /// Which of Google's APIs is used.
     api: Option<Api>,
     /// Headers added to every request.
-    #[cfg_attr(feature = "typescript", ts(as = "Option<BTreeMap<String, String>>", optional))]
+    #[cfg_attr(feature = "typescript", ts(type = "Record<string, string>", optional))]
     headers: Option<Headers>,
     /// The system instruction.
     system: Option<String>,
@@ -66,12 +70,14 @@ pub struct AgentSpec {
     #[cfg_attr(feature = "typescript", ts(type = "boolean | CompactionSpec", optional))]
     compaction: Option<CompactionSwitch>,
     /// The application's tools, by name.
-    tools: Option<BTreeMap<String, ToolSpec>>,
+    #[cfg_attr(feature = "typescript", ts(type = "Record<string, ToolSpec>", optional))]
+    tools: Option<Named<ToolSpec>>,
     /// Rules by a tool's name or by `prefix*`. A name beats the tool's own rule, which beats a prefix.
     #[cfg_attr(feature = "typescript", ts(type = "Record<string, Rule>", optional))]
-    rules: Option<BTreeMap<String, Rule>>,
+    rules: Option<Named<Rule>>,
     /// The questions that guards and transitions may name, by id.
-    decisions: Option<BTreeMap<String, DecisionSpec>>,
+    #[cfg_attr(feature = "typescript", ts(type = "Record<string, DecisionSpec>", optional))]
+    decisions: Option<Named<DecisionSpec>>,
     /// Who judges consent and answers the questions. Gemini's Decisions API by default.
     judge: Option<JudgeSpec>,
     /// The stages that the conversation goes through.
@@ -116,11 +122,11 @@ impl AgentSpec {
         config = set(config, self.retry.map(RetrySpec::retry), Config::retry);
         config = set(config, self.compaction.map(|switch| switch.0), Config::compaction);
         config = self.builtin_tools.into_iter().flatten().fold(config, Config::builtin_tool);
-        for (name, value) in self.headers.into_iter().flat_map(|headers| headers.0) {
+        for (name, value) in entries(self.headers.map(|headers| headers.0)) {
             config = config.header(name, value);
         }
-        for (name, spec) in self.tools.iter().flatten() {
-            config = config.tool(tool(name, spec)?);
+        for (name, spec) in entries(self.tools) {
+            config = config.tool(tool(&name, &spec)?);
         }
         for own in self.context_tools.into_iter().flatten() {
             config = config.tool(match own {
@@ -128,10 +134,10 @@ impl AgentSpec {
                 ContextTool::CompactContext => Tool::compact_context(),
             });
         }
-        for (pattern, rule) in self.rules.into_iter().flatten() {
+        for (pattern, rule) in entries(self.rules) {
             config = config.rule(pattern, rule);
         }
-        for (id, spec) in self.decisions.into_iter().flatten() {
+        for (id, spec) in entries(self.decisions) {
             config.gate.decisions = spec.add_to(config.gate.decisions, &id)?;
         }
         config = set(config, self.flow, Config::flow);
@@ -272,9 +278,8 @@ impl TryFrom<Value> for CompactionSwitch {
             Value::Bool(is_on) => {
                 return Ok(Self(if is_on { Compaction::new() } else { Compaction::off() }));
             }
-            value => serde_json::from_str(&value.to_string()).map_err(|error| {
-                ErrorKind::Config.because(crate::json::without_position(&error))
-            })?,
+            value => crate::json::from_value(&value)
+                .map_err(|misfit| ErrorKind::Config.because(misfit.cause()))?,
         };
         let compaction = set(Compaction::new(), spec.threshold, Compaction::threshold);
         Ok(Self(set(compaction, spec.keep_turns, Compaction::keep_turns)))
@@ -284,11 +289,11 @@ impl TryFrom<Value> for CompactionSwitch {
 /// Their values may be credentials, which `Debug` must not show.
 #[derive(Clone, Deserialize)]
 #[serde(transparent)]
-struct Headers(BTreeMap<String, String>);
+struct Headers(Named<String>);
 
 impl std::fmt::Debug for Headers {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.0.keys()).finish()
+        f.debug_list().entries(self.0.names()).finish()
     }
 }
 

@@ -1,9 +1,16 @@
-//! Small helpers for JSON values and text.
+//! Small helpers for JSON values and text. What is public serves the wasm binding, and is not a
+//! stable part of this crate.
+
+mod read;
 
 use std::collections::BTreeSet;
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+
+pub use self::read::{Misfit, read};
+pub(crate) use self::read::{Tree, parse, read_tree};
+use crate::gather::gather;
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -78,10 +85,9 @@ pub(crate) fn size(value: &Value) -> usize {
     }
 }
 
-/// The parser's message without its "at line 1", which misleads when it saw only a fragment.
-pub(crate) fn without_position(error: &serde_json::Error) -> String {
-    let text = error.to_string();
-    text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).to_owned()
+/// `value` as JSON. `Value`'s own `to_string` would link in a second writer, and a pretty one.
+pub fn text(value: &(impl Serialize + ?Sized)) -> String {
+    serde_json::to_string(value).expect("our types have string keys")
 }
 
 pub(crate) fn to_bytes(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
@@ -93,11 +99,11 @@ pub(crate) fn to_bytes(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
 // These two go by way of text, which saves the wasm build a second serialiser for each type.
 
 pub(crate) fn to_value(value: &impl Serialize) -> Value {
-    serde_json::from_slice(&to_bytes(value)).unwrap_or_default()
+    read(&to_bytes(value)).unwrap_or_default()
 }
 
-pub(crate) fn from_value<T: DeserializeOwned>(value: &Value) -> serde_json::Result<T> {
-    serde_json::from_slice(&to_bytes(value))
+pub(crate) fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, Misfit> {
+    read(&to_bytes(value))
 }
 
 /// A 64-bit FNV-1a hash of `value` as JSON. Digests are saved, so this must never change.
@@ -133,9 +139,8 @@ fn canonical(value: &Value, drops_empty: bool) -> Value {
         },
         Value::Array(items) => items.iter().map(|item| canonical(item, drops_empty)).collect(),
         Value::Object(fields) => {
-            let keys: BTreeSet<&String> = fields.keys().collect();
-            let fields =
-                keys.into_iter().map(|key| (key.clone(), canonical(&fields[key], drops_empty)));
+            let keys: BTreeSet<String> = gather(fields.keys().cloned());
+            let fields = keys.iter().map(|key| (key.clone(), canonical(&fields[key], drops_empty)));
             fields.filter(|(_, value)| !(drops_empty && is_empty(value))).collect()
         }
         _ => value.clone(),
