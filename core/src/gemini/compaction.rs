@@ -5,7 +5,8 @@ use super::{
     driver::Gemini,
     endpoint::Listener,
     fault::{Cause, Fault},
-    generate_content::{Decoder, request},
+    request::Request,
+    response::Decoder,
 };
 use crate::{
     ErrorKind, Result, StepKind, Usage,
@@ -119,17 +120,19 @@ impl Gemini {
         // A conversation that needs looser filters needs them for its summary too.
         let mut extra_body = self.generation.extra_body.clone();
         extra_body.retain(|key, _| key == "safetySettings" || key == "safety_settings");
-        let generation =
-            Generation { system: Some(INSTRUCTION.into()), extra_body, ..Generation::default() };
+        let (api, system) = (self.generation.api, Some(INSTRUCTION.into()));
+        let generation = Generation { api, system, extra_body, ..Generation::default() };
+        let request = Request::new(&generation, model);
         let mut failures = 0;
         loop {
-            let mut decoder = Decoder::default();
-            let body = request::single(request::head(&generation, &[], None, None), &prompt);
-            let sent = self.endpoint.post(host, &request::path(model), body, &mut decoder).await;
-            *usage += decoder.usage.unwrap_or_default();
-            let fault = match sent.and_then(|()| decoder.ending(false)) {
-                Ok(None) if !decoder.reply.text().trim().is_empty() => {
-                    return Ok(decoder.reply.text());
+            let mut decoder = Decoder::new(api);
+            let body = request.single(&prompt);
+            let sent = self.endpoint.post(host, &request.path(), body, &mut decoder).await;
+            let response = decoder.response;
+            *usage += response.usage.unwrap_or_default();
+            let fault = match sent.and_then(|()| response.ending(false)) {
+                Ok(None) if !response.reply.text().trim().is_empty() => {
+                    return Ok(response.reply.text());
                 }
                 Ok(_) => {
                     return Err(ErrorKind::BadReply

@@ -21,6 +21,9 @@ use crate::{
     tools::{gate::Gate, schema},
 };
 
+/// The fields of a request that the turn loop depends on.
+const OWN_FIELDS: [&str; 4] = ["contents", "input", "previous_interaction_id", "stream"];
+
 /// A tool that runs on Google's side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -45,6 +48,8 @@ pub enum Api {
     #[default]
     #[serde(alias = "generateContent")]
     GenerateContent,
+    /// The Interactions API, with `store: false`: the history stays with you.
+    Interactions,
 }
 
 /// The settings of a conversation. They are checked when it opens, and a backend refuses those
@@ -129,8 +134,9 @@ impl Generation {
             "the compaction threshold and the turns to keep must be at least 1"
         } else if self.response_schema.as_ref().is_some_and(|schema| !schema.is_object()) {
             "the response schema must be a JSON Schema object"
-        } else if self.extra_body.contains_key("contents") {
-            "extra request fields cannot set `contents`, which comes from the history"
+        } else if OWN_FIELDS.iter().any(|field| self.extra_body.contains_key(*field)) {
+            "extra request fields cannot set `contents`, `input`, `previous_interaction_id` or \
+             `stream`: the history is always sent whole, and the reply streamed"
         } else {
             return Ok(());
         };
@@ -177,7 +183,7 @@ impl Config {
         self
     }
 
-    /// Sets which API is used.
+    /// Sets which API is used. A conversation that was begun on one can continue on the other.
     pub fn api(mut self, api: Api) -> Self {
         self.generation.api = api;
         self
@@ -233,7 +239,8 @@ impl Config {
     }
 
     /// Lays `fields`, such as `safetySettings`, over each request of a turn: objects merge and
-    /// arrays join. A request for a summary gets only the safety settings.
+    /// arrays join. A request for a summary gets only the safety settings. The fields are sent as
+    /// they are, so spell them as the chosen [`Api`] does.
     pub fn extra_body(mut self, fields: Map<String, Value>) -> Self {
         crate::json::merge(&mut self.generation.extra_body, &fields);
         self

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::endpoint::WHERE_TO_GET_A_KEY;
 use crate::{Error, ErrorKind, host::in_words, json::clip};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Fault {
     /// What the turn ends with if nothing helps.
     pub error: Error,
@@ -52,6 +52,10 @@ impl Fault {
         Self::new(ErrorKind::BadReply, Cause::Passing(None), message)
     }
 
+    pub fn unreadable(why: &str) -> Self {
+        Self::bad_reply(format!("the API sent an event that cannot be read ({why}); try again"))
+    }
+
     pub fn cut_short() -> Self {
         Self::network("the reply was cut off before its end; try again".into())
     }
@@ -85,10 +89,14 @@ impl Fault {
 
     /// Reads the `error` object of a response or of an event.
     pub fn from_error(status: Option<u16>, error: &Value) -> Self {
-        let code = error["code"].as_u64().and_then(|code| code.try_into().ok());
+        // A number below 100 is gRPC's, not HTTP's.
+        let code = error["code"].as_u64().filter(|code| (100..600).contains(code));
+        let code = code.map(|code| code as u16);
         let name = error["status"].as_str().or(error["code"].as_str()).unwrap_or_default();
         let message = error["message"].as_str().or(error.as_str()).unwrap_or(name);
-        Self::classify(status.or(code).unwrap_or_else(|| status_of(name)), message, error)
+        Self::from_stop_code(name, error["message"].as_str(), false).unwrap_or_else(|| {
+            Self::classify(status.or(code).unwrap_or_else(|| status_of(name)), message, error)
+        })
     }
 
     /// Takes `secret` out of the message. A very short one would match ordinary words.
@@ -105,6 +113,10 @@ impl Fault {
 
         let details = || error["details"].as_array().into_iter().flatten();
         let delay = details().find_map(|detail| parse_delay(detail["retryDelay"].as_str()?));
+        // An Interactions error has no details, so only its words can name a delay.
+        let delay = delay.or_else(|| {
+            parse_delay(said.split_once("retry in ")?.1.split(' ').next()?.trim_end_matches('.'))
+        });
         let violations =
             || details().filter_map(|detail| detail["violations"].as_array()).flatten();
         let has_no_quota = violations().any(|violation| violation["quotaValue"] == "0");
@@ -138,9 +150,11 @@ impl Fault {
             ),
             429 => (Kind::RateLimit, Passing(delay), "wait a little and try again"),
             499 => (Kind::Server, Final, "try again"),
-            408 | 500.. => (Kind::Server, Passing(delay), "try again shortly"),
+            408 | 409 | 500.. => (Kind::Server, Passing(delay), "try again shortly"),
             413 => (Kind::ContextTooLarge, TooManyBytes, "send less media, or attach it by URI"),
-            400 if error["status"] == "FAILED_PRECONDITION" => {
+            400 if error["status"] == "FAILED_PRECONDITION"
+                || error["code"] == "failed_precondition" =>
+            {
                 (Kind::Auth, Final, "check the project's region and billing")
             }
             400 if says(&["payload size"]) => {
@@ -149,14 +163,15 @@ impl Fault {
             400 if says(&["token count"]) && says(&["exceeds"]) => {
                 (Kind::ContextTooLarge, TooManyTokens, "send less, or compact or clear the history")
             }
-            400 if says(&["thinking level"]) && says(&["not supported"]) => {
+            400 if says(&["thinking level"]) && says(&["not supported", "not a supported"]) => {
                 (Kind::Config, ThinkingLevel, "choose another level, or none")
             }
             400 if says(&["thought signature"]) => {
                 (Kind::Rejected, Signature, "rewind or clear the history")
             }
             400 if !error.is_null()
-                && (says(&["contents", "input modality", "mime type"]) || !says(SETTINGS)) =>
+                && (says(&["contents", "input[", "input modality", "mime type"])
+                    || !says(SETTINGS)) =>
             {
                 (Kind::Rejected, Content, "change the message or its attachments")
             }
@@ -181,11 +196,14 @@ const FILE_GONE: &[&str] = &[
 /// Words by which a 400 points at the configuration, for which no message is to blame.
 const SETTINGS: &[&str] = &[
     "unknown name",
+    "unknown parameter",
     "generation config",
     "generationconfig",
     "function declarations",
     "function calling",
     "tool config",
+    "tool choice",
+    "response format",
     "tools[",
     "safety settings",
     "system instruction",
@@ -202,8 +220,9 @@ const SETTINGS: &[&str] = &[
 /// The HTTP status behind an error that came inside a 200 without a number.
 fn status_of(name: &str) -> u16 {
     match name.to_ascii_lowercase().as_str() {
-        "invalid_argument" | "invalid_request" | "failed_precondition" => 400,
+        "invalid_argument" | "invalid_request" | "parameter_unknown" | "failed_precondition" => 400,
         "unauthenticated" | "authentication" => 401,
+        "payment_required" => 402,
         "permission_denied" => 403,
         "not_found" | "model_not_found" => 404,
         "resource_exhausted" | "rate_limit_exceeded" | "too_many_requests" | "quota_exceeded" => {

@@ -1,16 +1,23 @@
 //! The Gemini API backend.
 
+mod codec;
 pub(crate) mod compaction;
 pub(crate) mod config;
 mod driver;
 pub(crate) mod endpoint;
 mod fault;
 mod generate_content;
+mod interactions;
 pub(crate) mod judges;
 mod model_call;
 mod repair;
+mod request;
+mod response;
 pub(crate) mod retry;
+mod sources;
 mod sse;
+mod stop;
+mod wire;
 
 use std::{fmt, sync::Arc};
 

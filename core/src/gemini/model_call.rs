@@ -6,8 +6,9 @@ use super::{
     driver::{Gemini, TurnSettings},
     endpoint::Listener,
     fault::{Cause, Fault},
-    generate_content::{self, Decoder, request},
     repair::{Repair, Suspects},
+    request::Request,
+    response::{Decoder, Response},
 };
 use crate::{
     Error, ErrorKind, Result, StepKind, ToolCall, Usage,
@@ -28,7 +29,7 @@ pub(super) struct ModelCall<'a> {
     turn: &'a ActiveTurn,
     settings: &'a mut TurnSettings,
     /// What the requests so far have added up to.
-    reply: Decoder,
+    reply: Response,
     /// Set while a long reply is being continued.
     continuation: Option<String>,
     /// Where the log ended at the request that is continued. A late result may have come since.
@@ -103,9 +104,9 @@ impl<'a> ModelCall<'a> {
         if reply.parts.is_empty() {
             return ending.map(|()| Vec::new());
         }
-        reply.api = Some(generate_content::API.into());
+        reply.api = Some(self.gemini.generation.api.codec().tag().into());
         reply.usage = self.reply.usage;
-        reply.citations = self.reply.grounding.citations(&reply.text());
+        reply.citations = self.reply.sources.citations(&reply.text());
         name_calls(&mut reply, self.turn);
 
         let calls: Vec<_> = reply.calls().cloned().collect();
@@ -123,9 +124,10 @@ impl<'a> ModelCall<'a> {
         loop {
             self.turn.brief();
             self.turn.flush().await?;
-            let mut hop = Hop { turn: self.turn, decoder: Decoder::default() };
+            let mut hop =
+                Hop { turn: self.turn, decoder: Decoder::new(self.gemini.generation.api) };
             let sent = self.request(&mut hop).await;
-            let hop = hop.decoder;
+            let hop = hop.decoder.response;
             match sent.and_then(|()| hop.ending(self.reply.reply.has_substance())) {
                 Ok(token) => {
                     self.reply.join(hop);
@@ -158,21 +160,22 @@ impl<'a> ModelCall<'a> {
 
     async fn request(&mut self, hop: &mut Hop<'_>) -> Result<(), Fault> {
         let session = &self.turn.session;
-        let head = request::head(
-            &self.gemini.generation,
-            &session.setup.gate.tools,
-            self.settings.thinking,
-            self.continuation.as_deref(),
-        );
+        let request = Request {
+            generation: &self.gemini.generation,
+            model: &self.settings.model,
+            tools: &session.setup.gate.tools,
+            thinking: self.settings.thinking,
+            continuation: self.continuation.as_deref(),
+        };
         let body = session.journal.read(|history| {
             if self.continuation.is_none() {
                 self.horizon = history.entries;
             }
             let mut context = history.context();
             context.retain(|item| item.entry < self.horizon);
-            request::body(&head, &context, &self.trial.current.edits)
+            request.body(&context, &self.trial.current.edits)
         });
-        let path = request::path(&self.settings.model);
+        let path = request.path();
         self.turn
             .until_cancelled(self.gemini.endpoint.post(&session.setup.host, &path, body, hop))
             .await?

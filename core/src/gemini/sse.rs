@@ -82,7 +82,7 @@ impl Framer {
     }
 }
 
-/// Gemini sends none on this API, but some proxies add it.
+/// It ends an Interactions stream, and some proxies add it to any.
 fn is_done_marker(data: &[u8]) -> bool {
     data == b"[DONE]"
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::{
     Media, ToolCall,
+    gemini::wire::into_text,
     history::entry::{Piece, ReplyPart},
     json::{self, Object, object},
 };
@@ -28,20 +29,20 @@ fn take_piece(part: &mut Object) -> Option<Piece> {
         let [name, args] = take_fields(part, CALL, ["name", "args"]);
         let id = part.get(CALL).and_then(|call| call["id"].as_str()).unwrap_or_default().to_owned();
         let args = if args.is_null() { Object::new().into() } else { args };
-        return Some(Piece::Call(ToolCall { id, name: text(name), args }));
+        return Some(Piece::Call(ToolCall { id, name: into_text(name), args }));
     }
     for (key, source) in [("inlineData", "data"), ("fileData", "fileUri")] {
         if part
             .get(key)
             .is_some_and(|media| media["mimeType"].is_string() && media[source].is_string())
         {
-            let [mime_type, source] = take_fields(part, key, ["mimeType", source]).map(text);
+            let [mime_type, source] = take_fields(part, key, ["mimeType", source]).map(into_text);
             let new = if key == "fileData" { Media::file } else { Media::from_base64 };
             return Some(Piece::Media(new(mime_type, source)));
         }
     }
     part.get("text")?.as_str()?;
-    let said = text(part.shift_remove("text")?);
+    let said = into_text(part.shift_remove("text")?);
     let is_thought = part.shift_remove("thought") == Some(Value::Bool(true));
     Some(if is_thought { Piece::Thought(said) } else { Piece::Text(said) })
 }
@@ -55,10 +56,6 @@ fn take_fields<const N: usize>(part: &mut Object, key: &str, names: [&str; N]) -
         part.shift_remove(key);
     }
     values
-}
-
-fn text(value: Value) -> String {
-    if let Value::String(text) = value { text } else { String::new() }
 }
 
 pub(super) fn encode(piece: Option<&Piece>, provider: &Object) -> Object {
@@ -91,8 +88,8 @@ pub(super) fn encode_media(media: &Media) -> Object {
 }
 
 /// The id that the API gave a call. Only this may go back to it, never one of ours.
-pub(super) fn api_id(part: &ReplyPart) -> Option<&Value> {
-    part.provider.get(CALL)?.get("id")
+pub(super) fn api_id(provider: &Object) -> Option<Value> {
+    provider.get(CALL)?.get("id").cloned()
 }
 
 #[cfg(test)]

@@ -6,12 +6,13 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::{
-    Answer, Answers, BoxError, Config, DecisionModel, DecisionRequest, ErrorKind, Question, Result,
-    ThinkingLevel,
+    Answer, Answers, Api, BoxError, Config, DecisionModel, DecisionRequest, ErrorKind, Question,
+    Result, ThinkingLevel,
     gemini::{
         config::Generation,
         endpoint::{Endpoint, model_name},
-        generate_content::{Decoder, request},
+        request::Request,
+        response::Decoder,
     },
     host::Host,
     json::{Object, object},
@@ -29,14 +30,16 @@ const INSTRUCTION: &str = "You judge a conversation that you take no part in. An
 pub struct GeminiChatDecisionModel {
     host: Host,
     endpoint: Endpoint,
+    api: Api,
     model: String,
 }
 
 impl GeminiChatDecisionModel {
-    /// The chat model `model`, with the credentials, base URL and headers of `config`.
+    /// The chat model `model`, with the API, credentials, base URL and headers of `config`.
     pub fn new(host: Host, config: &Config, model: &str) -> Result<Self> {
         config.endpoint.check()?;
-        Ok(Self { host, endpoint: config.endpoint.clone(), model: model_name(model)?.into() })
+        let (endpoint, api) = (config.endpoint.clone(), config.generation.api);
+        Ok(Self { host, endpoint, api, model: model_name(model)?.into() })
     }
 }
 
@@ -64,17 +67,19 @@ impl DecisionModel for GeminiChatDecisionModel {
                 Value::from(by_id(|question| question.to_json().into()))
             )),
             response_schema: Some(all_required(by_id(answer_schema))),
+            api: self.api,
+            thinking: Some(ThinkingLevel::Low),
             include_thoughts: Some(false),
             ..Generation::default()
         };
-        let head = request::head(&generation, &[], Some(ThinkingLevel::Low), None);
-        let body = request::single(head, &request.conversation.render());
+        let call = Request::new(&generation, &self.model);
+        let body = call.single(&request.conversation.render());
 
-        let mut decoder = Decoder::default();
-        let sent =
-            self.endpoint.post(&self.host, &request::path(&self.model), body, &mut decoder).await;
-        sent.and_then(|()| decoder.ending(false)).map_err(|fault| fault.error)?;
-        let reply: Value = serde_json::from_str(&decoder.reply.text()).map_err(|error| {
+        let mut decoder = Decoder::new(self.api);
+        let sent = self.endpoint.post(&self.host, &call.path(), body, &mut decoder).await;
+        let response = decoder.response;
+        sent.and_then(|()| response.ending(false)).map_err(|fault| fault.error)?;
+        let reply: Value = serde_json::from_str(&response.reply.text()).map_err(|error| {
             ErrorKind::BadReply.because(format!("the judge's answer is not JSON ({error})"))
         })?;
         Ok(request

@@ -220,4 +220,5 @@ impl Backend {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Api {
     GenerateContent,
+    Interactions,
 }

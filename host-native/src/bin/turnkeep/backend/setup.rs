@@ -42,6 +42,7 @@ impl Setup {
         if let Some(api) = options.api {
             config = config.api(match api {
                 Api::GenerateContent => turnkeep::Api::GenerateContent,
+                Api::Interactions => turnkeep::Api::Interactions,
             });
         }
         if let Some(model) = &options.model {

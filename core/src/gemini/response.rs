@@ -1,0 +1,144 @@
+//! Builds a reply from the events of one response, and says how it ended.
+
+use serde_json::Value;
+
+use super::{
+    codec::{Emit, Reader},
+    fault::Fault,
+    sources::Sources,
+};
+use crate::{
+    Api, StepKind, Usage,
+    history::entry::{Piece, Reply, ReplyPart},
+};
+
+pub(super) struct Decoder {
+    reader: Box<dyn Reader>,
+    pub response: Response,
+}
+
+impl Decoder {
+    pub fn new(api: Api) -> Self {
+        Self { reader: api.codec().reader(), response: Response::default() }
+    }
+
+    /// Takes one event, and hands the steps in it to `emit`. Calls wait for the end of the reply.
+    ///
+    /// This is the only place where the bytes of an event are parsed.
+    pub fn read(&mut self, json: &[u8], emit: Emit<'_>) -> Result<(), Fault> {
+        let mut read = |event: Value| match event.is_object() {
+            true => self.reader.read(event, &mut self.response, emit),
+            false => Err(Fault::unreadable("it is not an object")),
+        };
+        match serde_json::from_slice(json) {
+            Ok(Value::Array(events)) => events.into_iter().try_for_each(read),
+            Ok(event) => read(event),
+            Err(error) => Err(Fault::unreadable(&error.to_string())),
+        }
+    }
+}
+
+/// What the events so far have added up to.
+#[derive(Default)]
+pub(super) struct Response {
+    pub reply: Reply,
+    /// The last count. Those before it are running totals.
+    pub usage: Option<Usage>,
+    pub sources: Sources,
+    /// In generateContent's words, on either API. The last one counts: parts can follow a `STOP`.
+    pub finish_reason: Option<String>,
+    pub finish_message: Option<String>,
+    pub continuation: Option<String>,
+    pub prompt_block: Option<Fault>,
+    /// Whether a call in it is unfinished, or cannot be read.
+    pub is_malformed: bool,
+}
+
+impl Response {
+    /// Adds a part to the reply, and shows it.
+    pub fn push(&mut self, part: ReplyPart, emit: Emit<'_>) {
+        match &part.piece {
+            Some(Piece::Text(text)) if !text.is_empty() => {
+                emit(StepKind::Text { text: text.clone() })
+            }
+            Some(Piece::Thought(text)) if !text.is_empty() => {
+                emit(StepKind::Thought { text: text.clone() })
+            }
+            Some(Piece::Media(media)) => emit(StepKind::Media(media.clone())),
+            Some(_) => {}
+            None => emit(StepKind::Other { data: part.provider.clone().into() }),
+        }
+        self.reply.push(part);
+    }
+
+    /// Takes the API's `counts`, given its names for prompt, cached, output, thought and all tokens.
+    pub fn count(&mut self, counts: &Value, names: [&str; 5]) {
+        let count = |index: usize| counts[names[index]].as_u64().unwrap_or(0);
+        let usage = Usage {
+            prompt_tokens: count(0),
+            cached_tokens: count(1),
+            output_tokens: count(2),
+            thought_tokens: count(3),
+            total_tokens: count(4),
+            context_tokens: count(0),
+        };
+        // Vertex puts metadata without counts on every event but the last.
+        if usage != Usage::default() {
+            self.usage = Some(usage);
+        }
+    }
+
+    /// Whether the user has been given some of the answer.
+    pub fn has_answer(&self) -> bool {
+        self.reply.pieces().any(|piece| match piece {
+            Piece::Text(text) => !text.trim().is_empty(),
+            Piece::Media(_) => true,
+            Piece::Thought(_) | Piece::Call(_) => false,
+        })
+    }
+
+    pub fn has_streamed(&self) -> bool {
+        self.reply.parts.iter().any(|part| match &part.piece {
+            Some(Piece::Text(text) | Piece::Thought(text)) => !text.is_empty(),
+            Some(Piece::Call(_)) => false,
+            Some(Piece::Media(_)) | None => true,
+        })
+    }
+
+    /// How a response that was read to its end came out: whole, to be continued with a token, or
+    /// not well. `continues_answer` says that earlier responses already hold some of the reply.
+    pub fn ending(&self, continues_answer: bool) -> Result<Option<String>, Fault> {
+        if let Some(block) = &self.prompt_block {
+            return Err(block.clone());
+        }
+        let Some(reason) = self.finish_reason.as_deref() else {
+            return Err(Fault::cut_short());
+        };
+        let said = self.finish_message.as_deref();
+        match reason {
+            "STOP" | "UNEXPECTED_TOOL_CALL" | "CONTINUATION" if self.is_malformed => {
+                Err(Fault::malformed(reason, said))
+            }
+            "STOP" if continues_answer || self.reply.has_substance() => Ok(None),
+            "STOP" => {
+                Err(Fault::bad_reply("the model's reply was empty; try again, or rephrase".into()))
+            }
+            // The call is whole, and its result can tell the model that there is no such tool.
+            "UNEXPECTED_TOOL_CALL" if self.reply.calls().next().is_some() => Ok(None),
+            "CONTINUATION" if self.continuation.is_some() => Ok(self.continuation.clone()),
+            _ => Err(Fault::stopped(reason, said)),
+        }
+    }
+
+    /// Adds the response that continues this one.
+    pub fn join(&mut self, next: Self) {
+        self.sources.join(next.sources, self.reply.text().len());
+        next.reply.parts.into_iter().for_each(|part| self.reply.push(part));
+        self.reply.model = next.reply.model.or(self.reply.model.take());
+        match (&mut self.usage, next.usage) {
+            // Only the first request's prompt is the context: later ones count the output too.
+            (Some(usage), Some(more)) => *usage += Usage { context_tokens: 0, ..more },
+            (usage, more) => *usage = usage.or(more),
+        }
+    }
+}
