@@ -1,0 +1,67 @@
+// What is said in the measured conversations. No two pieces or messages are alike, so that one that
+// is lost, repeated or out of order shows.
+
+export const MODEL = 'gemini-3.8-flash';
+export const PROMPT = 'Go on';
+
+const PHRASES = ['a table for', 'by the window', 'at "seven"', 'is free.\n', 'and then'];
+
+export interface Reply {
+  text: string;
+  /** Server-sent events of about 250 bytes, each with one piece of the text. */
+  events: Buffer[];
+  whole: Buffer;
+}
+
+export function reply(length: number): Reply {
+  const pieces = Array.from({ length }, (_, index) => piece(index));
+  const events = pieces.map((text, index) => {
+    const ending = index === length - 1 && { finishReason: 'STOP' };
+    const event = {
+      candidates: [{ content: { parts: [{ text }], role: 'model' }, ...ending }],
+      usageMetadata: {
+        promptTokenCount: 12,
+        candidatesTokenCount: index + 1,
+        totalTokenCount: index + 13,
+      },
+      modelVersion: MODEL,
+      responseId: 'mT3xaPqLBc2vz7IPu5KhwQ4',
+    };
+    return Buffer.from(`data: ${JSON.stringify(event)}\r\n\r\n`);
+  });
+  return { text: pieces.join(''), events, whole: Buffer.concat(events) };
+}
+
+/** Messages of 500 bytes, of the user and the model by turns. */
+export function history(length: number): string[] {
+  const filler = PHRASES.join(' ');
+  return Array.from({ length }, (_, index) => `${`${index} `.padEnd(499, filler)}.`);
+}
+
+/** The same messages as turnkeep saves them: see docs/history-format.md. */
+export function saved(messages: string[]): string {
+  const usage = {
+    promptTokens: 125,
+    cachedTokens: 0,
+    outputTokens: 125,
+    thoughtTokens: 0,
+    totalTokens: 250,
+    contextTokens: 125,
+  };
+  const entries = messages.flatMap((text, index): object[] => {
+    const turn = Math.floor(index / 2) + 1;
+    if (index % 2 === 0) {
+      return [{ turn_start: { turn, origin: 'user', at: 1.8e12 + turn } }, { user: [{ text }] }];
+    }
+    return [
+      { reply: { parts: [{ piece: { text } }], api: 'generateContent', model: MODEL, usage } },
+      { turn_end: { status: 'done', usage, nextStep: turn * 4 } },
+    ];
+  });
+  const header = { format: 'turnkeep', version: 1 };
+  return [header, ...entries].map((entry) => `${JSON.stringify(entry)}\n`).join('');
+}
+
+function piece(index: number): string {
+  return `${PHRASES[index % PHRASES.length]} ${index} `;
+}

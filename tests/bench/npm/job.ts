@@ -1,0 +1,50 @@
+// What the harness and a sample's process tell each other. native/sample has the same in Rust.
+
+export interface Job {
+  url: string;
+  model: string;
+  prompt: string;
+  /** A file with the conversation so far, in the form that this client takes. */
+  history: string | undefined;
+  conversations: number;
+  /** The measured turns of each conversation. */
+  turns: number;
+  /**
+   * Where the window opens. One warm-up turn precedes it unless that is `import`: in a conversation
+   * of its own for `open`, and in the measured one for `turn`.
+   */
+  from: 'import' | 'open' | 'turn';
+}
+
+export interface Report {
+  /** User and system time, of all threads. */
+  cpuMs: number;
+  wallMs: number;
+  /** How far resident memory rose above its level at the start of the window. */
+  memoryKb: number;
+  /** The answer of each measured turn, put together from its pieces. */
+  texts: string[];
+}
+
+/** What each client exports as `open`. It runs in a browser too, and is what the bundles weigh. */
+export type Open = (job: Job, history?: Uint8Array) => Promise<Send>;
+
+/** Runs one turn, and keeps it for the next. */
+export type Send = (prompt: string) => Promise<string>;
+
+/** The history of every client but turnkeep: texts, of the user and the model by turns. */
+export function messages<T>(
+  history: Uint8Array | undefined,
+  user: (text: string) => T,
+  model: (text: string) => T,
+): T[] {
+  const texts: string[] = history ? JSON.parse(new TextDecoder().decode(history)) : [];
+  return texts.map((text, index) => (index % 2 ? model(text) : user(text)));
+}
+
+/** The one tool. Every client declares it, and the server never calls it. */
+export const tool = {
+  name: 'book',
+  description: 'Book a table',
+  parameters: { type: 'object', properties: { time: { type: 'string' } } } as const,
+};
