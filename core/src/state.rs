@@ -71,7 +71,8 @@ impl State {
         self.read(Object::clone)
     }
 
-    pub(crate) fn value(&self, key: &str) -> Option<Value> {
+    #[doc(hidden)]
+    pub fn value(&self, key: &str) -> Option<Value> {
         self.read(|values| values.get(key).cloned())
     }
 
@@ -83,7 +84,8 @@ impl State {
         })
     }
 
-    pub(crate) fn set_value(&self, key: &str, value: Value) -> Result<()> {
+    #[doc(hidden)]
+    pub fn set_value(&self, key: &str, value: Value) -> Result<()> {
         if json::is_deeper_than(&value, json::MAX_DEPTH) {
             return Err(invalid(key, "is nested over 100 levels; flatten it"));
         }

@@ -1,6 +1,5 @@
 //! The state's methods. `ts/state.ts` documents them.
 
-use serde_json::Value;
 use turnkeep_core::State;
 use wasm_bindgen::prelude::*;
 
@@ -24,11 +23,11 @@ impl RawState {
     }
 
     pub fn get(&self, key: &str) -> Option<String> {
-        self.0.get::<Value>(key).as_ref().map(to_json)
+        self.0.value(key).as_ref().map(to_json)
     }
 
     pub fn set(&self, key: &str, value: &str) -> Result<(), Thrown> {
-        Ok(self.0.set(key, from_json::<Value>("state value", value)?)?)
+        Ok(self.0.set_value(key, from_json("state value", value)?)?)
     }
 
     pub fn snapshot(&self) -> String {

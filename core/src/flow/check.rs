@@ -52,7 +52,7 @@ fn check_flow(flow: &Flow, gate: &Gate) -> Result<()> {
     let mut reached = BTreeSet::new();
     let mut frontier = vec![&flow.stages[0]];
     while let Some(stage) = frontier.pop() {
-        if reached.insert(&stage.id) {
+        if reached.insert(stage.id.clone()) {
             frontier
                 .extend(flow.transitions(stage).filter_map(|transition| flow.find(&transition.to)));
         }

@@ -1,7 +1,5 @@
 //! All that differs between Google's two APIs: how a request is spelt, and how events are read.
 
-use serde_json::Value;
-
 use super::{
     fault::Fault,
     generate_content::GenerateContent,
@@ -9,7 +7,7 @@ use super::{
     request::{Replay, Request},
     response::Response,
 };
-use crate::{Api, Media, StepKind, json::Object};
+use crate::{Api, Media, StepKind, json::{Object, Tree}};
 
 pub(super) trait Codec: Sync {
     /// Marks the replies whose provider data is this API's. It is saved, so it must never change.
@@ -39,7 +37,7 @@ pub(super) trait Codec: Sync {
 
 pub(super) trait Reader: Send {
     /// Adds one event to `response`, and hands the steps in it to `emit`.
-    fn read(&mut self, event: Value, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault>;
+    fn read(&mut self, event: &Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault>;
 }
 
 pub(super) type Emit<'a> = &'a mut dyn FnMut(StepKind);

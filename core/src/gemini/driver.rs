@@ -122,7 +122,7 @@ impl Gemini {
             return Ok(None);
         }
         let text = turn.session.journal.read(History::final_text);
-        serde_json::from_str(&text).map(Some).map_err(|error| {
+        json::read(text.as_bytes()).map(Some).map_err(|error| {
             ErrorKind::BadReply.because(format!(
                 "the answer is not the JSON that the response schema asks for ({error}): {}",
                 json::clip(&text, 80)

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::endpoint::WHERE_TO_GET_A_KEY;
-use crate::{Error, ErrorKind, host::in_words, json::clip};
+use crate::{Error, ErrorKind, host::in_words, json::{self, clip}};
 
 #[derive(Clone, Debug)]
 pub(super) struct Fault {
@@ -80,7 +80,7 @@ impl Fault {
     /// Reads a failed response: Google's JSON, alone or in an array, or a page from a proxy.
     pub fn from_response(status: u16, body: &[u8]) -> Self {
         let text = body.trim_ascii().strip_prefix(b"data:").unwrap_or(body);
-        let json: Value = serde_json::from_slice(text).unwrap_or_default();
+        let json: Value = json::read(text).unwrap_or_default();
         match &json.get(0).unwrap_or(&json)["error"] {
             Value::Null => Self::classify(status, &page_text(body), &Value::Null),
             error => Self::from_error(Some(status), error),
@@ -237,7 +237,7 @@ fn status_of(name: &str) -> u16 {
 
 /// Decimal seconds, such as `2.5s`.
 fn parse_delay(text: &str) -> Option<Duration> {
-    let seconds = serde_json::from_str(text.strip_suffix('s')?).ok()?;
+    let seconds = json::read(text.strip_suffix('s')?.as_bytes()).ok()?;
     Duration::try_from_secs_f64(seconds).ok()
 }
 

@@ -1,6 +1,6 @@
 //! Builds a reply from the events of one response, and says how it ended.
 
-use serde_json::Value;
+use std::slice;
 
 use super::{
     codec::{Emit, Reader},
@@ -10,6 +10,7 @@ use super::{
 use crate::{
     Api, StepKind, Usage,
     history::entry::{Piece, Reply, ReplyPart},
+ json::{self, Tree},
 };
 
 pub(super) struct Decoder {
@@ -23,18 +24,15 @@ impl Decoder {
     }
 
     /// Takes one event, and hands the steps in it to `emit`. Calls wait for the end of the reply.
-    ///
-    /// This is the only place where the bytes of an event are parsed.
     pub fn read(&mut self, json: &[u8], emit: Emit<'_>) -> Result<(), Fault> {
-        let mut read = |event: Value| match event.is_object() {
-            true => self.reader.read(event, &mut self.response, emit),
-            false => Err(Fault::unreadable("it is not an object")),
-        };
-        match serde_json::from_slice(json) {
-            Ok(Value::Array(events)) => events.into_iter().try_for_each(read),
-            Ok(event) => read(event),
-            Err(error) => Err(Fault::unreadable(&error.to_string())),
+        let parsed = json::parse(json).map_err(|misfit| Fault::unreadable(misfit.cause()))?;
+        for event in parsed.as_array().unwrap_or(slice::from_ref(&parsed)) {
+            if !event.is_object() {
+                return Err(Fault::unreadable("it is not an object"));
+            }
+            self.reader.read(event, &mut self.response, emit)?;
         }
+        Ok(())
     }
 }
 
@@ -71,16 +69,26 @@ impl Response {
         self.reply.push(part);
     }
 
+    /// Notes the model that answers and the token to go on with, if they are given.
+    pub fn note(&mut self, model: &Tree, continuation: &Tree) {
+        for (known, given) in [(&mut self.reply.model, model), (&mut self.continuation, continuation)] {
+            if let Some(new) = given.as_str().filter(|new| !new.is_empty() && known.as_deref() != Some(new)) {
+                *known = Some(new.to_owned());
+            }
+        }
+    }
+
     /// Takes the API's `counts`, given its names for prompt, cached, output, thought and all tokens.
-    pub fn count(&mut self, counts: &Value, names: [&str; 5]) {
-        let count = |index: usize| counts[names[index]].as_u64().unwrap_or(0);
+    pub fn count(&mut self, counts: &Tree, names: [&str; 5]) {
+        let count = |index: usize| counts.get(names[index]).as_u64().unwrap_or(0);
+        let prompt_tokens = count(0);
         let usage = Usage {
-            prompt_tokens: count(0),
+            prompt_tokens,
             cached_tokens: count(1),
             output_tokens: count(2),
             thought_tokens: count(3),
             total_tokens: count(4),
-            context_tokens: count(0),
+            context_tokens: prompt_tokens,
         };
         // Vertex puts metadata without counts on every event but the last.
         if usage != Usage::default() {

@@ -5,10 +5,8 @@
 
 use std::mem;
 
-use serde::de::IgnoredAny;
-
 use super::{endpoint::Listener, fault::Fault};
-use crate::ErrorKind;
+use crate::{ErrorKind, json};
 
 const MAX_EVENT_BYTES: usize = 128 << 20;
 
@@ -43,7 +41,7 @@ impl Framer {
     pub fn finish(&mut self, listener: &mut dyn Listener) -> Result<(), Fault> {
         let line = mem::take(&mut self.line);
         self.take_line(&line, listener)?;
-        let is_json = |bytes| serde_json::from_slice::<IgnoredAny>(bytes).is_ok();
+        let is_json = |bytes| json::parse(bytes).is_ok();
         let is_torn = !self.data.is_empty() && !is_json(&self.data) && !is_done_marker(&self.data);
         let has_bare_json = is_json(&self.bare);
         if !is_torn {

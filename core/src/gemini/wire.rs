@@ -18,11 +18,6 @@ pub(super) fn offset(value: &Value) -> usize {
     value.as_u64().unwrap_or(0).try_into().unwrap_or(usize::MAX)
 }
 
-/// Moves a field out of `value`. Unlike indexing, it cannot panic on what is not an object.
-pub(super) fn take(value: &mut Value, key: &str) -> Value {
-    value.get_mut(key).map(Value::take).unwrap_or_default()
-}
-
 pub(super) fn remove(object: &mut Object, key: &str) -> Value {
     object.shift_remove(key).unwrap_or_default()
 }

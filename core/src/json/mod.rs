@@ -90,6 +90,11 @@ pub fn text(value: &(impl Serialize + ?Sized)) -> String {
     serde_json::to_string(value).expect("our types have string keys")
 }
 
+/// A copy of `tree` that outlives its text.
+pub(crate) fn owned(tree: &Tree) -> Value {
+    read_tree(tree).unwrap_or_default()
+}
+
 pub(crate) fn to_bytes(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
     let mut bytes = Vec::new();
     write(&mut bytes, value);

@@ -280,20 +280,23 @@ impl Tool {
     }
 }
 
-/// The tool did its work, so an output that cannot be kept must not read as a failure.
 pub(crate) fn to_output(output: impl Serialize) -> Value {
-    within_limits(serde_json::to_value(output))
+    serde_json::to_value(output)
+        .map_or_else(|error| dropped(&format!("is not JSON ({error})")), within_limits)
 }
 
-fn within_limits(output: serde_json::Result<Value>) -> Value {
-    let problem = match output {
-        Err(error) => format!("is not JSON ({error})"),
-        Ok(value) if json::is_deeper_than(&value, json::MAX_DEPTH) => {
-            "is nested over 100 levels".into()
-        }
-        Ok(value) if json::size(&value) > MAX_OUTPUT_BYTES => "is over 32 MiB".into(),
-        Ok(value) => return value,
-    };
+pub(crate) fn within_limits(output: Value) -> Value {
+    if json::is_deeper_than(&output, json::MAX_DEPTH) {
+        dropped("is nested over 100 levels")
+    } else if json::size(&output) > MAX_OUTPUT_BYTES {
+        dropped("is over 32 MiB")
+    } else {
+        output
+    }
+}
+
+/// The tool did its work, so an output that cannot be kept must not read as a failure.
+fn dropped(problem: &str) -> Value {
     format!("The tool ran, but its output {problem} and was dropped.").into()
 }
 

@@ -7,6 +7,9 @@ use crate::gemini::{
     wire::{list, offset, text},
 };
 
+/// Where a candidate has them.
+pub(super) const FIELDS: [&str; 3] = ["groundingMetadata", "citationMetadata", "urlContextMetadata"];
+
 #[derive(Default)]
 pub(super) struct Grounding {
     /// An event lists only the new chunks, and its indices count from the response's first.

@@ -2,12 +2,11 @@
 
 use serde_json::Value;
 
-use super::{grounding::Grounding, part, partial_args::PartialCall};
-use crate::gemini::{
-    codec::{Emit, Reader},
-    fault::Fault,
-    response::Response,
-    wire::{into_list, take, text},
+use super::{grounding::{self, Grounding}, part, partial_args::PartialCall};
+use crate::{
+    gemini::{codec::{Emit, Reader}, fault::Fault, response::Response},
+    history::entry::{Piece, ReplyPart},
+    json::{self, Tree},
 };
 
 const COUNTS: [&str; 5] = [
@@ -26,46 +25,56 @@ pub(super) struct Candidates {
 }
 
 impl Reader for Candidates {
-    fn read(
-        &mut self,
-        mut event: Value,
-        response: &mut Response,
-        emit: Emit<'_>,
-    ) -> Result<(), Fault> {
-        if !event["error"].is_null() {
-            return Err(Fault::from_error(None, &event["error"]));
+    fn read(&mut self, event: &Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+        if !event.get("error").is_null() {
+            return Err(Fault::from_error(None, &json::owned(event.get("error"))));
         }
-        response.count(&event["usageMetadata"], COUNTS);
-        response.reply.model = text(&event["modelVersion"]).or(response.reply.model.take());
-        let feedback = &event["promptFeedback"];
-        if let Some(reason) = specified(&feedback["blockReason"]) {
-            let said = feedback["blockReasonMessage"].as_str();
-            response.prompt_block = Some(Fault::blocked_prompt(&reason, said));
+        let candidate = event.get("candidates").get(0);
+        response.count(event.get("usageMetadata"), COUNTS);
+        response.note(event.get("modelVersion"), candidate.get("continuationToken"));
+        let feedback = event.get("promptFeedback");
+        if let Some(reason) = specified(feedback.get("blockReason")) {
+            let said = feedback.get("blockReasonMessage").as_str();
+            response.prompt_block = Some(Fault::blocked_prompt(reason, said));
         }
-        let mut candidates = take(&mut event, "candidates");
-        let Some(candidate) = candidates.get_mut(0) else { return Ok(()) };
 
-        for part in into_list(take(&mut take(candidate, "content"), "parts")) {
-            let Value::Object(part) = part else {
-                return Err(Fault::unreadable("a part is not an object"));
-            };
-            let Some(part) = self.partial_call.assemble(part)?.map(part::decode) else { continue };
-            self.has_nameless_call |=
-                part.piece.is_none() && part.provider.contains_key(part::CALL);
-            response.push(part, emit);
+        for part in candidate.get("content").get("parts").as_array().unwrap_or_default() {
+            if let Some(part) = self.read_part(part)? {
+                response.push(part, emit);
+            }
         }
         response.is_malformed = self.has_nameless_call || self.partial_call.is_open();
-        self.grounding.read(candidate, &mut response.sources);
-        response.continuation =
-            text(&candidate["continuationToken"]).or(response.continuation.take());
-        if let Some(reason) = specified(&candidate["finishReason"]) {
-            response.finish_reason = Some(reason);
-            response.finish_message = text(&candidate["finishMessage"]);
+        if grounding::FIELDS.iter().any(|&field| !candidate.get(field).is_null()) {
+            self.grounding.read(&json::owned(candidate), &mut response.sources);
+        }
+        if let Some(reason) = specified(candidate.get("finishReason")) {
+            let message = candidate.get("finishMessage").as_str().filter(|text| !text.is_empty());
+            response.finish_reason = Some(reason.to_owned());
+            response.finish_message = message.map(str::to_owned);
         }
         Ok(())
     }
 }
 
-fn specified(reason: &Value) -> Option<String> {
-    text(reason).filter(|reason| !reason.ends_with("_UNSPECIFIED"))
+impl Candidates {
+    /// Gives nothing for a piece of a call that goes on.
+    fn read_part(&mut self, part: &Tree) -> Result<Option<ReplyPart>, Fault> {
+        // Nearly every part is bare text, which needs no copy of the object.
+        if let Some(text) = part.get("text").as_str()
+            && part.as_object().is_some_and(|fields| fields.len() == 1)
+        {
+            return Ok(Some(Piece::Text(text.to_owned()).into()));
+        }
+        let Value::Object(part) = json::owned(part) else {
+            return Err(Fault::unreadable("a part is not an object"));
+        };
+        let part = self.partial_call.assemble(part)?.map(part::decode);
+        self.has_nameless_call |=
+            part.as_ref().is_some_and(|part| part.piece.is_none() && part.provider.contains_key(part::CALL));
+        Ok(part)
+    }
+}
+
+fn specified<'a>(reason: &'a Tree) -> Option<&'a str> {
+    reason.as_str().filter(|reason| !reason.is_empty() && !reason.ends_with("_UNSPECIFIED"))
 }

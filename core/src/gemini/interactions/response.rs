@@ -8,9 +8,9 @@ use crate::{
         codec::{Emit, Reader},
         fault::Fault,
         response::Response,
-        wire::{into_text, offset, take, text},
+        wire::offset,
     },
-    json::{self, object},
+    json::{self, Object, Tree, object},
 };
 
 const COUNTS: [&str; 5] = [
@@ -31,28 +31,21 @@ pub(super) struct Steps {
 }
 
 impl Reader for Steps {
-    fn read(
-        &mut self,
-        mut event: Value,
-        response: &mut Response,
-        emit: Emit<'_>,
-    ) -> Result<(), Fault> {
-        if !event["error"].is_null() {
-            return Err(fault(&event["error"], response));
+    fn read(&mut self, event: &Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+        if !event.get("error").is_null() {
+            return Err(fault(&json::owned(event.get("error")), response));
         }
-        if json::is_deeper_than(&event, json::MAX_DEPTH) {
-            return Err(Fault::unreadable("it is nested too deeply"));
-        }
-        let index = offset(&event["index"]);
+        let index = offset(&json::owned(event.get("index")));
+        let interaction = event.get("interaction");
         let position = self.open.iter().rposition(|step| step.index == index);
         let out = &mut Output { response, emit, text_len: &mut self.text_len };
-        match (&*into_text(take(&mut event, "event_type")), position) {
+        match (event.get("event_type").as_str().unwrap_or_default(), position) {
             ("step.start", None) if self.open.len() < MAX_OPEN_STEPS => {
-                let step = into_object(take(&mut event, "step"))?;
+                let step = kept(event.get("step"))?;
                 self.open.push(OpenStep::start(index, step, out)?);
             }
             ("step.delta", Some(position)) => {
-                self.open[position].add(into_object(take(&mut event, "delta"))?, out);
+                self.open[position].add(kept(event.get("delta"))?, out);
             }
             ("step.start" | "step.delta", _) => {
                 return Err(Fault::unreadable("its step is out of order"));
@@ -60,22 +53,30 @@ impl Reader for Steps {
             ("step.stop", Some(position)) => self.open.remove(position).stop(out)?,
             ("interaction.completed", _) => {
                 self.open.drain(..).try_for_each(|step| step.stop(out))?;
-                read_totals(&event["interaction"], response);
-                return finish(&event["interaction"], response);
+                read_totals(interaction, response);
+                return finish(&json::owned(interaction), response);
             }
             _ => {}
         }
-        read_totals(event.get("interaction").unwrap_or(&event), response);
+        read_totals(if interaction.is_null() { event } else { interaction }, response);
         // A reply that is cut short has only this running count.
-        response.count(&event["metadata"]["total_usage"], COUNTS);
+        response.count(event.get("metadata").get("total_usage"), COUNTS);
         Ok(())
     }
 }
 
-fn read_totals(holder: &Value, response: &mut Response) {
-    response.count(&holder["usage"], COUNTS);
-    response.reply.model = text(&holder["model"]).or(response.reply.model.take());
-    response.continuation = text(&holder["continuation_token"]).or(response.continuation.take());
+/// A step or a delta, which may end up in the log.
+fn kept(fields: &Tree) -> Result<Object, Fault> {
+    let fields = json::owned(fields);
+    if json::is_deeper_than(&fields, json::MAX_DEPTH) {
+        return Err(Fault::unreadable("it is nested too deeply"));
+    }
+    into_object(fields)
+}
+
+fn read_totals(holder: &Tree, response: &mut Response) {
+    response.count(holder.get("usage"), COUNTS);
+    response.note(holder.get("model"), holder.get("continuation_token"));
 }
 
 /// Turns the last status into a finish reason.

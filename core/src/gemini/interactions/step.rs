@@ -118,7 +118,7 @@ impl OpenStep {
 /// `streamed` arguments replace those of the step's start, which are then a placeholder.
 fn take_call(step: &mut Object, streamed: &str) -> Option<ToolCall> {
     let args = match remove(step, "arguments") {
-        _ if !streamed.trim().is_empty() => serde_json::from_slice(streamed.as_bytes()).ok()?,
+        _ if !streamed.trim().is_empty() => json::read(streamed.as_bytes()).ok()?,
         Value::Null => Object::new().into(),
         args => args,
     };

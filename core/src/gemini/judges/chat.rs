@@ -15,7 +15,7 @@ use crate::{
         response::Decoder,
     },
     host::Host,
-    json::{Object, object},
+    gather::gather, json::{self, Object, object},
 };
 
 const INSTRUCTION: &str = "You judge a conversation that you take no part in. Answer each question below on its own. \
@@ -79,14 +79,11 @@ impl DecisionModel for GeminiChatDecisionModel {
         let sent = self.endpoint.post(&self.host, &call.path(), body, &mut decoder).await;
         let response = decoder.response;
         sent.and_then(|()| response.ending(false)).map_err(|fault| fault.error)?;
-        let reply: Value = serde_json::from_str(&response.reply.text()).map_err(|error| {
+        let reply: Value = json::read(response.reply.text().as_bytes()).map_err(|error| {
             ErrorKind::BadReply.because(format!("the judge's answer is not JSON ({error})"))
         })?;
-        Ok(request
-            .questions
-            .keys()
-            .filter_map(|id| Some((id.clone(), Answer::from_json(&reply[id])?)))
-            .collect())
+        let ids = request.questions.keys();
+        Ok(gather(ids.filter_map(|id| Some((id.clone(), Answer::from_json(&reply[id])?)))))
     }
 }
 

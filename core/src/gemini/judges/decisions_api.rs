@@ -12,6 +12,7 @@ use crate::{
         endpoint::{Endpoint, Listener, model_name},
         fault::Fault,
     },
+    gather::gather,
     host::Host,
     json::{self, Object, object},
 };
@@ -67,7 +68,7 @@ impl DecisionModel for GeminiDecisionModel {
             request.questions.iter().zip(&wire_ids).filter_map(|((id, question), wire_id)| {
                 Some((id.clone(), decode(question, answers.get(wire_id)?)?))
             });
-        Ok(answers.collect())
+        Ok(gather(answers))
     }
 }
 
@@ -93,7 +94,7 @@ impl Reply {
 
 impl Listener for Reply {
     fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
-        self.0 = serde_json::from_slice(json).unwrap_or_default();
+        self.0 = json::read(json).unwrap_or_default();
         self.0.get("error").map_or(Ok(()), |error| Err(Fault::from_error(None, error)))
     }
 }
