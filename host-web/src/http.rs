@@ -1,27 +1,52 @@
-//! Streaming HTTP over `fetch`.
+//! Streaming HTTP over `fetch`, which `ts/transport.ts` calls.
 
-use futures_util::{TryStreamExt, stream};
-use gloo_net::http::{Request, Response};
-use js_sys::Uint8Array;
+use std::task::{Poll, ready};
+
+use futures_channel::mpsc::{self, UnboundedSender};
+use futures_util::{StreamExt, stream};
 use send_wrapper::SendWrapper;
 use turnkeep_core::{
     BoxError, async_trait,
     host::{Http, HttpRequest, HttpResponse},
 };
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
-use web_sys::{ReadableStreamDefaultReader, ReadableStreamReadResult, RequestRedirect};
+use web_sys::AbortSignal;
 
-use crate::js::{AbortOnDrop, describe};
+use crate::js::{AbortOnDrop, describe, to_json};
 
 #[wasm_bindgen]
 extern "C" {
-    /// Sends a request, as `ts/transport.ts` does. gloo-net's own `send` knows only the global
-    /// `fetch`, and panics if a patched one rejects with something that is not an `Error`.
     pub type Transport;
 
+    /// Resolves to the status, and goes on to fill `reply`.
     #[wasm_bindgen(method, catch)]
-    async fn send(this: &Transport, request: &web_sys::Request) -> Result<JsValue, JsValue>;
+    async fn post(
+        this: &Transport,
+        url: &str,
+        headers: &str,
+        body: Vec<u8>,
+        signal: &AbortSignal,
+        reply: RawBody,
+    ) -> Result<JsValue, JsValue>;
+}
+
+/// Takes the body of a response, which ends when this is freed.
+///
+/// Chunks are pushed, because awaiting a promise from Rust costs more than reading an event. None
+/// pile up: core is woken before the next read resolves.
+#[wasm_bindgen]
+pub struct RawBody(UnboundedSender<Result<Vec<u8>, BoxError>>);
+
+#[wasm_bindgen]
+impl RawBody {
+    /// Says whether more is wanted.
+    pub fn push(&self, chunk: Vec<u8>) -> bool {
+        self.0.unbounded_send(Ok(chunk)).is_ok()
+    }
+
+    pub fn fail(&self, cause: String) {
+        let _ = self.0.unbounded_send(Err(cause.into()));
+    }
 }
 
 pub struct Fetch(SendWrapper<Transport>);
@@ -40,51 +65,18 @@ impl Http for Fetch {
 }
 
 async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpResponse, BoxError> {
-    let (abort, signal) = AbortOnDrop::new();
-    let mut builder =
-        Request::post(&request.url).redirect(RequestRedirect::Manual).abort_signal(Some(&signal));
-    for (name, value) in &request.headers {
-        builder = builder.header(name, value);
-    }
-    let body = Uint8Array::from(request.body.as_slice());
-    let request = builder.body(body).map_err(|error| error.to_string())?.into();
+    let HttpRequest { url, headers, body, .. } = request;
+    let (mut abort, signal) = AbortOnDrop::new();
+    let (sender, mut chunks) = mpsc::unbounded();
+    let status = transport.post(&url, &to_json(&headers), body, &signal, RawBody(sender)).await;
+    let status = status.map_err(|thrown| describe(&thrown))?.as_f64().unwrap_or_default();
 
-    let response = transport.send(&request).await.map_err(failure)?;
-    let response = Response::from(response.unchecked_into::<web_sys::Response>());
-    let status = match response.status() {
-        // A browser hides the status of a redirect that it does not follow.
-        0 => 302,
-        status => status,
-    };
-    let Some(stream) = response.body() else {
-        return Ok(HttpResponse::new(status, stream::empty()));
-    };
-    let reader = ReadableStreamDefaultReader::new(&stream).map_err(failure)?;
-    let chunks = stream::try_unfold(Body { reader, abort, _request: request }, Body::read);
-    Ok(HttpResponse::new(status, SendWrapper::new(chunks.map_err(failure))))
-}
-
-struct Body {
-    reader: ReadableStreamDefaultReader,
-    abort: AbortOnDrop,
-    /// Node loses the way from a signal to its socket once the request has been collected.
-    _request: web_sys::Request,
-}
-
-impl Body {
-    async fn read(mut self) -> Result<Option<(Vec<u8>, Self)>, JsValue> {
-        let read = JsFuture::from(self.reader.read()).await?;
-        let read: ReadableStreamReadResult = read.unchecked_into();
-        if read.get_done() == Some(true) {
-            self.abort.disarm();
-            return Ok(None);
+    let body = stream::poll_fn(move |context| {
+        let chunk = ready!(chunks.poll_next_unpin(context));
+        if chunk.is_none() {
+            abort.disarm();
         }
-        let chunk = read.get_value().dyn_into::<Uint8Array>();
-        let chunk = chunk.map_err(|_| "the response body is not a stream of bytes")?;
-        Ok(Some((chunk.to_vec(), self)))
-    }
-}
-
-fn failure(thrown: JsValue) -> BoxError {
-    describe(&thrown).into()
+        Poll::Ready(chunk)
+    });
+    Ok(HttpResponse::new(status as u16, SendWrapper::new(body)))
 }

@@ -1,38 +1,38 @@
 //! Turns and step streams.
 
-use std::{cell::RefCell, future::poll_fn, rc::Rc};
-
-use futures_util::{
-    Stream, StreamExt,
-    stream::{AbortHandle, LocalBoxStream, abortable},
+use std::{
+    sync::Arc,
+    task::{Context, Poll, Wake, Waker},
 };
-use js_sys::Promise;
+
+use futures_util::{Stream, StreamExt, stream::LocalBoxStream};
+use js_sys::{Function, Promise};
+use send_wrapper::SendWrapper;
 use serde::Serialize;
 use turnkeep_core::{Error, Result, Step, Turn, TurnHandle};
 use wasm_bindgen::prelude::*;
 
 use crate::js::{promise, to_json};
 
-/// Steps that are ready together cross together, since a crossing costs more than a step.
-const MAX_BATCH: usize = 256;
-
 /// A [`Turn`].
 #[wasm_bindgen]
 pub struct RawTurn {
     handle: TurnHandle,
-    steps: RawSteps,
+    steps: Option<RawSteps>,
 }
 
 impl RawTurn {
     pub fn new(turn: Turn) -> Self {
-        Self { handle: turn.handle(), steps: RawSteps::new(turn) }
+        Self { handle: turn.handle(), steps: Some(RawSteps::new(turn)) }
     }
 }
 
 #[wasm_bindgen]
 impl RawTurn {
-    pub fn steps(&self) -> RawSteps {
-        self.steps.clone()
+    /// Can be called once.
+    #[wasm_bindgen(unchecked_return_type = "RawSteps")]
+    pub fn steps(&mut self) -> Option<RawSteps> {
+        self.steps.take()
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<string>")]
@@ -46,52 +46,50 @@ impl RawTurn {
     }
 }
 
-/// A stream of steps, for one reader.
+/// A stream of steps, for one reader. JavaScript polls it, which costs far less than a task and a
+/// promise of Rust's for each piece of text.
 #[wasm_bindgen]
-#[derive(Clone)]
-pub struct RawSteps {
-    batches: Rc<RefCell<LocalBoxStream<'static, Vec<Result<Step>>>>>,
-    abort: AbortHandle,
-}
+pub struct RawSteps(LocalBoxStream<'static, Result<Step>>);
 
+/// The `Batch` of `ts/steps.ts`.
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Batch {
     steps: Vec<Step>,
-    /// Ends the stream, after these steps.
+    is_last: bool,
     error: Option<Error>,
 }
 
 impl RawSteps {
     pub fn new(steps: impl Stream<Item = Result<Step>> + 'static) -> Self {
-        let (batches, abort) = abortable(steps.ready_chunks(MAX_BATCH));
-        Self { batches: Rc::new(RefCell::new(batches.boxed_local())), abort }
+        Self(steps.boxed_local())
     }
 }
 
 #[wasm_bindgen]
 impl RawSteps {
-    /// The JSON of the next batch, or nothing at the end.
-    #[wasm_bindgen(unchecked_return_type = "Promise<string | undefined>")]
-    pub fn next(&self) -> Promise {
-        let batches = self.batches.clone();
-        promise(async move {
-            let items = poll_fn(|context| batches.borrow_mut().poll_next_unpin(context)).await;
-            Ok(items.map(|items| {
-                let mut batch = Batch::default();
-                for item in items {
-                    match item {
-                        Ok(step) => batch.steps.push(step),
-                        Err(error) => batch.error = Some(error),
-                    }
+    /// The JSON of the steps that are ready. `resolve`, a promise's, is called when there are more.
+    pub fn take(&mut self, resolve: Function) -> String {
+        let waker = Waker::from(Arc::new(Resolve(SendWrapper::new(resolve))));
+        let mut batch = Batch::default();
+        while !batch.is_last {
+            match self.0.poll_next_unpin(&mut Context::from_waker(&waker)) {
+                Poll::Ready(Some(Ok(step))) => batch.steps.push(step),
+                Poll::Ready(last) => {
+                    (batch.is_last, batch.error) = (true, last.and_then(Result::err))
                 }
-                to_json(&batch)
-            }))
-        })
+                Poll::Pending => break,
+            }
+        }
+        to_json(&batch)
     }
+}
 
-    /// Ends the stream, also for a `next` that is waiting, and frees what it has buffered.
-    pub fn close(&self) {
-        self.abort.abort();
-        *self.batches.borrow_mut() = futures_util::stream::empty().boxed_local();
+/// Core may wake it under a lock, which is safe: resolving a promise runs no code.
+struct Resolve(SendWrapper<Function>);
+
+impl Wake for Resolve {
+    fn wake(self: Arc<Self>) {
+        let _ = self.0.call0(&JsValue::NULL);
     }
 }

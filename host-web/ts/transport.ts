@@ -1,30 +1,58 @@
 import { typeOf } from './check.js';
+import { describe } from './error.js';
+import type { RawBody } from './generated/binding.js';
 
 /** A stand-in for `fetch`. It must honour `init.signal` and `init.redirect`. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
-/** Sends the binding's requests through `custom`, or else the global `fetch`. */
+/** @internal Sends the binding's requests through `custom`, or else the global `fetch`. */
 export function transport(custom: Fetch | undefined) {
   return {
-    async send(request: Request): Promise<Response> {
-      const response = await (custom ? custom(request.url, await init(request)) : fetch(request));
-      const isResponse =
-        typeOf(response) === 'Response' &&
-        (response.body === null || typeOf(response.body) === 'ReadableStream');
-      if (!isResponse) throw new Error('`fetch` must resolve to a standard Response');
-      return response;
+    async post(
+      url: string,
+      headers: string,
+      body: Uint8Array<ArrayBuffer>,
+      signal: AbortSignal,
+      reply: RawBody,
+    ): Promise<number> {
+      try {
+        const response = await (custom ?? fetch)(url, {
+          method: 'POST',
+          // Plain values, which is what wrappers that add a header or log a body expect.
+          headers: joined(JSON.parse(headers)),
+          body: custom ? new TextDecoder().decode(body) : body,
+          redirect: 'manual',
+          signal,
+        });
+        const isResponse =
+          typeOf(response) === 'Response' &&
+          (response.body === null || typeOf(response.body) === 'ReadableStream');
+        if (!isResponse) throw new Error('`fetch` must resolve to a standard Response');
+        void pump(response.body?.getReader(), reply);
+        // A browser hides the status of a redirect that it does not follow.
+        return response.status || 302;
+      } catch (error) {
+        reply.free();
+        throw error;
+      }
     },
   };
 }
 
-/** Plain values, which is what wrappers that add a header or log a body expect. */
-async function init(request: Request): Promise<RequestInit> {
-  const { method, headers, redirect, signal } = request;
-  return {
-    method,
-    headers: Object.fromEntries(headers),
-    body: await request.text(),
-    redirect,
-    signal,
-  };
+function joined(headers: [string, string][]): Record<string, string> {
+  return Object.fromEntries(new Headers(headers));
+}
+
+async function pump(reader: ReadableStreamDefaultReader | undefined, reply: RawBody) {
+  try {
+    while (reader) {
+      const { done, value } = await reader.read();
+      if (done) break;
+      if (typeOf(value) !== 'Uint8Array') throw new Error('the body is not a stream of bytes');
+      if (!reply.push(value)) await reader.cancel();
+    }
+  } catch (error) {
+    reply.fail(describe(error));
+  }
+  reply.free();
 }

@@ -1,7 +1,7 @@
 import { TurnkeepError } from './error.js';
 import type { RawTurn } from './generated/binding.js';
 import type { Step } from './generated/types.js';
-import { batches } from './steps.js';
+import { Batches } from './steps.js';
 
 /** The last step of a turn. */
 export type TurnEndStep = Extract<Step, { type: 'turn_end' }>;
@@ -16,7 +16,7 @@ export class Turn implements AsyncIterable<Step> {
   /** The `turn_end` step. It resolves for a failed or cancelled turn too: look at its `status`. */
   readonly result: Promise<TurnEndStep>;
 
-  readonly #raw: RawTurn;
+  #raw: RawTurn | undefined;
   readonly #steps: Step[] = [];
   readonly #readers: (() => void)[] = [];
   #end: { error?: unknown } | undefined;
@@ -24,7 +24,7 @@ export class Turn implements AsyncIterable<Step> {
   /** @internal */
   constructor(raw: RawTurn) {
     this.#raw = raw;
-    this.result = this.#collect();
+    this.result = this.#collect(raw);
   }
 
   /**
@@ -37,23 +37,19 @@ export class Turn implements AsyncIterable<Step> {
 
   /** Cancels this turn and no other. A message that is still queued is withdrawn. */
   cancel(): void {
-    this.#raw.cancel();
+    this.#raw?.cancel();
   }
 
   async *[Symbol.asyncIterator](): AsyncIterator<Step> {
-    for (let index = 0; ; ) {
-      const step = this.#steps[index];
-      if (step) {
-        index += 1;
-        yield step;
-      } else if (!this.#end) await new Promise<void>((wake) => this.#readers.push(wake));
-      else if (this.#end.error) throw this.#end.error;
-      else return;
+    for (let index = 0; index < this.#steps.length || (await this.#more(index)); index += 1) {
+      yield this.#steps[index] as Step;
     }
   }
 
+  // It does not build on the loop above, since each generator costs a few promises for each piece.
   async *#text(): AsyncIterator<string> {
-    for await (const step of this) {
+    for (let index = 0; index < this.#steps.length || (await this.#more(index)); index += 1) {
+      const step = this.#steps[index] as Step;
       if (step.type === 'text') yield step.text;
       if (step.type === 'turn_end' && step.status !== 'done') {
         const { kind = 'cancelled', message = 'the turn was cancelled' } = step.error ?? {};
@@ -62,9 +58,20 @@ export class Turn implements AsyncIterable<Step> {
     }
   }
 
-  async #collect(): Promise<TurnEndStep> {
+  /** Waits for the step at `index`, and says whether there is one. */
+  async #more(index: number): Promise<boolean> {
+    while (index >= this.#steps.length) {
+      if (this.#end?.error) throw this.#end.error;
+      if (this.#end) return false;
+      await new Promise<void>((wake) => this.#readers.push(wake));
+    }
+    return true;
+  }
+
+  async #collect(raw: RawTurn): Promise<TurnEndStep> {
+    const batches = new Batches(raw.steps());
     try {
-      for await (const batch of batches(this.#raw.steps())) {
+      for (let batch = await batches.next(); batch; batch = await batches.next()) {
         this.#steps.push(...batch);
         this.#wake();
       }
@@ -75,10 +82,20 @@ export class Turn implements AsyncIterable<Step> {
     this.#wake();
 
     const last = this.#steps.at(-1);
-    if (last?.type === 'turn_end') return last;
-    // The steps overflowed core's buffer. The turn has an end all the same.
-    const end = JSON.parse(await this.#raw.result());
-    return { turn: last?.turn, index: (last?.index ?? 0) + 1, type: 'turn_end', ...end };
+    // After steps that overflowed core's buffer, the turn has an end all the same.
+    const end: TurnEndStep =
+      last?.type === 'turn_end'
+        ? last
+        : {
+            turn: last?.turn,
+            index: (last?.index ?? 0) + 1,
+            type: 'turn_end',
+            ...JSON.parse(await raw.result()),
+          };
+    // It holds the whole conversation, which a turn that is kept should not.
+    this.#raw = undefined;
+    raw.free();
+    return end;
   }
 
   #wake(): void {

@@ -7,7 +7,10 @@ use super::{
     request::{Replay, Request},
     response::Response,
 };
-use crate::{Api, Media, StepKind, json::{Object, Tree}};
+use crate::{
+    Api, Media, StepKind,
+    json::{Object, Tree},
+};
 
 pub(super) trait Codec: Sync {
     /// Marks the replies whose provider data is this API's. It is saved, so it must never change.

@@ -5,7 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::endpoint::WHERE_TO_GET_A_KEY;
-use crate::{Error, ErrorKind, host::in_words, json::{self, clip}};
+use crate::{
+    Error, ErrorKind,
+    host::in_words,
+    json::{self, clip},
+};
 
 #[derive(Clone, Debug)]
 pub(super) struct Fault {

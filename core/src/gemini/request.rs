@@ -61,6 +61,9 @@ impl<'a> Request<'a> {
     pub fn body(&self, context: &[&Item], trial: &[Edit]) -> Vec<u8> {
         let codec = self.codec();
         let mut body = self.opening();
+        // Growing by doubling would copy a long history twice more.
+        let known: usize = context.iter().filter_map(|item| item.encoded.get()).map(Vec::len).sum();
+        body.reserve(known + known / 16);
         for item in context {
             let mut edits = trial.iter().filter(|edit| edit.entry == item.entry).peekable();
             if edits.peek().is_none() {

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Api, StepKind, Usage,
     history::entry::{Piece, Reply, ReplyPart},
- json::{self, Tree},
+    json::{self, Tree},
 };
 
 pub(super) struct Decoder {
@@ -71,8 +71,12 @@ impl Response {
 
     /// Notes the model that answers and the token to go on with, if they are given.
     pub fn note(&mut self, model: &Tree, continuation: &Tree) {
-        for (known, given) in [(&mut self.reply.model, model), (&mut self.continuation, continuation)] {
-            if let Some(new) = given.as_str().filter(|new| !new.is_empty() && known.as_deref() != Some(new)) {
+        for (known, given) in
+            [(&mut self.reply.model, model), (&mut self.continuation, continuation)]
+        {
+            if let Some(new) =
+                given.as_str().filter(|new| !new.is_empty() && known.as_deref() != Some(new))
+            {
                 *known = Some(new.to_owned());
             }
         }

@@ -8,7 +8,8 @@ use crate::gemini::{
 };
 
 /// Where a candidate has them.
-pub(super) const FIELDS: [&str; 3] = ["groundingMetadata", "citationMetadata", "urlContextMetadata"];
+pub(super) const FIELDS: [&str; 3] =
+    ["groundingMetadata", "citationMetadata", "urlContextMetadata"];
 
 #[derive(Default)]
 pub(super) struct Grounding {

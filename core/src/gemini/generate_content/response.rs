@@ -2,9 +2,17 @@
 
 use serde_json::Value;
 
-use super::{grounding::{self, Grounding}, part, partial_args::PartialCall};
+use super::{
+    grounding::{self, Grounding},
+    part,
+    partial_args::PartialCall,
+};
 use crate::{
-    gemini::{codec::{Emit, Reader}, fault::Fault, response::Response},
+    gemini::{
+        codec::{Emit, Reader},
+        fault::Fault,
+        response::Response,
+    },
     history::entry::{Piece, ReplyPart},
     json::{self, Tree},
 };
@@ -69,8 +77,9 @@ impl Candidates {
             return Err(Fault::unreadable("a part is not an object"));
         };
         let part = self.partial_call.assemble(part)?.map(part::decode);
-        self.has_nameless_call |=
-            part.as_ref().is_some_and(|part| part.piece.is_none() && part.provider.contains_key(part::CALL));
+        self.has_nameless_call |= part
+            .as_ref()
+            .is_some_and(|part| part.piece.is_none() && part.provider.contains_key(part::CALL));
         Ok(part)
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::{
     Answer, Answers, Api, BoxError, Config, DecisionModel, DecisionRequest, ErrorKind, Question,
     Result, ThinkingLevel,
+    gather::gather,
     gemini::{
         config::Generation,
         endpoint::{Endpoint, model_name},
@@ -15,7 +16,7 @@ use crate::{
         response::Decoder,
     },
     host::Host,
-    gather::gather, json::{self, Object, object},
+    json::{self, Object, object},
 };
 
 const INSTRUCTION: &str = "You judge a conversation that you take no part in. Answer each question below on its own. \

@@ -8,11 +8,11 @@ use serde_json::Value;
 use crate::{
     Answer, Answers, BoxError, Config, DecisionModel, DecisionRequest, ErrorKind, Question, Result,
     decisions::{DEFAULT_MODEL, question::NONE},
+    gather::gather,
     gemini::{
         endpoint::{Endpoint, Listener, model_name},
         fault::Fault,
     },
-    gather::gather,
     host::Host,
     json::{self, Object, object},
 };
@@ -145,10 +145,7 @@ fn decode(question: &Question, json: &Value) -> Option<Answer> {
                 None => wire_name,
             };
         *choice = own_name(std::mem::take(choice));
-        *probabilities = std::mem::take(probabilities)
-            .into_iter()
-            .map(|(name, p)| (own_name(name), p))
-            .collect();
+        *probabilities = gather(probabilities.iter().map(|(name, p)| (own_name(name.clone()), *p)));
     }
     Some(answer)
 }
