@@ -2,13 +2,15 @@
 
 import { join } from 'node:path';
 import type { Report } from '../npm/job.ts';
-import { binary, type Client, cargo, TURNKEEP } from './clients.ts';
+import { binary, type Client, cargo } from './clients.ts';
 import { PROMPT } from './content.ts';
 import { options } from './options.ts';
 import { root, sample } from './process.ts';
 
 const AGENT = binary('bench-agent');
 const TOOLS = cargo('--package bench-agent');
+/** With the library's client, so that the two share their dependencies. */
+const PROGRAM = cargo('--package bench-turnkeep --package turnkeep --bin turnkeep');
 const ACPX = join(root, 'tests/peers/node_modules/acpx/dist/cli.js');
 
 /** Both programs split this as a shell would. */
@@ -20,7 +22,7 @@ export const agentClients: Client[] = [
     builds: [TOOLS, 'need_peers'],
     command: [process.execPath, ACPX, ...agent, '--format', 'quiet', 'exec'],
   },
-  { name: 'turnkeep', builds: [TOOLS, TURNKEEP], command: [binary('turnkeep'), 'run', ...agent] },
+  { name: 'turnkeep', builds: [TOOLS, PROGRAM], command: [binary('turnkeep'), 'run', ...agent] },
 ];
 
 const REQUESTS = ['initialize', 'session/new', 'session/prompt']

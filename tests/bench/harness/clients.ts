@@ -20,9 +20,6 @@ export interface NpmClient extends Client {
   source: string;
 }
 
-/** The library's client, and the program. */
-export const TURNKEEP = cargo('--package bench-turnkeep --package turnkeep');
-
 export const npmClients = [
   npm('floor', 'floor', []),
   npm('turnkeep', 'turnkeep', ['scripts/build']),
@@ -31,7 +28,7 @@ export const npmClients = [
 
 export const nativeClients = [
   native('floor', cargo('--package bench-floor')),
-  native('turnkeep', TURNKEEP),
+  native('turnkeep', cargo('--package bench-turnkeep')),
   native('rig', cargo('--package bench-rig --ignore-rust-version')),
 ];
 
