@@ -8,8 +8,8 @@ use crate::{
     host::{in_words, millis},
 };
 
-/// How faults that may pass are retried: network errors, stalls, 408, 429, 5xx, and empty or
-/// malformed replies. A reply is never retried once some of its answer has been streamed.
+/// How faults that may pass are retried: network errors, stalls, 408, 409, 429, 5xx, and empty
+/// or malformed replies. A reply is never retried once some of its answer has been streamed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Retry {

@@ -138,10 +138,10 @@ fn call_id(call: &ToolCall, provider: &Object) -> String {
 fn result(call_id: String, told: Told<'_>) -> Object {
     let mut blocks: Vec<_> = told.media.into_iter().map(block::encode_media).collect();
     blocks.extend(told.note.map(block::encode_text));
-    // A result is a string, an object or a list of blocks. Any other JSON goes as text.
+    // A result is a string, an object or a list of blocks. Any other JSON goes inside an object.
     let result = match told.output {
         output @ (Value::String(_) | Value::Object(_)) if blocks.is_empty() => output,
-        output if blocks.is_empty() => output.to_string().into(),
+        output if blocks.is_empty() => object([("output", output)]).into(),
         output => {
             let words = output.as_str().filter(|text| !text.trim().is_empty());
             blocks.insert(
