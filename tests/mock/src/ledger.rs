@@ -34,13 +34,18 @@ impl Ledger {
 
     /// Notes everything in a reply's body. It reads bytes, so that raw and broken streams count.
     pub fn record(&mut self, request: &Arc<Request>, body: &[u8]) {
-        let string = |value: &Value| value.as_str().map(String::from);
-        self.signatures.extend(values(body, "thoughtSignature").iter().filter_map(string));
-        for token in values(body, "continuationToken").iter().filter_map(string) {
+        // An empty signature is a placeholder.
+        let string = |value: &Value| value.as_str().filter(|s| !s.is_empty()).map(String::from);
+        let [signature, token, call] = match request.is_interaction() {
+            true => ["signature", "continuation_token", "step"],
+            false => ["thoughtSignature", "continuationToken", "functionCall"],
+        };
+        self.signatures.extend(values(body, signature).iter().filter_map(string));
+        for token in values(body, token).iter().filter_map(string) {
             self.continuations.insert(token, request.clone());
         }
         let mut previous = None;
-        for id in values(body, "functionCall").iter().filter_map(|call| string(&call["id"])) {
+        for id in values(body, call).iter().filter_map(|call| string(&call["id"])) {
             self.calls.insert(id.clone(), previous.replace(id));
         }
     }

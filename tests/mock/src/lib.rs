@@ -25,6 +25,7 @@
 
 mod answers;
 mod control;
+mod interactions;
 mod json;
 mod ledger;
 mod mock;

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
+use crate::interactions::{self, Renderer};
 use crate::json::entries;
 use crate::ledger::Ledger;
 use crate::reply::{self, Pause, Step};
@@ -13,6 +14,7 @@ use crate::request::{Endpoint, weigh};
 use crate::{AUTO, Request, answers};
 
 const PARTS: &str = "/candidates/0/content/parts";
+const FINISH_REASON: &str = "/candidates/0/finishReason";
 
 pub(crate) enum Action {
     Send(Vec<u8>),
@@ -41,6 +43,11 @@ pub(crate) fn render(
         steps = merge_events(steps);
     }
 
+    if request.is_interaction() {
+        let mut new_signature = || ledger.mint(request, opaque);
+        translate(&mut steps, streamed, Renderer::new(model_version, &mut new_signature));
+    }
+
     let mut body = Vec::new();
     let mut send = |bytes: Vec<u8>| {
         body.extend_from_slice(&bytes);
@@ -48,7 +55,7 @@ pub(crate) fn render(
     };
     let actions = steps.into_iter().map(|step| match step {
         Step::Event(event) if streamed => send(format!("data: {event}\r\n\r\n").into()),
-        Step::Event(event) => send(event.to_string().into()),
+        Step::Event(event) | Step::Error(event) => send(event.to_string().into()),
         Step::Answers(script) => send(answers::body(&script, request).to_string().into()),
         Step::Raw(bytes) => send(bytes),
         Step::Pause(pause) => Action::Pause(pause),
@@ -59,6 +66,27 @@ pub(crate) fn render(
     actions
 }
 
+/// Replaces what is in generateContent's form by the same in that of Interactions.
+fn translate(steps: &mut [Step], streamed: bool, mut renderer: Renderer<'_>) {
+    let last_finish = steps.iter().rposition(
+        |step| matches!(step, Step::Event(event) if event.pointer(FINISH_REASON).is_some_and(Value::is_string)),
+    );
+    for (index, step) in steps.iter_mut().enumerate() {
+        *step = match &*step {
+            Step::Event(event) if streamed => {
+                Step::Raw(renderer.chunk(event, Some(index) == last_finish).into())
+            }
+            Step::Event(event) => Step::Raw(renderer.whole(event).into()),
+            Step::Error(body) => Step::Error(interactions::error(body)),
+            _ => continue,
+        };
+    }
+}
+
+fn opaque(n: u64) -> String {
+    STANDARD.encode(format!("opaque value {n:06}"))
+}
+
 /// Fills in the event's new signatures, call ids and continuation token.
 fn issue(event: &mut Value, request: &Request, ledger: &mut Ledger) {
     let mut fill = |slot: Option<&mut Value>, spell: fn(u64) -> String| {
@@ -66,7 +94,6 @@ fn issue(event: &mut Value, request: &Request, ledger: &mut Ledger) {
             *slot = ledger.mint(request, spell).into();
         }
     };
-    let opaque = |n| STANDARD.encode(format!("opaque value {n:06}"));
     fill(event.pointer_mut("/candidates/0/continuationToken"), opaque);
     for part in event.pointer_mut(PARTS).and_then(Value::as_array_mut).into_iter().flatten() {
         fill(part.pointer_mut("/functionCall/id"), |n| format!("fc{n:06}"));

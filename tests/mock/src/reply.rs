@@ -13,6 +13,9 @@ pub const AUTO: &str = "<auto>";
 /// Start from a whole reply such as [`Reply::text`], or from [`Reply::stream`] and add steps. Each
 /// event and each piece of raw bytes is one chunk of the body. On `:generateContent` the events
 /// are merged into one JSON object.
+///
+/// Events and parts are scripted in generateContent's form, and translated for an Interactions
+/// request. An event that has an `event_type`, or a part that has a `type`, is sent to it as it is.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Reply {
@@ -27,6 +30,8 @@ pub struct Reply {
 pub(crate) enum Step {
     Event(Value),
     Answers(Value),
+    /// The body of an error, in generateContent's envelope.
+    Error(Value),
     Raw(Vec<u8>),
     Pause(Pause),
     Reset,
@@ -74,7 +79,12 @@ impl Reply {
 
     /// An error in the service's envelope, with the status name that goes with the code.
     pub fn api_error(status: u16, message: &str) -> Self {
-        Self::error(status, Refusal::world(status, message).body())
+        Self::refusal(&Refusal::world(status, message))
+    }
+
+    pub(crate) fn refusal(refusal: &Refusal) -> Self {
+        let steps = vec![Step::Error(refusal.body())];
+        Self { steps, ..Self::error(refusal.code, Value::Null) }
     }
 
     /// Any response at all.

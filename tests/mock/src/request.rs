@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::interactions;
 use crate::json::{self, Proto};
 
 /// What the service charges for a small image. The mock charges it for any media.
@@ -10,7 +11,7 @@ const MEDIA_TOKENS: usize = 258;
 /// A request as the mock received it.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// The model named in the path or, for a decision, in the body.
+    /// The model named in the path or, for an interaction or a decision, in the body.
     pub model: String,
     /// The path and query.
     pub path: String,
@@ -21,10 +22,13 @@ pub struct Request {
     /// The parsed body, or `null` if it is not JSON.
     pub json: Value,
     pub(crate) endpoint: Endpoint,
+    /// For an Interactions request, the same in generateContent's form.
+    translation: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Endpoint {
+    /// This and the next are those of either API.
     Stream,
     Unary,
     CountTokens,
@@ -44,7 +48,18 @@ impl Request {
             .iter()
             .map(|(name, value)| (name.as_ref().to_ascii_lowercase(), value.as_ref().to_owned()))
             .collect();
-        Self { model: model.to_owned(), path: path.to_owned(), headers, body, json, endpoint }
+        let translation = is_interactions(path).then(|| interactions::translate(&json));
+        let (model, path) = (model.to_owned(), path.to_owned());
+        Self { model, path, headers, body, json, endpoint, translation }
+    }
+
+    /// The parsed body as generateContent would have it, whichever API it was sent to.
+    pub fn generate_content(&self) -> &Value {
+        self.translation.as_ref().unwrap_or(&self.json)
+    }
+
+    pub(crate) fn is_interaction(&self) -> bool {
+        self.translation.is_some()
     }
 
     /// The key from `x-goog-api-key` or a bearer token.
@@ -56,7 +71,7 @@ impl Request {
 
     /// The last text that a `user` content holds, or `""`.
     pub fn last_user_text(&self) -> &str {
-        let contents = self.json.list("contents").iter();
+        let contents = self.generate_content().list("contents").iter();
         let parts = contents.filter(|c| c.text("role") != "model").flat_map(|c| c.list("parts"));
         parts.rev().find_map(|part| part.at("text").as_str()).unwrap_or_default()
     }
@@ -66,12 +81,21 @@ impl Request {
     pub fn tokens(&self) -> usize {
         const INPUT: &str =
             "contents systemInstruction tools generateContentRequest input questions";
-        let input = json::entries(&self.json).filter(|(key, _)| json::is_one_of(key, INPUT));
+        let input =
+            json::entries(self.generate_content()).filter(|(key, _)| json::is_one_of(key, INPUT));
         input.map(|(_, value)| weigh(value)).sum::<usize>().div_ceil(4)
     }
 }
 
+fn is_interactions(path: &str) -> bool {
+    path.split('?').next() == Some("/v1beta/interactions")
+}
+
 fn route<'a>(path: &'a str, body: &'a Value) -> Option<(Endpoint, &'a str)> {
+    if is_interactions(path) {
+        let endpoint = if body["stream"] == true { Endpoint::Stream } else { Endpoint::Unary };
+        return Some((endpoint, body.text("model")));
+    }
     let (path, query) = path.split_once('?').unwrap_or((path, ""));
     if path == "/v1beta/decisions" {
         return Some((Endpoint::Decisions, body.text("model")));

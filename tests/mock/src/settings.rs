@@ -29,6 +29,8 @@ pub struct Settings {
     pub trust_foreign: bool,
     /// Ignore `temperature`, `topP` and `topK` on the models for which a 400 is announced.
     pub allow_sampling: bool,
+    /// Accept Interactions requests that have the service keep the conversation.
+    pub allow_stored: bool,
 }
 
 const MIME_TYPES: &str = "text/ application/pdf application/json application/rtf \
@@ -53,6 +55,7 @@ impl Default for Settings {
             serve_retired: false,
             trust_foreign: false,
             allow_sampling: false,
+            allow_stored: false,
         }
     }
 }

@@ -47,7 +47,7 @@ impl State {
             if refusal.violation {
                 self.violations.push(refusal.message.clone());
             }
-            Source::Ready(Reply::error(refusal.code, refusal.body()))
+            Source::Ready(Reply::refusal(&refusal))
         })
     }
 

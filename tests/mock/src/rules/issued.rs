@@ -7,24 +7,29 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::{all_parts, of_kind};
-use crate::Settings;
 use crate::json::{Proto, entries, is_one_of};
 use crate::ledger::Ledger;
 use crate::refusal::{Verdict, require};
+use crate::{Request, Settings};
 
 pub(super) const CORRUPTED: &str = "Corrupted thought signature.";
 const DUMMIES: [&str; 2] =
     ["skip_thought_signature_validator", "context_engineering_is_the_way_to_go"];
 
-pub(super) fn check(body: &Value, ledger: &Ledger, settings: &Settings) -> Verdict {
+pub(super) fn check(request: &Request, ledger: &Ledger, settings: &Settings) -> Verdict {
+    let body = request.generate_content();
     if !settings.trust_foreign {
-        all_parts(body).try_for_each(|part| check_part(part, ledger))?;
+        all_parts(body).try_for_each(|part| check_signature(part, ledger))?;
+        // Interactions needs an id on every call, so there a client has to make some up.
+        if !request.is_interaction() {
+            all_parts(body).try_for_each(|part| check_id(part, ledger))?;
+        }
         check_batches(body.list("contents"), ledger)?;
     }
     if body.has("continuationToken") {
         match ledger.continuations.get(body.text("continuationToken")) {
             Some(first) => require!(
-                without_token(&first.json) == without_token(body),
+                without_token(&first.json) == without_token(&request.json),
                 "The request does not match the one that the continuation token is for."
             ),
             None => require!(settings.trust_foreign, "Invalid continuation token."),
@@ -33,7 +38,7 @@ pub(super) fn check(body: &Value, ledger: &Ledger, settings: &Settings) -> Verdi
     Ok(())
 }
 
-fn check_part(part: &Value, ledger: &Ledger) -> Verdict {
+fn check_signature(part: &Value, ledger: &Ledger) -> Verdict {
     let signature = part.text("thoughtSignature");
     require!(
         !part.has("thoughtSignature")
@@ -42,6 +47,10 @@ fn check_part(part: &Value, ledger: &Ledger) -> Verdict {
             || DUMMIES.iter().any(|d| signature == *d || signature == STANDARD.encode(d)),
         "{CORRUPTED}"
     );
+    Ok(())
+}
+
+fn check_id(part: &Value, ledger: &Ledger) -> Verdict {
     let call = part.at("functionCall");
     require!(
         !call.has("id") || ledger.calls.contains_key(call.text("id")),

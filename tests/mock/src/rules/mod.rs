@@ -3,6 +3,7 @@
 mod config;
 mod decisions;
 mod history;
+mod interactions;
 mod issued;
 mod parts;
 mod tools;
@@ -40,10 +41,18 @@ pub(crate) fn check(request: &Request, settings: &Settings, ledger: &Ledger) -> 
         parts::check(body.field("generateContentRequest").unwrap_or(body))?;
         return world::reachable(request, model.missing, settings);
     }
-    known_fields(body, "", FIELDS)?;
+    if request.is_interaction() {
+        interactions::check(body, settings)?;
+    } else {
+        known_fields(body, "", FIELDS)?;
+    }
+    let holds_history = !body.has("previous_interaction_id");
+    let body = request.generate_content();
     parts::check(body)?;
-    history::check(body.list("contents"), &model)?;
-    issued::check(body, ledger, settings)?;
+    if holds_history {
+        history::check(body.list("contents"), &model)?;
+    }
+    issued::check(request, ledger, settings)?;
     tools::check(body, &model)?;
     config::check(body.at("generationConfig"), &model, settings)?;
     world::generation(request, &model, settings, ledger)

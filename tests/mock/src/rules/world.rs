@@ -32,8 +32,9 @@ pub(super) fn generation(
     ledger: &Ledger,
 ) -> Verdict {
     reachable(request, model.missing, settings)?;
-    thinking(request.json.at("generationConfig").at("thinkingConfig"), model)?;
-    for part in all_parts(&request.json) {
+    let body = request.generate_content();
+    thinking(body.at("generationConfig").at("thinkingConfig"), model)?;
+    for part in all_parts(body) {
         if ledger.rejected.contains(part.text("thoughtSignature")) {
             return refuse(400, CORRUPTED);
         }

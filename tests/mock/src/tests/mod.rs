@@ -1,5 +1,6 @@
 mod decisions;
 mod http;
+mod interactions;
 mod recorded;
 mod replies;
 mod rules;

@@ -15,6 +15,7 @@ async fn requests_that_the_service_answered_are_accepted() {
     mock.configure(|settings| {
         settings.trust_foreign = true;
         settings.serve_retired = true;
+        settings.allow_stored = true;
     });
     let mut refused = Vec::new();
     for folder in folders(Path::new(&root)).iter().flat_map(|source| folders(source)) {
@@ -22,14 +23,13 @@ async fn requests_that_the_service_answered_are_accepted() {
         let index: Value = serde_json::from_slice(&index).unwrap();
         for exchange in index["exchanges"].as_array().unwrap() {
             // Vertex AI has another prefix and the same body.
-            let Some((_, method)) = exchange["url"].as_str().unwrap().split_once("/models/") else {
-                continue;
-            };
+            let url = exchange["url"].as_str().unwrap();
+            let start = url.find("/models/").or(url.find("/interactions")).expect("a known API");
             if exchange["status"] != 200 {
                 continue;
             }
             let file = folder.join(exchange["request"].as_str().unwrap());
-            let path = format!("/v1beta/models/{method}");
+            let path = format!("/v1beta{}", &url[start..]);
             let (status, chunks) = mock.respond(&path, &KEY, fs::read(&file).unwrap()).await;
             if status != 200 {
                 refused.push(format!("{}: {}", file.display(), read_json(chunks).await));
@@ -37,8 +37,10 @@ async fn requests_that_the_service_answered_are_accepted() {
         }
     }
     assert!(refused.is_empty(), "{}", refused.join("\n"));
-    assert!(!mock.requests().is_empty(), "TURNKEEP_RECORDED holds no requests");
-    println!("accepted {} recorded requests", mock.requests().len());
+    let requests = mock.requests();
+    let interactions = requests.iter().filter(|request| request.is_interaction()).count();
+    assert!((1..requests.len()).contains(&interactions), "TURNKEEP_RECORDED lacks an API");
+    println!("accepted {} recorded requests, {interactions} of Interactions", requests.len());
 }
 
 fn folders(parent: &Path) -> Vec<PathBuf> {
