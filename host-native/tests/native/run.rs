@@ -38,6 +38,24 @@ async fn options_reach_the_request() {
 }
 
 #[tokio::test]
+async fn the_api_comes_from_the_flag_or_else_the_agent_file_and_a_session_can_change_it() {
+    let world = World::new().await;
+    world.write("agent.toml", "api = 'interactions'");
+    world.mock.respond_with(|_| Reply::text("Ok"));
+    for (options, is_interactions) in [
+        ("--api interactions", true),
+        ("--config agent.toml --api generate-content", false),
+        ("--config agent.toml", true),
+    ] {
+        let args = format!("run --session trip {options} Hi");
+        world.run(&args.split(' ').collect::<Vec<_>>()).await.exits(0).prints("Ok\n");
+        assert_eq!(world.last_request().path == "/v1beta/interactions", is_interactions);
+    }
+    let request = world.last_request();
+    assert_eq!(request.generate_content()["contents"].as_array().unwrap().len(), 5);
+}
+
+#[tokio::test]
 async fn piped_text_joins_the_prompt_however_it_was_saved() {
     let world = World::new().await;
     world.mock.respond_with(|_| Reply::text("Ok"));

@@ -258,8 +258,9 @@ fn keep_turns_says_how_many_stay_verbatim_up_to_half_of_them() {
 fn instructions_over_the_threshold_are_not_cause_for_a_summary_every_turn() {
     let safety =
         json!({"safetySettings": [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "OFF"}]});
-    let config =
-        config().system("word ".repeat(2_000)).compaction(Compaction::new().threshold(2_000));
+    let config = generate_content()
+        .system("word ".repeat(2_000))
+        .compaction(Compaction::new().threshold(2_000));
     run_with(config.extra_body(safety.as_object().unwrap().clone()), async move |chat| {
         chat.mock.respond_with(|_| Reply::text("Yes"));
         for _ in 0..10 {

@@ -88,7 +88,7 @@ fn a_version_1_history_opens_with_the_same_transcript_and_next_request() {
     for (config, history, expected) in
         [(config(), HISTORY, EXPECTED), (booking_desk(), DECIDED, DECIDED_EXPECTED)]
     {
-        run_with(config, async |chat| {
+        run_with(config.api(Api::GenerateContent), async |chat| {
             restore(chat, history);
             assert_opens_as(chat, expected).await;
         });

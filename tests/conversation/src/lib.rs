@@ -7,6 +7,7 @@ mod decisions;
 mod format;
 mod gate;
 mod history;
+mod interactions;
 mod poison;
 mod recorded;
 mod recovery;

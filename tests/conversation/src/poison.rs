@@ -132,7 +132,11 @@ fn a_rejected_signature_gives_way_to_the_dummy() {
         assert!(notices(chat)[0].contains("signature"));
 
         let contents = chat.next_contents().await;
-        assert_eq!(contents[1]["parts"][0]["thoughtSignature"], "skip_thought_signature_validator");
+        let dummy = match api() {
+            Api::Interactions => "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=",
+            _ => "skip_thought_signature_validator",
+        };
+        assert_eq!(contents[1]["parts"][0]["thoughtSignature"], dummy);
         assert_eq!(contents[3]["parts"], json!([{"text": "Done"}]));
         assert_eq!(chat.mock.requests().len(), 5, "the repair is remembered");
     });
@@ -185,7 +189,10 @@ fn too_much_media_is_replaced_from_the_oldest() {
 #[test]
 fn a_rejected_record_of_a_built_in_tool_is_left_out_for_the_model_only() {
     run_with(config().builtin_tool(BuiltinTool::CodeExecution), async |chat| {
-        let code = json!({"executableCode": {"language": "PYTHON", "code": "print(2)"}});
+        let code = match api() {
+            Api::Interactions => json!({"type": "code_execution_call", "id": "c", "arguments": {}}),
+            _ => json!({"executableCode": {"language": "PYTHON", "code": "print(2)"}}),
+        };
         chat.say("Add", [Reply::parts([code.clone(), json!({"text": "2"})])]).await;
         let rejection = Reply::api_error(400, "Request contains an invalid argument.");
         chat.say("More", [rejection, Reply::text("Sure")]).await.assert_done("Sure");

@@ -8,7 +8,7 @@ fn model(parts: Value) -> Value {
 
 #[test]
 fn a_signed_empty_part_goes_back_as_it_came() {
-    run(async |chat| {
+    run_with(generate_content(), async |chat| {
         let signed = json!({"text": "", "thoughtSignature": "c2ln"});
         chat.say("Hi", [Reply::parts([json!({"text": "Hello"}), signed.clone()])]).await;
         assert_eq!(chat.next_contents().await[1], model(json!([{"text": "Hello"}, signed])));
@@ -17,7 +17,7 @@ fn a_signed_empty_part_goes_back_as_it_came() {
 
 #[test]
 fn parallel_calls_without_ids_go_back_as_one_content_and_their_results_as_another() {
-    run_with(config().tool(echo()), async |chat| {
+    run_with(generate_content().tool(echo()), async |chat| {
         let calls = [
             json!({"functionCall": {"name": "echo", "args": {"value": 1}}, "thoughtSignature": "c2ln"}),
             json!({"functionCall": {"name": "echo", "args": {"value": 2}}}),
@@ -46,7 +46,7 @@ fn an_id_that_the_api_gives_twice_goes_back_to_it_but_names_only_one_call() {
         turn.assert_done("Done");
         assert_ne!(turn.json("tool_call")[0]["id"], turn.json("tool_call")[1]["id"]);
         assert_eq!(
-            chat.last_request().json["contents"][4]["parts"][0]["functionResponse"]["id"],
+            chat.last_request().generate_content()["contents"][4]["parts"][0]["functionResponse"]["id"],
             "same"
         );
     });
@@ -54,7 +54,7 @@ fn an_id_that_the_api_gives_twice_goes_back_to_it_but_names_only_one_call() {
 
 #[test]
 fn unknown_parts_and_fields_go_back_unchanged() {
-    run(async |chat| {
+    run_with(generate_content(), async |chat| {
         let parts = [
             json!({"hologram": {"depth": 0.1}, "thoughtSignature": "c2ln"}),
             json!({"text": "Look", "mood": ["calm"]}),
@@ -79,7 +79,7 @@ fn an_answer_of_200_chunks_goes_back_as_one_text() {
 
 #[test]
 fn any_json_that_a_tool_returns_is_accepted() {
-    run_with(config().tool(echo()), async |chat| {
+    run_with(generate_content().tool(echo()), async |chat| {
         let reference = json!({"items": [{"$ref": "#/a"}]});
         for (value, sent) in [
             (json!("text"), json!("text")),
@@ -112,7 +112,7 @@ fn a_schema_with_keywords_beyond_openapi_is_accepted_as_it_is() {
         let declaration =
             json!({"name": "book", "description": "Book", "parametersJsonSchema": schema});
         assert_eq!(
-            chat.last_request().json["tools"],
+            chat.last_request().generate_content()["tools"],
             json!([{"functionDeclarations": [declaration]}])
         );
     });

@@ -15,7 +15,7 @@ fn too_many(quota: &str, delay: &str) -> Reply {
 
 #[test]
 fn passing_faults_are_retried() {
-    let statuses = [408, 429, 500, 503, 504].map(|status| Reply::api_error(status, "Later"));
+    let statuses = [408, 409, 429, 500, 503, 504].map(|status| Reply::api_error(status, "Later"));
     let others = [Reply::status(502, "text/html", "<h1>Bad gateway</h1>"), Reply::stream().reset()];
     for fault in statuses.into_iter().chain(others) {
         run(async |chat| {

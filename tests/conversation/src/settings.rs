@@ -1,6 +1,9 @@
 //! An option is either honoured or rejected.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering},
+};
 
 use crate::support::*;
 
@@ -11,7 +14,8 @@ fn fields(value: Value) -> serde_json::Map<String, Value> {
 /// The model and thinking level of each request so far.
 fn asked(chat: &Chat) -> Vec<String> {
     let line = |request: &mock_gemini::Request| {
-        let level = &request.json["generationConfig"]["thinkingConfig"]["thinkingLevel"];
+        let level =
+            &request.generate_content()["generationConfig"]["thinkingConfig"]["thinkingLevel"];
         format!("{} {}", request.model, level.as_str().unwrap_or("unset"))
     };
     chat.mock.requests().iter().map(|request| line(request)).collect()
@@ -19,7 +23,7 @@ fn asked(chat: &Chat) -> Vec<String> {
 
 #[test]
 fn by_default_a_request_holds_only_the_contents() {
-    run(async |chat| {
+    run_with(generate_content(), async |chat| {
         chat.exchange("Hi", "Hello").await;
         let request = chat.last_request();
         assert_eq!(
@@ -40,7 +44,7 @@ fn by_default_a_request_holds_only_the_contents() {
 #[test]
 fn every_setting_reaches_the_request() {
     let safety = json!([{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "BLOCK_NONE"}]);
-    let config = config()
+    let config = generate_content()
         .api_key(format!("{KEY}\n"))
         .model("models/gemini-helium")
         .header("X-Team", "blue")
@@ -148,6 +152,8 @@ fn bad_options_are_rejected_when_the_conversation_opens() {
             base().compaction(Compaction::new().threshold(0)),
             base().response_schema(json!("object")),
             base().extra_body(fields(json!({"contents": []}))),
+            base().extra_body(fields(json!({"input": []}))),
+            base().extra_body(fields(json!({"stream": false}))),
             base().tool(echo()).tool(echo()),
             base().tool(echo().timeout(secs(0))),
             base().tool(Log::default().tool("two words")),
@@ -185,7 +191,7 @@ fn a_response_schema_gives_parsed_output_or_a_failure() {
         let turn = chat.say("A", [Reply::stream().text("{\"n\"").text(":1}").stop().end()]).await;
         assert_eq!(turn.end.output, Some(json!({"n": 1})));
         assert_eq!(
-            chat.last_request().json["generationConfig"],
+            chat.last_request().generate_content()["generationConfig"],
             json!({"responseMimeType": "application/json", "responseJsonSchema": schema})
         );
         chat.say("B", [Reply::text("One")]).await.assert_error(ErrorKind::BadReply, "not the JSON");
@@ -254,7 +260,8 @@ fn a_response_type_gives_the_schema_that_its_output_parses_by() {
     run_with(config().response_type::<Party>(), async |chat| {
         let output = chat.say("Hi", [Reply::text(r#"{"guests":4}"#)]).await.end.output.unwrap();
         assert_eq!(serde_json::from_value::<Party>(output).unwrap().guests, 4);
-        let schema = &chat.last_request().json["generationConfig"]["responseJsonSchema"];
+        let request = chat.last_request();
+        let schema = &request.generate_content()["generationConfig"]["responseJsonSchema"];
         assert_eq!(schema["properties"]["guests"]["type"], "integer");
         assert_eq!(schema["required"], json!(["guests"]));
     });
@@ -271,7 +278,37 @@ fn thoughts_can_be_asked_for_without_a_level_and_declined_with_one() {
     ] {
         run_with(config, async move |chat| {
             chat.exchange("Hi", "Hello").await;
-            assert_eq!(chat.last_request().json["generationConfig"]["thinkingConfig"], expected);
+            assert_eq!(
+                chat.last_request().generate_content()["generationConfig"]["thinkingConfig"],
+                expected
+            );
         });
     }
+}
+
+#[test]
+fn the_api_under_test_carries_the_requests_of_turns_summaries_and_chat_judges() {
+    run(async |chat| {
+        chat.mock.respond_with(|_| Reply::text("{}"));
+        for _ in 0..2 {
+            chat.say("Hi", []).await.assert_done("{}");
+        }
+        assert!(chat.connection.compact().await);
+        let judge = GeminiChatDecisionModel::new(chat.host.clone(), &chat.config, "judge").unwrap();
+        let decisions =
+            Decisions::new(Arc::new(judge)).question("q", Question::boolean("So?").into());
+        let decisions =
+            chat.config.clone().decisions(decisions).hosted_decisions(&chat.host).unwrap();
+        decisions
+            .ask(
+                &["q".into()].into(),
+                &Conversation::from_turns([Line::caller("Hi")]),
+                &State::new(),
+            )
+            .await;
+
+        let requests = chat.mock.requests();
+        let used = requests.iter().map(|request| request.path == "/v1beta/interactions");
+        assert_eq!(Vec::from_iter(used), [api() == Api::Interactions; 4]);
+    });
 }

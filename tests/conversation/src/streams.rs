@@ -18,7 +18,7 @@ fn bytes_split_anywhere_give_the_same_steps() {
         [("\r\n\r\n", "\r\n\r\n"), ("\n\n", "\n\n"), ("\r\n\r\n", ""), ("\n\n", "\n")]
     {
         let body = format!("data: {first}{gap}data: {last}{tail}").into_bytes();
-        run(async move |chat| {
+        run_with(generate_content(), async move |chat| {
             let halves = (0..body.len()).map(|at| in_pieces([&body[..at], &body[at..]]));
             for reply in halves.chain([in_pieces(body.chunks(1))]) {
                 chat.clear_history().unwrap();
@@ -78,13 +78,13 @@ fn an_error_after_a_200_fails_with_the_servers_cause() {
         let apart = Reply::stream().raw(&*text).raw(&*error);
         let together = Reply::stream().raw(text.clone() + &error);
         for reply in [apart.clone().end(), apart.reset(), together.end()] {
-            run(async |chat| {
+            run_with(generate_content(), async |chat| {
                 let turn = chat.say("Hi", [reply]).await;
                 turn.assert_error(ErrorKind::Server, "503: Overloaded");
                 assert_eq!(turn.story(), ["start user", "text Half", "end failed"]);
             });
         }
-        run_with(config().retry(Retry::new().attempts(1)), async |chat| {
+        run_with(generate_content().retry(Retry::new().attempts(1)), async |chat| {
             let alone = Reply::stream().raw(error).end();
             chat.say("Hi", [alone]).await.assert_error(ErrorKind::Server, "503: Overloaded");
         });
@@ -138,7 +138,7 @@ fn a_continuation_is_joined_into_one_reply() {
         turn.assert_done("One, two, three");
         let usage = turn.end.usage;
         assert_eq!((usage.prompt_tokens, usage.output_tokens, usage.context_tokens), (34, 6, 10));
-        assert!(chat.last_request().json["continuationToken"].is_string());
+        assert!(chat.last_request().generate_content()["continuationToken"].is_string());
         assert_eq!(chat.next_context().await, ["user: Count", "model: One, two, three"]);
     });
 }

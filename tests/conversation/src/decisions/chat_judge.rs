@@ -31,12 +31,12 @@ fn it_answers_through_a_schema_at_low_thinking_without_the_chats_settings() {
             assert_eq!(outcomes, [Outcome::Scored, Outcome::No, Outcome::None]);
 
             let request = chat.last_request();
-            let generation = &request.json["generationConfig"];
+            let generation = &request.generate_content()["generationConfig"];
             assert_eq!((&*request.model, request.last_user_text()), (MODEL, &*said("Hi").render()));
             assert_eq!(generation["thinkingConfig"], json!({"thinkingLevel": "low"}));
             let team = &generation["responseJsonSchema"]["properties"]["team"]["properties"];
             assert_eq!(team["choice"]["enum"], json!(["billing", "support", "none_of_these"]));
-            let system = request.json["systemInstruction"].to_string();
+            let system = request.generate_content()["systemInstruction"].to_string();
             assert!(system.contains("How upset?") && !system.contains("pirate"));
             assert_eq!(request.json.get("tools"), None);
         },

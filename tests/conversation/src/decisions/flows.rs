@@ -85,7 +85,10 @@ fn instructions_are_logged_once_and_requests_only_append() {
         assert_has(chat.context().last().unwrap(), "No tool may be used.\nSay goodbye.");
 
         let requests = chat.mock.requests();
-        assert_eq!(requests[0].json["tools"][0]["functionDeclarations"][1]["name"], "book");
+        assert_eq!(
+            requests[0].generate_content()["tools"][0]["functionDeclarations"][1]["name"],
+            "book"
+        );
         for pair in requests.windows(2) {
             assert!(pair[1].body.starts_with(pair[0].body.strip_suffix(b"]}").unwrap()));
         }

@@ -18,7 +18,7 @@ fn routed() -> Config {
 async fn route(chat: &Chat, prompt: &str) -> String {
     chat.say(prompt, [Reply::call("echo", json!({})), Reply::text("OK")]).await.assert_done("OK");
     let request = chat.last_request();
-    let level = &request.json["generationConfig"]["thinkingConfig"]["thinkingLevel"];
+    let level = &request.generate_content()["generationConfig"]["thinkingConfig"]["thinkingLevel"];
     format!("{} {}", request.model, level.as_str().unwrap())
 }
 

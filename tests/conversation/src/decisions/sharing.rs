@@ -29,9 +29,11 @@ impl DecisionModel for Crowded {
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn no_answer_crosses_over_among_a_thousand_conversations() {
     let mock = Mock::new();
-    mock.respond_with(|request| match request.json["contents"].as_array().unwrap().len() {
-        1 => Reply::call("book", at(request.last_user_text())),
-        _ => Reply::text("Done"),
+    mock.respond_with(|request| {
+        match request.generate_content()["contents"].as_array().unwrap().len() {
+            1 => Reply::call("book", at(request.last_user_text())),
+            _ => Reply::text("Done"),
+        }
     });
     let bank = Decisions::new(Arc::new(Crowded(Barrier::new(CONVERSATIONS))))
         .question("table", choice().options_from("tables").writes("table"))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures_util::TryStreamExt;
 use mock_gemini::{Mock, Reply};
-use serde_json::json;
+use serde_json::{Value, json};
 use turnkeep::{Step, StepKind, Tool, TurnEnd, TurnStatus};
 
 use super::{
@@ -12,18 +12,18 @@ use super::{
     citations::Cited,
     client,
     corpus::Corpus,
-    list, parts,
+    interaction, list, parts,
     reading::{Reading, Shown},
     report,
 };
 
-const EXPECTED_BODIES: usize = 142;
+const EXPECTED_BODIES: usize = 165;
 const SPLITS: u64 = 6;
 const NEXT_ANSWER: &str = "The answer after the recorded one.";
 
 #[tokio::test(start_paused = true)]
 async fn every_body_gives_what_it_holds() {
-    let Some(Corpus { bodies, interactions, .. }) = Corpus::load("the replay of bodies") else {
+    let Some(Corpus { bodies, .. }) = Corpus::load("the replay of bodies") else {
         return;
     };
     assert!(bodies.len() >= EXPECTED_BODIES, "{} bodies of {EXPECTED_BODIES}", bodies.len());
@@ -40,20 +40,23 @@ async fn every_body_gives_what_it_holds() {
         }
     }
     assert!(failed.is_empty(), "{} failed:\n{}", failed.len(), failed.join("\n"));
+    let interactions = bodies.iter().filter(|body| body.is_interaction()).count();
     report(&format!(
-        "replayed {} bodies, whole and in {SPLITS} splits; left out {interactions} of Interactions",
+        "replayed {} bodies, {interactions} of them of Interactions, whole and in {SPLITS} splits",
         bodies.len()
     ));
 }
 
 async fn replay(body: Body, seed: Option<u64>) {
-    let recorded = Reading::of(&body.events);
+    let read = if body.is_interaction() { interaction::read } else { Reading::of };
+    let recorded = read(&body.events);
     let mock = Mock::new();
     mock.push(body.reply());
     // It has no counts, so a turn's usage is the recording's alone.
     mock.respond_with(|_| Reply::stream().text(NEXT_ANSWER).finish("STOP"));
     let names: BTreeSet<_> = recorded.shown.calls.iter().map(|(name, _)| name).collect();
-    let agent = client::open(&mock, names.into_iter().map(|name| tool(name)), seed).await;
+    let agent =
+        client::open(&mock, body.api(), names.into_iter().map(|name| tool(name)), seed).await;
 
     let steps: Vec<_> = agent.chat("Hello").unwrap().try_collect().await.unwrap();
     check_shown(&first_reply(&steps), &recorded.shown);
@@ -68,11 +71,20 @@ async fn replay(body: Body, seed: Option<u64>) {
     let requests = mock.requests();
     assert_eq!(requests.len(), if recorded.shown.calls.is_empty() { 2 } else { 3 }, "requests");
     for request in &requests[1..] {
-        let reply = list(&request.json["contents"]).iter().find(|c| c["role"] == "model");
-        let sent = reply.map_or(Vec::new(), |reply| parts::canonical(list(&reply["parts"])));
-        assert_eq!(sent, recorded.replayed, "the parts that are sent back");
+        assert_eq!(sent_back(&request.json), recorded.replayed, "what is sent back");
     }
     agent.shutdown().await.unwrap();
+}
+
+/// The parts or the steps of the first reply in `request`.
+fn sent_back(request: &Value) -> Vec<Value> {
+    if let Some(input) = request.get("input") {
+        let is_ours =
+            |step: &Value| step["type"] == "user_input" || step["type"] == "function_result";
+        return list(input)[1..].iter().take_while(|step| !is_ours(step)).cloned().collect();
+    }
+    let reply = list(&request["contents"]).iter().find(|content| content["role"] == "model");
+    reply.map_or(Vec::new(), |reply| parts::canonical(list(&reply["parts"])))
 }
 
 fn tool(name: &str) -> Tool {

@@ -4,8 +4,9 @@ use std::{fs, path::Path};
 
 use mock_gemini::Reply;
 use serde_json::{Deserializer, Value};
+use turnkeep::Api;
 
-use super::number;
+use super::{interaction, number};
 
 #[derive(Clone)]
 pub struct Body {
@@ -24,16 +25,26 @@ impl Body {
         let first = events.first().unwrap_or_else(|| panic!("{file} is empty"));
         let status = status.or(first.get("error").map(|error| number(&error["code"])));
         let status = status.unwrap_or(200).try_into().unwrap();
-        let wire = if status != 200 || raw.starts_with("data:") {
+        let wire = if status != 200 || raw.starts_with("data:") || raw.starts_with("event:") {
             raw
         } else {
-            events.iter().map(|event| format!("data: {event}\r\n\r\n")).collect()
+            let unary = first.get("steps").map(|_| interaction::as_events(first));
+            unary
+                .as_ref()
+                .unwrap_or(&events)
+                .iter()
+                .map(|event| format!("data: {event}\r\n\r\n"))
+                .collect()
         };
         Self { file, events, status, wire: wire.into() }
     }
 
     pub fn is_interaction(&self) -> bool {
         self.starts_with_any(&["event_type", "steps"])
+    }
+
+    pub fn api(&self) -> Api {
+        if self.is_interaction() { Api::Interactions } else { Api::GenerateContent }
     }
 
     pub fn is_generate_content(&self) -> bool {

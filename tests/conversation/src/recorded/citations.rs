@@ -42,6 +42,29 @@ impl Cited {
         cited
     }
 
+    /// From the whole steps of an Interactions response.
+    pub fn in_steps(steps: &[Value]) -> Self {
+        let mut cited = Self::default();
+        for step in steps {
+            for block in list(&step["content"]) {
+                for note in list(&block["annotations"]) {
+                    let [start, end] =
+                        ["start_index", "end_index"].map(|key| number(&note[key]) as usize);
+                    let quote = &text(&block["text"])[start..end];
+                    cited.add(text(&note["url"]), text(&note["title"]), Some(quote));
+                }
+            }
+            cited
+                .queries
+                .extend(list(&step["arguments"]["queries"]).iter().map(|q| text(q).into()));
+            // Every result of a search repeats the suggestions for all of its queries.
+            if let Some(html) = step["result"][0]["search_suggestions"].as_str() {
+                cited.suggestions = html.into();
+            }
+        }
+        cited
+    }
+
     /// Takes the quotes out of `answer` by their ranges, which must agree in both units.
     pub fn reported(citations: &Citations, answer: &str) -> Self {
         let mut cited = Self {

@@ -3,7 +3,7 @@
 use futures_util::{TryStreamExt, stream};
 use mock_gemini::Mock;
 use turnkeep::{
-    Agent, BoxError, Config, GeminiConnection, Retry, Tool, async_trait,
+    Agent, Api, BoxError, Config, GeminiConnection, Retry, Tool, async_trait,
     host::{Http, HttpRequest, HttpResponse},
 };
 
@@ -11,11 +11,16 @@ const BASE_URL: &str = "http://localhost";
 
 /// Opens a conversation without retries, so that a recorded fault ends its turn. With a `seed`,
 /// every response is split.
-pub async fn open(mock: &Mock, tools: impl Iterator<Item = Tool>, seed: Option<u64>) -> Agent {
+pub async fn open(
+    mock: &Mock,
+    api: Api,
+    tools: impl Iterator<Item = Tool>,
+    seed: Option<u64>,
+) -> Agent {
     let host = turnkeep::host().unwrap().with_http(InProcess { mock: mock.clone(), seed });
     let config =
         Config::new().api_key("test-key").base_url(BASE_URL).retry(Retry::new().attempts(1));
-    let config = tools.fold(config, Config::tool);
+    let config = tools.fold(config.api(api), Config::tool);
     Agent::new(GeminiConnection::open(host, config).await.unwrap())
 }
 

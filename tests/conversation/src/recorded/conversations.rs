@@ -46,7 +46,9 @@ async fn replay(exchanges: Vec<Exchange>) {
     let recorded: Vec<_> = exchanges.iter().map(|exchange| gist(&exchange.request)).collect();
     let mock = Mock::new();
     exchanges.iter().for_each(|exchange| mock.push(exchange.response.reply()));
-    let agent = client::open(&mock, tools(recorded.last().unwrap()), None).await;
+    let agent =
+        client::open(&mock, turnkeep::Api::GenerateContent, tools(recorded.last().unwrap()), None)
+            .await;
 
     // Each turn uses up the exchanges of its tool rounds too.
     let mut next = 0;

@@ -14,12 +14,11 @@ const NOT_TRAFFIC: [&str; 3] = ["LICENSE", "README.md", ".gitattributes"];
 
 #[derive(Default)]
 pub struct Corpus {
-    /// Every generateContent response, those of the conversations included.
+    /// Every response, those of the conversations included.
     pub bodies: Vec<Body>,
-    /// The recordings of more than one request.
+    /// The generateContent recordings of more than one request. Those of Interactions have the
+    /// server keep the history, which we never do.
     pub conversations: Vec<Vec<Exchange>>,
-    /// How many responses came from the Interactions API.
-    pub interactions: usize,
 }
 
 pub struct Exchange {
@@ -77,12 +76,9 @@ impl Corpus {
     }
 
     fn add_body(&mut self, body: Body) {
-        if body.is_interaction() {
-            self.interactions += 1;
-        } else {
-            assert!(body.is_generate_content(), "{} is from neither API", body.file);
-            self.bodies.push(body);
-        }
+        let is_known = body.is_interaction() || body.is_generate_content();
+        assert!(is_known, "{} is from neither API", body.file);
+        self.bodies.push(body);
     }
 }
 

@@ -8,6 +8,7 @@ mod citations;
 mod client;
 mod conversations;
 mod corpus;
+mod interaction;
 mod parts;
 mod reading;
 

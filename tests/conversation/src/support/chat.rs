@@ -65,10 +65,12 @@ impl Chat {
         context(&self.last_request())
     }
 
-    /// Takes one more turn, and gives the contents that its request had before the new message.
+    /// Takes one more turn, and gives the contents that its request had before the new message, in
+    /// generateContent's form on either API.
     pub async fn next_contents(&self) -> Vec<Value> {
         self.exchange("Next", "OK").await;
-        let contents = self.last_request().json["contents"].as_array().unwrap().clone();
+        let contents =
+            self.last_request().generate_content()["contents"].as_array().unwrap().clone();
         contents[..contents.len() - 1].to_vec()
     }
 

@@ -9,7 +9,7 @@ mod outline;
 mod store;
 mod tools;
 
-use std::{panic, sync::mpsc, thread, time::Duration};
+use std::{env, panic, sync::mpsc, thread, time::Duration};
 
 use futures_util::TryStreamExt;
 pub use mock_gemini::{AUTO, Mock, Reply};
@@ -28,12 +28,28 @@ pub use self::{
 
 pub const KEY: &str = "AIza-test-secret";
 
+pub const API_VARIABLE: &str = "TURNKEEP_TEST_API";
+
 /// The name is reserved, so nothing could answer even if a request left the process.
 pub const BASE_URL: &str = "http://mock.invalid";
 
 /// The settings that scenarios start from. The fixture adds the base URL, an id and a store.
 pub fn config() -> Config {
-    Config::new().api_key(KEY)
+    Config::new().api_key(KEY).api(api())
+}
+
+/// The API under test. Scenarios that do not name one run on each: see `interactions::again`.
+pub fn api() -> Api {
+    match env::var(API_VARIABLE).as_deref() {
+        Ok("interactions") => Api::Interactions,
+        Ok(other) => panic!("{API_VARIABLE} is `{other}`; set it to `interactions`, or unset it"),
+        Err(_) => Api::GenerateContent,
+    }
+}
+
+/// [`config`] for a scenario that scripts or checks what only generateContent has.
+pub fn generate_content() -> Config {
+    config().api(Api::GenerateContent)
 }
 
 pub const fn secs(seconds: u64) -> Duration {

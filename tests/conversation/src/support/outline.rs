@@ -62,7 +62,7 @@ pub fn context(request: &Request) -> Vec<String> {
         let parts = content["parts"].as_array().unwrap().iter().map(part);
         format!("{}: {}", word(&content["role"]), join(parts.collect()))
     };
-    request.json["contents"].as_array().unwrap().iter().map(line).collect()
+    request.generate_content()["contents"].as_array().unwrap().iter().map(line).collect()
 }
 
 fn word(value: impl serde::Serialize) -> String {
