@@ -90,6 +90,9 @@ impl History {
     }
 
     pub fn apply(&mut self, entry: Entry) {
+        // These have a step each, and may come where no turn's end will count it.
+        let has_step = matches!(entry, Entry::Settled { .. } | Entry::Compaction(_));
+        self.next_step = self.next_step.saturating_add(has_step.into());
         match entry {
             Entry::TurnStart { turn, at, seen, .. } => {
                 (self.turn, self.turn_is_open) = (turn, true);

@@ -10,6 +10,8 @@ use crate::{ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage, json::cl
 
 /// How much of a call's arguments or result a note to the model repeats.
 const NOTE_BYTES: usize = 8_000;
+/// The log does not say how many steps an interrupted turn had, so numbering skips more than any has.
+const STEPS_SKIPPED: u64 = 1_000_000_000;
 
 impl History {
     /// The calls of the latest turn that have no result yet. An agent may talk on meanwhile.
@@ -51,7 +53,7 @@ impl History {
         }
         let error = ErrorKind::Interrupted
             .because("the program stopped before this turn ended; send a message to go on");
-        let (status, next_step) = (TurnStatus::Failed, self.next_step);
+        let (status, next_step) = (TurnStatus::Failed, self.next_step.saturating_add(STEPS_SKIPPED));
         entries.push(Entry::TurnEnd(Ending { status, error: Some(error), usage, next_step }));
         entries
     }

@@ -12,12 +12,12 @@ use crate::{
     Error, ErrorKind, Result,
     error::closed,
     history::{History, entry::Entry, format},
-    host::Host,
+    host::{Host, in_words},
     store::{Lease, Revision, Store},
     sync::{before, catch_panic, lock, wait_for},
 };
 
-const STORE_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const STORE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Recording never waits: the bytes follow in the background, and [`Journal::flush`] is the
 /// barrier. The writer is a task of its own so that no cancel can drop a write halfway.
@@ -218,7 +218,12 @@ impl Journal {
     }
 
     /// Waits until everything recorded so far is stored.
-    pub async fn flush(self: &Arc<Self>) -> Result<()> {
+    pub fn flush(self: &Arc<Self>) -> impl Future<Output = Result<()>> {
+        self.flush_within(STORE_TIMEOUT)
+    }
+
+    /// A write that outlasts `limit` goes on in the background.
+    pub async fn flush_within(self: &Arc<Self>, limit: Duration) -> Result<()> {
         let wanted = {
             let mut inner = lock(&self.inner);
             if inner.copy.failure.is_some() && !inner.copy.is_writing {
@@ -233,9 +238,10 @@ impl Journal {
         if let Some(outcome) = outcome() {
             return outcome;
         }
-        let deadline = self.host.runtime.sleep(STORE_TIMEOUT);
+        let deadline = self.host.runtime.sleep(limit);
         before(deadline, wait_for(&self.written, outcome)).await.unwrap_or_else(|| {
-            Err(ErrorKind::Store.because("the store did not finish a write in 30 s; check it"))
+            let problem = format!("the store did not finish a write in {}; check it", in_words(limit));
+            Err(ErrorKind::Store.because(problem))
         })
     }
 

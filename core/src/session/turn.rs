@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Session, consent::Hearings, context_lock::Held, schedule::Ticket};
+use super::{Session, consent::Hearings, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket};
 use crate::{
     CancelSignal, Content, ErrorKind, Origin, Overrides, Prompt, Result, StepKind, TurnEnd,
     TurnStatus, Usage,
@@ -18,7 +18,7 @@ use crate::{
     sync::{before, catch_panic, lock},
 };
 
-/// How long a tool or hook that is under way gets after a cancel.
+/// How long a tool, hook or write that is under way gets after a cancel.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) struct ActiveTurn {
@@ -84,7 +84,7 @@ impl ActiveTurn {
 
     /// Waits until the log is stored. Fails if any write of this turn did.
     pub async fn flush(&self) -> Result<()> {
-        self.until_cancelled(self.save()).await?
+        self.until_cancelled(self.save(STORE_TIMEOUT)).await?
     }
 
     /// Holds compaction off during a model call, once any that was asked for is done.
@@ -173,7 +173,7 @@ impl ActiveTurn {
 
         (end.text, end.usage) = (journal.read(|history| history.final_text()), *lock(&self.usage));
         self.log_end(&end);
-        if let Err(error) = self.save().await
+        if let Err(error) = self.flush_with_grace().await
             && end.status != TurnStatus::Failed
         {
             (end.status, end.error) = (TurnStatus::Failed, Some(error));
@@ -182,7 +182,7 @@ impl ActiveTurn {
         before(self.grace(), setup.hooks.observe_turn(&setup.host, &end)).await;
         if self.session.clear_if_due() {
             // The journal reports a failed write, and the next one makes up for it.
-            let _ = journal.flush().await;
+            let _ = self.flush_with_grace().await;
         }
         self.session.finish(end);
     }
@@ -194,8 +194,16 @@ impl ActiveTurn {
         self.session.journal.record(Entry::TurnEnd(ending));
     }
 
-    async fn save(&self) -> Result<()> {
-        self.session.journal.flush().await?;
+    /// As [`Self::flush`], but a cancel leaves the store a moment to finish.
+    async fn flush_with_grace(&self) -> Result<()> {
+        match self.flush().await {
+            Err(error) if error.kind() == ErrorKind::Cancelled => self.save(GRACE).await,
+            saved => saved,
+        }
+    }
+
+    async fn save(&self, limit: Duration) -> Result<()> {
+        self.session.journal.flush_within(limit).await?;
         self.session.journal.lapse().map_or(Ok(()), Err)
     }
 }

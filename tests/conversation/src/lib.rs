@@ -4,6 +4,7 @@
 mod cancel;
 mod compaction;
 mod decisions;
+mod dice;
 mod format;
 mod gate;
 mod history;
@@ -15,6 +16,7 @@ mod requests;
 mod retries;
 mod scheduling;
 mod settings;
+mod simulation;
 mod storage;
 mod streams;
 mod subscribers;

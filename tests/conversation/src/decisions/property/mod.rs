@@ -4,28 +4,19 @@
 //! Each seed plays a random user against a random model, judge and tool, on a virtual clock.
 //! `TURNKEEP_SEEDS=0..100000` plays more of them, and `TURNKEEP_SEEDS=7..8` plays one again.
 
-mod dice;
 mod oracle;
 mod peers;
 mod user;
 
-use std::{env, ops::Range};
-
 use self::user::User;
-use crate::support::*;
+use crate::{dice::seeds, support::*};
 
 /// Few enough to finish within the fixture's limit on a busy machine.
 const BATCH: usize = 100;
 
-fn seeds() -> Range<u64> {
-    let Ok(range) = env::var("TURNKEEP_SEEDS") else { return 0..2_000 };
-    let (start, end) = range.split_once("..").expect("TURNKEEP_SEEDS is a range such as 0..100");
-    start.parse().unwrap()..end.parse().unwrap()
-}
-
 #[test]
 fn a_confirmed_tool_starts_only_on_a_fresh_yes_to_that_very_call() {
-    let (seeds, booked) = (Vec::from_iter(seeds()), Log::default());
+    let (seeds, booked) = (Vec::from_iter(seeds(2_000)), Log::default());
     for batch in seeds.chunks(BATCH) {
         let (batch, booked) = (batch.to_vec(), booked.clone());
         bounded(true, async move || {

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::time::sleep;
 
-use super::{dice::Dice, oracle::Oracle};
-use crate::support::*;
+use super::oracle::Oracle;
+use crate::{dice::Dice, support::*};
 
 #[derive(Clone)]
 pub struct Peers {

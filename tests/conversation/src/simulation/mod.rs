@@ -1,0 +1,91 @@
+//! Core on a scripted host, where a seed decides everything: what the user does and between which
+//! two polls, what the model says, what fails, and which task runs next.
+//!
+//! `TURNKEEP_SEEDS=0..100000` plays more seeds, and `TURNKEEP_SEEDS=7..8` plays one again.
+//! Start reading at `run.rs`; `oracle.rs` and `promises.rs` say what must always hold.
+
+mod disk;
+mod model;
+mod network;
+mod oracle;
+mod process;
+mod promises;
+mod regressions;
+mod run;
+mod scheduler;
+mod tools;
+mod user;
+mod world;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem, panic,
+    sync::Mutex,
+    thread,
+};
+
+use self::world::{Trace, World};
+use crate::{dice::seeds, support::bounded};
+
+const SEEDS: u64 = 2_000;
+
+/// What a sweep has to meet, besides every fault and API.
+const EVENTS: &str = "send, send while busy, queue, interrupt, withdrawn, trigger, start trigger, \
+    compact, compact in a turn, compaction, clear, clear in a turn, rewind, settle, permission, \
+    retry, signatures expire, read fails, replace, shutdown, crash, crash in a turn, file cut, \
+    dies while opening, result ok, result error, result refused, result cancelled, result unknown, \
+    end done, end cancelled, end truncated, end blocked, end failed, cancel after start user, \
+    cancel after append, cancel after write ends, cancel after write hangs, cancel after request, \
+    cancel after piece, cancel after text, cancel after retry, cancel after call, \
+    cancel after permission, cancel after tool starts, cancel after tool is slow, \
+    cancel after result ok, cancel after hook, cancel after compaction";
+
+/// The trace of a run, or what was wrong with it and all that led there.
+fn simulate(seed: u64) -> Result<Trace, String> {
+    let world = World::new(seed);
+    let played = panic::catch_unwind(|| {
+        let world = world.clone();
+        bounded(true, async move || run::play(&world));
+    });
+    let trace = mem::take(&mut *world.trace());
+    let Err(panic) = played else { return Ok(trace) };
+    let fault = panic.downcast_ref::<String>().map(String::as_str);
+    let fault = fault.or(panic.downcast_ref().copied()).unwrap_or_default();
+    Err(format!("{}\nseed {seed}: {fault}\nTURNKEEP_SEEDS={seed}..{}", trace.text, seed + 1))
+}
+
+#[test]
+fn whatever_happens_each_turn_ends_once_and_nothing_is_lost_or_done_twice() {
+    let (seeds, runs_with) = (seeds(SEEDS), Mutex::new(BTreeMap::<String, u64>::new()));
+    let (unplayed, failure) = (Mutex::new(seeds.clone()), Mutex::new(None));
+    let next = || unplayed.lock().unwrap().next().filter(|_| failure.lock().unwrap().is_none());
+    let work = || {
+        while let Some(seed) = next() {
+            match simulate(seed) {
+                Ok(Trace { kinds, .. }) => {
+                    let mut runs_with = runs_with.lock().unwrap();
+                    kinds.into_iter().for_each(|kind| *runs_with.entry(kind).or_default() += 1);
+                }
+                Err(story) => _ = failure.lock().unwrap().get_or_insert(story),
+            }
+        }
+    };
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    failure.into_inner().unwrap().inspect(|story| panic!("\n{story}"));
+
+    let runs_with = runs_with.into_inner().unwrap();
+    println!("of the seeds {seeds:?}, so many met each kind of event: {runs_with:#?}");
+    let faults = [disk::FAULTS, model::FAULTS, network::FAULTS, tools::FAULTS].concat();
+    let wanted = EVENTS.split(", ").chain(faults).chain(process::APIS.iter().map(|api| api.0));
+    let missed = Vec::from_iter(wanted.filter(|kind| !runs_with.contains_key(*kind)));
+    assert!(missed.is_empty() || seeds.end - seeds.start < SEEDS, "no run met {missed:?}");
+}
+
+#[test]
+fn a_seed_gives_the_same_trace_every_time_and_no_other_seed_does() {
+    let traces = || Vec::from_iter((0..25).map(|seed| simulate(seed).unwrap().text));
+    let first = traces();
+    assert_eq!(first, traces());
+    assert_eq!(BTreeSet::from_iter(&first).len(), first.len());
+}

@@ -1,0 +1,163 @@
+//! Judges a run from outside: it knows only the steps, what the user did and which tools started.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    mem,
+    time::Duration,
+};
+
+use super::promises::{Promise, Promises};
+use crate::support::*;
+
+/// 2 s each for a tool, the last write, a hook and a clear, and some lag.
+const CANCEL_LIMIT: Duration = secs(9);
+
+#[derive(Default)]
+pub struct Oracle {
+    pub now: Duration,
+    /// The first thing that was wrong. A panic would not do: the conversation catches a tool's.
+    pub fault: Option<String>,
+    pub promises: Promises,
+    /// Whether no read or write has gone wrong since the process began.
+    pub is_store_sound: bool,
+    /// Counts clears and rewinds, which void what was asked before them.
+    pub edition: usize,
+    /// The message that began each turn.
+    pub messages: BTreeMap<u64, String>,
+    pub latest_turn: u64,
+    running: Option<Running>,
+    /// The last turn that a clear has erased, until a later turn shows that to be stored.
+    cleared: Option<u64>,
+    next_index: u64,
+    /// For each turn, the index after its last step that cannot come later than its stored end.
+    reached: BTreeMap<u64, u64>,
+    /// The id, the key and the arguments of every call that started.
+    started: BTreeSet<String>,
+    /// The id and key of the call that has spent the `once` tool.
+    pub voucher: Option<(String, String)>,
+}
+
+#[derive(Default)]
+struct Running {
+    text: String,
+    open_calls: BTreeSet<String>,
+    /// Promises that are made if the turn gets any further.
+    earned: Vec<Promise>,
+    cancelled_at: Option<Duration>,
+    clears: bool,
+}
+
+impl Oracle {
+    pub fn require(&mut self, holds: bool, fault: impl Display) {
+        if !holds {
+            self.fault.get_or_insert_with(|| fault.to_string());
+        }
+    }
+
+    pub fn promise(&mut self, turn: u64, promise: Promise) {
+        if !self.running.as_ref().is_some_and(|running| running.clears) {
+            self.promises.make(turn, promise);
+        }
+    }
+
+    pub fn step(&mut self, Step { turn, index, kind, .. }: Step) {
+        if matches!(kind, StepKind::TurnStart { .. }) {
+            self.require(self.running.is_none(), "a turn starts before the last has ended");
+            self.require(turn > self.latest_turn, "a turn's number is used again");
+            // Only a turn that left nothing in the store may give up its number and its indexes.
+            self.reached.split_off(&turn);
+            self.next_index = self.reached.values().copied().fold(self.next_index, u64::max);
+            let earned = Vec::from_iter(self.messages.remove(&turn).map(Promise::Message));
+            (self.latest_turn, self.running) = (turn, Some(Running { earned, ..Running::default() }));
+        }
+        self.require(index >= self.next_index, "a step's index is used again");
+        self.next_index = index + 1;
+
+        if let StepKind::ToolResult(ToolResult { id, status: ToolStatus::Error, .. }) = &kind {
+            self.voucher.take_if(|(spent_by, _)| spent_by == id);
+        }
+        match (&mut self.running, kind) {
+            (Some(running), StepKind::ToolResult(ToolResult { id, status, output, .. })) => {
+                if running.open_calls.remove(&id) && status == ToolStatus::Ok {
+                    running.earned.push(Promise::Output(id, output));
+                }
+            }
+            (_, StepKind::ToolResult(_) | StepKind::Compaction { .. }) => {}
+            (None, _) => self.require(false, "a step, or a second end, comes outside any turn"),
+            (Some(_), StepKind::TurnEnd(end)) => self.end_turn(turn, end),
+            (Some(running), kind) => {
+                self.reached.insert(turn, index + 1);
+                match kind {
+                    StepKind::Text { text, .. } => running.text += &text,
+                    StepKind::ToolCall(call) => drop(running.open_calls.insert(call.id)),
+                    _ => return,
+                }
+                mem::take(&mut running.earned).into_iter().for_each(|p| self.promise(turn, p));
+            }
+        }
+    }
+
+    fn end_turn(&mut self, turn: u64, end: TurnEnd) {
+        use ErrorKind::{Conflict, Corrupt, Internal};
+
+        let Running { text, open_calls, earned, cancelled_at, clears } =
+            self.running.take().unwrap();
+        self.require(open_calls.is_empty(), "a turn ends with a call that has no result");
+        let is_prompt = cancelled_at.is_none_or(|at| self.now - at <= CANCEL_LIMIT);
+        self.require(is_prompt, "a cancel takes too long");
+        let is = |kinds: &[ErrorKind]| end.error.as_ref().is_some_and(|e| kinds.contains(&e.kind()));
+        self.require(!is(&[Conflict, Corrupt, Internal]), "a turn fails through our own fault");
+
+        let is_refused = end.error.is_some_and(|error| error.message().contains("a hook refused"));
+        if clears {
+            self.clear();
+        } else if end.status != TurnStatus::Failed && !is_refused {
+            self.promise(turn, Promise::Ending(end.status, text));
+            earned.into_iter().for_each(|promise| self.promise(turn, promise));
+            self.cleared.take().into_iter().for_each(|n| self.promise(0, Promise::Gone(1..=n)));
+        }
+    }
+
+    pub fn tool_started(&mut self, name: &str, id: &str, key: &str, args: &Value) {
+        for mark in [id, key, &args.to_string()] {
+            let is_new = self.started.insert(mark.into());
+            self.require(is_new, "a tool starts twice for one call");
+        }
+        let is_awaited = |turn: &Running| turn.cancelled_at.is_none() && turn.open_calls.contains(id);
+        let is_awaited = self.running.as_ref().is_some_and(is_awaited);
+        self.require(is_awaited, "a tool starts for a turn that is cancelled or over");
+        if name == "voucher" {
+            let is_first = self.voucher.replace((id.into(), key.into())).is_none();
+            self.require(is_first, "the `once` tool starts twice");
+        }
+        self.promise(self.latest_turn, Promise::Start(id.into()));
+    }
+
+    pub fn cancel(&mut self) {
+        if let Some(running) = &mut self.running {
+            running.cancelled_at.get_or_insert(self.now);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.promises.clear();
+        self.edition += 1;
+        match &mut self.running {
+            Some(running) => running.clears = true,
+            None => self.cleared = Some(self.latest_turn),
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.running.is_none()
+    }
+
+    /// The process is gone, and the store has all of its log or not.
+    pub fn restart(&mut self, is_all_stored: bool) {
+        (self.running, self.cleared, self.is_store_sound) = (None, None, true);
+        if !is_all_stored {
+            (self.latest_turn, self.next_index) = (0, 0);
+        }
+    }
+}

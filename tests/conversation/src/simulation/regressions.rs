@@ -1,0 +1,70 @@
+//! The faults that the simulation has found, each as a plain test.
+
+use crate::support::*;
+
+#[test]
+fn step_indexes_do_not_repeat_after_a_crash_in_a_turn() {
+    run(async |chat| {
+        let mut turn = chat.start("Hi", [Reply::stream().thought("Hm").text("Half").hang()]);
+        let seen = until(&mut turn, "text").await;
+        let copy = chat.open_copy(chat.store.text().await.as_bytes()).await.unwrap();
+        turn.cancel();
+        turn.result().await;
+
+        chat.mock.push(Reply::text("Back"));
+        let next = play(copy.chat("Hello?").unwrap()).await;
+        assert!(next.steps[0].index > seen.index);
+    });
+}
+
+#[test]
+fn the_indexes_of_steps_between_turns_do_not_repeat_after_a_reload() {
+    run_with(config().tool(sleeper(secs(3_600))), async |chat| {
+        let mut steps = chat.subscribe_steps();
+        chat.exchange("Hi", "Hello").await;
+        chat.say("Go", [Reply::call("sleeper", json!({})), Reply::text("Unsure")]).await;
+        chat.settle(&chat.unsettled()[0].id, Ok(json!("woke"))).await.unwrap();
+        chat.mock.push(Reply::text("A summary"));
+        assert_eq!(chat.compact().await, Ok(true));
+        let seen = until(&mut steps, "compaction").await;
+
+        chat.reopen().await;
+        assert_eq!(chat.say("Hi", [Reply::text("Back")]).await.steps[0].index, seen.index + 1);
+    });
+}
+
+#[test]
+fn a_cancel_waits_two_seconds_for_a_store_that_hangs() {
+    for (marker, replies) in [("Hi", vec![]), ("turn_end", vec![Reply::text("Hello")])] {
+        run(async move |chat| {
+            chat.store.fail(marker, Failure::Stall);
+            let turn = chat.start("Hi", replies);
+            tokio::time::sleep(secs(1)).await;
+            let start = Instant::now();
+            chat.cancel_turn();
+            play(turn).await.assert_error(ErrorKind::Store, "in 2 s");
+            assert_eq!(start.elapsed(), secs(2));
+
+            chat.store.heal();
+            tokio::time::sleep(secs(45)).await;
+            let stored = read_transcript(chat.store.text().await.as_bytes());
+            assert_eq!(stored, Ok(chat.transcript()), "the write went on");
+        });
+    }
+}
+
+#[test]
+fn a_cancel_waits_two_seconds_for_a_clear_that_hangs() {
+    run(async |chat| {
+        chat.store.fail("carry", Failure::Stall);
+        let turn = chat.start("Hi", [Reply::stream().hang()]);
+        chat.mock.wait_for_requests(1).await;
+        let start = Instant::now();
+        chat.clear_history().unwrap();
+        chat.cancel_turn();
+        assert_eq!((turn.result().await.status, start.elapsed()), (TurnStatus::Cancelled, secs(2)));
+
+        chat.store.heal();
+        tokio::time::sleep(secs(45)).await;
+    });
+}

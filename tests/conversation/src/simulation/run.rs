@@ -1,0 +1,112 @@
+//! One seed's run: the user's moves, the restarts between them, and a calm ending.
+
+use std::collections::BTreeSet;
+
+use turnkeep::host::Runtime;
+
+use super::{model, process::Process, user::User, world::World};
+use crate::support::*;
+
+const MOVES: usize = 10;
+
+/// Panics at the first thing that is wrong.
+pub fn play(world: &World) {
+    let (dice, mock) = (&world.dice, model::mock(world));
+    let mut user = User { world: world.clone(), texts: 0 };
+    let mut process = open(world, &mock);
+    user.send(&mut process, IfBusy::Reject);
+    for _ in 0..MOVES {
+        user.wait(&mut process);
+        match dice.below(40) {
+            0..=3 => process = restart(world, &mock, process, Exit::Crash),
+            4 => process = restart(world, &mock, process, Exit::CrashAndCut),
+            5 => process = restart(world, &mock, process, Exit::Shutdown),
+            6 => {
+                world.note("signatures expire", "");
+                mock.reject_signatures();
+            }
+            _ => user.act(&mut process),
+        }
+    }
+
+    user.wait(&mut process);
+    world.calm_down();
+    // Long enough for a write that hangs, and for whatever it held up.
+    process.finish(world.scheduler.sleep(secs(100)));
+    assert!(process.agent.is_idle() && process.sent.is_empty(), "a turn never ends");
+    let turn = user.send(&mut process, IfBusy::Reject).unwrap();
+    let end = process.finish(async move { turn.result().await });
+    assert_eq!(end.status, TurnStatus::Done, "the next turn does not work");
+    check(world, &process.agent, true);
+    restart(world, &mock, process, Exit::Shutdown);
+}
+
+#[derive(PartialEq)]
+enum Exit {
+    Shutdown,
+    /// A write that is under way is torn.
+    Crash,
+    /// The file then loses any amount of its end.
+    CrashAndCut,
+}
+
+fn restart(world: &World, mock: &Mock, mut process: Process, exit: Exit) -> Process {
+    let (dice, agent) = (&world.dice, process.agent.clone());
+    let mut is_saved = false;
+    if exit == Exit::Shutdown {
+        world.note("shutdown", "");
+        let agent = agent.clone();
+        is_saved = process.finish(async move { agent.shutdown().await }).is_ok();
+        assert!(is_saved || !world.is_calm(), "a shutdown fails on a sound store");
+        assert!(process.agent.is_idle() && process.sent.is_empty(), "a turn outlives a shutdown");
+    } else {
+        world.note(if agent.is_idle() { "crash" } else { "crash in a turn" }, "");
+    }
+    world.scheduler.kill();
+    world.file().tear(dice);
+    if exit == Exit::CrashAndCut {
+        cut(world);
+    }
+
+    let is_all_stored = is_saved || world.file().bytes == agent.history_bytes().unwrap();
+    world.oracle().restart(is_all_stored);
+    let process = open(world, mock);
+    if is_all_stored && agent.is_idle() {
+        let shown = |a: &Agent| (a.transcript(), a.state().snapshot(), a.unsettled(), a.usage());
+        assert_eq!(shown(&process.agent), shown(&agent), "a reload differs from the live conversation");
+    }
+    check(world, &process.agent, false);
+    process
+}
+
+fn cut(world: &World) {
+    let length = world.dice.below(world.file().bytes.len() + 1);
+    world.note("file cut", format_args!("to {length} bytes"));
+    world.file().bytes.truncate(length);
+    let mut oracle = world.oracle();
+    oracle.promises.cut();
+    // With its start gone, nobody can know that it was spent.
+    oracle.voucher.take_if(|(_, key)| !world.file().holds(key));
+}
+
+fn open(world: &World, mock: &Mock) -> Process {
+    loop {
+        if let Some(process) = Process::start(world, mock) {
+            return process;
+        }
+        world.scheduler.kill();
+        world.file().tear(&world.dice);
+    }
+}
+
+/// Every turn in the transcript of the idle `agent` has one end, and every promise is kept.
+fn check(world: &World, agent: &Agent, has_answered: bool) {
+    let transcript = agent.transcript();
+    let prompts = transcript.iter().filter(|entry| matches!(entry.role, Role::User | Role::Trigger));
+    let begun = Vec::from_iter(BTreeSet::from_iter(prompts.map(|entry| entry.turn)));
+    let ended = Vec::from_iter(transcript.iter().filter(|e| e.status.is_some()).map(|e| e.turn));
+    assert_eq!(begun, ended, "the turns that began are not those that ended");
+    if let Some(broken) = world.oracle().promises.broken(agent, has_answered) {
+        panic!("something that was acknowledged is lost: {broken}");
+    }
+}

@@ -1,0 +1,90 @@
+//! The application's code: tools, hooks and a person who approves.
+
+use std::{future::pending, panic};
+
+use turnkeep::host::Runtime;
+
+use super::world::{Hazard, World};
+use crate::support::*;
+
+/// What the model calls.
+pub const NAMES: &[&str] =
+    &["book", "book", "look", "look", "voucher", "pay", "compact_context", "no_such_tool"];
+
+pub const FAULTS: &[&str] =
+    &["tool fails", "tool panics", "tool is slow", "tool hangs", "tool gives up", "tool floods"];
+
+pub fn add_to(config: Config, world: &World) -> Config {
+    let tool = |name: &'static str| {
+        let world = world.clone();
+        tool(name, move |args, context| work(world.clone(), name, args, context)).timeout(secs(6))
+    };
+    let person = world.clone();
+    let config = config
+        .tool(tool("book"))
+        .tool(tool("look").read_only())
+        .tool(tool("voucher").once())
+        .tool(tool("pay").rule(Rule::Ask))
+        .tool(Tool::compact_context())
+        .on_permission(move |_| verdict(person.clone()));
+    if world.dice.one_in(3) { config.hooks(hooks(world)) } else { config }
+}
+
+async fn work(
+    world: World,
+    name: &str,
+    args: Value,
+    context: ToolContext,
+) -> Result<Value, BoxError> {
+    let (id, key) = (context.call_id(), context.idempotency_key());
+    world.note("tool starts", format_args!("{name} {id}"));
+    let is_stored = world.file().holds(key);
+    world.oracle().require(is_stored, "a tool starts before its start is stored");
+    world.oracle().tool_started(name, id, key, &args);
+
+    let fault = world.fault(Hazard::Tool, FAULTS);
+    world.pause(30).await;
+    match fault {
+        Some("tool fails") => return Err("no table".into()),
+        Some("tool panics") => panic::resume_unwind(Box::new("no floor")),
+        Some("tool is slow") => world.scheduler.sleep(secs(1) + world.dice.delay(9_000)).await,
+        Some("tool hangs") => pending().await,
+        Some("tool gives up") => {
+            context.signal().cancelled().await;
+            return Err("told to stop".into());
+        }
+        Some("tool floods") => return Ok("x".repeat(5_000).into()),
+        _ => {}
+    }
+    context.progress("nearly");
+    context.state().set(name, &args["order"])?;
+    Ok(args["order"].clone())
+}
+
+async fn verdict(world: World) -> Result<Verdict, BoxError> {
+    world.pause(300).await;
+    let refuses = !world.is_calm() && world.dice.one_in(6);
+    Ok(if refuses { Verdict::refuse("not now") } else { Verdict::Allow })
+}
+
+fn hooks(world: &World) -> Hooks {
+    let [a, b, c, d] = std::array::from_fn(|_| world.clone());
+    Hooks::new()
+        .before_turn(move |prompt| {
+            let verdict = verdict(a.clone());
+            // A trigger that is refused would count as lost.
+            async move {
+                let verdict = verdict.await?;
+                Ok(if prompt.origin == Origin::User { verdict } else { Verdict::Allow })
+            }
+        })
+        .before_tool(move |_| verdict(b.clone()))
+        .after_tool(move |_| observe(c.clone()))
+        .after_turn(move |_| observe(d.clone()))
+}
+
+async fn observe(world: World) -> Result<(), BoxError> {
+    world.note("hook", "");
+    world.pause(world.dice.pick(&[30, 30, 5_000])).await;
+    Ok(())
+}

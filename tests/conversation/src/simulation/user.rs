@@ -1,0 +1,142 @@
+//! A user, and an application, that may act between any two polls.
+
+use turnkeep::host::Runtime;
+
+use super::{process::Process, promises::Promise, world::World};
+use crate::support::*;
+
+pub struct User {
+    pub world: World,
+    /// Numbers the messages and triggers, so that no two are alike.
+    pub texts: usize,
+}
+
+impl User {
+    /// Lets the conversation run for a few polls, for many, or until it is idle.
+    pub fn wait(&self, process: &mut Process) {
+        match self.world.dice.pick(&[0, 3, 20, 60, 60, 150]) {
+            0 => process.run_until(|process| process.agent.is_idle()),
+            most => (0..self.world.dice.below(most)).for_each(|_| _ = process.step()),
+        }
+    }
+
+    pub fn act(&mut self, process: &mut Process) {
+        let (dice, agent) = (self.world.dice.clone(), process.agent.clone());
+        let if_busy = dice.pick(&[IfBusy::Reject, IfBusy::Queue, IfBusy::Interrupt]);
+        match dice.below(20) {
+            0..=1 => self.trigger(agent),
+            2..=3 => self.compact(agent),
+            4 => self.clear(&agent),
+            5..=7 if !agent.unsettled().is_empty() => self.settle(agent),
+            8..=10 if agent.is_idle() => self.rewind(agent),
+            8..=12 if !agent.is_idle() => self.cancel(process),
+            _ => drop(self.send(process, if_busy)),
+        }
+        process.observe();
+    }
+
+    pub fn send(&mut self, process: &mut Process, if_busy: IfBusy) -> Option<TurnHandle> {
+        let (text, is_busy) = (self.new_text("message"), !process.agent.is_idle());
+        let kind = match if_busy {
+            _ if !is_busy => "send",
+            IfBusy::Queue => "queue",
+            IfBusy::Interrupt => "interrupt",
+            _ => "send while busy",
+        };
+        self.world.note(kind, &text);
+        if kind == "interrupt" {
+            self.world.oracle().cancel();
+        }
+        let sent = process.agent.chat_with(&*text, if_busy);
+        let refusal = sent.as_ref().err().map(Error::kind);
+        assert_eq!(refusal, (kind == "send while busy").then_some(ErrorKind::Busy));
+        let turn = sent.ok()?;
+        let handle = turn.handle();
+        process.sent.push((text, turn));
+        process.observe();
+        Some(handle)
+    }
+
+    fn cancel(&self, process: &Process) {
+        if let [_, .., (text, queued)] = &process.sent[..]
+            && self.world.dice.one_in(2)
+        {
+            self.world.note("withdraw", text);
+            return queued.cancel();
+        }
+        let kind = format!("cancel after {}", self.world.trace().latest);
+        self.world.note(&kind, "");
+        self.world.oracle().cancel();
+        process.agent.cancel_turn();
+    }
+
+    fn clear(&self, agent: &Agent) {
+        self.world.note(if agent.is_idle() { "clear" } else { "clear in a turn" }, "");
+        self.world.oracle().clear();
+        agent.clear_history().unwrap();
+    }
+
+    fn trigger(&mut self, agent: Agent) {
+        let (world, text) = (self.world.clone(), self.new_text("trigger"));
+        self.spawn(async move {
+            world.note("trigger", &text);
+            let edition = world.oracle().edition;
+            let is_taken = agent.send_trigger(text.clone()).await.is_ok();
+            let mut oracle = world.oracle();
+            if is_taken && oracle.is_store_sound && oracle.edition == edition {
+                oracle.promise(0, Promise::Trigger(text));
+            }
+        });
+    }
+
+    fn compact(&self, agent: Agent) {
+        let world = self.world.clone();
+        self.spawn(async move {
+            world.note(if agent.is_idle() { "compact" } else { "compact in a turn" }, "");
+            agent.compact().await.unwrap();
+        });
+    }
+
+    fn rewind(&self, agent: Agent) {
+        let world = self.world.clone();
+        self.spawn(async move {
+            let transcript = agent.transcript();
+            if transcript.is_empty() || !agent.is_idle() {
+                return;
+            }
+            let (first, last) = (world.dice.pick(&transcript).turn, transcript.last().unwrap().turn);
+            world.note("rewind", format_args!("to before turn {first}"));
+            world.oracle().promises.rewind(first, &transcript);
+            world.oracle().edition += 1;
+            let edition = world.oracle().edition;
+            match agent.rewind(first).await.map_err(|error| error.kind()) {
+                Ok(()) if world.oracle().edition == edition => {
+                    world.oracle().promise(0, Promise::Gone(first..=last));
+                }
+                Ok(()) | Err(ErrorKind::Store | ErrorKind::Closed) => {}
+                Err(kind) => panic!("a turn of the transcript cannot be rewound: {kind:?}"),
+            }
+        });
+    }
+
+    fn settle(&self, agent: Agent) {
+        let (world, id) = (self.world.clone(), self.world.dice.pick(&agent.unsettled()).id);
+        self.spawn(async move {
+            world.note("settle", &id);
+            let edition = world.oracle().edition;
+            let outcome = world.dice.pick(&[Ok(json!("Booked")), Err("Lost".into())]);
+            if agent.settle(&id, outcome).await.is_ok() && world.oracle().edition == edition {
+                world.oracle().promise(0, Promise::Settled(id));
+            }
+        });
+    }
+
+    fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.world.scheduler.spawn(Box::pin(work));
+    }
+
+    fn new_text(&mut self, kind: &str) -> String {
+        self.texts += 1;
+        format!("{kind} {}", self.texts)
+    }
+}
