@@ -8,6 +8,7 @@ mod dice;
 mod format;
 mod gate;
 mod history;
+mod interactions;
 mod poison;
 mod recorded;
 mod recovery;
