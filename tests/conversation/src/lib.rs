@@ -4,6 +4,7 @@
 mod cancel;
 mod compaction;
 mod decisions;
+mod dice;
 mod format;
 mod gate;
 mod history;
@@ -16,6 +17,7 @@ mod requests;
 mod retries;
 mod scheduling;
 mod settings;
+mod simulation;
 mod storage;
 mod streams;
 mod subscribers;
