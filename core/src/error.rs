@@ -110,6 +110,10 @@ pub(crate) fn cancelled() -> Error {
     ErrorKind::Cancelled.because("the turn was cancelled")
 }
 
+pub(crate) fn bug(panic: &str) -> Error {
+    ErrorKind::Internal.because(format!("turnkeep {panic}; please report this"))
+}
+
 pub(crate) fn closed() -> Error {
     ErrorKind::Closed.because("the conversation is closed; open it again to go on")
 }

@@ -66,7 +66,8 @@ impl Http for Fetch {
 
 async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpResponse, BoxError> {
     let HttpRequest { url, headers, body, .. } = request;
-    let (mut abort, signal) = AbortOnDrop::new();
+    let (abort, signal) = AbortOnDrop::new();
+    let mut abort = SendWrapper::new(abort);
     let (sender, mut chunks) = mpsc::unbounded();
     let status = transport.post(&url, &to_json(&headers), body, &signal, RawBody(sender)).await;
     let status = status.map_err(|thrown| describe(&thrown))?.as_f64().unwrap_or_default();
@@ -78,5 +79,5 @@ async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpRespons
         }
         Poll::Ready(chunk)
     });
-    Ok(HttpResponse::new(status as u16, SendWrapper::new(body)))
+    Ok(HttpResponse::new(status as u16, body))
 }

@@ -1,5 +1,7 @@
 //! The turn loop: ask the model, run the tools it calls, and repeat until it calls none.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde_json::Value;
 
@@ -17,7 +19,7 @@ use crate::{
 };
 
 pub(super) struct Gemini {
-    pub endpoint: Endpoint,
+    pub endpoint: Arc<Endpoint>,
     pub generation: Generation,
 }
 

@@ -7,6 +7,7 @@ mod driver;
 pub(crate) mod endpoint;
 mod fault;
 mod generate_content;
+mod hop;
 mod interactions;
 pub(crate) mod judges;
 mod model_call;
@@ -49,7 +50,7 @@ impl GeminiConnection {
         let decisions = config.hosted_decisions(&host)?;
         let Config { endpoint, generation, mut gate, hooks, id, store, history, .. } = config;
         gate.decisions = decisions;
-        let driver = Box::new(Gemini { endpoint, generation });
+        let driver = Box::new(Gemini { endpoint: Arc::new(endpoint), generation });
         let setup = Arc::new(Setup { host, store, gate, hooks, driver });
         Session::open(setup, id, history.as_deref()).await.map(Self)
     }

@@ -4,15 +4,14 @@ use std::{mem, time::Duration};
 
 use super::{
     driver::{Gemini, TurnSettings},
-    endpoint::Listener,
     fault::{Cause, Fault},
+    hop,
     repair::{Repair, Suspects},
     request::Request,
-    response::{Decoder, Response},
+    response::Response,
 };
 use crate::{
     Error, ErrorKind, Result, StepKind, ToolCall, Usage,
-    error::cancelled,
     history::{
         context::Keep,
         entry::{Entry, EntryId, Piece, Reply},
@@ -124,10 +123,7 @@ impl<'a> ModelCall<'a> {
         loop {
             self.turn.brief();
             self.turn.flush().await?;
-            let mut hop =
-                Hop { turn: self.turn, decoder: Decoder::new(self.gemini.generation.api) };
-            let sent = self.request(&mut hop).await;
-            let hop = hop.decoder.response;
+            let (hop, sent) = self.request().await;
             match sent.and_then(|()| hop.ending(self.reply.reply.has_substance())) {
                 Ok(token) => {
                     self.reply.join(hop);
@@ -158,7 +154,7 @@ impl<'a> ModelCall<'a> {
         }
     }
 
-    async fn request(&mut self, hop: &mut Hop<'_>) -> Result<(), Fault> {
+    async fn request(&mut self) -> (Response, Result<(), Fault>) {
         let session = &self.turn.session;
         let request = Request {
             generation: &self.gemini.generation,
@@ -175,10 +171,7 @@ impl<'a> ModelCall<'a> {
             context.retain(|item| item.entry < self.horizon);
             request.body(&context, &self.trial.current.edits)
         });
-        let path = request.path();
-        self.turn
-            .until_cancelled(self.gemini.endpoint.post(&session.setup.host, &path, body, hop))
-            .await?
+        hop::run(self.turn, &self.gemini.endpoint, &request, body).await
     }
 
     /// Prepares another attempt after `fault`, or gives the error to end with.
@@ -257,25 +250,5 @@ fn name_calls(reply: &mut Reply, turn: &ActiveTurn) {
             call.id = turn.session.setup.host.call_id();
         }
         taken.push(call.id.clone());
-    }
-}
-
-/// One request's share of the reply.
-struct Hop<'a> {
-    turn: &'a ActiveTurn,
-    decoder: Decoder,
-}
-
-impl Listener for Hop<'_> {
-    fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
-        // A body that is always ready would otherwise never give the cancel its turn.
-        if self.turn.cancel.is_cancelled() {
-            return Err(cancelled().into());
-        }
-        self.decoder.read(json, &mut |step| self.turn.stream(step))
-    }
-
-    fn tick(&mut self) {
-        self.turn.session.journal.checkpoint();
     }
 }

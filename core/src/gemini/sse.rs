@@ -19,6 +19,7 @@ pub(super) struct Framer {
 }
 
 impl Framer {
+    #[inline(never)]
     pub fn feed(&mut self, mut chunk: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
         while let Some(end) = memchr::memchr(b'\n', chunk) {
             if self.line.is_empty() {

@@ -143,6 +143,16 @@ impl Session {
         self.journal.news.notify(usize::MAX);
     }
 
+    /// Passes on a piece of the reply that is streaming.
+    pub(crate) fn stream(&self, kind: StepKind) {
+        match &kind {
+            StepKind::Text { text } => self.journal.draft(text, ""),
+            StepKind::Thought { text } => self.journal.draft("", text),
+            _ => {}
+        }
+        self.emit(kind);
+    }
+
     /// No step tells of a person's answer, and the call's result may be long in coming.
     fn close_question(&self) {
         lock(&self.waiting).permission = None;

@@ -9,11 +9,13 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Session, consent::Hearings, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket};
+use super::{
+    Session, consent::Hearings, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket,
+};
 use crate::{
     CancelSignal, Content, ErrorKind, Origin, Overrides, Prompt, Result, StepKind, TurnEnd,
     TurnStatus, Usage,
-    error::cancelled,
+    error::{bug, cancelled},
     history::entry::{Ending, Entry},
     sync::{before, catch_panic, lock},
 };
@@ -69,9 +71,7 @@ impl ActiveTurn {
             let end = match catch_panic(turn.answer(is_screened)).await {
                 Ok(Ok(output)) => TurnEnd::done(output),
                 Ok(Err(error)) => TurnEnd::stopped(error),
-                Err(panic) => TurnEnd::stopped(
-                    ErrorKind::Internal.because(format!("turnkeep {panic}; please report this")),
-                ),
+                Err(panic) => TurnEnd::stopped(bug(&panic)),
             };
             turn.end(end).await;
         }));
@@ -98,16 +98,6 @@ impl ActiveTurn {
             let count = history.triggers.len();
             ((count > 0).then_some(Entry::TriggersTaken(count)), ())
         });
-    }
-
-    /// Passes on a piece of the reply that is streaming.
-    pub fn stream(&self, kind: StepKind) {
-        match &kind {
-            StepKind::Text { text } => self.session.journal.draft(text, ""),
-            StepKind::Thought { text } => self.session.journal.draft("", text),
-            _ => {}
-        }
-        self.session.emit(kind);
     }
 
     pub fn add_usage(&self, usage: Usage) {

@@ -73,7 +73,11 @@ fn restart(world: &World, mock: &Mock, mut process: Process, exit: Exit) -> Proc
     let process = open(world, mock);
     if is_all_stored && agent.is_idle() {
         let shown = |a: &Agent| (a.transcript(), a.state().snapshot(), a.unsettled(), a.usage());
-        assert_eq!(shown(&process.agent), shown(&agent), "a reload differs from the live conversation");
+        assert_eq!(
+            shown(&process.agent),
+            shown(&agent),
+            "a reload differs from the live conversation"
+        );
     }
     check(world, &process.agent, false);
     process
@@ -102,7 +106,8 @@ fn open(world: &World, mock: &Mock) -> Process {
 /// Every turn in the transcript of the idle `agent` has one end, and every promise is kept.
 fn check(world: &World, agent: &Agent, has_answered: bool) {
     let transcript = agent.transcript();
-    let prompts = transcript.iter().filter(|entry| matches!(entry.role, Role::User | Role::Trigger));
+    let prompts =
+        transcript.iter().filter(|entry| matches!(entry.role, Role::User | Role::Trigger));
     let begun = Vec::from_iter(BTreeSet::from_iter(prompts.map(|entry| entry.turn)));
     let ended = Vec::from_iter(transcript.iter().filter(|e| e.status.is_some()).map(|e| e.turn));
     assert_eq!(begun, ended, "the turns that began are not those that ended");

@@ -104,7 +104,8 @@ impl User {
             if transcript.is_empty() || !agent.is_idle() {
                 return;
             }
-            let (first, last) = (world.dice.pick(&transcript).turn, transcript.last().unwrap().turn);
+            let (first, last) =
+                (world.dice.pick(&transcript).turn, transcript.last().unwrap().turn);
             world.note("rewind", format_args!("to before turn {first}"));
             world.oracle().promises.rewind(first, &transcript);
             world.oracle().edition += 1;

@@ -1,0 +1,63 @@
+//! One request's share of a reply, streamed to the subscribers as it comes.
+
+use std::sync::Arc;
+
+use super::{
+    endpoint::{Endpoint, Listener},
+    fault::Fault,
+    request::Request,
+    response::{Decoder, Response},
+};
+use crate::{
+    CancelSignal, ErrorKind,
+    error::{bug, cancelled},
+    session::{Session, turn::ActiveTurn},
+    sync::catch_panic,
+};
+
+struct Hop {
+    session: Arc<Session>,
+    cancel: CancelSignal,
+    decoder: Decoder,
+}
+
+/// Makes the request, and gives what came of it, also after a fault or a cancel.
+///
+/// It has a task of its own, so that a chunk does not poll the whole turn. That would make the
+/// turn's large futures hot, and a wasm engine spends more on optimising them than on the reply.
+pub(super) async fn run(
+    turn: &ActiveTurn,
+    endpoint: &Arc<Endpoint>,
+    request: &Request<'_>,
+    body: Vec<u8>,
+) -> (Response, Result<(), Fault>) {
+    let (session, cancel, endpoint) = (turn.session.clone(), turn.cancel.clone(), endpoint.clone());
+    let (path, decoder) = (request.path(), Decoder::new(request.generation.api));
+    let task = turn.session.setup.host.detach(async move {
+        let mut hop = Hop { session: session.clone(), cancel: cancel.clone(), decoder };
+        let post = endpoint.post(&session.setup.host, &path, body, &mut hop);
+        let sent = match catch_panic(cancel.guard(post)).await {
+            Ok(sent) => sent.unwrap_or_else(|| Err(cancelled().into())),
+            Err(panic) => Err(bug(&panic).into()),
+        };
+        (hop.decoder.response, sent)
+    });
+    task.await.unwrap_or_else(|_| {
+        let stopped = ErrorKind::Interrupted.because("the runtime stopped during the request");
+        (Response::default(), Err(stopped.into()))
+    })
+}
+
+impl Listener for Hop {
+    fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
+        // A body that is always ready would otherwise never give the cancel its turn.
+        if self.cancel.is_cancelled() {
+            return Err(cancelled().into());
+        }
+        self.decoder.read(json, &mut |step| self.session.stream(step))
+    }
+
+    fn tick(&mut self) {
+        self.session.journal.checkpoint();
+    }
+}
