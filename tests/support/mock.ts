@@ -14,6 +14,7 @@ export function binary(name: string): string {
 
 interface Received {
   model: string;
+  path: string;
   headers: Record<string, string>;
   body: string;
   json: {
@@ -23,7 +24,6 @@ interface Received {
 }
 
 interface ReceivedDecision extends Omit<Received, 'json'> {
-  path: string;
   json: { model: string; input: string; questions: Record<string, { instructions: string }> };
 }
 
