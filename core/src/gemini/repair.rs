@@ -131,7 +131,11 @@ impl<'a> Suspects<'a> {
         // Only a message that would have been blamed in its own turn, had the API seen it then.
         let mut huge = self.unproven.clone();
         huge.retain(|item| item.is_prompt() && item.tokens() > tokens(&self.context) / 2);
-        [omitted(&huge, why), results, media, both]
+        // Last, since they keep the model from doing again what has been done.
+        let mut notes = self.context.clone();
+        notes.retain(|item| matches!(item.kind, ItemKind::Note(_)));
+        let all = omitted(&notes, why).after(&both);
+        [omitted(&huge, why), results, media, both, all]
             .into_iter()
             .filter(|repair| !repair.edits.is_empty())
             .collect()

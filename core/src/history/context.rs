@@ -78,7 +78,9 @@ impl History {
         if is_long && let Some(from) = newest(last, &rounds, usize::MAX, keep.tokens) {
             return Some(Cut { from: last[from].entry, prompt: Some(last[0].entry) });
         }
-        let from = newest(&context, &starts, keep.turns, keep.tokens)?;
+        // After a rewind to the start, its note can be too long with only one turn to follow.
+        let after_notes = Some(starts[0]).filter(|&first| tokens(&context[..first]) > keep.tokens);
+        let from = newest(&context, &starts, keep.turns, keep.tokens).or(after_notes)?;
         Some(Cut { from: context[from].entry, prompt: None })
     }
 

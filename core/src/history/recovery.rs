@@ -53,7 +53,8 @@ impl History {
         }
         let error = ErrorKind::Interrupted
             .because("the program stopped before this turn ended; send a message to go on");
-        let (status, next_step) = (TurnStatus::Failed, self.next_step.saturating_add(STEPS_SKIPPED));
+        let (status, next_step) =
+            (TurnStatus::Failed, self.next_step.saturating_add(STEPS_SKIPPED));
         entries.push(Entry::TurnEnd(Ending { status, error: Some(error), usage, next_step }));
         entries
     }

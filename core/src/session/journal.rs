@@ -240,7 +240,8 @@ impl Journal {
         }
         let deadline = self.host.runtime.sleep(limit);
         before(deadline, wait_for(&self.written, outcome)).await.unwrap_or_else(|| {
-            let problem = format!("the store did not finish a write in {}; check it", in_words(limit));
+            let problem =
+                format!("the store did not finish a write in {}; check it", in_words(limit));
             Err(ErrorKind::Store.because(problem))
         })
     }

@@ -9,7 +9,9 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Session, consent::Hearings, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket};
+use super::{
+    Session, consent::Hearings, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket,
+};
 use crate::{
     CancelSignal, Content, ErrorKind, Origin, Overrides, Prompt, Result, StepKind, TurnEnd,
     TurnStatus, Usage,

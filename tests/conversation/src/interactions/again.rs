@@ -8,7 +8,7 @@ use std::{env, process::Command};
 use crate::support::*;
 
 /// These choose their API themselves.
-const LEFT_OUT: [&str; 2] = ["interactions::", "recorded::"];
+const LEFT_OUT: [&str; 3] = ["interactions::", "recorded::", "simulation::"];
 
 #[test]
 fn every_scenario_passes_on_interactions_too() {

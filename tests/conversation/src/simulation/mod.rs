@@ -29,16 +29,12 @@ use crate::{dice::seeds, support::bounded};
 
 const SEEDS: u64 = 2_000;
 
-/// What a sweep has to meet, besides every fault and API.
-const EVENTS: &str = "send, send while busy, queue, interrupt, withdrawn, trigger, start trigger, \
-    compact, compact in a turn, compaction, clear, clear in a turn, rewind, settle, permission, \
-    retry, signatures expire, read fails, replace, shutdown, crash, crash in a turn, file cut, \
-    dies while opening, result ok, result error, result refused, result cancelled, result unknown, \
-    end done, end cancelled, end truncated, end blocked, end failed, cancel after start user, \
-    cancel after append, cancel after write ends, cancel after write hangs, cancel after request, \
-    cancel after piece, cancel after text, cancel after retry, cancel after call, \
-    cancel after permission, cancel after tool starts, cancel after tool is slow, \
-    cancel after result ok, cancel after hook, cancel after compaction";
+/// What a sweep has to meet, besides every fault, each API and a cancel at each rare moment.
+const EVENTS: &str = "send, send while busy, queue, interrupt, cancel, withdrawn, trigger, \
+    start trigger, compact, compact in a turn, clear, clear in a turn, rewind, settle, \
+    attach a file, attach a bad file, signatures and files expire, read fails, shutdown, crash, \
+    crash in a turn, file cut, dies while opening, result error, result refused, result cancelled, \
+    end done, end cancelled, end truncated, end blocked, end failed";
 
 /// The trace of a run, or what was wrong with it and all that led there.
 fn simulate(seed: u64) -> Result<Trace, String> {
@@ -78,7 +74,9 @@ fn whatever_happens_each_turn_ends_once_and_nothing_is_lost_or_done_twice() {
     println!("of the seeds {seeds:?}, so many met each kind of event: {runs_with:#?}");
     let faults = [disk::FAULTS, model::FAULTS, network::FAULTS, tools::FAULTS].concat();
     let wanted = EVENTS.split(", ").chain(faults).chain(process::APIS.iter().map(|api| api.0));
-    let missed = Vec::from_iter(wanted.filter(|kind| !runs_with.contains_key(*kind)));
+    let cancels = user::MOMENTS.iter().map(|moment| format!("cancel after {moment}"));
+    let wanted = wanted.map(String::from).chain(cancels);
+    let missed = Vec::from_iter(wanted.filter(|kind| !runs_with.contains_key(kind)));
     assert!(missed.is_empty() || seeds.end - seeds.start < SEEDS, "no run met {missed:?}");
 }
 

@@ -69,7 +69,8 @@ impl Oracle {
             self.reached.split_off(&turn);
             self.next_index = self.reached.values().copied().fold(self.next_index, u64::max);
             let earned = Vec::from_iter(self.messages.remove(&turn).map(Promise::Message));
-            (self.latest_turn, self.running) = (turn, Some(Running { earned, ..Running::default() }));
+            (self.latest_turn, self.running) =
+                (turn, Some(Running { earned, ..Running::default() }));
         }
         self.require(index >= self.next_index, "a step's index is used again");
         self.next_index = index + 1;
@@ -106,7 +107,8 @@ impl Oracle {
         self.require(open_calls.is_empty(), "a turn ends with a call that has no result");
         let is_prompt = cancelled_at.is_none_or(|at| self.now - at <= CANCEL_LIMIT);
         self.require(is_prompt, "a cancel takes too long");
-        let is = |kinds: &[ErrorKind]| end.error.as_ref().is_some_and(|e| kinds.contains(&e.kind()));
+        let is =
+            |kinds: &[ErrorKind]| end.error.as_ref().is_some_and(|e| kinds.contains(&e.kind()));
         self.require(!is(&[Conflict, Corrupt, Internal]), "a turn fails through our own fault");
 
         let is_refused = end.error.is_some_and(|error| error.message().contains("a hook refused"));
@@ -124,7 +126,8 @@ impl Oracle {
             let is_new = self.started.insert(mark.into());
             self.require(is_new, "a tool starts twice for one call");
         }
-        let is_awaited = |turn: &Running| turn.cancelled_at.is_none() && turn.open_calls.contains(id);
+        let is_awaited =
+            |turn: &Running| turn.cancelled_at.is_none() && turn.open_calls.contains(id);
         let is_awaited = self.running.as_ref().is_some_and(is_awaited);
         self.require(is_awaited, "a tool starts for a turn that is cancelled or over");
         if name == "voucher" {

@@ -9,7 +9,8 @@ use super::{disk::Disk, network::Network, tools, world::World};
 use crate::support::*;
 
 /// Each process picks one, so a conversation changes API at a restart.
-pub const APIS: &[(&str, Api)] = &[("on generateContent", Api::GenerateContent)];
+pub const APIS: &[(&str, Api)] =
+    &[("on generateContent", Api::GenerateContent), ("on Interactions", Api::Interactions)];
 
 /// Far more than anything takes that ends at all.
 const MAX_STEPS: usize = 50_000;
@@ -75,7 +76,10 @@ impl Process {
         panic!("the conversation never comes to rest");
     }
 
-    pub fn finish<T: Send + 'static>(&mut self, work: impl Future<Output = T> + Send + 'static) -> T {
+    pub fn finish<T: Send + 'static>(
+        &mut self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> T {
         let (receiver, mut value) = (spawn(&self.world, work), None);
         self.run_until(|_| {
             value = receiver.try_recv().ok();
@@ -114,7 +118,9 @@ fn has_ended(world: &World, text: &str, turn: &mut Turn) -> bool {
     while let Some(step) = turn.next().now_or_never() {
         let step = step.expect("a turn's steps stop before its end").unwrap();
         match step.kind {
-            StepKind::TurnStart { .. } => drop(world.oracle().messages.insert(step.turn, text.into())),
+            StepKind::TurnStart { .. } => {
+                drop(world.oracle().messages.insert(step.turn, text.into()))
+            }
             StepKind::TurnEnd(end) => {
                 assert_eq!(turn.next().now_or_never(), Some(None), "a turn goes on after its end");
                 assert_eq!(turn.result().now_or_never(), Some(end), "a turn has two ends");

@@ -68,3 +68,22 @@ fn a_cancel_waits_two_seconds_for_a_clear_that_hangs() {
         tokio::time::sleep(secs(45)).await;
     });
 }
+
+#[test]
+fn the_note_of_a_rewind_that_overflows_the_context_is_summarised_or_left_out() {
+    for is_summarised in [true, false] {
+        let compaction = if is_summarised { Compaction::new() } else { Compaction::off() };
+        run_with(config().tool(echo()).compaction(compaction), async move |chat| {
+            let call = Reply::call("echo", json!({"value": "x".repeat(5_000)}));
+            chat.say("Go", [call, Reply::text("Done")]).await;
+            chat.rewind(1).await.unwrap();
+            chat.mock.configure(|world| world.context_limit = Some(2_000));
+
+            chat.mock.respond_with(|_| Reply::text("Short"));
+            chat.say("Hi", []).await.assert_done("Short");
+            let summary = "user: [Summary of the conversation so far]\nShort";
+            let context = if is_summarised { vec![summary, "user: Hi"] } else { vec!["user: Hi"] };
+            assert_eq!(chat.context(), context);
+        });
+    }
+}

@@ -4,7 +4,12 @@ use std::collections::BTreeSet;
 
 use turnkeep::host::Runtime;
 
-use super::{model, process::Process, user::User, world::World};
+use super::{
+    model,
+    process::Process,
+    user::{FILE, User},
+    world::World,
+};
 use crate::support::*;
 
 const MOVES: usize = 10;
@@ -22,7 +27,8 @@ pub fn play(world: &World) {
             4 => process = restart(world, &mock, process, Exit::CrashAndCut),
             5 => process = restart(world, &mock, process, Exit::Shutdown),
             6 => {
-                world.note("signatures expire", "");
+                world.note("signatures and files expire", "");
+                mock.configure(|settings| settings.expired_files = vec![FILE.into()]);
                 mock.reject_signatures();
             }
             _ => user.act(&mut process),
@@ -73,7 +79,11 @@ fn restart(world: &World, mock: &Mock, mut process: Process, exit: Exit) -> Proc
     let process = open(world, mock);
     if is_all_stored && agent.is_idle() {
         let shown = |a: &Agent| (a.transcript(), a.state().snapshot(), a.unsettled(), a.usage());
-        assert_eq!(shown(&process.agent), shown(&agent), "a reload differs from the live conversation");
+        assert_eq!(
+            shown(&process.agent),
+            shown(&agent),
+            "a reload differs from the live conversation"
+        );
     }
     check(world, &process.agent, false);
     process
@@ -102,7 +112,8 @@ fn open(world: &World, mock: &Mock) -> Process {
 /// Every turn in the transcript of the idle `agent` has one end, and every promise is kept.
 fn check(world: &World, agent: &Agent, has_answered: bool) {
     let transcript = agent.transcript();
-    let prompts = transcript.iter().filter(|entry| matches!(entry.role, Role::User | Role::Trigger));
+    let prompts =
+        transcript.iter().filter(|entry| matches!(entry.role, Role::User | Role::Trigger));
     let begun = Vec::from_iter(BTreeSet::from_iter(prompts.map(|entry| entry.turn)));
     let ended = Vec::from_iter(transcript.iter().filter(|e| e.status.is_some()).map(|e| e.turn));
     assert_eq!(begun, ended, "the turns that began are not those that ended");

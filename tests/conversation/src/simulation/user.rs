@@ -5,6 +5,22 @@ use turnkeep::host::Runtime;
 use super::{process::Process, promises::Promise, world::World};
 use crate::support::*;
 
+pub const FILE: &str = "https://example.com/files/menu";
+
+/// Events that pass too quickly for chance alone to act on them often.
+pub const MOMENTS: &[&str] = &[
+    "call",
+    "permission",
+    "tool starts",
+    "tool is slow",
+    "result ok",
+    "result unknown",
+    "hook",
+    "retry",
+    "compaction",
+    "write hangs",
+];
+
 pub struct User {
     pub world: World,
     /// Numbers the messages and triggers, so that no two are alike.
@@ -12,12 +28,21 @@ pub struct User {
 }
 
 impl User {
-    /// Lets the conversation run for a few polls, for many, or until it is idle.
+    /// Lets the conversation run until it is idle, or for some polls, or until one of the
+    /// [`MOMENTS`] and perhaps a little longer.
     pub fn wait(&self, process: &mut Process) {
-        match self.world.dice.pick(&[0, 3, 20, 60, 60, 150]) {
-            0 => process.run_until(|process| process.agent.is_idle()),
-            most => (0..self.world.dice.below(most)).for_each(|_| _ = process.step()),
-        }
+        let dice = &self.world.dice;
+        let most_polls = match dice.below(6) {
+            0 => return process.run_until(|process| process.agent.is_idle()),
+            1..=3 => dice.pick(&[3, 20, 60]),
+            _ => {
+                let moments = [(); 3].map(|()| dice.pick(MOMENTS));
+                let has_come = || moments.contains(&&*self.world.trace().latest);
+                process.run_until(|process| process.agent.is_idle() || has_come());
+                dice.pick(&[1, 4])
+            }
+        };
+        (0..dice.below(most_polls)).for_each(|_| _ = process.step());
     }
 
     pub fn act(&mut self, process: &mut Process) {
@@ -47,7 +72,8 @@ impl User {
         if kind == "interrupt" {
             self.world.oracle().cancel();
         }
-        let sent = process.agent.chat_with(&*text, if_busy);
+        let content = Content::from_iter(self.attachment()).with(&*text);
+        let sent = process.agent.chat_with(content, if_busy);
         let refusal = sent.as_ref().err().map(Error::kind);
         assert_eq!(refusal, (kind == "send while busy").then_some(ErrorKind::Busy));
         let turn = sent.ok()?;
@@ -57,6 +83,18 @@ impl User {
         Some(handle)
     }
 
+    /// Now and then a file that may expire, or one that the API never takes.
+    fn attachment(&self) -> Option<Media> {
+        let (kind, media) = match self.world.dice.below(20) {
+            _ if self.world.is_calm() => return None,
+            0 => ("attach a file", Media::file("application/pdf", FILE)),
+            1 => ("attach a bad file", Media::inline("application/zip", [7])),
+            _ => return None,
+        };
+        self.world.note(kind, "");
+        Some(media)
+    }
+
     fn cancel(&self, process: &Process) {
         if let [_, .., (text, queued)] = &process.sent[..]
             && self.world.dice.one_in(2)
@@ -64,8 +102,10 @@ impl User {
             self.world.note("withdraw", text);
             return queued.cancel();
         }
-        let kind = format!("cancel after {}", self.world.trace().latest);
-        self.world.note(&kind, "");
+        let latest = self.world.trace().latest.clone();
+        let is_rare = MOMENTS.contains(&&*latest);
+        self.world
+            .note(&if is_rare { format!("cancel after {latest}") } else { "cancel".into() }, "");
         self.world.oracle().cancel();
         process.agent.cancel_turn();
     }
@@ -104,7 +144,8 @@ impl User {
             if transcript.is_empty() || !agent.is_idle() {
                 return;
             }
-            let (first, last) = (world.dice.pick(&transcript).turn, transcript.last().unwrap().turn);
+            let (first, last) =
+                (world.dice.pick(&transcript).turn, transcript.last().unwrap().turn);
             world.note("rewind", format_args!("to before turn {first}"));
             world.oracle().promises.rewind(first, &transcript);
             world.oracle().edition += 1;
