@@ -14,10 +14,16 @@ mod coding_agents;
 mod commands;
 #[cfg(unix)]
 mod completions;
+#[cfg(unix)]
+#[path = "../../../tests/conversation/src/dice.rs"]
+#[allow(dead_code, reason = "the tests of the library use the rest")]
+mod dice;
 mod environment;
 mod examples;
 #[cfg(unix)]
 mod gemini_cli;
+#[cfg(unix)]
+mod kills;
 mod library;
 mod live;
 #[cfg(unix)]
