@@ -1,7 +1,6 @@
 //! A history that an earlier release saved keeps opening. The files in `fixtures` were written by
-//! turnkeep talking to the mock. They stand for users' data, so they are never made again.
-
-use std::collections::BTreeSet;
+//! turnkeep talking to the mock or a scripted agent. They stand for users' data, so they are never
+//! made again.
 
 use turnkeep::flow::{Flow, Stage, decided};
 
@@ -11,6 +10,12 @@ const HISTORY: &str = include_str!("../fixtures/history-v1.jsonl");
 const EXPECTED: &str = include_str!("../fixtures/history-v1.expected.json");
 const DECIDED: &str = include_str!("../fixtures/history-v1-decisions.jsonl");
 const DECIDED_EXPECTED: &str = include_str!("../fixtures/history-v1-decisions.expected.json");
+/// From an ACP agent, and cut off in its second turn.
+const AGENT: &str = include_str!("../fixtures/history-v1-agent.jsonl");
+const AGENT_EXPECTED: &str = include_str!("../fixtures/history-v1-agent.expected.json");
+/// Begun on generateContent, and continued on Interactions.
+const SWITCHED: &str = include_str!("../fixtures/history-v1-interactions.jsonl");
+const SWITCHED_EXPECTED: &str = include_str!("../fixtures/history-v1-interactions.expected.json");
 
 /// The settings that [`DECIDED`] was saved with.
 fn booking_desk() -> Config {
@@ -29,10 +34,19 @@ fn booking_desk() -> Config {
         .flow(flow)
 }
 
-fn kinds(history: &str) -> String {
-    let kinds: BTreeSet<_> =
-        history.lines().skip(1).map(|line| line.split('"').nth(1).unwrap()).collect();
-    Vec::from_iter(kinds).join(" ")
+/// The variants of enum `name` of the saved format, as they are written. They are read from the
+/// source, so that a new one cannot be forgotten here.
+fn variants(name: &str) -> Vec<String> {
+    let source = include_str!("../../../core/src/history/entry.rs");
+    let (_, rest) = source.split_once(&format!("enum {name} {{")).unwrap();
+    let lines = rest.lines().take_while(|line| *line != "}");
+    let variants =
+        lines.filter_map(|line| line.strip_prefix("    ")?.split([' ', '(', ',']).next());
+    let snake_case = |variant: &str| {
+        let word_start = |c: char| c.is_uppercase().then_some('_').into_iter().chain([c]);
+        String::from_iter(variant.chars().flat_map(word_start).skip(1)).to_lowercase()
+    };
+    variants.filter(|variant| variant.starts_with(char::is_uppercase)).map(snake_case).collect()
 }
 
 /// Drops the fields that `old` lacks: later releases may add fields, but not change any.
@@ -65,30 +79,40 @@ async fn assert_opens_as(chat: &Chat, expected: &str) {
     without_additions(&mut opened, &expected);
     // These are the user's data and the API's, so nothing may be added to them.
     opened["state"] = chat.state().snapshot().into();
-    opened["contents"] = chat.next_contents().await.into();
+    let contents = chat.next_contents().await;
+    opened["contents"] = match chat.last_request().json["input"].as_array() {
+        Some(steps) => steps[..steps.len() - 1].into(),
+        None => contents.into(),
+    };
     assert_eq!(opened, expected);
 }
 
 #[test]
 fn the_version_1_histories_hold_every_kind_of_entry() {
-    assert_eq!(
-        kinds(HISTORY),
-        "carry compaction draft repair reply rewind settled state tool_result tool_start trigger \
-         triggers_dropped triggers_taken turn_end turn_start user"
-    );
-    assert_eq!(
-        kinds(DECIDED),
-        "briefing carry decisions reply stage state tool_result tool_start turn_end turn_start user"
-    );
-    assert!(DECIDED.contains(r#""seen":"#));
+    let all = [HISTORY, DECIDED, AGENT, SWITCHED].concat();
+    for (name, place) in [("Entry", "\n"), ("Piece", r#""piece":"#), ("Change", r#""change":"#)] {
+        let variants = variants(name);
+        assert!(variants.len() > 1, "the variants of {name} were not found");
+        for kind in variants {
+            let is_held =
+                ["{", ""].iter().any(|open| all.contains(&format!("{place}{open}\"{kind}\"")));
+            assert!(is_held, "no fixture holds a `{kind}`; add a new file that does");
+        }
+    }
+    for detail in [r#""seen":"#, r#""api":"generateContent""#, r#""api":"interactions""#] {
+        assert!(all.contains(detail), "no fixture holds {detail}");
+    }
 }
 
 #[test]
 fn a_version_1_history_opens_with_the_same_transcript_and_next_request() {
-    for (config, history, expected) in
-        [(config(), HISTORY, EXPECTED), (booking_desk(), DECIDED, DECIDED_EXPECTED)]
-    {
-        run_with(config.api(Api::GenerateContent), async |chat| {
+    for (config, history, expected) in [
+        (generate_content(), HISTORY, EXPECTED),
+        (booking_desk().api(Api::GenerateContent), DECIDED, DECIDED_EXPECTED),
+        (generate_content(), AGENT, AGENT_EXPECTED),
+        (config().api(Api::Interactions), SWITCHED, SWITCHED_EXPECTED),
+    ] {
+        run_with(config, async |chat| {
             restore(chat, history);
             assert_opens_as(chat, expected).await;
         });

@@ -139,3 +139,13 @@ async fn a_conversation_goes_on_with_the_gemini_api() {
     let steps = Pair::new(config).await.answer(async |_| {}, "Who?").await;
     assert!(steps[0].contains("starts afresh"), "{steps:?}");
 }
+
+#[tokio::test]
+async fn a_version_1_history_finds_its_session_again() {
+    let history = include_str!("../../../conversation/fixtures/history-v1-agent.jsonl");
+    let pair = Pair::open(Config::new().history(history), async |agent| {
+        agent.initialize(json!({"loadSession": true})).await;
+        assert_eq!(agent.serve("session/load", json!({})).await["sessionId"], "a");
+    });
+    pair.await.unwrap().assert_next_turn_works().await;
+}
