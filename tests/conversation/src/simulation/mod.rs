@@ -68,7 +68,9 @@ fn whatever_happens_each_turn_ends_once_and_nothing_is_lost_or_done_twice() {
     };
     let threads = thread::available_parallelism().map_or(1, usize::from);
     thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
-    failure.into_inner().unwrap().inspect(|story| panic!("\n{story}"));
+    if let Some(story) = failure.into_inner().unwrap() {
+        panic!("\n{story}");
+    }
 
     let runs_with = runs_with.into_inner().unwrap();
     println!("of the seeds {seeds:?}, so many met each kind of event: {runs_with:#?}");

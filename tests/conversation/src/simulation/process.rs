@@ -99,7 +99,9 @@ impl Process {
             world.oracle().step(step);
         }
         let oracle = world.oracle();
-        oracle.fault.iter().for_each(|fault| panic!("{fault}"));
+        if let Some(fault) = &oracle.fault {
+            panic!("{fault}");
+        }
         assert_eq!(self.agent.is_idle(), oracle.is_idle(), "`is_idle` and the steps disagree");
     }
 }
