@@ -9,7 +9,8 @@ use super::{disk::Disk, network::Network, tools, world::World};
 use crate::support::*;
 
 /// Each process picks one, so a conversation changes API at a restart.
-pub const APIS: &[(&str, Api)] = &[("on generateContent", Api::GenerateContent)];
+pub const APIS: &[(&str, Api)] =
+    &[("on generateContent", Api::GenerateContent), ("on Interactions", Api::Interactions)];
 
 /// Far more than anything takes that ends at all.
 const MAX_STEPS: usize = 50_000;
@@ -98,7 +99,9 @@ impl Process {
             world.oracle().step(step);
         }
         let oracle = world.oracle();
-        oracle.fault.iter().for_each(|fault| panic!("{fault}"));
+        if let Some(fault) = &oracle.fault {
+            panic!("{fault}");
+        }
         assert_eq!(self.agent.is_idle(), oracle.is_idle(), "`is_idle` and the steps disagree");
     }
 }

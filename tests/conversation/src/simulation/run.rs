@@ -4,7 +4,12 @@ use std::collections::BTreeSet;
 
 use turnkeep::host::Runtime;
 
-use super::{model, process::Process, user::User, world::World};
+use super::{
+    model,
+    process::Process,
+    user::{FILE, User},
+    world::World,
+};
 use crate::support::*;
 
 const MOVES: usize = 10;
@@ -22,7 +27,8 @@ pub fn play(world: &World) {
             4 => process = restart(world, &mock, process, Exit::CrashAndCut),
             5 => process = restart(world, &mock, process, Exit::Shutdown),
             6 => {
-                world.note("signatures expire", "");
+                world.note("signatures and files expire", "");
+                mock.configure(|settings| settings.expired_files = vec![FILE.into()]);
                 mock.reject_signatures();
             }
             _ => user.act(&mut process),
