@@ -278,7 +278,7 @@ impl<'a> PeerTurn<'a> {
 
     fn say(&self, piece: Piece, step: StepKind) {
         lock(&self.reply).push(piece.into());
-        self.turn.session.stream(step);
+        self.turn.session.stream(vec![step]);
     }
 
     fn log_reply(&self) {

@@ -3,7 +3,7 @@
 use super::{
     config::Generation,
     driver::Gemini,
-    endpoint::Listener,
+    exchange::Listener,
     fault::{Cause, Fault},
     request::Request,
     response::Decoder,

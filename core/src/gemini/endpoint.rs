@@ -1,27 +1,20 @@
-//! Where requests go, and how one is made: credentials, stalls, and events out of the body.
+//! Where requests go, and with what credentials.
 
-use std::{fmt, pin::pin, time::Duration};
+use std::{fmt, time::Duration};
 
-use futures_util::{
-    StreamExt,
-    future::{Either, select},
+use super::{
+    exchange::{Exchange, Listener},
+    fault::Fault,
 };
-
-use super::{fault::Fault, sse::Framer};
 use crate::{
     ErrorKind, Result,
     content::MAX_REQUEST_BYTES,
-    host::{Host, HttpRequest, HttpResponse, Task},
+    host::{Host, HttpRequest},
     sync::Callback,
 };
 
 const GOOGLE: &str = "https://generativelanguage.googleapis.com";
 pub(super) const WHERE_TO_GET_A_KEY: &str = "get a key at https://aistudio.google.com/apikey";
-
-/// One slow timer serves both stalls and checkpoints, so that an event costs no timer of its own.
-const TICK: Duration = Duration::from_millis(500);
-const MAX_ERROR_BYTES: usize = 1 << 20;
-const MAX_RESPONSE_BYTES: usize = 512 << 20;
 
 /// What proves who is asking.
 #[derive(Clone)]
@@ -57,15 +50,6 @@ impl fmt::Debug for Credential {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Credential(..)")
     }
-}
-
-/// Reads a response as it arrives.
-pub(super) trait Listener: Send {
-    /// Takes the JSON of one event.
-    fn event(&mut self, json: &[u8]) -> Result<(), Fault>;
-
-    /// Called twice a second while the request lasts.
-    fn tick(&mut self) {}
 }
 
 #[derive(Clone)]
@@ -160,102 +144,38 @@ impl Endpoint {
             })?),
             None => self.key.clone(),
         };
-
-        let mut headers = vec![("content-type".into(), "application/json".into())];
-        headers.extend(credential.as_ref().map(Credential::header).transpose()?);
-        headers.retain(|(name, _)| self.headers.iter().all(|(own, _)| own != name));
-        headers.extend_from_slice(&self.headers);
-        let request =
-            HttpRequest { url: format!("{}/v1beta/{path}", self.base_url), headers, body };
-
+        let request = self.request(path, body, credential.as_ref())?;
         let result = match exchange.wait(host.http.post(request)).await? {
-            Ok(response) if (200..300).contains(&response.status) => {
-                exchange.read_events(response).await
-            }
-            Ok(response) => Err(exchange.read_error(response).await),
+            Ok(response) => exchange.read(response).await,
             Err(error) => Err(Fault::network(format!(
                 "could not reach {}: {error}; check the network and the base URL",
                 // A proxy's path may hold a token.
                 self.base_url.split('/').nth(2).unwrap_or_default()
             ))),
         };
-        // Servers and proxies quote what they were sent.
-        let secrets =
+        result.map_err(|fault| self.without_secrets(fault, credential.as_ref()))
+    }
+
+    #[inline(never)]
+    fn request(
+        &self,
+        path: &str,
+        body: Vec<u8>,
+        credential: Option<&Credential>,
+    ) -> Result<HttpRequest> {
+        let mut headers = vec![("content-type".into(), "application/json".into())];
+        headers.extend(credential.map(Credential::header).transpose()?);
+        headers.retain(|(name, _)| self.headers.iter().all(|(own, _)| own != name));
+        headers.extend_from_slice(&self.headers);
+        Ok(HttpRequest { url: format!("{}/v1beta/{path}", self.base_url), headers, body })
+    }
+
+    /// Servers and proxies quote what they were sent.
+    #[inline(never)]
+    fn without_secrets(&self, fault: Fault, credential: Option<&Credential>) -> Fault {
+        let values =
             self.headers.iter().map(|(_, value)| value.strip_prefix("Bearer ").unwrap_or(value));
-        result.map_err(|fault| {
-            secrets.chain(credential.as_ref().map(Credential::secret)).fold(fault, Fault::without)
-        })
-    }
-}
-
-/// One request under the watch of the ticker.
-struct Exchange<'a> {
-    host: &'a Host,
-    listener: &'a mut dyn Listener,
-    stall_timeout: Duration,
-    interval: Duration,
-    tick: Task,
-}
-
-impl<'a> Exchange<'a> {
-    fn new(host: &'a Host, stall_timeout: Duration, listener: &'a mut dyn Listener) -> Self {
-        let interval = TICK.min(stall_timeout);
-        Self { host, listener, stall_timeout, interval, tick: host.runtime.sleep(interval) }
-    }
-
-    /// Waits for `next`, unless that takes as long as a stall.
-    async fn wait<T>(&mut self, next: impl Future<Output = T>) -> Result<T, Fault> {
-        let mut next = pin!(next);
-        // The first tick was already under way, so it does not count.
-        let mut silence = Duration::ZERO;
-        loop {
-            match select(&mut self.tick, &mut next).await {
-                Either::Right((value, _)) => return Ok(value),
-                Either::Left(_) if silence >= self.stall_timeout => {
-                    return Err(Fault::stall(self.stall_timeout));
-                }
-                Either::Left(_) => silence += self.interval,
-            }
-            self.tick = self.host.runtime.sleep(self.interval);
-            self.listener.tick();
-        }
-    }
-
-    async fn read_events(&mut self, mut response: HttpResponse) -> Result<(), Fault> {
-        let (mut framer, mut received) = (Framer::default(), 0);
-        let broken = loop {
-            let chunk = match self.wait(response.body.next()).await {
-                Ok(Some(Ok(chunk))) => chunk,
-                Ok(None) => return framer.finish(self.listener),
-                Ok(Some(Err(error))) => {
-                    break Fault::network(format!("the connection broke: {error}; try again"));
-                }
-                Err(stall) => break stall,
-            };
-            received += chunk.len();
-            if received > MAX_RESPONSE_BYTES {
-                return Err(ErrorKind::Limit
-                    .because("the reply is over 512 MiB, and was cut off")
-                    .into());
-            }
-            framer.feed(&chunk, self.listener)?;
-        };
-        // The server may have said why just before it went.
-        Err(framer
-            .finish(self.listener)
-            .err()
-            .filter(|fault| fault.is_from_server)
-            .unwrap_or(broken))
-    }
-
-    async fn read_error(&mut self, mut response: HttpResponse) -> Fault {
-        let mut body = Vec::new();
-        while body.len() < MAX_ERROR_BYTES
-            && let Ok(Some(Ok(chunk))) = self.wait(response.body.next()).await
-        {
-            body.extend(chunk);
-        }
-        Fault::from_response(response.status, &body)
+        values.chain(credential.map(Credential::secret)).fold(fault, Fault::without)
     }
 }
 

@@ -1,24 +1,29 @@
 //! One request's share of a reply, streamed to the subscribers as it comes.
 
-use std::sync::Arc;
+use std::{mem, sync::Arc};
 
 use super::{
-    endpoint::{Endpoint, Listener},
+    endpoint::Endpoint,
+    exchange::Listener,
     fault::Fault,
     request::Request,
     response::{Decoder, Response},
 };
 use crate::{
-    CancelSignal, ErrorKind,
+    CancelSignal, ErrorKind, StepKind,
     error::{bug, cancelled},
     session::{Session, turn::ActiveTurn},
     sync::catch_panic,
 };
 
+const MAX_HELD_STEPS: usize = 256;
+
 struct Hop {
     session: Arc<Session>,
     cancel: CancelSignal,
     decoder: Decoder,
+    /// The steps of the chunk that is being read. They go out together, to wake a reader once.
+    steps: Vec<StepKind>,
 }
 
 /// Makes the request, and gives what came of it, also after a fault or a cancel.
@@ -34,12 +39,14 @@ pub(super) async fn run(
     let (session, cancel, endpoint) = (turn.session.clone(), turn.cancel.clone(), endpoint.clone());
     let (path, decoder) = (request.path(), Decoder::new(request.generation.api));
     let task = turn.session.setup.host.detach(async move {
-        let mut hop = Hop { session: session.clone(), cancel: cancel.clone(), decoder };
+        let mut hop =
+            Hop { session: session.clone(), cancel: cancel.clone(), decoder, steps: Vec::new() };
         let post = endpoint.post(&session.setup.host, &path, body, &mut hop);
         let sent = match catch_panic(cancel.guard(post)).await {
             Ok(sent) => sent.unwrap_or_else(|| Err(cancelled().into())),
             Err(panic) => Err(bug(&panic).into()),
         };
+        hop.pause();
         (hop.decoder.response, sent)
     });
     task.await.unwrap_or_else(|_| {
@@ -54,7 +61,16 @@ impl Listener for Hop {
         if self.cancel.is_cancelled() {
             return Err(cancelled().into());
         }
-        self.decoder.read(json, &mut |step| self.session.stream(step))
+        if self.steps.len() >= MAX_HELD_STEPS {
+            self.pause();
+        }
+        self.decoder.read(json, &mut |step| self.steps.push(step))
+    }
+
+    fn pause(&mut self) {
+        if !self.steps.is_empty() {
+            self.session.stream(mem::take(&mut self.steps));
+        }
     }
 
     fn tick(&mut self) {

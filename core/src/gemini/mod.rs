@@ -5,6 +5,7 @@ pub(crate) mod compaction;
 pub(crate) mod config;
 mod driver;
 pub(crate) mod endpoint;
+mod exchange;
 mod fault;
 mod generate_content;
 mod hop;

@@ -58,6 +58,7 @@ impl<'a> Request<'a> {
     }
 
     /// The body for `context`. `trial` holds edits that are not in the history yet.
+    #[inline(never)]
     pub fn body(&self, context: &[&Item], trial: &[Edit]) -> Vec<u8> {
         let codec = self.codec();
         let mut body = self.opening();

@@ -5,7 +5,7 @@
 
 use std::mem;
 
-use super::{endpoint::Listener, fault::Fault};
+use super::{exchange::Listener, fault::Fault};
 use crate::{ErrorKind, json};
 
 const MAX_EVENT_BYTES: usize = 128 << 20;

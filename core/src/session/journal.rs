@@ -9,7 +9,7 @@ use std::{
 use event_listener::Event;
 
 use crate::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Result, StepKind,
     error::closed,
     history::{History, entry::Entry, format},
     host::{Host, in_words},
@@ -179,10 +179,15 @@ impl Journal {
     }
 
     /// Adds to the reply that is streaming. It is logged by the next [`Self::checkpoint`].
-    pub fn draft(&self, text: &str, thought: &str) {
+    pub fn draft(&self, steps: &[StepKind]) {
         let draft = &mut lock(&self.inner).history.draft;
-        draft.unlogged.push_str(text);
-        draft.thought.push_str(thought);
+        for step in steps {
+            match step {
+                StepKind::Text { text } => draft.unlogged.push_str(text),
+                StepKind::Thought { text } => draft.thought.push_str(text),
+                _ => {}
+            }
+        }
     }
 
     /// Forgets what an attempt that is made again has streamed: thoughts and blank text.

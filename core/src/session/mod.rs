@@ -138,19 +138,21 @@ impl Session {
     }
 
     pub(crate) fn emit(&self, kind: StepKind) {
-        lock(&self.waiting).follow(&kind, &self.setup.host);
-        lock(&self.subscribers).emit(kind);
-        self.journal.news.notify(usize::MAX);
+        self.emit_all(vec![kind]);
     }
 
-    /// Passes on a piece of the reply that is streaming.
-    pub(crate) fn stream(&self, kind: StepKind) {
-        match &kind {
-            StepKind::Text { text } => self.journal.draft(text, ""),
-            StepKind::Thought { text } => self.journal.draft("", text),
-            _ => {}
-        }
-        self.emit(kind);
+    /// Passes on pieces of the reply that is streaming.
+    pub(crate) fn stream(&self, kinds: Vec<StepKind>) {
+        self.journal.draft(&kinds);
+        self.emit_all(kinds);
+    }
+
+    fn emit_all(&self, kinds: Vec<StepKind>) {
+        let mut waiting = lock(&self.waiting);
+        kinds.iter().for_each(|kind| waiting.follow(kind, &self.setup.host));
+        drop(waiting);
+        lock(&self.subscribers).emit(kinds);
+        self.journal.news.notify(usize::MAX);
     }
 
     /// No step tells of a person's answer, and the call's result may be long in coming.

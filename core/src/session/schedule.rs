@@ -77,7 +77,7 @@ impl Message {
     /// Ends a message that never got its turn.
     fn withdraw(self) {
         let end = TurnEnd::stopped(cancelled());
-        self.steps.send(&Step { turn: 0, index: 0, kind: StepKind::TurnEnd(end.clone()) });
+        self.steps.send(&[Step { turn: 0, index: 0, kind: StepKind::TurnEnd(end.clone()) }]);
         self.ticket.close(end);
     }
 }

@@ -61,6 +61,29 @@ struct Buffer {
     reader: Option<Waker>,
 }
 
+impl Buffer {
+    /// Says whether there was room.
+    fn push(&mut self, step: &Step) -> bool {
+        if self.items.len() >= MAX_STEPS || self.bytes > MAX_BYTES {
+            self.items.push_back(Err(ErrorKind::Limit.because(
+                "this reader fell too far behind; subscribe again and redraw from the transcript",
+            )));
+            return false;
+        }
+        self.bytes += weight(&step.kind);
+        let is_slow = self.items.len() >= MERGE_FROM;
+        let last = self.items.back_mut().filter(|_| is_slow).and_then(|last| last.as_mut().ok());
+        match (last.map(|last| &mut last.kind), &step.kind) {
+            (Some(StepKind::Text { text }), StepKind::Text { text: more })
+            | (Some(StepKind::Thought { text }), StepKind::Thought { text: more }) => {
+                text.push_str(more)
+            }
+            _ => self.items.push_back(Ok(step.clone())),
+        }
+        true
+    }
+}
+
 /// The writing end of a [`StepStream`]. Dropping it ends the stream.
 pub(crate) struct StepSender {
     buffer: Arc<Mutex<Buffer>>,
@@ -74,29 +97,16 @@ impl StepSender {
     }
 
     /// Says whether the reader wants more.
-    pub fn send(&self, step: &Step) -> bool {
+    pub fn send(&self, steps: &[Step]) -> bool {
         if Arc::strong_count(&self.buffer) == 1 {
             return false;
         }
         let mut buffer = lock(&self.buffer);
-        if buffer.items.len() >= MAX_STEPS || buffer.bytes > MAX_BYTES {
-            buffer.items.push_back(Err(ErrorKind::Limit.because(
-                "this reader fell too far behind; subscribe again and redraw from the transcript",
-            )));
-            return false;
-        }
-        buffer.bytes += weight(&step.kind);
-        let is_slow = buffer.items.len() >= MERGE_FROM;
-        let last = buffer.items.back_mut().filter(|_| is_slow).and_then(|last| last.as_mut().ok());
-        match (last.map(|last| &mut last.kind), &step.kind) {
-            (Some(StepKind::Text { text }), StepKind::Text { text: more })
-            | (Some(StepKind::Thought { text }), StepKind::Thought { text: more }) => {
-                text.push_str(more)
-            }
-            _ => buffer.items.push_back(Ok(step.clone())),
-        }
+        let is_last =
+            |step: &Step| self.ends_with_turn && matches!(step.kind, StepKind::TurnEnd(_));
+        let wants_more = steps.iter().all(|step| buffer.push(step) && !is_last(step));
         buffer.reader.take().into_iter().for_each(Waker::wake);
-        !(self.ends_with_turn && matches!(step.kind, StepKind::TurnEnd(_)))
+        wants_more
     }
 }
 
@@ -135,10 +145,14 @@ impl Subscribers {
         }
     }
 
-    pub fn emit(&mut self, kind: StepKind) {
-        let step = Step { turn: self.turn, index: self.next_index, kind };
-        self.next_index = self.next_index.saturating_add(1);
-        self.senders.retain(|sender| sender.send(&step));
+    /// Each reader is woken once for all of `kinds`.
+    pub fn emit(&mut self, kinds: Vec<StepKind>) {
+        let mut steps = Vec::with_capacity(kinds.len());
+        for kind in kinds {
+            steps.push(Step { turn: self.turn, index: self.next_index, kind });
+            self.next_index = self.next_index.saturating_add(1);
+        }
+        self.senders.retain(|sender| sender.send(&steps));
     }
 
     pub fn close(&mut self) {

@@ -18,6 +18,7 @@ pub(super) struct Grounding {
 }
 
 impl Grounding {
+    #[inline(never)]
     pub fn read(&mut self, candidate: &Value, sources: &mut Sources) {
         if let Some(grounding) = candidate.get("groundingMetadata") {
             self.read_search(grounding, sources);

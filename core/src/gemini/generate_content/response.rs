@@ -13,7 +13,7 @@ use crate::{
         fault::Fault,
         response::Response,
     },
-    history::entry::{Piece, ReplyPart},
+    history::entry::Piece,
     json::{self, Tree},
 };
 
@@ -47,8 +47,12 @@ impl Reader for Candidates {
         }
 
         for part in candidate.get("content").get("parts").as_array().unwrap_or_default() {
-            if let Some(part) = self.read_part(part)? {
-                response.push(part, emit);
+            // Nearly every part is bare text, which needs no copy of the object.
+            match part.get("text").as_str() {
+                Some(text) if part.as_object().is_some_and(|fields| fields.len() == 1) => {
+                    response.push(Piece::Text(text.to_owned()).into(), emit);
+                }
+                _ => self.read_part(part, response, emit)?,
             }
         }
         response.is_malformed = self.has_nameless_call || self.partial_call.is_open();
@@ -65,22 +69,22 @@ impl Reader for Candidates {
 }
 
 impl Candidates {
-    /// Gives nothing for a piece of a call that goes on.
-    fn read_part(&mut self, part: &Tree) -> Result<Option<ReplyPart>, Fault> {
-        // Nearly every part is bare text, which needs no copy of the object.
-        if let Some(text) = part.get("text").as_str()
-            && part.as_object().is_some_and(|fields| fields.len() == 1)
-        {
-            return Ok(Some(Piece::Text(text.to_owned()).into()));
-        }
+    #[inline(never)]
+    fn read_part(
+        &mut self,
+        part: &Tree,
+        response: &mut Response,
+        emit: Emit<'_>,
+    ) -> Result<(), Fault> {
         let Value::Object(part) = json::owned(part) else {
             return Err(Fault::unreadable("a part is not an object"));
         };
-        let part = self.partial_call.assemble(part)?.map(part::decode);
-        self.has_nameless_call |= part
-            .as_ref()
-            .is_some_and(|part| part.piece.is_none() && part.provider.contains_key(part::CALL));
-        Ok(part)
+        if let Some(part) = self.partial_call.assemble(part)?.map(part::decode) {
+            self.has_nameless_call |=
+                part.piece.is_none() && part.provider.contains_key(part::CALL);
+            response.push(part, emit);
+        }
+        Ok(())
     }
 }
 

@@ -10,7 +10,8 @@ use crate::{
     decisions::{DEFAULT_MODEL, question::NONE},
     gather::gather,
     gemini::{
-        endpoint::{Endpoint, Listener, model_name},
+        endpoint::{Endpoint, model_name},
+        exchange::Listener,
         fault::Fault,
     },
     host::Host,
