@@ -1,7 +1,14 @@
-import { AxeBuilder } from '@axe-core/playwright';
-import type { Page } from '@playwright/test';
 import { call, expect, test } from './fixtures.js';
-import { box, button, enterKey, expectAnswer, log, pick, say } from './visitor.js';
+import {
+  box,
+  button,
+  enterKey,
+  expectAccessible,
+  expectAnswer,
+  log,
+  pick,
+  say,
+} from './visitor.js';
 
 const PNG =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
@@ -33,13 +40,6 @@ function grounded(renderedContent: string): object {
   };
   const cited = { event: { candidates: [{ groundingMetadata }] } };
   return { stream: [{ thought: 'A known height.' }, { text: ANSWER }, cited, 'stop'] };
-}
-
-async function expectAccessible(page: Page) {
-  // The suggestions are Google's markup, in a frame where axe cannot run.
-  const axe = new AxeBuilder({ page }).setLegacyMode().options({ iframes: false });
-  const { violations } = await axe.analyze();
-  expect(violations.map(({ id, nodes }) => [id, nodes.map((node) => node.html)])).toEqual([]);
 }
 
 test.beforeEach(async ({ page, pageUrl, mock }) => {

@@ -1,15 +1,18 @@
 import type { Page } from '@playwright/test';
 import { openChat } from 'turnkeep';
 import { call, expect, test } from './fixtures.js';
-import { button, enterKey, expectAnswer, log, messages, pick, saved, say } from './visitor.js';
-
-const list = (page: Page) => page.getByRole('navigation').getByRole('link');
-
-async function onSaved(page: Page, title: string, action: string) {
-  const row = page.getByRole('navigation').getByRole('listitem').filter({ hasText: title });
-  await row.hover();
-  await row.getByRole('button', { name: action }).click();
-}
+import {
+  button,
+  enterKey,
+  expectAnswer,
+  list,
+  log,
+  messages,
+  onSaved,
+  pick,
+  saved,
+  say,
+} from './visitor.js';
 
 function importBytes(page: Page, bytes: string | Uint8Array) {
   const buffer = Buffer.from(bytes);

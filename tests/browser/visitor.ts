@@ -1,5 +1,6 @@
 // What a visitor does on the chat page.
 
+import { AxeBuilder } from '@axe-core/playwright';
 import { expect, type Page } from '@playwright/test';
 
 export const log = (page: Page) => page.getByRole('log');
@@ -53,4 +54,19 @@ export async function pick(page: Page, name: string, files: Parameters<Page['set
     button(page, name).click(),
   ]);
   await chooser.setFiles(files);
+}
+
+export async function expectAccessible(page: Page) {
+  // The suggestions are Google's markup, in a frame where axe cannot run.
+  const axe = new AxeBuilder({ page }).setLegacyMode().options({ iframes: false });
+  const { violations } = await axe.analyze();
+  expect(violations.map(({ id, nodes }) => [id, nodes.map((node) => node.html)])).toEqual([]);
+}
+
+export const list = (page: Page) => page.getByRole('navigation').getByRole('link');
+
+export async function onSaved(page: Page, title: string, action: string) {
+  const row = page.getByRole('navigation').getByRole('listitem').filter({ hasText: title });
+  await row.hover();
+  await row.getByRole('button', { name: action }).click();
 }

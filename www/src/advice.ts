@@ -1,4 +1,6 @@
 import { type ErrorInfo, type ErrorKind, TurnkeepError } from 'turnkeep';
+import { isBridged } from './address.js';
+import { server } from './served/server.js';
 
 /** The library's message says what happened. These say what to do about it on this page. */
 const ADVICE: Partial<Record<ErrorKind, string>> = {
@@ -25,13 +27,31 @@ const ADVICE: Partial<Record<ErrorKind, string>> = {
   interrupted: 'Send a message to go on.',
 };
 
-export function advice(error: ErrorInfo): string | undefined {
-  return ADVICE[error.kind];
+const BEHIND_PROXY: typeof ADVICE = {
+  ...ADVICE,
+  auth: 'Check GEMINI_API_KEY where turnkeep serve runs, or the key in Settings if you gave one.',
+  network: 'Check that turnkeep serve is running, and any base URL in Settings.',
+};
+
+/** Settings do not reach an agent, and most of its errors bring their own advice. */
+const WITH_AGENT: typeof ADVICE = {
+  auth: 'Its key comes from the environment of turnkeep serve.',
+  model: 'Give turnkeep serve another --model.',
+  process: 'A new message starts it again.',
+  rate_limit: 'Wait a moment, then send it again.',
+  server: 'Wait a moment, then send it again.',
+  interrupted: ADVICE.interrupted,
+  truncated: ADVICE.truncated,
+};
+
+export function advice({ kind }: ErrorInfo): string | undefined {
+  if (isBridged(location.hash.slice(1))) return WITH_AGENT[kind];
+  return (server?.isProxy ? BEHIND_PROXY : ADVICE)[kind];
 }
 
 /** The library's words as a sentence. */
 export function sentence(words: string): string {
-  return words.replace(/^./, (first) => first.toUpperCase()).replace(/[^.!?]$/, '$&.');
+  return words.replace(/^(?!turnkeep)./, (first) => first.toUpperCase()).replace(/[^.!?]$/, '$&.');
 }
 
 export function explain(error: ErrorInfo): string {

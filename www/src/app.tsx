@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { goTo, newId, useConversationId } from './address.js';
+import { agentOf, goTo, newId, useConversationId } from './address.js';
 import { remove, useLibrary } from './chat/library.js';
 import { inOrder } from './chat/use-conversation.js';
 import { Room } from './room.js';
@@ -23,7 +23,7 @@ export function App() {
   // An open conversation cannot be deleted, so this tab leaves it first.
   useEffect(() => {
     if (doomed === undefined) return;
-    if (doomed === id) return goTo(newId());
+    if (doomed === id) return goTo(newId({ agent: agentOf(id) }));
     inOrder(() => remove(doomed)).catch(report);
     setDoomed(undefined);
   }, [doomed, id]);

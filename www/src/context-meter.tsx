@@ -9,7 +9,8 @@ const count = new Intl.NumberFormat('en').format;
 export function ContextMeter(props: { conversation: Conversation; snapshot: Snapshot }) {
   const { conversation, snapshot } = props;
   const { contextTokens, totalTokens } = snapshot.usage;
-  const { contextLimit } = conversation;
+  const { contextLimit, compact: summarise } = conversation;
+  const size = count(contextTokens) + (contextLimit ? ` of ${count(contextLimit)}` : '');
   const panel = useRef<HTMLDivElement>(null);
   const [isCompacting, setCompacting] = useState(false);
   const [outcome, setOutcome] = useState('');
@@ -18,7 +19,7 @@ export function ContextMeter(props: { conversation: Conversation; snapshot: Snap
   async function compact() {
     setCompacting(true);
     setOutcome('Summarising…');
-    const isDone = await conversation.compact().catch(report);
+    const isDone = await summarise?.().catch(report);
     setOutcome(isDone ? 'Compacted.' : 'Nothing changed: too little history, or no summary came.');
     setCompacting(false);
   }
@@ -31,26 +32,33 @@ export function ContextMeter(props: { conversation: Conversation; snapshot: Snap
   return (
     <>
       <button type="button" class="quiet" popovertarget="context">
-        <meter value={contextTokens} max={contextLimit} aria-hidden="true" />
-        <span class="wide">Context </span>
-        {Math.round((100 * contextTokens) / contextLimit)}%
+        {contextLimit ? (
+          <>
+            <meter value={contextTokens} max={contextLimit} aria-hidden="true" />
+            <span class="wide">Context </span>
+            {Math.round((100 * contextTokens) / contextLimit)}%
+          </>
+        ) : (
+          'Context'
+        )}
       </button>
       <div id="context" ref={panel} popover="auto" onToggle={() => isCompacting || setOutcome('')}>
-        <strong>
-          {count(contextTokens)} of {count(contextLimit)} tokens
-        </strong>
+        <strong>{summarise ? `${size} tokens` : 'The agent keeps its own context'}</strong>
         <p class="note">
-          When the context is full, older turns are summarised for the model, and you can still read
-          them. Finished turns have used {count(totalTokens)} tokens in all.
+          {summarise &&
+            'When the context is full, older turns are summarised for the model, and you can still read them. '}
+          Finished turns have used {count(totalTokens)} tokens in all.
         </p>
         <p aria-live="polite">{outcome}</p>
         <div class="buttons">
           <button type="button" onClick={askToClear}>
             Clear
           </button>
-          <button type="button" disabled={isCompacting || !snapshot.isIdle} onClick={compact}>
-            Compact
-          </button>
+          {summarise && (
+            <button type="button" disabled={isCompacting || !snapshot.isIdle} onClick={compact}>
+              Compact
+            </button>
+          )}
         </div>
       </div>
       {isClearing && (
@@ -61,7 +69,7 @@ export function ContextMeter(props: { conversation: Conversation; snapshot: Snap
           onSubmit={() => conversation.clear().catch(report)}
           onClose={() => setClearing(false)}
         >
-          <p>Its messages and notes are erased from this browser for good.</p>
+          <p>Its messages, and any notes, are erased for good.</p>
         </Dialog>
       )}
     </>

@@ -1,5 +1,6 @@
 import { render } from 'preact';
 import { App } from './app.js';
+import { meetServer } from './served/server.js';
 
 // A file that is dropped where nothing takes it would replace the page.
 for (const type of ['dragover', 'drop'] as const) {
@@ -8,4 +9,4 @@ for (const type of ['dragover', 'drop'] as const) {
   });
 }
 
-render(<App />, document.body);
+void meetServer().then(() => render(<App />, document.body));

@@ -1,3 +1,4 @@
+import { useEffect } from 'preact/hooks';
 import type { ErrorInfo } from 'turnkeep';
 import { explain } from './advice.js';
 
@@ -10,6 +11,13 @@ interface Props {
 
 /** Says why the conversation did not open, and offers the way on. */
 export function Obstacle({ problem, needsKey, onSettings, onRetry }: Props) {
+  // Whoever closes the other tab and comes back to this one means to go on here.
+  useEffect(() => {
+    if (problem.kind !== 'in_use') return;
+    addEventListener('focus', onRetry);
+    return () => removeEventListener('focus', onRetry);
+  }, [problem, onRetry]);
+
   const notice = (text: string, action: string, run: () => void) => (
     <p class="notice">
       <span>{text}</span>

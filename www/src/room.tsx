@@ -1,6 +1,8 @@
 import { useSyncExternalStore } from 'preact/compat';
 import { useEffect, useState } from 'preact/hooks';
-import { isDemo } from './address.js';
+import type { TranscriptEntry } from 'turnkeep';
+import { agentOf, isBridged, isDemo } from './address.js';
+import { sentence } from './advice.js';
 import { stillView } from './chat/conversation.js';
 import { noteActivity } from './chat/library.js';
 import { useConversation } from './chat/use-conversation.js';
@@ -11,8 +13,10 @@ import { NextTurn } from './composer/next-turn.js';
 import { ContextMeter } from './context-meter.js';
 import { demoPrompts } from './demo/booking.js';
 import { Obstacle } from './obstacle.js';
+import { refusal, server } from './served/server.js';
 import { DEFAULT_MODEL, type Settings } from './settings.js';
 import { Approval } from './transcript/approval.js';
+import { Plan } from './transcript/plan.js';
 import { Transcript } from './transcript/transcript.js';
 import { Unsettled } from './transcript/unsettled.js';
 import { useFollow } from './transcript/use-follow.js';
@@ -23,6 +27,7 @@ import { Welcome } from './welcome.js';
 
 const NOTHING = stillView([]);
 const OPENERS = ['What time is it where I am?', 'Write a packing list as a note'];
+const AGENT_OPENERS = ['What is in this folder?'];
 
 interface Props {
   id: string;
@@ -37,7 +42,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
   const opened = useConversation(id, settings, attempt);
   const { view = NOTHING, conversation, problem } = opened ?? {};
   const snapshot = useSyncExternalStore(view.subscribe, view.getSnapshot);
-  const { entries, isIdle, permission, retry } = snapshot;
+  const { entries, isIdle, permission, retry, plan, isStarting, outage } = snapshot;
   const { scroller, isAway, toEnd } = useFollow();
   const { send, resend, overrides, setOverrides } = useSender(conversation, toEnd);
 
@@ -47,8 +52,8 @@ export function Room({ id, title, settings, onSettings }: Props) {
 
   const demo = isDemo(id);
   const needsKey = problem?.kind === 'auth' && !settings.apiKey;
-  const openers = entries.length === 0 ? OPENERS : [];
-  const prompts = demo ? demoPrompts(entries.at(-1)?.text) : openers;
+  const agent = agentOf(id);
+  const prompts = suggestions(id, entries);
   function suggest(text: string) {
     focusComposer();
     send({ text }).catch(report);
@@ -67,12 +72,14 @@ export function Room({ id, title, settings, onSettings }: Props) {
           and the store are real.
         </p>
       )}
+      {refusal && <p class="banner">{sentence(refusal.message)}</p>}
 
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
       <section class="scroller" ref={scroller} tabIndex={0} aria-label="Messages">
         <div class="column">
           {opened && <Transcript entries={entries} isIdle={isIdle} resend={resend} />}
-          {opened && entries.length === 0 && <Welcome isDemo={demo} needsKey={needsKey} />}
+          {opened && entries.length === 0 && <Welcome id={id} needsKey={needsKey} />}
+          {plan && !isIdle && <Plan tasks={plan} />}
           {conversation && permission && (
             <Approval key={permission.id} request={permission} conversation={conversation} />
           )}
@@ -89,6 +96,8 @@ export function Room({ id, title, settings, onSettings }: Props) {
         )}
         <div role="status">
           {retry && <Countdown key={retry.until} {...retry} />}
+          {isStarting && <p class="notice">Starting {agent?.name}…</p>}
+          {outage && <p class="notice">{sentence(outage.message)}</p>}
           {problem && (
             <Obstacle
               problem={problem}
@@ -98,7 +107,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
             />
           )}
         </div>
-        {conversation && isIdle && (
+        {conversation && isIdle && !isStarting && (
           <div class="prompts">
             {prompts.map((text) => (
               <button key={text} type="button" onClick={() => suggest(text)}>
@@ -113,7 +122,12 @@ export function Room({ id, title, settings, onSettings }: Props) {
           onSend={send}
           onStop={() => conversation?.stop()}
         >
-          {conversation && !demo && (
+          {agent && (
+            <p class="note place" title={server?.folder}>
+              <strong>{agent.name}</strong> in {server?.folder}
+            </p>
+          )}
+          {conversation && !demo && !agent && (
             <NextTurn
               usual={settings.model ?? DEFAULT_MODEL}
               value={overrides}
@@ -124,4 +138,10 @@ export function Room({ id, title, settings, onSettings }: Props) {
       </footer>
     </main>
   );
+}
+
+function suggestions(id: string, entries: readonly TranscriptEntry[]): string[] {
+  if (isDemo(id)) return demoPrompts(entries.at(-1)?.text);
+  if (entries.length > 0) return [];
+  return isBridged(id) ? AGENT_OPENERS : OPENERS;
 }

@@ -1,3 +1,4 @@
+import { server } from './served/server.js';
 import { DEFAULT_MODEL, hasStoredSettings, type Settings, submitSettings } from './settings.js';
 import { Dialog } from './ui/dialog.js';
 
@@ -15,12 +16,16 @@ export function SettingsDialog({ settings, onSave, onClose }: Props) {
       onSubmit={(form) => onSave(submitSettings(form))}
       onClose={onClose}
     >
+      {server?.agents[0] && (
+        <p class="note">These are for Gemini. Agents are set up on the server's command line.</p>
+      )}
       <div class="field">
         <label class="field">
           API key
           <input name="apiKey" type="password" autocomplete="off" defaultValue={settings.apiKey} />
         </label>
         <p class="note">
+          {server?.isProxy && 'Leave it and the base URL empty to use the key of turnkeep serve. '}
           Get one from{' '}
           <a href="https://aistudio.google.com/apikey" target="_blank" rel="noreferrer">
             Google AI Studio

@@ -1,5 +1,5 @@
 import { useRef, useState } from 'preact/hooks';
-import { goTo, isDemo, newId } from './address.js';
+import { agentOf, goTo, isBridged, isDemo, newId } from './address.js';
 import { fromFile, rename, type Saved, toFile } from './chat/library.js';
 import { Dialog } from './ui/dialog.js';
 import { download, pickFiles } from './ui/files.js';
@@ -37,14 +37,14 @@ export function Sidebar({ library, current, onDelete, onSettings }: Props) {
           <img src="icon.svg" alt="" width="26" height="26" />
           turnkeep
         </p>
-        <button type="button" onClick={() => open(newId())}>
+        <button type="button" onClick={() => open(newId({ agent: agentOf(current) }))}>
           <Icon name="plus" /> New conversation
         </button>
         <ul>
           {library.map((saved) => (
             <li key={saved.id}>
               <a href={`#${saved.id}`} aria-current={saved.id === current && 'page'} onClick={hide}>
-                {isDemo(saved.id) && <span class="badge">Demo</span>} {saved.title}
+                <Kind id={saved.id} /> {saved.title}
               </a>
               <div class="actions">
                 <IconButton icon="edit" label="Rename" onClick={() => setRenaming(saved)} />
@@ -89,9 +89,17 @@ export function Sidebar({ library, current, onDelete, onSettings }: Props) {
           onSubmit={() => onDelete(deleting.id)}
           onClose={() => setDeleting(undefined)}
         >
-          <p>“{deleting.title}” is erased from this browser for good.</p>
+          <p>
+            “{deleting.title}” is erased from{' '}
+            {isBridged(deleting.id) ? 'the saved sessions' : 'this browser'} for good.
+          </p>
         </Dialog>
       )}
     </>
   );
+}
+
+function Kind({ id }: { id: string }) {
+  if (isBridged(id)) return <span class="badge ok">{agentOf(id)?.name ?? 'Agent'}</span>;
+  return isDemo(id) ? <span class="badge">Demo</span> : null;
 }

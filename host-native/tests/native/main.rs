@@ -25,6 +25,8 @@ mod mcp;
 mod run;
 #[cfg(unix)]
 mod screen;
+#[cfg(unix)]
+mod serve;
 mod sessions;
 #[cfg(unix)]
 mod slash_commands;

@@ -1,4 +1,5 @@
 import type { ChatOptions, Tool } from 'turnkeep';
+import { server, token } from '../served/server.js';
 import type { Settings } from '../settings.js';
 import { noteTools } from './notes.js';
 
@@ -19,10 +20,12 @@ const currentTime: Tool = {
   },
 };
 
-/** Gemini, with the visitor's own key. */
+/** Gemini, with the visitor's own key or base URL, or else through the server's proxy. */
 export function assistant({ search, ...access }: Settings): ChatOptions {
+  const isProxied = server?.isProxy && !access.apiKey && !access.baseUrl;
   return {
     ...access,
+    ...(isProxied && { baseUrl: location.origin, credentials: () => ({ bearer: token() }) }),
     system: 'You are a helpful assistant. Your answers are shown as Markdown.',
     includeThoughts: true,
     builtinTools: search ? ['search'] : [],

@@ -1,35 +1,50 @@
 import type {
-  Content,
+  ErrorInfo,
+  Media,
   Outcome,
   Overrides,
   PermissionRequest,
+  Snapshot,
+  Step,
   TranscriptEntry,
   UnsettledCall,
-  View,
 } from 'turnkeep';
 
-/** All that the page asks of a conversation, wherever that runs. */
+/** A snapshot, with what only a bridged conversation has. */
+export interface Screen extends Snapshot {
+  readonly isStarting?: boolean;
+  readonly plan?: Extract<Step, { type: 'plan' }>['entries'];
+  /** Why this is no longer up to date. It passes by itself once the server is back. */
+  readonly outage?: ErrorInfo;
+}
+
+export interface ScreenView {
+  readonly subscribe: (run: (screen: Screen) => void) => () => void;
+  readonly getSnapshot: () => Screen;
+}
+
+/** All that the page asks of a conversation, wherever that runs. What one cannot do is absent. */
 export interface Conversation {
-  readonly view: View;
+  readonly view: ScreenView;
   /** The size of the context, in tokens, at which older turns are summarised. */
-  readonly contextLimit: number;
+  readonly contextLimit?: number;
   /** Resolves once the message is taken. It interrupts a turn that is running. */
-  send(content: Content, overrides: Overrides): Promise<void>;
+  send(parts: readonly (Media | string)[], overrides: Overrides): Promise<void>;
   stop(): void;
   /** Ends a running turn, and goes back to before `turn`. */
-  rewind(turn: number): Promise<void>;
+  rewind?(turn: number): Promise<void>;
   /** What the call that waits for approval would change. */
   changes(request: PermissionRequest): PermissionRequest['diffs'];
   answer(request: PermissionRequest, isAllowed: boolean): void;
   unsettled(): UnsettledCall[];
   settle(id: string, outcome: Outcome): Promise<void>;
-  compact(): Promise<boolean>;
+  compact?(): Promise<boolean>;
   clear(): Promise<void>;
   close(): Promise<void>;
 }
 
 /** The view of a transcript that can only be read. */
-export function stillView(entries: TranscriptEntry[]): View {
+export function stillView(entries: TranscriptEntry[]): ScreenView {
   const usage = {
     promptTokens: 0,
     cachedTokens: 0,

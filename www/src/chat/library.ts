@@ -9,7 +9,8 @@ import {
   type TranscriptEntry,
   TurnkeepError,
 } from 'turnkeep';
-import { isDemo, newId } from '../address.js';
+import { isBridged, isDemo, newId } from '../address.js';
+import { sessions } from '../served/sessions.js';
 import { recall, remember } from '../storage.js';
 
 export interface Saved {
@@ -31,8 +32,10 @@ export function store(): Store {
   return opened;
 }
 
+const keeperOf = (id: string) => (isBridged(id) ? sessions : store());
+
 export async function readSaved(id: string): Promise<TranscriptEntry[]> {
-  const stored = await store().load(id);
+  const stored = await keeperOf(id).load(id);
   return stored ? readTranscript(stored.bytes) : [];
 }
 
@@ -42,8 +45,7 @@ export function useLibrary(): Saved[] {
   useEffect(() => {
     let latest: Promise<Saved[]>;
     async function update() {
-      // Without a store there is no list, and opening the conversation says why.
-      const mine = list().catch(() => []);
+      const mine = list();
       latest = mine;
       const found = await mine;
       if (latest === mine) setSaved(found);
@@ -67,12 +69,12 @@ export function rename(saved: Saved, title: string): void {
 }
 
 export async function remove(id: string): Promise<void> {
-  await store().delete(id);
+  await keeperOf(id).delete(id);
   label(id, undefined);
 }
 
 export async function toFile({ id, title }: Saved): Promise<File> {
-  const stored = await store().load(id);
+  const stored = await keeperOf(id).load(id);
   if (!stored) throw new TurnkeepError('invalid_input', 'that conversation has been deleted');
   return new File([stored.bytes.slice()], `${title}${isDemo(id) ? '.demo' : ''}.jsonl`);
 }
@@ -98,7 +100,9 @@ export async function fromFile(file: File): Promise<string> {
 async function list(): Promise<Saved[]> {
   const find = async (id: string) => labelOf(id) ?? describe(id, await readSaved(id));
   const unreadable = (id: string) => ({ id, title: 'Unreadable conversation', at: 0 });
-  const ids = await store().list();
+  // Either may be out of reach, and opening a conversation says why.
+  const lists = await Promise.allSettled([(async () => store().list())(), sessions.list()]);
+  const ids = lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : []));
   const all = await Promise.all(ids.map((id) => find(id).catch(() => unreadable(id))));
   return all.filter((saved) => saved !== undefined).sort((a, b) => b.at - a.at);
 }

@@ -1,18 +1,19 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
-import type { ErrorInfo, View } from 'turnkeep';
-import { isDemo } from '../address.js';
+import type { ErrorInfo } from 'turnkeep';
+import { isBridged, isDemo } from '../address.js';
 import { toProblem } from '../advice.js';
 import { bookingDemo } from '../demo/booking.js';
 import type { Settings } from '../settings.js';
 import { report } from '../ui/toast.js';
 import { assistant } from './assistant.js';
-import { type Conversation, stillView } from './conversation.js';
+import { openBridged } from './bridged.js';
+import { type Conversation, type ScreenView, stillView } from './conversation.js';
 import { readSaved, store } from './library.js';
 import { openLocal } from './local.js';
 
 /** A conversation, or why there is none and what can be shown all the same. */
 export interface Opened {
-  view: View;
+  view: ScreenView;
   conversation?: Conversation;
   problem?: ErrorInfo;
 }
@@ -45,7 +46,9 @@ export function useConversation(id: string, settings: Settings, attempt: number)
 async function open(id: string, settings: Settings): Promise<Opened> {
   try {
     const options = isDemo(id) ? bookingDemo : assistant(settings);
-    const conversation = await openLocal({ ...options, id, store: store() });
+    const conversation = isBridged(id)
+      ? await openBridged(id)
+      : await openLocal({ ...options, id, store: store() });
     return { view: conversation.view, conversation };
   } catch (error) {
     // Whatever stops the reading has most likely stopped the opening, and is reported as that.

@@ -20,11 +20,11 @@ export function useSender(conversation: Conversation | undefined, onSent: () => 
     function resend(prompt: TranscriptEntry) {
       focusComposer();
       conversation
-        ?.rewind(prompt.turn)
+        ?.rewind?.(prompt.turn)
         .then(() => send(prompt))
         .catch(report);
     }
-    return { send, resend: conversation && resend };
+    return { send, resend: conversation?.rewind && resend };
   }, [conversation, onSent]);
 
   return { ...actions, overrides, setOverrides };

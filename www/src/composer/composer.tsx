@@ -21,7 +21,9 @@ interface Props {
 export function Composer({ isOpen, isIdle, onSend, onStop, children }: Props) {
   const [text, setText] = useState('');
   const { media, setMedia, add, isReading } = useAttachments();
-  const canSend = isOpen && !isReading && (text.trim() !== '' || media.length > 0);
+  // Taking a message lasts a while where an agent has to start first.
+  const [isSending, setSending] = useState(false);
+  const canSend = isOpen && !isReading && !isSending && (text.trim() !== '' || media.length > 0);
   useEffect(() => {
     if (isOpen) focusComposer();
   }, [isOpen]);
@@ -30,10 +32,13 @@ export function Composer({ isOpen, isIdle, onSend, onStop, children }: Props) {
     event.preventDefault();
     if (!canSend) return;
     focusComposer();
-    onSend({ text, media }).then(() => {
-      setText('');
-      setMedia([]);
-    }, report);
+    setSending(true);
+    onSend({ text, media })
+      .then(() => {
+        setText('');
+        setMedia([]);
+      }, report)
+      .finally(() => setSending(false));
   }
 
   function paste(event: ClipboardEvent) {
@@ -71,6 +76,7 @@ export function Composer({ isOpen, isIdle, onSend, onStop, children }: Props) {
         aria-label="Message"
         placeholder={isIdle ? 'Write a message' : 'Send a message to interrupt'}
         disabled={!isOpen}
+        readOnly={isSending}
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
         onKeyDown={(event) => (event.key === 'Escape' ? onStop() : submitOnEnter(event))}

@@ -26,7 +26,7 @@ export function ToolCard({ call }: { call: TranscriptToolCall }) {
       <details>
         <summary>
           <code>{name}</code>
-          <span class="gist">{gist(args)}</span>
+          <span class="gist">{gist(call)}</span>
           <span class={`badge ${status ?? ''}`}>{status ? STATUS[status] : 'Pending'}</span>
         </summary>
         <Value label="Arguments" value={args} />
@@ -77,7 +77,10 @@ function Certainty({ answer: { id, outcome, confidence } }: { answer: Judgement 
   );
 }
 
-function gist(args: unknown): string {
+function gist({ name, args }: TranscriptToolCall): string {
+  // A coding agent that keeps a call's input to itself gives a title instead.
+  const { title } = Object(args);
+  if (name.startsWith('acp:') && typeof title === 'string') return title;
   const pairs = Object.entries(args ?? {}).map(
     ([key, value]) => `${key}: ${JSON.stringify(value)}`,
   );

@@ -2,6 +2,7 @@ import type { ComponentProps } from 'preact';
 
 const PATHS = {
   attach: 'M20 12l-7.5 7.5a5 5 0 01-7-7l8-8a3.3 3.3 0 014.7 4.7l-8 8a1.6 1.6 0 01-2.3-2.3L15 8',
+  chat: 'M4 5h16v11H10l-4 4v-4H4z',
   check: 'M5 12.5l4.5 4.5L19 7.5',
   close: 'M6 6l12 12M18 6L6 18',
   copy: 'M9 9h11v11H9zM5 15H4V4h11v1',
@@ -17,6 +18,7 @@ const PATHS = {
   settings: 'M4 8h9M17 8h3M4 16h3M11 16h9M15 5.5v5M9 13.5v5',
   shield: 'M12 3l7 3v6c0 4-3 7.5-7 9-4-1.5-7-5-7-9V6z',
   stop: 'M7 7h10v10H7z',
+  terminal: 'M5 7l5 5-5 5M13 17h6',
   trash: 'M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13',
   up: 'M12 19V5M6 11l6-6 6 6',
 };

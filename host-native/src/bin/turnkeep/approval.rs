@@ -54,9 +54,23 @@ impl Questions {
             None => future::pending().await,
         }
     }
+
+    /// A question that has been put already, if there is one.
+    pub fn try_next(&mut self) -> Option<Question> {
+        self.0.try_recv().ok()
+    }
+}
+
+pub fn person_says(is_allowed: bool) -> Verdict {
+    if is_allowed { Verdict::Allow } else { Verdict::refuse("the user did not approve it.") }
 }
 
 impl Question {
+    /// The id of its call, for as long as that waits for the answer.
+    pub fn waiting_call(&self) -> Option<&str> {
+        (!self.verdict.is_closed()).then_some(&self.request.id)
+    }
+
     /// Asks until there is an answer, or the call no longer waits for one.
     pub async fn ask(&mut self) -> Option<Verdict> {
         let Some(mut terminal) = Terminal::open() else {
@@ -72,10 +86,8 @@ impl Question {
             () = self.verdict.closed() => return None,
             line = terminal.ask(&details, "Allow? [y/N] ") => line,
         };
-        Some(match line.unwrap_or_default().trim().to_lowercase().as_str() {
-            "y" | "yes" => Verdict::Allow,
-            _ => Verdict::refuse("the user did not approve it."),
-        })
+        let word = line.unwrap_or_default().trim().to_lowercase();
+        Some(person_says(word == "y" || word == "yes"))
     }
 
     pub fn answer(self, verdict: Verdict) {

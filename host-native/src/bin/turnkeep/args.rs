@@ -9,7 +9,7 @@ use clap::{
 use clap_complete::Shell;
 use turnkeep::{Result, ThinkingLevel};
 
-use crate::exit::usage;
+use crate::{exit::usage, serve::ServeOptions};
 
 const AFTER_HELP: &str = "\
 Environment:
@@ -43,6 +43,8 @@ pub enum Command {
     /// Be an ACP agent on stdio, for an editor
     #[command(mut_args(hide_from_acp))]
     Acp(AgentOptions),
+    /// Serve the chat page, with a proxy that hides the key and a bridge to local agents
+    Serve(ServeOptions),
     /// Manage saved conversations
     #[command(subcommand)]
     Sessions(Sessions),
@@ -109,7 +111,7 @@ pub struct Options {
 }
 
 /// Who answers, and how.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Agent")]
 pub struct AgentOptions {
     /// An agent file in TOML or JSON, with settings, tools and rules; the options here win over it
@@ -141,7 +143,7 @@ pub struct AgentOptions {
     pub code_execution: bool,
     /// What is at the other end [default: gemini]
     #[arg(long, value_enum)]
-    backend: Option<Backend>,
+    pub backend: Option<Backend>,
     /// The command of an ACP agent, split as a shell would but not run by one; implies --backend acp
     #[arg(long = "agent", value_name = "COMMAND")]
     pub command: Option<String>,
@@ -186,7 +188,7 @@ fn hide_from_acp(arg: clap::Arg) -> clap::Arg {
     arg.hide(is_refused)
 }
 
-fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
+pub fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
     if path.is_dir() { Ok(path) } else { Err("there is no such folder") }
 }
 

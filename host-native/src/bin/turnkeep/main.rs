@@ -12,6 +12,7 @@ mod input;
 mod main_thread;
 mod output;
 mod run;
+mod serve;
 mod sessions;
 mod signals;
 mod turn;
@@ -51,6 +52,7 @@ async fn execute(command: Command) -> Result<Exit> {
         Command::Chat(options) => chat::chat(&options).await,
         Command::Run { options, prompt } => run::run(&options, &prompt.join(" ")).await,
         Command::Acp(options) => acp::serve(&options).await,
+        Command::Serve(options) => serve::serve(&options).await,
         Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),
         Command::Check { file } => check(&file).await.map(|()| Exit::Done),
         Command::Completions { shell } => completions(shell).map(|()| Exit::Done),

@@ -11,7 +11,20 @@ use turnkeep::{
 use super::setup::Setup;
 use crate::exit::usage;
 
+/// Finds what would keep the agent from starting, short of starting it.
+pub fn check(setup: &Setup, config: &Config) -> Result<()> {
+    turnkeep_core::backend::peer_settings(config)?;
+    match &setup.options.command {
+        Some(line) => command(line).and(servers(setup)).map(drop),
+        None => cli_config(setup).map(drop),
+    }
+}
+
 pub async fn gemini_cli(setup: &Setup, config: Config) -> Result<Agent> {
+    gemini_cli::open(cli_config(setup)?, config).await
+}
+
+fn cli_config(setup: &Setup) -> Result<ClientConfig> {
     let (options, servers) = (&setup.options, servers(setup)?);
     if !servers.is_empty() && !options.trust_folder {
         return Err(usage(
@@ -28,7 +41,7 @@ pub async fn gemini_cli(setup: &Setup, config: Config) -> Result<Agent> {
              or name it with --agent '/path/to/gemini --acp'",
         ));
     }
-    gemini_cli::open(cli, config).await
+    Ok(cli)
 }
 
 pub async fn any(line: &str, setup: &Setup, config: Config) -> Result<Agent> {

@@ -53,6 +53,16 @@ impl Conversation {
     }
 }
 
+/// Finds the mistakes in `options` that show without starting anything.
+pub async fn check(options: &AgentOptions) -> Result<()> {
+    let setup = Setup::load(options).await?;
+    let config = setup.config(options.cwd.as_deref())?;
+    match options.backend()? {
+        Backend::Gemini => Ok(()),
+        Backend::GeminiCli | Backend::Acp => coding_agent::check(&setup, &config),
+    }
+}
+
 async fn gemini(setup: &Setup, config: Config) -> Result<(Agent, Option<Toolbox>)> {
     let toolbox = mcp::connect(setup.servers()).await?;
     match turnkeep::open(toolbox.add_to(config)).await {

@@ -1,0 +1,164 @@
+//! One conversation, shared by every tab that shows it. Its agent runs only while it is needed.
+
+use std::{iter, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{MappedMutexGuard, Mutex, MutexGuard, broadcast, watch},
+    time::sleep,
+};
+use turnkeep::{Agent, Error, ErrorKind, Result, Step, StepStream, store::Store, view::View};
+
+use super::Bridge;
+use crate::{
+    approval::Question,
+    backend::{Conversation, naming_file},
+    output,
+};
+
+/// How long an idle agent outlasts its last tab. A reload must not cost it its context.
+const LINGER: Duration = Duration::from_secs(30);
+const STEP_BACKLOG: usize = 4096;
+
+pub struct Room {
+    bridge: Arc<Bridge>,
+    name: String,
+    /// Held while the agent starts or stops, so commands take effect in the order they came.
+    running: Mutex<Option<Running>>,
+    /// Each receiver is a tab.
+    pub presence: watch::Sender<Presence>,
+    pub steps: broadcast::Sender<Arc<Step>>,
+}
+
+#[derive(Clone)]
+pub enum Presence {
+    Stopped,
+    Starting,
+    Running(Agent),
+}
+
+pub struct Running {
+    pub conversation: Conversation,
+    questions: Vec<Question>,
+}
+
+impl Running {
+    /// The questions that wait for an answer.
+    pub fn questions(&mut self) -> &mut Vec<Question> {
+        self.questions.extend(iter::from_fn(|| self.conversation.questions.try_next()));
+        self.questions.retain(|question| question.waiting_call().is_some());
+        &mut self.questions
+    }
+}
+
+impl Room {
+    pub fn new(bridge: Arc<Bridge>, name: &str) -> Self {
+        Self {
+            bridge,
+            name: name.into(),
+            running: Mutex::default(),
+            presence: watch::Sender::new(Presence::Stopped),
+            steps: broadcast::Sender::new(STEP_BACKLOG),
+        }
+    }
+
+    pub async fn if_running(&self) -> Option<MappedMutexGuard<'_, Running>> {
+        MutexGuard::try_map(self.running.lock().await, Option::as_mut).ok()
+    }
+
+    /// Starts the agent unless it runs, and keeps it running while the result is held.
+    pub async fn started(self: &Arc<Self>) -> Result<MappedMutexGuard<'_, Agent>> {
+        let mut slot = self.running.lock().await;
+        let running = match slot.take() {
+            Some(running) => running,
+            None => self.start().await?,
+        };
+        Ok(MutexGuard::map(slot, |slot| &mut slot.insert(running).conversation.agent))
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        self.stop(&mut *self.running.lock().await).await
+    }
+
+    pub async fn delete(&self) -> Result<()> {
+        let mut slot = self.running.lock().await;
+        // What could not be saved is about to go anyway.
+        let _ = self.stop(&mut slot).await;
+        self.bridge.store.delete(&self.name).await?;
+        self.presence.send_replace(Presence::Stopped);
+        Ok(())
+    }
+
+    /// The history as the store has it, if it has one.
+    pub async fn saved(&self) -> Result<Option<Vec<u8>>> {
+        Ok(self.bridge.store.load(&self.name).await?.map(|stored| stored.bytes))
+    }
+
+    /// A copy in memory, as the next start will find it. It takes no lease and is never sent to.
+    pub async fn copy(&self) -> Result<Agent> {
+        let history = self.saved().await?.unwrap_or_default();
+        let copy = turnkeep::open(turnkeep::Config::new().api_key("unused").history(history)).await;
+        copy.map_err(|error| naming_file(error, &self.bridge.store, &self.name))
+    }
+
+    async fn start(self: &Arc<Self>) -> Result<Running> {
+        let options = &self.bridge.offer_for(&self.name)?.options;
+        self.presence.send_replace(Presence::Starting);
+        let mut signals = self.bridge.signals.clone();
+        let opened = signals.unless_stopped(Conversation::open(options, Some(&self.name))).await;
+        let conversation = opened
+            .unwrap_or_else(|| Err(Error::new(ErrorKind::Closed, "turnkeep serve is stopping")))
+            .inspect_err(|_| drop(self.presence.send_replace(Presence::Stopped)))?;
+        let agent = &conversation.agent;
+        tokio::spawn(pass_on(agent.subscribe_steps(), self.steps.clone()));
+        tokio::spawn(self.clone().stop_when_unneeded(agent.clone()));
+        self.presence.send_replace(Presence::Running(agent.clone()));
+        Ok(Running { conversation, questions: Vec::new() })
+    }
+
+    async fn stop(&self, slot: &mut Option<Running>) -> Result<()> {
+        let Some(running) = slot.take() else { return Ok(()) };
+        let saved = running.conversation.close().await;
+        self.presence.send_replace(Presence::Stopped);
+        saved
+    }
+
+    /// A turn goes on without a tab, but not a question that nobody comes back to.
+    async fn stop_when_unneeded(self: Arc<Self>, agent: Agent) {
+        let view = View::new(&agent);
+        while let Some(changed) = view.changed() {
+            tokio::select! {
+                biased;
+                () = changed => continue,
+                // At least a moment, so that an `--idle` of 0 does not spin during a turn.
+                () = sleep(self.bridge.idle.max(Duration::from_millis(100))) => {}
+                () = self.deserted(), if agent.is_idle() => {}
+            }
+            let mut slot = self.running.lock().await;
+            // Once ours is closed, the slot may hold its successor.
+            let Some(running) = slot.as_mut().filter(|_| view.changed().is_some()) else { return };
+            let is_abandoned = self.presence.is_closed() && !running.questions().is_empty();
+            if (agent.is_idle() || is_abandoned)
+                && let Err(error) = self.stop(&mut slot).await
+            {
+                output::warning(&format!("session `{}`: {error}", self.name));
+            }
+        }
+    }
+
+    async fn deserted(&self) {
+        loop {
+            self.presence.closed().await;
+            sleep(LINGER).await;
+            if self.presence.is_closed() {
+                return;
+            }
+        }
+    }
+}
+
+async fn pass_on(mut steps: StepStream, tabs: broadcast::Sender<Arc<Step>>) {
+    while let Some(Ok(step)) = steps.next().await {
+        // No tab may be open.
+        let _ = tabs.send(Arc::new(step));
+    }
+}

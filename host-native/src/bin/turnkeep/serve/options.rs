@@ -1,0 +1,104 @@
+//! The command line of `turnkeep serve`. These doc comments are its help.
+
+use std::{net::IpAddr, path::PathBuf};
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use turnkeep::{Result, ThinkingLevel};
+
+use crate::{
+    args::{AgentOptions, Approve, Backend, folder},
+    exit::usage,
+};
+
+#[derive(clap::Args)]
+pub struct ServeOptions {
+    /// The port, or 0 for any free one; a browser keeps each port's conversations apart
+    #[arg(long, default_value_t = 8357)]
+    pub port: u16,
+    /// The IP address to listen on; nothing is encrypted, so prefer a tunnel to another one
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
+    pub host: IpAddr,
+    /// The folder of the built page [default: the page that was built into this program]
+    #[arg(long, value_name = "DIR")]
+    pub page: Option<PathBuf>,
+    #[command(flatten)]
+    pub bridge: BridgeOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Agents")]
+pub struct BridgeOptions {
+    /// Offer this backend in the page; may be repeated
+    #[arg(long, value_enum)]
+    backend: Vec<Backend>,
+    /// Offer this ACP agent, split as a shell would but not run by one; may be repeated
+    #[arg(long, value_name = "COMMAND")]
+    agent: Vec<String>,
+    /// Where they run [default: the working folder]
+    #[arg(long, value_name = "DIR", value_parser = PathBufValueParser::new().try_map(folder))]
+    pub cwd: Option<PathBuf>,
+    /// An agent file in TOML or JSON, for each of them
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Their model [default: each one's own]
+    #[arg(long, value_name = "ID")]
+    model: Option<String>,
+    /// How hard they think: minimal, low, medium, high or xhigh
+    #[arg(long, value_name = "LEVEL")]
+    thinking: Option<ThinkingLevel>,
+    /// How to answer a call that needs approval: ask in the page, all or none [default: ask]
+    #[arg(long, value_name = "MODE", value_enum, hide_possible_values = true)]
+    approve: Option<Approve>,
+    /// Have the Gemini CLI trust the folder, which turns on the project's own hooks and settings
+    #[arg(long)]
+    trust_folder: bool,
+    /// Stop an agent that has had nothing to do for so long; the next message starts it again
+    #[arg(long, value_name = "SECONDS", default_value_t = 900)]
+    pub idle: u32,
+}
+
+impl BridgeOptions {
+    /// Each agent's options, as `turnkeep chat` would be given them.
+    pub fn agents(&self) -> Result<Vec<AgentOptions>> {
+        self.check()?;
+        let backends = self.backend.iter().filter(|&&it| it != Backend::Acp).map(|&it| (it, None));
+        let commands = self.agent.iter().map(|line| (Backend::Acp, Some(line.clone())));
+        let agents = backends.chain(commands).map(|(backend, command)| AgentOptions {
+            backend: Some(backend),
+            command,
+            cwd: self.cwd.clone(),
+            config: self.config.clone(),
+            model: self.model.clone(),
+            thinking: self.thinking,
+            approve: self.approve.unwrap_or_default(),
+            trust_folder: self.trust_folder && backend == Backend::GeminiCli,
+            ..AgentOptions::default()
+        });
+        Ok(agents.collect())
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.backend.contains(&Backend::Acp) && self.agent.is_empty() {
+            return Err(usage("--backend acp needs a command, as in --agent 'qwen --acp'"));
+        }
+        if self.trust_folder && !self.backend.contains(&Backend::GeminiCli) {
+            return Err(usage("--trust-folder goes only with --backend gemini-cli"));
+        }
+        let flags = [
+            ("cwd", self.cwd.is_some()),
+            ("config", self.config.is_some()),
+            ("model", self.model.is_some()),
+            ("thinking", self.thinking.is_some()),
+            ("approve", self.approve.is_some()),
+        ];
+        match flags.iter().find(|(_, is_given)| *is_given) {
+            Some((flag, _)) if self.backend.is_empty() && self.agent.is_empty() => {
+                Err(usage(format!(
+                    "--{flag} is for agents, and none is named; add --backend gemini, --backend \
+                     gemini-cli or --agent 'COMMAND'. The page's own chat is set up in its Settings"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}

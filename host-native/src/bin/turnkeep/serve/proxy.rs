@@ -1,0 +1,136 @@
+//! Passes the page's model and decision calls on to the API, and adds the key.
+
+use std::{env, error::Error as StdError, iter, net::IpAddr, sync::Arc};
+
+use axum::{
+    Router,
+    body::{Body, Bytes},
+    extract::{State, rejection::BytesRejection},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header},
+    response::{IntoResponse, Response},
+    routing::any,
+};
+use reqwest::{Client, Url, redirect::Policy};
+use turnkeep::{Error, ErrorKind, Result};
+
+use super::refusal::Refusal;
+use crate::exit::usage;
+
+const GOOGLE: &str = "https://generativelanguage.googleapis.com";
+
+pub struct Upstream {
+    client: Client,
+    /// Without `/v1beta`.
+    base_url: String,
+    /// All of the base URL that may be shown, since a gateway's path can hold a token.
+    pub host: String,
+    pub key: Option<Arc<str>>,
+}
+
+impl Upstream {
+    /// Reads what `config_from_env` does. `None` where there is neither a key nor a base URL.
+    pub fn from_env() -> Result<Option<Self>> {
+        turnkeep::config_from_env().check()?;
+        let key = variable("GOOGLE_API_KEY").or_else(|| variable("GEMINI_API_KEY"));
+        let Some(base_url) =
+            variable("GOOGLE_GEMINI_BASE_URL").or_else(|| key.as_ref().map(|_| GOOGLE.into()))
+        else {
+            return Ok(None);
+        };
+        let base_url = base_url.trim_end_matches('/').trim_end_matches("/v1beta").to_owned();
+        let url = Url::parse(&base_url)
+            .map_err(|error| usage(format!("GOOGLE_GEMINI_BASE_URL is not a URL: {error}")))?;
+        let client = client(&url, key.as_deref())?;
+        Ok(Some(Self { client, base_url, host: url.authority().into(), key: key.map(Into::into) }))
+    }
+
+    /// Nothing of the browser's request goes along but its path and body. Dropping the future or
+    /// the response aborts the call.
+    async fn post(&self, uri: &Uri, body: Bytes) -> Result<Response, Refusal> {
+        let query = uri.query().map_or(String::new(), |query| format!("?{query}"));
+        let request = self.client.post(format!("{}{}{query}", self.base_url, uri.path()));
+        let failure = |why| Refusal::new(StatusCode::BAD_GATEWAY, ErrorKind::Network, why);
+        let response = request.body(body).send().await.map_err(|error| {
+            failure(format!("turnkeep serve could not reach {}: {}", self.host, causes(error)))
+        })?;
+        if response.status().is_redirection() {
+            return Err(failure(format!(
+                "{} redirects, and the key does not follow; correct GOOGLE_GEMINI_BASE_URL",
+                self.host
+            )));
+        }
+        let kind = response.headers().get(header::CONTENT_TYPE).cloned();
+        let headers = HeaderMap::from_iter(kind.map(|kind| (header::CONTENT_TYPE, kind)));
+        Ok((response.status(), headers, Body::from_stream(response.bytes_stream())).into_response())
+    }
+}
+
+pub fn routes(upstream: Option<Upstream>) -> Router {
+    Router::new().route("/v1beta/{*call}", any(forward)).with_state(Arc::new(upstream))
+}
+
+async fn forward(
+    State(upstream): State<Arc<Option<Upstream>>>,
+    method: Method,
+    uri: Uri,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Response, Refusal> {
+    if method != Method::POST || !is_forwarded(&uri) {
+        let message = "turnkeep serve forwards only POSTs to models/ID:streamGenerateContent, \
+                       interactions and decisions, with no query but alt=sse";
+        return Err(Refusal::new(StatusCode::NOT_FOUND, ErrorKind::Unsupported, message));
+    }
+    let Some(upstream) = &*upstream else {
+        let message = "turnkeep serve has no API key; set GEMINI_API_KEY and start it again";
+        return Err(Refusal::new(StatusCode::FORBIDDEN, ErrorKind::Auth, message));
+    };
+    upstream.post(&uri, body?).await
+}
+
+/// It reads the path as it was sent, so an escape cannot mean one thing here and another there.
+fn is_forwarded(uri: &Uri) -> bool {
+    let is_name = |model: &str| {
+        model.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && model.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+    };
+    let is_call = match uri.path().strip_prefix("/v1beta/models/") {
+        Some(call) => call.strip_suffix(":streamGenerateContent").is_some_and(is_name),
+        None => matches!(uri.path(), "/v1beta/interactions" | "/v1beta/decisions"),
+    };
+    is_call && matches!(uri.query(), None | Some("alt=sse"))
+}
+
+fn client(url: &Url, key: Option<&str>) -> Result<Client> {
+    let mut headers = HeaderMap::new();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    if let Some(key) = key {
+        let value = HeaderValue::from_str(key).ok();
+        let value = value.filter(|_| key.bytes().all(|byte| byte.is_ascii_graphic()));
+        let problem = "the key holds a space or a character that none has; copy it again";
+        let mut value = value.ok_or_else(|| Error::new(ErrorKind::Auth, problem))?;
+        value.set_sensitive(true);
+        headers.insert("x-goog-api-key", value);
+    }
+    let mut builder = Client::builder().redirect(Policy::none()).default_headers(headers);
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
+        // The system's proxy would look for it on its own machine, and would be shown the key.
+        builder = builder.no_proxy();
+        if url.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+    }
+    builder.build().map_err(|error| usage(format!("could not set up HTTP: {}", causes(error))))
+}
+
+fn variable(name: &str) -> Option<String> {
+    let value = env::var_os(name)?;
+    let is_padding = |c: char| c.is_whitespace() || c == '\u{feff}';
+    Some(value.to_string_lossy().trim_matches(is_padding).to_owned()).filter(|it| !it.is_empty())
+}
+
+fn causes(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let chain = iter::successors(Some(&error as &dyn StdError), |&error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

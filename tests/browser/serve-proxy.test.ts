@@ -1,0 +1,74 @@
+import { expect, hangAfter } from './fixtures.js';
+import { KEY, test } from './serve.js';
+import { button, enterKey, expectAnswer, log, saved, say } from './visitor.js';
+
+test('the page chats with no key, and is never shown the one that is used', async ({
+  page,
+  mock,
+  serve,
+}) => {
+  const traffic: string[] = [];
+  await page.route('**', async (route) => {
+    const [request, response] = [route.request(), await route.fetch()];
+    const headers = JSON.stringify([await request.allHeaders(), response.headers()]);
+    traffic.push(`${request.url()} ${headers} ${request.postData()} ${await response.text()}`);
+    await route.fulfill({ response });
+  });
+  await mock.reply({ text: 'Hello' }, { apiError: { status: 403, message: `Bad API key ${KEY}` } });
+  await page.goto(await serve.start());
+  await say(page, 'Hi');
+  await expectAnswer(page, 'Hello');
+  expect((await mock.lastRequest()).headers['x-goog-api-key']).toBe(KEY);
+  await say(page, 'Again');
+  await expectAnswer(page, 'Check GEMINI_API_KEY where turnkeep serve runs');
+  await page.unrouteAll({ behavior: 'wait' });
+
+  const storage = await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]));
+  expect(traffic.join()).toContain('Bad API key [hidden]');
+  expect([...traffic, storage, await saved(page)].join().includes(KEY)).toBe(false);
+});
+
+test('Stop aborts the call to the API', async ({ page, mock, serve }) => {
+  await mock.reply(hangAfter('Once upon a time'));
+  await page.goto(await serve.start());
+  await say(page, 'A story');
+  await expect(log(page)).toContainText('Once upon a time');
+  await button(page, 'Stop').click();
+  await mock.waitFor('disconnects', 1);
+});
+
+test('the token is needed once, leaves the address, and is not displaced by a wrong one', async ({
+  page,
+  context,
+  mock,
+  serve,
+}) => {
+  await mock.reply({ text: 'Hello' });
+  const link = await serve.start();
+  const { origin } = new URL(link);
+  await page.goto(origin);
+  await expect(page.getByText('open the link that turnkeep serve printed')).toBeVisible();
+  await page.goto(link);
+  await expect(button(page, 'What time is it where I am?')).toBeVisible();
+  expect(page.url()).not.toContain('token');
+  await page.close();
+
+  const second = await context.newPage();
+  await second.goto(`${origin}/#token=wrong`);
+  await say(second, 'Hi');
+  await expectAnswer(second, 'Hello');
+});
+
+test("a server with no key offers the demo, and takes the visitor's own", async ({
+  page,
+  mock,
+  serve,
+}) => {
+  await mock.reply({ text: 'Hello' });
+  Object.assign(serve.env, { GEMINI_API_KEY: undefined, GOOGLE_GEMINI_BASE_URL: undefined });
+  await page.goto(await serve.start());
+  await expect(button(page, 'Try the demo, no key needed')).toBeVisible();
+  await enterKey(page, mock.url, { key: KEY });
+  await say(page, 'Hi');
+  await expectAnswer(page, 'Hello');
+});

@@ -1,0 +1,87 @@
+// Starts the real `turnkeep serve`, with the mock as its API.
+
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { binary, root } from '../support/mock.js';
+import { test as base } from './fixtures.js';
+
+export const KEY = 'AIza-the-servers-own-key';
+
+/** The Gemini CLI's settings that keep it from calling home. */
+const OFFLINE = {
+  privacy: { usageStatisticsEnabled: false },
+  telemetry: { enabled: false },
+  general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 2 },
+  tools: { useRipgrep: false },
+  security: { auth: { selectedType: 'gemini-api-key' } },
+};
+
+class Serve {
+  /** Where it and its agents work. */
+  readonly project: string;
+  /** Its whole environment, so that nothing of the developer's own reaches it. */
+  readonly env: Record<string, string | undefined>;
+  #process: ChildProcess | undefined;
+  #port = '0';
+
+  constructor(home: string, mockUrl: string) {
+    const { TURNKEEP_PEERS, TURNKEEP_PEERS_NODE = process.execPath, PATH } = process.env;
+    const peers = TURNKEEP_PEERS ? [join(TURNKEEP_PEERS, 'node_modules/.bin')] : [];
+    this.project = join(home, 'project');
+    this.env = {
+      PATH: [dirname(TURNKEEP_PEERS_NODE), ...peers, PATH].join(delimiter),
+      HOME: home,
+      TURNKEEP_HOME: home,
+      GEMINI_API_KEY: KEY,
+      GOOGLE_GEMINI_BASE_URL: mockUrl,
+      GEMINI_CLI_TRUST_WORKSPACE: 'true',
+      GEMINI_CLI_NO_RELAUNCH: 'true',
+      GEMINI_FORCE_FILE_STORAGE: 'true',
+      NO_BROWSER: 'true',
+      METADATA_SERVER_DETECTION: 'none',
+    };
+  }
+
+  /** Gives the link that it prints. A second start takes the port of the first. */
+  async start(...args: string[]): Promise<string> {
+    const all = ['serve', '--port', this.#port, '--page', join(root, 'www/dist'), ...args];
+    const server = spawn(binary('turnkeep'), all, { cwd: this.project, env: this.env });
+    this.#process = server;
+    let stderr = '';
+    server.stderr.on('data', (text) => (stderr += text));
+    for await (const link of createInterface(server.stdout)) {
+      this.#port = new URL(link).port;
+      return link;
+    }
+    throw new Error(`turnkeep serve printed no link: ${stderr}`);
+  }
+
+  /** Presses Ctrl-C, and waits for the exit. */
+  async stop(): Promise<void> {
+    if (this.#process?.kill('SIGINT')) await once(this.#process, 'exit');
+  }
+
+  /** Runs another command of the program, and gives its output. */
+  turnkeep(...args: string[]): string {
+    const options = { cwd: this.project, env: this.env, input: '', encoding: 'utf8' } as const;
+    return execFileSync(binary('turnkeep'), args, options);
+  }
+}
+
+export const test = base.extend<{ serve: Serve }>({
+  async serve({ mock }, use) {
+    const home = await realpath(await mkdtemp(join(tmpdir(), 'turnkeep-serve-')));
+    const serve = new Serve(home, mock.url);
+    await mkdir(serve.project);
+    await mkdir(join(home, '.gemini'));
+    await writeFile(join(home, '.gemini/settings.json'), JSON.stringify(OFFLINE));
+    await mock.configure({ requiredKey: KEY });
+    await use(serve);
+    await serve.stop();
+    await rm(home, { recursive: true, force: true, maxRetries: 5 });
+  },
+});

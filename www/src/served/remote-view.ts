@@ -1,0 +1,98 @@
+// The view of a conversation that runs in `turnkeep serve`. Core works out the changes there.
+
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import {
+  type ErrorInfo,
+  type Snapshot,
+  type Step,
+  type TranscriptEntry,
+  TurnkeepError,
+  type UnsettledCall,
+} from 'turnkeep';
+import { type Screen, type ScreenView, stillView } from '../chat/conversation.js';
+import { request, unreachable } from './server.js';
+import { sessionPath } from './sessions.js';
+
+const RECONNECT_MS = 1000;
+
+interface Update {
+  kept: number;
+  tail: TranscriptEntry[];
+  status: Omit<Snapshot, 'entries'>;
+  unsettled: UnsettledCall[];
+  isStarting: boolean;
+}
+
+/** Resolves once there is a transcript, and from then on reconnects until `signal` aborts. */
+export function remoteView(id: string, signal: AbortSignal) {
+  const subscribers = new Set<(screen: Screen) => void>();
+  let screen: Screen = stillView([]).getSnapshot();
+  let unsettled: UnsettledCall[] = [];
+  const view: ScreenView = {
+    getSnapshot: () => screen,
+    subscribe(run) {
+      subscribers.add(run);
+      run(screen);
+      return () => void subscribers.delete(run);
+    },
+  };
+
+  function show(next: Screen) {
+    screen = next;
+    for (const run of subscribers) run(screen);
+  }
+
+  function update({ kept, tail, status, isStarting, ...rest }: Update) {
+    unsettled = rest.unsettled;
+    const entries = [...screen.entries.slice(0, kept), ...tail];
+    show({ ...status, entries, isStarting, plan: screen.plan });
+  }
+
+  /** The transcript has all but the plan. */
+  function step(step: Step) {
+    if (step.type === 'plan') show({ ...screen, plan: step.entries });
+    if (step.type === 'turn_end') show({ ...screen, plan: undefined });
+  }
+
+  return new Promise<{ view: ScreenView; unsettled(): UnsettledCall[] }>((resolve, reject) => {
+    let isOpen = false;
+    function take(name: string | undefined, data: unknown) {
+      if (name === 'step') step(data as Step);
+      if (name !== 'view') return;
+      update(data as Update);
+      isOpen = true;
+      resolve({ view, unsettled: () => unsettled });
+    }
+    async function follow() {
+      if (signal.aborted) return;
+      const outage = await listen(id, signal, take);
+      if (!isOpen) return reject(outage);
+      show({ ...screen, outage, isStarting: false, permission: undefined, plan: undefined });
+      setTimeout(follow, RECONNECT_MS);
+    }
+    void follow();
+  });
+}
+
+/** Reads events until that fails, and gives the reason. `EventSource` could not send the token. */
+async function listen(
+  id: string,
+  signal: AbortSignal,
+  take: (name: string | undefined, data: unknown) => void,
+): Promise<TurnkeepError> {
+  try {
+    const { body } = await request(`${sessionPath(id)}/events`, { signal });
+    const text = body?.pipeThrough(new TextDecoderStream());
+    const events = text?.pipeThrough(new EventSourceParserStream()).getReader();
+    for (let next = await events?.read(); next?.value; next = await events?.read()) {
+      const data = JSON.parse(next.value.data);
+      if (next.value.event === 'error') return toError(data);
+      take(next.value.event, data);
+    }
+  } catch (error) {
+    if (error instanceof TurnkeepError) return error;
+  }
+  return unreachable();
+}
+
+const toError = ({ kind, message }: ErrorInfo) => new TurnkeepError(kind, message);
