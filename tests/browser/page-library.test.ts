@@ -139,9 +139,10 @@ test('among 2,000 messages, streaming moves no reader and redraws no other entry
 
   const redrawn = await log(page).evaluateHandle((log) => {
     const redrawn: Node[] = [];
+    const streaming = [...log.querySelectorAll('article')].at(-1);
     new MutationObserver((changes) => {
       const targets = changes.map(({ target }) => target);
-      redrawn.push(...targets.filter((target) => !log.lastChild?.contains(target)));
+      redrawn.push(...targets.filter((target) => !streaming?.contains(target)));
     }).observe(log, { subtree: true, childList: true, characterData: true });
     return redrawn;
   });

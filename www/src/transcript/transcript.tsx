@@ -5,6 +5,8 @@ import type { Resend } from './prompt.js';
 
 /** A long conversation opens with this many entries, and shows earlier ones as many at a time. */
 const PAGE = 100;
+/** The browser skips the layout and paint of so many entries at once while they are out of sight. */
+const BATCH = 25;
 
 interface Props {
   entries: readonly TranscriptEntry[];
@@ -22,7 +24,7 @@ export function Transcript({ entries, isIdle, resend }: Props) {
   const restore = useRef<() => void>(undefined);
   useLayoutEffect(() => restore.current?.(), [wanted]);
   function showEarlier() {
-    const anchor = log.current?.firstElementChild;
+    const anchor = log.current?.firstElementChild?.firstElementChild;
     const top = () => anchor?.getBoundingClientRect().top ?? 0;
     const before = top();
     restore.current = () => anchor?.closest('.scroller')?.scrollBy(0, top() - before);
@@ -40,15 +42,29 @@ export function Transcript({ entries, isIdle, resend }: Props) {
         </button>
       )}
       <div ref={log} class="transcript" role="log" aria-label="Conversation" aria-busy={!isIdle}>
-        {entries.slice(first).map((entry, index) => (
-          <Entry
-            key={`${entry.turn}.${first + index}`}
-            entry={entry}
-            resend={resend}
-            again={again && entry === last ? () => resend(again) : undefined}
-          />
+        {batches(first, entries.length).map(({ key, start, end }) => (
+          <div key={key} class="batch">
+            {entries.slice(start, end).map((entry, index) => (
+              <Entry
+                key={`${entry.turn}.${start + index}`}
+                entry={entry}
+                resend={resend}
+                again={again && entry === last ? () => resend(again) : undefined}
+              />
+            ))}
+          </div>
         ))}
       </div>
     </>
   );
+}
+
+/** They are cut at fixed places, so that an entry stays in its batch as others come. */
+function batches(first: number, length: number) {
+  const all = Array.from({ length: Math.ceil(length / BATCH) }, (_, key) => ({
+    key,
+    start: Math.max(first, key * BATCH),
+    end: (key + 1) * BATCH,
+  }));
+  return all.filter(({ start, end }) => start < end);
 }
