@@ -77,7 +77,8 @@ test('a second tab reads, changes nothing, and can take over', async ({
 
   await page.close();
   await second.waitForFunction(async () => !(await navigator.locks.query()).held?.length);
-  await button(second, 'Try again').click();
+  // A headless tab never loses the focus, so it would not get it back.
+  await second.evaluate(() => dispatchEvent(new Event('focus')));
   await say(second, 'Go on');
   await expectAnswer(second, 'The end.');
 });
@@ -149,4 +150,13 @@ test('it runs from a sub-path, and takes no setting from the address', async ({
   await expect(page.getByLabel('API key')).toHaveValue('');
   expect(strays).toEqual([]);
   await page.unrouteAll({ behavior: 'wait' });
+});
+
+test('an approval spells out what would hide or reorder text', async ({ page, mock }) => {
+  await mock.reply(call('write_note', { name: 'a\u202etxt.sh', text: 'rm\u200b -r\r\n' }));
+  await enterKey(page, mock.url);
+  await say(page, 'Hi');
+  const approval = page.getByRole('region', { name: 'Approval' });
+  await expect(approval).toContainText('a\\u{202e}txt.sh');
+  await expect(approval.locator('ins')).toHaveText('+rm\\u{200b} -r␍');
 });

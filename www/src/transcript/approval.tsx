@@ -17,10 +17,12 @@ export function Approval(props: { request: PermissionRequest; conversation: Conv
   return (
     <section class="question" aria-label="Approval">
       <p class="ask" role="alert">
-        Allow <code>{request.title ?? request.name}</code>?
+        Allow <code>{visible(request.title ?? request.name)}</code>?
       </p>
       <p class="note">{sentence(request.reason)}</p>
-      {diffs.length === 0 && <Value label="Arguments" value={request.args} isWhole />}
+      {diffs.length === 0 && (
+        <Value label="Arguments" value={visible(JSON.stringify(request.args, null, 2))} isWhole />
+      )}
       {diffs.map((diff) => (
         <Diff key={diff.path} {...diff} />
       ))}
@@ -36,6 +38,12 @@ export function Approval(props: { request: PermissionRequest; conversation: Conv
   );
 }
 
+/** Spells out the characters that could hide or reorder a part of what is approved. */
+function visible(text: string): string {
+  const spell = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return text.replaceAll('\r', '␍').replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, spell);
+}
+
 const LINE = { '+': 'ins', '-': 'del' } as const;
 
 function Diff({ path, oldText, newText }: PermissionRequest['diffs'][number]) {
@@ -45,11 +53,11 @@ function Diff({ path, oldText, newText }: PermissionRequest['diffs'][number]) {
   }, [path, oldText, newText]);
   return (
     <div class="code diff">
-      <div>{oldText === undefined ? `${path} (new)` : path}</div>
+      <div>{visible(oldText === undefined ? `${path} (new)` : path)}</div>
       <pre>
         {lines.map((line, index) => {
           const Line = LINE[line[0] as keyof typeof LINE] ?? 'span';
-          return !line.startsWith('\\') && <Line key={index}>{line}</Line>;
+          return !line.startsWith('\\') && <Line key={index}>{visible(line)}</Line>;
         })}
       </pre>
     </div>
