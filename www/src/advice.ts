@@ -35,7 +35,7 @@ const BEHIND_PROXY: typeof ADVICE = {
 
 /** Settings do not reach an agent, and most of its errors bring their own advice. */
 const WITH_AGENT: typeof ADVICE = {
-  auth: 'Its key comes from the environment of turnkeep serve.',
+  auth: 'Keys such as GEMINI_API_KEY come from the environment of turnkeep serve.',
   model: 'Give turnkeep serve another --model.',
   process: 'A new message starts it again.',
   rate_limit: 'Wait a moment, then send it again.',

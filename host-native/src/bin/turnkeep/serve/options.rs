@@ -15,7 +15,7 @@ pub struct ServeOptions {
     /// The port, or 0 for any free one; a browser keeps each port's conversations apart
     #[arg(long, default_value_t = 8357)]
     pub port: u16,
-    /// The IP address to listen on; nothing is encrypted, so prefer a tunnel to another one
+    /// The IP address to listen on; nothing is encrypted, so from another machine prefer a tunnel
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
     pub host: IpAddr,
     /// The folder of the built page [default: the page that was built into this program]
