@@ -1,7 +1,7 @@
 // The conversation's id is the address's fragment, so that Back and bookmarks lead to older ones.
 
 import { useEffect, useState } from 'preact/hooks';
-import { type Agent, server } from './served/server.js';
+import { type Agent, hasLink, server } from './served/server.js';
 import { recall, remember } from './storage.js';
 
 const DEMO = 'demo-';
@@ -44,6 +44,8 @@ export function agentOf(id: string): Agent | undefined {
 
 /** The id in the address, else the one last used, else a new one. */
 function currentId(): string {
+  // The page is about to load again, and must neither keep the token as an id nor erase it.
+  if (hasLink()) return recall('conversation') ?? newId();
   const id =
     location.hash.slice(1) || recall('conversation') || newId({ agent: server?.agents[0] });
   history.replaceState(null, '', `#${id}`);

@@ -31,14 +31,10 @@ export let refusal: ErrorInfo | undefined;
 /** Takes the token out of the address, and asks what the server offers. */
 export async function meetServer(): Promise<void> {
   if (!isServed) return;
-  const offered = location.hash.startsWith(LINK) ? location.hash.slice(LINK.length) : undefined;
+  const offered = hasLink() ? location.hash.slice(LINK.length) : undefined;
   if (offered !== undefined) history.replaceState(null, '', location.pathname);
   // A link that is pasted into an open tab loads nothing by itself.
-  addEventListener('hashchange', (event) => {
-    if (!location.hash.startsWith(LINK)) return;
-    event.stopImmediatePropagation();
-    location.reload();
-  });
+  addEventListener('hashchange', () => hasLink() && location.reload());
 
   // An old link must not displace a token that works.
   for (const candidate of offered ? [offered, token()] : [token()]) {
@@ -51,6 +47,11 @@ export async function meetServer(): Promise<void> {
       refusal = error as TurnkeepError;
     }
   }
+}
+
+/** Whether the address holds a token, and so names no conversation. */
+export function hasLink(): boolean {
+  return isServed && location.hash.startsWith(LINK);
 }
 
 /** It is read each time, so that opening a new link revives the other tabs. */
