@@ -1,15 +1,18 @@
 import type { Page } from '@playwright/test';
 import { openChat } from 'turnkeep';
 import { call, expect, test } from './fixtures.js';
-import { button, enterKey, expectAnswer, log, messages, pick, saved, say } from './visitor.js';
-
-const list = (page: Page) => page.getByRole('navigation').getByRole('link');
-
-async function onSaved(page: Page, title: string, action: string) {
-  const row = page.getByRole('navigation').getByRole('listitem').filter({ hasText: title });
-  await row.hover();
-  await row.getByRole('button', { name: action }).click();
-}
+import {
+  button,
+  enterKey,
+  expectAnswer,
+  list,
+  log,
+  messages,
+  onSaved,
+  pick,
+  saved,
+  say,
+} from './visitor.js';
 
 function importBytes(page: Page, bytes: string | Uint8Array) {
   const buffer = Buffer.from(bytes);
@@ -136,9 +139,10 @@ test('among 2,000 messages, streaming moves no reader and redraws no other entry
 
   const redrawn = await log(page).evaluateHandle((log) => {
     const redrawn: Node[] = [];
+    const streaming = [...log.querySelectorAll('article')].at(-1);
     new MutationObserver((changes) => {
       const targets = changes.map(({ target }) => target);
-      redrawn.push(...targets.filter((target) => !log.lastChild?.contains(target)));
+      redrawn.push(...targets.filter((target) => !streaming?.contains(target)));
     }).observe(log, { subtree: true, childList: true, characterData: true });
     return redrawn;
   });
