@@ -1,7 +1,7 @@
-import { Chat } from './chat.js';
 import { check } from './check.js';
 import { toMedia } from './content.js';
 import { describe, TurnkeepError } from './error.js';
+import type { Family } from './family.js';
 import type { RawToolContext } from './generated/binding.js';
 import { stringify, toJson } from './json.js';
 import type { StandardJsonSchema, StandardSchema } from './standard-schema.js';
@@ -12,7 +12,7 @@ type Standard = StandardSchema['~standard'] & Partial<StandardJsonSchema['~stand
 const REMEMBERED_CALLS = 256;
 
 /** Splits a tool into the data of core's `ToolSpec` and the functions that the binding calls. */
-export function bindTool(name: string, tool: Tool) {
+export function bindTool(name: string, tool: Tool, family: Family) {
   check(`tools.${name}`, tool, 'object', 'config');
   if ('command' in tool) {
     const message = `\`tools.${name}.command\` is for agent files only; give the tool a \`run\` function`;
@@ -26,8 +26,14 @@ export function bindTool(name: string, tool: Tool) {
     spec: { ...spec, parameters: standard ? jsonSchema(name, standard) : parameters },
     validate: parser?.validate,
     // Core has just checked consent for the last time, so nothing may be awaited before the tool.
-    run: async (json: string, signal: AbortSignal, raw: RawToolContext) =>
-      output(await tool.run(parser ? parser.parsed(json) : JSON.parse(json), context(raw, signal))),
+    async run(json: string, signal: AbortSignal, raw: RawToolContext) {
+      const { context, end } = lend(raw, signal, family);
+      try {
+        return output(await tool.run(parser ? parser.parsed(json) : JSON.parse(json), context));
+      } finally {
+        end();
+      }
+    },
   };
 }
 
@@ -73,22 +79,29 @@ async function validate(standard: Standard, json: string): Promise<unknown> {
 /** The tool did its work, so an output that cannot be kept must not read as a failure. */
 function output(value: unknown): string {
   try {
-    return stringify(value);
+    return stringify(value, 'output');
   } catch (error) {
     return stringify(`The tool ran, but its output was dropped: ${describe(error)}`);
   }
 }
 
-function context(raw: RawToolContext, signal: AbortSignal): ToolContext {
-  const chat = new Chat(raw.conversation());
-  return {
+/** A call's context. After `end` it reports nothing more, and holds nothing in the wasm. */
+function lend(raw: RawToolContext, signal: AbortSignal, family: Family) {
+  const chat = family.chatOf(raw.conversation());
+  let running: RawToolContext | undefined = raw;
+  const context: ToolContext = {
     signal,
     idempotencyKey: raw.idempotencyKey(),
     callId: raw.callId(),
     state: chat.state(),
     chat,
-    progress: (text) => raw.progress(check('text', text, 'string')),
-    diff: (diff) => raw.diff(toJson('diff', diff)),
-    attach: (media) => raw.attach(toJson('media', toMedia(media))),
+    progress: (text) => running?.progress(check('text', text, 'string')),
+    diff: (diff) => running?.diff(toJson('diff', diff)),
+    attach: (media) => running?.attach(toJson('media', toMedia(media))),
   };
+  function end(): void {
+    running = undefined;
+    raw.free();
+  }
+  return { context, end };
 }

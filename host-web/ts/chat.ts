@@ -1,9 +1,11 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 import { check, checkKeys } from './check.js';
+import { type Backing, closed } from './closed.js';
 import { type Content, toParts } from './content.js';
 import { TurnkeepError } from './error.js';
-import type { RawChat } from './generated/binding.js';
+import type { Family } from './family.js';
+import { RawChat } from './generated/binding.js';
 import type {
   IfBusy,
   Step,
@@ -13,8 +15,8 @@ import type {
   Usage,
 } from './generated/types.js';
 import { toJson } from './json.js';
-import { State } from './state.js';
-import { subscription } from './steps.js';
+import { State, type Values } from './state.js';
+import { Subscriptions } from './subscriptions.js';
 import { Turn } from './turn.js';
 import { type View, view } from './view.js';
 
@@ -31,7 +33,10 @@ export type Outcome = { output: unknown } | { error: string };
 
 /** One open conversation. Tools, hooks and subscribers may call any of its methods. */
 export class Chat {
-  readonly #raw: RawChat;
+  #raw: Backing;
+  readonly #family: Family;
+  readonly #subscriptions = new Subscriptions();
+  #state: Values | undefined;
   #view: View | undefined;
 
   /** Closes the chat at the end of an `await using` block. */
@@ -44,8 +49,10 @@ export class Chat {
   }
 
   /** @internal */
-  constructor(raw: RawChat) {
+  constructor(raw: RawChat, family: Family) {
     this.#raw = raw;
+    this.#family = family;
+    family.add(this);
   }
 
   /** Sends a message. Throws on empty content, while a turn runs, and after `close`. */
@@ -78,7 +85,7 @@ export class Chat {
    * error.
    */
   subscribeSteps(): AsyncIterableIterator<Step> {
-    return subscription(this.#raw.subscribeSteps());
+    return this.#subscriptions.add(this.#raw.subscribeSteps());
   }
 
   /** Whether no turn is running. */
@@ -99,9 +106,12 @@ export class Chat {
     this.#raw.cancelTurn();
   }
 
-  /** Cancels any turn, saves what is left, gives up the store's lease and ends all subscriptions. */
+  /**
+   * Cancels any turn, saves what is left, gives up the store's lease and ends all subscriptions.
+   * It frees the chat's memory in the wasm. The chat can still be read.
+   */
   close(): Promise<void> {
-    return this.#raw.shutdown();
+    return this.#raw.shutdown().finally(() => this.#leaveWasm());
   }
 
   /** The configured id, otherwise a random UUID. */
@@ -127,7 +137,7 @@ export class Chat {
 
   /** The values that are saved with the conversation. */
   state(): State {
-    return new State(this.#raw.state());
+    return new State(() => (this.#state ??= this.#raw.state()));
   }
 
   /** The id of the flow's active stage, if there is a flow. */
@@ -178,7 +188,7 @@ export class Chat {
 
   /** Copies the conversation under a new id, with the same options and store. */
   async fork(): Promise<Chat> {
-    return new Chat(await this.#raw.fork());
+    return new Chat(await this.#raw.fork(), this.#family);
   }
 
   /**
@@ -197,5 +207,18 @@ export class Chat {
     }
     const result = 'output' in outcome ? { Ok: outcome.output ?? null } : { Err: outcome.error };
     await this.#raw.settle(check('id', id, 'string'), toJson('outcome', result));
+  }
+
+  // The garbage collector would be late, since it does not see the wasm's memory. And it would
+  // never free a chat that its own tool or hook refers to, since the wasm holds those.
+  #leaveWasm(): void {
+    const raw = this.#raw;
+    if (!(raw instanceof RawChat)) return;
+    this.#raw = closed(raw);
+    this.#family.remove(this);
+    this.#subscriptions.drain();
+    this.#state?.free();
+    this.#state = undefined;
+    raw.free();
   }
 }

@@ -12,6 +12,12 @@ interface Types {
   AbortSignal: AbortSignal;
 }
 
+/**
+ * What is copied into the wasm, which cannot recover from running out of memory. Core takes nothing
+ * longer, and has the exact limits.
+ */
+export const MAX_LENGTH = { string: 128 << 20, Uint8Array: 500_000_000 };
+
 /** Finer than `typeof`, and unlike `instanceof` it works on values from another frame. */
 export function typeOf(value: unknown): string {
   if (value === null) return 'null';
@@ -27,8 +33,24 @@ export function check<T extends keyof Types>(
   type: T,
   kind: ErrorKind = 'invalid_input',
 ): Types[T] {
-  if (typeOf(value) === type) return value as Types[T];
-  throw new TurnkeepError(kind, `\`${name}\` must be of type ${type}, not ${typeOf(value)}`);
+  if (typeOf(value) !== type) {
+    throw new TurnkeepError(kind, `\`${name}\` must be of type ${type}, not ${typeOf(value)}`);
+  }
+  if (type in MAX_LENGTH) {
+    checkLength(name, (value as string).length, MAX_LENGTH[type as keyof typeof MAX_LENGTH]);
+  }
+  return value as Types[T];
+}
+
+/** Refuses what takes more than `limit` bytes. */
+export function checkLength(name: string, length: number, limit: number): void {
+  if (length <= limit) return;
+  const [has, most] = [Math.ceil(length / 1e6), Math.floor(limit / 1e6)];
+  const advice = 'keep large files outside the conversation, and attach them by URI';
+  throw new TurnkeepError(
+    'limit',
+    `\`${name}\` takes ${has} MB and the limit is ${most} MB; ${advice}`,
+  );
 }
 
 /** Rejects what is not an object, or has a key other than those `known`. */

@@ -1,6 +1,8 @@
-import { check, checkKeys, typeOf } from './check.js';
+import { check, checkKeys, checkLength, typeOf } from './check.js';
 import { TurnkeepError } from './error.js';
 import type { Media } from './generated/types.js';
+
+const MAX_ATTACHMENT_BYTES = 75_000_000;
 
 /** An image, document, audio or video. The `media` of a step or transcript entry is one too. */
 export interface Attachment extends Omit<Media, 'data'> {
@@ -22,6 +24,7 @@ export async function attachment(
 ): Promise<Attachment> {
   if (!isBlob(blob)) throw new TurnkeepError('invalid_input', '`blob` must be a File or a Blob');
   checkKeys('options', options, ['mimeType', 'name']);
+  checkLength('blob', blob.size, MAX_ATTACHMENT_BYTES);
   const { mimeType = blob.type, name = (blob as Partial<File>).name } = options;
   return { mimeType, name, data: new Uint8Array(await blob.arrayBuffer()) };
 }
@@ -48,6 +51,8 @@ export function toMedia(media: Attachment): Media {
 }
 
 function base64(bytes: Uint8Array): string {
+  // As base64 they fill a whole request.
+  checkLength('data', bytes.length, MAX_ATTACHMENT_BYTES);
   // A multiple of 3, so that the pieces join, and few enough to pass as arguments.
   const size = 3 << 12;
   let text = '';

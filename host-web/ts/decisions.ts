@@ -42,7 +42,8 @@ export class Decisions {
 
   /** A state for one conversation's answers: empty, or with `values` such as a `snapshot()`. */
   newState(values: Record<string, unknown> = {}): State {
-    const state = new State(RawState.empty());
+    const raw = RawState.empty();
+    const state = new State(() => raw);
     for (const entry of Object.entries(check('values', values, 'object'))) state.set(...entry);
     return state;
   }

@@ -13,10 +13,15 @@ export class TurnkeepError extends Error {
   }
 }
 
-// The wasm calls the two functions below, so they must not throw, whatever they are given.
+// The wasm calls the two exported functions below, so they must not throw, whatever they are given.
 
 /** The message of anything that was thrown, with that of its cause. */
 export function describe(thrown: unknown): string {
+  // It is copied into the wasm, where core would cut it to this anyway.
+  return messageOf(thrown).slice(0, 32 << 20);
+}
+
+function messageOf(thrown: unknown): string {
   try {
     if (typeof thrown !== 'object' || thrown === null) return String(thrown);
     if (!('message' in thrown)) return String(JSON.stringify(thrown));

@@ -1,3 +1,4 @@
+import { checkLength, MAX_LENGTH } from './check.js';
 import { describe, TurnkeepError } from './error.js';
 
 /** An escaped backslash, or half a surrogate pair: `JSON.stringify` leaves whole pairs as they are. */
@@ -8,16 +9,18 @@ type Replacer = (key: string, value: unknown) => unknown;
 const bigIntAsText: Replacer = (_, value) => (typeof value === 'bigint' ? String(value) : value);
 
 /** JSON that Rust can read: `undefined` is `null`, and half a surrogate pair is U+FFFD. */
-export function stringify(value: unknown, replacer = bigIntAsText): string {
+export function stringify(value: unknown, name = 'value', replacer = bigIntAsText): string {
   const json: string = JSON.stringify(value, replacer) ?? 'null';
+  checkLength(name, json.length, MAX_LENGTH.string);
   return json.replace(ESCAPES, (found) => (found === '\\\\' ? found : '\ufffd'));
 }
 
 /** The JSON of the argument called `name`. */
 export function toJson(name: string, value: unknown): string {
   try {
-    return stringify(value);
+    return stringify(value, name);
   } catch (cause) {
+    if (cause instanceof TurnkeepError) throw cause;
     throw new TurnkeepError('invalid_input', `\`${name}\` is not JSON: ${describe(cause)}`, {
       cause,
     });

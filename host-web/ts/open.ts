@@ -2,6 +2,7 @@ import { Chat } from './chat.js';
 import { check, checkKeys } from './check.js';
 import { Decisions } from './decisions.js';
 import { TurnkeepError } from './error.js';
+import { Family } from './family.js';
 import * as binding from './generated/binding.js';
 import type { TranscriptEntry } from './generated/types.js';
 import { type ChatOptions, DECISIONS_OPTIONS, type DecisionsOptions } from './options.js';
@@ -18,9 +19,10 @@ import { loadWasm } from './wasm.js';
 export async function openChat<Schemas = Record<string, unknown>>(
   options: ChatOptions<Schemas>,
 ): Promise<Chat> {
-  const { spec, setup } = split(options as ChatOptions);
+  const family = new Family();
+  const { spec, setup } = split(options as ChatOptions, family);
   await loadWasm();
-  return new Chat(await binding.open(spec, setup).catch(withHostOptions));
+  return new Chat(await binding.open(spec, setup).catch(withHostOptions), family);
 }
 
 /** Checks the questions, and makes a bank of them for use without a chat. No request is made. */

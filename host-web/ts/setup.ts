@@ -4,6 +4,7 @@
 import { bindTool } from './bind-tool.js';
 import { check, checkKeys, typeOf } from './check.js';
 import { describe, TurnkeepError } from './error.js';
+import { Family } from './family.js';
 import { stringify } from './json.js';
 import type { DecisionModel } from './judge.js';
 import type { ChatOptions, Hooks, Waiting } from './options.js';
@@ -26,7 +27,7 @@ export const HOST_OPTIONS = {
 const HOOKS = { beforeTurn: verdict, afterTurn: nothing, beforeTool: verdict, afterTool: nothing };
 
 /** The two arguments of the binding's `open` and `openDecisions`. */
-export function split(options: ChatOptions) {
+export function split(options: ChatOptions, family = new Family()) {
   const given = check('options', options, 'object', 'config');
   for (const [name, type] of Object.entries(HOST_OPTIONS)) {
     if (type && given[name] !== undefined) check(name, given[name], type, 'config');
@@ -40,7 +41,9 @@ export function split(options: ChatOptions) {
     if (hook !== undefined) check(`hooks.${name}`, hook, 'function', 'config');
   }
   check('tools', tools, 'object', 'config');
-  const bound = Object.entries(tools).map(([name, tool]) => [name, bindTool(name, tool)] as const);
+  const bound = Object.entries(tools).map(
+    ([name, tool]) => [name, bindTool(name, tool, family)] as const,
+  );
   const toolSpecs = Object.fromEntries(bound.map(([name, tool]) => [name, tool.spec]));
 
   return {
@@ -71,7 +74,7 @@ function splitJudge(judge: ChatOptions['judge']): { spec: unknown; model?: Decis
 function specJson(spec: object): string {
   try {
     // `JSON.stringify` would drop these without a word, a misspelt handler among them.
-    return stringify(spec, (key, value) => {
+    return stringify(spec, 'options', (key, value) => {
       const isLost = typeof value === 'function' || typeof value === 'symbol';
       if (isLost) throw new Error(`\`${key}\` is misspelt, or cannot be a ${typeof value}`);
       const isNumber = typeof value === 'number' || typeof value === 'bigint';
@@ -91,7 +94,7 @@ function callback(
 ) {
   if (!handler) return undefined;
   return async (json: string, signal: AbortSignal) =>
-    encode(await handler(JSON.parse(json) as never, { signal }));
+    check('answer', encode(await handler(JSON.parse(json) as never, { signal })), 'string');
 }
 
 function verdict(answer: unknown): string {

@@ -49,10 +49,22 @@ async function pump(reader: ReadableStreamDefaultReader | undefined, reply: RawB
       const { done, value } = await reader.read();
       if (done) break;
       if (typeOf(value) !== 'Uint8Array') throw new Error('the body is not a stream of bytes');
-      if (!reply.push(value)) await reader.cancel();
+      const isWanted = value.length > SLICE ? await pushSlices(value, reply) : reply.push(value);
+      if (!isWanted) await reader.cancel();
     }
   } catch (error) {
     reply.fail(describe(error));
   }
   reply.free();
+}
+
+const SLICE = 1 << 20;
+
+/** Core reads each slice before the next is copied, so a huge chunk stops at its limits. */
+async function pushSlices(chunk: Uint8Array, reply: RawBody): Promise<boolean> {
+  for (let start = 0; start < chunk.length; start += SLICE) {
+    if (!reply.push(chunk.subarray(start, start + SLICE))) return false;
+    await new Promise((resume) => setTimeout(resume));
+  }
+  return true;
 }

@@ -35,20 +35,29 @@ interface Update {
   status: Omit<Snapshot, 'entries'>;
 }
 
-/** @internal Follows `raw` until its conversation is closed. */
-export function view(raw: RawView): View {
+/** @internal What a view follows. */
+export type Source = Pick<RawView, 'update' | 'changed' | 'free'>;
+
+/** @internal Follows `source` until its conversation is closed, and then frees it. */
+export function view(source: Source): View {
+  let raw: Source | undefined = source;
   const subscribers = new Set<{ run: (snapshot: Snapshot) => void; seen: Snapshot }>();
   let snapshot = apply(undefined, JSON.parse(raw.update()));
 
   function getSnapshot(): Snapshot {
-    snapshot = apply(snapshot, JSON.parse(raw.update()));
+    if (raw) snapshot = apply(snapshot, JSON.parse(raw.update()));
     return snapshot;
   }
 
   function publish(): void {
     // Listening comes first, since a subscriber may change the conversation.
-    void raw.changed()?.then(publish);
-    if (subscribers.size > 0) getSnapshot();
+    const change = raw?.changed();
+    void change?.then(publish);
+    if (subscribers.size > 0 || !change) getSnapshot();
+    if (!change) {
+      raw?.free();
+      raw = undefined;
+    }
     for (const subscriber of subscribers) {
       if (subscriber.seen === snapshot) continue;
       subscriber.seen = snapshot;

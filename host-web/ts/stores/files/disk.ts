@@ -3,6 +3,7 @@
 import type { BigIntStats } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { checkLength, MAX_LENGTH } from '../../check.js';
 import type { Stored } from '../store.js';
 
 export const EXTENSION = '.jsonl';
@@ -27,6 +28,7 @@ export async function read(base: string): Promise<Stored | undefined> {
   if (!file) return undefined;
   try {
     const stats = await file.stat({ bigint: true });
+    checkLength(base + EXTENSION, Number(stats.size), MAX_LENGTH.Uint8Array);
     // Whatever is appended meanwhile belongs to a later revision.
     const bytes = new Uint8Array((await file.readFile()).subarray(0, Number(stats.size)));
     return { bytes, revision: revisionOf(stats) };

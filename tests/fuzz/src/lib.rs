@@ -1,0 +1,63 @@
+//! What the targets share: a scripted host, a conversation on it, and what must always hold.
+//!
+//! libFuzzer's panic hook aborts before anything unwinds. So a panic is a crash here even where
+//! core would catch it, as it is in wasm.
+
+mod host;
+
+use std::time::Duration;
+
+use serde_json::json;
+use turnkeep::{
+    Agent, Api, Config, ErrorKind, GeminiConnection, Result, Retry, StepKind, Tool, TurnEnd,
+    confirmed, read_transcript,
+};
+
+pub use self::host::Script;
+
+/// Runs `scenario` on a clock that jumps to the next deadline.
+pub fn run(scenario: impl Future<Output = ()>) {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    let year = Duration::from_secs(365 * 86_400);
+    let in_time = runtime.unwrap().block_on(async { tokio::time::timeout(year, scenario).await });
+    in_time.expect("the scenario waits for something that never happens");
+}
+
+/// Settings with a tool that just runs, and one that asks the Decisions API first.
+pub fn config(api: Api) -> Config {
+    let tool = |name: &str| {
+        Tool::new(name, "A tool", json!({"type": "object"}), |args, _| async { Ok(args) })
+    };
+    Config::new()
+        .api_key("fuzzing")
+        .api(api)
+        .retry(Retry::new().attempts(2))
+        .tool(tool("echo").read_only())
+        .tool(tool("book").when(confirmed()))
+}
+
+pub async fn open(script: &Script, config: Config) -> Result<Agent> {
+    GeminiConnection::open(script.host(), config).await.map(Agent::new)
+}
+
+/// Takes a turn, which must end exactly once and not for a bug of ours.
+pub async fn take_turn(agent: &Agent) -> Result<TurnEnd> {
+    let (mut turn, mut ends) = (agent.chat("Yes")?, Vec::new());
+    while let Some(step) = turn.next().await {
+        assert_eq!(ends, [], "a step follows the end");
+        let step = step.unwrap();
+        serde_json::to_string(&step).unwrap();
+        if let StepKind::TurnEnd(end) = step.kind {
+            ends.push(end);
+        }
+    }
+    let end = ends.pop().expect("the turn has an end");
+    assert_ne!(end.error.as_ref().map(|error| error.kind()), Some(ErrorKind::Internal), "{end:?}");
+    Ok(end)
+}
+
+/// What the conversation has written opens again, and reads the same.
+pub fn assert_reopens(agent: &Agent) {
+    assert_eq!(read_transcript(&agent.history_bytes().unwrap()).unwrap(), agent.transcript());
+}

@@ -1,0 +1,108 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import type { Chat } from 'turnkeep';
+import { call, collect, expect, failure, test } from './fixtures.js';
+
+/** Runs in a process of its own, so that it sees the wasm being made. */
+async function openAndClose(count: number) {
+  let memory: WebAssembly.Memory | undefined;
+  const { instantiate } = WebAssembly;
+  Object.assign(WebAssembly, {
+    async instantiate(bytes: BufferSource, imports: WebAssembly.Imports) {
+      Object.assign(WebAssembly, { instantiate });
+      const made = await instantiate(bytes, imports);
+      memory = made.instance.exports.memory as WebAssembly.Memory;
+      return made;
+    },
+  });
+  // Nothing is left to the garbage collector.
+  Object.assign(globalThis, { FinalizationRegistry: undefined });
+  const { openChat } = await import('turnkeep');
+
+  async function fetch(_: string, { body }: RequestInit) {
+    const isAnswered = String(body).includes('functionResponse');
+    const part = isAnswered ? { text: 'Done' } : { functionCall: { name: 'count' } };
+    const event = { candidates: [{ content: { parts: [part] }, finishReason: 'STOP' }] };
+    return new Response(`data: ${JSON.stringify(event)}\n\n`);
+  }
+
+  const sizes: (number | undefined)[] = [];
+  for (let opened = 1; opened <= count; opened += 1) {
+    const chat: Chat = await openChat({
+      apiKey: 'test-key',
+      fetch,
+      tools: {
+        count: {
+          description: 'Refers to its own chat',
+          run: (_, { state }) => state.set('entries', chat.transcript().length),
+        },
+      },
+    });
+    chat.view().subscribe(() => {});
+    chat.subscribeSteps();
+    await chat.send('Count').result;
+    await (await chat.fork()).close();
+    await chat.close();
+    if (chat.state().get('entries') !== 2 || chat.transcript().at(-1)?.text !== 'Done') {
+      throw new Error(`the turn went wrong: ${JSON.stringify(chat.transcript())}`);
+    }
+    if (opened === 100 || opened === count) sizes.push(memory?.buffer.byteLength);
+  }
+  console.log(JSON.stringify(sizes));
+}
+
+test('10,000 conversations that are opened and closed leave the wasm no larger', async () => {
+  test.slow();
+  const script = ['--input-type=module', '--eval', `await (${openAndClose})(10_000)`];
+  const { stdout } = await promisify(execFile)(process.execPath, script);
+  const [early, late] = JSON.parse(stdout);
+  expect(early).toBeGreaterThan(0);
+  expect(late).toBe(early);
+});
+
+test('a closed chat reads as it did, and refuses changes', async ({ mock, open }) => {
+  let lent: Chat | undefined;
+  const chat = await open({
+    flow: { stages: [{ id: 'only' }] },
+    tools: {
+      note: {
+        description: 'Notes',
+        run(_, context) {
+          lent = context.chat;
+          context.state.set('note', { a: 1 });
+        },
+      },
+    },
+  });
+  await mock.push(call('note'), 'Noted');
+  const [state, steps, view] = [chat.state(), chat.subscribeSteps(), chat.view()];
+  const turn = await collect(chat.send('Hi'));
+  expect((await steps.next()).value).toEqual(turn[0]);
+  const fork = await chat.fork();
+  const read = (chat: Chat) => [
+    ...[chat.conversationId(), chat.transcript(), chat.usage(), chat.stage(), chat.isIdle()],
+    ...[chat.historyBytes(), chat.unsettled(), chat.state().snapshot()],
+  ];
+  const [before, shown] = [read(chat), view.getSnapshot()];
+  await Promise.all([chat.close(), chat.close(), fork.close()]);
+
+  expect(lent).toBe(chat);
+  expect(read(chat)).toEqual(before);
+  expect(view.getSnapshot()).toBe(shown);
+  expect(fork.view().getSnapshot()).toEqual(shown);
+  expect([state.get('note'), state.get('toString')]).toEqual([{ a: 1 }, undefined]);
+  expect(await collect(steps)).toEqual(turn.slice(1));
+  expect(await collect(chat.subscribeSteps())).toEqual([]);
+
+  const changes = [
+    () => chat.send('Hi'),
+    () => chat.sendTrigger('Ring'),
+    () => chat.clearHistory(),
+    () => chat.rewind(1),
+    () => chat.fork(),
+    () => state.set('note', 2),
+  ];
+  for (const change of changes) {
+    await expect((async () => change())()).rejects.toEqual(failure('closed'));
+  }
+});
