@@ -5,10 +5,12 @@ use std::{fmt, sync::Arc};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, json::footprint};
 
 /// The most that the API takes in one request.
 pub(crate) const MAX_REQUEST_BYTES: usize = 100_000_000;
+/// What the object around a part counts for in a history.
+const PART_FOOTPRINT: u64 = 200;
 
 /// A message: text and media, in order. A string converts into it.
 ///
@@ -53,6 +55,11 @@ impl Content {
         })
     }
 
+    /// About what it adds to a history.
+    pub(crate) fn footprint(&self) -> u64 {
+        self.parts.iter().map(Part::footprint).sum()
+    }
+
     /// Drops blank text, which the API rejects, and refuses what could never be sent.
     pub(crate) fn checked(mut self) -> Result<Self> {
         self.parts.retain(|part| !matches!(part, Part::Text(text) if text.trim().is_empty()));
@@ -94,6 +101,15 @@ pub enum Part {
     Text(String),
     /// An image, document, audio or video, inline or by URI.
     Media(Media),
+}
+
+impl Part {
+    fn footprint(&self) -> u64 {
+        match self {
+            Self::Text(text) => PART_FOOTPRINT + footprint::of_text(text),
+            Self::Media(media) => media.footprint(),
+        }
+    }
 }
 
 impl From<String> for Part {
@@ -183,6 +199,12 @@ impl Media {
     /// The bytes it adds to a request.
     pub(crate) fn size(&self) -> usize {
         self.base64().or(self.uri()).map_or(0, str::len)
+    }
+
+    /// About what it adds to a history.
+    pub(crate) fn footprint(&self) -> u64 {
+        let texts = [Some(self.mime_type()), self.base64(), self.uri(), self.name()];
+        2 * PART_FOOTPRINT + texts.into_iter().flatten().map(footprint::of_text).sum::<u64>()
     }
 
     /// A few words that tell it from other media.

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use crate::{
     ErrorKind, Result,
     history::entry::Entry,
-    json::{self, Object},
+    json::{self, Object, footprint},
     session::journal::Journal,
     sync::lock,
 };
@@ -53,7 +53,8 @@ impl State {
 
     /// Stores `value` at `key`. A value that is `null` as JSON removes the key.
     ///
-    /// Fails for a value that is not JSON or is nested over 100 levels, and after shutdown.
+    /// Fails for a value that is not JSON or is nested over 100 levels, when the history is full,
+    /// and after shutdown.
     pub fn set(&self, key: &str, value: impl Serialize) -> Result<()> {
         match serde_json::to_value(value) {
             Ok(value) => self.set_value(key, value),
@@ -89,6 +90,16 @@ impl State {
         if json::is_deeper_than(&value, json::MAX_DEPTH) {
             return Err(invalid(key, "is nested over 100 levels; flatten it"));
         }
+        if let Backing::Conversation(journal) = &self.0
+            && !value.is_null()
+        {
+            journal.check_room(footprint::of_text(key) + footprint::of_value(&value))?;
+        }
+        self.write(key, value)
+    }
+
+    /// Needs no room, since a full history must not keep a judge's stale answer in force.
+    pub(crate) fn write(&self, key: &str, value: Value) -> Result<()> {
         match &self.0 {
             Backing::Conversation(journal) => {
                 journal.check_open()?;

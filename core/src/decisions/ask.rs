@@ -173,7 +173,7 @@ impl Decisions {
 
 impl Round {
     fn set(&mut self, state: &State, key: &str, value: Value) {
-        if let Err(error) = state.set_value(key, value) {
+        if let Err(error) = state.write(key, value) {
             self.error.get_or_insert(error);
         }
     }

@@ -36,6 +36,7 @@ impl Driver for Gemini {
     async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
         let mut settings = turn.until_cancelled(self.settings(turn)).await??;
         for _ in 0..self.generation.max_rounds {
+            turn.session.journal.check_room(0)?;
             let context = turn.hold_context().await?;
             turn.take_triggers();
             if self.is_full(turn) {

@@ -253,7 +253,7 @@ impl<'a> Exchange<'a> {
         while body.len() < MAX_ERROR_BYTES
             && let Ok(Some(Ok(chunk))) = self.wait(response.body.next()).await
         {
-            body.extend(chunk);
+            body.extend_from_slice(&chunk[..chunk.len().min(MAX_ERROR_BYTES)]);
         }
         Fault::from_response(response.status, &body)
     }

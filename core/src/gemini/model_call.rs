@@ -127,6 +127,7 @@ impl<'a> ModelCall<'a> {
             match sent.and_then(|()| hop.ending(self.reply.reply.has_substance())) {
                 Ok(token) => {
                     self.reply.join(hop);
+                    self.reply.check_limits().map_err(|fault| fault.error)?;
                     self.continuation = token;
                     continuations += 1;
                 }

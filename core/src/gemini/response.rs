@@ -2,16 +2,21 @@
 
 use std::slice;
 
+use serde_json::Value;
+
 use super::{
     codec::{Emit, Reader},
     fault::Fault,
     sources::Sources,
 };
 use crate::{
-    Api, StepKind, Usage,
+    Api, ErrorKind, StepKind, Usage,
     history::entry::{Piece, Reply, ReplyPart},
-    json::{self, Tree},
+    json::{self, Tree, footprint},
 };
+
+/// Each is searched for among the others of its reply.
+const MAX_CALLS: usize = 1_000;
 
 pub(super) struct Decoder {
     reader: Box<dyn Reader>,
@@ -50,9 +55,35 @@ pub(super) struct Response {
     pub prompt_block: Option<Fault>,
     /// Whether a call in it is unfinished, or cannot be read.
     pub is_malformed: bool,
+    /// The [`footprint`] of all that was taken from the events.
+    size: u64,
 }
 
 impl Response {
+    /// A copy of a piece of an event, which counts towards the reply's size.
+    pub fn keep(&mut self, piece: &Tree) -> Result<Value, Fault> {
+        let piece = json::owned(piece);
+        self.grow(footprint::of_value(&piece)).map(|()| piece)
+    }
+
+    /// Counts `size` more, before that much is kept.
+    pub fn grow(&mut self, size: u64) -> Result<(), Fault> {
+        self.size += size;
+        if self.size > footprint::MAX {
+            Err(too_large("is over the limit of 128 MiB"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Checks the limits on a reply that one or more responses have been joined into.
+    pub fn check_limits(&mut self) -> Result<(), Fault> {
+        if self.reply.calls().count() > MAX_CALLS {
+            return Err(too_large("has over 1,000 tool calls"));
+        }
+        self.grow(0)
+    }
+
     /// Adds a part to the reply, and shows it.
     pub fn push(&mut self, part: ReplyPart, emit: Emit<'_>) {
         match &part.piece {
@@ -144,6 +175,7 @@ impl Response {
 
     /// Adds the response that continues this one.
     pub fn join(&mut self, next: Self) {
+        self.size += next.size;
         self.sources.join(next.sources, self.reply.text().len());
         next.reply.parts.into_iter().for_each(|part| self.reply.push(part));
         self.reply.model = next.reply.model.or(self.reply.model.take());
@@ -153,4 +185,8 @@ impl Response {
             (usage, more) => *usage = usage.or(more),
         }
     }
+}
+
+fn too_large(problem: &str) -> Fault {
+    ErrorKind::Limit.because(format!("the reply {problem}; ask for less at a time")).into()
 }

@@ -5,9 +5,17 @@ use serde_json::Value;
 use super::wire::{list, text};
 use crate::{Citations, Source, TextRange, json::floor_boundary};
 
+/// Each mention or query is compared with the others, so any past this many are left out.
+const MAX_MENTIONS: usize = 10_000;
+/// One source can be mentioned many times, and each mention has a copy of its words.
+const MAX_MENTION_BYTES: usize = 16 << 20;
+/// Each range takes a pass over the reply's text. Mentions past this much reading get none.
+const MAX_BYTES_SEARCHED: usize = 1 << 30;
+
 #[derive(Default)]
 pub(super) struct Sources {
     found: Vec<Found>,
+    found_bytes: usize,
     queries: Vec<String>,
     search_suggestions: Option<String>,
 }
@@ -27,8 +35,19 @@ pub(super) struct Segment {
 }
 
 impl Sources {
+    /// Whether further mentions are left out.
+    pub fn is_full(&self) -> bool {
+        self.found.len() >= MAX_MENTIONS || self.found_bytes >= MAX_MENTION_BYTES
+    }
+
     /// Notes a mention, unless it names no source.
     pub fn add(&mut self, uri: Option<String>, title: Option<String>, segment: Option<Segment>) {
+        if self.is_full() {
+            return;
+        }
+        let quote = segment.as_ref().and_then(|segment| segment.quote.as_ref());
+        let words = [uri.as_ref(), title.as_ref(), quote].into_iter().flatten();
+        self.found_bytes += words.map(String::len).sum::<usize>();
         if uri.is_some() || title.is_some() {
             self.found.push(Found { uri, title, segment });
         }
@@ -37,7 +56,7 @@ impl Sources {
     /// Notes a search's list of `queries` and the HTML of its `suggestions`.
     pub fn add_search(&mut self, queries: &Value, suggestions: &Value) {
         for query in list(queries).iter().filter_map(text) {
-            if !self.queries.contains(&query) {
+            if self.queries.len() < MAX_MENTIONS && !self.queries.contains(&query) {
                 self.queries.push(query);
             }
         }
@@ -50,7 +69,7 @@ impl Sources {
             segment.start = segment.start.saturating_add(offset);
             segment.end = segment.end.saturating_add(offset);
         }
-        self.found.extend(next.found);
+        next.found.into_iter().for_each(|found| self.add(found.uri, found.title, found.segment));
         self.queries.extend(next.queries);
         self.search_suggestions = next.search_suggestions.or(self.search_suggestions.take());
     }
@@ -58,7 +77,8 @@ impl Sources {
     /// The citations of a reply whose whole text is `text`.
     pub fn citations(self, text: &str) -> Option<Citations> {
         let mut sources: Vec<Source> = Vec::new();
-        for Found { uri, title, segment } in self.found {
+        let searches = MAX_BYTES_SEARCHED / text.len().max(1);
+        for (number, Found { uri, title, segment }) in self.found.into_iter().enumerate() {
             let known = sources
                 .iter()
                 .position(|source| source.uri == uri && (uri.is_some() || source.title == title));
@@ -68,7 +88,8 @@ impl Sources {
             });
             let source = &mut sources[index];
             source.title = source.title.take().or(title);
-            let range = segment.and_then(|segment| segment.locate(text));
+            let range =
+                segment.filter(|_| number < searches).and_then(|segment| segment.locate(text));
             source.ranges.extend(range.filter(|range| !source.ranges.contains(range)));
         }
         let citations = Citations {

@@ -6,9 +6,10 @@
 use std::mem;
 
 use super::{endpoint::Listener, fault::Fault};
-use crate::{ErrorKind, json};
-
-const MAX_EVENT_BYTES: usize = 128 << 20;
+use crate::{
+    ErrorKind,
+    json::{self, footprint},
+};
 
 #[derive(Default)]
 pub(super) struct Framer {
@@ -22,6 +23,7 @@ impl Framer {
     #[inline(never)]
     pub fn feed(&mut self, mut chunk: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
         while let Some(end) = memchr::memchr(b'\n', chunk) {
+            self.check_room(end)?;
             if self.line.is_empty() {
                 self.take_line(&chunk[..end], listener)?;
             } else {
@@ -31,10 +33,8 @@ impl Framer {
             }
             chunk = &chunk[end + 1..];
         }
+        self.check_room(chunk.len())?;
         self.line.extend_from_slice(chunk);
-        if self.line.len() + self.data.len() + self.bare.len() > MAX_EVENT_BYTES {
-            return Err(ErrorKind::Limit.because("an event of the reply is over 128 MiB").into());
-        }
         Ok(())
     }
 
@@ -42,6 +42,9 @@ impl Framer {
     pub fn finish(&mut self, listener: &mut dyn Listener) -> Result<(), Fault> {
         let line = mem::take(&mut self.line);
         self.take_line(&line, listener)?;
+        if footprint::is_too_large(&self.data) || footprint::is_too_large(&self.bare) {
+            return Err(too_large());
+        }
         let is_json = |bytes| json::parse(bytes).is_ok();
         let is_torn = !self.data.is_empty() && !is_json(&self.data) && !is_done_marker(&self.data);
         let has_bare_json = is_json(&self.bare);
@@ -60,6 +63,11 @@ impl Framer {
         }
     }
 
+    fn check_room(&self, more: usize) -> Result<(), Fault> {
+        let held = self.line.len() + self.data.len() + self.bare.len();
+        if held as u64 + more as u64 > footprint::MAX { Err(too_large()) } else { Ok(()) }
+    }
+
     fn take_line(&mut self, line: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
         let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii_end();
         let ignored: [&[u8]; 4] = [b":", b"event:", b"id:", b"retry:"];
@@ -74,11 +82,19 @@ impl Framer {
     }
 
     fn dispatch(&mut self, listener: &mut dyn Listener) -> Result<(), Fault> {
+        if footprint::is_too_large(&self.data) {
+            return Err(too_large());
+        }
         let is_event = !self.data.is_empty() && !is_done_marker(&self.data);
         let result = if is_event { listener.event(&self.data) } else { Ok(()) };
         self.data.clear();
         result
     }
+}
+
+fn too_large() -> Fault {
+    let message = "an event of the reply is over the limit of 128 MiB; ask for less at a time";
+    ErrorKind::Limit.because(message).into()
 }
 
 /// It ends an Interactions stream, and some proxies add it to any.

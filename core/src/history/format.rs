@@ -2,18 +2,21 @@
 
 use serde_json::Value;
 
-use super::{History, entry::Entry};
+use super::{History, entry::Entry, room};
 use crate::{
     Error, ErrorKind, Result,
-    json::{self, Misfit},
+    json::{self, Misfit, footprint},
 };
 
 const VERSION: u64 = 1;
 pub(crate) const HEADER: &[u8] = b"{\"format\":\"turnkeep\",\"version\":1}\n";
 
-pub(crate) fn append(bytes: &mut Vec<u8>, entry: &Entry) {
+/// Gives the size of the new line.
+pub(crate) fn append(bytes: &mut Vec<u8>, entry: &Entry) -> u64 {
+    let start = bytes.len();
     json::write(bytes, entry);
     bytes.push(b'\n');
+    footprint::of_json(&bytes[start..])
 }
 
 /// Reads a history, and gives its bytes back in a form that can be appended to.
@@ -27,6 +30,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
         return Ok((history, clean));
     }
 
+    room::check_size(bytes.len() as u64)?;
     clean.reserve(bytes.len());
     let mut lines = bytes.split_inclusive(|&byte| byte == b'\n').zip(1..);
     check_header(lines.next().map_or(bytes, |(line, _)| line))?;
@@ -35,6 +39,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
         if text.is_empty() {
             continue;
         }
+        let size = history.size + footprint::of_json(text) + 1;
+        room::check_size(size)?;
         let unreadable = |misfit: Misfit| damaged(number, &json::clip(&misfit.to_string(), 120));
         let entry = match json::parse(text) {
             Err(_) if !line.ends_with(b"\n") => break,
@@ -42,6 +48,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
         };
         history.check(&entry).map_err(|problem| damaged(number, problem))?;
         history.apply(entry);
+        history.size = size;
         clean.extend_from_slice(text);
         clean.push(b'\n');
     }

@@ -1,5 +1,7 @@
 //! The record of tools that started. It outlives compaction, rewind, fork and, in part, a clear.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -151,10 +153,10 @@ impl Ledger {
     /// What guards and `unsettled` need after a clear, without the arguments, which are the
     /// user's data. The consent spent on the `latest` message passes to the next.
     pub fn carried(&self, latest: Option<u64>) -> Vec<Run> {
-        let mut kept = Self::default();
+        let (mut kept, mut succeeded) = (Self::default(), BTreeSet::new());
         for run in &self.runs {
-            let is_ok = |run: &Run| run.status == Some(ToolStatus::Ok);
-            let is_first_success = is_ok(run) && !kept.of(&run.call.name).any(is_ok);
+            let is_first_success =
+                run.status == Some(ToolStatus::Ok) && succeeded.insert(run.call.name.clone());
             if run.guarded || run.is_unsettled() || is_first_success {
                 let mut run = run.clone();
                 run.call.args = Value::Null;

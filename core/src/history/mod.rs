@@ -10,6 +10,7 @@ pub(crate) mod item;
 mod judged;
 pub(crate) mod ledger;
 mod recovery;
+pub(crate) mod room;
 pub(crate) mod transcript;
 
 use std::{cell::OnceCell, collections::BTreeSet, mem};
@@ -28,6 +29,8 @@ pub(crate) struct History {
     pub items: Vec<Item>,
     /// The number of entries so far, and so the id of the next.
     pub entries: EntryId,
+    /// The [footprint](crate::json::footprint) of their lines.
+    pub size: u64,
     /// The latest turn's number. Numbers are not reused after a rewind or a clear.
     pub turn: u64,
     pub turn_is_open: bool,
@@ -59,10 +62,10 @@ impl History {
     /// Refuses a loaded entry that cannot follow those before it, as when a line went missing.
     fn check(&self, entry: &Entry) -> Result<(), &'static str> {
         let require = |holds: bool, problem| holds.then_some(()).ok_or(problem);
-        let awaits_result = |id: &str| self.open_calls().iter().any(|call| call.id == id);
+        let awaits_result = |id: &str| self.awaits_result(id);
         match entry {
             Entry::TurnStart { turn, .. } => require(
-                !self.turn_is_open && *turn > self.turn && *turn < u64::from(u32::MAX),
+                !self.turn_is_open && *turn > self.turn && *turn < room::TURNS,
                 "a turn starts out of order",
             ),
             Entry::User(_) | Entry::Draft(_) | Entry::Reply(_) => {
@@ -81,10 +84,9 @@ impl History {
             Entry::Compaction(summary) => {
                 require(summary.cut.from <= self.entries, "a summary covers entries that follow it")
             }
-            Entry::Carry(carry) => require(
-                self.entries == 0 && carry.turn < u64::from(u32::MAX),
-                "a clear is out of place",
-            ),
+            Entry::Carry(carry) => {
+                require(self.entries == 0 && carry.turn < room::TURNS, "a clear is out of place")
+            }
             _ => Ok(()),
         }
     }

@@ -3,7 +3,7 @@
 use super::{
     History,
     entry::{Ending, Entry, Outcome, Piece, Reply},
-    item::Item,
+    item::{Item, ItemKind},
     ledger::Run,
 };
 use crate::{ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage, json::clip};
@@ -19,6 +19,14 @@ impl History {
         let rounds = self.latest_turn().iter().filter_map(Item::round);
         let calls = rounds.flat_map(|round| round.calls());
         calls.filter(|(_, results)| results.told.is_none()).map(|(call, _)| call.clone()).collect()
+    }
+
+    /// Whether call `id` is among those. It looks from the end, where the call nearly always is.
+    pub fn awaits_result(&self, id: &str) -> bool {
+        let turn = self.items.iter().rev();
+        let turn = turn.take_while(|item| !matches!(item.kind, ItemKind::Start { .. }));
+        let mut calls = turn.filter_map(Item::round).flat_map(|round| round.calls());
+        calls.any(|(call, results)| results.told.is_none() && call.id == id)
     }
 
     /// The streamed text that no reply has taken up, as a reply.

@@ -1,6 +1,7 @@
 //! Small helpers for JSON values and text. What is public serves the wasm binding, and is not a
 //! stable part of this crate.
 
+pub(crate) mod footprint;
 mod read;
 
 use std::collections::BTreeSet;

@@ -17,6 +17,9 @@ pub(crate) use serde_json_borrow::Value as Tree;
 
 /// Reads `bytes` as a `T`.
 pub fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Misfit> {
+    if super::footprint::is_too_large(bytes) {
+        return Err(Misfit::new("it is over the limit of 128 MiB".into()));
+    }
     read_tree(&parse(bytes)?)
 }
 

@@ -57,6 +57,7 @@ impl ActiveTurn {
     }
 
     pub fn log_result(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> ToolResult {
+        let outcome = self.session.fitted(outcome);
         let result = ToolResult::new(call, outcome.status, outcome.output.clone());
         self.session.journal.record(Entry::ToolResult { id: call.id.clone(), outcome, ran });
         self.session.emit(StepKind::ToolResult(result.clone()));

@@ -11,7 +11,7 @@ use event_listener::Event;
 use crate::{
     Error, ErrorKind, Result,
     error::closed,
-    history::{History, entry::Entry, format},
+    history::{History, entry::Entry, format, room},
     host::{Host, in_words},
     store::{Lease, Revision, Store},
     sync::{before, catch_panic, lock, wait_for},
@@ -126,7 +126,11 @@ impl Journal {
                 }
             }
         }
-        self.flush().await
+        match self.flush().await {
+            // Closing an interrupted turn passed the limit. It can still be read, and cleared.
+            Err(error) if error == room::full() => Ok(()),
+            saved => saved,
+        }
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&History) -> T) -> T {
@@ -150,6 +154,15 @@ impl Journal {
 
     pub fn check_open(&self) -> Result<()> {
         if lock(&self.inner).closed { Err(closed()) } else { Ok(()) }
+    }
+
+    /// Refuses new work that would add `size` to a history with no room for it.
+    pub fn check_room(&self, size: u64) -> Result<()> {
+        // The messages and triggers that wait need numbers too.
+        let has_room = self.read(|history| {
+            history.size + size <= room::FOR_NEW_WORK && history.turn < room::TURNS - 100
+        });
+        if has_room { Ok(()) } else { Err(room::full()) }
     }
 
     pub fn record(self: &Arc<Self>, entry: Entry) {
@@ -309,6 +322,8 @@ impl Journal {
     }
 
     async fn write(&self, store: &dyn Store) -> Result<()> {
+        // What is stored stays as it is, and so still opens.
+        room::check_size(self.read(|history| history.size)).map_err(|_| room::full())?;
         self.resolve_doubt(store).await?;
         let (revision, write) = lock(&self.inner).next_write();
         let revision = match (revision, write.offset) {
@@ -344,7 +359,7 @@ impl Inner {
             Entry::Settled { .. } | Entry::Repair { .. } => self.amendments += 1,
             _ => {}
         }
-        format::append(&mut self.bytes, &entry);
+        self.history.size += format::append(&mut self.bytes, &entry);
         self.history.apply(entry);
     }
 

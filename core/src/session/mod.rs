@@ -32,13 +32,14 @@ use self::{
     turn::ActiveTurn,
 };
 use crate::{
-    CancelSignal, ErrorKind, Result, StepKind, ToolResult, Usage,
+    CancelSignal, ErrorKind, Media, Result, StepKind, ToolResult, Usage,
     error::closed,
-    history::{entry::Outcome, format},
+    history::{entry::Outcome, format, room},
     host::Host,
+    json::footprint,
     store::Store,
     sync::{catch_panic, lock},
-    tools::{gate::Gate, hooks::Hooks},
+    tools::{dropped, gate::Gate, hooks::Hooks},
     view::Waiting,
 };
 
@@ -201,6 +202,7 @@ impl Session {
         is_from_tool: bool,
     ) -> Result<()> {
         self.journal.check_open()?;
+        let outcome = self.fitted(outcome);
         let (status, output) = (outcome.status, outcome.output.clone());
         let call =
             self.journal.update(|history| match history.settlement(id, outcome, is_from_tool) {
@@ -209,6 +211,17 @@ impl Session {
             })?;
         self.emit(StepKind::ToolResult(ToolResult::new(&call, status, output)));
         self.journal.flush().await
+    }
+
+    /// `outcome`, or only its status if the history has no room for the rest.
+    fn fitted(&self, outcome: Outcome) -> Outcome {
+        let media: u64 = outcome.media.iter().map(Media::footprint).sum();
+        let size = footprint::of_value(&outcome.output) + media;
+        // Our own few words on a call that did not run always stay.
+        if size > 1_000 && self.journal.read(|history| history.size) + size > room::FOR_RESULTS {
+            return Outcome::new(outcome.status, dropped("does not fit into the conversation"));
+        }
+        outcome
     }
 
     /// Compacts as soon as no model call is under way. A turn's next one waits for it.

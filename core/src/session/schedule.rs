@@ -38,6 +38,8 @@ pub(super) struct Control {
 
 struct Message {
     content: Content,
+    /// What it will add to the history.
+    size: u64,
     ticket: Arc<Ticket>,
     steps: StepSender,
     /// How far the running turn had got when this was submitted.
@@ -89,15 +91,19 @@ impl Session {
         if_busy: IfBusy,
     ) -> Result<(Arc<Ticket>, StepStream)> {
         let content = content.checked()?;
+        let size = content.footprint();
         let mut control = lock(&self.control);
         self.check_open()?;
         control.question.iter().for_each(CancelSignal::cancel);
         let earlier =
             control.running.iter().chain(control.queue.iter().map(|message| &message.ticket));
         earlier.for_each(|ticket| ticket.superseded.cancel());
+        let queued: u64 = control.queue.iter().map(|message| message.size).sum();
+        let has_room = self.journal.check_room(queued + size);
         match (&control.running, if_busy) {
             (Some(_), IfBusy::Reject) => return Err(busy()),
             _ if control.queue.len() >= MAX_WAITING => return Err(too_many("messages")),
+            _ if has_room.is_err() => has_room?,
             (Some(running), IfBusy::Interrupt) => {
                 // Earlier messages keep their place in the history, but get no answer.
                 running.cancel.cancel();
@@ -107,19 +113,20 @@ impl Session {
         }
         let (ticket, (steps, stream)) = (Ticket::new(), StepSender::channel(true));
         let seen = control.running.as_ref().map(|_| self.journal.read(History::seen));
-        control.queue.push_back(Message { content, ticket: ticket.clone(), steps, seen });
+        control.queue.push_back(Message { content, size, ticket: ticket.clone(), steps, seen });
         self.start_next(&mut control);
         Ok((ticket, stream))
     }
 
     pub(crate) async fn trigger(self: &Arc<Self>, text: String) -> Result<()> {
-        Content::from(text.as_str()).checked()?;
+        let size = Content::from(text.as_str()).checked()?.footprint();
         {
             let mut control = lock(&self.control);
             self.check_open()?;
             if self.journal.read(|history| history.triggers.len()) >= MAX_WAITING {
                 return Err(too_many("triggers"));
             }
+            self.journal.check_room(size)?;
             self.journal.record(Entry::Trigger(text));
             self.start_next(&mut control);
         }

@@ -9,6 +9,8 @@ use async_trait::async_trait;
 
 pub use self::memory::MemoryStore;
 use crate::Result;
+#[doc(hidden)]
+pub use crate::history::room::check_size;
 
 /// Keeps conversations. Implement it with [`async_trait`](crate::async_trait).
 ///

@@ -288,7 +288,7 @@ pub(crate) fn to_output(output: impl Serialize) -> Value {
 pub(crate) fn within_limits(output: Value) -> Value {
     if json::is_deeper_than(&output, json::MAX_DEPTH) {
         dropped("is nested over 100 levels")
-    } else if json::size(&output) > MAX_OUTPUT_BYTES {
+    } else if json::footprint::of_value(&output) > MAX_OUTPUT_BYTES as u64 {
         dropped("is over 32 MiB")
     } else {
         output
@@ -296,7 +296,7 @@ pub(crate) fn within_limits(output: Value) -> Value {
 }
 
 /// The tool did its work, so an output that cannot be kept must not read as a failure.
-fn dropped(problem: &str) -> Value {
+pub(crate) fn dropped(problem: &str) -> Value {
     format!("The tool ran, but its output {problem} and was dropped.").into()
 }
 

@@ -129,7 +129,9 @@ async fn on_disk<T: Send + 'static>(
 ) -> Result<T> {
     let shown = path.display().to_string();
     let result = crate::tokio_host::runtime()?.spawn_blocking(move || work(&path)).await;
-    result
-        .unwrap_or_else(|error| Err(error.into()))
-        .map_err(|error| Error::new(ErrorKind::Store, format!("could not {verb} {shown}: {error}")))
+    result.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
+        let own = error.get_ref().and_then(|cause| cause.downcast_ref::<Error>());
+        let kind = own.map_or(ErrorKind::Store, Error::kind);
+        Error::new(kind, format!("could not {verb} {shown}: {error}"))
+    })
 }

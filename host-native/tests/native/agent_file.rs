@@ -166,3 +166,15 @@ async fn json_gets_its_lines_too() {
     assert_errors("a.json", &cases).await;
     assert_errors("a.yaml", &[("", " an agent file's name ends in .toml or .json")]).await;
 }
+
+#[tokio::test]
+async fn a_file_past_a_limit_is_refused() {
+    let deep = format!("{{\"extraBody\": {}{}}}", "[".repeat(400), "]".repeat(400));
+    let many = format!("{{\"extraBody\": [{}]}}", "0,".repeat(100_001));
+    let cases = [
+        (&*deep, "1: this is nested too deeply"),
+        (&many, "1: the file has over 100,000 values"),
+        (&" ".repeat(5 << 20), " it is over 4 MiB"),
+    ];
+    assert_errors("agent.json", &cases).await;
+}

@@ -120,3 +120,16 @@ async fn a_claim_by_node_counts_only_while_its_process_runs() {
     world.store().delete("a").await.unwrap();
     assert!(world.files("home/sessions").is_empty());
 }
+
+#[tokio::test]
+async fn a_file_too_large_to_open_is_not_read() {
+    let world = World::new().await;
+    let store = world.store();
+    store.replace("big", None, b"").await.unwrap();
+    let file = std::fs::File::options().write(true).open(store.path("big").unwrap()).unwrap();
+    file.set_len(500_000_001).unwrap();
+
+    let error = store.load("big").await.err().unwrap();
+    assert_eq!(error.kind(), ErrorKind::Limit);
+    assert!(error.message().contains("big.jsonl: the history is over the limit of 500 MB"));
+}

@@ -9,6 +9,7 @@ mod format;
 mod gate;
 mod history;
 mod interactions;
+mod limits;
 mod poison;
 mod recorded;
 mod recovery;

@@ -59,6 +59,9 @@ fn add_chunk(sources: &mut Sources, chunk: &Value, segment: Option<&Value>) {
 }
 
 fn add(sources: &mut Sources, source: &Value, segment: Option<&Value>) {
+    if sources.is_full() {
+        return;
+    }
     let title = text(&source["title"]).or_else(|| text(&source["fileSearchStore"]));
     let segment = segment.map(|segment| Segment {
         start: offset(&segment["startIndex"]),

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::part::CALL;
 use crate::{
-    gemini::fault::Fault,
-    json::{self, Object},
+    gemini::{fault::Fault, response::Response},
+    json::{self, Object, footprint},
 };
 
 #[derive(Default)]
@@ -17,7 +17,11 @@ impl PartialCall {
     }
 
     /// Gives back a part that is whole, and keeps a piece of a call until its last one.
-    pub fn assemble(&mut self, mut part: Object) -> Result<Option<Object>, Fault> {
+    pub fn assemble(
+        &mut self,
+        mut part: Object,
+        response: &mut Response,
+    ) -> Result<Option<Object>, Fault> {
         let Some(Value::Object(call)) = part.get_mut(CALL) else { return Ok(Some(part)) };
         let will_continue = call.shift_remove("willContinue") == Some(Value::Bool(true));
         let pieces = call.shift_remove("partialArgs").unwrap_or_default();
@@ -28,6 +32,10 @@ impl PartialCall {
         let mut whole = self.0.take().unwrap_or_default();
         json::merge(&mut whole, &part);
         for piece in pieces.as_array().into_iter().flatten() {
+            // Each step of its path may make a list or an object.
+            let path = piece["jsonPath"].as_str().unwrap_or_default();
+            let steps = path.bytes().filter(|byte| b".[".contains(byte)).count();
+            response.grow(steps as u64 * footprint::PER_CONTAINER)?;
             add(&mut whole[CALL]["args"], piece).ok_or_else(malformed)?;
         }
         if will_continue {

@@ -14,7 +14,7 @@ use crate::{
         response::Response,
     },
     history::entry::{Piece, ReplyPart},
-    json::{self, Tree},
+    json::{self, Tree, footprint},
 };
 
 const COUNTS: [&str; 5] = [
@@ -47,13 +47,14 @@ impl Reader for Candidates {
         }
 
         for part in candidate.get("content").get("parts").as_array().unwrap_or_default() {
-            if let Some(part) = self.read_part(part)? {
+            if let Some(part) = self.read_part(part, response)? {
                 response.push(part, emit);
             }
         }
         response.is_malformed = self.has_nameless_call || self.partial_call.is_open();
         if grounding::FIELDS.iter().any(|&field| !candidate.get(field).is_null()) {
-            self.grounding.read(&json::owned(candidate), &mut response.sources);
+            let candidate = response.keep(candidate)?;
+            self.grounding.read(&candidate, &mut response.sources);
         }
         if let Some(reason) = specified(candidate.get("finishReason")) {
             let message = candidate.get("finishMessage").as_str().filter(|text| !text.is_empty());
@@ -66,17 +67,22 @@ impl Reader for Candidates {
 
 impl Candidates {
     /// Gives nothing for a piece of a call that goes on.
-    fn read_part(&mut self, part: &Tree) -> Result<Option<ReplyPart>, Fault> {
+    fn read_part(
+        &mut self,
+        part: &Tree,
+        response: &mut Response,
+    ) -> Result<Option<ReplyPart>, Fault> {
         // Nearly every part is bare text, which needs no copy of the object.
         if let Some(text) = part.get("text").as_str()
             && part.as_object().is_some_and(|fields| fields.len() == 1)
         {
+            response.grow(footprint::of_text(text))?;
             return Ok(Some(Piece::Text(text.to_owned()).into()));
         }
-        let Value::Object(part) = json::owned(part) else {
+        let Value::Object(part) = response.keep(part)? else {
             return Err(Fault::unreadable("a part is not an object"));
         };
-        let part = self.partial_call.assemble(part)?.map(part::decode);
+        let part = self.partial_call.assemble(part, response)?.map(part::decode);
         self.has_nameless_call |= part
             .as_ref()
             .is_some_and(|part| part.piece.is_none() && part.provider.contains_key(part::CALL));

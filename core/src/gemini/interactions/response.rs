@@ -41,11 +41,11 @@ impl Reader for Steps {
         let out = &mut Output { response, emit, text_len: &mut self.text_len };
         match (event.get("event_type").as_str().unwrap_or_default(), position) {
             ("step.start", None) if self.open.len() < MAX_OPEN_STEPS => {
-                let step = kept(event.get("step"))?;
+                let step = kept(event.get("step"), out.response)?;
                 self.open.push(OpenStep::start(index, step, out)?);
             }
             ("step.delta", Some(position)) => {
-                self.open[position].add(kept(event.get("delta"))?, out);
+                self.open[position].add(kept(event.get("delta"), out.response)?, out);
             }
             ("step.start" | "step.delta", _) => {
                 return Err(Fault::unreadable("its step is out of order"));
@@ -66,8 +66,8 @@ impl Reader for Steps {
 }
 
 /// A step or a delta, which may end up in the log.
-fn kept(fields: &Tree) -> Result<Object, Fault> {
-    let fields = json::owned(fields);
+fn kept(fields: &Tree, response: &mut Response) -> Result<Object, Fault> {
+    let fields = response.keep(fields)?;
     if json::is_deeper_than(&fields, json::MAX_DEPTH) {
         return Err(Fault::unreadable("it is nested too deeply"));
     }

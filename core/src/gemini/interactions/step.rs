@@ -12,7 +12,7 @@ use crate::{
         wire::{into_list, into_text, remove, text},
     },
     history::entry::{Piece, ReplyPart},
-    json::{self, Object},
+    json::{self, Object, footprint},
 };
 
 pub(super) struct OpenStep {
@@ -68,6 +68,8 @@ impl OpenStep {
 
     pub fn stop(self, out: &mut Output<'_>) -> Result<(), Fault> {
         let Self { mut fields, arguments, .. } = self;
+        // So far they have counted only as text.
+        out.response.grow(footprint::of_json(arguments.as_bytes()) - arguments.len() as u64)?;
         // An empty one only held the place.
         if fields.get(SIGNATURE).is_some_and(|signature| signature == "") {
             remove(&mut fields, SIGNATURE);

@@ -6,6 +6,10 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, parse_to_a
 use serde_json::{Map, Number, Value};
 use toml::de::{DeTable, DeValue};
 
+/// Every value keeps its whole path, so these bound the memory that a file takes, and its depth.
+const MAX_VALUES: usize = 100_000;
+const MAX_PATH_BYTES: usize = 1_000;
+
 /// A line, and what is wrong there.
 type Mistake = (usize, String);
 
@@ -68,6 +72,7 @@ impl Reader {
     }
 
     fn toml(&mut self, path: &str, offset: usize, value: &DeValue) -> Result<Value, Mistake> {
+        self.check_room(path, offset)?;
         let value = match value {
             DeValue::String(text) => Some(text.as_ref().into()),
             DeValue::Boolean(flag) => Some((*flag).into()),
@@ -97,6 +102,7 @@ impl Reader {
     }
 
     fn json(&mut self, path: &str, offset: usize, value: &ast::Value) -> Result<Value, Mistake> {
+        self.check_room(path, offset)?;
         let value = match value {
             ast::Value::StringLit(text) => Some(text.value.as_ref().into()),
             ast::Value::BooleanLit(flag) => Some(flag.value.into()),
@@ -140,6 +146,17 @@ impl Reader {
             }
         }
         Ok(table.into())
+    }
+
+    fn check_room(&self, path: &str, offset: usize) -> Result<(), Mistake> {
+        let problem = if path.len() > MAX_PATH_BYTES {
+            "this is nested too deeply, or its keys are too long: their path is over 1,000 bytes"
+        } else if self.places.len() >= MAX_VALUES {
+            "the file has over 100,000 values; keep data in a file that a tool reads"
+        } else {
+            return Ok(());
+        };
+        Err((self.line(offset), problem.into()))
     }
 
     /// `value` is `None` for a number that JSON cannot hold.

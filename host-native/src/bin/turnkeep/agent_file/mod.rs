@@ -25,6 +25,9 @@ use crate::{
     input::{self, text},
 };
 
+/// Room for a system instruction that fills a model's whole context.
+const MAX_BYTES: usize = 4 << 20;
+
 /// A file that has passed every check that needs no key.
 pub struct AgentFile {
     spec: AgentSpec,
@@ -47,11 +50,21 @@ struct Keys {
 
 impl AgentFile {
     pub async fn load(path: &Path) -> Result<Self> {
+        Self::parse(path, &input::read_file(path).await?)
+    }
+
+    /// Reads `bytes` as the file at `path`.
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let name = path.display();
         let format = Format::of(path)
             .ok_or_else(|| input::invalid(&name, "an agent file's name ends in .toml or .json"))?;
-        let text = text::decode(&input::read_file(path).await?);
-        let text = text.map_err(|problem| input::invalid(&name, problem))?;
+        if bytes.len() > MAX_BYTES {
+            return Err(input::invalid(
+                &name,
+                "it is over 4 MiB, which is too large for an agent file",
+            ));
+        }
+        let text = text::decode(bytes).map_err(|problem| input::invalid(&name, problem))?;
         let mut folder = path::absolute(path).map_err(|error| input::invalid(&name, error))?;
         folder.pop();
 

@@ -2,6 +2,8 @@
 
 /// Below this likeness a suggestion would mislead, and the list of names helps more.
 const NEAR: f64 = 0.5;
+/// Nothing longer is a slip of the pen, and comparing it would be slow.
+const MAX_NAME_BYTES: usize = 200;
 
 pub fn improve(problem: &str) -> String {
     let problem = problem.replace("unknown field", "unknown key");
@@ -21,7 +23,8 @@ fn with_nearest_name(problem: &str) -> Option<String> {
             (head.into(), advice.split_once("one of: ")?.1.split(", ").collect())
         }
     };
-    let written = head.rsplit('`').nth(1)?.to_lowercase();
+    let written =
+        head.rsplit('`').nth(1).filter(|name| name.len() <= MAX_NAME_BYTES)?.to_lowercase();
     let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&written, name);
     let scored = names.into_iter().map(|name| (likeness(&name.to_lowercase()), name));
     let (likeness, nearest) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;

@@ -1,0 +1,34 @@
+//! How large a history may get, by [footprint](crate::json::footprint).
+//!
+//! What we wrote must open again. So new work stops well short of what opens, and what is under way
+//! still has room to be recorded.
+
+use crate::{ErrorKind, Result};
+
+/// No more opens, and so no more is stored. It fits wasm's memory, and a JavaScript string.
+const MAX: u64 = 500_000_000;
+/// A tool's output is kept up to here.
+pub(crate) const FOR_RESULTS: u64 = 400_000_000;
+/// A message, trigger, state value or model call is taken up to here.
+pub(crate) const FOR_NEW_WORK: u64 = 300_000_000;
+
+/// Turns are numbered below this.
+pub(crate) const TURNS: u64 = u32::MAX as u64;
+
+/// Refuses a history of `size` that is too large to open. A store calls it before it reads one.
+pub fn check_size(size: u64) -> Result<()> {
+    if size <= MAX {
+        return Ok(());
+    }
+    Err(ErrorKind::Limit.because(
+        "the history is over the limit of 500 MB; start a new conversation, or open a copy that \
+         is cut off at an earlier line",
+    ))
+}
+
+pub(crate) fn full() -> crate::Error {
+    ErrorKind::Limit.because(
+        "the conversation has reached its limit of 300 MB; start a new one or clear its history, \
+         and attach large files by URI",
+    )
+}

@@ -1,0 +1,234 @@
+//! Past a limit there is a clear refusal, and the conversation goes on.
+//!
+//! Most sizes are reached with empty lists, which count for far more than their bytes.
+
+use futures_util::stream;
+use turnkeep::{
+    host::{Http, HttpRequest, HttpResponse},
+    store::Store,
+};
+
+use crate::support::*;
+
+const MB: usize = 1_000_000;
+const HEADER: &str = "{\"format\":\"turnkeep\",\"version\":1}\n";
+
+/// JSON that counts for `size`, less up to 7 kB.
+fn bulk(size: usize) -> String {
+    let item = "[".repeat(50) + &"]".repeat(50) + ",";
+    format!("[{}0]", item.repeat((size - 200) / (item.len() + 50 * 128 + 32)))
+}
+
+/// A history of about `size`, in a field that is ignored.
+fn history(size: usize) -> String {
+    format!("{HEADER}{{\"withdrawn\":{{\"padding\":{}}}}}\n", bulk(size - 400))
+}
+
+fn event(parts: &str) -> String {
+    format!("data: {{\"candidates\":[{{\"content\":{{\"parts\":[{parts}]}}}}]}}\n\n")
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, words: &str) {
+    let error = result.err().expect("it is refused");
+    assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
+    assert!(error.message().contains(words), "{error}");
+}
+
+#[test]
+fn an_event_over_the_limit_fails_the_turn_and_keeps_the_text() {
+    run(async |chat| {
+        let many = bulk(135 * MB);
+        let events = [
+            format!("data: {many}\n\n").into_bytes(),
+            format!("data: {many}").into_bytes(),
+            many.into_bytes(),
+            vec![0; 129 << 20],
+        ];
+        for event in events {
+            let played = chat.say("Hi", [Reply::stream().text("So far").raw(event).end()]).await;
+            played.assert_error(ErrorKind::Limit, "an event of the reply is over the limit");
+            assert_eq!(played.end.text, "So far");
+        }
+    });
+}
+
+#[test]
+fn a_reply_over_the_limit_fails_the_turn() {
+    run_with(generate_content(), async |chat| {
+        let part = event(&format!("{{\"novel\":{}}}", bulk(60 * MB)));
+        let piece = format!("{{\"jsonPath\":\"${}\"}},", ".a".repeat(99)).repeat(11_000);
+        let call = format!("{{\"functionCall\":{{\"name\":\"f\",\"partialArgs\":[{piece}{{}}]}}}}");
+        for events in [part.repeat(2), event(&call)] {
+            let played = chat.say("Hi", [Reply::stream().raw(events).stop().end()]).await;
+            played.assert_error(ErrorKind::Limit, "the reply is over the limit of 128 MiB");
+        }
+    });
+}
+
+#[test]
+fn streamed_arguments_count_as_the_json_that_they_spell() {
+    run_with(config().api(Api::Interactions), async |chat| {
+        let delta = json!({"type": "arguments_delta", "arguments": bulk(135 * MB)});
+        let events = json!([
+            {"event_type": "step.start", "step": {"type": "function_call", "name": "f"}},
+            {"event_type": "step.delta", "delta": delta},
+            {"event_type": "step.stop"},
+        ]);
+        let played = chat.say("Hi", [Reply::stream().raw(format!("data: {events}\n\n")).end()]);
+        played.await.assert_error(ErrorKind::Limit, "the reply is over the limit of 128 MiB");
+    });
+}
+
+#[test]
+fn a_response_that_never_ends_is_cut_off() {
+    struct Endless;
+
+    #[async_trait]
+    impl Http for Endless {
+        async fn post(&self, _: HttpRequest) -> Result<HttpResponse, BoxError> {
+            let comment = [&b":".repeat(16 << 20), &b"\n"[..]].concat();
+            Ok(HttpResponse::new(200, stream::repeat_with(move || Ok(comment.clone()))))
+        }
+    }
+
+    bounded(true, async || {
+        let host = host().unwrap().with_http(Endless);
+        let agent = Agent::new(GeminiConnection::open(host, config()).await.unwrap());
+        play(agent.chat("Hi").unwrap()).await.assert_error(ErrorKind::Limit, "over 512 MiB");
+    });
+}
+
+#[test]
+fn of_a_reply_with_too_many_calls_none_runs() {
+    let log = Log::default();
+    run_with(config().tool(log.tool("note")), async move |chat| {
+        let played = chat.say("Hi", [Reply::calls(vec![("note", json!({})); 1_001])]).await;
+        played.assert_error(ErrorKind::Limit, "over 1,000 tool calls");
+        assert_eq!(log.lines(), [""; 0]);
+    });
+}
+
+#[test]
+fn mentions_of_sources_past_the_limit_are_left_out() {
+    run_with(generate_content(), async |chat| {
+        let chunk = |uri: &str| json!({"web": {"uri": uri}});
+        let cited = async |chunks: Vec<Value>, mentions: usize| {
+            let supports = json!([
+                {"segment": {"endIndex": 1}, "groundingChunkIndices": vec![0; mentions]},
+                {"segment": {"endIndex": 2}, "groundingChunkIndices": [0]},
+            ]);
+            let grounding = json!({"groundingChunks": chunks, "groundingSupports": supports});
+            let event = json!({"candidates": [{"groundingMetadata": grounding}]});
+            chat.say("Hi", [Reply::stream().text("OK").event(event).stop().end()])
+                .await
+                .assert_done("OK");
+            chat.transcript().pop().unwrap().citations.unwrap().sources[0].ranges.len()
+        };
+        assert_eq!(cited(vec![chunk("a")], 9_000).await, 2);
+        assert_eq!(cited(vec![chunk("a")], 10_000).await, 1);
+        assert_eq!(cited(vec![chunk(&"a".repeat(100_000))], 200).await, 1);
+    });
+}
+
+#[test]
+fn a_structured_answer_over_the_limit_is_not_parsed() {
+    run_with(config().response_schema(json!({"type": "array"})), async |chat| {
+        let played = chat.say("Hi", [Reply::stream().text(bulk(135 * MB)).stop().end()]).await;
+        played.assert_error(ErrorKind::BadReply, "over the limit of 128 MiB");
+        chat.clear_history().unwrap();
+        chat.config = config().base_url(BASE_URL).id(Chat::ID).store(chat.store.clone());
+        chat.reopen().await;
+    });
+}
+
+#[test]
+fn a_message_over_the_limit_is_refused() {
+    run(async |chat| {
+        let photo = Media::from_base64("image/png", "A".repeat(MB));
+        assert_refused(chat.chat(Content::from_iter(vec![photo; 101])), "the limit is 100 MB");
+        assert_eq!(chat.transcript(), []);
+    });
+}
+
+#[test]
+fn a_tool_output_over_the_limit_is_dropped_with_a_note() {
+    let large = tool("large", async |_, _| Ok(bulk(34 * MB).parse()?));
+    let deep = tool("deep", async |_, _| Ok(("[".repeat(101) + &"]".repeat(101)).parse()?));
+    run_with(config().tool(large).tool(deep), async |chat| {
+        let calls = Reply::calls([("large", json!({})), ("deep", json!({}))]);
+        let note = |why| {
+            (ToolStatus::Ok, json!(format!("The tool ran, but its output {why} and was dropped.")))
+        };
+        assert_eq!(
+            chat.say("Hi", [calls, Reply::text("OK")]).await.results(),
+            [note("is over 32 MiB"), note("is nested over 100 levels")]
+        );
+    });
+}
+
+#[test]
+fn a_history_over_the_limit_does_not_open() {
+    run(async |chat| {
+        let bytes = history(501 * MB).into_bytes();
+        assert_refused(chat.open_copy(&bytes).await, "over the limit of 500 MB");
+        assert_refused(chat.set_history_bytes(&bytes), "over the limit of 500 MB");
+        assert_refused(read_transcript(&bytes), "over the limit of 500 MB");
+    });
+}
+
+#[test]
+fn a_history_that_fills_up_takes_no_new_work_until_it_is_cleared() {
+    let scan = tool("scan", async |_, context| {
+        // Each of these is six bytes as JSON.
+        context.attach(Media::from_base64("image/png", "\0".repeat(17 * MB)));
+        Ok(Value::Null)
+    });
+    let fill = tool("fill", async |_, _| Ok(bulk(2 * MB).parse()?));
+    run_with(config().tool(scan).tool(fill), async |chat| {
+        chat.set_history_bytes(history(299 * MB).as_bytes()).unwrap();
+        chat.state().set("kept", 1).unwrap();
+        let full = "has reached its limit of 300 MB";
+        assert_refused(chat.chat("a".repeat(2 * MB)), full);
+
+        let played =
+            chat.say("Hi", [Reply::calls([("scan", json!({})), ("fill", json!({}))])]).await;
+        played.assert_error(ErrorKind::Limit, full);
+        let results = played.results();
+        assert!(results[0].1.as_str().unwrap().contains("does not fit into the conversation"));
+        assert!(results[1].1.is_array());
+
+        assert_refused(chat.chat("Hi"), full);
+        assert_refused(chat.send_trigger("Ring".into()).await, full);
+        assert_refused(chat.state().set("more", 1), full);
+        chat.state().remove("kept").unwrap();
+        chat.clear_history().unwrap();
+    });
+}
+
+#[test]
+fn what_would_not_open_again_is_not_stored() {
+    run(async |chat| {
+        let start = json!({"turn_start": {"turn": 1, "origin": "user", "at": 0}});
+        let draft = json!({"draft": "a".repeat(60_000)});
+        let crashed = format!("{}{start}\n{draft}\n", history(500 * MB - 100_000));
+        chat.shutdown().await.unwrap();
+        chat.store.delete(Chat::ID).await.unwrap();
+        chat.store.replace(Chat::ID, None, crashed.as_bytes()).await.unwrap();
+
+        // Closing the turn records its text a second time.
+        chat.reopen().await;
+        assert_eq!(chat.transcript()[0].text.len(), 60_000);
+        assert!(chat.store.load(Chat::ID).await.unwrap().unwrap().bytes == crashed.as_bytes());
+        chat.clear_history().unwrap();
+    });
+}
+
+#[test]
+fn no_turn_gets_a_number_that_would_not_open_again() {
+    run(async |chat| {
+        let start = json!({"turn_start": {"turn": u32::MAX - 1, "origin": "user", "at": 0}});
+        let agent = chat.open_copy(format!("{HEADER}{start}\n").as_bytes()).await.unwrap();
+        assert_refused(agent.chat("Hi"), "start a new one");
+    });
+}
