@@ -14,7 +14,7 @@ use crate::{
         response::Response,
     },
     history::entry::Piece,
-    json::{self, Tree},
+    json::{self, Tree, footprint},
 };
 
 const COUNTS: [&str; 5] = [
@@ -50,6 +50,7 @@ impl Reader for Candidates {
             // Nearly every part is bare text, which needs no copy of the object.
             match part.get("text").as_str() {
                 Some(text) if part.as_object().is_some_and(|fields| fields.len() == 1) => {
+                    response.grow(footprint::of_text(text))?;
                     response.push(Piece::Text(text.to_owned()).into(), emit);
                 }
                 _ => self.read_part(part, response, emit)?,
@@ -57,7 +58,8 @@ impl Reader for Candidates {
         }
         response.is_malformed = self.has_nameless_call || self.partial_call.is_open();
         if grounding::FIELDS.iter().any(|&field| !candidate.get(field).is_null()) {
-            self.grounding.read(&json::owned(candidate), &mut response.sources);
+            let candidate = response.keep(candidate)?;
+            self.grounding.read(&candidate, &mut response.sources);
         }
         if let Some(reason) = specified(candidate.get("finishReason")) {
             let message = candidate.get("finishMessage").as_str().filter(|text| !text.is_empty());
@@ -76,10 +78,10 @@ impl Candidates {
         response: &mut Response,
         emit: Emit<'_>,
     ) -> Result<(), Fault> {
-        let Value::Object(part) = json::owned(part) else {
+        let Value::Object(part) = response.keep(part)? else {
             return Err(Fault::unreadable("a part is not an object"));
         };
-        if let Some(part) = self.partial_call.assemble(part)?.map(part::decode) {
+        if let Some(part) = self.partial_call.assemble(part, response)?.map(part::decode) {
             self.has_nameless_call |=
                 part.piece.is_none() && part.provider.contains_key(part::CALL);
             response.push(part, emit);
