@@ -35,7 +35,7 @@ test('a tool output that is too large is dropped', async ({ mock, open }) => {
   };
   const chat = await open({ tools });
   for (const name of Object.keys(tools)) {
-    await mock.push(call(name), 'OK');
+    await mock.reply(call(name), { text: 'OK' });
     expect(await results(chat.send('Hi'))).toEqual([['ok', expect.stringContaining('dropped')]]);
   }
 });

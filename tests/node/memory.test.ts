@@ -16,7 +16,7 @@ async function openAndClose(count: number) {
     },
   });
   // Nothing is left to the garbage collector.
-  Object.assign(globalThis, { FinalizationRegistry: undefined });
+  FinalizationRegistry.prototype.register = () => {};
   const { openChat } = await import('turnkeep');
 
   async function fetch(_: string, { body }: RequestInit) {
@@ -74,7 +74,7 @@ test('a closed chat reads as it did, and refuses changes', async ({ mock, open }
       },
     },
   });
-  await mock.push(call('note'), 'Noted');
+  await mock.reply(call('note'), { text: 'Noted' });
   const [state, steps, view] = [chat.state(), chat.subscribeSteps(), chat.view()];
   const turn = await collect(chat.send('Hi'));
   expect((await steps.next()).value).toEqual(turn[0]);

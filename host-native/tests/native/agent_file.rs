@@ -121,7 +121,7 @@ async fn any_other_mistake_gets_its_line() {
         ("\nbase_url = 'x'", "2: base_url: the base URL must"),
         (
             "[compaction]\nkeep_turns = 2\nthreshold = []",
-            "3: compaction.threshold: invalid type: list",
+            "3: compaction.threshold: expected a whole number from 0, not an array",
         ),
         ("[decisions.q]\nat_least = nan", "2: decisions.q.at_least: this is not a usable number"),
         (

@@ -14,7 +14,8 @@ use turnkeep::{
     host::{Host, Http, HttpRequest, HttpResponse, Runtime, Task},
 };
 
-const GENERATE_CONTENT: &str = r#"data: {"candidates":[{"content":{"parts":[{"text":"OK"}]},"finishReason":"STOP"}]}"#;
+const GENERATE_CONTENT: &str =
+    r#"data: {"candidates":[{"content":{"parts":[{"text":"OK"}]},"finishReason":"STOP"}]}"#;
 const INTERACTIONS: &str = r#"data: [{"event_type":"step.start","step":{"type":"model_output"}},
 data: {"event_type":"step.delta","delta":{"type":"text","text":"OK"}},
 data: {"event_type":"interaction.completed","interaction":{"status":"completed"}}]"#;
