@@ -212,7 +212,7 @@ impl Media {
         self.name().or(self.uri()).unwrap_or(&self.mime_type)
     }
 
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let problem = if !self.mime_type.contains('/') {
             "needs a MIME type such as image/png"
         } else if self.data.is_some() && self.uri.is_some() {

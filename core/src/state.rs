@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     ErrorKind, Result,
-    history::entry::Entry,
+    history::{entry::Entry, room},
     json::{self, Object, footprint},
     session::journal::Journal,
     sync::lock,
@@ -72,6 +72,7 @@ impl State {
         self.read(Object::clone)
     }
 
+    /// For the wasm binding, and not a stable part of this crate.
     #[doc(hidden)]
     pub fn value(&self, key: &str) -> Option<Value> {
         self.read(|values| values.get(key).cloned())
@@ -85,6 +86,7 @@ impl State {
         })
     }
 
+    /// For the wasm binding, and not a stable part of this crate.
     #[doc(hidden)]
     pub fn set_value(&self, key: &str, value: Value) -> Result<()> {
         if json::is_deeper_than(&value, json::MAX_DEPTH) {
@@ -92,8 +94,9 @@ impl State {
         }
         if let Backing::Conversation(journal) = &self.0
             && !value.is_null()
+            && !journal.has_room_for_result(footprint::of_text(key) + footprint::of_value(&value))
         {
-            journal.check_room(footprint::of_text(key) + footprint::of_value(&value))?;
+            return Err(room::full());
         }
         self.write(key, value)
     }

@@ -17,7 +17,7 @@ use crate::{
 
 #[wasm_bindgen]
 extern "C" {
-    /// What `ts/tool.ts` makes of one tool.
+    /// What `ts/bind-tool.ts` makes of one tool.
     pub type ToolFunctions;
 
     #[wasm_bindgen(method, getter)]

@@ -1,25 +1,31 @@
 // What `turnkeep` and `turnkeep/edge` both export.
 
-export type { Chat, Outcome, SendOptions } from './chat.js';
+export type { Chat, SendOptions, Settlement } from './chat.js';
 export { type Attachment, attachment, type Content } from './content.js';
 export type { DecisionScope, Decisions, Round } from './decisions.js';
 export { TurnkeepError } from './error.js';
 export type {
+  Api,
+  BuiltinTool,
   Citations,
   DecisionReport,
   DecisionSpec,
+  Diff,
   ErrorInfo,
   ErrorKind,
   Flow,
+  IfBusy,
   JsonValue,
   Judgement,
   Line,
   Media,
   Overrides,
+  Part,
   PermissionRequest,
   Prompt,
   Role,
   Ruling,
+  Source,
   Stage,
   Step,
   ThinkingLevel,
@@ -48,11 +54,19 @@ export {
 } from './guards.js';
 export type { Answer, DecisionModel, DecisionRequest, JudgeOptions, Question } from './judge.js';
 export { openChat, openDecisions, readTranscript } from './open.js';
-export type { ChatOptions, DecisionsOptions, Hooks, Verdict } from './options.js';
+export type {
+  ChatOptions,
+  Credential,
+  DecisionsOptions,
+  Hooks,
+  Verdict,
+  Waiting,
+} from './options.js';
 export type { State } from './state.js';
 export { indexedDbStore } from './stores/indexed-db.js';
 export { memoryStore } from './stores/memory.js';
 export type { Lease, Store, Stored } from './stores/store.js';
 export type { Tool, ToolContext } from './tool.js';
+export type { Fetch } from './transport.js';
 export type { Turn, TurnEndStep } from './turn.js';
 export type { Snapshot, View } from './view.js';

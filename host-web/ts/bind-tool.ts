@@ -9,9 +9,10 @@ import type { Tool, ToolContext } from './tool.js';
 
 type Standard = StandardSchema['~standard'] & Partial<StandardJsonSchema['~standard']>;
 
-const REMEMBERED_CALLS = 256;
+/** As many as one reply may have. */
+const REMEMBERED_CALLS = 1_000;
 
-/** Splits a tool into the data of core's `ToolSpec` and the functions that the binding calls. */
+/** @internal Splits a tool into the data of core's `ToolSpec` and the functions that the binding calls. */
 export function bindTool(name: string, tool: Tool, family: Family) {
   check(`tools.${name}`, tool, 'object', 'config');
   if ('command' in tool) {
@@ -39,17 +40,16 @@ export function bindTool(name: string, tool: Tool, family: Family) {
 
 /** Keeps what an async schema made of the latest calls' arguments, for when they start. */
 function rememberingParser(standard: Standard) {
-  const values = new Map<string, unknown>();
+  const latest: { json: string; value: unknown }[] = [];
   return {
     async validate(json: string): Promise<void> {
       const value = await validate(standard, json);
-      values.delete(json);
-      values.set(json, value);
-      const [oldest] = values.keys();
-      if (oldest !== undefined && values.size > REMEMBERED_CALLS) values.delete(oldest);
+      if (latest.unshift({ json, value }) > REMEMBERED_CALLS) latest.pop();
     },
+    // Each value is given out once, since a tool may change it.
     parsed(json: string): unknown {
-      if (values.has(json)) return values.get(json);
+      const index = latest.findIndex((call) => call.json === json);
+      if (index >= 0) return latest.splice(index, 1)[0]?.value;
       throw new Error('too many calls at once, so this one did not run; make it again');
     },
   };

@@ -29,9 +29,12 @@ export interface SendOptions {
 }
 
 /** What really came of a call: its output, or why it did not take effect. */
-export type Outcome = { output: unknown } | { error: string };
+export type Settlement = { output: unknown } | { error: string };
 
-/** One open conversation. Tools, hooks and subscribers may call any of its methods. */
+/**
+ * One open conversation. Tools, hooks and subscribers may call any of its methods. A tool or hook
+ * must not await `waitForIdle` or `close`, which wait for it in turn.
+ */
 export class Chat {
   #raw: Backing;
   readonly #family: Family;
@@ -108,7 +111,10 @@ export class Chat {
 
   /**
    * Cancels any turn, saves what is left, gives up the store's lease and ends all subscriptions.
-   * It frees the chat's memory in the wasm. The chat can still be read.
+   * It frees the chat's memory in the wasm, once no tool is running. The chat can still be read.
+   *
+   * It rejects if the store fails. The chat is closed all the same, and `historyBytes()` has what
+   * was not saved.
    */
   close(): Promise<void> {
     return this.#raw.shutdown().finally(() => this.#leaveWasm());
@@ -200,7 +206,7 @@ export class Chat {
   }
 
   /** Gives an unsettled call its real outcome. The model is told in the next turn. */
-  async settle(id: string, outcome: Outcome): Promise<void> {
+  async settle(id: string, outcome: Settlement): Promise<void> {
     checkKeys('outcome', outcome, ['output', 'error']);
     if (Object.keys(outcome).length !== 1) {
       throw new TurnkeepError('invalid_input', '`outcome` needs either `output` or `error`');

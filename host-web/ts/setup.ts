@@ -26,7 +26,7 @@ export const HOST_OPTIONS = {
 
 const HOOKS = { beforeTurn: verdict, afterTurn: nothing, beforeTool: verdict, afterTool: nothing };
 
-/** The two arguments of the binding's `open` and `openDecisions`. */
+/** @internal The two arguments of the binding's `open` and `openDecisions`. */
 export function split(options: ChatOptions, family = new Family()) {
   const given = check('options', options, 'object', 'config');
   for (const [name, type] of Object.entries(HOST_OPTIONS)) {

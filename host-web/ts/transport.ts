@@ -2,6 +2,8 @@ import { typeOf } from './check.js';
 import { describe } from './error.js';
 import type { RawBody } from './generated/binding.js';
 
+const LARGE = 1 << 20;
+
 /** A stand-in for `fetch`. It must honour `init.signal` and `init.redirect`. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
@@ -16,14 +18,16 @@ export function transport(custom: Fetch | undefined) {
       reply: RawBody,
     ): Promise<number> {
       try {
-        const response = await (custom ?? fetch)(url, {
+        const init = {
           method: 'POST',
           // Plain values, which is what wrappers that add a header or log a body expect.
           headers: joined(JSON.parse(headers)),
           body: custom ? new TextDecoder().decode(body) : body,
           redirect: 'manual',
           signal,
-        });
+        } as const;
+        const isCostly = !custom && body.length > LARGE && isNode();
+        const response = await (custom ?? fetch)(url, isCostly ? streamed(init, body) : init);
         const isResponse =
           typeOf(response) === 'Response' &&
           (response.body === null || typeOf(response.body) === 'ReadableStream');
@@ -39,6 +43,23 @@ export function transport(custom: Fetch | undefined) {
   };
 }
 
+function isNode(): boolean {
+  return globalThis.navigator?.userAgent?.startsWith('Node.js');
+}
+
+/** Node's `fetch` copies bytes twice, which is most of a long history's turn, but not a stream. */
+function streamed(init: RequestInit, bytes: Uint8Array): RequestInit & { duplex: 'half' } {
+  const body = new ReadableStream({
+    start(stream) {
+      stream.enqueue(bytes);
+      stream.close();
+    },
+  });
+  const headers = { ...init.headers, 'content-length': String(bytes.length) };
+  // With credentials, a 401 would be sent again, and a stream cannot be.
+  return { ...init, headers, body, duplex: 'half', credentials: 'omit' };
+}
+
 function joined(headers: [string, string][]): Record<string, string> {
   return Object.fromEntries(new Headers(headers));
 }
@@ -49,7 +70,7 @@ async function pump(reader: ReadableStreamDefaultReader | undefined, reply: RawB
       const { done, value } = await reader.read();
       if (done) break;
       if (typeOf(value) !== 'Uint8Array') throw new Error('the body is not a stream of bytes');
-      const isWanted = value.length > SLICE ? await pushSlices(value, reply) : reply.push(value);
+      const isWanted = value.length > LARGE ? await pushSlices(value, reply) : reply.push(value);
       if (!isWanted) await reader.cancel();
     }
   } catch (error) {
@@ -58,12 +79,10 @@ async function pump(reader: ReadableStreamDefaultReader | undefined, reply: RawB
   reply.free();
 }
 
-const SLICE = 1 << 20;
-
 /** Core reads each slice before the next is copied, so a huge chunk stops at its limits. */
 async function pushSlices(chunk: Uint8Array, reply: RawBody): Promise<boolean> {
-  for (let start = 0; start < chunk.length; start += SLICE) {
-    if (!reply.push(chunk.subarray(start, start + SLICE))) return false;
+  for (let start = 0; start < chunk.length; start += LARGE) {
+    if (!reply.push(chunk.subarray(start, start + LARGE))) return false;
     await new Promise((resume) => setTimeout(resume));
   }
   return true;

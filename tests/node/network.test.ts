@@ -45,6 +45,18 @@ test('a redirect is not followed, so the key stays with its server', async ({ mo
   expect((await mock.report()).requests).toEqual([]);
 });
 
+test('a large request has a length, and its refusal is read', async ({ mock, open }) => {
+  // Node 20 has none, and would not take the way that later versions do.
+  globalThis.navigator ??= { userAgent: 'Node.js/20' } as Navigator;
+  const refusal = { error: { code: 401, status: 'UNAUTHENTICATED', message: 'Expired' } };
+  await mock.reply({ text: 'Long' }, { status: 401, body: refusal });
+  const chat = await open();
+  expect((await chat.send('é'.repeat(600_000)).result).text).toBe('Long');
+  const { headers, body } = await mock.lastRequest();
+  expect(headers['content-length']).toBe(String(Buffer.byteLength(body)));
+  expect((await chat.send('Again').result).error?.kind).toBe('auth');
+});
+
 test('credentials are asked for before every request', async ({ mock, open }) => {
   await mock.configure({ keyless: true });
   await mock.reply({ apiError: { status: 503, message: 'Busy' } }, { text: 'Hello' });

@@ -18,6 +18,21 @@ test('a conversation in use can be read, and opened once it is closed', async ({
   expect(texts(await open(options))).toEqual(['Hi', 'Hello']);
 });
 
+test('a second close waits for the lease to be given up', async ({ open }) => {
+  const inner = memoryStore();
+  const store: Store = {
+    ...inner,
+    async lease(id) {
+      const lease = await inner.lease(id);
+      return { release: () => new Promise(setImmediate).then(() => lease.release()) };
+    },
+  };
+  const chat = await open({ id: 'trip', store });
+  void chat.close();
+  await chat.close();
+  expect(texts(await open({ id: 'trip', store }))).toEqual([]);
+});
+
 test('no tool runs whose start a custom store could not write', async ({ mock, open }) => {
   await mock.reply(call('book'), { text: 'Back' });
   const inner = memoryStore();

@@ -138,3 +138,30 @@ test('a flood of progress overflows the steps, and the result still comes', asyn
   await expect(collect(turn)).rejects.toEqual(failure('limit'));
   expect(await turn.result).toMatchObject({ turn: 1, type: 'turn_end', status: 'done' });
 });
+
+test('identical calls each get arguments of their own, however many they are', async ({ open }) => {
+  const calls = Array(300).fill({ functionCall: { name: 'pop', args: { items: [1, 2] } } });
+  const replies = [calls, [{ text: 'Done' }]];
+  const chat = await open({
+    async fetch() {
+      const event = { candidates: [{ content: { parts: replies.shift() }, finishReason: 'STOP' }] };
+      return new Response(`data: ${JSON.stringify(event)}\n\n`);
+    },
+    tools: {
+      pop: {
+        description: 'Takes the last',
+        parameters: z.object({ items: z.array(z.number()) }),
+        run: ({ items }) => items.pop(),
+      },
+    },
+  });
+  expect(await results(chat.send('Hi'))).toEqual(Array(300).fill(['ok', 2]));
+});
+
+test('an attachment that the API would reject is left out', async ({ mock, open }) => {
+  await mock.reply(call('scan'), { text: 'Done' });
+  const run = (_: unknown, { attach }: ToolContext) => attach({ mimeType: '', data: 'AQID' });
+  const chat = await open({ tools: { scan: { description: 'Scans', run } } });
+  expect(await results(chat.send('Hi'))).toEqual([['ok', null]]);
+  expect((await mock.lastRequest()).body).not.toContain('AQID');
+});

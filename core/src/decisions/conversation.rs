@@ -159,8 +159,7 @@ impl Conversation {
 
 /// `value` as JSON, with the line breaks that JSON allows in a string escaped too.
 pub(crate) fn one_line(value: &Value) -> String {
-    value
-        .to_string()
+    json::text(value)
         .replace('\u{85}', "\\u0085")
         .replace('\u{2028}', "\\u2028")
         .replace('\u{2029}', "\\u2029")

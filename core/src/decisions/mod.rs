@@ -71,7 +71,7 @@ pub struct DecisionScope {
 }
 
 impl Decisions {
-    /// No questions, a window of 40 turns, and the model's default timeout, usually 2 s.
+    /// No questions, a window of 40 lines, and the model's default timeout, usually 2 s.
     ///
     /// In a conversation it keeps time by that conversation's host; on its own, by the system's
     /// clock. Where there is none, as in wasm, use [`hosted`](Self::hosted).
@@ -97,7 +97,8 @@ impl Decisions {
         self
     }
 
-    /// Sets how many turns the model reads; 0 becomes 1. The caller's last is always among them.
+    /// Sets how many lines of the [`Conversation`] the model reads; 0 becomes 1. The caller's last
+    /// is always among them.
     pub fn history_turns(self, turns: usize) -> Self {
         Self { window: turns.max(1), ..self }
     }
@@ -117,7 +118,7 @@ impl Decisions {
         self.bank.get(id)
     }
 
-    /// How many turns the model reads.
+    /// How many lines the model reads.
     pub fn history_len(&self) -> usize {
         self.window
     }

@@ -273,6 +273,6 @@ fn option(item: &Value) -> Result<((String, String), Value), String> {
     let name =
         name.ok_or("an option is not a string, a number, or an object with an id, value or name")?;
     let description =
-        item.as_object().map(|_| json::clip(&item.to_string(), OPTION_DESCRIPTION_BYTES));
+        item.as_object().map(|_| json::clip(&json::text(item), OPTION_DESCRIPTION_BYTES));
     Ok(((name, description.unwrap_or_default()), item.clone()))
 }

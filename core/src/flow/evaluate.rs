@@ -155,7 +155,7 @@ fn decided(id: &str, expect: &Expect, facts: &Facts<'_>) -> Finding {
                 && at_most.is_none_or(|bound| score <= bound)
         }),
     };
-    let answer = if value.is_null() { "none of the options".into() } else { value.to_string() };
+    let answer = if value.is_null() { "none of the options".into() } else { json::text(&value) };
     Finding::new(
         if holds { Truth::True } else { Truth::False },
         format!("the answer to \"{wording}\" is {answer}"),

@@ -40,7 +40,7 @@ pub(super) trait Codec: Sync {
 
 pub(super) trait Reader: Send {
     /// Adds one event to `response`, and hands the steps in it to `emit`.
-    fn read(&mut self, event: &Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault>;
+    fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault>;
 }
 
 pub(super) type Emit<'a> = &'a mut dyn FnMut(StepKind);

@@ -142,7 +142,7 @@ fn results<'a>(round: &'a Round, changes: &'a [Change]) -> Vec<Told<'a>> {
             Some(placeholder) => (placeholder.into(), &[][..]),
             // The API reads a `$ref` key anywhere in a result as a reference to an attachment.
             None if json::has_key(&outcome.output, "$ref") => {
-                (outcome.output.to_string().into(), &*outcome.media)
+                (json::text(&outcome.output).into(), &*outcome.media)
             }
             None => (outcome.output.clone(), &*outcome.media),
         };

@@ -1,7 +1,5 @@
 //! Builds a reply from the events of one response, and says how it ended.
 
-use std::slice;
-
 use serde_json::Value;
 
 use super::{
@@ -12,7 +10,7 @@ use super::{
 use crate::{
     Api, ErrorKind, StepKind, Usage,
     history::entry::{Piece, Reply, ReplyPart},
-    json::{self, Tree, footprint},
+    json::{self, Document, Tree, footprint},
 };
 
 /// Each is searched for among the others of its reply.
@@ -30,14 +28,15 @@ impl Decoder {
 
     /// Takes one event, and hands the steps in it to `emit`. Calls wait for the end of the reply.
     pub fn read(&mut self, json: &[u8], emit: Emit<'_>) -> Result<(), Fault> {
-        let parsed = json::parse(json).map_err(|misfit| Fault::unreadable(misfit.cause()))?;
-        for event in parsed.as_array().unwrap_or(slice::from_ref(&parsed)) {
+        let parsed = Document::parse(json).map_err(|misfit| Fault::unreadable(misfit.cause()))?;
+        let mut read = |event: Tree| {
             if !event.is_object() {
                 return Err(Fault::unreadable("it is not an object"));
             }
-            self.reader.read(event, &mut self.response, emit)?;
-        }
-        Ok(())
+            self.reader.read(event, &mut self.response, emit)
+        };
+        let root = parsed.root();
+        if root.is_array() { root.items().try_for_each(read) } else { read(root) }
     }
 }
 
@@ -61,7 +60,7 @@ pub(super) struct Response {
 
 impl Response {
     /// A copy of a piece of an event, which counts towards the reply's size.
-    pub fn keep(&mut self, piece: &Tree) -> Result<Value, Fault> {
+    pub fn keep(&mut self, piece: Tree) -> Result<Value, Fault> {
         let piece = json::owned(piece);
         self.grow(footprint::of_value(&piece)).map(|()| piece)
     }
@@ -100,8 +99,18 @@ impl Response {
         self.reply.push(part);
     }
 
+    /// The same for bare text, which is nearly every part.
+    pub fn push_text(&mut self, text: &str, emit: Emit<'_>) -> Result<(), Fault> {
+        self.grow(footprint::of_text(text))?;
+        if !text.is_empty() {
+            emit(StepKind::Text { text: text.to_owned() });
+            self.reply.push_text(text);
+        }
+        Ok(())
+    }
+
     /// Notes the model that answers and the token to go on with, if they are given.
-    pub fn note(&mut self, model: &Tree, continuation: &Tree) {
+    pub fn note(&mut self, model: Tree, continuation: Tree) {
         for (known, given) in
             [(&mut self.reply.model, model), (&mut self.continuation, continuation)]
         {
@@ -114,7 +123,7 @@ impl Response {
     }
 
     /// Takes the API's `counts`, given its names for prompt, cached, output, thought and all tokens.
-    pub fn count(&mut self, counts: &Tree, names: [&str; 5]) {
+    pub fn count(&mut self, counts: Tree, names: [&str; 5]) {
         let count = |index: usize| counts.get(names[index]).as_u64().unwrap_or(0);
         let prompt_tokens = count(0);
         let usage = Usage {

@@ -8,7 +8,7 @@ use std::mem;
 use super::{exchange::Listener, fault::Fault};
 use crate::{
     ErrorKind,
-    json::{self, footprint},
+    json::{Document, footprint},
 };
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Framer {
         if footprint::is_too_large(&self.data) || footprint::is_too_large(&self.bare) {
             return Err(too_large());
         }
-        let is_json = |bytes| json::parse(bytes).is_ok();
+        let is_json = |bytes| Document::parse(bytes).is_ok();
         let is_torn = !self.data.is_empty() && !is_json(&self.data) && !is_done_marker(&self.data);
         let has_bare_json = is_json(&self.bare);
         if !is_torn {

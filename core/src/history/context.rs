@@ -163,7 +163,7 @@ impl Item {
                 for (call, outcome) in round.told() {
                     let is_read = self.results().any(|(read, _)| read.id == call.id);
                     let output =
-                        if is_read { outcome.output.to_string() } else { "omitted".into() };
+                        if is_read { json::text(&outcome.output) } else { "omitted".into() };
                     let output = clip(&output, SUMMARISED_RESULT_BYTES);
                     line(
                         "tool",

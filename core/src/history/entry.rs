@@ -149,6 +149,16 @@ impl Reply {
             (_, None) => {}
         }
     }
+
+    /// The same for bare text, without making a part where it joins one.
+    pub fn push_text(&mut self, text: &str) {
+        match self.parts.last_mut() {
+            Some(ReplyPart { piece: Some(Piece::Text(old)), provider }) if provider.is_empty() => {
+                old.push_str(text)
+            }
+            _ => self.push(Piece::Text(text.to_owned()).into()),
+        }
+    }
 }
 
 /// A part in neutral form, beside whatever else the provider put in it.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{History, entry::Entry, room};
 use crate::{
     Error, ErrorKind, Result,
-    json::{self, Misfit, footprint},
+    json::{self, Document, Misfit, footprint},
 };
 
 const VERSION: u64 = 1;
@@ -42,9 +42,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
         let size = history.size + footprint::of_json(text) + 1;
         room::check_size(size)?;
         let unreadable = |misfit: Misfit| damaged(number, &json::clip(&misfit.to_string(), 120));
-        let entry = match json::parse(text) {
+        let entry = match Document::parse(text) {
             Err(_) if !line.ends_with(b"\n") => break,
-            tree => json::read_tree(&tree.map_err(unreadable)?).map_err(unreadable)?,
+            parsed => json::read_tree(parsed.map_err(unreadable)?.root()).map_err(unreadable)?,
         };
         history.check(&entry).map_err(|problem| damaged(number, problem))?;
         history.apply(entry);

@@ -6,7 +6,10 @@ use super::{
     item::{Item, ItemKind},
     ledger::Run,
 };
-use crate::{ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage, json::clip};
+use crate::{
+    ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage,
+    json::{self, clip},
+};
 
 /// How much of a call's arguments or result a note to the model repeats.
 const NOTE_BYTES: usize = 8_000;
@@ -135,7 +138,7 @@ impl History {
 }
 
 fn describe(call: &ToolCall, status: Option<ToolStatus>, outcome: Option<&Outcome>) -> String {
-    let args = clip(&call.args.to_string(), NOTE_BYTES);
+    let args = clip(&json::text(&call.args), NOTE_BYTES);
     format!("{}({args}) {}", call.name, came_out(status, outcome))
 }
 
@@ -146,7 +149,7 @@ fn came_out(status: Option<ToolStatus>, outcome: Option<&Outcome>) -> String {
         _ => "may have taken effect",
     };
     match outcome {
-        Some(outcome) => format!("{verb}: {}", clip(&outcome.output.to_string(), NOTE_BYTES)),
+        Some(outcome) => format!("{verb}: {}", clip(&json::text(&outcome.output), NOTE_BYTES)),
         None => verb.into(),
     }
 }

@@ -7,9 +7,9 @@ use crate::{ErrorKind, Result};
 
 /// No more opens, and so no more is stored. It fits wasm's memory, and a JavaScript string.
 const MAX: u64 = 500_000_000;
-/// A tool's output is kept up to here.
+/// A tool's output or a state value is kept up to here.
 pub(crate) const FOR_RESULTS: u64 = 400_000_000;
-/// A message, trigger, state value or model call is taken up to here.
+/// A message, trigger or model call is taken up to here.
 pub(crate) const FOR_NEW_WORK: u64 = 300_000_000;
 
 /// Turns are numbered below this.

@@ -1,39 +1,26 @@
 //! Reads JSON into typed values, and says where it does not fit.
 //!
 //! serde_json can do that in one pass, but then every type gets a copy of the parser, which made a
-//! quarter of the wasm. Here it parses once, into a tree that borrows from the text, and the types
-//! are read from the tree.
+//! quarter of the wasm. Here they are read from a [`Tree`].
 
-use std::{
-    fmt::{self, Display},
-    slice, str,
-};
+use std::fmt::{self, Display};
 
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, Expected, Unexpected, Visitor,
     value::BorrowedStrDeserializer,
 };
-pub(crate) use serde_json_borrow::Value as Tree;
+
+use super::tree::{Children, Document, Kind, Tree};
 
 /// Reads `bytes` as a `T`.
 pub fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Misfit> {
     if super::footprint::is_too_large(bytes) {
         return Err(Misfit::new("it is over the limit of 128 MiB".into()));
     }
-    read_tree(&parse(bytes)?)
+    read_tree(Document::parse(bytes)?.root())
 }
 
-pub(crate) fn parse(bytes: &[u8]) -> Result<Tree<'_>, Misfit> {
-    let text = str::from_utf8(bytes).map_err(|_| Misfit::new("it is not UTF-8".into()))?;
-    serde_json::from_str(text).map_err(|error| {
-        // The position misleads, since the text is a line of a file or was never seen by anyone.
-        let mut cause = error.to_string();
-        cause.truncate(cause.rfind(" at line ").unwrap_or(cause.len()));
-        Misfit::new(cause)
-    })
-}
-
-pub(crate) fn read_tree<'a, T: de::Deserialize<'a>>(tree: &'a Tree<'a>) -> Result<T, Misfit> {
+pub(crate) fn read_tree<'a, T: de::Deserialize<'a>>(tree: Tree<'a>) -> Result<T, Misfit> {
     T::deserialize(Node(tree))
 }
 
@@ -52,7 +39,7 @@ impl Misfit {
         &self.0.1
     }
 
-    fn new(cause: String) -> Self {
+    pub(super) fn new(cause: String) -> Self {
         Self(Box::new((String::new(), cause)))
     }
 
@@ -90,36 +77,39 @@ impl de::Error for Misfit {
 
 /// Each method calls only the one method of a visitor that suits it, so that no other is compiled.
 #[derive(Clone, Copy)]
-struct Node<'a>(&'a Tree<'a>);
+struct Node<'a>(Tree<'a>);
 
 impl<'a> Node<'a> {
     fn is_not(self, expected: &str) -> Misfit {
-        let found = match self.0 {
-            Tree::Null => "null",
-            Tree::Bool(_) => "a boolean",
-            Tree::Number(_) => "this number",
-            Tree::Str(_) => "a string",
-            Tree::Array(_) => "an array",
-            Tree::Object(_) => "an object",
+        let found = match self.0.kind() {
+            Kind::Null => "null",
+            Kind::True | Kind::False => "a boolean",
+            Kind::Number => "this number",
+            Kind::String | Kind::Escaped => "a string",
+            Kind::Array => "an array",
+            Kind::Object => "an object",
         };
         Misfit::new(format!("expected {expected}, not {found}"))
     }
 
     fn items(self) -> Result<Items<'a>, Misfit> {
-        let Tree::Array(items) = self.0 else { return Err(self.is_not("an array")) };
-        Ok(Items { rest: items.iter(), taken: 0 })
+        if !self.0.is_array() {
+            return Err(self.is_not("an array"));
+        }
+        Ok(Items { rest: self.0.items(), taken: 0 })
     }
 
     fn fields(self) -> Result<Fields<'a>, Misfit> {
-        let Tree::Object(fields) = self.0 else { return Err(self.is_not("an object")) };
-        Ok(Fields { all: fields, taken: 0, current: None })
+        if !self.0.is_object() {
+            return Err(self.is_not("an object"));
+        }
+        Ok(Fields { rest: self.0.children(Kind::Object), key: None, value: self })
     }
 
     /// A variant is its name, or an object whose one key is its name.
     fn variant(self) -> Result<Variant<'a>, Misfit> {
-        let only = self.0.as_object().filter(|fields| fields.len() == 1);
-        match (self.0, only.and_then(|fields| fields.iter().next())) {
-            (Tree::Str(name), _) => Ok(Variant(name, Node(&Tree::Null))),
+        match (self.0.as_str(), self.0.only_field()) {
+            (Some(name), _) => Ok(Variant(name, Node(self.0.missing()))),
             (_, Some((name, body))) => Ok(Variant(name, Node(body))),
             _ => Err(self.is_not("a name, or an object with one key")),
         }
@@ -139,31 +129,33 @@ impl<'a> de::Deserializer<'a> for Node<'a> {
     type Error = Misfit;
 
     fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        match self.0 {
-            Tree::Null => visitor.visit_unit(),
-            Tree::Bool(value) => visitor.visit_bool(*value),
-            Tree::Number(number) => match (number.as_u64(), number.as_i64()) {
+        match self.0.kind() {
+            Kind::Null => visitor.visit_unit(),
+            Kind::True | Kind::False => self.deserialize_bool(visitor),
+            Kind::Number => match (self.0.as_u64(), self.0.as_number().and_then(|n| n.as_i64())) {
                 (Some(whole), _) => visitor.visit_u64(whole),
                 (_, Some(negative)) => visitor.visit_i64(negative),
-                _ => visitor.visit_f64(number.as_f64().unwrap_or_default()),
+                _ => self.deserialize_f64(visitor),
             },
-            Tree::Str(text) => visitor.visit_borrowed_str(text),
-            Tree::Array(_) => self.deserialize_seq(visitor),
-            Tree::Object(_) => self.deserialize_map(visitor),
+            Kind::String | Kind::Escaped => self.deserialize_str(visitor),
+            Kind::Array => self.deserialize_seq(visitor),
+            Kind::Object => self.deserialize_map(visitor),
         }
     }
 
     fn deserialize_bool<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        visitor.visit_bool(self.0.as_bool().ok_or_else(|| self.is_not("true or false"))?)
+        match self.0.kind() {
+            kind @ (Kind::True | Kind::False) => visitor.visit_bool(kind == Kind::True),
+            _ => Err(self.is_not("true or false")),
+        }
     }
 
     fn deserialize_u64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Misfit> {
         visitor.visit_u64(self.0.as_u64().ok_or_else(|| self.is_not("a whole number from 0"))?)
     }
 
-    /// By way of `Value`, which also knows what serde_json's `arbitrary_precision` makes of a float.
     fn deserialize_f64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        let number = read_tree::<serde_json::Value>(self.0)?.as_f64();
+        let number = self.0.as_number().and_then(|number| number.as_f64());
         visitor.visit_f64(number.ok_or_else(|| self.is_not("a number"))?)
     }
 
@@ -216,7 +208,7 @@ impl<'a> de::Deserializer<'a> for Node<'a> {
 }
 
 struct Items<'a> {
-    rest: slice::Iter<'a, Tree<'a>>,
+    rest: Children<'a>,
     taken: usize,
 }
 
@@ -237,31 +229,28 @@ impl<'a> de::SeqAccess<'a> for Items<'a> {
         self.rest.next().map(|item| seed.deserialize(Node(item))).transpose()
     }
 
+    /// Without it, a list of one part would be given room for four.
     fn size_hint(&self) -> Option<usize> {
-        Some(self.rest.len())
+        Some(self.rest.clone().count())
     }
 }
 
 struct Fields<'a> {
-    all: &'a serde_json_borrow::Map<'a>,
-    taken: usize,
-    current: Option<(&'a str, &'a Tree<'a>)>,
+    rest: Children<'a>,
+    key: Option<&'a str>,
+    value: Node<'a>,
 }
 
 impl<'a> Fields<'a> {
     fn advance(&mut self) -> Option<&'a str> {
-        self.current = self.all.get_key_value_at(self.taken);
-        self.taken += 1;
-        Some(self.current?.0)
-    }
-
-    fn value(&self) -> Node<'a> {
-        Node(self.current.map_or(&Tree::Null, |(_, value)| value))
+        self.key = self.rest.next().and_then(Tree::as_str);
+        self.value = Node(self.rest.next()?);
+        self.key
     }
 
     fn locate(&self, misfit: Misfit) -> Misfit {
-        match self.current {
-            Some((key, _)) => misfit.within(format_args!(".{key}")),
+        match self.key {
+            Some(key) => misfit.within(format_args!(".{key}")),
             None => misfit,
         }
     }
@@ -278,7 +267,7 @@ impl<'a> de::MapAccess<'a> for Fields<'a> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value, Misfit> {
-        seed.deserialize(self.value())
+        seed.deserialize(self.value)
     }
 }
 
@@ -315,26 +304,14 @@ impl<'a> de::VariantAccess<'a> for Node<'a> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
-
     use super::*;
     use crate::spec::AgentSpec;
-
-    #[test]
-    fn a_value_is_what_serde_json_makes_of_the_text() {
-        let text = r#"{"b":[1,-2,0.1,1e300,18446744073709551615,2.0],"a\n":{"":null,"é":"\u00e9"},"b":true}"#;
-        let (ours, theirs): (Value, Value) =
-            (read(text.as_bytes()).unwrap(), text.parse().unwrap());
-        assert_eq!(ours.to_string(), theirs.to_string());
-        let numbers = "[1,-2,0.1,1e+300,18446744073709551615,2.0]";
-        assert_eq!(read::<Value>(numbers.as_bytes()).unwrap().to_string(), numbers);
-    }
 
     #[test]
     fn a_misfit_names_its_place() {
         for (text, message) in [
             ("[]", "expected an object, not an array"),
-            ("{\"model\":", "EOF while parsing a value"),
+            ("{\"model\":", "expected a value"),
             (r#"{"maxRounds":-1}"#, "`maxRounds`: expected a whole number from 0, not this number"),
             (r#"{"maxRounds":5000000000}"#, "`maxRounds`: invalid value, expected u32"),
             (r#"{"tools":{"a":{"once":true}}}"#, "`tools.a`: missing field `description`"),

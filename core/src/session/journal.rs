@@ -27,6 +27,8 @@ pub(crate) struct Journal {
     store: Option<Arc<dyn Store>>,
     inner: Mutex<Inner>,
     written: Event,
+    /// Held by a close, so that a second one does not return before the lease is free.
+    closing: futures_util::lock::Mutex<()>,
     /// Fires when a [view](crate::view) may have something new to show.
     pub news: Event,
 }
@@ -91,8 +93,8 @@ impl Journal {
         if let Some(store) = &store {
             inner.lease = Some(store.lease(&id).await?);
         }
-        let (written, news) = (Event::new(), Event::new());
-        let journal = Arc::new(Self { id, host, store, inner: Mutex::new(inner), written, news });
+        let (inner, (written, closing, news)) = (Mutex::new(inner), Default::default());
+        let journal = Arc::new(Self { id, host, store, inner, written, closing, news });
         if let Err(error) = journal.load(initial).await {
             journal.release().await;
             return Err(error);
@@ -165,6 +167,11 @@ impl Journal {
         if has_room { Ok(()) } else { Err(room::full()) }
     }
 
+    /// Whether there is room for `size` more of what a running tool leaves behind.
+    pub fn has_room_for_result(&self, size: u64) -> bool {
+        self.read(|history| history.size) + size <= room::FOR_RESULTS
+    }
+
     pub fn record(self: &Arc<Self>, entry: Entry) {
         self.update(|_| (Some(entry), ()));
     }
@@ -204,10 +211,12 @@ impl Journal {
     }
 
     /// Forgets what an attempt that is made again has streamed: thoughts and blank text.
-    pub fn withdraw_draft(&self) {
-        let draft = &mut lock(&self.inner).history.draft;
-        draft.unlogged.clear();
-        draft.thought.clear();
+    pub fn withdraw_draft(self: &Arc<Self>) {
+        let mut inner = lock(&self.inner);
+        if !mem::take(&mut inner.history.draft).logged.is_empty() {
+            inner.record(Entry::Withdrawn {});
+            self.changed(&mut inner);
+        }
     }
 
     pub fn checkpoint(self: &Arc<Self>) {
@@ -275,6 +284,7 @@ impl Journal {
 
     /// Saves what is left and gives up the lease. Only the first call can fail.
     pub async fn close(self: &Arc<Self>) -> Result<()> {
+        let _closing = self.closing.lock().await;
         let saved = self.flush().await;
         let was_closed = mem::replace(&mut lock(&self.inner).closed, true);
         self.news.notify(usize::MAX);

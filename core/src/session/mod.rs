@@ -34,7 +34,7 @@ use self::{
 use crate::{
     CancelSignal, ErrorKind, Media, Result, StepKind, ToolResult, Usage,
     error::closed,
-    history::{entry::Outcome, format, room},
+    history::{entry::Outcome, format},
     host::Host,
     json::footprint,
     store::Store,
@@ -220,7 +220,7 @@ impl Session {
         let media: u64 = outcome.media.iter().map(Media::footprint).sum();
         let size = footprint::of_value(&outcome.output) + media;
         // Our own few words on a call that did not run always stay.
-        if size > 1_000 && self.journal.read(|history| history.size) + size > room::FOR_RESULTS {
+        if size > 1_000 && !self.journal.has_room_for_result(size) {
             return Outcome::new(outcome.status, dropped("does not fit into the conversation"));
         }
         outcome

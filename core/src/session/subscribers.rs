@@ -124,9 +124,8 @@ fn weight(kind: &StepKind) -> usize {
         StepKind::Text { text } | StepKind::Thought { text } => text.len(),
         StepKind::Media(media) => media.size(),
         StepKind::ToolResult(result) => crate::json::size(&result.output),
-        StepKind::ToolUpdate { .. } => crate::json::to_bytes(kind).len(),
         StepKind::TurnEnd(end) => end.text.len(),
-        _ => 0,
+        _ => crate::json::to_bytes(kind).len(),
     }
 }
 

@@ -109,7 +109,7 @@ pub(crate) struct JudgeSpec {
     /// The deadline for one request. 2,000 by default, or 20,000 for a chat model.
     #[serde(alias = "timeout_ms")]
     timeout_ms: Option<u64>,
-    /// How many turns the judge reads. 40 by default.
+    /// How many messages and tool results the judge reads. 40 by default.
     #[serde(alias = "history_turns")]
     history_turns: Option<usize>,
 }

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 
 pub use self::memory::MemoryStore;
 use crate::Result;
+// For the file store, and not a stable part of this crate.
 #[doc(hidden)]
 pub use crate::history::room::check_size;
 

@@ -67,9 +67,14 @@ impl ToolContext {
         self.update(None, vec![diff]);
     }
 
-    /// Adds inline media to the result, for the model to look at.
+    /// Adds inline media to the result, for the model to look at. Media that is empty or has no
+    /// MIME type is left out with a warning, since an error would say that the tool did nothing.
     pub fn attach(&self, media: Media) {
-        lock(&self.0.media).iter_mut().for_each(|attached| attached.push(media.clone()));
+        if let Err(error) = media.check() {
+            tracing::warn!(%error, "a tool's attachment was left out");
+        } else if let Some(attached) = &mut *lock(&self.0.media) {
+            attached.push(media);
+        }
     }
 
     pub(crate) fn finish(&self) -> Vec<Media> {

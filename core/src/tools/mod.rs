@@ -285,7 +285,7 @@ pub(crate) fn to_output(output: impl Serialize) -> Value {
         .map_or_else(|error| dropped(&format!("is not JSON ({error})")), within_limits)
 }
 
-pub(crate) fn within_limits(output: Value) -> Value {
+fn within_limits(output: Value) -> Value {
     if json::is_deeper_than(&output, json::MAX_DEPTH) {
         dropped("is nested over 100 levels")
     } else if json::footprint::of_value(&output) > MAX_OUTPUT_BYTES as u64 {

@@ -200,7 +200,8 @@ fn a_history_that_fills_up_takes_no_new_work_until_it_is_cleared() {
 
         assert_refused(chat.chat("Hi"), full);
         assert_refused(chat.send_trigger("Ring".into()).await, full);
-        assert_refused(chat.state().set("more", 1), full);
+        chat.state().set("more", 1).unwrap();
+        assert_refused(chat.state().set("more", "\0".repeat(17 * MB)), full);
         chat.state().remove("kept").unwrap();
         chat.clear_history().unwrap();
     });

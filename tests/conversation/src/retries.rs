@@ -55,6 +55,19 @@ fn a_retry_withdraws_the_thoughts_that_were_streamed() {
 }
 
 #[test]
+fn a_retry_withdraws_blank_text_that_was_already_saved() {
+    run(async |chat| {
+        let first = Reply::stream().text("\n\n").delay(Duration::from_secs(2)).reset();
+        chat.say("Hi", [first, Reply::stream().text("Half").reset()]).await;
+        let history = String::from_utf8(chat.history_bytes().unwrap()).unwrap();
+        let (until_retry, _) = history.split_once("{\"reply\"").unwrap();
+        assert!(until_retry.contains("{\"draft\""));
+        let crashed = chat.open_copy(until_retry.as_bytes()).await.unwrap();
+        assert!(crashed.transcript().iter().all(|entry| !entry.text.contains('\n')));
+    });
+}
+
+#[test]
 fn the_servers_delay_is_waited_for() {
     run(async |chat| {
         let start = Instant::now();

@@ -1,9 +1,9 @@
 import type {
   ErrorInfo,
   Media,
-  Outcome,
   Overrides,
   PermissionRequest,
+  Settlement,
   Snapshot,
   Step,
   TranscriptEntry,
@@ -37,7 +37,7 @@ export interface Conversation {
   changes(request: PermissionRequest): PermissionRequest['diffs'];
   answer(request: PermissionRequest, isAllowed: boolean): void;
   unsettled(): UnsettledCall[];
-  settle(id: string, outcome: Outcome): Promise<void>;
+  settle(id: string, outcome: Settlement): Promise<void>;
   compact?(): Promise<boolean>;
   clear(): Promise<void>;
   close(): Promise<void>;

@@ -1,4 +1,4 @@
-import type { Outcome, UnsettledCall } from 'turnkeep';
+import type { Settlement, UnsettledCall } from 'turnkeep';
 import type { Conversation } from '../chat/conversation.js';
 import { focusComposer } from '../ui/keys.js';
 import { report } from '../ui/toast.js';
@@ -7,7 +7,7 @@ import { Value } from './tool-card.js';
 /** Asks what came of a call that was cut off. */
 export function Unsettled(props: { call: UnsettledCall; conversation: Conversation }) {
   const { call, conversation } = props;
-  function settle(outcome: Outcome) {
+  function settle(outcome: Settlement) {
     conversation.settle(call.id, outcome).catch(report);
     focusComposer();
   }

@@ -13,8 +13,7 @@ use crate::{
         fault::Fault,
         response::Response,
     },
-    history::entry::Piece,
-    json::{self, Tree, footprint},
+    json::{self, Tree},
 };
 
 const COUNTS: [&str; 5] = [
@@ -33,11 +32,11 @@ pub(super) struct Candidates {
 }
 
 impl Reader for Candidates {
-    fn read(&mut self, event: &Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+    fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
         if !event.get("error").is_null() {
             return Err(Fault::from_error(None, &json::owned(event.get("error"))));
         }
-        let candidate = event.get("candidates").get(0);
+        let candidate = event.get("candidates").first();
         response.count(event.get("usageMetadata"), COUNTS);
         response.note(event.get("modelVersion"), candidate.get("continuationToken"));
         let feedback = event.get("promptFeedback");
@@ -46,13 +45,9 @@ impl Reader for Candidates {
             response.prompt_block = Some(Fault::blocked_prompt(reason, said));
         }
 
-        for part in candidate.get("content").get("parts").as_array().unwrap_or_default() {
-            // Nearly every part is bare text, which needs no copy of the object.
-            match part.get("text").as_str() {
-                Some(text) if part.as_object().is_some_and(|fields| fields.len() == 1) => {
-                    response.grow(footprint::of_text(text))?;
-                    response.push(Piece::Text(text.to_owned()).into(), emit);
-                }
+        for part in candidate.get("content").get("parts").items() {
+            match part.only_field().map(|(key, value)| (key, value.as_str())) {
+                Some(("text", Some(text))) => response.push_text(text, emit)?,
                 _ => self.read_part(part, response, emit)?,
             }
         }
@@ -74,7 +69,7 @@ impl Candidates {
     #[inline(never)]
     fn read_part(
         &mut self,
-        part: &Tree,
+        part: Tree,
         response: &mut Response,
         emit: Emit<'_>,
     ) -> Result<(), Fault> {
@@ -90,6 +85,6 @@ impl Candidates {
     }
 }
 
-fn specified<'a>(reason: &'a Tree) -> Option<&'a str> {
+fn specified(reason: Tree<'_>) -> Option<&str> {
     reason.as_str().filter(|reason| !reason.is_empty() && !reason.ends_with("_UNSPECIFIED"))
 }

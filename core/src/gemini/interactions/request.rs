@@ -146,7 +146,7 @@ fn result(call_id: String, told: Told<'_>) -> Object {
             let words = output.as_str().filter(|text| !text.trim().is_empty());
             blocks.insert(
                 0,
-                block::encode_text(&words.map_or_else(|| output.to_string(), Into::into)),
+                block::encode_text(&words.map_or_else(|| json::text(&output), Into::into)),
             );
             blocks.into()
         }

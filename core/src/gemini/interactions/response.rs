@@ -31,7 +31,7 @@ pub(super) struct Steps {
 }
 
 impl Reader for Steps {
-    fn read(&mut self, event: &Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+    fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
         if !event.get("error").is_null() {
             return Err(fault(&json::owned(event.get("error")), response));
         }
@@ -52,6 +52,9 @@ impl Reader for Steps {
             }
             ("step.stop", Some(position)) => self.open.remove(position).stop(out)?,
             ("interaction.completed", _) => {
+                // A call that was cut off for a continuation has only placeholder arguments.
+                let is_cut = interaction.get("status").as_str() == Some("requires_continuation");
+                out.response.is_malformed |= is_cut && self.open.iter().any(OpenStep::is_call);
                 self.open.drain(..).try_for_each(|step| step.stop(out))?;
                 read_totals(interaction, response);
                 return finish(&json::owned(interaction), response);
@@ -66,7 +69,7 @@ impl Reader for Steps {
 }
 
 /// A step or a delta, which may end up in the log.
-fn kept(fields: &Tree, response: &mut Response) -> Result<Object, Fault> {
+fn kept(fields: Tree, response: &mut Response) -> Result<Object, Fault> {
     let fields = response.keep(fields)?;
     if json::is_deeper_than(&fields, json::MAX_DEPTH) {
         return Err(Fault::unreadable("it is nested too deeply"));
@@ -74,7 +77,7 @@ fn kept(fields: &Tree, response: &mut Response) -> Result<Object, Fault> {
     into_object(fields)
 }
 
-fn read_totals(holder: &Tree, response: &mut Response) {
+fn read_totals(holder: Tree, response: &mut Response) {
     response.count(holder.get("usage"), COUNTS);
     response.note(holder.get("model"), holder.get("continuation_token"));
 }

@@ -46,6 +46,10 @@ impl OpenStep {
         Ok(step)
     }
 
+    pub fn is_call(&self) -> bool {
+        type_of(&self.fields) == CALL
+    }
+
     pub fn add(&mut self, mut delta: Object, out: &mut Output<'_>) {
         match (type_of(&self.fields), type_of(&delta)) {
             (THOUGHT, "thought_summary") => {

@@ -141,3 +141,16 @@ fn built_in_tools_give_citations_whose_offsets_count_bytes_in_their_own_step() {
         assert_eq!(replayed(chat).await[1..4], ran);
     });
 }
+
+#[test]
+fn a_call_that_a_continuation_cuts_off_does_not_run() {
+    let log = Log::default();
+    run_with(interactions().tool(log.tool("note")), async move |chat| {
+        let call = json!({"type": "function_call", "id": "a", "name": "note", "arguments": {}});
+        let mut pause = completed("requires_continuation");
+        pause["interaction"]["continuation_token"] = "dG9rZW4=".into();
+        let turn = chat.say("Hi", [events([start(0, call), pause]), Reply::text("Hello")]).await;
+        turn.assert_done("Hello");
+        assert_eq!(log.lines(), [""; 0]);
+    });
+}
