@@ -174,7 +174,7 @@ impl AgentOptions {
         ];
         match flags.iter().find(|(_, is_given, owner)| *is_given && *owner != backend) {
             Some((flag, _, owner)) => {
-                Err(usage(format!("--{flag} goes only with --backend {}", owner.name())))
+                Err(usage(format!("--{flag} goes only with --backend {}", spelling(*owner))))
             }
             None => Ok(backend),
         }
@@ -213,14 +213,13 @@ pub enum Backend {
     Acp,
 }
 
-impl Backend {
-    pub fn name(self) -> String {
-        self.to_possible_value().expect("none is skipped").get_name().into()
-    }
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Api {
     GenerateContent,
     Interactions,
+}
+
+/// `value` as it is typed.
+pub fn spelling(value: impl ValueEnum) -> String {
+    value.to_possible_value().expect("none is skipped").get_name().into()
 }

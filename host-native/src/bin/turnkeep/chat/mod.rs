@@ -2,6 +2,7 @@
 
 mod choices;
 mod commands;
+mod continuation;
 mod settle;
 
 use std::{
@@ -14,7 +15,7 @@ use turnkeep::{Agent, Content, Media, Result, Role};
 use self::choices::Choices;
 use crate::{
     approval::Questions,
-    args::{AgentOptions, Backend, Options},
+    args::Options,
     backend::Conversation,
     exit::Exit,
     input::{attachment, lines::Lines},
@@ -41,7 +42,7 @@ pub async fn chat(options: &Options) -> Result<Exit> {
     let exit = chat.talk().await;
     conversation.close().await?;
     if !conversation.agent.transcript().is_empty() {
-        output::note(&format!("Continue with: {}", continuation(&name, &options.agent)));
+        output::note(&format!("Continue with: {}", continuation::command(&name, &options.agent)));
     }
     exit
 }
@@ -102,23 +103,6 @@ impl Chat<'_> {
         let entries = self.agent.transcript().into_iter();
         entries.filter(|entry| entry.role == Role::User).map(|it| output::escape::text(&it.text))
     }
-}
-
-/// The command that goes on with session `name`, with the same backend and tools.
-fn continuation(name: &str, options: &AgentOptions) -> String {
-    let flag = |flag: &str, value: &str| {
-        let value = shlex::try_quote(value).unwrap_or_default();
-        format!(" --{flag}{}{value}", if value.starts_with('-') { '=' } else { ' ' })
-    };
-    let paths = [("config", &options.config), ("cwd", &options.cwd)].into_iter();
-    let paths = paths.filter_map(|(key, path)| Some(flag(key, &path.as_ref()?.to_string_lossy())));
-    let backend = match (&options.command, options.backend()) {
-        (Some(command), _) => flag("agent", command),
-        (None, Ok(backend @ Backend::GeminiCli)) => flag("backend", &backend.name()),
-        _ => String::new(),
-    };
-    let trust = if options.trust_folder { " --trust-folder" } else { "" };
-    format!("turnkeep chat{}{backend}{trust}{}", flag("session", name), String::from_iter(paths))
 }
 
 /// Short enough to type, and random enough that a new chat does not continue an old one.

@@ -1,0 +1,53 @@
+//! The command that continues a chat. A session holds no options, so it repeats them.
+
+use std::path::PathBuf;
+
+use crate::args::{AgentOptions, Approve, spelling};
+
+pub fn command(session: &str, options: &AgentOptions) -> String {
+    // No `..`, so that a new option cannot be forgotten here.
+    let AgentOptions {
+        config,
+        cwd,
+        approve,
+        model,
+        thinking,
+        system,
+        search,
+        url_context,
+        code_execution,
+        backend,
+        command,
+        trust_folder,
+        api,
+    } = options;
+    let path = |path: &PathBuf| path.display().to_string();
+    let values = [
+        ("session", Some(session.to_owned())),
+        ("backend", backend.map(spelling)),
+        ("agent", command.clone()),
+        ("api", api.map(spelling)),
+        ("config", config.as_ref().map(path)),
+        ("cwd", cwd.as_ref().map(path)),
+        ("approve", (*approve != Approve::default()).then(|| spelling(*approve))),
+        ("model", model.clone()),
+        ("thinking", thinking.map(|level| level.to_string())),
+        ("system", system.clone()),
+    ];
+    let switches = [
+        ("search", search),
+        ("url-context", url_context),
+        ("code-execution", code_execution),
+        ("trust-folder", trust_folder),
+    ];
+    let values = values.into_iter().filter_map(|(flag, value)| Some(with_value(flag, &value?)));
+    let switches =
+        switches.iter().filter(|(_, is_on)| **is_on).map(|(flag, _)| format!(" --{flag}"));
+    format!("turnkeep chat{}", String::from_iter(values.chain(switches)))
+}
+
+fn with_value(flag: &str, value: &str) -> String {
+    // After a space, such a value would be taken for another flag.
+    let separator = if value.starts_with('-') { '=' } else { ' ' };
+    format!(" --{flag}{separator}{}", shlex::try_quote(value).unwrap_or_default())
+}
