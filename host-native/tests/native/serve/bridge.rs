@@ -115,6 +115,18 @@ async fn an_agent_that_cannot_start_says_why_and_holds_nothing() {
 }
 
 #[tokio::test]
+async fn the_choice_of_api_is_for_the_api_backend_alone() {
+    let world = World::new().await;
+    let args = ["--backend", "gemini", "--api", "interactions", "--agent", "cat"];
+    let served = Served::start(&world, &args).await;
+    let mut tab = served.open(API).await;
+    world.mock.push(Reply::text("Hello"));
+    served.say(API, "Hi").await.ok();
+    assert_eq!(tab.ended(1).await["text"], "Hello");
+    assert_eq!(world.last_request().path, "/v1beta/interactions");
+}
+
+#[tokio::test]
 async fn the_api_backend_is_rewound_exported_cleared_and_deleted() {
     let world = World::new().await;
     let served =

@@ -57,6 +57,7 @@ async fn what_could_never_work_is_refused_at_the_start() {
         ("--agent cat --config agent.toml", "tools can be set only on the Gemini API"),
         ("--agent cat --config absent.toml", "absent.toml"),
         ("--agent cat --trust-folder", "--trust-folder goes only with --backend gemini-cli"),
+        ("--agent cat --api interactions", "--api goes only with --backend gemini"),
         ("--backend acp", "--backend acp needs a command"),
         ("--model gemini-pro-latest", "--model is for agents, and none is named"),
         ("--approve all", "--approve is for agents, and none is named"),

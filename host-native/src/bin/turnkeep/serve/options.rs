@@ -6,7 +6,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use turnkeep::{Result, ThinkingLevel};
 
 use crate::{
-    args::{AgentOptions, Approve, Backend, folder},
+    args::{AgentOptions, Api, Approve, Backend, folder},
     exit::usage,
 };
 
@@ -52,6 +52,9 @@ pub struct BridgeOptions {
     /// Have the Gemini CLI trust the folder, which turns on the project's own hooks and settings
     #[arg(long)]
     trust_folder: bool,
+    /// Which of Google's APIs --backend gemini uses [default: generate-content]
+    #[arg(long, value_enum)]
+    api: Option<Api>,
     /// Stop an agent that has had nothing to do for so long; the next message starts it again
     #[arg(long, value_name = "SECONDS", default_value_t = 900)]
     pub idle: u32,
@@ -72,6 +75,7 @@ impl BridgeOptions {
             thinking: self.thinking,
             approve: self.approve.unwrap_or_default(),
             trust_folder: self.trust_folder && backend == Backend::GeminiCli,
+            api: self.api.filter(|_| backend == Backend::Gemini),
             ..AgentOptions::default()
         });
         Ok(agents.collect())
@@ -83,6 +87,9 @@ impl BridgeOptions {
         }
         if self.trust_folder && !self.backend.contains(&Backend::GeminiCli) {
             return Err(usage("--trust-folder goes only with --backend gemini-cli"));
+        }
+        if self.api.is_some() && !self.backend.contains(&Backend::Gemini) {
+            return Err(usage("--api goes only with --backend gemini"));
         }
         let flags = [
             ("cwd", self.cwd.is_some()),
