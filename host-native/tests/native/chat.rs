@@ -67,6 +67,19 @@ async fn thoughts_tools_code_and_retries_go_to_stderr() {
 }
 
 #[tokio::test]
+async fn code_is_shown_on_the_interactions_api_too() {
+    let world = World::new().await;
+    let code = json!({"executableCode": {"language": "PYTHON", "code": "print(2)"}});
+    let output = json!({"codeExecutionResult": {"outcome": "OUTCOME_OK", "output": "2\n"}});
+    world.mock.push(Reply::stream().part(code).part(output).text("Two").stop());
+
+    let args = ["chat", "--session", "s", "--code-execution", "--api", "interactions"];
+    let shown = "[code]\nprint(2)\n[output]\n2\n";
+    world.pipe(&args, "Hi\n").await.exits(0).prints("Two\n").says(shown);
+    assert!(world.run(&["sessions", "show", "s"]).await.stdout.contains(shown));
+}
+
+#[tokio::test]
 async fn a_failed_turn_sets_the_status_and_the_chat_goes_on() {
     let world = World::new().await;
     world.mock.push(Reply::stream().text("Half"));

@@ -80,12 +80,15 @@ pub fn citations(citations: &Citations) -> Option<String> {
 
 /// Code that the model ran on Google's side, or its output. Other parts mean nothing to a reader.
 pub fn code(part: &Value) -> Option<String> {
-    if let Some(code) = part["executableCode"]["code"].as_str() {
-        return Some(format!("[code]\n{}", code.trim_end()));
-    }
-    let result = part.get("codeExecutionResult")?;
-    let output = result["output"].as_str().or(result["outcome"].as_str())?;
-    Some(format!("[output]\n{}", output.trim_end()))
+    let output = &part["codeExecutionResult"];
+    // Only the Interactions API gives a type.
+    let (label, text) = match part["type"].as_str() {
+        Some("code_execution_call") => ("code", &part["arguments"]["code"]),
+        Some("code_execution_result") => ("output", &part["result"]),
+        _ if output.is_object() => ("output", output.get("output").unwrap_or(&output["outcome"])),
+        _ => ("code", &part["executableCode"]["code"]),
+    };
+    Some(format!("[{label}]\n{}", text.as_str()?.trim_end()))
 }
 
 /// A one-word variant, as it is spelt in JSON.
