@@ -1,5 +1,7 @@
 //! `turnkeep sessions`, and histories as they are found on disk.
 
+use std::fs::File;
+
 use mock_gemini::Reply;
 
 use crate::world::{Process, World, encodings, soon};
@@ -29,6 +31,16 @@ async fn list_show_and_delete() {
         world.run(&["sessions", command, "trip"]).await.exits(2).says("no session `trip`");
     }
     assert_eq!(world.files("home/sessions"), ["older.jsonl"]);
+}
+
+#[tokio::test]
+async fn a_session_that_is_too_large_to_open_can_be_deleted() {
+    let world = World::new().await;
+    world.say("trip", "Where?", "Kyoto").await;
+    File::options().write(true).open(world.path(TRIP)).unwrap().set_len(500_000_001).unwrap();
+    world.run(&["sessions", "show", "trip"]).await.exits(1).says("over the limit");
+    world.run(&["sessions", "delete", "trip"]).await.exits(0);
+    assert_eq!(world.files("home/sessions"), [""; 0]);
 }
 
 #[tokio::test]

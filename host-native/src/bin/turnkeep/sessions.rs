@@ -26,10 +26,7 @@ pub async fn execute(command: Sessions) -> Result<()> {
         Sessions::Show { name, json } => show(&store, &name, json).await,
         Sessions::Export { name, file } => export(&load(&store, &name).await?, &file),
         Sessions::Import { name, file } => import(&store, &name, &file).await,
-        Sessions::Delete { name } => {
-            load(&store, &name).await?;
-            store.delete(&name).await
-        }
+        Sessions::Delete { name } => delete(&store, &name).await,
     }
 }
 
@@ -119,9 +116,19 @@ async fn import(store: &FileStore, name: &str, path: &Path) -> Result<()> {
     })
 }
 
+/// It does not read the history, which may be too large for that.
+async fn delete(store: &FileStore, name: &str) -> Result<()> {
+    match store.path(name)?.try_exists() {
+        Ok(false) => Err(missing(name)),
+        _ => store.delete(name).await,
+    }
+}
+
 async fn load(store: &FileStore, name: &str) -> Result<Vec<u8>> {
-    store.load(name).await?.map(|stored| stored.bytes).ok_or_else(|| {
-        let message = format!("there is no session `{name}`; `turnkeep sessions list` shows them");
-        Error::new(ErrorKind::InvalidInput, message)
-    })
+    store.load(name).await?.map(|stored| stored.bytes).ok_or_else(|| missing(name))
+}
+
+fn missing(name: &str) -> Error {
+    let message = format!("there is no session `{name}`; `turnkeep sessions list` shows them");
+    Error::new(ErrorKind::InvalidInput, message)
 }
