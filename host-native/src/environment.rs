@@ -16,16 +16,28 @@ pub fn config_from_env() -> Config {
         tracing::warn!("GOOGLE_API_KEY and GEMINI_API_KEY are both set; using GOOGLE_API_KEY");
     }
     let mut config = Config::new();
-    if let Some(key) = google.or(gemini) {
+    if let Some(key) = api_key() {
         config = config.api_key(key);
     }
-    if let Some(url) = variable("GOOGLE_GEMINI_BASE_URL") {
+    if let Some(url) = base_url() {
         config = config.base_url(url);
     }
     config
 }
 
+/// The key, if one is set.
+pub fn api_key() -> Option<String> {
+    variable("GOOGLE_API_KEY").or_else(|| variable("GEMINI_API_KEY"))
+}
+
+/// The base URL, if one is set.
+pub fn base_url() -> Option<String> {
+    variable("GOOGLE_GEMINI_BASE_URL")
+}
+
+/// A value that was read from a file may bring a line end and a byte order mark.
 fn variable(name: &str) -> Option<String> {
-    let value = env::var_os(name)?.to_string_lossy().trim().to_owned();
+    let is_padding = |c: char| c.is_whitespace() || c == '\u{feff}';
+    let value = env::var_os(name)?.to_string_lossy().trim_matches(is_padding).to_owned();
     (!value.is_empty()).then_some(value)
 }

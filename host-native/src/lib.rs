@@ -40,6 +40,16 @@ mod environment;
 mod file_store;
 #[cfg(feature = "acp")]
 pub mod gemini_cli;
+mod http;
+/// What the `turnkeep` program shares with the library. It may change in any release.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        environment::{api_key, base_url},
+        http::{causes, client},
+    };
+}
 #[cfg(feature = "mcp")]
 pub mod mcp;
 #[cfg(any(feature = "acp", feature = "mcp"))]

@@ -1,20 +1,19 @@
 //! The native host: tokio for time and tasks, reqwest for HTTP.
 
 use std::{
-    error::Error as StdError,
-    iter,
-    net::IpAddr,
     sync::OnceLock,
     time::{Duration, SystemTime},
 };
 
 use futures_util::TryStreamExt;
-use reqwest::{Client, Url, redirect::Policy};
+use reqwest::{Client, Url};
 use tokio::runtime::Handle;
 use turnkeep_core::{
     BoxError, Error, ErrorKind, Result, async_trait,
     host::{Host, Http, HttpRequest, HttpResponse, Runtime, Task},
 };
+
+use crate::http::{self, causes};
 
 /// A host on the current tokio runtime, which needs its I/O and time drivers.
 ///
@@ -58,21 +57,8 @@ struct Reqwest([[OnceLock<reqwest::Result<Client>>; 2]; 2]);
 
 impl Reqwest {
     fn client(&self, url: &Url) -> &reqwest::Result<Client> {
-        let (is_local, is_plain) = (is_loopback(url), url.scheme() == "http");
-        let builder = || {
-            let builder = Client::builder().redirect(Policy::none());
-            // A proxy would look for `localhost` on its own machine, and would be shown the key.
-            if is_local { builder.no_proxy() } else { builder }
-        };
-        // Plain HTTP must work on a machine with no certificates. Only a proxy could need them.
-        let without_certificates = || builder().tls_certs_only([]).build();
-        self.0[usize::from(is_local)][usize::from(is_plain)].get_or_init(|| {
-            match (is_plain, is_local) {
-                (true, true) => without_certificates(),
-                (true, false) => builder().build().or_else(|_| without_certificates()),
-                (false, _) => builder().build(),
-            }
-        })
+        let (is_local, is_plain) = (http::is_loopback(url), url.scheme() == "http");
+        self.0[usize::from(is_local)][usize::from(is_plain)].get_or_init(|| http::client(url))
     }
 }
 
@@ -80,25 +66,14 @@ impl Reqwest {
 impl Http for Reqwest {
     async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
         let url = Url::parse(&request.url)?;
-        let mut post = self.client(&url).as_ref().map_err(causes)?.post(url).body(request.body);
+        let client = self.client(&url).as_ref().map_err(|error| causes(error))?;
+        let mut post = client.post(url).body(request.body);
         for (name, value) in request.headers {
             post = post.header(name, value);
         }
         let response = post.send().await.map_err(|error| causes(&error.without_url()))?;
         let status = response.status().as_u16();
         let body = response.bytes_stream().map_ok(Vec::from);
-        Ok(HttpResponse::new(status, body.map_err(|error| causes(&error.without_url()))))
+        Ok(HttpResponse::new(status, body.map_err(|error| causes(&error.without_url()).into())))
     }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || address.is_ok_and(|address| address.to_canonical().is_loopback())
-}
-
-/// reqwest's own message says only that a request failed. Why is further down.
-fn causes(error: &reqwest::Error) -> BoxError {
-    let chain = iter::successors(Some(error as &dyn StdError), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ").into()
 }

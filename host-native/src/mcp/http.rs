@@ -1,18 +1,18 @@
 //! The streamable HTTP transport.
 
-use std::{collections::HashMap, net::IpAddr, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use reqwest::{
     Client, Url,
     header::{HeaderName, HeaderValue},
-    redirect::Policy,
 };
 use rmcp::transport::{
     StreamableHttpClientTransport, common::client_side_sse::ExponentialBackoff,
     streamable_http_client::StreamableHttpClientTransportConfig,
 };
 
-use super::{client::MAX_MESSAGE_BYTES, link::causes};
+use super::client::MAX_MESSAGE_BYTES;
+use crate::http::{causes, client};
 
 /// An error says what is wrong without quoting it, since a URL or a header may hold a token.
 pub(super) fn transport(
@@ -41,19 +41,6 @@ fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
     let mut value = HeaderValue::from_str(value.trim()).ok()?;
     value.set_sensitive(true);
     Some((name.parse().ok()?, value))
-}
-
-/// Neither a redirect nor, for this machine, a proxy is shown the headers.
-fn client(url: &Url) -> reqwest::Result<Client> {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost"
-        || host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback());
-    let builder = Client::builder().redirect(Policy::none());
-    match (is_local, url.scheme()) {
-        (true, "http") => builder.no_proxy().tls_certs_only([]).build(),
-        (true, _) => builder.no_proxy().build(),
-        (false, _) => builder.build(),
-    }
 }
 
 /// What an error must not quote.

@@ -4,7 +4,7 @@ use std::{
     error::Error as StdError,
     ffi::OsString,
     fmt::Display,
-    future, io, iter,
+    future, io,
     path::{self, Path},
     pin::pin,
     time::Duration,
@@ -21,7 +21,10 @@ use tokio::{
 use turnkeep_core::{Error, ErrorKind, Result};
 
 use super::Server;
-use crate::process::{Exit, Process};
+use crate::{
+    http,
+    process::{Exit, Process},
+};
 
 /// How long a program gets to leave at the end of its input, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
@@ -175,12 +178,10 @@ impl From<ClientInitializeError> for Fault {
     }
 }
 
-/// An HTTP client's own message says only that a request failed. Why is further down.
-pub(super) fn causes(error: &(dyn StdError + 'static)) -> String {
-    let error = match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
-        Some(StreamableHttpError::Client(error)) => error,
-        _ => error,
-    };
-    let chain = iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+/// The transport's error does not give the HTTP client's as its source.
+fn causes(error: &(dyn StdError + 'static)) -> String {
+    match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => http::causes(error),
+        _ => http::causes(error),
+    }
 }

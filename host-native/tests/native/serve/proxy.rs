@@ -88,6 +88,15 @@ async fn a_redirect_is_neither_followed_nor_passed_on() {
 }
 
 #[tokio::test]
+async fn this_machine_is_reached_without_the_systems_proxy() {
+    let (world, proxy) = (World::new().await, World::new().await);
+    let served = Served::run(command(&world, &[]).env("HTTP_PROXY", proxy.server.url())).await;
+    world.mock.push(Reply::text("Hello"));
+    ask(served.post(MODEL_CALL, hello())).await.is(200, "Hello");
+    assert!(proxy.mock.requests().is_empty());
+}
+
+#[tokio::test]
 async fn with_no_key_it_still_serves_and_says_what_is_missing() {
     let world = World::new().await;
     let mut serve = command(&world, &["--backend", "gemini"]);

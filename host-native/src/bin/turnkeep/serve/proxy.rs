@@ -1,6 +1,6 @@
 //! Passes the page's model and decision calls on to the API, and adds the key.
 
-use std::{env, error::Error as StdError, iter, net::IpAddr, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     Router,
@@ -10,8 +10,11 @@ use axum::{
     response::{IntoResponse, Response},
     routing::any,
 };
-use reqwest::{Client, Url, redirect::Policy};
-use turnkeep::{Error, ErrorKind, Result};
+use reqwest::{Client, Url};
+use turnkeep::{
+    Error, ErrorKind, Result,
+    internal::{self, causes},
+};
 
 use super::refusal::Refusal;
 use crate::exit::usage;
@@ -20,6 +23,7 @@ const GOOGLE: &str = "https://generativelanguage.googleapis.com";
 
 pub struct Upstream {
     client: Client,
+    headers: HeaderMap,
     /// Without `/v1beta`.
     base_url: String,
     /// All of the base URL that may be shown, since a gateway's path can hold a token.
@@ -31,17 +35,18 @@ impl Upstream {
     /// Reads what `config_from_env` does. `None` where there is neither a key nor a base URL.
     pub fn from_env() -> Result<Option<Self>> {
         turnkeep::config_from_env().check()?;
-        let key = variable("GOOGLE_API_KEY").or_else(|| variable("GEMINI_API_KEY"));
-        let Some(base_url) =
-            variable("GOOGLE_GEMINI_BASE_URL").or_else(|| key.as_ref().map(|_| GOOGLE.into()))
+        let key = internal::api_key();
+        let Some(base_url) = internal::base_url().or_else(|| key.as_ref().map(|_| GOOGLE.into()))
         else {
             return Ok(None);
         };
         let base_url = base_url.trim_end_matches('/').trim_end_matches("/v1beta").to_owned();
         let url = Url::parse(&base_url)
             .map_err(|error| usage(format!("GOOGLE_GEMINI_BASE_URL is not a URL: {error}")))?;
-        let client = client(&url, key.as_deref())?;
-        Ok(Some(Self { client, base_url, host: url.authority().into(), key: key.map(Into::into) }))
+        let client = internal::client(&url)
+            .map_err(|error| usage(format!("could not set up HTTP: {}", causes(&error))))?;
+        let (headers, host) = (headers(key.as_deref())?, url.authority().into());
+        Ok(Some(Self { client, headers, base_url, host, key: key.map(Into::into) }))
     }
 
     /// Nothing of the browser's request goes along but its path and body. Dropping the future or
@@ -50,8 +55,10 @@ impl Upstream {
         let query = uri.query().map_or(String::new(), |query| format!("?{query}"));
         let request = self.client.post(format!("{}{}{query}", self.base_url, uri.path()));
         let failure = |why| Refusal::new(StatusCode::BAD_GATEWAY, ErrorKind::Network, why);
-        let response = request.body(body).send().await.map_err(|error| {
-            failure(format!("turnkeep serve could not reach {}: {}", self.host, causes(error)))
+        let response = request.headers(self.headers.clone()).body(body).send().await;
+        let response = response.map_err(|error| {
+            let why = causes(&error.without_url());
+            failure(format!("turnkeep serve could not reach {}: {why}", self.host))
         })?;
         if response.status().is_redirection() {
             return Err(failure(format!(
@@ -100,7 +107,7 @@ fn is_forwarded(uri: &Uri) -> bool {
     is_call && matches!(uri.query(), None | Some("alt=sse"))
 }
 
-fn client(url: &Url, key: Option<&str>) -> Result<Client> {
+fn headers(key: Option<&str>) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     if let Some(key) = key {
@@ -111,26 +118,5 @@ fn client(url: &Url, key: Option<&str>) -> Result<Client> {
         value.set_sensitive(true);
         headers.insert("x-goog-api-key", value);
     }
-    let mut builder = Client::builder().redirect(Policy::none()).default_headers(headers);
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
-        // The system's proxy would look for it on its own machine, and would be shown the key.
-        builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-    }
-    builder.build().map_err(|error| usage(format!("could not set up HTTP: {}", causes(error))))
-}
-
-fn variable(name: &str) -> Option<String> {
-    let value = env::var_os(name)?;
-    let is_padding = |c: char| c.is_whitespace() || c == '\u{feff}';
-    Some(value.to_string_lossy().trim_matches(is_padding).to_owned()).filter(|it| !it.is_empty())
-}
-
-fn causes(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = iter::successors(Some(&error as &dyn StdError), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    Ok(headers)
 }
