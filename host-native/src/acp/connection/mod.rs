@@ -1,5 +1,6 @@
 //! The client end of a connection: its start, its turns and its end.
 
+mod drive;
 mod sessions;
 mod settings;
 
@@ -11,7 +12,7 @@ use std::{
 
 use serde_json::{Value, json};
 use tokio::{
-    io::{self, AsyncRead, AsyncWrite, AsyncWriteExt},
+    io::{AsyncRead, AsyncWrite},
     sync::{
         mpsc::{UnboundedReceiver, unbounded_channel},
         oneshot,
@@ -19,19 +20,16 @@ use tokio::{
     time::timeout,
 };
 
+use self::drive::drive;
 use super::{
     AgentInfo, Block, Capability, Error, Exit, PermissionRequest, Result, SessionId,
     SessionNotification,
     router::{Router, TurnEnding},
-    rpc::{Driver, LAST_WORDS, Rpc},
+    rpc::Rpc,
 };
 use crate::process::Secrets;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
-/// How long after its pipes a process may end, and still be named as the cause.
-const EXIT_DELAY: Duration = Duration::from_secs(3);
-/// How long the output of an agent that is leaving is still read, to spare it a broken pipe.
-const FAREWELL: Duration = Duration::from_secs(10);
 
 type Spawned =
     (Arc<Connection>, UnboundedReceiver<SessionNotification>, UnboundedReceiver<PermissionRequest>);
@@ -212,47 +210,5 @@ impl Drop for Connection {
 impl fmt::Debug for Connection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Connection").field("is_closed", &self.is_closed()).finish_non_exhaustive()
-    }
-}
-
-async fn drive(
-    driver: Driver,
-    router: Arc<Router>,
-    mut reader: impl AsyncRead + Unpin,
-    mut writer: impl AsyncWrite + Unpin,
-    exit: Option<impl Future<Output = Exit>>,
-) {
-    let talking = driver.run(&mut reader, &mut writer, &*router);
-    let talking = async {
-        match exit {
-            Some(exit) => blaming(exit, talking).await,
-            None => talking.await,
-        }
-    };
-    tokio::select! {
-        cause = talking => router.end(cause),
-        _ = router.ended() => {}
-    }
-    let farewell = async {
-        let _ = writer.shutdown().await;
-        drop(writer);
-        io::copy(&mut reader, &mut io::sink()).await
-    };
-    let _ = timeout(FAREWELL, farewell).await;
-}
-
-/// A lost pipe says little, so the exit behind it is reported instead.
-async fn blaming(exit: impl Future<Output = Exit>, talking: impl Future<Output = Error>) -> Error {
-    tokio::pin!(exit, talking);
-    tokio::select! {
-        cause = &mut talking => match cause {
-            Error::Transport(_) => timeout(EXIT_DELAY, exit).await.map_or(cause, Error::Exited),
-            cause => cause,
-        },
-        exit = &mut exit => {
-            // What it wrote may still be in the pipe, which another process may be holding open.
-            let _ = timeout(LAST_WORDS, talking).await;
-            Error::Exited(exit)
-        }
     }
 }

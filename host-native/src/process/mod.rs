@@ -1,7 +1,7 @@
 //! A child process that talks on its pipes and leaves nothing behind.
 #![cfg_attr(not(feature = "acp"), allow(dead_code, reason = "MCP servers need only a part"))]
 
-#[cfg_attr(not(unix), path = "process/job.rs")]
+#[cfg_attr(not(unix), path = "job.rs")]
 mod group;
 mod secrets;
 mod stderr;
