@@ -22,6 +22,7 @@
 //! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
 //! - [`FileStore`] keeps conversations on disk.
 //! - `acp` drives any coding agent, and `gemini_cli` the Gemini CLI (default feature `acp`).
+//! - `mcp` gives a conversation the tools of MCP servers (default feature `mcp`).
 //!
 //! `examples/booking.rs` books a table with the user's consent, and `examples/router.rs` picks a
 //! model for each turn. The default feature `cli` builds the `turnkeep` program; a library user can
@@ -52,7 +53,7 @@ pub mod internal {
 }
 #[cfg(feature = "mcp")]
 pub mod mcp;
-#[cfg(any(feature = "acp", feature = "mcp"))]
+#[cfg(feature = "mcp")]
 mod process;
 mod tokio_host;
 

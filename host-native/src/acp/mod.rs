@@ -36,6 +36,7 @@
 //! - [`AgentProcess`] starts an [`AgentCommand`], and sees that nothing of it is left behind.
 //! - [`Connection`] is the client end of the protocol, over that process or any other pipes.
 //! - [`SessionNotification`]s and [`PermissionRequest`]s are what the agent sends.
+//! - [`Server`] is the other end: an agent whose sessions are Gemini conversations.
 
 mod adapter;
 mod agent_info;
@@ -60,9 +61,6 @@ mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use self::adapter::{Launcher, open_with};
-pub(crate) use self::command::Environment;
-pub use self::server::Server;
 pub use self::{
     adapter::{AgentOptions, open},
     agent_info::{AgentInfo, Capability},
@@ -74,10 +72,16 @@ pub use self::{
     events::{Event, Events},
     outcome::{StopReason, TurnOutcome},
     permission::{OptionKind, PermissionOption, PermissionRequest},
+    server::Server,
     session::{ConfigOption, SessionDetails, SessionId, SessionSummary, Setting},
     setup::{McpServer, SessionSetup},
     tool_call::{CallStatus, ToolCall},
     update::{Chunk, SessionNotification, Task, Update},
+};
+pub(crate) use self::{
+    adapter::{Launcher, open_with},
+    command::Environment,
+    setup::directory,
 };
 pub use crate::process::Exit;
 

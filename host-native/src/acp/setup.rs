@@ -1,6 +1,10 @@
 //! What a session is opened with.
 
-use std::{collections::BTreeMap, fmt, path::Path};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::{self, Path},
+};
 
 use serde_json::{Value, json};
 
@@ -45,6 +49,13 @@ impl SessionSetup {
         let servers = self.mcp_servers.iter().map(|(name, server)| server.params(name, agent));
         Ok(json!({"cwd": absolute(&self.cwd)?, "mcpServers": servers.collect::<Result<Value>>()?}))
     }
+}
+
+/// `cwd`, or else the current directory, as the absolute path that the protocol wants.
+pub(crate) fn directory(cwd: Option<&Path>) -> Result<String, String> {
+    let given = cwd.unwrap_or(Path::new("."));
+    let absolute = path::absolute(given).ok().and_then(|it| it.to_str().map(String::from));
+    absolute.ok_or_else(|| format!("{given:?} is gone or is not Unicode; choose another `cwd`"))
 }
 
 pub(super) fn absolute(cwd: &str) -> Result<&str> {

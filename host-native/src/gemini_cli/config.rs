@@ -1,18 +1,12 @@
 //! How a client is set up.
 
-use std::{
-    collections::BTreeMap,
-    ffi::OsString,
-    fmt,
-    path::{self, PathBuf},
-    time::Duration,
-};
+use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, time::Duration};
 
 use serde_json::Value;
 use turnkeep_core::BoxError;
 
 use super::{Error, Hooks, PermissionContext, PermissionDecision, PermissionHandler, Result};
-use crate::acp::{Environment, McpServer, SessionSetup};
+use crate::acp::{self, Environment, McpServer, SessionSetup};
 
 /// Which tool calls the CLI asks about. All but `Default` need [`ClientConfig::trust_folder`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -229,13 +223,8 @@ impl ClientConfig {
         )))
     }
 
-    /// The project's directory, as the absolute path that the protocol wants.
     pub(crate) fn directory(&self) -> Result<String> {
-        let given = self.cwd.clone().unwrap_or_else(|| ".".into());
-        let absolute = path::absolute(&given).ok().and_then(|it| it.to_str().map(String::from));
-        absolute.ok_or_else(|| {
-            Error::Config(format!("{given:?} is gone or is not Unicode; choose another `cwd`"))
-        })
+        acp::directory(self.cwd.as_deref()).map_err(Error::Config)
     }
 
     pub(crate) fn session_setup(&self) -> Result<SessionSetup> {

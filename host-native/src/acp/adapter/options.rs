@@ -1,11 +1,11 @@
 //! How to open a conversation with any agent.
 
-use std::{collections::BTreeMap, path, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::Launcher;
 use crate::{
     Error, ErrorKind, Result,
-    acp::{AgentCommand, AgentProcess, Events, McpServer, SessionSetup},
+    acp::{AgentCommand, AgentProcess, Events, McpServer, SessionSetup, directory},
     async_trait,
 };
 
@@ -65,12 +65,8 @@ impl Launcher for AgentOptions {
     }
 
     fn setup(&self) -> Result<SessionSetup> {
-        let given = self.command.cwd.clone().unwrap_or_else(|| ".".into());
-        let absolute = path::absolute(&given).ok();
-        let Some(cwd) = absolute.as_ref().and_then(|cwd| cwd.to_str()) else {
-            let problem = format!("{given:?} is gone or is not Unicode; choose another `cwd`");
-            return Err(Error::new(ErrorKind::Config, problem));
-        };
+        let cwd = directory(self.command.cwd.as_deref());
+        let cwd = cwd.map_err(|problem| Error::new(ErrorKind::Config, problem))?;
         let servers = self.mcp_servers.clone().into_iter();
         Ok(servers.fold(SessionSetup::new(cwd), |setup, (name, it)| setup.mcp_server(name, it)))
     }

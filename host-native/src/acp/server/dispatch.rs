@@ -13,11 +13,8 @@ use agent_client_protocol::{
 use tokio::task::JoinSet;
 use turnkeep_core::{Error, ErrorKind, Result};
 
-use super::{
-    Server,
-    errors::Answer,
-    sessions::{Sessions, lock},
-};
+use super::{Server, errors::Answer, sessions::Sessions};
+use crate::acp::lock;
 
 pub(super) async fn run(server: Server, pipes: impl ConnectTo<Agent>) -> Result<()> {
     let sessions = Arc::new(Sessions::new(server));

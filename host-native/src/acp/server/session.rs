@@ -12,11 +12,8 @@ use agent_client_protocol::v1::schema::{ContentBlock, Meta, PromptResponse, Stop
 use serde_json::json;
 use turnkeep_core::{Agent, Config, IfBusy, Result, Role, TurnEnd, TurnHandle, TurnStatus};
 
-use super::{
-    catalog::CWD_KEY, content, errors::Answer, feed::Feed, permission, sessions::lock,
-    updates::Updates,
-};
-use crate::mcp::Toolbox;
+use super::{catalog::CWD_KEY, content, errors::Answer, feed::Feed, permission, updates::Updates};
+use crate::{acp::lock, mcp::Toolbox};
 
 pub(super) struct Session {
     pub agent: Agent,

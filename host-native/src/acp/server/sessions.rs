@@ -5,7 +5,7 @@ use std::{
     mem,
     path::Path,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
 };
@@ -24,7 +24,7 @@ use super::{
     session::Session,
     updates::Updates,
 };
-use crate::mcp;
+use crate::{acp::lock, mcp};
 
 pub(super) struct Sessions {
     server: Server,
@@ -139,9 +139,4 @@ fn describe(server: McpServer) -> Answer<(String, mcp::Server)> {
         }
         _ => Err(Failure::invalid("an MCP server must use stdio or streamable HTTP".into())),
     }
-}
-
-/// Nothing here is left half changed by a panic.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

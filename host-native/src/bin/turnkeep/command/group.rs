@@ -1,4 +1,7 @@
 //! A process group that cannot outlive us.
+//!
+//! The library watches a group only once its child has started. This keeper is there first, since
+//! a tool acts at once and must not go on unwatched if we are killed at that moment.
 
 use std::{io, process::Stdio};
 
