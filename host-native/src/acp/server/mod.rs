@@ -76,6 +76,9 @@ impl Server {
     ///
     /// However it returns, turns have been cancelled, sessions saved and MCP servers stopped. It
     /// fails if a pipe breaks or a session cannot be saved.
+    ///
+    /// Turns do not wait for `output`. What the client has not read is held in memory, with no cap,
+    /// and has to be read before this returns.
     pub async fn serve(
         self,
         input: impl AsyncRead + Unpin + Send + 'static,
