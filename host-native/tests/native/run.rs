@@ -1,7 +1,10 @@
 //! `turnkeep run`.
 
+use std::io::{self, Read, Write};
+
 use mock_gemini::Reply;
 use serde_json::json;
+use tokio::task::spawn_blocking;
 
 use crate::world::{Process, World, encodings, soon};
 
@@ -122,10 +125,13 @@ async fn a_pipe_gets_the_answer_and_its_sources_but_no_progress() {
 async fn a_closed_pipe_ends_the_turn_quietly_and_keeps_the_session() {
     let world = World::new().await;
     world.mock.push(Reply::stream().text("One\n").hold("more").text("Two\n").hang());
-    let mut run = Process::start(&mut world.command(&["run", "--session", "s", "Count"]));
+    let (mut reader, mut writer) = io::pipe().unwrap();
+    let args = ["run", "--session", "s", "Count"];
+    let mut run = Process::start(world.command(&args).stdout(writer.try_clone().unwrap()));
     run.child.stdin.take();
-    run.prints("One\n").await;
-    run.child.stdout.take();
+    soon(spawn_blocking(move || reader.read_exact(&mut [0; 4]))).await.unwrap().unwrap();
+    // A child that another test is starting holds a copy of the reader until its `exec`.
+    while writer.write_all(b"still open").is_ok() {}
     world.mock.release("more");
 
     run.finish().await.exits(0).says_nothing();
