@@ -49,7 +49,7 @@ test('a large request has a length, and its refusal is read', async ({ mock, ope
   // Node 20 has none, and would not take the way that later versions do.
   globalThis.navigator ??= { userAgent: 'Node.js/20' } as Navigator;
   const refusal = { error: { code: 401, status: 'UNAUTHENTICATED', message: 'Expired' } };
-  await mock.reply({ text: 'Long' }, { status: 401, body: refusal });
+  await mock.reply({ text: 'Long' }, { error: { status: 401, body: refusal } });
   const chat = await open();
   expect((await chat.send('é'.repeat(600_000)).result).text).toBe('Long');
   const { headers, body } = await mock.lastRequest();

@@ -69,7 +69,7 @@ export function indexedDbStore(options: { name?: string } = {}): Store {
 
 function checkSupport(): void {
   if (typeof indexedDB === 'undefined') {
-    const message = 'there is no IndexedDB here; use memoryStore() or a store of your own';
+    const message = 'there is no IndexedDB here; in Node, use fileStore(folder) from turnkeep/node';
     throw new TurnkeepError('unsupported', message);
   }
   if (!globalThis.navigator?.locks) {
