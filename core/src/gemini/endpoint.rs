@@ -2,6 +2,8 @@
 
 use std::{fmt, time::Duration};
 
+use futures_util::future::BoxFuture;
+
 use super::{
     exchange::{Exchange, Listener},
     fault::Fault,
@@ -9,7 +11,7 @@ use super::{
 use crate::{
     ErrorKind, Result,
     content::MAX_REQUEST_BYTES,
-    host::{Host, HttpRequest},
+    host::{Host, HttpRequest, HttpResponse},
     sync::Callback,
 };
 
@@ -134,29 +136,48 @@ impl Endpoint {
         body: Vec<u8>,
         listener: &mut dyn Listener,
     ) -> Result<(), Fault> {
-        if body.len() > MAX_REQUEST_BYTES {
-            return Err(Fault::payload_too_large());
-        }
-        let mut exchange = Exchange::new(host, self.stall_timeout, listener);
-        let credential = match &self.provider {
-            Some(provider) => Some(exchange.wait(provider.call(())).await?.map_err(|error| {
-                ErrorKind::Auth.because(format!("getting a key or token failed: {error}"))
-            })?),
-            None => self.key.clone(),
-        };
-        let request = self.request(path, body, credential.as_ref())?;
-        let result = match exchange.wait(host.http.post(request)).await? {
+        let (mut exchange, mut credential) =
+            (Exchange::new(host, self.stall_timeout, listener), None);
+        let result = match self.send(host, path, body, &mut exchange, &mut credential).await {
             Ok(response) => exchange.read(response).await,
-            Err(error) => Err(Fault::network(format!(
-                "could not reach {}: {error}; check the network and the base URL",
-                // A proxy's path may hold a token.
-                self.base_url.split('/').nth(2).unwrap_or_default()
-            ))),
+            Err(fault) => Err(fault),
         };
         result.map_err(|fault| self.without_secrets(fault, credential.as_ref()))
     }
 
+    /// Gets as far as the response's headers, and leaves what it used in `credential`.
     #[inline(never)]
+    fn send<'a>(
+        &'a self,
+        host: &'a Host,
+        path: &'a str,
+        body: Vec<u8>,
+        exchange: &'a mut Exchange<'_>,
+        credential: &'a mut Option<Credential>,
+    ) -> BoxFuture<'a, Result<HttpResponse, Fault>> {
+        Box::pin(async move {
+            if body.len() > MAX_REQUEST_BYTES {
+                return Err(Fault::payload_too_large());
+            }
+            *credential = match &self.provider {
+                Some(provider) => {
+                    Some(exchange.wait(provider.call(())).await?.map_err(|error| {
+                        ErrorKind::Auth.because(format!("getting a key or token failed: {error}"))
+                    })?)
+                }
+                None => self.key.clone(),
+            };
+            let request = self.request(path, body, credential.as_ref())?;
+            exchange.wait(host.http.post(request)).await?.map_err(|error| {
+                Fault::network(format!(
+                    "could not reach {}: {error}; check the network and the base URL",
+                    // A proxy's path may hold a token.
+                    self.base_url.split('/').nth(2).unwrap_or_default()
+                ))
+            })
+        })
+    }
+
     fn request(
         &self,
         path: &str,

@@ -4,7 +4,7 @@ use std::{pin::pin, time::Duration};
 
 use futures_util::{
     StreamExt,
-    future::{Either, select},
+    future::{BoxFuture, Either, select},
 };
 
 use super::{fault::Fault, sse::Framer};
@@ -98,13 +98,16 @@ impl<'a> Exchange<'a> {
             .unwrap_or(broken))
     }
 
-    async fn read_error(&mut self, mut response: HttpResponse) -> Fault {
-        let mut body = Vec::new();
-        while body.len() < MAX_ERROR_BYTES
-            && let Ok(Some(Ok(chunk))) = self.wait(response.body.next()).await
-        {
-            body.extend_from_slice(&chunk[..chunk.len().min(MAX_ERROR_BYTES)]);
-        }
-        Fault::from_response(response.status, &body)
+    #[inline(never)]
+    fn read_error(&mut self, mut response: HttpResponse) -> BoxFuture<'_, Fault> {
+        Box::pin(async move {
+            let mut body = Vec::new();
+            while body.len() < MAX_ERROR_BYTES
+                && let Ok(Some(Ok(chunk))) = self.wait(response.body.next()).await
+            {
+                body.extend_from_slice(&chunk[..chunk.len().min(MAX_ERROR_BYTES)]);
+            }
+            Fault::from_response(response.status, &body)
+        })
     }
 }

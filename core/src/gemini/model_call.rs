@@ -165,11 +165,11 @@ impl<'a> ModelCall<'a> {
             continuation: self.continuation.as_deref(),
         };
         let body = session.journal.read(|history| {
-            if self.continuation.is_none() {
-                self.horizon = history.entries;
-            }
             let mut context = history.context();
-            context.retain(|item| item.entry < self.horizon);
+            match self.continuation {
+                Some(_) => context.retain(|item| item.entry < self.horizon),
+                None => self.horizon = history.entries,
+            }
             request.body(&context, &self.trial.current.edits)
         });
         hop::run(self.turn, &self.gemini.endpoint, &request, body).await

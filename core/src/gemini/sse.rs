@@ -39,6 +39,7 @@ impl Framer {
     }
 
     /// Gives what the end of the body left: an event with no blank line after it, and bare JSON.
+    #[inline(never)]
     pub fn finish(&mut self, listener: &mut dyn Listener) -> Result<(), Fault> {
         let line = mem::take(&mut self.line);
         self.take_line(&line, listener)?;

@@ -22,6 +22,7 @@ pub(crate) type Object = Map<String, Value>;
 pub(crate) const MAX_DEPTH: usize = 100;
 
 /// Appends `value` as JSON.
+#[inline(never)]
 pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("our types have string keys, and a Vec cannot fail");
 }
@@ -90,6 +91,7 @@ pub(crate) fn size(value: &Value) -> usize {
 }
 
 /// `value` as JSON. `Value`'s own `to_string` would link in a second writer, and a pretty one.
+#[inline(never)]
 pub fn text(value: &(impl Serialize + ?Sized)) -> String {
     serde_json::to_string(value).expect("our types have string keys")
 }

@@ -125,7 +125,7 @@ fn weight(kind: &StepKind) -> usize {
         StepKind::Media(media) => media.size(),
         StepKind::ToolResult(result) => crate::json::size(&result.output),
         StepKind::TurnEnd(end) => end.text.len(),
-        _ => crate::json::to_bytes(kind).len(),
+        _ => crate::json::text(kind).len(),
     }
 }
 
