@@ -20,6 +20,22 @@ const sessionOf = (page: Page) => new URL(page.url()).hash.slice(1);
 /** Node starts slowly on a busy machine. */
 const STARTING = { timeout: 100_000 };
 
+/** An ACP agent whose turns end only when they are cancelled. It answers nothing until `ready`. */
+function agentScript({ onPrompt = '', ready = 'undefined' }): string {
+  return `
+    const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
+    const ready = ${ready};
+    let turn;
+    require('readline').createInterface(process.stdin).on('line', async (line) => {
+      await ready;
+      const { id, method } = JSON.parse(line);
+      if (method === 'initialize') send({ id, result: { protocolVersion: 1 } });
+      if (method === 'session/new') send({ id, result: { sessionId: 's' } });
+      if (method === 'session/cancel') send({ id: turn, result: { stopReason: 'cancelled' } });
+      if (method === 'session/prompt') { turn = id; ${onPrompt} }
+    });`;
+}
+
 test('the real Gemini CLI talks, writes when allowed, stops, and outlasts reloads', async ({
   page,
   mock,
@@ -165,16 +181,8 @@ test('an agent that cannot start says why, and the message stays in the box', as
 test("an agent's plan shows until its turn ends", async ({ page, serve }) => {
   const entries = [{ content: 'Fix the menu', status: 'in_progress', priority: 'high' }];
   const update = { sessionUpdate: 'plan', entries };
-  const agent = `
-    const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
-    require('readline').createInterface(process.stdin).on('line', (line) => {
-      const { id, method } = JSON.parse(line);
-      if (method === 'initialize') send({ id, result: { protocolVersion: 1 } });
-      if (method === 'session/new') send({ id, result: { sessionId: 's' } });
-      if (method === 'session/prompt')
-        send({ method: 'session/update', params: ${JSON.stringify({ sessionId: 's', update })} });
-    });`;
-  await writeFile(join(serve.project, 'planner.cjs'), agent);
+  const onPrompt = `send({ method: 'session/update', params: ${JSON.stringify({ sessionId: 's', update })} })`;
+  await writeFile(join(serve.project, 'planner.cjs'), agentScript({ onPrompt }));
   await page.goto(await serve.start('--agent', 'node planner.cjs'));
   await expect(button(page, 'planner')).toBeVisible();
   await say(page, 'Plan');
@@ -183,4 +191,29 @@ test("an agent's plan shows until its turn ends", async ({ page, serve }) => {
   await expectAccessible(page);
   await button(page, 'Stop').click();
   await expect(plan).toBeHidden();
+});
+
+test('a command is approved line by line, and then shows as running', async ({ page, serve }) => {
+  const title = 'ls # just look\nrm b.txt';
+  const params = {
+    sessionId: 's',
+    toolCall: { toolCallId: '1', kind: 'execute', title },
+    options: ['allow_once', 'reject_once'].map((kind) => ({ kind, name: kind, optionId: kind })),
+  };
+  const question = { id: 'q', method: 'session/request_permission', params };
+  const onPrompt = `send(${JSON.stringify(question)})`;
+  await writeFile(join(serve.project, 'shell.cjs'), agentScript({ onPrompt }));
+  await page.goto(await serve.start('--agent', 'node shell.cjs'));
+  await say(page, 'Look');
+  const card = page.getByRole('figure');
+  await expect(approval(page)).toBeVisible();
+  // Unlike `toHaveText`, this sees white space as it is drawn.
+  expect(await approval(page).innerText()).toContain(title);
+  expect(await card.innerText()).toContain(title);
+  await expect(approval(page).getByRole('term')).toHaveCount(0);
+  await expect(card).not.toContainText(/locations|diffs/);
+  await expect(card).toContainText('Pending');
+  await expectAccessible(page);
+  await button(page, 'Allow').click();
+  await expect(card).toContainText('Running');
 });

@@ -77,7 +77,14 @@ export function Room({ id, title, settings, onSettings }: Props) {
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
       <section class="scroller" ref={scroller} tabIndex={0} aria-label="Messages">
         <div class="column">
-          {opened && <Transcript entries={entries} isIdle={isIdle} resend={resend} />}
+          {opened && (
+            <Transcript
+              entries={entries}
+              isIdle={isIdle}
+              isAsking={Boolean(permission)}
+              resend={resend}
+            />
+          )}
           {opened && entries.length === 0 && <Welcome id={id} needsKey={needsKey} />}
           {plan && !isIdle && <Plan tasks={plan} />}
           {conversation && permission && (

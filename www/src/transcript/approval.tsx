@@ -4,25 +4,30 @@ import type { PermissionRequest } from 'turnkeep';
 import { sentence } from '../advice.js';
 import type { Conversation } from '../chat/conversation.js';
 import { focusComposer } from '../ui/keys.js';
-import { Value } from './tool-card.js';
+import { Arguments } from './values.js';
+import { visible } from './visible.js';
 
 /** It never takes the focus: a key meant for the message box must not approve a call. */
 export function Approval(props: { request: PermissionRequest; conversation: Conversation }) {
   const { request, conversation } = props;
   const diffs = useMemo(() => conversation.changes(request), [request, conversation]);
+  const title = visible(request.title ?? request.name);
+  // Run together, a command would seem to be part of the comment on the line before it.
+  const isScript = title.includes('\n');
   function answer(isAllowed: boolean) {
     conversation.answer(request, isAllowed);
     focusComposer();
   }
   return (
     <section class="question" aria-label="Approval">
-      <p class="ask" role="alert">
-        Allow <code>{visible(request.title ?? request.name)}</code>?
-      </p>
-      <p class="note">{sentence(request.reason)}</p>
-      {diffs.length === 0 && (
-        <Value label="Arguments" value={visible(JSON.stringify(request.args, null, 2))} isWhole />
-      )}
+      <div role="alert">
+        <p class="ask">
+          Allow <code>{isScript ? visible(request.name) : title}</code>?
+        </p>
+        <p class="note">{sentence(request.reason)}</p>
+        {isScript && <pre class="script">{title}</pre>}
+      </div>
+      {diffs.length === 0 && <Arguments call={request} isWhole />}
       {diffs.map((diff) => (
         <Diff key={diff.path} {...diff} />
       ))}
@@ -36,12 +41,6 @@ export function Approval(props: { request: PermissionRequest; conversation: Conv
       </div>
     </section>
   );
-}
-
-/** Spells out the characters that could hide or reorder a part of what is approved. */
-function visible(text: string): string {
-  const spell = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
-  return text.replaceAll('\r', '␍').replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, spell);
 }
 
 const LINE = { '+': 'ins', '-': 'del' } as const;

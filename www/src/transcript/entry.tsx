@@ -8,16 +8,17 @@ import { Reply } from './reply.js';
 interface Props {
   entry: TranscriptEntry;
   resend?: Resend;
+  running?: string;
   again?: () => void;
 }
 
 /** The view keeps the identity of unchanged entries, so streaming redraws only the last. */
-export const Entry = memo(({ entry, resend, again }: Props) => {
+export const Entry = memo(({ entry, resend, running, again }: Props) => {
   switch (entry.role) {
     case 'user':
       return <Prompt entry={entry} resend={resend} />;
     case 'assistant':
-      return <Reply entry={entry} again={again} />;
+      return <Reply entry={entry} running={running} again={again} />;
     case 'summary':
       return (
         <details class="thought">

@@ -7,8 +7,15 @@ import { Sources, withMarks } from './citations.js';
 import { MediaList } from './media.js';
 import { ToolCard } from './tool-card.js';
 
+interface Props {
+  entry: TranscriptEntry;
+  /** The id of the call that runs now. */
+  running?: string;
+  again?: () => void;
+}
+
 /** One reply of the model. Only the last of a conversation can be asked for `again`. */
-export function Reply({ entry, again }: { entry: TranscriptEntry; again?: () => void }) {
+export function Reply({ entry, running, again }: Props) {
   const { text, thought, citations, status, error } = entry;
   return (
     <article class="entry assistant" aria-label="Assistant">
@@ -22,7 +29,7 @@ export function Reply({ entry, again }: { entry: TranscriptEntry; again?: () => 
       <MediaList media={entry.media} />
       {citations && <Sources citations={citations} />}
       {entry.toolCalls.map((call) => (
-        <ToolCard key={call.id} call={call} />
+        <ToolCard key={call.id} call={call} isRunning={call.id === running} />
       ))}
       {status === 'cancelled' && <p class="note">Stopped</p>}
       {error && (

@@ -1,6 +1,8 @@
 import type { Judgement, Ruling, ToolStatus, TranscriptToolCall } from 'turnkeep';
 import { Icon } from '../ui/icon.js';
 import { MediaList } from './media.js';
+import { Arguments, Value } from './values.js';
+import { visible } from './visible.js';
 
 const STATUS: Record<ToolStatus, string> = {
   ok: 'Done',
@@ -16,20 +18,22 @@ const VERDICT: Record<Ruling['verdict'], string> = {
   asked: 'Put to you',
 };
 
-/** The most characters of a value that are drawn. A tool may return megabytes. */
-const SHOWN = 20_000;
+/** How much of its arguments a folded card shows. */
+const GIST_LENGTH = 200;
+const GIST_LINES = 5;
 
-export function ToolCard({ call }: { call: TranscriptToolCall }) {
-  const { name, args, status, output, media, ruling } = call;
+export function ToolCard({ call, isRunning }: { call: TranscriptToolCall; isRunning: boolean }) {
+  const { name, status, output, media, ruling } = call;
+  const progress = isRunning ? 'Running' : 'Pending';
   return (
     <figure class="tool" aria-label={`Tool call: ${name}`}>
       <details>
         <summary>
           <code>{name}</code>
           <span class="gist">{gist(call)}</span>
-          <span class={`badge ${status ?? ''}`}>{status ? STATUS[status] : 'Pending'}</span>
+          <span class={`badge ${status ?? ''}`}>{status ? STATUS[status] : progress}</span>
         </summary>
-        <Value label="Arguments" value={args} />
+        <Arguments call={call} />
         {status && <Value label="Result" value={output} />}
       </details>
       <MediaList media={media} />
@@ -48,25 +52,6 @@ export function ToolCard({ call }: { call: TranscriptToolCall }) {
   );
 }
 
-export function Value({
-  label,
-  value,
-  isWhole,
-}: {
-  label: string;
-  value: unknown;
-  isWhole?: true;
-}) {
-  const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
-  const isCut = !isWhole && text.length > SHOWN;
-  return (
-    <dl class="value">
-      <dt>{label}</dt>
-      <dd>{isCut ? `${text.slice(0, SHOWN)}… (export the conversation for the rest)` : text}</dd>
-    </dl>
-  );
-}
-
 function Certainty({ answer: { id, outcome, confidence } }: { answer: Judgement }) {
   const certainty = typeof confidence === 'number' && `, ${Math.round(confidence * 100)}% certain`;
   return (
@@ -80,9 +65,13 @@ function Certainty({ answer: { id, outcome, confidence } }: { answer: Judgement 
 function gist({ name, args }: TranscriptToolCall): string {
   // A coding agent that keeps a call's input to itself gives a title instead.
   const { title } = Object(args);
-  if (name.startsWith('acp:') && typeof title === 'string') return title;
-  const pairs = Object.entries(args ?? {}).map(
-    ([key, value]) => `${key}: ${JSON.stringify(value)}`,
-  );
-  return pairs.join(', ').slice(0, 200);
+  const pair = ([key, value]: [string, unknown]) => `${key}: ${JSON.stringify(value)}`;
+  const isTitled = name.startsWith('acp:') && typeof title === 'string';
+  const whole = isTitled
+    ? title
+    : Object.entries(args ?? {})
+        .map(pair)
+        .join(', ');
+  const start = whole.slice(0, GIST_LENGTH).split('\n', GIST_LINES).join('\n');
+  return visible(start === whole ? whole : `${start}…`);
 }

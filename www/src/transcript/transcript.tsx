@@ -11,10 +11,12 @@ const BATCH = 25;
 interface Props {
   entries: readonly TranscriptEntry[];
   isIdle: boolean;
+  /** Whether a call waits for approval. */
+  isAsking: boolean;
   resend?: Resend;
 }
 
-export function Transcript({ entries, isIdle, resend }: Props) {
+export function Transcript({ entries, isIdle, isAsking, resend }: Props) {
   const lastPage = Math.max(0, entries.length - PAGE);
   const [wanted, setWanted] = useState(lastPage);
   const first = Math.min(wanted, lastPage);
@@ -34,6 +36,9 @@ export function Transcript({ entries, isIdle, resend }: Props) {
   const last = entries.findLast((entry) => entry.role === 'assistant');
   const prompt = entries.findLast((entry) => entry.role === 'user');
   const again = isIdle && resend && prompt?.turn === last?.turn && prompt;
+  // The transcript does not tell a call that runs from one that waits for those before it.
+  const busy = entries.findLast((entry) => entry.toolCalls.some((call) => !call.status));
+  const running = isAsking ? undefined : busy?.toolCalls.find((call) => !call.status)?.id;
   return (
     <>
       {first > 0 && (
@@ -49,6 +54,7 @@ export function Transcript({ entries, isIdle, resend }: Props) {
                 key={`${entry.turn}.${start + index}`}
                 entry={entry}
                 resend={resend}
+                running={entry === busy ? running : undefined}
                 again={again && entry === last ? () => resend(again) : undefined}
               />
             ))}

@@ -2,7 +2,7 @@ import type { Settlement, UnsettledCall } from 'turnkeep';
 import type { Conversation } from '../chat/conversation.js';
 import { focusComposer } from '../ui/keys.js';
 import { report } from '../ui/toast.js';
-import { Value } from './tool-card.js';
+import { Arguments, Value } from './values.js';
 
 /** Asks what came of a call that was cut off. */
 export function Unsettled(props: { call: UnsettledCall; conversation: Conversation }) {
@@ -13,11 +13,13 @@ export function Unsettled(props: { call: UnsettledCall; conversation: Conversati
   }
   return (
     <section class="question" aria-label={`Unsettled call ${call.id}`}>
-      <p class="ask">
-        Did <code>{call.name}</code> take effect?
-      </p>
-      <p class="note">It was cut off while it ran, and will not run again by itself.</p>
-      <Value label="Arguments" value={call.args} />
+      <div>
+        <p class="ask">
+          Did <code>{call.name}</code> take effect?
+        </p>
+        <p class="note">It was cut off while it ran, and will not run again by itself.</p>
+      </div>
+      <Arguments call={call} />
       <Value label="Idempotency key" value={call.idempotencyKey} />
       <div class="buttons">
         <button type="button" onClick={() => settle({ error: 'The user says it had no effect.' })}>
