@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import { agentOf, goTo, newId, useConversationId } from './address.js';
-import { remove, useLibrary } from './chat/library.js';
-import { inOrder } from './chat/use-conversation.js';
+import { useLibrary } from './chat/library.js';
+import { erase } from './chat/lifetime.js';
 import { Room } from './room.js';
 import { storedSettings } from './settings.js';
 import { SettingsDialog } from './settings-dialog.js';
@@ -24,7 +24,7 @@ export function App() {
   useEffect(() => {
     if (doomed === undefined) return;
     if (doomed === id) return goTo(newId({ agent: agentOf(id) }));
-    inOrder(() => remove(doomed)).catch(report);
+    erase(doomed).catch(report);
     setDoomed(undefined);
   }, [doomed, id]);
 

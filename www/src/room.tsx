@@ -124,6 +124,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
           </div>
         )}
         <Composer
+          id={id}
           isOpen={Boolean(conversation)}
           isIdle={isIdle}
           onSend={send}

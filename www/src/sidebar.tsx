@@ -1,5 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
 import { agentOf, goTo, isBridged, isDemo, newId } from './address.js';
+import { activities } from './chat/background.js';
 import { fromFile, rename, type Saved, toFile } from './chat/library.js';
 import { Dialog } from './ui/dialog.js';
 import { download, pickFiles } from './ui/files.js';
@@ -18,6 +19,7 @@ export function Sidebar({ library, current, onDelete, onSettings }: Props) {
   const nav = useRef<HTMLElement>(null);
   const [renaming, setRenaming] = useState<Saved>();
   const [deleting, setDeleting] = useState<Saved>();
+  const activity = activities.use();
   const hide = () => nav.current?.togglePopover(false);
 
   function open(id: string) {
@@ -44,7 +46,12 @@ export function Sidebar({ library, current, onDelete, onSettings }: Props) {
           {library.map((saved) => (
             <li key={saved.id}>
               <a href={`#${saved.id}`} aria-current={saved.id === current && 'page'} onClick={hide}>
-                <Kind id={saved.id} /> {saved.title}
+                {activity[saved.id] ? (
+                  <span class="badge">{activity[saved.id]}</span>
+                ) : (
+                  <Kind id={saved.id} />
+                )}{' '}
+                {saved.title}
               </a>
               <div class="actions">
                 <IconButton icon="edit" label="Rename" onClick={() => setRenaming(saved)} />

@@ -1,14 +1,17 @@
 import type { ComponentChildren } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import type { Media } from 'turnkeep';
 import { MediaItem } from '../transcript/media.js';
 import { pickFiles } from '../ui/files.js';
 import { IconButton } from '../ui/icon.js';
 import { focusComposer, submitOnEnter } from '../ui/keys.js';
 import { report } from '../ui/toast.js';
+import { useDraft } from './draft.js';
 import { ACCEPTED, useAttachments } from './use-attachments.js';
 
 interface Props {
+  /** The conversation's id. */
+  id: string;
   isOpen: boolean;
   isIdle: boolean;
   /** If it rejects, the message stays in the box. */
@@ -18,12 +21,10 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Composer({ isOpen, isIdle, onSend, onStop, children }: Props) {
-  const [text, setText] = useState('');
-  const { media, setMedia, add, isReading } = useAttachments();
-  // Taking a message lasts a while where an agent has to start first.
-  const [isSending, setSending] = useState(false);
-  const canSend = isOpen && !isReading && !isSending && (text.trim() !== '' || media.length > 0);
+export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props) {
+  const [{ text, media, reading, isSending }, change] = useDraft(id);
+  const add = useAttachments(change);
+  const canSend = isOpen && reading === 0 && !isSending && (text.trim() !== '' || media.length > 0);
   useEffect(() => {
     if (isOpen) focusComposer();
   }, [isOpen]);
@@ -32,13 +33,10 @@ export function Composer({ isOpen, isIdle, onSend, onStop, children }: Props) {
     event.preventDefault();
     if (!canSend) return;
     focusComposer();
-    setSending(true);
+    change(() => ({ isSending: true }));
     onSend({ text, media })
-      .then(() => {
-        setText('');
-        setMedia([]);
-      }, report)
-      .finally(() => setSending(false));
+      .then(() => change(() => ({ text: '', media: [] })), report)
+      .finally(() => change(() => ({ isSending: false })));
   }
 
   function paste(event: ClipboardEvent) {
@@ -64,7 +62,7 @@ export function Composer({ isOpen, isIdle, onSend, onStop, children }: Props) {
               <IconButton
                 icon="close"
                 label={`Remove ${item.name}`}
-                onClick={() => setMedia(media.filter((other) => other !== item))}
+                onClick={() => change(() => ({ media: media.filter((other) => other !== item) }))}
               />
             </li>
           ))}
@@ -78,7 +76,7 @@ export function Composer({ isOpen, isIdle, onSend, onStop, children }: Props) {
         disabled={!isOpen}
         readOnly={isSending}
         value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
+        onInput={(event) => change(() => ({ text: event.currentTarget.value }))}
         onKeyDown={(event) => (event.key === 'Escape' ? onStop() : submitOnEnter(event))}
         onPaste={paste}
       />

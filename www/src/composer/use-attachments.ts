@@ -1,6 +1,7 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import { type Media, TurnkeepError } from 'turnkeep';
 import { report } from '../ui/toast.js';
+import type { ChangeDraft } from './draft.js';
 
 export const ACCEPTED = ['png', 'jpeg', 'webp', 'heic', 'heif']
   .map((format) => `image/${format}`)
@@ -9,17 +10,14 @@ export const ACCEPTED = ['png', 'jpeg', 'webp', 'heic', 'heif']
 /** Gemini's limit for a PDF. Encoded, it also stays well within the limit of a request. */
 const MAX_BYTES = 50_000_000;
 
-/** The files that go with the next message. They may be dropped anywhere on the page. */
-export function useAttachments() {
-  const [media, setMedia] = useState<Media[]>([]);
-  const [reading, setReading] = useState(0);
-
+/** Gives the function that attaches files to a draft. They may be dropped anywhere on the page. */
+export function useAttachments(change: ChangeDraft) {
   async function add(files: Iterable<File>) {
-    setReading((count) => count + 1);
+    change(({ reading }) => ({ reading: reading + 1 }));
     for (const file of [...files]) {
-      await read(file).then((item) => setMedia((media) => [...media, item]), report);
+      await read(file).then((item) => change(({ media }) => ({ media: [...media, item] })), report);
     }
-    setReading((count) => count - 1);
+    change(({ reading }) => ({ reading: reading - 1 }));
   }
 
   useEffect(() => {
@@ -28,7 +26,7 @@ export function useAttachments() {
     return () => removeEventListener('drop', drop);
   }, []);
 
-  return { media, setMedia, add, isReading: reading > 0 };
+  return add;
 }
 
 async function read(file: File): Promise<Media> {

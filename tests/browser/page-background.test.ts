@@ -1,0 +1,105 @@
+import type { Page } from '@playwright/test';
+import { call, expect, hangAfter, test } from './fixtures.js';
+import {
+  box,
+  button,
+  enterKey,
+  expectAccessible,
+  expectAnswer,
+  list,
+  log,
+  messages,
+  onSaved,
+  pick,
+  say,
+} from './visitor.js';
+
+const leases = (page: Page) =>
+  page.evaluate(async () => (await navigator.locks.query()).held?.length);
+
+async function leave(page: Page) {
+  await button(page, 'New conversation').click();
+  await expect(button(page, 'What time is it where I am?')).toBeVisible();
+}
+
+test.beforeEach(async ({ page, pageUrl, mock }) => {
+  await page.goto(pageUrl);
+  await enterKey(page, mock.url);
+});
+
+test('an answer that is left goes on, shows live on return, and is closed at its end', async ({
+  page,
+  mock,
+}) => {
+  await mock.reply({
+    stream: [
+      { text: 'Once' },
+      { hold: 'a' },
+      { text: ' upon' },
+      { hold: 'b' },
+      { text: ' a time' },
+      'stop',
+    ],
+  });
+  await say(page, 'A story');
+  await expect(log(page)).toContainText('Once');
+  await leave(page);
+  await expect(list(page)).toHaveText(['Answering A story']);
+  await list(page).click();
+  await expect(button(page, 'Stop')).toBeVisible();
+  await mock.release('a');
+  await expect(log(page)).toContainText('Once upon');
+
+  await leave(page);
+  expect(await leases(page)).toBe(2);
+  await mock.release('b');
+  await expect.poll(() => leases(page)).toBe(1);
+  await expect(list(page)).toHaveText(['A story']);
+  await list(page).click();
+  await expect(messages(page)).toHaveText(['A story', 'Once upon a time']);
+});
+
+test('a question that is left waits for an answer, but not for ever', async ({ page, mock }) => {
+  const write = (text: string) => call('write_note', { name: 'bag.md', text });
+  await mock.reply(write('hat'), write('map'));
+  await page.clock.install();
+  await say(page, 'Pack');
+  await expect(button(page, 'Allow')).toBeVisible();
+  await leave(page);
+  await expect(list(page)).toHaveText(['Needs you Pack']);
+  await expectAccessible(page);
+  await list(page).click();
+  await expect(button(page, 'Allow')).toBeVisible();
+  await page.clock.fastForward('16:00');
+  await button(page, 'Allow').click();
+  await expect(page.getByRole('insertion')).toHaveText('+map');
+
+  await leave(page);
+  await page.clock.fastForward('16:00');
+  await expect(list(page)).toHaveText(['Pack']);
+  await list(page).click();
+  await expectAnswer(page, 'Stopped');
+  await expect(page.getByRole('figure')).toHaveText([/Done/, /Cancelled/]);
+});
+
+test('a conversation is deleted while it answers', async ({ page, mock }) => {
+  await mock.reply(hangAfter('Once upon'));
+  await say(page, 'A story');
+  await expect(log(page)).toContainText('Once upon');
+  await onSaved(page, 'A story', 'Delete');
+  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await mock.waitFor('disconnects', 1);
+  await expect(list(page)).toHaveCount(0);
+});
+
+test('each conversation keeps its own draft', async ({ page }) => {
+  await box(page).fill('Half a thought');
+  const buffer = Buffer.from('%PDF-');
+  await pick(page, 'Attach images or PDFs', { name: 'a.pdf', mimeType: 'application/pdf', buffer });
+  await leave(page);
+  await expect(box(page)).toHaveValue('');
+  await box(page).fill('Another');
+  await page.goBack();
+  await expect(box(page)).toHaveValue('Half a thought');
+  await expect(button(page, 'Remove a.pdf')).toBeVisible();
+});
