@@ -89,6 +89,19 @@ test('a file that is no history is refused', async ({ page }) => {
   expect(await saved(page)).not.toContain('milk');
 });
 
+test('an error goes away with the next message, or the next conversation', async ({
+  page,
+  mock,
+}) => {
+  await mock.reply({ text: 'Hello' });
+  for (const goOn of [() => say(page, 'Hi'), () => button(page, 'Offline demo').click()]) {
+    await importBytes(page, 'milk\n');
+    await expect(page.getByRole('alert')).toBeVisible();
+    await goOn();
+    await expect(page.getByRole('alert')).toBeHidden();
+  }
+});
+
 test('a call that was cut off is settled, and the model is told', async ({ page, mock }) => {
   await mock.reply(call('pay'), { text: 'It is paid' }, { text: 'Good' });
   let cutOff = new Uint8Array();

@@ -44,7 +44,8 @@ test('a reload in mid-answer keeps the text so far', async ({ page, mock }) => {
   await say(page, 'A story');
   await expect.poll(() => saved(page)).toContain('Once upon a time');
   await page.reload();
-  await expect(log(page)).toContainText(/Once upon a time.*Send a message to go on/s);
+  await expect(log(page)).toContainText(/Once upon a time.*send a message to go on/s);
+  await expect(log(page)).not.toContainText(/go on.*go on/s);
   await say(page, 'Go on');
   await expectAnswer(page, 'The end.');
   expect((await mock.lastRequest()).body).toContain('Once upon a time');
@@ -159,4 +160,13 @@ test('an approval spells out what would hide or reorder text', async ({ page, mo
   const approval = page.getByRole('region', { name: 'Approval' });
   await expect(approval).toContainText('a\\u{202e}txt.sh');
   await expect(approval.locator('ins')).toHaveText('+rm\\u{200b} -r␍');
+});
+
+test('a name in an error is set as code', async ({ page, mock }) => {
+  await enterKey(page, mock.url);
+  await button(page, 'Settings').click();
+  await page.getByRole('dialog').getByLabel('Model').fill('no such!');
+  await button(page, 'Save').click();
+  await expect(page.getByRole('status').getByRole('code')).toHaveText('no such!');
+  await expect(page.getByRole('status')).not.toContainText('`');
 });

@@ -155,8 +155,11 @@ test('two tabs share a conversation, and both go on after a restart', async ({
 
   await serve.stop();
   await expect(page.getByRole('status')).toContainText('start turnkeep serve again');
+  await say(page, 'Anyone?');
+  await expect(page.getByRole('alert')).toContainText('does not answer');
   await second.goto(await serve.start('--backend', 'gemini'));
   await expect(page.getByRole('status')).toBeEmpty();
+  await expect(page.getByRole('alert')).toBeHidden();
   await say(page, 'Still there?');
   const all = ['A story', 'Once upon a time', 'Enough', 'Cut short', 'Still there?', 'Back'];
   await expect(messages(second)).toHaveText(all);

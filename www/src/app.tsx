@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { agentOf, goTo, newId, useConversationId } from './address.js';
 import { useLibrary } from './chat/library.js';
 import { erase } from './chat/lifetime.js';
@@ -6,7 +6,7 @@ import { Room } from './room.js';
 import { storedSettings } from './settings.js';
 import { SettingsDialog } from './settings-dialog.js';
 import { Sidebar } from './sidebar.js';
-import { report, Toast } from './ui/toast.js';
+import { dismiss, report, Toast } from './ui/toast.js';
 
 export function App() {
   const id = useConversationId();
@@ -19,6 +19,8 @@ export function App() {
   useEffect(() => {
     document.title = title ? `${title} · turnkeep` : 'turnkeep';
   }, [title]);
+
+  useLayoutEffect(dismiss, [id]);
 
   // An open conversation cannot be deleted, so this tab leaves it first.
   useEffect(() => {

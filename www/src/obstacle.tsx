@@ -1,6 +1,7 @@
+import type { ComponentChild } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { ErrorInfo } from 'turnkeep';
-import { explain } from './advice.js';
+import { Explanation } from './ui/sentence.js';
 
 interface Props {
   problem: ErrorInfo;
@@ -18,7 +19,7 @@ export function Obstacle({ problem, needsKey, onSettings, onRetry }: Props) {
     return () => removeEventListener('focus', onRetry);
   }, [problem, onRetry]);
 
-  const notice = (text: string, action: string, run: () => void) => (
+  const notice = (text: ComponentChild, action: string, run: () => void) => (
     <p class="notice">
       <span>{text}</span>
       <button type="button" onClick={run}>
@@ -32,6 +33,6 @@ export function Obstacle({ problem, needsKey, onSettings, onRetry }: Props) {
     return notice(`${text} Close that tab to go on.`, 'Try again', onRetry);
   }
   return ['auth', 'config', 'model'].includes(problem.kind)
-    ? notice(explain(problem), 'Change', onSettings)
-    : notice(explain(problem), 'Try again', onRetry);
+    ? notice(<Explanation error={problem} />, 'Change', onSettings)
+    : notice(<Explanation error={problem} />, 'Try again', onRetry);
 }

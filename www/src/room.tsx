@@ -2,7 +2,6 @@ import { useSyncExternalStore } from 'preact/compat';
 import { useEffect, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
 import { agentOf, isBridged, isDemo } from './address.js';
-import { sentence } from './advice.js';
 import { stillView } from './chat/conversation.js';
 import { noteActivity } from './chat/library.js';
 import { useConversation } from './chat/use-conversation.js';
@@ -22,6 +21,7 @@ import { Unsettled } from './transcript/unsettled.js';
 import { useFollow } from './transcript/use-follow.js';
 import { IconButton } from './ui/icon.js';
 import { focusComposer } from './ui/keys.js';
+import { Sentence } from './ui/sentence.js';
 import { report } from './ui/toast.js';
 import { Welcome } from './welcome.js';
 
@@ -72,7 +72,11 @@ export function Room({ id, title, settings, onSettings }: Props) {
           and the store are real.
         </p>
       )}
-      {refusal && <p class="banner">{sentence(refusal.message)}</p>}
+      {refusal && (
+        <p class="banner">
+          <Sentence words={refusal.message} />
+        </p>
+      )}
 
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
       <section class="scroller" ref={scroller} tabIndex={0} aria-label="Messages">
@@ -104,7 +108,11 @@ export function Room({ id, title, settings, onSettings }: Props) {
         <div role="status">
           {retry && <Countdown key={retry.until} {...retry} />}
           {isStarting && <p class="notice">Starting {agent?.name}…</p>}
-          {outage && <p class="notice">{sentence(outage.message)}</p>}
+          {outage && (
+            <p class="notice">
+              <Sentence words={outage.message} />
+            </p>
+          )}
           {problem && (
             <Obstacle
               problem={problem}

@@ -1,7 +1,7 @@
 import { useMemo, useRef, useState } from 'preact/hooks';
 import type { Media, Overrides, TranscriptEntry } from 'turnkeep';
 import { focusComposer } from '../ui/keys.js';
-import { report } from '../ui/toast.js';
+import { dismiss, report } from '../ui/toast.js';
 import type { Conversation } from './conversation.js';
 
 /** Sends messages, each with the overrides that were chosen for it. */
@@ -15,6 +15,7 @@ export function useSender(conversation: Conversation | undefined, onSent: () => 
     async function send({ text, media = [] }: { text: string; media?: readonly Media[] }) {
       await conversation?.send(text.trim() ? [...media, text] : media, latest.current);
       setOverrides({});
+      dismiss();
       onSent();
     }
     function resend(prompt: TranscriptEntry) {

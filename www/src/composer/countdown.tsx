@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Snapshot } from 'turnkeep';
-import { sentence } from '../advice.js';
+import { Sentence } from '../ui/sentence.js';
 
 export function Countdown({ reason, until }: NonNullable<Snapshot['retry']>) {
   const [now, setNow] = useState(Date.now);
@@ -12,7 +12,7 @@ export function Countdown({ reason, until }: NonNullable<Snapshot['retry']>) {
   return (
     <p class="notice">
       <span>
-        {sentence(reason)} Trying again
+        <Sentence words={reason} /> Trying again
         {/* A timer is not read out at every tick. */}
         <span role="timer">{seconds > 0 ? ` in ${seconds} s` : ' now'}</span>.
       </span>

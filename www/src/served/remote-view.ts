@@ -10,6 +10,7 @@ import {
   type UnsettledCall,
 } from 'turnkeep';
 import { type Screen, type ScreenView, stillView } from '../chat/conversation.js';
+import { dismiss } from '../ui/toast.js';
 import { request, unreachable } from './server.js';
 import { sessionPath } from './sessions.js';
 
@@ -43,6 +44,8 @@ export function remoteView(id: string, signal: AbortSignal) {
   }
 
   function update({ kept, tail, status, isStarting, ...rest }: Update) {
+    // What failed meanwhile failed for want of the server.
+    if (screen.outage) dismiss();
     unsettled = rest.unsettled;
     const entries = [...screen.entries.slice(0, kept), ...tail];
     show({ ...status, entries, isStarting, plan: screen.plan });

@@ -1,9 +1,9 @@
 import { structuredPatch } from 'diff';
 import { useMemo } from 'preact/hooks';
 import type { PermissionRequest } from 'turnkeep';
-import { sentence } from '../advice.js';
 import type { Conversation } from '../chat/conversation.js';
 import { focusComposer } from '../ui/keys.js';
+import { Sentence } from '../ui/sentence.js';
 import { Arguments } from './values.js';
 import { visible } from './visible.js';
 
@@ -24,7 +24,9 @@ export function Approval(props: { request: PermissionRequest; conversation: Conv
         <p class="ask">
           Allow <code>{isScript ? visible(request.name) : title}</code>?
         </p>
-        <p class="note">{sentence(request.reason)}</p>
+        <p class="note">
+          <Sentence words={request.reason} />
+        </p>
         {isScript && <pre class="script">{title}</pre>}
       </div>
       {diffs.length === 0 && <Arguments call={request} isWhole />}

@@ -1,7 +1,7 @@
 import { memo } from 'preact/compat';
 import type { TranscriptEntry } from 'turnkeep';
-import { sentence } from '../advice.js';
 import { Markdown } from '../markdown/markdown.js';
+import { Sentence } from '../ui/sentence.js';
 import { Prompt, type Resend } from './prompt.js';
 import { Reply } from './reply.js';
 
@@ -29,6 +29,10 @@ export const Entry = memo(({ entry, resend, running, again }: Props) => {
     case 'stage':
       return <p class="note aside">Stage: {entry.text}</p>;
     default:
-      return <p class="note aside">{sentence(entry.text)}</p>;
+      return (
+        <p class="note aside">
+          <Sentence words={entry.text} />
+        </p>
+      );
   }
 });

@@ -1,8 +1,8 @@
 import type { TranscriptEntry } from 'turnkeep';
-import { advice, sentence } from '../advice.js';
 import { Markdown } from '../markdown/markdown.js';
 import { CopyButton } from '../ui/copy.js';
 import { Icon, IconButton } from '../ui/icon.js';
+import { Explanation } from '../ui/sentence.js';
 import { Sources, withMarks } from './citations.js';
 import { MediaList } from './media.js';
 import { ToolCard } from './tool-card.js';
@@ -35,7 +35,7 @@ export function Reply({ entry, running, again }: Props) {
       {error && (
         <div class="problem">
           <p>
-            {sentence(error.message)} <strong>{advice(error)}</strong>
+            <Explanation error={error} />
           </p>
           {again && (
             <button type="button" onClick={again}>
