@@ -220,3 +220,17 @@ test('a command is approved line by line, and then shows as running', async ({ p
   await button(page, 'Allow').click();
   await expect(card).toContainText('Running');
 });
+
+test('with the server down, its conversations stay in the list', async ({ page, mock, serve }) => {
+  await mock.reply({ text: 'Hello' });
+  await page.goto(await serve.start('--backend', 'gemini'));
+  await say(page, 'Hi there');
+  await expectAnswer(page, 'Hello');
+  await serve.stop();
+  await button(page, 'Offline demo').click();
+  await say(page, 'Good day');
+  await expect(list(page)).toHaveText(['Demo Good day', 'Gemini agent Hi there']);
+  await list(page).last().click();
+  await expect(page.getByRole('status')).toContainText('does not answer');
+  await expect(page.getByRole('heading')).toHaveText(['Hi there']);
+});

@@ -52,6 +52,8 @@ export function Room({ id, title, settings, onSettings }: Props) {
 
   const demo = isDemo(id);
   const needsKey = problem?.kind === 'auth' && !settings.apiKey;
+  // A saved conversation that could not be read is not an empty one.
+  const isNew = opened && entries.length === 0 && !(problem && title);
   const agent = agentOf(id);
   const prompts = suggestions(id, entries);
   function suggest(text: string) {
@@ -89,7 +91,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
               resend={resend}
             />
           )}
-          {opened && entries.length === 0 && <Welcome id={id} needsKey={needsKey} />}
+          {isNew && <Welcome id={id} needsKey={needsKey} />}
           {plan && !isIdle && <Plan tasks={plan} />}
           {conversation && permission && (
             <Approval key={permission.id} request={permission} conversation={conversation} />

@@ -25,6 +25,8 @@ export interface Saved {
 const TITLE_LENGTH = 80;
 const changes = new EventTarget();
 let opened: Store | undefined;
+/** Shown while the server is down, when an empty list would look like a loss. */
+let lastServed: Saved[] = [];
 
 /** Throws where the browser cannot keep conversations. */
 export function store(): Store {
@@ -98,13 +100,20 @@ export async function fromFile(file: File): Promise<string> {
 }
 
 async function list(): Promise<Saved[]> {
+  // Either may be out of reach, and opening a conversation says why.
+  const [own, served] = await Promise.all([
+    listOf(async () => store().list()).catch(() => []),
+    listOf(sessions.list).catch(() => lastServed.map((saved) => labelOf(saved.id) ?? saved)),
+  ]);
+  lastServed = served;
+  return [...own, ...served].sort((a, b) => b.at - a.at);
+}
+
+async function listOf(ids: () => Promise<string[]>): Promise<Saved[]> {
   const find = async (id: string) => labelOf(id) ?? describe(id, await readSaved(id));
   const unreadable = (id: string) => ({ id, title: 'Unreadable conversation', at: 0 });
-  // Either may be out of reach, and opening a conversation says why.
-  const lists = await Promise.allSettled([(async () => store().list())(), sessions.list()]);
-  const ids = lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : []));
-  const all = await Promise.all(ids.map((id) => find(id).catch(() => unreadable(id))));
-  return all.filter((saved) => saved !== undefined).sort((a, b) => b.at - a.at);
+  const all = await Promise.all((await ids()).map((id) => find(id).catch(() => unreadable(id))));
+  return all.filter((saved) => saved !== undefined);
 }
 
 function describe(id: string, entries: readonly TranscriptEntry[]): Saved | undefined {
