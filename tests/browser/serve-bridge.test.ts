@@ -234,3 +234,18 @@ test('with the server down, its conversations stay in the list', async ({ page, 
   await expect(page.getByRole('status')).toContainText('does not answer');
   await expect(page.getByRole('heading')).toHaveText(['Hi there']);
 });
+
+test('a message is stopped while its agent is still starting', async ({ page, serve }) => {
+  const ready = `new Promise((go) => setInterval(() => require('fs').existsSync('go') && go(), 20))`;
+  await writeFile(join(serve.project, 'slow.cjs'), agentScript({ ready }));
+  await page.goto(await serve.start('--agent', 'node slow.cjs'));
+  await say(page, 'Hi');
+  await expect(page.getByRole('status')).toContainText('Starting slow… Your message goes');
+  await expect(page.getByRole('timer')).not.toHaveText('0 s');
+  await expectAccessible(page);
+  await button(page, 'Stop').click();
+  await expect(page.getByRole('status')).toContainText('is stopped as soon as');
+  await writeFile(join(serve.project, 'go'), '');
+  await expectAnswer(page, 'Stopped');
+  await expect(page.getByRole('status')).toBeEmpty();
+});

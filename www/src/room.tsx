@@ -1,5 +1,5 @@
 import { useSyncExternalStore } from 'preact/compat';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
 import { agentOf, isBridged, isDemo } from './address.js';
 import { stillView } from './chat/conversation.js';
@@ -9,6 +9,7 @@ import { useSender } from './chat/use-sender.js';
 import { Composer } from './composer/composer.js';
 import { Countdown } from './composer/countdown.js';
 import { NextTurn } from './composer/next-turn.js';
+import { Starting } from './composer/starting.js';
 import { ContextMeter } from './context-meter.js';
 import { demoPrompts } from './demo/booking.js';
 import { Obstacle } from './obstacle.js';
@@ -49,6 +50,14 @@ export function Room({ id, title, settings, onSettings }: Props) {
   useEffect(() => {
     if (conversation) noteActivity(id, entries);
   }, [id, conversation, entries.length, isIdle]);
+
+  // The server holds a stop until the agent is up, and then ends the turn that waited for it.
+  const [isStopping, setStopping] = useState(false);
+  useLayoutEffect(() => setStopping(false), [isStarting]);
+  function stop() {
+    if (!isStopping) conversation?.stop();
+    setStopping(Boolean(isStarting));
+  }
 
   const demo = isDemo(id);
   const needsKey = problem?.kind === 'auth' && !settings.apiKey;
@@ -109,7 +118,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
         )}
         <div role="status">
           {retry && <Countdown key={retry.until} {...retry} />}
-          {isStarting && <p class="notice">Starting {agent?.name}…</p>}
+          {isStarting && <Starting name={agent?.name} isStopping={isStopping} />}
           {outage && (
             <p class="notice">
               <Sentence words={outage.message} />
@@ -136,9 +145,9 @@ export function Room({ id, title, settings, onSettings }: Props) {
         <Composer
           id={id}
           isOpen={Boolean(conversation)}
-          isIdle={isIdle}
+          isIdle={isIdle && !isStarting}
           onSend={send}
-          onStop={() => conversation?.stop()}
+          onStop={stop}
         >
           {agent && (
             <p class="note place" title={server?.folder}>

@@ -1,14 +1,9 @@
-import { useEffect, useState } from 'preact/hooks';
 import type { Snapshot } from 'turnkeep';
 import { Sentence } from '../ui/sentence.js';
+import { useNow } from './use-now.js';
 
 export function Countdown({ reason, until }: NonNullable<Snapshot['retry']>) {
-  const [now, setNow] = useState(Date.now);
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 250);
-    return () => clearInterval(timer);
-  }, []);
-  const seconds = Math.ceil((until - now) / 1000);
+  const seconds = Math.ceil((until - useNow()) / 1000);
   return (
     <p class="notice">
       <span>
