@@ -40,3 +40,10 @@ test('regenerating a booking does not book again', async ({ page }) => {
   await expect(page.getByRole('figure')).toHaveText([/Refused/]);
   await expectAnswer(page, 'One yes books once');
 });
+
+test('a time may end in am or pm', async ({ page }) => {
+  await say(page, 'table for 4 at 8pm');
+  await expectAnswer(page, 'a table for 4 at 20:00');
+  await say(page, 'make it 11:30 AM');
+  await expectAnswer(page, 'a table for 4 at 11:30');
+});

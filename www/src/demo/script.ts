@@ -14,7 +14,7 @@ export interface Request {
 const NUMBERS = 'one two three four five six seven eight nine ten'.split(' ');
 const NUMBER = `(\\d{1,2}|${NUMBERS.join('|')})`;
 const GUESTS = new RegExp(`\\bfor ${NUMBER}\\b`, 'gi');
-const TIME = new RegExp(`\\b(?:at|make it) ${NUMBER}(:[0-5]\\d)?\\b`, 'gi');
+const TIME = new RegExp(`\\b(?:at|make it) ${NUMBER}(:[0-5]\\d)?(?: ?([ap]m))?\\b`, 'gi');
 const ON_TOPIC = /\d|\b(table|book|for|at|yes|ok|okay|sure|go ahead|maybe|perhaps|guess)\b/i;
 
 export function reply({ contents, tools }: Request): Part[] {
@@ -44,8 +44,9 @@ function outcome(result: string, table: string): string {
 /** The party and the time that were named last. */
 function wish(said: string): { time: string; guests: number } {
   const [, guests = '2'] = [...said.matchAll(GUESTS)].at(-1) ?? [];
-  const [, hour = '7', minutes = ':00'] = [...said.matchAll(TIME)].at(-1) ?? [];
-  return { time: `${(toNumber(hour) % 12) + 12}${minutes}`, guests: toNumber(guests) };
+  const [, hour = '7', minutes = ':00', half = 'pm'] = [...said.matchAll(TIME)].at(-1) ?? [];
+  const hours = (toNumber(hour) % 12) + (half.toLowerCase() === 'am' ? 0 : 12);
+  return { time: `${hours}${minutes}`, guests: toNumber(guests) };
 }
 
 function toNumber(word: string): number {
