@@ -12,7 +12,7 @@ test('regenerate and edit replace what came after', async ({ page, mock }) => {
   await expectAnswer(page, 'Red');
   await say(page, 'A fruit');
   await expectAnswer(page, 'Pear');
-  await button(page, 'Regenerate').click();
+  await button(page, 'Regenerate with flash').click();
   await expect(messages(page)).toHaveText(['A colour', 'Red', 'A fruit', 'Plum']);
 
   await button(page, 'Edit').first().click();
@@ -30,7 +30,7 @@ test('a long answer is followed to its end, also when regenerated', async ({ pag
   await expectAnswer(page, 'One');
   await say(page, 'Another');
   await expect(log(page).getByText('Two')).toBeInViewport();
-  await button(page, 'Regenerate').click();
+  await button(page, 'Regenerate with flash').click();
   await expect(log(page).getByText('Three')).toBeInViewport();
 });
 
@@ -60,6 +60,18 @@ test('the model and thinking level hold for one turn', async ({ page, mock }) =>
     ['gemini-pro-latest', true],
     ['gemini-flash-latest', false],
   ]);
+});
+
+test('Regenerate names the model that it will use', async ({ page, mock }) => {
+  await mock.reply({ text: 'Deep' }, { text: 'Deeper' });
+  const menu = page.getByLabel('Model for the next turn');
+  await menu.selectOption('gemini-pro-latest');
+  await say(page, 'One');
+  await expect(button(page, 'Regenerate with flash')).toBeVisible();
+  await menu.selectOption('gemini-pro-latest');
+  await button(page, 'Regenerate with pro').click();
+  await expectAnswer(page, 'Deeper');
+  expect((await mock.lastRequest()).model).toBe('gemini-pro-latest');
 });
 
 test('a retry counts down, and can be stopped', async ({ page, mock }) => {

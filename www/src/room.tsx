@@ -8,7 +8,7 @@ import { useConversation } from './chat/use-conversation.js';
 import { useSender } from './chat/use-sender.js';
 import { Composer } from './composer/composer.js';
 import { Countdown } from './composer/countdown.js';
-import { NextTurn } from './composer/next-turn.js';
+import { NextTurn, shortName } from './composer/next-turn.js';
 import { Starting } from './composer/starting.js';
 import { ContextMeter } from './context-meter.js';
 import { demoPrompts } from './demo/booking.js';
@@ -64,6 +64,8 @@ export function Room({ id, title, settings, onSettings }: Props) {
   // A saved conversation that could not be read is not an empty one.
   const isNew = opened && entries.length === 0 && !(problem && title);
   const agent = agentOf(id);
+  const hasMenus = conversation && !demo && !agent;
+  const usualModel = settings.model ?? DEFAULT_MODEL;
   const prompts = suggestions(id, entries);
   function suggest(text: string) {
     focusComposer();
@@ -98,6 +100,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
               isIdle={isIdle}
               isAsking={Boolean(permission)}
               resend={resend}
+              nextModel={hasMenus ? shortName(overrides.model ?? usualModel) : undefined}
             />
           )}
           {isNew && <Welcome id={id} needsKey={needsKey} />}
@@ -154,13 +157,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
               <strong>{agent.name}</strong> in {server?.folder}
             </p>
           )}
-          {conversation && !demo && !agent && (
-            <NextTurn
-              usual={settings.model ?? DEFAULT_MODEL}
-              value={overrides}
-              onChange={setOverrides}
-            />
-          )}
+          {hasMenus && <NextTurn usual={usualModel} value={overrides} onChange={setOverrides} />}
         </Composer>
       </footer>
     </main>

@@ -22,7 +22,7 @@ export function NextTurn({ usual, value, onChange }: Props) {
       >
         {[...new Set([usual, ...MODELS])].map((model) => (
           <option key={model} value={model === usual ? '' : model}>
-            {model.replace(/^gemini-|-latest$/g, '')}
+            {shortName(model)}
           </option>
         ))}
       </select>
@@ -43,4 +43,8 @@ export function NextTurn({ usual, value, onChange }: Props) {
       </select>
     </>
   );
+}
+
+export function shortName(model: string): string {
+  return model.replace(/^gemini-|-latest$/g, '');
 }

@@ -10,15 +10,16 @@ interface Props {
   resend?: Resend;
   running?: string;
   again?: () => void;
+  nextModel?: string;
 }
 
 /** The view keeps the identity of unchanged entries, so streaming redraws only the last. */
-export const Entry = memo(({ entry, resend, running, again }: Props) => {
+export const Entry = memo(({ entry, resend, running, again, nextModel }: Props) => {
   switch (entry.role) {
     case 'user':
       return <Prompt entry={entry} resend={resend} />;
     case 'assistant':
-      return <Reply entry={entry} running={running} again={again} />;
+      return <Reply entry={entry} running={running} again={again} nextModel={nextModel} />;
     case 'summary':
       return (
         <details class="thought">

@@ -1,7 +1,7 @@
 import type { TranscriptEntry } from 'turnkeep';
 import { Markdown } from '../markdown/markdown.js';
 import { CopyButton } from '../ui/copy.js';
-import { Icon, IconButton } from '../ui/icon.js';
+import { Icon } from '../ui/icon.js';
 import { Explanation } from '../ui/sentence.js';
 import { Sources, withMarks } from './citations.js';
 import { MediaList } from './media.js';
@@ -12,10 +12,12 @@ interface Props {
   /** The id of the call that runs now. */
   running?: string;
   again?: () => void;
+  /** The model that would answer `again`, which need not be the one that did. */
+  nextModel?: string;
 }
 
 /** One reply of the model. Only the last of a conversation can be asked for `again`. */
-export function Reply({ entry, running, again }: Props) {
+export function Reply({ entry, running, again, nextModel }: Props) {
   const { text, thought, citations, status, error } = entry;
   return (
     <article class="entry assistant" aria-label="Assistant">
@@ -47,7 +49,11 @@ export function Reply({ entry, running, again }: Props) {
       {status && (text || !error) && (
         <div class="actions">
           {text && <CopyButton text={text} />}
-          {again && !error && <IconButton icon="redo" label="Regenerate" onClick={again} />}
+          {again && !error && (
+            <button type="button" class="quiet again" onClick={again}>
+              <Icon name="redo" /> {nextModel ? `Regenerate with ${nextModel}` : 'Regenerate'}
+            </button>
+          )}
         </div>
       )}
     </article>

@@ -14,9 +14,10 @@ interface Props {
   /** Whether a call waits for approval. */
   isAsking: boolean;
   resend?: Resend;
+  nextModel?: string;
 }
 
-export function Transcript({ entries, isIdle, isAsking, resend }: Props) {
+export function Transcript({ entries, isIdle, isAsking, resend, nextModel }: Props) {
   const lastPage = Math.max(0, entries.length - PAGE);
   const [wanted, setWanted] = useState(lastPage);
   const first = Math.min(wanted, lastPage);
@@ -55,6 +56,7 @@ export function Transcript({ entries, isIdle, isAsking, resend }: Props) {
                 entry={entry}
                 resend={resend}
                 running={entry === busy ? running : undefined}
+                nextModel={entry === last ? nextModel : undefined}
                 again={again && entry === last ? () => resend(again) : undefined}
               />
             ))}
