@@ -126,7 +126,7 @@ test('files come by picker, paste and drop, and go again with a regenerate', asy
   await expectAnswer(page, 'Three files');
   await expect(page.getByRole('img', { name: 'picked.png' })).toHaveJSProperty('naturalWidth', 1);
 
-  await button(page, 'Regenerate').click();
+  await button(page, 'Regenerate with flash').click();
   await expectAnswer(page, 'Still three');
   const pdf = { inlineData: { mimeType: 'application/pdf', data: btoa('%PDF-1.4') } };
   expect((await mock.lastRequest()).json.contents).toEqual([

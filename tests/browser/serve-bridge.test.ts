@@ -226,8 +226,9 @@ test('with the server down, its conversations stay in the list', async ({ page, 
   await page.goto(await serve.start('--backend', 'gemini'));
   await say(page, 'Hi there');
   await expectAnswer(page, 'Hello');
-  await serve.stop();
   await button(page, 'Offline demo').click();
+  await expect(button(page, 'Is there a table for two at 7?')).toBeVisible();
+  await serve.stop();
   await say(page, 'Good day');
   await expect(list(page)).toHaveText(['Demo Good day', 'Gemini agent Hi there']);
   await list(page).last().click();
