@@ -3,7 +3,7 @@
 import type { Media } from 'turnkeep';
 import { sharedValue } from '../shared-value.js';
 
-export interface Draft {
+interface Draft {
   text: string;
   media: Media[];
   /** How many batches of files are still being read. */

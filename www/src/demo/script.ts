@@ -6,7 +6,7 @@ export interface Part {
   functionResponse?: { response: unknown };
 }
 
-export interface Request {
+interface Request {
   contents: { role: string; parts: Part[] }[];
   tools?: unknown;
 }

@@ -10,6 +10,7 @@ import {
   type UnsettledCall,
 } from 'turnkeep';
 import { type Screen, type ScreenView, stillView } from '../chat/conversation.js';
+import { sharedValue } from '../shared-value.js';
 import { dismiss } from '../ui/toast.js';
 import { request, unreachable } from './server.js';
 import { sessionPath } from './sessions.js';
@@ -26,35 +27,23 @@ interface Update {
 
 /** Resolves once there is a transcript, and from then on reconnects until `signal` aborts. */
 export function remoteView(id: string, signal: AbortSignal) {
-  const subscribers = new Set<(screen: Screen) => void>();
-  let screen: Screen = stillView([]).getSnapshot();
+  const screen = sharedValue<Screen>(stillView([]).getSnapshot());
+  const view: ScreenView = { getSnapshot: screen.get, subscribe: screen.subscribe };
+  const amend = (change: Partial<Screen>) => screen.set({ ...screen.get(), ...change });
   let unsettled: UnsettledCall[] = [];
-  const view: ScreenView = {
-    getSnapshot: () => screen,
-    subscribe(run) {
-      subscribers.add(run);
-      run(screen);
-      return () => void subscribers.delete(run);
-    },
-  };
-
-  function show(next: Screen) {
-    screen = next;
-    for (const run of subscribers) run(screen);
-  }
 
   function update({ kept, tail, status, isStarting, ...rest }: Update) {
+    const { entries, plan, outage } = screen.get();
     // What failed meanwhile failed for want of the server.
-    if (screen.outage) dismiss();
+    if (outage) dismiss();
     unsettled = rest.unsettled;
-    const entries = [...screen.entries.slice(0, kept), ...tail];
-    show({ ...status, entries, isStarting, plan: screen.plan });
+    screen.set({ ...status, entries: [...entries.slice(0, kept), ...tail], isStarting, plan });
   }
 
   /** The transcript has all but the plan. */
   function step(step: Step) {
-    if (step.type === 'plan') show({ ...screen, plan: step.entries });
-    if (step.type === 'turn_end') show({ ...screen, plan: undefined });
+    if (step.type === 'plan') amend({ plan: step.entries });
+    if (step.type === 'turn_end') amend({ plan: undefined });
   }
 
   return new Promise<{ view: ScreenView; unsettled(): UnsettledCall[] }>((resolve, reject) => {
@@ -70,7 +59,7 @@ export function remoteView(id: string, signal: AbortSignal) {
       if (signal.aborted) return;
       const outage = await listen(id, signal, take);
       if (!isOpen) return reject(outage);
-      show({ ...screen, outage, isStarting: false, permission: undefined, plan: undefined });
+      amend({ outage, isStarting: false, permission: undefined, plan: undefined });
       setTimeout(follow, RECONNECT_MS);
     }
     void follow();
