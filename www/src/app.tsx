@@ -1,12 +1,12 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { agentOf, goTo, newId, useConversationId } from './address.js';
-import { remove, useLibrary } from './chat/library.js';
-import { inOrder } from './chat/use-conversation.js';
+import { useLibrary } from './chat/library.js';
+import { erase } from './chat/lifetime.js';
 import { Room } from './room.js';
 import { storedSettings } from './settings.js';
 import { SettingsDialog } from './settings-dialog.js';
 import { Sidebar } from './sidebar.js';
-import { report, Toast } from './ui/toast.js';
+import { dismiss, report, Toast } from './ui/toast.js';
 
 export function App() {
   const id = useConversationId();
@@ -20,11 +20,13 @@ export function App() {
     document.title = title ? `${title} · turnkeep` : 'turnkeep';
   }, [title]);
 
+  useLayoutEffect(dismiss, [id]);
+
   // An open conversation cannot be deleted, so this tab leaves it first.
   useEffect(() => {
     if (doomed === undefined) return;
     if (doomed === id) return goTo(newId({ agent: agentOf(id) }));
-    inOrder(() => remove(doomed)).catch(report);
+    erase(doomed).catch(report);
     setDoomed(undefined);
   }, [doomed, id]);
 

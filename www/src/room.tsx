@@ -1,15 +1,15 @@
 import { useSyncExternalStore } from 'preact/compat';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
 import { agentOf, isBridged, isDemo } from './address.js';
-import { sentence } from './advice.js';
 import { stillView } from './chat/conversation.js';
 import { noteActivity } from './chat/library.js';
 import { useConversation } from './chat/use-conversation.js';
 import { useSender } from './chat/use-sender.js';
 import { Composer } from './composer/composer.js';
 import { Countdown } from './composer/countdown.js';
-import { NextTurn } from './composer/next-turn.js';
+import { NextTurn, shortName } from './composer/next-turn.js';
+import { Starting } from './composer/starting.js';
 import { ContextMeter } from './context-meter.js';
 import { demoPrompts } from './demo/booking.js';
 import { Obstacle } from './obstacle.js';
@@ -22,6 +22,7 @@ import { Unsettled } from './transcript/unsettled.js';
 import { useFollow } from './transcript/use-follow.js';
 import { IconButton } from './ui/icon.js';
 import { focusComposer } from './ui/keys.js';
+import { Sentence } from './ui/sentence.js';
 import { report } from './ui/toast.js';
 import { Welcome } from './welcome.js';
 
@@ -50,9 +51,21 @@ export function Room({ id, title, settings, onSettings }: Props) {
     if (conversation) noteActivity(id, entries);
   }, [id, conversation, entries.length, isIdle]);
 
+  // The server holds a stop until the agent is up, and then ends the turn that waited for it.
+  const [isStopping, setStopping] = useState(false);
+  useLayoutEffect(() => setStopping(false), [isStarting]);
+  function stop() {
+    if (!isStopping) conversation?.stop();
+    setStopping(Boolean(isStarting));
+  }
+
   const demo = isDemo(id);
   const needsKey = problem?.kind === 'auth' && !settings.apiKey;
+  // A saved conversation that could not be read is not an empty one.
+  const isNew = opened && entries.length === 0 && !(problem && title);
   const agent = agentOf(id);
+  const hasMenus = conversation && !demo && !agent;
+  const usualModel = settings.model ?? DEFAULT_MODEL;
   const prompts = suggestions(id, entries);
   function suggest(text: string) {
     focusComposer();
@@ -72,13 +85,25 @@ export function Room({ id, title, settings, onSettings }: Props) {
           and the store are real.
         </p>
       )}
-      {refusal && <p class="banner">{sentence(refusal.message)}</p>}
+      {refusal && (
+        <p class="banner">
+          <Sentence words={refusal.message} />
+        </p>
+      )}
 
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
       <section class="scroller" ref={scroller} tabIndex={0} aria-label="Messages">
         <div class="column">
-          {opened && <Transcript entries={entries} isIdle={isIdle} resend={resend} />}
-          {opened && entries.length === 0 && <Welcome id={id} needsKey={needsKey} />}
+          {opened && (
+            <Transcript
+              entries={entries}
+              isIdle={isIdle}
+              isAsking={Boolean(permission)}
+              resend={resend}
+              nextModel={hasMenus ? shortName(overrides.model ?? usualModel) : undefined}
+            />
+          )}
+          {isNew && <Welcome id={id} needsKey={needsKey} />}
           {plan && !isIdle && <Plan tasks={plan} />}
           {conversation && permission && (
             <Approval key={permission.id} request={permission} conversation={conversation} />
@@ -96,8 +121,12 @@ export function Room({ id, title, settings, onSettings }: Props) {
         )}
         <div role="status">
           {retry && <Countdown key={retry.until} {...retry} />}
-          {isStarting && <p class="notice">Starting {agent?.name}…</p>}
-          {outage && <p class="notice">{sentence(outage.message)}</p>}
+          {isStarting && <Starting name={agent?.name} isStopping={isStopping} />}
+          {outage && (
+            <p class="notice">
+              <Sentence words={outage.message} />
+            </p>
+          )}
           {problem && (
             <Obstacle
               problem={problem}
@@ -117,23 +146,18 @@ export function Room({ id, title, settings, onSettings }: Props) {
           </div>
         )}
         <Composer
+          id={id}
           isOpen={Boolean(conversation)}
-          isIdle={isIdle}
+          isIdle={isIdle && !isStarting}
           onSend={send}
-          onStop={() => conversation?.stop()}
+          onStop={stop}
         >
           {agent && (
             <p class="note place" title={server?.folder}>
               <strong>{agent.name}</strong> in {server?.folder}
             </p>
           )}
-          {conversation && !demo && !agent && (
-            <NextTurn
-              usual={settings.model ?? DEFAULT_MODEL}
-              value={overrides}
-              onChange={setOverrides}
-            />
-          )}
+          {hasMenus && <NextTurn usual={usualModel} value={overrides} onChange={setOverrides} />}
         </Composer>
       </footer>
     </main>

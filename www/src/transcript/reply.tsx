@@ -1,14 +1,23 @@
 import type { TranscriptEntry } from 'turnkeep';
-import { advice, sentence } from '../advice.js';
 import { Markdown } from '../markdown/markdown.js';
 import { CopyButton } from '../ui/copy.js';
-import { Icon, IconButton } from '../ui/icon.js';
+import { Icon } from '../ui/icon.js';
+import { Explanation } from '../ui/sentence.js';
 import { Sources, withMarks } from './citations.js';
 import { MediaList } from './media.js';
 import { ToolCard } from './tool-card.js';
 
+interface Props {
+  entry: TranscriptEntry;
+  /** The id of the call that runs now. */
+  running?: string;
+  again?: () => void;
+  /** The model that would answer `again`, which need not be the one that did. */
+  nextModel?: string;
+}
+
 /** One reply of the model. Only the last of a conversation can be asked for `again`. */
-export function Reply({ entry, again }: { entry: TranscriptEntry; again?: () => void }) {
+export function Reply({ entry, running, again, nextModel }: Props) {
   const { text, thought, citations, status, error } = entry;
   return (
     <article class="entry assistant" aria-label="Assistant">
@@ -22,13 +31,13 @@ export function Reply({ entry, again }: { entry: TranscriptEntry; again?: () => 
       <MediaList media={entry.media} />
       {citations && <Sources citations={citations} />}
       {entry.toolCalls.map((call) => (
-        <ToolCard key={call.id} call={call} />
+        <ToolCard key={call.id} call={call} isRunning={call.id === running} />
       ))}
       {status === 'cancelled' && <p class="note">Stopped</p>}
       {error && (
         <div class="problem">
           <p>
-            {sentence(error.message)} <strong>{advice(error)}</strong>
+            <Explanation error={error} />
           </p>
           {again && (
             <button type="button" onClick={again}>
@@ -40,7 +49,11 @@ export function Reply({ entry, again }: { entry: TranscriptEntry; again?: () => 
       {status && (text || !error) && (
         <div class="actions">
           {text && <CopyButton text={text} />}
-          {again && !error && <IconButton icon="redo" label="Regenerate" onClick={again} />}
+          {again && !error && (
+            <button type="button" class="quiet again" onClick={again}>
+              <Icon name="redo" /> {nextModel ? `Regenerate with ${nextModel}` : 'Regenerate'}
+            </button>
+          )}
         </div>
       )}
     </article>
