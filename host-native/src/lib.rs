@@ -51,11 +51,25 @@ pub mod internal {
         http::{causes, client},
     };
 }
+/// Hides core's module of this name, which is only for the hosts.
+///
+/// ```compile_fail,E0603
+/// use turnkeep::json::text;
+/// ```
+#[allow(hidden_glob_reexports, reason = "that is its purpose")]
+mod json {}
 #[cfg(feature = "mcp")]
 pub mod mcp;
 #[cfg(feature = "mcp")]
 mod process;
 mod tokio_host;
+/// Hides core's module of this name, which is only for the hosts.
+///
+/// ```compile_fail,E0603
+/// use turnkeep::view::View;
+/// ```
+#[allow(hidden_glob_reexports, reason = "that is its purpose")]
+mod view {}
 
 pub use turnkeep_core::*;
 

@@ -9,10 +9,8 @@ use tokio::{
     sync::{broadcast, mpsc},
     time::sleep,
 };
-use turnkeep::{
-    Agent, Result, Step, UnsettledCall,
-    view::{Update, View},
-};
+use turnkeep::{Agent, Result, Step, UnsettledCall};
+use turnkeep_core::view::{Update, View};
 
 use super::room::{Presence, Room};
 

@@ -6,7 +6,8 @@ use tokio::{
     sync::{MappedMutexGuard, Mutex, MutexGuard, broadcast, watch},
     time::sleep,
 };
-use turnkeep::{Agent, Error, ErrorKind, Result, Step, StepStream, store::Store, view::View};
+use turnkeep::{Agent, Error, ErrorKind, Result, Step, StepStream, store::Store};
+use turnkeep_core::view::View;
 
 use super::Bridge;
 use crate::{
