@@ -60,7 +60,13 @@ impl<'a> Calls<'a> {
         }
         if let Some(status) = ending(report) {
             let output = report.output.clone().or_else(|| report.text().map(Value::from));
-            turn.result(id, status, output.unwrap_or_default()).await;
+            if turn.signal().is_cancelled() {
+                // Neither ending can be trusted now: the Gemini CLI calls a killed command completed.
+                turn.started(id);
+                turn.result(id, ToolStatus::Cancelled, stopped(output)).await;
+            } else {
+                turn.result(id, status, output.unwrap_or_default()).await;
+            }
         } else if report.status == Some(CallStatus::InProgress) {
             turn.started(id);
         }
@@ -99,7 +105,8 @@ impl<'a> Calls<'a> {
         // Without an input, the title is among the arguments.
         let has_input = report.input.is_some() || earlier.input.is_some();
         let title = report.title.clone().filter(|_| has_input && report.title != earlier.title);
-        let progress = report.text().or(title).filter(|_| ending(&report).is_none());
+        let text = report.text().filter(|text| Some(text) != earlier.text().as_ref());
+        let progress = text.or(title).filter(|_| ending(&report).is_none());
         let diffs = if report.diffs == earlier.diffs { Vec::new() } else { report.diffs.clone() };
         if progress.is_some() || !diffs.is_empty() {
             turn.update(&call.id, progress, diffs);
@@ -161,6 +168,16 @@ impl Question<'_> {
             turn.result(&id, ToolStatus::Cancelled, reason.into()).await;
         }
         Ok(())
+    }
+}
+
+/// The result of a call that ended after a cancel, with what the agent said of it.
+fn stopped(output: Option<Value>) -> Value {
+    let warning = "Cancelled while running, so it may have taken effect, in part or in full";
+    match output {
+        Some(Value::String(text)) => format!("{warning}: {text}").into(),
+        Some(output) => format!("{warning}: {output}").into(),
+        None => format!("{warning}.").into(),
     }
 }
 

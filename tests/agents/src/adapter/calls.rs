@@ -102,3 +102,23 @@ async fn a_refusal_hides_no_other_call_with_its_id() {
     assert_eq!(statuses(&pair.chat), expected);
     assert_eq!(arguments(&pair.chat)[0], json!({"command": "ls"}));
 }
+
+#[tokio::test]
+async fn a_call_that_ends_after_a_cancel_is_neither_a_success_nor_a_failure() {
+    let mut pair = Pair::new(Config::new().rule("acp:execute", Rule::Allow)).await;
+    for status in ["completed", "failed"] {
+        let (turn, prompt) = pair.begin("Hi").await;
+        ask(&mut pair.agent, run("make")).await;
+        assert_eq!(verdict(&mut pair.agent).await, "allow_once");
+        turn.cancel();
+        pair.agent.expect("session/cancel").await;
+        let ending = json!({"toolCallId": "1", "status": status, "content": text("half built")});
+        update(&mut pair.agent, "tool_call_update", ending).await;
+        pair.agent.end_turn(&prompt, "cancelled").await;
+        end(&turn).await;
+    }
+    assert_eq!(statuses(&pair.chat), [ToolStatus::Cancelled; 2]);
+    for call in pair.chat.transcript().into_iter().flat_map(|entry| entry.tool_calls) {
+        assert!(call.output.as_str().unwrap().ends_with("in full: half built"), "{call:?}");
+    }
+}
