@@ -160,6 +160,11 @@ impl<'a> PeerTurn<'a> {
         session.emit(StepKind::Retry { attempt: *attempt, delay_ms: 0, reason, withdrawn: true });
     }
 
+    /// Says that the agent waits before it makes `attempt` at a model call.
+    pub fn retry(&self, attempt: u32, delay_ms: u64, reason: String) {
+        self.turn.session.emit(StepKind::Retry { attempt, delay_ms, reason, withdrawn: false });
+    }
+
     /// The agent's plan: the text and the status of each task.
     pub fn plan(&self, tasks: Vec<(String, String)>) {
         let entries = tasks.into_iter().map(|(text, status)| PlanEntry { text, status }).collect();

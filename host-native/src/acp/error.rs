@@ -48,7 +48,7 @@ pub enum Error {
     #[error("the agent needs authentication ({0}); give it its API key, or log in with it first")]
     AuthRequired(RpcError),
     /// The agent answered a request with an error.
-    #[error("the agent failed `{method}`: {error}")]
+    #[error("the agent {}: {error}", failed(.method))]
     #[non_exhaustive]
     Refused {
         /// What was asked.
@@ -68,6 +68,14 @@ pub enum Error {
     /// A call came too early, or an argument cannot be used.
     #[error("{0}")]
     InvalidInput(String),
+}
+
+/// A failed prompt is an everyday event, whose reader need not know the protocol.
+pub(crate) fn failed(method: &str) -> String {
+    match method {
+        "session/prompt" => "could not answer".into(),
+        _ => format!("failed `{method}`"),
+    }
 }
 
 fn stopped(exit: &Option<Exit>) -> String {
@@ -124,6 +132,8 @@ impl RpcError {
         match self.code {
             401 | 403 => ErrorKind::Auth,
             400 if self.message.contains("API_KEY_INVALID") => ErrorKind::Auth,
+            // The Gemini CLI may pass on the API's message without its reason.
+            400 if self.message.contains("API key not valid") => ErrorKind::Auth,
             400 => ErrorKind::Rejected,
             404 => ErrorKind::Model,
             429 => ErrorKind::RateLimit,
@@ -133,11 +143,16 @@ impl RpcError {
     }
 
     /// The part for people. The message may be an API's whole JSON body, or just "Internal error".
-    fn reason(&self) -> String {
-        let body = serde_json::from_str::<Value>(&self.message).unwrap_or_default();
-        let message = body["error"]["message"].as_str().unwrap_or(&self.message);
+    pub(crate) fn reason(&self) -> String {
+        let message = api_message(&self.message);
         let details =
             self.data.as_ref().and_then(|data| data["details"].as_str().or(data.as_str()));
-        details.map_or_else(|| message.to_owned(), |details| format!("{message}: {details}"))
+        details.map_or_else(|| message.clone(), |details| format!("{message}: {details}"))
     }
+}
+
+/// The message in an API's JSON error body, or else `text` itself.
+pub(super) fn api_message(text: &str) -> String {
+    let body = serde_json::from_str::<Value>(text).unwrap_or_default();
+    body["error"]["message"].as_str().unwrap_or(text).into()
 }

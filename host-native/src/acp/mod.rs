@@ -81,6 +81,7 @@ pub use self::{
 pub(crate) use self::{
     adapter::{Launcher, open_with},
     command::Environment,
+    error::failed,
     setup::directory,
 };
 pub use crate::process::Exit;

@@ -21,7 +21,7 @@ use super::{AgentInfo, Capability, Error, Result};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SessionSetup {
-    cwd: String,
+    pub(super) cwd: String,
     mcp_servers: BTreeMap<String, McpServer>,
 }
 

@@ -88,6 +88,14 @@ impl Launcher for Cli {
 
     fn explain(&self, error: acp::Error) -> crate::Error {
         match error {
+            acp::Error::Refused { error, .. } if error.kind() == ErrorKind::Auth => {
+                let problem = format!(
+                    "the Gemini CLI's key or login was refused ({}); \
+                     check GEMINI_API_KEY, or run `gemini` and log in with /auth",
+                    error.reason().trim_end_matches('.')
+                );
+                crate::Error::new(ErrorKind::Auth, problem)
+            }
             // The advice of the others is for a `Client`.
             acp::Error::AuthRequired(_) | acp::Error::Refused { .. } => Error::from(error).into(),
             error => error.into(),

@@ -24,7 +24,7 @@ pub enum Error {
     #[error("{0}")]
     SpawnFailed(String),
     /// The CLI refused a request.
-    #[error("the Gemini CLI failed `{method}`: {error}")]
+    #[error("the Gemini CLI {}: {error}", acp::failed(.method))]
     #[non_exhaustive]
     JsonRpcError {
         /// What was asked.

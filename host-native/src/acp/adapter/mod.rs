@@ -28,7 +28,8 @@ use crate::{Agent, Config, ErrorKind, Result, async_trait};
 /// rule is an error in a mode that is known not to ask.
 ///
 /// An agent that dies fails its turn, and the next turn starts it again. Where its session cannot
-/// be reopened, a [`Notice`](crate::StepKind::Notice) says that it starts afresh.
+/// be reopened, a [`Notice`](crate::StepKind::Notice) says that it starts afresh. Continuing in
+/// another folder is an error, for as long as the first one exists.
 ///
 /// ```no_run
 /// use turnkeep::{FileStore, Config, Rule, acp::{self, AgentCommand}};

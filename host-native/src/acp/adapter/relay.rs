@@ -12,7 +12,7 @@ use crate::{
     Error, ErrorKind, Media, Result, Usage,
     acp::{
         self, Block, Chunk, Connection, Event, Events, Resource, SessionId, StopReason,
-        TurnOutcome, Update,
+        TurnOutcome, Update, error::api_message,
     },
 };
 
@@ -92,7 +92,12 @@ impl Relay<'_> {
                     None => self.say(chunk, raw, PeerTurn::text),
                 }
             }
-            Update::Thought(chunk) => self.say(chunk, raw, PeerTurn::thought),
+            Update::Thought(chunk) => match chunk.content.as_text().and_then(read_retry) {
+                Some((attempt, delay_ms, reason)) => {
+                    turn.retry(attempt, delay_ms, api_message(reason))
+                }
+                None => self.say(chunk, raw, PeerTurn::thought),
+            },
             Update::ToolCall(call) => calls.announced(call).await,
             Update::ToolCallUpdate(call) => calls.updated(call).await,
             Update::Plan(tasks) => {
@@ -153,4 +158,13 @@ impl Relay<'_> {
     fn cancel(&self) {
         self.connection.cancel_turn(self.session);
     }
+}
+
+/// The Gemini CLI announces a retry as a thought: `[Retry 1/10] Why. Retrying in 5s...`. Gives the
+/// attempt to come, the delay in milliseconds and the reason.
+fn read_retry(thought: &str) -> Option<(u32, u64, &str)> {
+    let (count, rest) = thought.strip_prefix("[Retry ")?.split_once("] ")?;
+    let (reason, seconds) = rest.strip_suffix("s...")?.rsplit_once(". Retrying in ")?;
+    let failures: u32 = count.split_once('/')?.0.parse().ok()?;
+    Some((failures.checked_add(1)?, seconds.parse::<u64>().ok()?.checked_mul(1000)?, reason))
 }

@@ -1,5 +1,7 @@
 //! Keeps the agent's session and our log in step.
 
+use std::{fs, path::Path};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use turnkeep_core::backend::PeerTurn;
@@ -7,7 +9,7 @@ use turnkeep_core::backend::PeerTurn;
 use super::{Recipe, settings::Choice};
 use crate::{
     ErrorKind,
-    acp::{Connection, Error, Result, SessionDetails, SessionId},
+    acp::{Connection, Error, Result, SessionDetails, SessionId, SessionSetup},
 };
 
 pub(super) struct Session {
@@ -17,6 +19,7 @@ pub(super) struct Session {
     /// Whether it has had no prompt yet.
     pub is_blank: bool,
     agent: Option<String>,
+    folder: String,
     /// Why the log's session was not reopened. `None` once this is the log's session.
     why_new: Option<String>,
 }
@@ -26,6 +29,26 @@ pub(super) struct Session {
 struct Saved {
     agent: Option<String>,
     id: SessionId,
+    /// Older histories have none.
+    folder: Option<String>,
+}
+
+impl Saved {
+    /// Where to reopen it, when asked for `cwd`. Agents file their sessions by folder, so in
+    /// another one it would be given up. Only a folder that is gone may be left behind.
+    fn folder_for<'a>(&'a self, cwd: &'a str) -> Result<&'a str> {
+        match self.folder.as_deref().filter(|folder| Path::new(folder).exists()) {
+            None => Ok(cwd),
+            // As it was spelt then, since the agent may not see through a link.
+            Some(folder) if fs::canonicalize(folder).ok() == fs::canonicalize(cwd).ok() => {
+                Ok(folder)
+            }
+            Some(folder) => Err(Error::InvalidInput(format!(
+                "this conversation belongs to the folder {folder}, and the agent would forget it \
+                 in {cwd}; set `cwd` to that folder, or start a new conversation"
+            ))),
+        }
+    }
 }
 
 impl Session {
@@ -36,19 +59,21 @@ impl Session {
         saved: Option<Value>,
     ) -> Result<Self> {
         let agent = connection.agent().and_then(|agent| agent.name.clone());
+        let mut setup = recipe.setup.clone();
         let reopened = match saved.map(serde_json::from_value::<Saved>) {
             None => Err("they were exchanged without it".into()),
             Some(Ok(saved)) if saved.agent == agent => {
-                reopen(connection, recipe, &saved.id).await?
+                setup.cwd = saved.folder_for(&setup.cwd)?.into();
+                reopen(connection, &setup, &saved).await?
             }
             Some(_) => Err("the conversation was last with another agent".into()),
         };
         let (SessionDetails { id, .. }, why_new) = match reopened {
             Ok(details) => (details, None),
-            Err(why) => (connection.new_session_with(&recipe.setup).await?, Some(why)),
+            Err(why) => (connection.new_session_with(&setup).await?, Some(why)),
         };
         let usual = recipe.settings.apply(connection, &id).await?;
-        Ok(Self { id, usual, is_blank: why_new.is_some(), agent, why_new })
+        Ok(Self { id, usual, is_blank: why_new.is_some(), agent, folder: setup.cwd, why_new })
     }
 
     /// Whether the log has forgotten this session, so that the agent has to as well.
@@ -56,15 +81,21 @@ impl Session {
         self.why_new.is_none() && turn.saved_session().is_none()
     }
 
-    /// Makes a new session the log's, and tells the user if there is a past that it does not know.
+    /// Makes this session the log's, and tells the user if there is a past that it does not know.
     pub async fn save(&mut self, turn: &PeerTurn<'_>) -> crate::Result<()> {
-        let Some(why) = self.why_new.take() else { return Ok(()) };
-        if turn.has_past() {
+        if let Some(why) = self.why_new.take()
+            && turn.has_past()
+        {
             turn.notice(format!(
                 "The agent starts afresh and does not know the earlier messages, because {why}."
             ));
         }
-        turn.save_session(json!(Saved { agent: self.agent.clone(), id: self.id.clone() })).await
+        let (agent, folder) = (self.agent.clone(), Some(self.folder.clone()));
+        let saved = json!(Saved { agent, id: self.id.clone(), folder });
+        if turn.saved_session().as_ref() != Some(&saved) {
+            turn.save_session(saved).await?;
+        }
+        Ok(())
     }
 }
 
@@ -72,14 +103,20 @@ impl Session {
 /// outer one, since starting afresh would give the session up.
 async fn reopen(
     connection: &Connection,
-    recipe: &Recipe,
-    id: &SessionId,
+    setup: &SessionSetup,
+    saved: &Saved,
 ) -> Result<Result<SessionDetails, String>> {
-    match connection.reopen_session(id, &recipe.setup).await {
+    match connection.reopen_session(&saved.id, setup).await {
         Ok(details) => Ok(Ok(details)),
         Err(Error::Unsupported(_)) => Ok(Err("it cannot reopen a session".into())),
         Err(Error::Refused { error, .. }) if error.kind() == ErrorKind::Protocol => {
-            Ok(Err(format!("it could not reopen its session: {error}")))
+            if let Some(folder) = saved.folder.as_ref().filter(|folder| **folder != setup.cwd) {
+                return Ok(Err(format!("its session was in the folder {folder}, which is gone")));
+            }
+            // The Gemini CLI goes on to advise flags of its own.
+            let reason = error.reason();
+            let reason = reason.lines().next().unwrap_or_default().trim_end_matches('.');
+            Ok(Err(format!("it could not reopen its session ({reason})")))
         }
         Err(error) => Err(error),
     }

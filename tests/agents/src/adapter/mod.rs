@@ -7,6 +7,8 @@ mod sessions;
 mod settings;
 mod turns;
 
+use std::env;
+
 use serde_json::{Value, json};
 use tokio::join;
 use turnkeep::{
@@ -39,7 +41,7 @@ impl Pair {
     ) -> Result<Self> {
         let script = script();
         let mut agent = script.agent();
-        let options = options(AgentCommand::new(script.path()).cwd(script.folder()).into());
+        let options = options(AgentCommand::new(script.path()).cwd(env::temp_dir()).into());
         let (chat, ()) = join!(soon(acp::open(options, config)), start(&mut agent));
         Ok(Self { chat: chat?, agent, script })
     }

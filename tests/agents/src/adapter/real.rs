@@ -1,6 +1,7 @@
-use std::{fs, future};
+use std::{fs, future, process::Command};
 
 use mock_gemini::Reply;
+use tokio::{io::AsyncReadExt, net::unix::pipe};
 use turnkeep::{ErrorKind, Rule, TurnStatus, gemini_cli, store::MemoryStore};
 
 use super::*;
@@ -86,5 +87,67 @@ async fn a_cancel_with_a_permission_open_is_followed_by_another_turn() {
 
     answer(&gemini, &chat, "Hello?", "Still here.").await;
     assert!(!gemini.project.join("note.txt").exists());
+    chat.shutdown().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_command_that_a_cancel_kills_is_no_success() {
+    let Some(gemini) = RealGemini::new().await else { return };
+    let chat = open(&gemini, Config::new().rule("acp:execute", Rule::Allow)).await;
+    let path = gemini.project.join("started");
+    assert!(Command::new("mkfifo").arg(&path).status().unwrap().success());
+    let file = fs::File::options().read(true).write(true).open(path).unwrap();
+    let mut started = pipe::Receiver::from_file(file).unwrap();
+    let command = "echo >started; sleep 219; touch finished";
+    gemini.mock.push(Reply::call("run_shell_command", json!({"command": command})));
+    let turn = chat.chat("Run").unwrap();
+    soon(started.read_u8()).await.unwrap();
+    turn.cancel();
+    let steps = outline(turn).await;
+    let shown = steps.iter().filter(|step| step.contains("current working directory"));
+    assert_eq!(shown.count(), 1, "{steps:?}");
+    // It is `unknown` if the CLI takes too long to report.
+    let status = statuses(&chat)[0];
+    assert!(matches!(status, ToolStatus::Cancelled | ToolStatus::Unknown), "{status:?}");
+    chat.shutdown().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_wait_for_the_model_is_a_retry_step() {
+    let Some(gemini) = RealGemini::new().await else { return };
+    let chat = open(&gemini, Config::new()).await;
+    gemini.mock.push(Reply::api_error(429, "Slow down"));
+    let mut turn = chat.chat("Hi").unwrap();
+    loop {
+        match soon(turn.next()).await.unwrap().unwrap().kind {
+            StepKind::Retry { attempt, delay_ms, reason, withdrawn, .. } => {
+                assert_eq!((attempt, withdrawn), (2, false));
+                assert_eq!(reason, "Slow down");
+                assert!(delay_ms >= 1000, "{delay_ms}");
+                break;
+            }
+            StepKind::Thought { text, .. } => panic!("{text}"),
+            _ => {}
+        }
+    }
+    chat.shutdown().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_session_that_it_has_lost_is_reported_without_its_advice() {
+    let Some(gemini) = RealGemini::new().await else { return };
+    let chat = open(&gemini, Config::new()).await;
+    answer(&gemini, &chat, "I am Ada", "Hello, Ada.").await;
+    let history = String::from_utf8(chat.history_bytes().unwrap()).unwrap();
+    chat.shutdown().await.unwrap();
+
+    let saved = history.lines().find(|line| line.contains(r#""peer""#)).unwrap();
+    let lost = history.replace(saved, &saved.replace(r#""id":""#, r#""id":"lost"#));
+    let chat = open(&gemini, Config::new().history(lost)).await;
+    gemini.mock.push(Reply::text("Who?"));
+    let steps = outline(chat.chat("Hi").unwrap()).await;
+    let notice = steps.iter().find(|step| step.contains("starts afresh")).unwrap();
+    assert!(notice.contains("Invalid session identifier"), "{notice}");
+    assert!(!notice.contains("--resume") && !notice.contains("(code"), "{notice}");
     chat.shutdown().await.unwrap();
 }

@@ -68,10 +68,12 @@ async fn an_agent_that_cannot_reopen_starts_afresh() {
 
 #[tokio::test]
 async fn a_session_that_is_gone_starts_afresh() {
-    assert_starts_afresh("No such session", async |agent| {
+    assert_starts_afresh("(No such session).", async |agent| {
         agent.initialize(json!({"loadSession": true})).await;
         let load = agent.expect("session/load").await;
-        agent.fail(&load, json!({"code": -32603, "message": "No such session"})).await;
+        agent
+            .fail(&load, json!({"code": -32603, "message": "No such session.\n Use --resume"}))
+            .await;
     })
     .await;
 }
@@ -148,4 +150,23 @@ async fn a_version_1_history_finds_its_session_again() {
         assert_eq!(agent.serve("session/load", json!({})).await["sessionId"], "a");
     });
     pair.await.unwrap().assert_next_turn_works().await;
+}
+
+#[tokio::test]
+async fn a_reopened_session_belongs_to_its_folder_from_then_on() {
+    let history = include_str!("../../../conversation/fixtures/history-v1-agent.jsonl");
+    let pair = Pair::open(Config::new().history(history), async |agent| {
+        agent.initialize(json!({"loadSession": true})).await;
+        agent.serve("session/load", json!({})).await;
+    });
+    let mut pair = pair.await.unwrap();
+    pair.assert_next_turn_works().await;
+
+    let (config, script) = (Config::new().history(pair.chat.history_bytes().unwrap()), script());
+    let (mut agent, elsewhere) =
+        (script.agent(), AgentCommand::new(script.path()).cwd(script.folder()));
+    let (opened, ()) =
+        join!(soon(acp::open(elsewhere, config)), agent.initialize(json!({"loadSession": true})));
+    let error = opened.err().unwrap();
+    assert!(error.message().contains("set `cwd` to that folder"), "{error}");
 }

@@ -36,7 +36,7 @@ async fn the_session_gets_its_directory_servers_login_and_mode() {
     });
     let mut pair = pair.await.unwrap();
     let setup = &pair.agent.received[2]["params"];
-    assert_eq!(setup["cwd"], pair.script.folder().to_str().unwrap());
+    assert_eq!(setup["cwd"], env::temp_dir().to_str().unwrap());
     assert_eq!(setup["mcpServers"][0]["name"], "files");
     pair.assert_next_turn_works().await;
 }
