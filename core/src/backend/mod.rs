@@ -14,6 +14,7 @@ pub use self::turn::{PeerTurn, Proposal};
 use crate::{
     Agent, Config, ErrorKind, Result, Tool,
     connection::Shared,
+    history::format,
     host::Host,
     session::{Driver, Operation, Session, Setup, turn::ActiveTurn},
     tools::gate::PEER_TOOLS,
@@ -70,6 +71,11 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
         thinking,
         is_guarded: config.gate.restricts() || config.hooks.screens_tools(),
     })
+}
+
+/// Whether a history holds an agent's session, which an answer from the Gemini API would end.
+pub fn has_peer(history_bytes: &[u8]) -> bool {
+    format::read(history_bytes).is_ok_and(|(history, _)| history.peer.is_some())
 }
 
 /// Opens or continues a conversation with `peer`.

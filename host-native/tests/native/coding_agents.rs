@@ -1,5 +1,6 @@
 //! `--agent`, with scripted agents and the ACP SDK's example.
 
+use mock_gemini::Reply;
 use nix::sys::signal::Signal::SIGINT;
 use serde_json::{Value, json};
 
@@ -106,6 +107,65 @@ Asked because this tool needs approval.
     terminal.press(CTRL_D);
     terminal.shows(&format!("Continue with: turnkeep chat --session s --agent {command}")).await;
     assert_eq!(terminal.exit_code().await, 0);
+}
+
+#[tokio::test]
+async fn a_session_leaves_its_agent_only_on_purpose() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    let (mut agent, command) = (script.agent(), script.path().display().to_string());
+    let answering = async {
+        let prompt = prompted(&mut agent).await;
+        agent.say("s", "Hello").await;
+        agent.end_turn(&prompt, "end_turn").await;
+    };
+    let args = ["run", "--session", "s", "--agent", &command, "Hi"];
+    tokio::join!(world.run(&args), answering).0.exits(0);
+
+    for command in ["run", "chat"] {
+        let forgotten = world.pipe(&[command, "--session", "s"], "Again\n").await;
+        forgotten.exits(2).says("was last with a coding agent").says("--backend gemini to move");
+    }
+    world.mock.push(Reply::text("Moved"));
+    world.run(&["run", "--session", "s", "--backend", "gemini", "Move"]).await.exits(0);
+    world.say("s", "Stay", "Yes").await;
+    assert_eq!(world.context(), ["Hi", "Hello", "Move", "Moved", "Stay"]);
+}
+
+#[tokio::test]
+async fn the_start_has_a_spinner_and_a_command_keeps_its_line_breaks() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    let (mut agent, command) = (script.agent(), script.path().display().to_string());
+    let args = ["run", "--session", "s", "--agent", &command, "Hi"];
+    let mut terminal = Terminal::start(&world, &args, &[]);
+    terminal.shows("Ctrl-C cancels").await;
+    let prompt = prompted(&mut agent).await;
+    let title = "ls # just look\nrm b.txt";
+    agent
+        .update("s", json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": title}))
+        .await;
+    agent.end_turn(&prompt, "end_turn").await;
+    let line = "[tool] acp:other ls # just look␊rm b.txt";
+    terminal.shows(line).await;
+    assert_eq!(terminal.exit_code().await, 0);
+    assert!(world.run(&["sessions", "show", "s"]).await.stdout.contains(line));
+}
+
+#[tokio::test]
+async fn a_model_that_cannot_be_chosen_names_where_it_was_set() {
+    let world = World::new().await;
+    world.write("a.toml", "model = 'm'");
+    for (flag, value, cure) in
+        [("--model", "m", "leave out --model"), ("--config", "a.toml", "take `model` out of")]
+    {
+        let script = Script::new(RELAY);
+        let (mut agent, command) = (script.agent(), script.path().display().to_string());
+        let starting = async {
+            agent.initialize(json!({})).await;
+            agent.serve("session/new", json!({"sessionId": "s"})).await;
+        };
+        let args = ["run", "--agent", &command, flag, value, "Hi"];
+        tokio::join!(world.run(&args), starting).0.exits(2).says(cure);
+    }
 }
 
 #[tokio::test]

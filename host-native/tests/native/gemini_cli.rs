@@ -1,6 +1,6 @@
 //! `--backend gemini-cli`, with the real Gemini CLI and the mock as its model.
 
-use std::{env, fs, thread};
+use std::{env, fs, os::unix::fs::symlink, path::Path, thread};
 
 use mock_gemini::Reply;
 use nix::sys::signal::Signal::SIGINT;
@@ -27,9 +27,13 @@ impl Desk {
     }
 
     fn command(&self, args: &[&str]) -> Command {
+        self.command_in(&self.gemini.project, args)
+    }
+
+    fn command_in(&self, folder: &Path, args: &[&str]) -> Command {
         let mut command = self.world.command(args);
         command.args(["--backend", "gemini-cli", "--model", RealGemini::MODEL]);
-        command.arg("--cwd").arg(&self.gemini.project).envs(self.gemini.env());
+        command.arg("--cwd").arg(folder).envs(self.gemini.env());
         let path = format!("{}:{}", self.world.path("").display(), env::var("PATH").unwrap());
         command.env("PATH", path);
         command
@@ -76,6 +80,43 @@ async fn a_session_is_continued_by_the_command_that_it_prints() {
     let saved = desk.world.run(&["sessions", "show", "s", "--json"]).await.json_lines();
     assert_eq!(Vec::from_iter(saved.iter().map(|entry| entry["text"].clone())), said);
     assert_eq!(desk.processes().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_session_stays_in_its_folder_until_that_is_gone() {
+    let Some(desk) = Desk::new().await else { return };
+    let project = &desk.gemini.project;
+    let run_in = async |folder: &Path, message| {
+        let mut run = desk.command_in(folder, &["run", "--session", "s", message]);
+        Process::start(&mut run).finish().await
+    };
+    desk.gemini.mock.push(Reply::text("Hello, Ada."));
+    run_in(project, "I am Ada").await.exits(0);
+
+    fs::create_dir(desk.world.path("other")).unwrap();
+    let refused = run_in(Path::new("other"), "Lost?").await.exits(2);
+    refused.says(&format!("belongs to the folder {}", project.display())).says("set --cwd to");
+
+    symlink(project, desk.world.path("link")).unwrap();
+    desk.gemini.mock.push(Reply::text("Ada."));
+    run_in(Path::new("link"), "Who am I?").await.exits(0).says_nothing();
+    assert_eq!(desk.gemini.last_conversation(), ["I am Ada", "Hello, Ada.", "Who am I?"]);
+
+    let moved = project.with_file_name("moved");
+    fs::rename(project, &moved).unwrap();
+    desk.gemini.mock.push(Reply::text("Who?"));
+    let afresh = run_in(&moved, "And now?").await.exits(0).says("starts afresh");
+    afresh.says(&format!("{}, which is gone", project.display()));
+}
+
+#[tokio::test]
+async fn a_bad_key_says_where_the_key_comes_from() {
+    let Some(desk) = Desk::new().await else { return };
+    desk.gemini.mock.configure(|settings| settings.required_key = Some("another".into()));
+    let run = desk.run(&["run", "Hi"]).await.exits(2);
+    let expected = "error: the Gemini CLI's key or login was refused (API key not valid. Please pass \
+        a valid API key); check GEMINI_API_KEY, or run `gemini` and log in with /auth\n";
+    assert_eq!(run.stderr, expected);
 }
 
 #[tokio::test]
@@ -136,7 +177,10 @@ async fn ctrl_c_mid_stream_leaves_no_process() {
 #[tokio::test]
 async fn a_setting_that_it_does_not_offer_is_a_usage_error() {
     let Some(desk) = Desk::new().await else { return };
-    desk.run(&["run", "--thinking", "low", "Hi"]).await.exits(2).says("thinking level");
+    desk.run(&["run", "--thinking", "low", "Hi"])
+        .await
+        .exits(2)
+        .says("thinking level; leave out --thinking");
 }
 
 #[tokio::test]

@@ -16,7 +16,7 @@ use crate::{
 
 pub async fn run(options: &Options, prompt: &str) -> Result<Exit> {
     let mut signals = Signals::listen()?;
-    let opening = Conversation::open(&options.agent, options.session.as_deref());
+    let opening = Conversation::open_in_terminal(options, options.session.as_deref());
     let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
         return Ok(Exit::Cancelled);
     };

@@ -6,12 +6,15 @@ pub mod setup;
 use turnkeep::{
     Agent, Config, Error, ErrorKind, FileStore, Result,
     mcp::{self, Toolbox},
+    store::Store,
 };
 
 use self::setup::{Configured, Setup};
 use crate::{
     approval::{self, Questions},
-    args::{AgentOptions, Backend},
+    args::{AgentOptions, Backend, Options},
+    exit::usage,
+    output::spinner,
 };
 
 /// An open conversation, and what was started for it.
@@ -23,6 +26,14 @@ pub struct Conversation {
 }
 
 impl Conversation {
+    /// Opens it for `chat` or `run`, with a spinner, since an agent takes seconds to start.
+    pub async fn open_in_terminal(options: &Options, name: Option<&str>) -> Result<Self> {
+        tokio::select! {
+            opened = Self::open(&options.agent, name) => opened,
+            never = spinner::spin(), if !options.json => match never {},
+        }
+    }
+
     /// Opens or continues the session `name`. Without one, nothing is saved.
     pub async fn open(options: &AgentOptions, name: Option<&str>) -> Result<Self> {
         let backend = options.backend()?;
@@ -39,6 +50,9 @@ impl Conversation {
         };
         let Some(name) = name else { return start(config).await };
         let store = FileStore::from_env()?;
+        if backend == Backend::Gemini && options.backend.is_none() {
+            refuse_if_an_agents(&store, name).await?;
+        }
         let opened = start(config.id(name).store(store.clone())).await;
         opened.map_err(|error| naming_file(error, &store, name))
     }
@@ -60,6 +74,17 @@ pub async fn check(options: &AgentOptions) -> Result<()> {
     match options.backend()? {
         Backend::Gemini => Ok(()),
         Backend::GeminiCli | Backend::Acp => coding_agent::check(&setup, &config),
+    }
+}
+
+/// A forgotten flag must not cost an agent its context.
+async fn refuse_if_an_agents(store: &FileStore, name: &str) -> Result<()> {
+    match store.load(name).await? {
+        Some(stored) if turnkeep_core::backend::has_peer(&stored.bytes) => Err(usage(format!(
+            "session `{name}` was last with a coding agent; give --backend gemini-cli or --agent \
+             as before, or --backend gemini to move it to the API, which makes the agent forget it"
+        ))),
+        _ => Ok(()),
     }
 }
 

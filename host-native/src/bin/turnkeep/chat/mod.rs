@@ -28,7 +28,7 @@ pub async fn chat(options: &Options) -> Result<Exit> {
     let attachments = attachment::read_all(&options.attach).await?;
     let name = options.session.clone().unwrap_or_else(new_name);
     let mut signals = Signals::listen()?;
-    let opening = Conversation::open(&options.agent, Some(&name));
+    let opening = Conversation::open_in_terminal(options, Some(&name));
     let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
         return Ok(Exit::Cancelled);
     };

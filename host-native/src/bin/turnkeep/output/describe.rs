@@ -7,7 +7,7 @@ use turnkeep::{
     Citations, Diff, Judgement, Media, Outcome, PlanEntry, Ruling, ToolStatus, UnsettledCall,
 };
 
-use super::escape::{clip, line};
+use super::escape::{clip, exact, line};
 
 const MAX_CHARACTERS: usize = 200;
 
@@ -15,7 +15,7 @@ pub fn call(name: &str, args: &Value) -> String {
     // A coding agent that keeps its arguments to itself has its report stand in for them.
     let title = args["title"].as_str().filter(|_| args["diffs"].is_array());
     let args = title.map_or_else(|| args.to_string(), String::from);
-    format!("[tool] {} {}", line(name), clip(&args, MAX_CHARACTERS))
+    format!("[tool] {} {}", line(name), excerpt(&args))
 }
 
 pub fn result(id: &str, name: &str, status: ToolStatus, output: &Value) -> String {
@@ -28,7 +28,7 @@ pub fn result(id: &str, name: &str, status: ToolStatus, output: &Value) -> Strin
         return format!("[tool] {} {status}", line(name));
     }
     let output = output.as_str().map_or_else(|| output.to_string(), String::from);
-    format!("[tool] {} {status}: {}", line(name), clip(&output, MAX_CHARACTERS))
+    format!("[tool] {} {status}: {}", line(name), excerpt(&output))
 }
 
 pub fn unsettled(unsettled: &UnsettledCall) -> String {
@@ -37,7 +37,7 @@ pub fn unsettled(unsettled: &UnsettledCall) -> String {
 }
 
 pub fn update(progress: Option<&str>, diffs: &[Diff]) -> Option<String> {
-    let progress = progress.map(|text| format!("[tool] {}", clip(text, MAX_CHARACTERS)));
+    let progress = progress.map(|text| format!("[tool] {}", excerpt(text)));
     let files = diffs.iter().map(|diff| format!("[tool] changes {}", line(&diff.path)));
     lines(progress.into_iter().chain(files))
 }
@@ -89,6 +89,11 @@ pub fn code(part: &Value) -> Option<String> {
         _ => ("code", &part["executableCode"]["code"]),
     };
     Some(format!("[{label}]\n{}", text.as_str()?.trim_end()))
+}
+
+/// Line breaks are marked: joined by a space, a command could pass for part of a comment.
+fn excerpt(text: &str) -> String {
+    clip(&exact(text.trim_end()), MAX_CHARACTERS)
 }
 
 /// A one-word variant, as it is spelt in JSON.
