@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { root } from '../support/mock.js';
 import { expect, run, test, tool } from './fixtures.js';
 
@@ -30,6 +31,17 @@ test('the edge entry runs on a module that it is given', async ({ installed, moc
   expect(bundle).not.toMatch(/binding_bg\.wasm|import\.meta|node:/);
   const output = await run(folder, process.execPath, 'edge-host.js', mock.url);
   expect(output).toMatch(/call `setWasm` first\nHello$/);
+});
+
+test('the download does not grow', async ({ installed: { folder } }) => {
+  const flags = ['--bundle', '--minify', '--platform=neutral', '--outfile=out/small.js'];
+  await run(folder, tool('esbuild'), 'edge.js', ...flags);
+  let bytes = 0;
+  for (const file of ['out/small.js', 'node_modules/turnkeep/dist/generated/binding_bg.wasm']) {
+    bytes += gzipSync(await readFile(join(folder, file)), { level: 9 }).length;
+  }
+  // The figure in docs/performance.md, with room for another version of Rust.
+  expect(bytes).toBeLessThan(330_000);
 });
 
 test('the types need nothing else installed', async ({ installed: { folder } }) => {
