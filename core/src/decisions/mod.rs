@@ -97,7 +97,7 @@ impl Decisions {
         self
     }
 
-    /// Sets how many lines of the [`Conversation`] the model reads; 0 becomes 1. The caller's last
+    /// Sets how many lines of the conversation the model reads; 0 becomes 1. The caller's last
     /// is always among them.
     pub fn history_turns(self, turns: usize) -> Self {
         Self { window: turns.max(1), ..self }
