@@ -6,6 +6,7 @@
 use std::{fmt, pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+pub use bytes::Bytes;
 use futures_channel::oneshot;
 use futures_util::{FutureExt, Stream};
 
@@ -124,8 +125,8 @@ pub struct HttpRequest {
     pub url: String,
     /// Names in lower case, and values. They hold the credentials.
     pub headers: Vec<(String, String)>,
-    /// JSON.
-    pub body: Vec<u8>,
+    /// JSON. Drop it once it is sent, so that the next request can extend it without a copy.
+    pub body: Bytes,
 }
 
 impl fmt::Debug for HttpRequest {

@@ -18,13 +18,13 @@ use crate::js::{AbortOnDrop, describe, to_json};
 extern "C" {
     pub type Transport;
 
-    /// Resolves to the status, and goes on to fill `reply`.
+    /// Resolves to the status, and goes on to fill `reply`. It copies `body` at once.
     #[wasm_bindgen(method, catch)]
     async fn post(
         this: &Transport,
         url: &str,
         headers: &str,
-        body: Vec<u8>,
+        body: &[u8],
         signal: &AbortSignal,
         reply: RawBody,
     ) -> Result<JsValue, JsValue>;
@@ -69,7 +69,7 @@ async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpRespons
     let (abort, signal) = AbortOnDrop::new();
     let mut abort = SendWrapper::new(abort);
     let (sender, mut chunks) = mpsc::unbounded();
-    let status = transport.post(&url, &to_json(&headers), body, &signal, RawBody(sender)).await;
+    let status = transport.post(&url, &to_json(&headers), &body, &signal, RawBody(sender)).await;
     let status = status.map_err(|thrown| describe(&thrown))?.as_f64().unwrap_or_default();
 
     let body = stream::poll_fn(move |context| {

@@ -68,9 +68,9 @@ impl RawSteps {
 
 #[wasm_bindgen]
 impl RawSteps {
-    /// The JSON of the steps that are ready. `resolve`, a promise's, is called when there are more.
-    pub fn take(&mut self, resolve: Function) -> String {
-        let waker = Waker::from(Arc::new(Resolve(SendWrapper::new(resolve))));
+    /// The JSON of the steps that are ready. `wake` is called when there are more.
+    pub fn take(&mut self, wake: Function) -> String {
+        let waker = Waker::from(Arc::new(Notify(SendWrapper::new(wake))));
         let mut batch = Batch::default();
         while !batch.is_last {
             match self.0.poll_next_unpin(&mut Context::from_waker(&waker)) {
@@ -85,10 +85,10 @@ impl RawSteps {
     }
 }
 
-/// Core may wake it under a lock, which is safe: resolving a promise runs no code.
-struct Resolve(SendWrapper<Function>);
+/// Core may wake it under a lock, which is safe: the function only schedules work.
+struct Notify(SendWrapper<Function>);
 
-impl Wake for Resolve {
+impl Wake for Notify {
     fn wake(self: Arc<Self>) {
         let _ = self.0.call0(&JsValue::NULL);
     }

@@ -18,16 +18,17 @@ export function transport(custom: Fetch | undefined) {
       reply: RawBody,
     ): Promise<number> {
       try {
-        const init = {
+        const init: RequestInit = {
           method: 'POST',
           // Plain values, which is what wrappers that add a header or log a body expect.
           headers: joined(JSON.parse(headers)),
-          body: custom ? new TextDecoder().decode(body) : body,
           redirect: 'manual',
           signal,
-        } as const;
-        const isCostly = !custom && body.length > LARGE && isNode();
-        const response = await (custom ?? fetch)(url, isCostly ? streamed(init, body) : init);
+        };
+        // `body` is a view of the wasm's memory, which may move while the request is under way.
+        const response = await (custom
+          ? custom(url, { ...init, body: new TextDecoder().decode(body) })
+          : fetch(url, withBytes(init, body.slice())));
         const isResponse =
           typeOf(response) === 'Response' &&
           (response.body === null || typeOf(response.body) === 'ReadableStream');
@@ -43,12 +44,13 @@ export function transport(custom: Fetch | undefined) {
   };
 }
 
-function isNode(): boolean {
-  return globalThis.navigator?.userAgent?.startsWith('Node.js');
-}
-
 /** Node's `fetch` copies bytes twice, which is most of a long history's turn, but not a stream. */
-function streamed(init: RequestInit, bytes: Uint8Array): RequestInit & { duplex: 'half' } {
+function withBytes(
+  init: RequestInit,
+  bytes: Uint8Array<ArrayBuffer>,
+): RequestInit & { duplex?: 'half' } {
+  const isNode = globalThis.navigator?.userAgent?.startsWith('Node.js');
+  if (!isNode || bytes.length < LARGE) return { ...init, body: bytes };
   const body = new ReadableStream({
     start(stream) {
       stream.enqueue(bytes);

@@ -1,7 +1,7 @@
 import { TurnkeepError } from './error.js';
-import type { RawTurn } from './generated/binding.js';
+import type { RawSteps, RawTurn } from './generated/binding.js';
 import type { Step } from './generated/types.js';
-import { Batches } from './steps.js';
+import { take } from './steps.js';
 
 /** The last step of a turn. */
 export type TurnEndStep = Extract<Step, { type: 'turn_end' }>;
@@ -41,14 +41,14 @@ export class Turn implements AsyncIterable<Step> {
   }
 
   async *[Symbol.asyncIterator](): AsyncIterator<Step> {
-    for (let index = 0; index < this.#steps.length || (await this.#more(index)); index += 1) {
+    for (let index = 0; this.#has(index) ?? (await this.#more()); index += 1) {
       yield this.#steps[index] as Step;
     }
   }
 
   // It does not build on the loop above, since each generator costs a few promises for each piece.
   async *#text(): AsyncIterator<string> {
-    for (let index = 0; index < this.#steps.length || (await this.#more(index)); index += 1) {
+    for (let index = 0; this.#has(index) ?? (await this.#more()); index += 1) {
       const step = this.#steps[index] as Step;
       if (step.type === 'text') yield step.text;
       if (step.type === 'turn_end' && step.status !== 'done') {
@@ -58,29 +58,43 @@ export class Turn implements AsyncIterable<Step> {
     }
   }
 
-  /** Waits for the step at `index`, and says whether there is one. */
-  async #more(index: number): Promise<boolean> {
-    while (index >= this.#steps.length) {
-      if (this.#end?.error) throw this.#end.error;
-      if (this.#end) return false;
-      await new Promise<void>((wake) => this.#readers.push(wake));
-    }
-    return true;
+  /** Whether there is a step at `index`, or `undefined` if there may yet be one. */
+  #has(index: number): boolean | undefined {
+    if (index < this.#steps.length) return true;
+    if (this.#end?.error) throw this.#end.error;
+    return this.#end && false;
+  }
+
+  /** Waits for the next step, and says whether there is one. */
+  #more(): Promise<boolean> {
+    const index = this.#steps.length;
+    return new Promise((resolve, reject) => {
+      this.#readers.push(() => {
+        const isLost = index === this.#steps.length && this.#end?.error;
+        if (isLost) reject(isLost);
+        else resolve(index < this.#steps.length);
+      });
+    });
+  }
+
+  /** Keeps each step as soon as it is ready. It resolves after the last. */
+  #follow(raw: RawSteps): Promise<void> {
+    return new Promise((done) => {
+      const wake = () => void Promise.resolve().then(pull);
+      const pull = () => {
+        if (this.#end) return;
+        const { steps, isLast, error } = take(raw, wake);
+        this.#steps.push(...steps);
+        if (isLast) this.#end = { error: error && new TurnkeepError(error.kind, error.message) };
+        if (isLast || steps.length > 0) for (const tell of this.#readers.splice(0)) tell();
+        if (isLast) done();
+      };
+      pull();
+    });
   }
 
   async #collect(raw: RawTurn): Promise<TurnEndStep> {
-    const batches = new Batches(raw.steps());
-    try {
-      for (let batch = await batches.next(); batch; batch = await batches.next()) {
-        this.#steps.push(...batch);
-        this.#wake();
-      }
-      this.#end = {};
-    } catch (error) {
-      this.#end = { error };
-    }
-    this.#wake();
-
+    await this.#follow(raw.steps());
     const last = this.#steps.at(-1);
     // After steps that overflowed core's buffer, the turn has an end all the same.
     const end: TurnEndStep =
@@ -96,9 +110,5 @@ export class Turn implements AsyncIterable<Step> {
     this.#raw = undefined;
     raw.free();
     return end;
-  }
-
-  #wake(): void {
-    for (const wake of this.#readers.splice(0)) wake();
   }
 }

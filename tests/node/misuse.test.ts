@@ -62,5 +62,5 @@ test('a chat is closed from the moment close is called', async ({ open }) => {
 });
 
 test('indexedDbStore says that Node has no IndexedDB', () => {
-  expect(indexedDbStore).toThrow(failure('unsupported', 'memoryStore()'));
+  expect(indexedDbStore).toThrow(failure('unsupported', 'fileStore(folder)'));
 });

@@ -50,7 +50,7 @@ test('a large request has a length, and its refusal is read', async ({ mock, ope
   globalThis.navigator ??= { userAgent: 'Node.js/20' } as Navigator;
   const refusal = { error: { code: 401, status: 'UNAUTHENTICATED', message: 'Expired' } };
   await mock.reply({ text: 'Long' }, { error: { status: 401, body: refusal } });
-  const chat = await open();
+  const chat = await open({ compaction: false });
   expect((await chat.send('é'.repeat(600_000)).result).text).toBe('Long');
   const { headers, body } = await mock.lastRequest();
   expect(headers['content-length']).toBe(String(Buffer.byteLength(body)));

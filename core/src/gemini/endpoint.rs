@@ -2,6 +2,7 @@
 
 use std::{fmt, time::Duration};
 
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
 use super::{
@@ -133,7 +134,7 @@ impl Endpoint {
         &self,
         host: &Host,
         path: &str,
-        body: Vec<u8>,
+        body: Bytes,
         listener: &mut dyn Listener,
     ) -> Result<(), Fault> {
         let (mut exchange, mut credential) =
@@ -151,7 +152,7 @@ impl Endpoint {
         &'a self,
         host: &'a Host,
         path: &'a str,
-        body: Vec<u8>,
+        body: Bytes,
         exchange: &'a mut Exchange<'_>,
         credential: &'a mut Option<Credential>,
     ) -> BoxFuture<'a, Result<HttpResponse, Fault>> {
@@ -181,7 +182,7 @@ impl Endpoint {
     fn request(
         &self,
         path: &str,
-        body: Vec<u8>,
+        body: Bytes,
         credential: Option<&Credential>,
     ) -> Result<HttpRequest> {
         let mut headers = vec![("content-type".into(), "application/json".into())];

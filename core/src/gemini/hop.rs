@@ -2,6 +2,8 @@
 
 use std::{mem, sync::Arc};
 
+use bytes::Bytes;
+
 use super::{
     endpoint::Endpoint,
     exchange::Listener,
@@ -34,7 +36,7 @@ pub(super) async fn run(
     turn: &ActiveTurn,
     endpoint: &Arc<Endpoint>,
     request: &Request<'_>,
-    body: Vec<u8>,
+    body: Bytes,
 ) -> (Response, Result<(), Fault>) {
     let (session, cancel, endpoint) = (turn.session.clone(), turn.cancel.clone(), endpoint.clone());
     let (path, decoder) = (request.path(), Decoder::new(request.generation.api));

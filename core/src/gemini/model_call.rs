@@ -165,12 +165,10 @@ impl<'a> ModelCall<'a> {
             continuation: self.continuation.as_deref(),
         };
         let body = session.journal.read(|history| {
-            let mut context = history.context();
-            match self.continuation {
-                Some(_) => context.retain(|item| item.entry < self.horizon),
-                None => self.horizon = history.entries,
+            if self.continuation.is_none() {
+                self.horizon = history.entries;
             }
-            request.body(&context, &self.trial.current.edits)
+            request.body(history, self.horizon, &self.trial.current.edits)
         });
         hop::run(self.turn, &self.gemini.endpoint, &request, body).await
     }

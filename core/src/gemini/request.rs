@@ -2,17 +2,22 @@
 //!
 //! Gemini's implicit cache matches a prefix, so that shape is what keeps it hitting.
 
+use bytes::Bytes;
 use serde_json::Value;
 
 use super::{codec::Codec, config::Generation};
 use crate::{
     Media, Part, ThinkingLevel, Tool, ToolCall, ToolStatus,
     history::{
-        entry::{Change, Edit, Piece, ReplyPart},
+        History,
+        context::Sent,
+        entry::{Change, Edit, EntryId, Piece, ReplyPart},
         item::{Item, ItemKind, Round, media_placeholder, result_placeholder},
     },
     json::{self, Object},
 };
+
+const CLOSING: &[u8] = b"]}";
 
 pub(super) struct Request<'a> {
     pub generation: &'a Generation,
@@ -57,37 +62,46 @@ impl<'a> Request<'a> {
         self.generation.include_thoughts.unwrap_or(self.thinking.is_some())
     }
 
-    /// The body for `context`. `trial` holds edits that are not in the history yet.
-    #[inline(never)]
-    pub fn body(&self, context: &[&Item], trial: &[Edit]) -> Vec<u8> {
-        let codec = self.codec();
-        let mut body = self.opening();
-        // Growing by doubling would copy a long history twice more.
-        let known: usize = context.iter().filter_map(|item| item.encoded.get()).map(Vec::len).sum();
-        body.reserve(known + known / 16);
-        for item in context {
-            let mut edits = trial.iter().filter(|edit| edit.entry == item.entry).peekable();
-            if edits.peek().is_none() {
-                let encoded = item.encoded.get_or_init(|| encode(codec, item, &item.changes));
-                body.extend_from_slice(encoded);
-            } else {
-                let changes: Vec<_> =
-                    item.changes.iter().chain(edits.map(|edit| &edit.change)).cloned().collect();
-                body.extend(encode(codec, item, &changes));
-            }
-        }
-        body.pop_if(|last| *last == b',');
-        body.extend_from_slice(b"]}");
+    /// The body for the context before entry `end`. `trial` holds edits that are not in the
+    /// history yet.
+    pub fn body(&self, history: &History, end: EntryId, trial: &[Edit]) -> Bytes {
+        let is_plain = trial.is_empty() && end == history.entries;
+        let sent = self.extend(history.sent.take().filter(|_| is_plain), history, end, trial);
+        debug_assert!(sent.body == self.extend(None, history, end, trial).body, "a stale body");
+        let body = sent.body.clone();
+        history.sent.replace(is_plain.then_some(sent));
         body
     }
 
+    fn extend(&self, sent: Option<Sent>, history: &History, end: EntryId, trial: &[Edit]) -> Sent {
+        let opening = self.opening();
+        let start = opening.len();
+        let (items, mut body) = match sent {
+            Some(sent) => (history.context_since(sent.end), reopen(sent, opening)),
+            None => (history.context(), opening),
+        };
+        for item in items.into_iter().filter(|item| item.entry < end) {
+            let edits = trial.iter().filter(|edit| edit.entry == item.entry);
+            let changes: Vec<_> =
+                item.changes.iter().chain(edits.map(|edit| &edit.change)).cloned().collect();
+            for element in encode(self.codec(), item, &changes) {
+                if body.len() > start {
+                    body.push(b',');
+                }
+                json::write(&mut body, &element);
+            }
+        }
+        body.extend_from_slice(CLOSING);
+        Sent { body: body.into(), start, end }
+    }
+
     /// The body for a prompt that stands apart from any history.
-    pub fn single(&self, prompt: &str) -> Vec<u8> {
+    pub fn single(&self, prompt: &str) -> Bytes {
         let codec = self.codec();
         let mut body = self.opening();
         json::write(&mut body, &codec.message(vec![codec.text(prompt)]));
-        body.extend_from_slice(b"]}");
-        body
+        body.extend_from_slice(CLOSING);
+        body.into()
     }
 
     /// The body up to the history's first element.
@@ -96,7 +110,7 @@ impl<'a> Request<'a> {
         json::merge(&mut head, &self.generation.extra_body);
         head.insert(self.codec().history_field().into(), Value::Array(Vec::new()));
         let mut body = json::to_bytes(&head);
-        body.truncate(body.len() - b"]}".len());
+        body.truncate(body.len() - CLOSING.len());
         body
     }
 
@@ -105,9 +119,20 @@ impl<'a> Request<'a> {
     }
 }
 
-/// The elements of the history that `item` becomes, each followed by a comma.
-fn encode(codec: &dyn Codec, item: &Item, changes: &[Change]) -> Vec<u8> {
-    let elements = match &item.kind {
+/// An earlier body after this `opening`, ready for more elements.
+fn reopen(sent: Sent, opening: Vec<u8>) -> Vec<u8> {
+    let mut body = if sent.body[..sent.start] == opening {
+        sent.body.into()
+    } else {
+        [&opening, &sent.body[sent.start..]].concat()
+    };
+    body.truncate(body.len() - CLOSING.len());
+    body
+}
+
+/// The elements of the history that `item` becomes.
+fn encode(codec: &dyn Codec, item: &Item, changes: &[Change]) -> Vec<Object> {
+    match &item.kind {
         _ if changes.contains(&Change::Omit) => Vec::new(),
         ItemKind::User(message) if !message.parts().is_empty() => {
             let parts = message.parts().iter().map(|part| match part {
@@ -125,13 +150,7 @@ fn encode(codec: &dyn Codec, item: &Item, changes: &[Change]) -> Vec<u8> {
             results: results(round, changes),
         }),
         _ => item.asides().iter().map(|text| codec.message(vec![codec.text(text)])).collect(),
-    };
-    let mut bytes = Vec::new();
-    for element in &elements {
-        json::write(&mut bytes, element);
-        bytes.push(b',');
     }
-    bytes
 }
 
 fn results<'a>(round: &'a Round, changes: &'a [Change]) -> Vec<Told<'a>> {

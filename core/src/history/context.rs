@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
+use bytes::Bytes;
+
 use super::{
     History,
-    entry::{Cut, Piece, Summary},
+    entry::{Cut, EntryId, Piece, Summary},
     item::{Item, ItemKind},
 };
 use crate::json::{self, clip};
@@ -22,6 +24,16 @@ pub(crate) struct Keep {
     pub tokens: u64,
 }
 
+/// A request's body, which the next one extends, so that a turn does not encode its history again.
+#[derive(Debug)]
+pub(crate) struct Sent {
+    pub body: Bytes,
+    /// Where the context begins in it.
+    pub start: usize,
+    /// It holds the context before this entry.
+    pub end: EntryId,
+}
+
 impl History {
     /// The items that the model reads, in order.
     pub fn context(&self) -> Vec<&Item> {
@@ -31,10 +43,15 @@ impl History {
             context.push(item);
             let prompt = summary.cut.prompt.and_then(|entry| self.items.get(self.index_of(entry)));
             context.extend(prompt.filter(|prompt| prompt.is_prompt() && prompt.is_for_model()));
-            from = self.index_of(summary.cut.from);
+            from = summary.cut.from;
         }
-        context.extend(self.items[from..].iter().filter(|item| item.is_for_model()));
+        context.extend(self.context_since(from));
         context
+    }
+
+    /// Those from `entry` on, which must not lie before the latest cut.
+    pub fn context_since(&self, entry: EntryId) -> Vec<&Item> {
+        self.items[self.index_of(entry)..].iter().filter(|item| item.is_for_model()).collect()
     }
 
     /// The size of the context: the API's last count, plus an estimate of what came since.

@@ -1,7 +1,5 @@
 //! The thread: what the log amounts to once rewinds are applied and results have found their calls.
 
-use std::cell::OnceCell;
-
 use super::entry::{Change, Ending, EntryId, Outcome, Reply, Seen, Summary};
 use crate::{Content, DecisionReport, Media, ToolCall};
 
@@ -13,8 +11,6 @@ pub(crate) struct Item {
     pub kind: ItemKind,
     /// How the model's view of it differs from the user's.
     pub changes: Vec<Change>,
-    /// Its bytes in a request, so that a turn does not encode its history again.
-    pub encoded: OnceCell<Vec<u8>>,
 }
 
 #[derive(Debug)]

@@ -13,7 +13,7 @@ mod recovery;
 pub(crate) mod room;
 pub(crate) mod transcript;
 
-use std::{cell::OnceCell, collections::BTreeSet, mem};
+use std::{cell::RefCell, collections::BTreeSet, mem};
 
 use serde_json::Value;
 
@@ -43,6 +43,8 @@ pub(crate) struct History {
     pub state: Object,
     /// How to find the session of the agent at the other end, if there is one.
     pub peer: Option<Value>,
+    /// The latest request, for as long as the context has only grown since.
+    pub sent: RefCell<Option<context::Sent>>,
     /// For each state change, its entry, its key and the value it replaced.
     state_undo: Vec<(EntryId, String, Value)>,
     call_ids: BTreeSet<String>,
@@ -95,6 +97,9 @@ impl History {
         // These have a step each, and may come where no turn's end will count it.
         let has_step = matches!(entry, Entry::Settled { .. } | Entry::Compaction(_));
         self.next_step = self.next_step.saturating_add(has_step.into());
+        if matches!(entry, Entry::Compaction(_) | Entry::Repair { .. } | Entry::Rewind { .. }) {
+            self.sent.take();
+        }
         match entry {
             Entry::TurnStart { turn, at, seen, .. } => {
                 (self.turn, self.turn_is_open) = (turn, true);
@@ -146,7 +151,6 @@ impl History {
                     if let Some(item) = self.items.get_mut(index).filter(|i| i.entry == edit.entry)
                     {
                         item.changes.push(edit.change);
-                        item.encoded.take();
                     }
                 }
                 notice.into_iter().for_each(|text| self.push(ItemKind::Notice(text)));
@@ -210,7 +214,7 @@ impl History {
 
     fn push(&mut self, kind: ItemKind) {
         let (entry, turn) = (self.entries, self.turn);
-        self.items.push(Item { entry, turn, kind, changes: Vec::new(), encoded: OnceCell::new() });
+        self.items.push(Item { entry, turn, kind, changes: Vec::new() });
     }
 
     fn add_round(&mut self, reply: Reply) {
@@ -227,7 +231,7 @@ impl History {
         self.items.iter_mut().rev().find_map(|item| {
             let ItemKind::Round(round) = &mut item.kind else { return None };
             let index = round.reply.calls().position(|call| call.id == id)?;
-            item.encoded.take();
+            self.sent.get_mut().take_if(|sent| item.entry < sent.end);
             Some((round, index))
         })
     }

@@ -99,6 +99,7 @@ impl<'a> Document<'a> {
     fn string(&mut self, start: usize) -> Parsed {
         let (mut end, mut has_escapes) = (start, false);
         loop {
+            end = self.skip_plain(end);
             match self.byte(end) {
                 b'"' => break,
                 b'\\' => (end, has_escapes) = (end + 2, true),
@@ -142,6 +143,25 @@ impl<'a> Document<'a> {
 
     // The wasm is optimised for size, and would otherwise make a call for each byte.
 
+    /// Skips, eight bytes at a time, what is no quote, backslash or control character.
+    #[inline(always)]
+    fn skip_plain(&self, mut at: usize) -> usize {
+        const EACH: u64 = u64::MAX / 255;
+        while let Some(&bytes) = self.text.as_bytes().get(at..).and_then(<[u8]>::first_chunk) {
+            let word = u64::from_le_bytes(bytes);
+            // A byte that is too small for what is taken from it gains its top bit.
+            let small = word.wrapping_sub(EACH * 0x20)
+                | (word ^ (EACH * b'"' as u64)).wrapping_sub(EACH)
+                | (word ^ (EACH * b'\\' as u64)).wrapping_sub(EACH);
+            let found = small & !word & (EACH * 0x80);
+            if found != 0 {
+                return at + found.trailing_zeros() as usize / 8;
+            }
+            at += 8;
+        }
+        at
+    }
+
     /// The first byte from `at` on that is not white space, and its position.
     #[inline(always)]
     fn visible(&self, mut at: usize) -> (usize, u8) {
@@ -175,7 +195,9 @@ impl<'a> Tree<'a> {
     /// The value at `key`, if this is an object.
     pub fn get(self, key: &str) -> Self {
         let mut fields = self.children(Kind::Object);
-        while let (Some(name), Some(value)) = (fields.next(), fields.next()) {
+        while let Some(name) = fields.next()
+            && let Some(value) = fields.next()
+        {
             if name.is(key) {
                 return value;
             }

@@ -13,7 +13,7 @@ use futures_util::Stream;
 use crate::{ErrorKind, Result, Step, StepKind, sync::lock};
 
 /// A reader this many steps behind gets neighbouring pieces of text as one.
-const MERGE_FROM: usize = 64;
+const MERGE_FROM: usize = 16;
 const MAX_STEPS: usize = 10_000;
 const MAX_BYTES: usize = 256 << 20;
 

@@ -61,8 +61,10 @@ impl DecisionModel for GeminiDecisionModel {
         ]);
 
         let mut reply = Reply(Value::Null);
-        let sent =
-            self.endpoint.post(&self.host, "decisions", json::to_bytes(&body), &mut reply).await;
+        let sent = self
+            .endpoint
+            .post(&self.host, "decisions", json::to_bytes(&body).into(), &mut reply)
+            .await;
         sent.map_err(|fault| fault.error)?;
         let answers = reply.answers()?;
         let answers =
