@@ -115,7 +115,7 @@ test('what the model says stays text', async ({ page, mock }) => {
   await mock.reply(call('current_time', { timeZone: markup }), { text: markup });
   await enterKey(page, mock.url);
   await say(page, 'Hi');
-  await expect(page.getByRole('article').last()).toHaveText(markup);
+  await expect(messages(page)).toHaveText(['Hi', markup]);
   await expect(page.getByRole('figure')).toContainText('Failed');
   await expect(log(page).locator('img, b')).toHaveCount(0);
 });
