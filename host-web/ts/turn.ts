@@ -70,9 +70,11 @@ export class Turn implements AsyncIterable<Step> {
     const index = this.#steps.length;
     return new Promise((resolve, reject) => {
       this.#readers.push(() => {
-        const isLost = index === this.#steps.length && this.#end?.error;
-        if (isLost) reject(isLost);
-        else resolve(index < this.#steps.length);
+        try {
+          resolve(this.#has(index) === true);
+        } catch (error) {
+          reject(error);
+        }
       });
     });
   }
@@ -83,11 +85,17 @@ export class Turn implements AsyncIterable<Step> {
       const wake = () => void Promise.resolve().then(pull);
       const pull = () => {
         if (this.#end) return;
-        const { steps, isLast, error } = take(raw, wake);
-        this.#steps.push(...steps);
-        if (isLast) this.#end = { error: error && new TurnkeepError(error.kind, error.message) };
-        if (isLast || steps.length > 0) for (const tell of this.#readers.splice(0)) tell();
-        if (isLast) done();
+        try {
+          const { steps, isLast, error } = take(raw, wake);
+          this.#steps.push(...steps);
+          if (error) throw new TurnkeepError(error.kind, error.message);
+          if (isLast) this.#end = {};
+          else if (steps.length === 0) return;
+        } catch (error) {
+          this.#end = { error };
+        }
+        for (const tell of this.#readers.splice(0)) tell();
+        if (this.#end) done();
       };
       pull();
     });

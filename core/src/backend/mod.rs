@@ -75,7 +75,9 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
 
 /// Whether a history holds an agent's session, which an answer from the Gemini API would end.
 pub fn has_peer(history_bytes: &[u8]) -> bool {
-    format::read(history_bytes).is_ok_and(|(history, _)| history.peer.is_some())
+    // Most have no such entry, and the caller is about to parse them itself.
+    memchr::memmem::find(history_bytes, b"\"peer\"").is_some()
+        && format::read(history_bytes).is_ok_and(|(history, _)| history.peer.is_some())
 }
 
 /// Opens or continues a conversation with `peer`.

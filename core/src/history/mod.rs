@@ -64,7 +64,6 @@ impl History {
     /// Refuses a loaded entry that cannot follow those before it, as when a line went missing.
     fn check(&self, entry: &Entry) -> Result<(), &'static str> {
         let require = |holds: bool, problem| holds.then_some(()).ok_or(problem);
-        let awaits_result = |id: &str| self.awaits_result(id);
         match entry {
             Entry::TurnStart { turn, .. } => require(
                 !self.turn_is_open && *turn > self.turn && *turn < room::TURNS,
@@ -76,8 +75,8 @@ impl History {
             Entry::TriggersTaken(count) | Entry::TriggersDropped(count) => {
                 require(*count <= self.triggers.len(), "a trigger is missing")
             }
-            Entry::ToolStart(run) => require(awaits_result(&run.call.id), "a call is missing"),
-            Entry::ToolResult { id, .. } => require(awaits_result(id), "a call is missing"),
+            Entry::ToolStart(run) => require(self.awaits_result(&run.call.id), "a call is missing"),
+            Entry::ToolResult { id, .. } => require(self.awaits_result(id), "a call is missing"),
             Entry::TurnEnd(_) => require(self.open_calls().is_empty(), "a tool result is missing"),
             Entry::Rewind { turn, .. } => require(
                 !self.turn_is_open && self.start_of(*turn).is_some(),

@@ -93,8 +93,15 @@ impl Journal {
         if let Some(store) = &store {
             inner.lease = Some(store.lease(&id).await?);
         }
-        let (inner, (written, closing, news)) = (Mutex::new(inner), Default::default());
-        let journal = Arc::new(Self { id, host, store, inner, written, closing, news });
+        let journal = Arc::new(Self {
+            id,
+            host,
+            store,
+            inner: Mutex::new(inner),
+            written: Event::new(),
+            closing: Default::default(),
+            news: Event::new(),
+        });
         if let Err(error) = journal.load(initial).await {
             journal.release().await;
             return Err(error);

@@ -98,18 +98,18 @@ impl Session {
         let earlier =
             control.running.iter().chain(control.queue.iter().map(|message| &message.ticket));
         earlier.for_each(|ticket| ticket.superseded.cancel());
+        if let (Some(_), IfBusy::Reject) = (&control.running, if_busy) {
+            return Err(busy());
+        }
+        if control.queue.len() >= MAX_WAITING {
+            return Err(too_many("messages"));
+        }
         let queued: u64 = control.queue.iter().map(|message| message.size).sum();
-        let has_room = self.journal.check_room(queued + size);
-        match (&control.running, if_busy) {
-            (Some(_), IfBusy::Reject) => return Err(busy()),
-            _ if control.queue.len() >= MAX_WAITING => return Err(too_many("messages")),
-            _ if has_room.is_err() => has_room?,
-            (Some(running), IfBusy::Interrupt) => {
-                // Earlier messages keep their place in the history, but get no answer.
-                running.cancel.cancel();
-                control.queue.iter().for_each(|message| message.ticket.cancel.cancel());
-            }
-            _ => {}
+        self.journal.check_room(queued + size)?;
+        if let (Some(running), IfBusy::Interrupt) = (&control.running, if_busy) {
+            // Earlier messages keep their place in the history, but get no answer.
+            running.cancel.cancel();
+            control.queue.iter().for_each(|message| message.ticket.cancel.cancel());
         }
         let (ticket, (steps, stream)) = (Ticket::new(), StepSender::channel(true));
         let seen = control.running.as_ref().map(|_| self.journal.read(History::seen));
