@@ -60,9 +60,13 @@ impl Content {
         self.parts.iter().map(Part::footprint).sum()
     }
 
+    pub(crate) fn is_blank(&self) -> bool {
+        self.parts.iter().all(Part::is_blank)
+    }
+
     /// Drops blank text, which the API rejects, and refuses what could never be sent.
     pub(crate) fn checked(mut self) -> Result<Self> {
-        self.parts.retain(|part| !matches!(part, Part::Text(text) if text.trim().is_empty()));
+        self.parts.retain(|part| !part.is_blank());
         if self.parts.is_empty() {
             return Err(ErrorKind::InvalidInput.because("the message is empty; send text or media"));
         }
@@ -104,6 +108,10 @@ pub enum Part {
 }
 
 impl Part {
+    fn is_blank(&self) -> bool {
+        matches!(self, Self::Text(text) if text.trim().is_empty())
+    }
+
     fn footprint(&self) -> u64 {
         match self {
             Self::Text(text) => PART_FOOTPRINT + footprint::of_text(text),

@@ -47,6 +47,14 @@ test('a function judges, given the lines, their text and the questions', async (
   expect((await mock.report()).decisions).toEqual([]);
 });
 
+test('a chat model judges', async ({ mock, open }) => {
+  const verdict = { 'confirmed:book': { probability: 0.99 }, angry: { probability: 0.01 } };
+  await mock.reply(...replies.toSpliced(1, 0, { text: JSON.stringify(verdict) }));
+  const chat = await open({ tools, decisions, judge: { chatModel: 'gemini-pro-latest' } });
+  expect(await results(chat.send('Yes'))).toEqual(both(['ok', 'done']));
+  expect((await mock.report()).requests[1]?.model).toBe('gemini-pro-latest');
+});
+
 const faults: [string, object, number, string][] = [
   ['down', { apiError: { status: 503, message: 'Busy' } }, 60_000, 'unavailable'],
   ['slow', { noul: 0.99, hangHeaders: true }, 1000, 'did not answer in 1 s'],

@@ -52,7 +52,13 @@ impl ActiveTurn {
                 rests_on_consent = self.apply_guard(call, tool, detail, guard, true).await?
             }
         }
-        setup.hooks.screen_tool(&setup.host, call).await?;
+        if let Err(reason) = setup.hooks.screen_tool(&setup.host, call).await {
+            // The guard's ruling must not stand as the last word.
+            if rule.guard().is_some() {
+                self.rule_on(call, Admission::Refused, &reason, Vec::new());
+            }
+            return Err(reason);
+        }
 
         let spent = Spent { turn: Some(self.number), digest: json::canonical_digest(&call.args) };
         let run = Run {

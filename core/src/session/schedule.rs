@@ -90,14 +90,18 @@ impl Session {
         content: Content,
         if_busy: IfBusy,
     ) -> Result<(Arc<Ticket>, StepStream)> {
-        let content = content.checked()?;
-        let size = content.footprint();
+        let (is_blank, size) = (content.is_blank(), content.footprint());
+        let content = content.checked();
         let mut control = lock(&self.control);
+        // Even a message that is refused may be taking a yes back.
+        if !is_blank {
+            control.question.iter().for_each(CancelSignal::cancel);
+            let earlier =
+                control.running.iter().chain(control.queue.iter().map(|message| &message.ticket));
+            earlier.for_each(|ticket| ticket.superseded.cancel());
+        }
+        let content = content?;
         self.check_open()?;
-        control.question.iter().for_each(CancelSignal::cancel);
-        let earlier =
-            control.running.iter().chain(control.queue.iter().map(|message| &message.ticket));
-        earlier.for_each(|ticket| ticket.superseded.cancel());
         if let (Some(_), IfBusy::Reject) = (&control.running, if_busy) {
             return Err(busy());
         }

@@ -156,6 +156,8 @@ fn a_yes_three_turns_ago_is_not_a_yes_now() {
         play(chat.start_booking("Yes", [json!({"time": "19:00", "wait": ""})]))
             .await
             .assert_refused("Later");
+        let ruling = chat.transcript()[1].tool_calls[0].ruling.clone().unwrap();
+        assert_eq!((ruling.verdict, &*ruling.reason), (turnkeep::Admission::Refused, "Later"));
         chat.exchange("Is there parking?", "There is").await;
         chat.exchange("And a terrace?", "That too").await;
 

@@ -41,6 +41,22 @@ fn a_correction_before_the_call_spares_the_judge_even_if_it_is_withdrawn() {
 }
 
 #[test]
+fn a_correction_that_cannot_be_sent_voids_the_yes_but_a_blank_one_does_not() {
+    run_booking(config(), async |chat, log| {
+        chat.mock.decide_with(|_| yes());
+        let turn = chat.start_booking("Yes", [at("19:00")]);
+        let correction = Content::from("No").with(Media::inline("image/png", []));
+        assert_eq!(error_of(chat.chat(correction)), ErrorKind::InvalidInput);
+        play(turn).await.assert_refused(VOID);
+
+        let turn = chat.start_booking("Yes", [at("20:00")]);
+        assert_eq!(error_of(chat.chat(" ")), ErrorKind::InvalidInput);
+        play(turn).await;
+        assert_eq!(log.lines(), ["20:00"]);
+    });
+}
+
+#[test]
 fn a_queued_yes_is_voided_by_the_message_behind_it() {
     run_booking(config(), async |chat, _| {
         let replies = [Reply::text("19:00?"), Reply::call("book", at("19:00"))];

@@ -94,3 +94,24 @@ fn an_unsure_guard_goes_to_a_person_if_the_rule_says_so_but_a_no_does_not() {
         assert_eq!(log.lines(), ["19:00"]);
     });
 }
+
+#[test]
+fn with_the_judge_down_a_person_is_asked_if_the_rule_says_so() {
+    let log = Log::default();
+    let config = config().tool(book(&log).rule(Rule::WhenOrAsk(confirmed().into())));
+    run_with(config.on_permission(async |_| Ok(Verdict::Allow)), async move |chat| {
+        chat.mock.decide_with(|_| Reply::api_error(503, "Down"));
+        let turn = chat.try_booking("Yes").await;
+        assert_eq!(turn.story()[3..6], ["ruling asked", "permission", "ruling admitted"]);
+        assert_eq!(log.lines(), ["19:00"]);
+    });
+}
+
+#[test]
+fn after_an_unsettled_call_even_a_guard_that_holds_needs_a_person() {
+    let slow = tool("book", |_, _| std::future::pending()).timeout(secs(1));
+    run_with(config().tool(slow.when(not(is_set("closed")))), async |chat| {
+        assert_eq!(chat.try_booking("Book").await.statuses(), [ToolStatus::Unknown]);
+        chat.try_booking("Again").await.assert_refused("nobody to ask");
+    });
+}
