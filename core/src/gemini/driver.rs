@@ -27,8 +27,8 @@ pub(super) struct Gemini {
 pub(super) struct TurnSettings {
     pub model: String,
     pub thinking: Option<ThinkingLevel>,
-    /// Cleared by a failed summary, so that a long turn does not ask for one in every round.
-    pub may_compact: bool,
+    /// Why a summary failed. After that, a long turn does not ask for one in every round.
+    pub summary_error: Option<crate::Error>,
 }
 
 #[async_trait]
@@ -66,7 +66,7 @@ impl Driver for Gemini {
 impl Gemini {
     /// The application's own overrides come first, then the router's, then the configuration.
     async fn settings(&self, turn: &ActiveTurn) -> Result<TurnSettings> {
-        let Generation { thinking, compaction, .. } = &self.generation;
+        let thinking = self.generation.thinking;
         let routed = self.route(turn).await;
         let routed_level =
             routed.thinking.map(|level| thinking.map_or(level, |cap| level.min(cap)));
@@ -74,8 +74,8 @@ impl Gemini {
         let model = model.map_or(self.generation.model(), String::as_str);
         Ok(TurnSettings {
             model: model_name(model)?.to_owned(),
-            thinking: turn.overrides.thinking.or(routed_level).or(*thinking),
-            may_compact: compaction.threshold.is_some(),
+            thinking: turn.overrides.thinking.or(routed_level).or(thinking),
+            summary_error: None,
         })
     }
 
@@ -107,7 +107,7 @@ impl Gemini {
         settings: &mut TurnSettings,
         keep: Keep,
     ) -> Result<bool> {
-        if !settings.may_compact {
+        if self.generation.compaction.threshold.is_none() || settings.summary_error.is_some() {
             return Ok(false);
         }
         turn.flush().await?;
@@ -115,7 +115,7 @@ impl Gemini {
             turn.until_cancelled(self.summarise(&turn.session, &settings.model, keep)).await?;
         Ok(result.unwrap_or_else(|error| {
             tracing::warn!(%error, "compaction failed");
-            settings.may_compact = false;
+            settings.summary_error = Some(error);
             false
         }))
     }

@@ -229,6 +229,10 @@ impl<'a> ModelCall<'a> {
             if self.gemini.compact_in_turn(self.turn, self.settings, keep).await? {
                 return Ok("the context was too large, so older turns were summarised".into());
             }
+            // A later summary may well succeed, so nothing is given up for good.
+            if let Some(error) = self.settings.summary_error.clone().filter(is_outage) {
+                return Err(error);
+            }
             let repairs = journal.read(|history| Suspects::of(history).last_resorts());
             if let Some(notice) = self.trial.advance(&fault, repairs) {
                 return Ok(notice);
@@ -237,6 +241,12 @@ impl<'a> ModelCall<'a> {
         journal.update(|history| (Suspects::of(history).blame(fault.cause).entry(), ()));
         Err(fault.error)
     }
+}
+
+/// Whether `error` says nothing about what was sent.
+fn is_outage(error: &Error) -> bool {
+    use ErrorKind::{Auth, Model, Network, Quota, RateLimit, Server, Timeout};
+    matches!(error.kind(), Auth | Model | Network | Quota | RateLimit | Server | Timeout)
 }
 
 /// Gives each call an id that no other call of the conversation has: the API's, if that will do.

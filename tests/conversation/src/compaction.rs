@@ -118,6 +118,28 @@ fn a_context_that_the_api_finds_too_large_is_compacted_and_sent_again() {
 }
 
 #[test]
+fn an_outage_during_that_summary_costs_the_context_nothing() {
+    for (status, kind) in [(402, ErrorKind::Quota), (503, ErrorKind::Server)] {
+        run(async move |chat| {
+            let photo = |text| Content::from(text).with(Media::inline("image/png", [7; 9]));
+            for question in ["Q1", "Q2", "Q3"] {
+                chat.exchange(photo(question), &"word ".repeat(800)).await;
+            }
+            chat.mock.configure(|world| world.context_limit = Some(2_800));
+            chat.mock.respond_with(move |request| match is_for_summary(request) {
+                true => Reply::api_error(status, "Not now"),
+                false => Reply::text("OK"),
+            });
+            chat.say(photo("Q4"), []).await.assert_error(kind, "Not now");
+
+            chat.mock.configure(|world| world.context_limit = None);
+            let context = chat.next_context().await;
+            assert_eq!(context.iter().filter(|line| line.ends_with("<image/png>")).count(), 4);
+        });
+    }
+}
+
+#[test]
 fn a_history_too_large_for_one_request_is_summarised_in_pieces() {
     run(async |chat| {
         for n in 0..9 {
