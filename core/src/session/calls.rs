@@ -14,7 +14,6 @@ use crate::{
     error::cancelled,
     flow::Guard,
     history::entry::{Entry, Outcome},
-    host::Task,
     sync::before,
 };
 
@@ -23,11 +22,18 @@ type OrResult<T> = Result<T, Outcome>;
 
 /// A tool that runs in a task of its own, so that it can outlive the turn.
 struct Job {
-    /// `Err` if, at the last moment, it did not start.
-    outcome: oneshot::Receiver<OrResult<Outcome>>,
-    deadline: Task,
+    ending: oneshot::Receiver<Ending>,
     signal: CancelSignal,
 }
+
+enum Ending {
+    /// `Err` if, at the last moment, it did not start.
+    InTime(OrResult<Outcome>),
+    /// Why it is no longer waited for, and what it may yet return.
+    Abandoned(&'static str, oneshot::Receiver<OrResult<Outcome>>),
+}
+
+const STOPPED: &str = "The program stopped while this call was running.";
 
 impl ActiveTurn {
     /// Runs the calls in order, neighbouring read-only ones side by side. After an error, the end
@@ -89,14 +95,14 @@ impl ActiveTurn {
         }
         let stored = self.flush().await;
 
+        let given_up = CancelSignal::new();
         let jobs = admissions.into_iter().map(|admission| {
             let (tool, pass) = admission?;
             stored.as_ref().map_err(|_| Outcome::skipped())?;
-            Ok(self.spawn(tool, pass))
+            Ok(self.spawn(tool, pass, given_up.clone()))
         });
         let jobs: Vec<OrResult<Job>> = jobs.collect();
         let signals: Vec<_> = jobs.iter().flatten().map(|job| job.signal.clone()).collect();
-        let given_up = CancelSignal::new();
         let on_cancel = async {
             self.cancel.cancelled().await;
             signals.iter().for_each(CancelSignal::cancel);
@@ -107,7 +113,7 @@ impl ActiveTurn {
         let collect = async {
             for (call, job) in calls.iter().zip(jobs) {
                 let result = match job {
-                    Ok(job) => self.await_job(call, job, &given_up).await,
+                    Ok(job) => self.await_job(call, job).await,
                     Err(outcome) => self.log_result(call, outcome, false),
                 };
                 self.advance();
@@ -119,12 +125,17 @@ impl ActiveTurn {
         stored
     }
 
-    fn spawn(&self, tool: &Tool, Pass { run, rests_on_consent }: Pass) -> Job {
+    fn spawn(
+        &self,
+        tool: &Tool,
+        Pass { run, rests_on_consent }: Pass,
+        given_up: CancelSignal,
+    ) -> Job {
         let (host, signal) = (&self.session.setup.host, CancelSignal::new());
         let context = ToolContext::new(self.session.clone(), run.call.id, run.key, signal.clone());
         let work = tool.run(run.call.args, context, run.guarded);
         let (cancel, superseded) = (self.cancel.clone(), self.superseded.clone());
-        let outcome = host.detach(async move {
+        let mut outcome = host.detach(async move {
             // Checked in the tool's own task, so that nothing can come between this and its start.
             if cancel.is_cancelled() {
                 Err(Outcome::skipped())
@@ -134,36 +145,41 @@ impl ActiveTurn {
                 Ok(work.await)
             }
         });
-        Job { outcome, deadline: host.runtime.sleep(tool.timeout), signal }
+        // Results are logged in order, but a deadline cannot wait for the calls before it.
+        let (deadline, stop) = (host.runtime.sleep(tool.timeout), signal.clone());
+        let ending = host.detach(async move {
+            let why = match before(given_up.cancelled(), before(deadline, &mut outcome)).await {
+                Some(Some(Ok(outcome))) => return Ending::InTime(outcome),
+                Some(Some(Err(oneshot::Canceled))) => STOPPED,
+                Some(None) => "This call timed out.",
+                None => "The turn was cancelled while this call was running.",
+            };
+            stop.cancel();
+            Ending::Abandoned(why, outcome)
+        });
+        Job { ending, signal }
     }
 
-    async fn await_job(
-        &self,
-        call: &ToolCall,
-        mut job: Job,
-        given_up: &CancelSignal,
-    ) -> ToolResult {
-        let in_time = before(job.deadline, &mut job.outcome);
-        let why = match before(given_up.cancelled(), in_time).await {
-            Some(Some(Ok(Ok(outcome)))) => return self.log_result(call, outcome, true),
-            Some(Some(Ok(Err(unstarted)))) => {
+    async fn await_job(&self, call: &ToolCall, job: Job) -> ToolResult {
+        let (why, late) = match job.ending.await {
+            Ok(Ending::InTime(Ok(outcome))) => return self.log_result(call, outcome, true),
+            Ok(Ending::InTime(Err(unstarted))) => {
                 if unstarted.status == ToolStatus::Refused {
                     self.rule_on(call, Admission::Refused, SUPERSEDED, Vec::new());
                 }
                 return self.log_result(call, unstarted, false);
             }
-            Some(Some(Err(oneshot::Canceled))) => {
-                "The program stopped while this call was running."
+            Ok(Ending::Abandoned(why, late)) => (why, late),
+            Err(oneshot::Canceled) => {
+                job.signal.cancel();
+                return self.log_result(call, Outcome::unknown(STOPPED), true);
             }
-            Some(None) => "This call timed out.",
-            None => "The turn was cancelled while this call was running.",
         };
-        job.signal.cancel();
         let result = self.log_result(call, Outcome::unknown(why), true);
 
         let (session, id) = (Arc::downgrade(&self.session), call.id.clone());
         self.session.setup.host.runtime.spawn(Box::pin(async move {
-            let Ok(Ok(outcome)) = job.outcome.await else { return };
+            let Ok(Ok(outcome)) = late.await else { return };
             // A tool that only gave up leaves the question of its effect open.
             if matches!(outcome.status, ToolStatus::Ok | ToolStatus::Error)
                 && let Some(session) = session.upgrade()

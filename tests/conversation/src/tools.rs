@@ -115,6 +115,26 @@ fn arguments_are_checked_by_the_schema_or_the_type_before_a_tool_runs() {
 }
 
 #[test]
+fn a_timeout_does_not_wait_for_a_slower_call_beside_it() {
+    let signalled = Log::default();
+    let log = signalled.clone();
+    let hangs = tool("hangs", move |_, context| {
+        let (log, start) = (log.clone(), Instant::now());
+        async move {
+            context.signal().cancelled().await;
+            log.push(format!("{:?}", start.elapsed()));
+            Err("gave up".into())
+        }
+    });
+    let config = config().tool(sleeper(secs(100)).read_only());
+    run_with(config.tool(hangs.read_only().timeout(secs(5))), async move |chat| {
+        let turn = call(chat, [("sleeper", json!({})), ("hangs", json!({}))]).await;
+        assert_eq!(turn.statuses(), [ToolStatus::Ok, ToolStatus::Unknown]);
+        assert_eq!(signalled.lines(), ["5s"]);
+    });
+}
+
+#[test]
 fn a_timeout_is_unknown_until_the_application_settles_it() {
     let keys = Log::default();
     let log = keys.clone();
