@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    mem,
     sync::{Arc, Mutex, Weak},
 };
 
@@ -44,7 +45,23 @@ struct State {
 struct Turn {
     is_cancelled: bool,
     context_tokens: u64,
+    /// Whether a reset has been passed on, and no text since.
+    is_restarting: bool,
     ending: watch::Sender<Option<Result<()>>>,
+}
+
+impl Turn {
+    fn take_in(&mut self, update: &mut Update, raw: &Value) {
+        match update {
+            Update::Usage { used, .. } => self.context_tokens = *used,
+            // The Gemini CLI flags only its next text as a reset, which may come after a tool call.
+            Update::Thought(chunk) if raw["_meta"]["retry"] == true => {
+                (chunk.reset, self.is_restarting) = (true, true);
+            }
+            Update::Message(chunk) => chunk.reset &= !mem::take(&mut self.is_restarting),
+            _ => {}
+        }
+    }
 }
 
 /// Resolves when one turn has ended.
@@ -77,7 +94,8 @@ impl Router {
         }
         let (ending, ended) = watch::channel(None);
         state.replays.remove(id);
-        state.turns.insert(id.clone(), Turn { is_cancelled: false, context_tokens: 0, ending });
+        let turn = Turn { is_cancelled: false, context_tokens: 0, is_restarting: false, ending };
+        state.turns.insert(id.clone(), turn);
         let (router, id) = (self.clone(), id.clone());
         self.rpc.request("session/prompt", params, move |reply| {
             lock(&router.state).end_turn(&id, reply);
@@ -174,15 +192,15 @@ impl Handler for Router {
         let ("session/update", Some(id)) = (method, SessionId::read(&params)) else { return };
         let Some(share) = self.reserve(&params) else { return };
         let raw = params["update"].take();
-        let update = Update::read(&raw);
+        let mut update = Update::read(&raw);
 
         let mut state = lock(&self.state);
         if let Some(last) = state.replays.get_mut(&id).filter(|_| update.is_conversation()) {
             *last = Instant::now();
             return;
         }
-        if let (Update::Usage { used, .. }, Some(turn)) = (&update, state.turns.get_mut(&id)) {
-            turn.context_tokens = *used;
+        if let Some(turn) = state.turns.get_mut(&id) {
+            turn.take_in(&mut update, &raw);
         }
         if let (Update::Other(change), Some(session)) = (&update, state.sessions.get_mut(&id)) {
             session.revise(change);

@@ -84,7 +84,7 @@ pub struct Chunk {
     /// The piece.
     pub content: Block,
     /// The agent is starting again after a broken stream: discard its text since its last tool
-    /// call, or that will be doubled. The Gemini CLI says so with `_meta.reset`.
+    /// call, or that will be doubled. The Gemini CLI says so in `_meta`.
     pub reset: bool,
 }
 

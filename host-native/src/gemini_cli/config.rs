@@ -95,7 +95,8 @@ impl ClientConfig {
     }
 
     /// Has the CLI trust the directory, which also turns on the project's own hooks and agents.
-    /// Without it, only a choice that the user saved in the CLI does so.
+    /// Without it, only the user's own choice does so: one saved in the CLI, or
+    /// `GEMINI_CLI_TRUST_WORKSPACE` in its environment.
     ///
     /// MCP servers and the other permission modes need it, since the CLI would silently ignore them.
     pub fn trust_folder(self, trust_folder: bool) -> Self {

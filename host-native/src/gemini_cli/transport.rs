@@ -63,7 +63,7 @@ impl GeminiTransport {
         let mut command = self.command.clone().cwd(config.directory()?);
         command.env = config.env.clone();
         if config.trust_folder {
-            command.env.vars.entry("GEMINI_CLI_TRUST_WORKSPACE".into()).or_insert("true".into());
+            command.env.vars.insert("GEMINI_CLI_TRUST_WORKSPACE".into(), "true".into());
         }
         let (agent, events) = launch(command, config.connect_timeout).await?;
         let agent = Arc::new(agent);

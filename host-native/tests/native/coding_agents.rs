@@ -5,8 +5,8 @@ use nix::sys::signal::Signal::SIGINT;
 use serde_json::{Value, json};
 
 use crate::{
-    support::{Peers, RELAY, Script, Scripted, until_gone},
-    terminal::{CTRL_D, PROMPT, Terminal},
+    support::{Peers, RELAY, Script, Scripted, chunk, until_gone},
+    terminal::{CTRL_C, CTRL_D, PROMPT, Terminal},
     world::{Process, World},
 };
 
@@ -228,4 +228,70 @@ async fn a_judge_needs_the_key() {
     let mut run = world.command(&["run", "--agent", "cat", "--config", "a.toml", "Hi"]);
     run.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_GEMINI_BASE_URL");
     Process::start(&mut run).finish().await.exits(2).says("GEMINI_API_KEY");
+}
+
+#[tokio::test]
+async fn a_reply_that_starts_again_is_set_apart_in_a_pipe() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    let (mut agent, command) = (script.agent(), script.path().display().to_string());
+    let answering = async {
+        let prompt = prompted(&mut agent).await;
+        agent.say("s", "Hal").await;
+        let mut again = chunk("Whole.");
+        again["_meta"] = json!({"reset": true});
+        agent.update("s", again).await;
+        agent.end_turn(&prompt, "end_turn").await;
+    };
+    let args = ["run", "--agent", &command, "Hi"];
+    let (run, ()) = tokio::join!(world.run(&args), answering);
+    run.exits(0).prints("Hal\nWhole.\n").says("starts again");
+}
+
+#[tokio::test]
+async fn a_session_is_loaded_with_its_model_and_an_attachment_is_sent() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    world.write("a.png", b"\x89PNG\r\n\x1a\n\0");
+    for method in ["session/new", "session/load"] {
+        let (mut agent, command) = (script.agent(), script.path().display().to_string());
+        let answering = async {
+            let offer = json!({"loadSession": true, "promptCapabilities": {"image": true}});
+            agent.initialize(offer).await;
+            let models = json!([{"modelId": "small"}, {"modelId": "big"}]);
+            let models = json!({"currentModelId": "small", "availableModels": models});
+            agent.serve(method, json!({"sessionId": "s", "models": models})).await;
+            assert_eq!(agent.serve("session/set_model", json!({})).await["modelId"], "big");
+            let prompt = agent.expect("session/prompt").await;
+            assert!(prompt["params"]["prompt"].to_string().contains("image/png"), "{prompt}");
+            agent.end_turn(&prompt, "end_turn").await;
+        };
+        let flags = ["--session", "s", "--model", "big", "--attach", "a.png", "Look"];
+        let args = [&["run", "--agent", &command][..], &flags].concat();
+        tokio::join!(world.run(&args), answering).0.exits(0);
+    }
+}
+
+#[tokio::test]
+async fn ctrl_c_cancels_an_agents_turn_and_the_next_asks_about_a_command() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    let (mut agent, command) = (script.agent(), script.path().display().to_string());
+    let mut terminal = Terminal::start(&world, &["chat", "--agent", &command], &[]);
+    agent.initialize(json!({})).await;
+    agent.serve("session/new", json!({"sessionId": "s"})).await;
+    terminal.enter("Go").await;
+    let prompt = agent.expect("session/prompt").await;
+    agent.say("s", "Working\n\n").await;
+    terminal.shows("Working").await;
+    terminal.press(CTRL_C);
+    agent.expect("session/cancel").await;
+    agent.end_turn(&prompt, "cancelled").await;
+    terminal.shows("[cancelled]").await;
+
+    terminal.enter("Again").await;
+    agent.expect("session/prompt").await;
+    let call = json!({"toolCallId": "1", "kind": "execute", "rawInput": {"command": "make all"}});
+    agent.ask("s", 1, call).await;
+    terminal.shows("Tool: acp:execute").await;
+    assert!(terminal.shows("Allow? [y/N] ").await.contains("make all"));
+    terminal.press("y\r");
+    assert_eq!(agent.answer(1).await, "allow_once 1");
 }

@@ -43,6 +43,18 @@ async fn a_servers_calls_pass_the_gate_and_it_is_stopped() {
 }
 
 #[tokio::test]
+async fn a_server_at_a_url_gets_its_headers_and_serves_a_call() {
+    let Some(peers) = Peers::find() else { return };
+    let (world, (_node, url)) = (World::new().await, peers.lab_on_http().await);
+    let header = "headers.Authorization = 'Bearer open-sesame'";
+    world.write("a.toml", format!("[mcp.web]\nurl = '{url}'\n{header}"));
+    world.mock.push(Reply::call("web_echo", json!({"say": "hi"})));
+    world.mock.push(Reply::text("Done"));
+    let args = ["chat", "--config", "a.toml", "--approve", "all"];
+    world.pipe(&args, "Echo\n").await.exits(0).says("[tool] web_echo ok: hi");
+}
+
+#[tokio::test]
 async fn check_lists_servers_and_starts_none() {
     let world = World::new().await;
     world.script("files.sh", "touch started");

@@ -151,3 +151,16 @@ async fn a_session_that_it_has_lost_is_reported_without_its_advice() {
     assert!(!notice.contains("--resume") && !notice.contains("(code"), "{notice}");
     chat.shutdown().await.unwrap();
 }
+
+#[tokio::test]
+async fn a_broken_stream_is_withdrawn_once_also_when_its_retry_is_only_a_call() {
+    let Some(gemini) = RealGemini::new().await else { return };
+    let chat = open(&gemini, Config::new().rule("acp:edit", Rule::Allow)).await;
+    gemini.mock.push(Reply::stream().text("Hal").end());
+    gemini.mock.push(write_file("a.txt"));
+    gemini.mock.push(Reply::text("Done."));
+    let steps = outline(chat.chat("Write").unwrap()).await;
+    assert_eq!(steps.iter().filter(|step| *step == "withdrawn").count(), 1, "{steps:?}");
+    assert_eq!(texts(&chat), ["Write", "Done."]);
+    chat.shutdown().await.unwrap();
+}

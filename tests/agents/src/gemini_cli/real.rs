@@ -200,3 +200,33 @@ async fn a_drop_during_a_command_leaves_no_process() {
     until_gone(group).await;
     until_gone(command_group).await;
 }
+
+/// As users run it, the CLI starts itself again in a second process.
+#[tokio::test]
+async fn a_relaunched_cli_leaves_no_process_after_a_close_or_a_drop() {
+    let Some(gemini) = RealGemini::new().await else { return };
+    for is_closed in [true, false] {
+        let (client, group) = connect(gemini.config_without("GEMINI_CLI_NO_RELAUNCH")).await;
+        assert!(members(group).await.len() >= 2);
+        if is_closed {
+            close(client, group).await;
+        } else {
+            drop(client);
+            until_gone(group).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn in_a_folder_that_is_not_trusted_it_answers_and_asks() {
+    let Some(gemini) = RealGemini::new().await else { return };
+    let config = gemini.config_without("GEMINI_CLI_TRUST_WORKSPACE");
+    let (client, group) =
+        connect(config.can_use_tool(|_, _, _| async { Ok(PermissionDecision::Allow) })).await;
+    gemini.mock.push(write_file("yes.txt"));
+    gemini.mock.push(Reply::text("Written."));
+    let story = story(&turn(&client, "Write").await);
+    assert!(story.ends_with(&["Written.".into(), "success".into()]), "{story:?}");
+    assert!(gemini.project.join("yes.txt").exists());
+    close(client, group).await;
+}

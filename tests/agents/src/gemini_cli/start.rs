@@ -4,12 +4,15 @@ use std::{
     time::Duration,
 };
 
+use futures_util::StreamExt;
 use serde_json::json;
 use tokio::join;
 use turnkeep::{
     ErrorKind,
     acp::{AgentCommand, McpServer},
-    gemini_cli::{Client, ClientConfig, Error, GeminiTransport, Hooks, PermissionMode},
+    gemini_cli::{
+        Client, ClientConfig, Error, GeminiTransport, Hooks, Message, PermissionMode, query_stream,
+    },
 };
 
 use super::{Pair, greet};
@@ -168,4 +171,75 @@ async fn close_runs_the_stop_hooks_once_whatever_they_do() {
     assert!(!pair.client.is_connected());
     assert_eq!(members(pair.pid()).await, [""; 0]);
     assert!(matches!(pair.client.send("Hi").await, Err(Error::NotConnected)));
+}
+
+#[tokio::test]
+async fn each_mode_has_its_flag_and_trust_wins_over_the_environment() {
+    for (mode, word) in
+        [(PermissionMode::Plan, "plan"), (PermissionMode::BypassPermissions, "yolo")]
+    {
+        let script = recorder();
+        let config = ClientConfig::new().cli_path(script.path()).cwd("/").permission_mode(mode);
+        let config = config.trust_folder(true).env("GEMINI_CLI_TRUST_WORKSPACE", "false");
+        let (mut client, mut agent) = (Client::new(config).unwrap(), script.agent());
+        join!(client.connect(), greet(&mut agent)).0.unwrap();
+        assert_eq!(script.read("start"), format!("--acp --approval-mode {word} | / |   true"));
+    }
+}
+
+#[tokio::test]
+async fn a_cli_that_exits_or_refuses_at_the_start_says_why() {
+    let script = Script::new("echo out of cheese >&2; exit 3");
+    let mut client = Client::new(ClientConfig::new().cli_path(script.path())).unwrap();
+    let error = client.connect().await.unwrap_err();
+    assert!(matches!(error, Error::ProcessExited { .. }), "{error}");
+    assert!(error.to_string().contains("out of cheese"), "{error}");
+
+    let script = Script::new(RELAY);
+    let mut client = Client::new(ClientConfig::new().cli_path(script.path())).unwrap();
+    let mut agent = script.agent();
+    let (refused, ()) = join!(client.connect(), async {
+        let request = agent.expect("initialize").await;
+        agent.fail(&request, json!({"code": -32603, "message": "Not today"})).await;
+    });
+    assert!(refused.unwrap_err().to_string().contains("Not today"));
+    // Moving it to a task shows that it is `Send`.
+    assert!(!tokio::spawn(async move { client.is_connected() }).await.unwrap());
+}
+
+#[tokio::test]
+async fn a_child_that_will_not_leave_is_killed_after_the_close_timeout() {
+    let script = Script::new(
+        r#"trap '' TERM; echo $$ > "${0%/*}/pid"; cat "${0%/*}/output" & cat > "${0%/*}/input"; exec sleep 999"#,
+    );
+    let config =
+        ClientConfig::new().cli_path(script.path()).close_timeout(Duration::from_millis(1));
+    let (mut client, mut agent) = (Client::new(config).unwrap(), script.agent());
+    join!(client.connect(), greet(&mut agent)).0.unwrap();
+    crate::support::soon(client.close()).await.unwrap();
+    assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_query_stream_that_is_dropped_in_mid_turn_leaves_no_process() {
+    let script = Script::new(&format!(r#"echo $$ > "${{0%/*}}/pid"; {RELAY}"#));
+    let config = ClientConfig::new().cli_path(script.path()).cwd("/").prompt("Hi");
+    let mut agent = script.agent();
+    let reading = async {
+        let mut stream = Box::pin(query_stream(config).await.unwrap());
+        let Message::System { cwd, .. } = stream.next().await.unwrap().unwrap() else { panic!() };
+        assert_eq!(cwd, "/");
+        let Message::StreamEvent { data, .. } = stream.next().await.unwrap().unwrap() else {
+            panic!()
+        };
+        data
+    };
+    let novel = json!({"sessionUpdate": "novel", "more": [1]});
+    let (data, ()) = join!(reading, async {
+        greet(&mut agent).await;
+        agent.expect("session/prompt").await;
+        agent.update("a", novel.clone()).await;
+    });
+    assert_eq!(data, novel);
+    until_gone(script.read("pid").parse().unwrap()).await;
 }

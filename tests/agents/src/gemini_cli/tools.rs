@@ -162,3 +162,25 @@ async fn a_call_that_changes_under_its_question_is_denied_and_its_id_can_be_used
     let denial = "failed: the call changed while it waited for permission";
     assert_eq!(seen.await[2..], [denial, "use mcp_a__b", "completed", "success"]);
 }
+
+#[tokio::test]
+async fn a_hook_that_takes_too_long_blocks_the_call() {
+    let hooks = Hooks::new().pre_tool_use(|_| std::future::pending());
+    let config = ClientConfig::new().hooks(hooks).hook_timeout(Duration::from_millis(1));
+    let mut pair =
+        Pair::new(config.can_use_tool(|_, _, _| async { Ok(PermissionDecision::Allow) })).await;
+    let seen = pair.turn(async |agent| run_tool(agent, "reject_once 3").await).await;
+    assert!(seen[1].starts_with("failed: a hook"), "{seen:?}");
+}
+
+#[tokio::test]
+async fn the_callback_is_told_which_call_and_session_it_is_about() {
+    let told = Arc::new(Mutex::new(None));
+    let log = told.clone();
+    let config = ClientConfig::new().can_use_tool(move |_, _, context| {
+        *log.lock().unwrap() = Some((context.tool_use_id, context.session_id));
+        async { Ok(PermissionDecision::Allow) }
+    });
+    Pair::new(config).await.turn(async |agent| run_tool(agent, "allow_once 1").await).await;
+    assert_eq!(*told.lock().unwrap(), Some((ID.into(), "a".into())));
+}

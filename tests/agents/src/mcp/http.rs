@@ -5,7 +5,7 @@ use super::*;
 #[tokio::test]
 async fn calls_progress_and_cancels_work_over_http() {
     let Some(peers) = Peers::find() else { return };
-    let (_node, url) = lab_on_http(&peers).await;
+    let (_node, url) = peers.lab_on_http().await;
     let chat = Chat::allowing(Server::url(url).header("Authorization", TOKEN)).await;
 
     assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await, (ToolStatus::Ok, json!("hi")));
@@ -21,7 +21,7 @@ async fn calls_progress_and_cancels_work_over_http() {
 #[tokio::test]
 async fn a_server_that_dies_in_mid_stream_gives_an_error_result() {
     let Some(peers) = Peers::find() else { return };
-    let (mut node, url) = lab_on_http(&peers).await;
+    let (mut node, url) = peers.lab_on_http().await;
     let server = Server::url(url + "?key=hunter2").header("authorization", TOKEN);
     let chat = Chat::allowing(server).await;
 
@@ -39,7 +39,7 @@ async fn a_server_that_dies_in_mid_stream_gives_an_error_result() {
 #[tokio::test]
 async fn a_refused_token_is_reported_and_not_quoted() {
     let Some(peers) = Peers::find() else { return };
-    let (_node, url) = lab_on_http(&peers).await;
+    let (_node, url) = peers.lab_on_http().await;
 
     let server = Server::url(url).header("authorization", "Bearer not-the-token");
     let error = soon(mcp::connect([("lab", server)])).await.unwrap_err();

@@ -7,14 +7,8 @@ mod http;
 #[cfg(unix)]
 mod process;
 
-use std::process::Stdio;
-
 use mock_gemini::{Mock, Reply};
 use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    process::{Child, Command},
-};
 use turnkeep::{
     Agent, Config, Rule, StepKind, ToolStatus, Turn, TurnStatus,
     mcp::{self, Server, Toolbox},
@@ -28,15 +22,6 @@ pub const TOKEN: &str = "Bearer open-sesame";
 /// `server.mjs` over stdio.
 fn lab() -> Option<Server> {
     Peers::find().map(|_| Server::command("node", [LAB]))
-}
-
-/// `server.mjs` over HTTP, and its URL.
-pub async fn lab_on_http(_: &Peers) -> (Child, String) {
-    let mut node = Command::new("node");
-    let mut node =
-        node.args([LAB, "http"]).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
-    let mut lines = BufReader::new(node.stdout.take().unwrap()).lines();
-    (node, soon(lines.next_line()).await.unwrap().unwrap())
 }
 
 /// A conversation with the mock that has a server's tools.

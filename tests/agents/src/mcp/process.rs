@@ -5,6 +5,8 @@ use std::{env, time::Duration};
 use tokio::{io::AsyncReadExt, net::unix::pipe};
 use turnkeep::ErrorKind;
 
+use tokio::process::Command;
+
 use super::*;
 
 /// A named pipe that a script holds open as long as any of its processes lives.

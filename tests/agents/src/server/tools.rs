@@ -6,14 +6,14 @@ use turnkeep::mcp;
 
 use super::*;
 use crate::{
-    mcp::{LAB, TOKEN, lab_on_http},
+    mcp::{LAB, TOKEN},
     support::Peers,
 };
 
 #[tokio::test]
 async fn the_client_s_servers_and_our_own_are_tools_behind_the_gate() {
     let Some(peers) = Peers::find() else { return };
-    let (world, (_node, url)) = (World::new().await, lab_on_http(&peers).await);
+    let (world, (_node, url)) = (World::new().await, peers.lab_on_http().await);
     let files = peers.file("@modelcontextprotocol/server-filesystem/dist/index.js");
     let files = mcp::Server::command("node", [files, ".".into()]);
     let mut editor = Editor::start(&world, world.server(|config| config).mcp("files", files)).await;

@@ -4,8 +4,16 @@ use std::{
     env,
     io::{self, Write},
     path::PathBuf,
+    process::Stdio,
     thread,
 };
+
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+};
+
+use super::soon;
 
 /// The packages installed in `tests/peers`.
 pub struct Peers(PathBuf);
@@ -27,5 +35,14 @@ impl Peers {
         let file = self.0.join(path);
         assert!(file.exists(), "{} is missing; run `npm ci --ignore-scripts`", file.display());
         file
+    }
+
+    /// Our own MCP server, `mcp/server.mjs`, over HTTP, and its URL.
+    pub async fn lab_on_http(&self) -> (Child, String) {
+        let mut node = Command::new("node");
+        node.arg(self.file("../../agents/src/mcp/server.mjs")).arg("http");
+        let mut node = node.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let mut lines = BufReader::new(node.stdout.take().unwrap()).lines();
+        (node, soon(lines.next_line()).await.unwrap().unwrap())
     }
 }

@@ -14,6 +14,8 @@ pub struct StepPrinter {
     stdout: Stdout,
     /// `None` when the answer is printed as it was written.
     markdown: Option<Markdown>,
+    /// Whether the reply under way has printed words, which cannot be taken back.
+    has_answered: bool,
     answer_line_is_open: bool,
     thought_line_is_open: bool,
 }
@@ -37,6 +39,16 @@ impl StepPrinter {
     pub fn print(&mut self, step: &Step) -> Result<()> {
         if self.json {
             self.stdout.json(step)?;
+        }
+        match &step.kind {
+            StepKind::Text { text, .. } => self.has_answered |= !text.trim().is_empty(),
+            StepKind::ToolCall(_) | StepKind::TurnEnd(_) => self.has_answered = false,
+            StepKind::Retry { withdrawn: true, .. } if !self.json && self.has_answered => {
+                self.has_answered = false;
+                self.aside(None)?;
+                warning("the reply broke off and starts again; disregard what it had printed");
+            }
+            _ => {}
         }
         match &step.kind {
             StepKind::TurnEnd(end) => self.end(end),
