@@ -63,6 +63,8 @@ test('it draws Markdown, thoughts and citations', async ({ page, context, mock }
   await button(page, 'Copy code').click();
   await expect(button(page, 'Copied')).toBeVisible();
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(CODE);
+  await log(page).getByRole('article').last().locator('.actions button').first().click();
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(ANSWER);
 
   await expect(page.getByText('A known height.')).toBeHidden();
   await page.getByText('Thoughts').click();
@@ -96,6 +98,42 @@ test('an image is only linked to, and only web links work', async ({ page, mock 
     `${mock.url}/chart.png`,
   );
   expect(blocked).toBe('img-src');
+});
+
+test('a script that got into the page would not run', async ({ page }) => {
+  const outcome = await page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        addEventListener('securitypolicyviolation', (event) => resolve(event.effectiveDirective));
+        addEventListener('ran', () => resolve('ran'));
+        const textContent = `dispatchEvent(new Event('ran'))`;
+        document.body.append(Object.assign(document.createElement('script'), { textContent }));
+      }),
+  );
+  expect(outcome).toBe('script-src-elem');
+});
+
+test('its colours follow the system', async ({ page }) => {
+  const redOfText = async (colorScheme: 'light' | 'dark') => {
+    await page.emulateMedia({ colorScheme });
+    const colour = await page.locator('body').evaluate((body) => getComputedStyle(body).color);
+    return Number(colour.match(/\d+/)?.[0]);
+  };
+  expect(await redOfText('light')).toBeLessThan(80);
+  expect(await redOfText('dark')).toBeGreaterThan(180);
+});
+
+test('the keyboard alone writes two lines and allows a call', async ({ page, mock }) => {
+  await mock.reply(call('write_note', { name: 'bag.md', text: 'hat' }), { text: 'Packed' });
+  await expect(box(page)).toBeFocused();
+  for (const key of ['a', 'Shift+Enter', 'b', 'Enter']) await page.keyboard.press(key);
+  await expect(button(page, 'Allow')).toBeVisible();
+  expect((await mock.lastRequest()).json.contents[0]?.parts).toEqual([{ text: 'a\nb' }]);
+  await page.keyboard.press('Shift+Tab');
+  await expect(button(page, 'Allow')).toBeFocused();
+  await page.keyboard.press('Enter');
+  await expectAnswer(page, 'Packed');
+  await expect(page.getByRole('figure')).toContainText('Done');
 });
 
 test('files come by picker, paste and drop, and go again with a regenerate', async ({

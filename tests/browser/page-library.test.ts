@@ -1,3 +1,5 @@
+import { mkdir, truncate, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { openChat } from 'turnkeep';
 import { call, expect, test } from './fixtures.js';
@@ -87,6 +89,15 @@ test('a file that is no history is refused', async ({ page }) => {
   await importBytes(page, 'milk\neggs\n');
   await expect(page.getByRole('alert')).toContainText('Use another copy');
   expect(await saved(page)).not.toContain('milk');
+});
+
+test('a file that is too large is refused unread', async ({ page }, { outputDir }) => {
+  await mkdir(outputDir, { recursive: true });
+  const file = join(outputDir, 'big.jsonl');
+  await writeFile(file, '');
+  await truncate(file, 8_000_000_000);
+  await pick(page, 'Import', file);
+  await expect(page.getByRole('alert')).toContainText('jsonl is over 500 MB');
 });
 
 test('an error goes away with the next message, or the next conversation', async ({

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// How faults that may pass are retried: network errors, stalls, 408, 409, 429, 5xx, and empty
-/// or malformed replies. A reply is never retried once some of its answer has been streamed.
+/// or malformed replies. A request is not retried once some of its answer has been streamed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Retry {

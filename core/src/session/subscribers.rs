@@ -160,3 +160,16 @@ impl Subscribers {
         self.senders.clear();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backlog_is_capped_by_its_bytes_too() {
+        let step = Step { turn: 1, index: 0, kind: StepKind::Text { text: "ab".into() } };
+        let mut buffer = Buffer { bytes: MAX_BYTES - 1, ..Buffer::default() };
+        assert_eq!([buffer.push(&step), buffer.push(&step)], [true, false]);
+        assert_eq!(buffer.items[1].as_ref().unwrap_err().kind(), ErrorKind::Limit);
+    }
+}

@@ -153,7 +153,7 @@ async fn json_gets_its_lines_too() {
     let cases = [
         (
             "{\n\"retry\": {\n\"atempts\": 2}}",
-            "3: retry.atempts: unknown key `atempts`; did you mean",
+            "3: retry.atempts: unknown key `atempts`; did you mean `attempts`",
         ),
         ("{\"builtinTools\": [\n\"search\",\n7]}", "3: builtinTools[1]: invalid type: integer `7`"),
         ("{\"system\": \"a\",\n\"system\": \"b\"}", "2: system: this key is given twice"),

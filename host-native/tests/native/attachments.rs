@@ -90,3 +90,10 @@ async fn a_file_that_cannot_be_sent_is_named_with_the_cause() {
     }
     assert!(world.mock.requests().is_empty());
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn endless_input_is_given_up() {
+    let world = World::new().await;
+    world.run(&["run", "--attach", "/dev/zero", "Look"]).await.exits(2).says("1 GiB or more");
+}

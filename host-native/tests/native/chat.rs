@@ -66,6 +66,18 @@ async fn thoughts_tools_code_and_retries_go_to_stderr() {
         .says("[code]\nprint(2)\n[output]\n2␛c\n");
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn an_escape_sequence_in_a_tools_output_is_spelt_out() {
+    let world = World::new().await;
+    world.agent("", r"printf 'a\033[2Jb'");
+    world.will_call(json!({}));
+    let args = ["chat", "--session", "s", "--config", "agent.toml"];
+    let outcome = world.pipe(&args, "Hi\n").await.exits(0).says("a␛[2Jb");
+    assert!(!outcome.stderr.contains('\x1b'));
+    assert!(world.run(&["sessions", "show", "s"]).await.stdout.contains("a␛[2Jb"));
+}
+
 #[tokio::test]
 async fn code_is_shown_on_the_interactions_api_too() {
     let world = World::new().await;

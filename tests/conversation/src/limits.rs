@@ -67,6 +67,38 @@ fn a_reply_over_the_limit_fails_the_turn() {
 }
 
 #[test]
+fn a_reply_over_the_limit_fails_the_turn_on_interactions() {
+    run_with(config().api(Api::Interactions), async |chat| {
+        let step = format!("{{\"type\":\"novel\",\"data\":{}}}", bulk(60 * MB));
+        let start = format!("data: {{\"event_type\":\"step.start\",\"step\":{step}}}\n\n");
+        let events = start + "data: {\"event_type\":\"step.stop\"}\n\n";
+        let played = chat.say("Hi", [Reply::stream().raw(events.repeat(2)).end()]).await;
+        played.assert_error(ErrorKind::Limit, "the reply is over the limit of 128 MiB");
+    });
+}
+
+#[test]
+fn what_is_nested_too_deeply_is_refused() {
+    run(async |chat| {
+        let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
+        let value: Value = nested(101).parse().unwrap();
+        let refusal = chat.state().set("deep", &value).unwrap_err();
+        assert!(refusal.message().contains("nested over 100 levels"), "{refusal}");
+
+        let refusal = serde_json::from_value::<turnkeep::flow::Guard>(value).unwrap_err();
+        assert!(refusal.to_string().contains("nested too deeply"), "{refusal}");
+
+        let refusal = read_transcript(format!("{HEADER}{}\n", nested(100_000)).as_bytes());
+        assert!(refusal.unwrap_err().message().contains("nested too deeply"));
+
+        let event = format!("data: {}\n\n", nested(100_000));
+        let played = chat.say("Hi", [Reply::stream().text("So far").raw(event).end()]).await;
+        played.assert_error(ErrorKind::BadReply, "nested too deeply");
+        assert_eq!(played.end.text, "So far");
+    });
+}
+
+#[test]
 fn streamed_arguments_count_as_the_json_that_they_spell() {
     run_with(config().api(Api::Interactions), async |chat| {
         let delta = json!({"type": "arguments_delta", "arguments": bulk(135 * MB)});

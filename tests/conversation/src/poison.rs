@@ -225,3 +225,37 @@ fn a_400_about_the_model_excludes_nothing_unless_it_names_the_input() {
         });
     }
 }
+
+#[test]
+fn the_dummy_signature_gets_one_try() {
+    run_with(generate_content().tool(echo()), async |chat| {
+        chat.say("Go", [Reply::call("echo", json!({})), Reply::text("Done")]).await;
+        let refusal = || Reply::api_error(400, "Corrupted thought signature.");
+        let turn = chat.say("More", [refusal(), refusal()]).await;
+        turn.assert_error(ErrorKind::Rejected, "thought signature");
+        assert_eq!(turn.json("retry").len(), 1);
+        assert_eq!(chat.next_context().await.last().unwrap(), "user: More");
+    });
+}
+
+#[test]
+fn a_result_that_a_filter_blocks_is_left_out() {
+    run_with(config().tool(echo()), async |chat| {
+        let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "SAFETY"}}));
+        let replies = [Reply::call("echo", json!({"value": "Bad"})), blocked.end()];
+        chat.say("Go", replies).await.assert_error(ErrorKind::Blocked, "SAFETY");
+        let context = chat.next_context().await;
+        assert!(context.last().unwrap().contains("a safety filter blocked it"), "{context:?}");
+    });
+}
+
+#[test]
+fn a_rejected_trigger_is_left_out() {
+    run(async |chat| {
+        chat.exchange("Hi", "Hello").await;
+        chat.mock.push(Reply::api_error(400, "Request contains an invalid argument."));
+        chat.send_trigger("Bad".into()).await.unwrap();
+        chat.wait_for_idle().await.unwrap();
+        assert_eq!(chat.next_context().await, ["user: Hi", "model: Hello"]);
+    });
+}

@@ -79,6 +79,20 @@ fn the_servers_delay_is_waited_for() {
 }
 
 #[test]
+fn the_longest_wait_is_90_s_unless_it_is_set() {
+    run(async |chat| {
+        let start = Instant::now();
+        let turn = chat.say("Hi", [too_many("PerMinute", "90s"), Reply::text("Hello")]).await;
+        turn.assert_done("Hello");
+        assert_eq!(start.elapsed(), secs(90));
+    });
+    run_with(config().retry(Retry::new().max_delay(secs(2))), async |chat| {
+        let turn = chat.say("Hi", [too_many("PerMinute", "3s")]).await;
+        turn.assert_error(ErrorKind::RateLimit, "come back in 3 s");
+    });
+}
+
+#[test]
 fn a_daily_quota_or_a_long_delay_fails_at_once_and_says_when_to_come_back() {
     run(async |chat| {
         let start = Instant::now();

@@ -251,6 +251,18 @@ fn a_level_that_the_model_lacks_falls_back_once() {
 }
 
 #[test]
+fn the_other_levels_fall_back_to_low_or_high() {
+    use ThinkingLevel::{High, Low, Medium};
+    for (level, nearest) in [(Low, High), (Medium, High), (High, Low)] {
+        run_with(config().model("gemini-3.8-flash").thinking(level), async move |chat| {
+            let refusal = Reply::api_error(400, "Thinking level is not supported for this model.");
+            chat.say("A", [refusal, Reply::text("1")]).await.assert_done("1");
+            assert_eq!(asked(chat), [level, nearest].map(|it| format!("gemini-3.8-flash {it}")));
+        });
+    }
+}
+
+#[test]
 fn a_response_type_gives_the_schema_that_its_output_parses_by() {
     #[derive(serde::Deserialize, schemars::JsonSchema)]
     struct Party {

@@ -133,3 +133,16 @@ fn another_writers_work_is_never_overwritten() {
         });
     }
 }
+
+#[test]
+fn the_memory_store_lists_its_ids_and_reuses_no_revision() {
+    bounded(true, async || {
+        let store = turnkeep::store::MemoryStore::new();
+        let first = store.replace("a", None, b"same").await.unwrap();
+        store.replace("b", None, b"").await.unwrap();
+        store.delete("a").await.unwrap();
+        assert_eq!(store.list().await.unwrap(), ["b"]);
+        store.replace("a", None, b"same").await.unwrap();
+        assert_eq!(error_of(store.append("a", &first, b"late").await), ErrorKind::Conflict);
+    });
+}

@@ -23,6 +23,8 @@ export interface Saved {
 }
 
 const TITLE_LENGTH = 80;
+/** The library would refuse more too, but only once the file is in memory. */
+const MAX_HISTORY_BYTES = 500_000_000;
 const changes = new EventTarget();
 let opened: Store | undefined;
 /** Shown while the server is down, when an empty list would look like a loss. */
@@ -83,6 +85,9 @@ export async function toFile({ id, title }: Saved): Promise<File> {
 
 /** Saves an exported history under a new id, which it returns. */
 export async function fromFile(file: File): Promise<string> {
+  if (file.size > MAX_HISTORY_BYTES) {
+    throw new TurnkeepError('limit', `${file.name} is over 500 MB, the most that a history holds`);
+  }
   const bytes = new Uint8Array(await file.arrayBuffer());
   const at = (await readTranscript(bytes)).at(-1)?.at;
   if (at === undefined) {
