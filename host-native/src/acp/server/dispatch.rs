@@ -88,10 +88,13 @@ pub(super) async fn run(server: Server, pipes: impl ConnectTo<Agent>) -> Result<
         Ok(saved) => saved,
         Err(error) => {
             finish().await?;
-            let message = format!("the connection to the ACP client broke: {error}");
-            Err(Error::new(ErrorKind::Network, message))
+            Err(lost(error))
         }
     }
+}
+
+pub(super) fn lost(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Network, format!("the connection to the ACP client broke: {cause}"))
 }
 
 /// Names version 1 whatever the client asked for, which leaves it to hang up.

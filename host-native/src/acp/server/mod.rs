@@ -77,8 +77,8 @@ impl Server {
     /// However it returns, turns have been cancelled, sessions saved and MCP servers stopped. It
     /// fails if a pipe breaks or a session cannot be saved.
     ///
-    /// Turns do not wait for `output`. What the client has not read is held in memory, with no cap,
-    /// and has to be read before this returns.
+    /// Turns do not wait for `output`. What the client has not read is held in memory, and has to
+    /// be read before this returns. Past 512 MiB of that, it fails.
     pub async fn serve(
         self,
         input: impl AsyncRead + Unpin + Send + 'static,
@@ -95,7 +95,18 @@ impl Server {
         stop: impl Future<Output = ()> + Send + 'static,
     ) -> Result<()> {
         crate::tokio_host::runtime()?;
-        dispatch::run(self, pipes::lines(input, output, stop)).await
+        // A broken output ends the input too, so that the sessions are closed as usual.
+        let (is_writing, has_stopped_writing) = tokio::sync::oneshot::channel::<()>();
+        let stop = async {
+            tokio::select! { () = stop => {}, _ = has_stopped_writing => {} }
+        };
+        let (lines, writing) = pipes::lines(input, output, stop);
+        let writing = async {
+            let _held = is_writing;
+            Ok(writing.await)
+        };
+        let ((), written) = tokio::try_join!(dispatch::run(self, lines), writing)?;
+        written.map_err(dispatch::lost)
     }
 }
 

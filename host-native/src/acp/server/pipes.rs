@@ -1,27 +1,52 @@
 //! Byte pipes as the lines that the SDK reads and writes.
 
-use std::io;
+use std::{future, io};
 
 use agent_client_protocol::{Agent, ConnectTo, Lines};
-use futures_util::{StreamExt, sink, stream};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use futures_util::{Sink, StreamExt, sink, stream};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
+    sync::mpsc,
+};
+
+use crate::acp::budget::Budget;
 
 const MAX_LINE_BYTES: u64 = 128 << 20;
 
+/// Gives the transport, and the work of writing `output`, which ends once that is dropped.
+///
 /// The SDK's own byte transport has no cap on a line, and gives up at invalid UTF-8.
 pub(super) fn lines(
     input: impl AsyncRead + Unpin + Send + 'static,
-    output: impl AsyncWrite + Unpin + Send + 'static,
+    output: impl AsyncWrite + Unpin + 'static,
     stop: impl Future<Output = ()> + Send + 'static,
-) -> impl ConnectTo<Agent> {
+) -> (impl ConnectTo<Agent>, impl Future<Output = io::Result<()>>) {
     let incoming = stream::try_unfold(BufReader::new(input), |mut input| async move {
         Ok(read_line(&mut input).await?.map(|line| (line, input)))
     });
-    let outgoing = sink::unfold(output, |mut output, line: String| async move {
-        output.write_all((line + "\n").as_bytes()).await?;
-        output.flush().await.map(|()| output)
+    let (outgoing, writing) = backlog(output);
+    (Lines::new(Box::pin(outgoing), Box::pin(incoming.take_until(stop))), writing)
+}
+
+/// It takes each line at once, since the SDK's queue has no cap.
+fn backlog(
+    mut output: impl AsyncWrite + Unpin,
+) -> (impl Sink<String, Error = io::Error>, impl Future<Output = io::Result<()>>) {
+    let ((queue, mut queued), budget) = (mpsc::unbounded_channel(), Budget::new());
+    let lines = sink::unfold((), move |(), line: String| {
+        let share = budget.take(line.len());
+        let share = share.ok_or_else(|| io::Error::other("512 MiB of updates are unread"));
+        // If the writer is gone, its own error is the one to report.
+        future::ready(share.map(|share| drop(queue.send((line, share)))))
     });
-    Lines::new(Box::pin(outgoing), Box::pin(incoming.take_until(stop)))
+    let writing = async move {
+        while let Some((line, _share)) = queued.recv().await {
+            output.write_all((line + "\n").as_bytes()).await?;
+            output.flush().await?;
+        }
+        Ok(())
+    };
+    (lines, writing)
 }
 
 async fn read_line(input: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result<Option<String>> {
@@ -33,5 +58,23 @@ async fn read_line(input: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result<
             1..=MAX_LINE_BYTES => return Ok(Some(String::from_utf8_lossy(&line).into_owned())),
             _ => return Err(io::Error::other("a message is over 128 MiB")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{FutureExt, SinkExt};
+
+    use super::*;
+
+    #[test]
+    fn only_what_is_unread_counts_against_the_cap() {
+        let (lines, writing) = backlog(tokio::io::sink());
+        let (mut lines, mut writing) = (Box::pin(lines), Box::pin(writing));
+        let mut send = || lines.send("a".repeat(100 << 20)).now_or_never().unwrap();
+        send().unwrap();
+        assert!((&mut writing).now_or_never().is_none());
+        (0..5).for_each(|_| send().unwrap());
+        assert_eq!(send().unwrap_err().to_string(), "512 MiB of updates are unread");
     }
 }
