@@ -99,6 +99,21 @@ fn what_is_nested_too_deeply_is_refused() {
 }
 
 #[test]
+fn a_call_with_arguments_nested_too_deeply_does_not_run() {
+    let log = Log::default();
+    // On Interactions, such a reply does not get as far as the tool's check.
+    run_with(generate_content().tool(log.tool("note")), async move |chat| {
+        let nested = |levels| (0..levels).fold(json!(1), |inner, _| json!({"a": inner}));
+        let calls = Reply::calls([("note", nested(100)), ("note", nested(101))]);
+        let results = chat.say("Hi", [calls, Reply::text("OK")]).await.results();
+        assert_eq!(results[0].0, ToolStatus::Ok);
+        let refusal = "Invalid arguments, so the tool did not run: nested too deeply";
+        assert_eq!(results[1], (ToolStatus::Error, json!(refusal)));
+        assert_eq!(log.lines().len(), 1);
+    });
+}
+
+#[test]
 fn streamed_arguments_count_as_the_json_that_they_spell() {
     run_with(config().api(Api::Interactions), async |chat| {
         let delta = json!({"type": "arguments_delta", "arguments": bulk(135 * MB)});
@@ -160,6 +175,25 @@ fn mentions_of_sources_past_the_limit_are_left_out() {
         assert_eq!(cited(vec![chunk("a")], 9_000).await, 2);
         assert_eq!(cited(vec![chunk("a")], 10_000).await, 1);
         assert_eq!(cited(vec![chunk(&"a".repeat(100_000))], 200).await, 1);
+    });
+}
+
+#[test]
+fn mentions_of_sources_past_the_limit_are_left_out_on_interactions() {
+    run_with(config().api(Api::Interactions), async |chat| {
+        let cited = async |url: &str, mentions: usize| {
+            let mut notes = vec![json!({"url": url, "end_index": 1}); mentions];
+            notes.push(json!({"url": url, "end_index": 2}));
+            let delta = json!({"type": "text_annotation_delta", "annotations": notes});
+            let event = json!({"event_type": "step.delta", "index": 0, "delta": delta});
+            chat.say("Hi", [Reply::stream().text("OK").event(event).stop().end()])
+                .await
+                .assert_done("OK");
+            chat.transcript().pop().unwrap().citations.unwrap().sources[0].ranges.len()
+        };
+        assert_eq!(cited("a", 9_999).await, 2);
+        assert_eq!(cited("a", 10_000).await, 1);
+        assert_eq!(cited(&"a".repeat(100_000), 200).await, 1);
     });
 }
 
