@@ -3,6 +3,7 @@
 mod calls;
 mod link;
 mod options;
+mod quirks;
 mod relay;
 mod session;
 mod settings;

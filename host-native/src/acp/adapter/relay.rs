@@ -7,20 +7,17 @@ use serde_json::Value;
 use tokio::time::sleep;
 use turnkeep_core::backend::PeerTurn;
 
-use super::{Recipe, calls::Calls, cancelled};
+use super::{Recipe, calls::Calls, cancelled, quirks::Quirks};
 use crate::{
     Error, ErrorKind, Media, Result, Usage,
     acp::{
         self, Block, Chunk, Connection, Event, Events, Resource, SessionId, StopReason,
-        TurnOutcome, Update, error::api_message,
+        TurnOutcome, Update,
     },
 };
 
 /// How long an agent has to confirm a cancel, and to report on the calls that were running.
 pub(super) const CANCEL_GRACE: Duration = Duration::from_secs(2);
-
-/// The Gemini CLI announces a new mode as a piece of its answer.
-const MODE_UPDATE: &str = "[MODE_UPDATE] ";
 
 pub(super) struct Relay<'a> {
     pub recipe: &'a Recipe,
@@ -82,20 +79,17 @@ impl Relay<'_> {
 
     async fn show(&self, update: Update, raw: Value, calls: &mut Calls<'_>) -> Result<()> {
         let (turn, settings) = (self.turn, &self.recipe.settings);
+        let quirks = Quirks::of(self.connection);
         match update {
-            Update::Message(chunk) => {
-                match chunk.content.as_text().and_then(|text| text.strip_prefix(MODE_UPDATE)) {
-                    Some(mode) => {
-                        turn.other(raw);
-                        settings.check_mode(mode)?;
-                    }
-                    None => self.say(chunk, raw, PeerTurn::text),
+            Update::Message(chunk) => match quirks.new_mode(&chunk) {
+                Some(mode) => {
+                    turn.other(raw);
+                    settings.check_mode(mode)?;
                 }
-            }
-            Update::Thought(chunk) => match chunk.content.as_text().and_then(read_retry) {
-                Some((attempt, delay_ms, reason)) => {
-                    turn.retry(attempt, delay_ms, api_message(reason))
-                }
+                None => self.say(chunk, raw, PeerTurn::text),
+            },
+            Update::Thought(chunk) => match quirks.retry(&chunk) {
+                Some((attempt, delay_ms, reason)) => turn.retry(attempt, delay_ms, reason),
                 None => self.say(chunk, raw, PeerTurn::thought),
             },
             Update::ToolCall(call) => calls.announced(call).await,
@@ -158,13 +152,4 @@ impl Relay<'_> {
     fn cancel(&self) {
         self.connection.cancel_turn(self.session);
     }
-}
-
-/// The Gemini CLI announces a retry as a thought: `[Retry 1/10] Why. Retrying in 5s...`. Gives the
-/// attempt to come, the delay in milliseconds and the reason.
-fn read_retry(thought: &str) -> Option<(u32, u64, &str)> {
-    let (count, rest) = thought.strip_prefix("[Retry ")?.split_once("] ")?;
-    let (reason, seconds) = rest.strip_suffix("s...")?.rsplit_once(". Retrying in ")?;
-    let failures: u32 = count.split_once('/')?.0.parse().ok()?;
-    Some((failures.checked_add(1)?, seconds.parse::<u64>().ok()?.checked_mul(1000)?, reason))
 }

@@ -14,6 +14,14 @@ fn modes(current: &str) -> Value {
     json!({"modes": {"currentModeId": current, "availableModes": available}})
 }
 
+async fn greet_as(agent: &mut Scripted, name: &str) {
+    let info = json!({"name": name, "version": "1"});
+    agent.serve("initialize", json!({"protocolVersion": 1, "agentInfo": info})).await;
+    let mut session = modes("default");
+    session["sessionId"] = "a".into();
+    agent.serve("session/new", session).await;
+}
+
 fn guarded() -> Config {
     Config::new().rule("acp:edit", Rule::Deny)
 }
@@ -121,7 +129,7 @@ async fn a_guarded_agent_that_stops_asking_is_stopped() {
     let text = json!({"content": {"type": "text", "text": "[MODE_UPDATE] yolo"}});
     let mode = json!({"currentModeId": "autoEdit"});
     for (kind, change) in [("agent_message_chunk", text), ("current_mode_update", mode)] {
-        let pair = Pair::open(guarded(), async |agent| greet(agent, modes("default")).await);
+        let pair = Pair::open(guarded(), async |agent| greet_as(agent, "gemini-cli").await);
         let mut pair = pair.await.unwrap();
         let (turn, prompt) = pair.begin("Hi").await;
         update(&mut pair.agent, kind, change).await;
@@ -129,6 +137,23 @@ async fn a_guarded_agent_that_stops_asking_is_stopped() {
         pair.agent.end_turn(&prompt, "cancelled").await;
         assert_eq!(end(&turn).await.error.unwrap().kind(), ErrorKind::Config);
         assert_eq!(members(pair.pid()).await, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn only_the_gemini_cli_has_its_words_taken_for_news() {
+    let (mode, retry) = ("[MODE_UPDATE] plan", "[Retry 1/3] Busy. Retrying in 5s...");
+    for (name, expected) in [
+        ("gemini-cli", &["other agent_message_chunk", "Done"][..]),
+        ("another", &[&format!("({retry})"), mode, "Done"]),
+    ] {
+        let pair = Pair::open(Config::new(), async |agent| greet_as(agent, name).await);
+        let talk = async |agent: &mut Scripted| {
+            let thought = json!({"content": {"type": "text", "text": retry}});
+            update(agent, "agent_thought_chunk", thought).await;
+            agent.say("a", mode).await;
+        };
+        assert_eq!(pair.await.unwrap().turn(talk).await, expected);
     }
 }
 
