@@ -16,7 +16,7 @@ use agent_client_protocol::{
 };
 use futures_util::future::join_all;
 use tokio::sync::watch;
-use turnkeep_core::{Error, ErrorKind, Result};
+use turnkeep_core::{Error, ErrorKind, Result, backend::has_peer};
 
 use super::{
     Server, catalog,
@@ -65,9 +65,7 @@ impl Sessions {
         if let Ok(open) = self.remove(&id) {
             open.close().await?;
         }
-        if self.server.store.load(&id.0).await?.is_none() {
-            return Err(Failure::not_found(format!("there is no saved session `{id}`")));
-        }
+        self.check_saved(&id).await?;
         self.start(&id, &request.cwd, request.mcp_servers, client).await?;
         Ok(LoadSessionResponse::new())
     }
@@ -93,6 +91,17 @@ impl Sessions {
         self.is_over.send_replace(true);
         let open = mem::take(&mut *lock(&self.open));
         join_all(open.values().map(|session| session.close())).await.into_iter().collect()
+    }
+
+    async fn check_saved(&self, id: &SessionId) -> Answer<()> {
+        match self.server.store.load(&id.0).await? {
+            None => Err(Failure::not_found(format!("there is no saved session `{id}`"))),
+            Some(stored) if has_peer(&stored.bytes) => Err(Failure::invalid(format!(
+                "session `{id}` was last with a coding agent, which would forget it here; \
+                 continue it with that agent, or start a new session"
+            ))),
+            Some(_) => Ok(()),
+        }
     }
 
     async fn start(

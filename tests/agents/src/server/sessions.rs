@@ -63,6 +63,21 @@ async fn a_new_agent_replays_a_session_before_it_answers_and_the_model_remembers
 }
 
 #[tokio::test]
+async fn a_coding_agents_session_is_not_loaded() {
+    let history = include_bytes!("../../../conversation/fixtures/history-v1-agent.jsonl");
+    let world = World::new().await;
+    world.store.replace("typos", None, history).await.unwrap();
+    let mut editor = Editor::start(&world, world.server(|config| config)).await;
+
+    let error = editor.load(&json!("typos")).await["error"].clone();
+
+    assert_eq!(error["code"], -32602);
+    assert!(error["message"].as_str().unwrap().contains("was last with a coding agent"));
+    assert_eq!(world.store.load("typos").await.unwrap().unwrap().bytes, history);
+    editor.quit().await;
+}
+
+#[tokio::test]
 async fn the_list_has_open_and_saved_sessions_by_folder_and_skips_a_damaged_one() {
     let world = World::new().await;
     let (mut editor, saved) = world.editor(|config| config).await;
