@@ -48,6 +48,7 @@ mod connection;
 mod error;
 mod events;
 mod json;
+mod line;
 mod outcome;
 mod permission;
 mod router;

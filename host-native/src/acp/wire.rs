@@ -4,13 +4,16 @@ use agent_client_protocol::{RawJsonRpcId, RawJsonRpcMessage, TransportFrame};
 use futures_util::{Stream, StreamExt};
 use serde_json::Value;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
     sync::mpsc,
 };
 
-use super::{Error, budget::Budget};
+use super::{
+    Error,
+    budget::Budget,
+    line::{self, Unread, without_lone_surrogates},
+};
 
-const MAX_LINE: usize = 128 << 20;
 const MARK: &str = "\"jsonrpc\"";
 const MEMBERS: [&str; 6] = [MARK, "\"id\"", "\"method\"", "\"params\"", "\"result\"", "\"error\""];
 /// Each try may read the whole line.
@@ -23,22 +26,22 @@ pub(super) async fn read(
 ) -> Error {
     let mut reader = BufReader::with_capacity(64 << 10, reader);
     loop {
-        let mut line = Vec::new();
-        match (&mut reader).take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line).await {
-            Ok(0) => return Error::Transport("it closed its output".into()),
-            Ok(length) if length > MAX_LINE && !line.ends_with(b"\n") => {
-                return Error::Limit(
-                    "the agent sent a line of over 128 MiB; start it again and ask for less".into(),
-                );
-            }
-            Ok(length) => match decode(&String::from_utf8_lossy(&line)) {
+        match line::read(&mut reader).await {
+            Ok(Some(line)) => match decode(&line) {
                 Ok(Some(message)) => deliver(TransportFrame::Single(message)),
                 Ok(None) => {
+                    let length = line.len();
                     tracing::debug!(length, "skipped a line of the agent's that is not ACP")
                 }
                 Err(error) => return error,
             },
-            Err(error) => return Error::Transport(error.to_string()),
+            Ok(None) => return Error::Transport("it closed its output".into()),
+            Err(Unread::TooLong) => {
+                return Error::Limit(
+                    "the agent sent a line of over 128 MiB; start it again and ask for less".into(),
+                );
+            }
+            Err(Unread::Broken(error)) => return Error::Transport(error.to_string()),
         }
     }
 }
@@ -75,24 +78,6 @@ fn decode(line: &str) -> Result<Option<RawJsonRpcMessage>, Error> {
 fn starts_like_a_message(object: &str) -> bool {
     let inside = object[1..].trim_start();
     MEMBERS.iter().any(|member| inside.starts_with(member))
-}
-
-/// JavaScript writes half an emoji as `\ud83d` where it cuts a string, which is not Unicode.
-fn without_lone_surrogates(mut json: &str) -> String {
-    let unit = |at: &str| u16::from_str_radix(at.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let mut mended = String::with_capacity(json.len());
-    while let Some(start) = json.find('\\') {
-        let (before, escape) = json.split_at(start);
-        let (kept, length) = match (unit(escape), escape.get(6..).and_then(unit)) {
-            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (&escape[..12], 12),
-            (Some(0xD800..0xE000), _) => ("\u{fffd}", 6),
-            _ if escape.starts_with("\\\\") => ("\\\\", 2),
-            _ => ("\\", 1),
-        };
-        mended.extend([before, kept]);
-        json = &escape[length..];
-    }
-    mended + json
 }
 
 /// A malformed reply still has to end the wait for it.

@@ -5,13 +5,11 @@ use std::{future, io};
 use agent_client_protocol::{Agent, ConnectTo, Lines};
 use futures_util::{Sink, StreamExt, sink, stream};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
     sync::mpsc,
 };
 
-use crate::acp::budget::Budget;
-
-const MAX_LINE_BYTES: u64 = 128 << 20;
+use crate::acp::{budget::Budget, line};
 
 /// Gives the transport, and the work of writing `output`, which ends once that is dropped.
 ///
@@ -22,7 +20,8 @@ pub(super) fn lines(
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> (impl ConnectTo<Agent>, impl Future<Output = io::Result<()>>) {
     let incoming = stream::try_unfold(BufReader::new(input), |mut input| async move {
-        Ok(read_line(&mut input).await?.map(|line| (line, input)))
+        let line = line::read(&mut input).await.map_err(io::Error::other)?;
+        Ok(line.map(|line| (line::without_lone_surrogates(&line), input)))
     });
     let (outgoing, writing) = backlog(output);
     (Lines::new(Box::pin(outgoing), Box::pin(incoming.take_until(stop))), writing)
@@ -47,18 +46,6 @@ fn backlog(
         Ok(())
     };
     (lines, writing)
-}
-
-async fn read_line(input: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result<Option<String>> {
-    loop {
-        let mut line = Vec::new();
-        match input.take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line).await? as u64 {
-            0 => return Ok(None),
-            1..=MAX_LINE_BYTES if line.trim_ascii().is_empty() => {}
-            1..=MAX_LINE_BYTES => return Ok(Some(String::from_utf8_lossy(&line).into_owned())),
-            _ => return Err(io::Error::other("a message is over 128 MiB")),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -69,7 +69,12 @@ impl<'a> Editor<'a> {
 
     async fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        soon(self.input.write_all(format!("{message}\n").as_bytes())).await.unwrap();
+        self.send_as(&message.to_string(), message).await;
+    }
+
+    /// Writes `line`, and notes it as `message`.
+    pub async fn send_as(&mut self, line: &str, message: Value) {
+        soon(self.input.write_all(format!("{line}\n").as_bytes())).await.unwrap();
         self.sent.push(message);
     }
 

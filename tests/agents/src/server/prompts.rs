@@ -192,3 +192,18 @@ async fn bad_input_is_answered_and_the_connection_lives() {
     assert_eq!(editor.say(&session, "Hi").await, "end_turn");
     editor.quit().await;
 }
+
+#[tokio::test]
+async fn half_an_emoji_does_not_lose_its_prompt() {
+    let world = World::new().await;
+    let (mut editor, session) = world.editor(|config| config).await;
+    world.mock.push(Reply::text("Here."));
+    let params = json!({"sessionId": session, "prompt": [{"type": "text", "text": "Cut HALF"}]});
+    let prompt = json!({"jsonrpc": "2.0", "id": 99, "method": "session/prompt", "params": params});
+
+    editor.send_as(&prompt.to_string().replace("HALF", r"\ud83d"), prompt).await;
+
+    assert_eq!(editor.stop_reason(99).await, "end_turn");
+    assert_eq!(world.mock.requests()[0].json["contents"][0]["parts"][0]["text"], "Cut \u{fffd}");
+    editor.quit().await;
+}
