@@ -2,14 +2,15 @@
 
 use std::env;
 
-use turnkeep_core::Config;
+use turnkeep_core::{Config, backend::with_key_variable};
 
 /// The default settings, with the key and the base URL taken from the environment as Google's SDKs
 /// take them.
 ///
 /// The key is `GOOGLE_API_KEY`, or else `GEMINI_API_KEY`; when the two differ, a warning is logged
 /// with `tracing`. The base URL is `GOOGLE_GEMINI_BASE_URL`. An empty variable counts as unset, and
-/// whatever you set on the result wins. A missing key is reported when the conversation opens.
+/// whatever you set on the result wins. A missing key is reported when the conversation opens, and
+/// an error about the key names its variable.
 pub fn config_from_env() -> Config {
     let (google, gemini) = (variable("GOOGLE_API_KEY"), variable("GEMINI_API_KEY"));
     if google.is_some() && gemini.is_some() && google != gemini {
@@ -22,7 +23,7 @@ pub fn config_from_env() -> Config {
     if let Some(url) = base_url() {
         config = config.base_url(url);
     }
-    config
+    with_key_variable(config, if google.is_some() { "GOOGLE_API_KEY" } else { "GEMINI_API_KEY" })
 }
 
 /// The key, if one is set.

@@ -73,6 +73,12 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
     })
 }
 
+/// Has errors about the key name the environment `variable`, until another key is set.
+pub fn with_key_variable(mut config: Config, variable: &'static str) -> Config {
+    config.endpoint.key_variable = Some(variable);
+    config
+}
+
 /// Whether a history holds an agent's session, which an answer from the Gemini API would end.
 pub fn has_peer(history_bytes: &[u8]) -> bool {
     // Most have no such entry, and the caller is about to parse them itself.

@@ -69,7 +69,7 @@ pub enum Api {
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Config {
-    pub(super) endpoint: Endpoint,
+    pub(crate) endpoint: Endpoint,
     pub(super) generation: Generation,
     pub(crate) gate: Gate,
     pub(crate) judge: Option<JudgeChoice>,

@@ -10,7 +10,7 @@ use super::{
     fault::Fault,
 };
 use crate::{
-    ErrorKind, Result,
+    Error, ErrorKind, Result,
     content::MAX_REQUEST_BYTES,
     host::{Host, HttpRequest, HttpResponse},
     sync::Callback,
@@ -56,9 +56,11 @@ impl fmt::Debug for Credential {
 }
 
 #[derive(Clone)]
-pub(super) struct Endpoint {
+pub(crate) struct Endpoint {
     base_url: String,
     key: Option<Credential>,
+    /// The environment variable that the key is from, or would be.
+    pub key_variable: Option<&'static str>,
     pub provider: Option<Callback<(), Credential>>,
     pub headers: Vec<(String, String)>,
     pub stall_timeout: Duration,
@@ -70,6 +72,7 @@ impl Default for Endpoint {
         Self {
             base_url: GOOGLE.into(),
             key: None,
+            key_variable: None,
             provider: None,
             headers: Vec::new(),
             stall_timeout,
@@ -80,6 +83,7 @@ impl Default for Endpoint {
 impl Endpoint {
     pub fn set_key(&mut self, key: &str) {
         self.key = Some(Credential::ApiKey(key.into())).filter(|key| !key.secret().is_empty());
+        self.key_variable = None;
     }
 
     pub fn set_base_url(&mut self, url: &str) {
@@ -119,18 +123,19 @@ impl Endpoint {
             .headers
             .iter()
             .any(|(name, _)| name == "authorization" || name == "x-goog-api-key");
-        match &self.key {
+        let checked = match &self.key {
             _ if self.provider.is_some() => Ok(()),
             Some(key) => key.header().map(drop),
             None if has_header || self.base_url != GOOGLE => Ok(()),
             None => {
                 Err(ErrorKind::Auth.because(format!("no API key is set; {WHERE_TO_GET_A_KEY}")))
             }
-        }
+        };
+        checked.map_err(|error| self.naming_key(error))
     }
 
     /// Posts `body` to `path` and hands the response to `listener`. Dropping this aborts it.
-    pub async fn post(
+    pub(super) async fn post(
         &self,
         host: &Host,
         path: &str,
@@ -143,7 +148,7 @@ impl Endpoint {
             Ok(response) => exchange.read(response).await,
             Err(fault) => Err(fault),
         };
-        result.map_err(|fault| self.without_secrets(fault, credential.as_ref()))
+        result.map_err(|fault| self.for_user(fault, credential.as_ref()))
     }
 
     /// Gets as far as the response's headers, and leaves what it used in `credential`.
@@ -192,12 +197,22 @@ impl Endpoint {
         Ok(HttpRequest { url: format!("{}/v1beta/{path}", self.base_url), headers, body })
     }
 
-    /// Servers and proxies quote what they were sent.
     #[inline(never)]
-    fn without_secrets(&self, fault: Fault, credential: Option<&Credential>) -> Fault {
+    fn for_user(&self, mut fault: Fault, credential: Option<&Credential>) -> Fault {
+        fault.error = self.naming_key(fault.error);
+        // Servers and proxies quote what they were sent.
         let values =
             self.headers.iter().map(|(_, value)| value.strip_prefix("Bearer ").unwrap_or(value));
         values.chain(credential.map(Credential::secret)).fold(fault, Fault::without)
+    }
+
+    fn naming_key(&self, error: Error) -> Error {
+        match self.key_variable {
+            Some(name) if error.kind() == ErrorKind::Auth && self.provider.is_none() => {
+                ErrorKind::Auth.because(format!("{error} (the key is read from {name})"))
+            }
+            _ => error,
+        }
     }
 }
 

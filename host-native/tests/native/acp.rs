@@ -78,6 +78,20 @@ async fn tools_run_in_the_sessions_folder_and_a_signal_saves_the_turn() {
 }
 
 #[tokio::test]
+async fn without_a_key_the_client_is_told_which_variable_to_set() {
+    let world = World::new().await;
+    let mut command = world.command(&["acp"]);
+    command.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_GEMINI_BASE_URL");
+    let mut child = command.spawn().unwrap();
+    let mut client = Scripted::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
+    call(&mut client, "initialize", json!({"protocolVersion": 1})).await;
+    let new = json!({"cwd": world.path("."), "mcpServers": []});
+    client.send(json!({"id": 1, "method": "session/new", "params": new})).await;
+    let error = client.next().await.unwrap()["error"].to_string();
+    assert!(error.contains("GEMINI_API_KEY"), "{error}");
+}
+
+#[tokio::test]
 async fn it_leaves_in_silence_at_the_end_of_its_input() {
     World::new().await.run(&["acp"]).await.exits(0).prints("").says_nothing();
 }

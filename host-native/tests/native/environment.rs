@@ -62,6 +62,14 @@ async fn a_refused_key_exits_2_and_is_neither_shown_nor_saved() {
 }
 
 #[tokio::test]
+async fn a_refused_key_is_traced_to_its_variable() {
+    let world = World::new().await;
+    world.mock.push(Reply::api_error(403, "The key is suspended."));
+    let variables = [("GOOGLE_API_KEY", KEY), ("GEMINI_API_KEY", "")];
+    run_with(&world, &variables).await.exits(2).says("the key is read from GOOGLE_API_KEY");
+}
+
+#[tokio::test]
 async fn a_base_url_without_a_scheme_exits_2() {
     let world = World::new().await;
     let bare = world.server.url().trim_start_matches("http://");

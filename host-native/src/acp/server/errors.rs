@@ -26,13 +26,7 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error.kind() {
-            ErrorKind::Auth => {
-                // No method of signing in is offered, so the message has to say what to do.
-                let advice = "The agent reads GEMINI_API_KEY when it starts: \
-                    set it in the client's settings for this agent, and restart it.";
-                let message = format!("{}. {advice}", error.message().trim_end_matches('.'));
-                Self(ErrorCode::AUTH_REQUIRED, Error::new(ErrorKind::Auth, message))
-            }
+            ErrorKind::Auth => Self(ErrorCode::AUTH_REQUIRED, error),
             ErrorKind::InvalidInput => Self(ErrorCode::INVALID_PARAMS, error),
             _ => Self(ErrorCode::INTERNAL_ERROR, error),
         }

@@ -27,7 +27,9 @@ async fn a_missing_key_asks_for_authentication() {
         editor.call("session/new", json!({"cwd": world.folder.path(), "mcpServers": []})).await;
 
     assert_eq!(response["error"]["code"], -32000);
-    assert!(response["error"]["message"].as_str().unwrap().contains("GEMINI_API_KEY"));
+    // This server does not take its key from the environment.
+    let message = response["error"]["message"].as_str().unwrap();
+    assert!(message.contains("no API key") && !message.contains("GEMINI_API_KEY"), "{message}");
     editor.quit().await;
 }
 

@@ -69,13 +69,6 @@ pub fn warning(message: &str) {
 
 pub fn error(error: &Error) {
     labelled(AnsiColor::Red, "error", error.message());
-    // A coding agent's refusal comes with its own advice, and its key may be another.
-    let is_advised =
-        ["needs authentication", "Gemini CLI"].iter().any(|words| error.message().contains(words));
-    if error.kind() == ErrorKind::Auth && !is_advised {
-        let hint = "the key is read from GEMINI_API_KEY, or from GOOGLE_API_KEY if that is set";
-        labelled(AnsiColor::Cyan, "hint", hint);
-    }
 }
 
 fn labelled(colour: AnsiColor, label: &str, message: &str) {

@@ -113,7 +113,8 @@ fn headers(key: Option<&str>) -> Result<HeaderMap> {
     if let Some(key) = key {
         let value = HeaderValue::from_str(key).ok();
         let value = value.filter(|_| key.bytes().all(|byte| byte.is_ascii_graphic()));
-        let problem = "the key holds a space or a character that none has; copy it again";
+        let problem =
+            "the key in the environment holds a space or a character that none has; copy it again";
         let mut value = value.ok_or_else(|| Error::new(ErrorKind::Auth, problem))?;
         value.set_sensitive(true);
         headers.insert("x-goog-api-key", value);
