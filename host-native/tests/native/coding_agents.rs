@@ -151,12 +151,10 @@ async fn the_start_has_a_spinner_and_a_command_keeps_its_line_breaks() {
 }
 
 #[tokio::test]
-async fn a_model_that_cannot_be_chosen_names_where_it_was_set() {
+async fn a_model_that_cannot_be_chosen_is_refused() {
     let world = World::new().await;
     world.write("a.toml", "model = 'm'");
-    for (flag, value, cure) in
-        [("--model", "m", "leave out --model"), ("--config", "a.toml", "take `model` out of")]
-    {
+    for (flag, value) in [("--model", "m"), ("--config", "a.toml")] {
         let script = Script::new(RELAY);
         let (mut agent, command) = (script.agent(), script.path().display().to_string());
         let starting = async {
@@ -164,7 +162,7 @@ async fn a_model_that_cannot_be_chosen_names_where_it_was_set() {
             agent.serve("session/new", json!({"sessionId": "s"})).await;
         };
         let args = ["run", "--agent", &command, flag, value, "Hi"];
-        tokio::join!(world.run(&args), starting).0.exits(2).says(cure);
+        tokio::join!(world.run(&args), starting).0.exits(2).says("leave the model unset");
     }
 }
 

@@ -95,7 +95,7 @@ async fn a_session_stays_in_its_folder_until_that_is_gone() {
 
     fs::create_dir(desk.world.path("other")).unwrap();
     let refused = run_in(Path::new("other"), "Lost?").await.exits(2);
-    refused.says(&format!("belongs to the folder {}", project.display())).says("set --cwd to");
+    refused.says(&format!("belongs to the folder {}", project.display())).says("working directory");
 
     symlink(project, desk.world.path("link")).unwrap();
     desk.gemini.mock.push(Reply::text("Ada."));

@@ -45,7 +45,7 @@ impl Saved {
             }
             Some(folder) => Err(Error::InvalidInput(format!(
                 "this conversation belongs to the folder {folder}, and the agent would forget it \
-                 in {cwd}; set `cwd` to that folder, or start a new conversation"
+                 in {cwd}; make that folder the working directory, or start a new conversation"
             ))),
         }
     }

@@ -98,7 +98,9 @@ impl Choice {
                 "the thinking level `{level}`; it has {:?}",
                 option.setting.available
             ))),
-            None => Err(Error::Unsupported("a choice of thinking level; leave it unset".into())),
+            None => {
+                Err(Error::Unsupported("a choice of thinking level; leave the level unset".into()))
+            }
         }
     }
 

@@ -33,7 +33,7 @@ impl Connection {
             return self.set_config_option(id, &option.id, model).await;
         }
         if session.models.is_none() {
-            return Err(Error::Unsupported("a choice of model; set it in its own settings".into()));
+            return Err(Error::Unsupported("a choice of model; leave the model unset".into()));
         }
         let params = json!({"sessionId": id, "modelId": model});
         self.set("session/set_model", id, params, Some(json!({"currentModelId": model}))).await

@@ -168,5 +168,5 @@ async fn a_reopened_session_belongs_to_its_folder_from_then_on() {
     let (opened, ()) =
         join!(soon(acp::open(elsewhere, config)), agent.initialize(json!({"loadSession": true})));
     let error = opened.err().unwrap();
-    assert!(error.message().contains("set `cwd` to that folder"), "{error}");
+    assert!(error.message().contains("make that folder the working directory"), "{error}");
 }

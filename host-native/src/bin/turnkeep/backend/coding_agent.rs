@@ -1,9 +1,7 @@
 //! Starts the Gemini CLI or another ACP agent.
-//!
-//! What the library would put in terms of its own settings is said here in terms of flags.
 
 use turnkeep::{
-    Agent, Config, Error, ErrorKind, Result,
+    Agent, Config, Result,
     acp::{self, AgentCommand, McpServer},
     gemini_cli::{self, ClientConfig, GeminiTransport},
 };
@@ -21,7 +19,7 @@ pub fn check(setup: &Setup, config: &Config) -> Result<()> {
 }
 
 pub async fn gemini_cli(setup: &Setup, config: Config) -> Result<Agent> {
-    gemini_cli::open(cli_config(setup)?, config).await.map_err(|error| in_flags(error, setup))
+    gemini_cli::open(cli_config(setup)?, config).await
 }
 
 fn cli_config(setup: &Setup) -> Result<ClientConfig> {
@@ -50,23 +48,7 @@ pub async fn any(line: &str, setup: &Setup, config: Config) -> Result<Agent> {
     for (name, server) in servers(setup)? {
         agent = agent.mcp_server(name, server);
     }
-    acp::open(agent, config).await.map_err(|error| in_flags(error, setup))
-}
-
-fn in_flags(error: Error, setup: &Setup) -> Error {
-    let cure = |flag: &str, is_given| match is_given {
-        true => format!("leave out --{flag}"),
-        false => format!("take `{flag}` out of the agent file"),
-    };
-    let (options, message) = (&setup.options, error.message());
-    let message = match error.kind() {
-        ErrorKind::InvalidInput => message.replace("`cwd`", "--cwd"),
-        ErrorKind::Unsupported => message
-            .replace("set it in its own settings", &cure("model", options.model.is_some()))
-            .replace("leave it unset", &cure("thinking", options.thinking.is_some())),
-        _ => return error,
-    };
-    Error::new(error.kind(), message)
+    acp::open(agent, config).await
 }
 
 fn command(line: &str) -> Result<AgentCommand> {
