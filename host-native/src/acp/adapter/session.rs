@@ -29,25 +29,25 @@ pub(super) struct Session {
 struct Saved {
     agent: Option<String>,
     id: SessionId,
-    /// Older histories have none.
-    folder: Option<String>,
+    folder: String,
 }
 
 impl Saved {
     /// Where to reopen it, when asked for `cwd`. Agents file their sessions by folder, so in
     /// another one it would be given up. Only a folder that is gone may be left behind.
     fn folder_for<'a>(&'a self, cwd: &'a str) -> Result<&'a str> {
-        match self.folder.as_deref().filter(|folder| Path::new(folder).exists()) {
-            None => Ok(cwd),
-            // As it was spelt then, since the agent may not see through a link.
-            Some(folder) if fs::canonicalize(folder).ok() == fs::canonicalize(cwd).ok() => {
-                Ok(folder)
-            }
-            Some(folder) => Err(Error::InvalidInput(format!(
-                "this conversation belongs to the folder {folder}, and the agent would forget it \
-                 in {cwd}; make that folder the working directory, or start a new conversation"
-            ))),
+        let folder = &self.folder;
+        if !Path::new(folder).exists() {
+            return Ok(cwd);
         }
+        if fs::canonicalize(folder).ok() == fs::canonicalize(cwd).ok() {
+            // As it was spelt then, since the agent may not see through a link.
+            return Ok(folder);
+        }
+        Err(Error::InvalidInput(format!(
+            "this conversation belongs to the folder {folder}, and the agent would forget it in \
+             {cwd}; make that folder the working directory, or start a new conversation"
+        )))
     }
 }
 
@@ -90,7 +90,7 @@ impl Session {
                 "The agent starts afresh and does not know the earlier messages, because {why}."
             ));
         }
-        let (agent, folder) = (self.agent.clone(), Some(self.folder.clone()));
+        let (agent, folder) = (self.agent.clone(), self.folder.clone());
         let saved = json!(Saved { agent, id: self.id.clone(), folder });
         if turn.saved_session().as_ref() != Some(&saved) {
             turn.save_session(saved).await?;
@@ -110,7 +110,8 @@ async fn reopen(
         Ok(details) => Ok(Ok(details)),
         Err(Error::Unsupported(_)) => Ok(Err("it cannot reopen a session".into())),
         Err(Error::Refused { error, .. }) if error.kind() == ErrorKind::Protocol => {
-            if let Some(folder) = saved.folder.as_ref().filter(|folder| **folder != setup.cwd) {
+            let folder = &saved.folder;
+            if *folder != setup.cwd {
                 return Ok(Err(format!("its session was in the folder {folder}, which is gone")));
             }
             // The Gemini CLI goes on to advise flags of its own.
