@@ -266,10 +266,14 @@ impl<'a> PeerTurn<'a> {
         self.close(id, refused(reason), false).await;
     }
 
-    /// How a call came out.
-    pub async fn result(&self, id: &str, status: ToolStatus, output: Value) {
+    /// How a call came out. One that ends after a cancel is `cancelled`, whatever the agent says.
+    pub async fn result(&self, id: &str, mut status: ToolStatus, mut output: Value) {
         if matches!(status, ToolStatus::Ok | ToolStatus::Error) {
             self.started(id);
+            // The Gemini CLI calls a killed command completed.
+            if self.signal().is_cancelled() {
+                (status, output) = (ToolStatus::Cancelled, stopped(output));
+            }
         }
         self.close(id, Outcome::new(status, to_output(output)), self.has_started(id)).await;
     }
@@ -303,6 +307,16 @@ impl<'a> PeerTurn<'a> {
 
     fn has_started(&self, id: &str) -> bool {
         self.turn.session.journal.read(|history| history.ledger.get(id).is_some())
+    }
+}
+
+/// The result of a call that ended after a cancel, with what the agent said of it.
+fn stopped(output: Value) -> Value {
+    let warning = "Cancelled while running, so it may have taken effect, in part or in full";
+    match output {
+        Value::Null => format!("{warning}.").into(),
+        Value::String(text) => format!("{warning}: {text}").into(),
+        output => format!("{warning}: {output}").into(),
     }
 }
 

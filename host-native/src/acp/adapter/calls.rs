@@ -60,13 +60,7 @@ impl<'a> Calls<'a> {
         }
         if let Some(status) = ending(report) {
             let output = report.output.clone().or_else(|| report.text().map(Value::from));
-            if turn.signal().is_cancelled() {
-                // Neither ending can be trusted now: the Gemini CLI calls a killed command completed.
-                turn.started(id);
-                turn.result(id, ToolStatus::Cancelled, stopped(output)).await;
-            } else {
-                turn.result(id, status, output.unwrap_or_default()).await;
-            }
+            turn.result(id, status, output.unwrap_or_default()).await;
         } else if report.status == Some(CallStatus::InProgress) {
             turn.started(id);
         }
@@ -168,16 +162,6 @@ impl Question<'_> {
             turn.result(&id, ToolStatus::Cancelled, reason.into()).await;
         }
         Ok(())
-    }
-}
-
-/// The result of a call that ended after a cancel, with what the agent said of it.
-fn stopped(output: Option<Value>) -> Value {
-    let warning = "Cancelled while running, so it may have taken effect, in part or in full";
-    match output {
-        Some(Value::String(text)) => format!("{warning}: {text}").into(),
-        Some(output) => format!("{warning}: {output}").into(),
-        None => format!("{warning}.").into(),
     }
 }
 
