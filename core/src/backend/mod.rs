@@ -3,6 +3,7 @@
 //! A [`Peer`] is an agent that keeps the model's context and runs its own tools. It gets the same
 //! log, gate and steps as the Gemini backend by reporting what happens to a [`PeerTurn`].
 
+mod copy;
 mod turn;
 
 use std::sync::Arc;
@@ -10,7 +11,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-pub use self::turn::{PeerTurn, Proposal};
+pub use self::{
+    copy::open_copy,
+    turn::{PeerTurn, Proposal},
+};
 use crate::{
     Agent, Config, ErrorKind, Result, Tool,
     connection::Shared,

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use agent_client_protocol::v1::schema::{ListSessionsRequest, ListSessionsResponse, SessionInfo};
 use jiff::Timestamp;
-use turnkeep_core::{Agent, Config, Result, Role, store::Store};
+use turnkeep_core::{Agent, Result, Role, backend::open_copy, store::Store};
 
 use super::errors::{Answer, Failure};
 
@@ -38,12 +38,9 @@ pub(super) async fn list(
     Ok(ListSessionsResponse::new(sessions))
 }
 
-/// A copy in memory, which takes no lease and makes no request.
 async fn read(store: &dyn Store, id: &str) -> Result<Option<SessionInfo>> {
     let Some(stored) = store.load(id).await? else { return Ok(None) };
-    let copy = crate::open(Config::new().api_key("unused").history(stored.bytes)).await?;
-    let session = describe(id, &copy);
-    copy.shutdown().await.map(|()| session)
+    Ok(describe(id, &open_copy(crate::host()?, &stored.bytes).await?))
 }
 
 fn describe(id: &str, agent: &Agent) -> Option<SessionInfo> {

@@ -7,7 +7,7 @@ use tokio::{
     time::sleep,
 };
 use turnkeep::{Agent, Error, ErrorKind, Result, Step, StepStream, store::Store};
-use turnkeep_core::view::View;
+use turnkeep_core::{backend::open_copy, view::View};
 
 use super::Bridge;
 use crate::{
@@ -94,10 +94,10 @@ impl Room {
         Ok(self.bridge.store.load(&self.name).await?.map(|stored| stored.bytes))
     }
 
-    /// A copy in memory, as the next start will find it. It takes no lease and is never sent to.
+    /// A copy in memory, as the next start will find it.
     pub async fn copy(&self) -> Result<Agent> {
         let history = self.saved().await?.unwrap_or_default();
-        let copy = turnkeep::open(turnkeep::Config::new().api_key("unused").history(history)).await;
+        let copy = open_copy(turnkeep::host()?, &history).await;
         copy.map_err(|error| naming_file(error, &self.bridge.store, &self.name))
     }
 

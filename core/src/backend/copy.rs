@@ -1,0 +1,34 @@
+//! A saved conversation, opened only to be looked at.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::{
+    Agent, Config, ErrorKind, Result,
+    connection::Shared,
+    host::Host,
+    session::{Driver, Session, Setup, turn::ActiveTurn},
+};
+
+/// A copy in memory, as the next opening would find it. It needs no key and takes no lease.
+pub async fn open_copy(host: Host, history_bytes: &[u8]) -> Result<Agent> {
+    let Config { gate, hooks, .. } = Config::new();
+    let setup = Setup { host, store: None, gate, hooks, driver: Box::new(Nobody) };
+    let session = Session::open(Arc::new(setup), None, Some(history_bytes)).await?;
+    Ok(Agent::new(Shared(session)))
+}
+
+struct Nobody;
+
+#[async_trait]
+impl Driver for Nobody {
+    async fn run(&self, _: &ActiveTurn) -> Result<Option<Value>> {
+        Err(ErrorKind::Unsupported.because("this copy is only for reading; open the conversation"))
+    }
+
+    async fn compact(&self, _: &Session) -> Result<bool> {
+        Ok(false)
+    }
+}
