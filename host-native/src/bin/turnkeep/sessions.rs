@@ -14,7 +14,6 @@ use turnkeep::{
 
 use crate::{
     args::Sessions,
-    backend::naming_file,
     input::{self, text},
     output::{Stdout, escape, transcript},
 };
@@ -131,4 +130,14 @@ async fn load(store: &FileStore, name: &str) -> Result<Vec<u8>> {
 fn missing(name: &str) -> Error {
     let message = format!("there is no session `{name}`; `turnkeep sessions list` shows them");
     Error::new(ErrorKind::InvalidInput, message)
+}
+
+/// Core says which line of a history it cannot read, but does not know the file.
+pub fn naming_file(error: Error, store: &FileStore, name: &str) -> Error {
+    match (error.kind(), store.path(name)) {
+        (kind @ (ErrorKind::Corrupt | ErrorKind::NewerFormat), Ok(path)) => {
+            Error::new(kind, format!("{}: {error}", path.display()))
+        }
+        _ => error,
+    }
 }

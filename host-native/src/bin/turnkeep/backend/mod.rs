@@ -4,7 +4,7 @@ mod coding_agent;
 pub mod setup;
 
 use turnkeep::{
-    Agent, Config, Error, ErrorKind, FileStore, Result,
+    Agent, Config, FileStore, Result,
     mcp::{self, Toolbox},
     store::Store,
 };
@@ -15,6 +15,7 @@ use crate::{
     args::{AgentOptions, Backend, Options},
     exit::usage,
     output::spinner,
+    sessions::naming_file,
 };
 
 /// An open conversation, and what was started for it.
@@ -77,7 +78,8 @@ pub async fn check(options: &AgentOptions) -> Result<()> {
     }
 }
 
-/// A forgotten flag must not cost an agent its context.
+/// A forgotten flag must not cost an agent its context. It looks before opening, which would first
+/// ask for a key that the agent's user may not have.
 async fn refuse_if_an_agents(store: &FileStore, name: &str) -> Result<()> {
     match store.load(name).await? {
         Some(stored) if turnkeep_core::backend::has_peer(&stored.bytes) => Err(usage(format!(
@@ -96,15 +98,5 @@ async fn gemini(setup: &Setup, config: Config) -> Result<(Agent, Option<Toolbox>
             toolbox.close().await;
             Err(error)
         }
-    }
-}
-
-/// Core says which line of a history it cannot read, but does not know the file.
-pub fn naming_file(error: Error, store: &FileStore, name: &str) -> Error {
-    match (error.kind(), store.path(name)) {
-        (kind @ (ErrorKind::Corrupt | ErrorKind::NewerFormat), Ok(path)) => {
-            Error::new(kind, format!("{}: {error}", path.display()))
-        }
-        _ => error,
     }
 }

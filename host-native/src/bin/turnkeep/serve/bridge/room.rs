@@ -10,11 +10,7 @@ use turnkeep::{Agent, Error, ErrorKind, Result, Step, StepStream, store::Store};
 use turnkeep_core::{backend::open_copy, view::View};
 
 use super::Bridge;
-use crate::{
-    approval::Question,
-    backend::{Conversation, naming_file},
-    output,
-};
+use crate::{approval::Question, backend::Conversation, output, sessions::naming_file};
 
 /// How long an idle agent outlasts its last tab. A reload must not cost it its context.
 const LINGER: Duration = Duration::from_secs(30);
