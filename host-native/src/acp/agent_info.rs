@@ -64,8 +64,6 @@ pub enum Capability {
     EmbeddedContext,
     /// MCP servers over streamable HTTP.
     McpHttp,
-    /// MCP servers over SSE.
-    McpSse,
 }
 
 impl Capability {
@@ -91,7 +89,6 @@ impl Capability {
                 ("/promptCapabilities/embeddedContext", "attached documents; name the file instead")
             }
             Self::McpHttp => ("/mcpCapabilities/http", "MCP over HTTP; use a stdio server"),
-            Self::McpSse => ("/mcpCapabilities/sse", "MCP over SSE; use a stdio server"),
         }
     }
 }

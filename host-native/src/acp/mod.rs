@@ -75,7 +75,7 @@ pub use self::{
     permission::{OptionKind, PermissionOption, PermissionRequest},
     server::Server,
     session::{ConfigOption, SessionDetails, SessionId, SessionSummary, Setting},
-    setup::{McpServer, SessionSetup},
+    setup::SessionSetup,
     tool_call::{CallStatus, ToolCall},
     update::{Chunk, SessionNotification, Task, Update},
 };

@@ -2,27 +2,29 @@
 
 use std::{
     collections::BTreeMap,
-    fmt,
+    ffi::OsStr,
     path::{self, Path},
 };
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{AgentInfo, Capability, Error, Result};
+use crate::mcp::{Address, Server};
 
 /// A session's working directory and MCP servers.
 ///
 /// ```
-/// use turnkeep::acp::{McpServer, SessionSetup};
+/// use turnkeep::{acp::SessionSetup, mcp};
 ///
-/// let files = McpServer::stdio("mcp-server-filesystem", ["/project"]);
+/// let files = mcp::Server::command("mcp-server-filesystem", ["/project"]);
 /// let setup = SessionSetup::new("/project").mcp_server("files", files);
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SessionSetup {
     pub(super) cwd: String,
-    mcp_servers: BTreeMap<String, McpServer>,
+    mcp_servers: BTreeMap<String, Server>,
 }
 
 impl SessionSetup {
@@ -32,21 +34,22 @@ impl SessionSetup {
     }
 
     /// Has the agent connect to `server`.
-    pub fn mcp_server(mut self, name: impl Into<String>, server: McpServer) -> Self {
+    pub fn mcp_server(mut self, name: impl Into<String>, server: Server) -> Self {
         self.mcp_servers.insert(name.into(), server);
         self
     }
 
     /// All that could be one. That of a header may follow a scheme, such as `Bearer`.
     pub(super) fn credentials(&self) -> impl Iterator<Item = &str> {
-        self.mcp_servers.values().flat_map(|McpServer { env, headers, .. }| {
-            let tokens = headers.values().filter_map(|value| value.split_whitespace().last());
-            env.values().chain(headers.values()).map(String::as_str).chain(tokens)
+        self.mcp_servers.values().flat_map(|Server { env, headers, .. }| {
+            let values = headers.iter().map(|(_, value)| value.as_str());
+            let tokens = values.clone().filter_map(|value| value.split_whitespace().last());
+            env.iter().filter_map(|(_, value)| value.to_str()).chain(values).chain(tokens)
         })
     }
 
     pub(super) fn params(&self, agent: &AgentInfo) -> Result<Value> {
-        let servers = self.mcp_servers.iter().map(|(name, server)| server.params(name, agent));
+        let servers = self.mcp_servers.iter().map(|(name, server)| describe(name, server, agent));
         Ok(json!({"cwd": absolute(&self.cwd)?, "mcpServers": servers.collect::<Result<Value>>()?}))
     }
 }
@@ -63,85 +66,28 @@ pub(super) fn absolute(cwd: &str) -> Result<&str> {
     Path::new(cwd).is_absolute().then_some(cwd).ok_or_else(relative)
 }
 
-/// An MCP server for the agent to use. `Debug` leaves out all that could be a credential.
-#[derive(Clone)]
-#[must_use]
-pub struct McpServer {
-    address: Address,
-    env: BTreeMap<String, String>,
-    headers: BTreeMap<String, String>,
-}
-
-#[derive(Clone)]
-enum Address {
-    Stdio { command: String, args: Vec<String> },
-    Http(String),
-    Sse(String),
-}
-
-impl McpServer {
-    /// A program that the agent starts. Every agent takes these.
-    pub fn stdio(command: impl Into<String>, args: impl IntoIterator<Item: Into<String>>) -> Self {
-        let args = args.into_iter().map(Into::into).collect();
-        Self::at(Address::Stdio { command: command.into(), args })
-    }
-
-    /// A server that speaks streamable HTTP.
-    pub fn http(url: impl Into<String>) -> Self {
-        Self::at(Address::Http(url.into()))
-    }
-
-    /// A server that speaks the older SSE transport.
-    pub fn sse(url: impl Into<String>) -> Self {
-        Self::at(Address::Sse(url.into()))
-    }
-
-    /// Sets a variable for a [`stdio`](Self::stdio) server.
-    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.env.insert(name.into(), value.into());
-        self
-    }
-
-    /// Sets a header for a server with a URL.
-    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.headers.insert(name.into(), value.into());
-        self
-    }
-
-    fn at(address: Address) -> Self {
-        Self { address, env: BTreeMap::new(), headers: BTreeMap::new() }
-    }
-
-    fn params(&self, name: &str, agent: &AgentInfo) -> Result<Value> {
-        let (kind, capability, url) = match &self.address {
-            Address::Stdio { command, args } if self.headers.is_empty() => {
-                let env = pairs(&self.env);
-                return Ok(json!({"name": name, "command": command, "args": args, "env": env}));
-            }
-            Address::Http(url) if self.env.is_empty() => ("http", Capability::McpHttp, url),
-            Address::Sse(url) if self.env.is_empty() => ("sse", Capability::McpSse, url),
-            _ => {
-                return Err(Error::InvalidInput(format!(
-                    "MCP server `{name}`: use `env` with a command, and `header` with a URL"
-                )));
-            }
-        };
-        agent.require(capability)?;
-        Ok(json!({"type": kind, "name": name, "url": url, "headers": pairs(&self.headers)}))
+fn describe(name: &str, server: &Server, agent: &AgentInfo) -> Result<Value> {
+    let invalid = |problem| Error::InvalidInput(format!("MCP server `{name}`: {problem}"));
+    server.check_for_agent().map_err(invalid)?;
+    let text = |text: &OsStr| {
+        text.to_str().map(Value::from).ok_or_else(|| invalid("its command or `env` is not Unicode"))
+    };
+    match &server.address {
+        Address::Command { program, args } => {
+            let command = text(program.as_ref())?;
+            let args = args.iter().map(|arg| text(arg)).collect::<Result<Value>>()?;
+            let env = server.env.iter().map(|(name, value)| Ok(pair(text(name)?, text(value)?)));
+            let env = env.collect::<Result<Value>>()?;
+            Ok(json!({"name": name, "command": command, "args": args, "env": env}))
+        }
+        Address::Url(url) => {
+            agent.require(Capability::McpHttp)?;
+            let headers: Value = server.headers.iter().map(|(name, it)| pair(name, it)).collect();
+            Ok(json!({"type": "http", "name": name, "url": url, "headers": headers}))
+        }
     }
 }
 
-fn pairs(map: &BTreeMap<String, String>) -> Value {
-    map.iter().map(|(name, value)| json!({"name": name, "value": value})).collect()
-}
-
-impl fmt::Debug for McpServer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let address = match &self.address {
-            Address::Stdio { command, .. } => command,
-            Address::Http(_) => "<http>",
-            Address::Sse(_) => "<sse>",
-        };
-        f.debug_tuple("McpServer").field(&address).finish_non_exhaustive()
-    }
+fn pair(name: impl Serialize, value: impl Serialize) -> Value {
+    json!({"name": name, "value": value})
 }

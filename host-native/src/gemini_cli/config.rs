@@ -6,7 +6,10 @@ use serde_json::Value;
 use turnkeep_core::BoxError;
 
 use super::{Error, Hooks, PermissionContext, PermissionDecision, PermissionHandler, Result};
-use crate::acp::{self, Environment, McpServer, SessionSetup};
+use crate::{
+    acp::{self, Environment, SessionSetup},
+    mcp,
+};
 
 /// Which tool calls the CLI asks about. All but `Default` need [`ClientConfig::trust_folder`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,7 +51,7 @@ pub struct ClientConfig {
     pub(crate) permission_mode: PermissionMode,
     pub(crate) auth_method: Option<String>,
     pub(crate) resume: Option<String>,
-    pub(crate) mcp_servers: BTreeMap<String, McpServer>,
+    pub(crate) mcp_servers: BTreeMap<String, mcp::Server>,
     pub(crate) can_use_tool: Option<PermissionHandler>,
     pub(crate) hooks: Hooks,
     pub(crate) connect_timeout: Duration,
@@ -163,7 +166,7 @@ impl ClientConfig {
     }
 
     /// Gives the CLI an MCP server. It needs [`trust_folder`](Self::trust_folder).
-    pub fn mcp_server(mut self, name: impl Into<String>, server: McpServer) -> Self {
+    pub fn mcp_server(mut self, name: impl Into<String>, server: mcp::Server) -> Self {
         self.mcp_servers.insert(name.into(), server);
         self
     }

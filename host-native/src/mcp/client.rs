@@ -26,6 +26,7 @@ use super::{
 
 /// Room for the largest output that a tool may give, as JSON.
 pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Service = RunningService<RoleClient, Listener>;
@@ -69,7 +70,7 @@ impl Client {
             let tools = if has_tools { service.list_all_tools().await? } else { Vec::new() };
             Ok((service, tools))
         };
-        let limit = server.connect_timeout;
+        let limit = server.connect_timeout.unwrap_or(CONNECT_TIMEOUT);
         let in_time = async { timeout(limit, handshake).await.unwrap_or(Err(Fault::Late(limit))) };
         let (service, tools) = link.connecting(in_time).await?;
         let (peer, service) = (service.peer().clone(), Mutex::new(service));

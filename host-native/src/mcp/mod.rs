@@ -33,6 +33,8 @@ use serde_json::Value;
 use turnkeep_core::{Config, Error, ErrorKind, Result, Tool};
 
 use self::client::Client;
+#[cfg(feature = "acp")]
+pub(crate) use self::server::Address;
 pub use self::server::Server;
 
 /// Connects to all `servers` at once and lists their tools. If one fails, none is left running.

@@ -10,7 +10,9 @@ use std::{
 
 use serde::Deserialize;
 
-/// An MCP server: a command to start, or a URL. Nothing happens until [`connect`](super::connect).
+/// An MCP server: a command to start, or a URL. Nothing happens until you
+/// [`connect`](super::connect) to it, or give it to a coding agent. An agent connects by itself,
+/// so there a [`cwd`](Self::cwd) or a [`connect_timeout`](Self::connect_timeout) is an error.
 ///
 /// It deserialises from a table with `command` (the program and its arguments), `cwd` and `env`,
 /// or with `url` and `headers`. Either may have `connectTimeoutMs`. `Debug` shows only the program.
@@ -26,15 +28,15 @@ use serde::Deserialize;
 #[serde(try_from = "Table")]
 #[must_use]
 pub struct Server {
-    pub(super) address: Address,
+    pub(crate) address: Address,
     pub(super) cwd: Option<PathBuf>,
-    pub(super) env: Vec<(OsString, OsString)>,
-    pub(super) headers: Vec<(String, String)>,
-    pub(super) connect_timeout: Duration,
+    pub(crate) env: Vec<(OsString, OsString)>,
+    pub(crate) headers: Vec<(String, String)>,
+    pub(super) connect_timeout: Option<Duration>,
 }
 
 #[derive(Clone)]
-pub(super) enum Address {
+pub(crate) enum Address {
     Command { program: PathBuf, args: Vec<OsString> },
     Url(String),
 }
@@ -42,7 +44,8 @@ pub(super) enum Address {
 impl Server {
     /// A program that speaks MCP on stdio. No shell is involved.
     ///
-    /// It inherits our environment, apart from `GEMINI_API_KEY` and `GOOGLE_API_KEY`.
+    /// When we start it, it inherits our environment, apart from `GEMINI_API_KEY` and
+    /// `GOOGLE_API_KEY`.
     pub fn command(
         program: impl Into<PathBuf>,
         args: impl IntoIterator<Item = impl Into<OsString>>,
@@ -57,8 +60,8 @@ impl Server {
     }
 
     fn at(address: Address) -> Self {
-        let (cwd, env, headers) = Default::default();
-        Self { address, cwd, env, headers, connect_timeout: Duration::from_secs(30) }
+        let (cwd, env, headers, connect_timeout) = Default::default();
+        Self { address, cwd, env, headers, connect_timeout }
     }
 
     /// Sets the folder that a command runs in, and that a path such as `./server` starts from.
@@ -91,8 +94,28 @@ impl Server {
 
     /// Sets how long starting, the handshake and listing the tools may take. 30 s by default.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
-        self.connect_timeout = timeout;
+        self.connect_timeout = Some(timeout);
         self
+    }
+
+    /// A command's program, and its `cwd`. For the `turnkeep` program, and not stable.
+    #[doc(hidden)]
+    pub fn program_mut(&mut self) -> Option<(&mut PathBuf, Option<&Path>)> {
+        match &mut self.address {
+            Address::Command { program, .. } => Some((program, self.cwd.as_deref())),
+            Address::Url(_) => None,
+        }
+    }
+
+    /// Refuses what ACP cannot pass on. For the `turnkeep` program, and not stable.
+    #[doc(hidden)]
+    pub fn check_for_agent(&self) -> Result<(), &'static str> {
+        if self.cwd.is_some() || self.connect_timeout.is_some() {
+            return Err(
+                "a coding agent starts its servers itself, and takes no `cwd` or connect timeout",
+            );
+        }
+        self.check()
     }
 
     pub(super) fn check(&self) -> Result<(), &'static str> {
@@ -103,7 +126,9 @@ impl Server {
             Address::Url(_) if self.cwd.is_some() || !self.env.is_empty() => {
                 "`cwd` and `env` go with a `command`, not with a `url`"
             }
-            _ if self.connect_timeout.is_zero() => "the connect timeout must be above zero",
+            _ if self.connect_timeout == Some(Duration::ZERO) => {
+                "the connect timeout must be above zero"
+            }
             _ => return Ok(()),
         })
     }
@@ -147,9 +172,7 @@ impl TryFrom<Table> for Server {
         server.cwd = table.cwd;
         server.env.extend(table.env.into_iter().map(|(name, value)| (name.into(), value.into())));
         server.headers.extend(table.headers);
-        if let Some(millis) = table.connect_timeout_ms {
-            server.connect_timeout = Duration::from_millis(millis);
-        }
+        server.connect_timeout = table.connect_timeout_ms.map(Duration::from_millis);
         server.check().map(|()| server)
     }
 }

@@ -5,25 +5,25 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::Launcher;
 use crate::{
     Error, ErrorKind, Result,
-    acp::{AgentCommand, AgentProcess, Events, McpServer, SessionSetup, directory},
-    async_trait,
+    acp::{AgentCommand, AgentProcess, Events, SessionSetup, directory},
+    async_trait, mcp,
 };
 
 /// An agent's command, and what its session is opened with. The session's directory is the
 /// command's [`cwd`](AgentCommand::cwd).
 ///
 /// ```
-/// use turnkeep::acp::{AgentCommand, AgentOptions, McpServer};
+/// use turnkeep::{acp::{AgentCommand, AgentOptions}, mcp};
 ///
 /// let options = AgentOptions::new(AgentCommand::new("claude-agent-acp").cwd("/project"))
 ///     .mode("default")
-///     .mcp_server("files", McpServer::stdio("mcp-server-filesystem", ["/notes"]));
+///     .mcp_server("files", mcp::Server::command("mcp-server-filesystem", ["/notes"]));
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct AgentOptions {
     command: AgentCommand,
-    mcp_servers: BTreeMap<String, McpServer>,
+    mcp_servers: BTreeMap<String, mcp::Server>,
     auth_method: Option<String>,
     pub(super) mode: Option<String>,
 }
@@ -35,7 +35,7 @@ impl AgentOptions {
     }
 
     /// Has the agent connect to `server`.
-    pub fn mcp_server(mut self, name: impl Into<String>, server: McpServer) -> Self {
+    pub fn mcp_server(mut self, name: impl Into<String>, server: mcp::Server) -> Self {
         self.mcp_servers.insert(name.into(), server);
         self
     }

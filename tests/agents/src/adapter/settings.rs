@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use turnkeep::{
     ErrorKind, Rule, ThinkingLevel,
-    acp::McpServer,
     gemini_cli::{self, ClientConfig, Hooks, PermissionMode},
+    mcp,
 };
 
 use super::*;
@@ -30,7 +30,7 @@ fn guarded() -> Config {
 async fn the_session_gets_its_directory_servers_login_and_mode() {
     let options = |options: AgentOptions| {
         options
-            .mcp_server("files", McpServer::stdio("fs", ["/"]))
+            .mcp_server("files", mcp::Server::command("fs", ["/"]))
             .auth_method("key")
             .mode("default")
     };
@@ -195,8 +195,8 @@ async fn credentials_stay_out_of_the_agents_errors() {
     let script = script();
     let mut agent = script.agent();
     let options = AgentOptions::from(AgentCommand::new(script.path()).env("MY_KEY", "sesame-key"))
-        .mcp_server("a", McpServer::stdio("fs", ["/"]).env("DATABASE", "sesame-env"))
-        .mcp_server("b", McpServer::http("http://127.0.0.1/").header("Auth", "Bearer sesame-web"));
+        .mcp_server("a", mcp::Server::command("fs", ["/"]).env("DATABASE", "sesame-env"))
+        .mcp_server("b", mcp::Server::url("http://127.0.0.1/").header("Auth", "Bearer sesame-web"));
     let (chat, _) = join!(soon(acp::open(options, Config::new())), async {
         agent.initialize(json!({"mcpCapabilities": {"http": true}})).await;
         agent.serve("session/new", json!({"sessionId": "a"})).await

@@ -2,7 +2,8 @@ use serde_json::json;
 use tokio::join;
 use turnkeep::{
     Media,
-    acp::{Block, McpServer, Resource, SessionSetup},
+    acp::{Block, Resource, SessionSetup},
+    mcp,
 };
 
 use super::{CWD, Pair, call};
@@ -15,14 +16,13 @@ async fn every_kind_of_message_that_we_send_is_valid() {
     let Pair { client, mut agent, mut requests, .. } = Pair::offering(json!({
         "loadSession": true,
         "promptCapabilities": {"image": true, "audio": true, "embeddedContext": true},
-        "mcpCapabilities": {"http": true, "sse": true},
+        "mcpCapabilities": {"http": true},
         "sessionCapabilities": {"list": {}, "resume": {}, "close": {}},
     }))
     .await;
     let setup = SessionSetup::new(CWD)
-        .mcp_server("stdio", McpServer::stdio("server", ["."]).env("A", "1"))
-        .mcp_server("http", McpServer::http("http://127.0.0.1/").header("B", "2"))
-        .mcp_server("sse", McpServer::sse("http://127.0.0.1/"));
+        .mcp_server("stdio", mcp::Server::command("server", ["."]).env("A", "1"))
+        .mcp_server("http", mcp::Server::url("http://127.0.0.1/").header("B", "2"));
     let session = json!({
         "sessionId": "a",
         "modes": {"currentModeId": "ask", "availableModes": [{"id": "ask"}]},

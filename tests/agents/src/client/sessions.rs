@@ -4,7 +4,8 @@ use serde_json::json;
 use tokio::{join, time::Instant};
 use turnkeep::{
     ErrorKind,
-    acp::{Capability, Error, McpServer, SessionSetup},
+    acp::{Capability, Error, SessionSetup},
+    mcp,
 };
 
 use super::{CWD, Pair, id};
@@ -67,10 +68,22 @@ async fn a_session_needs_initialize_an_absolute_directory_and_a_login() {
 }
 
 #[tokio::test]
+async fn a_server_setting_that_the_protocol_cannot_pass_on_is_refused() {
+    let pair = Pair::ready().await;
+    let server = || mcp::Server::command("fs", ["."]);
+    let second = std::time::Duration::from_secs(1);
+    for server in [server().cwd("/"), server().connect_timeout(second), server().header("a", "b")] {
+        let setup = SessionSetup::new(CWD).mcp_server("m", server);
+        let opened = pair.client.new_session_with(&setup).await;
+        assert!(matches!(opened, Err(Error::InvalidInput(why)) if why.contains("`m`")));
+    }
+}
+
+#[tokio::test]
 async fn what_the_agent_does_not_offer_is_not_asked_for() {
     let mut pair = Pair::ready().await;
     let (client, a, setup) = (&pair.client, &id("a"), &SessionSetup::new(CWD));
-    let remote = setup.clone().mcp_server("m", McpServer::http("http://127.0.0.1/"));
+    let remote = setup.clone().mcp_server("m", mcp::Server::url("http://127.0.0.1/"));
     let errors = [
         client.authenticate("other").await.err(),
         client.load_session(a, setup).await.err(),

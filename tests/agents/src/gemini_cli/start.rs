@@ -9,10 +9,11 @@ use serde_json::json;
 use tokio::join;
 use turnkeep::{
     ErrorKind,
-    acp::{AgentCommand, McpServer},
+    acp::AgentCommand,
     gemini_cli::{
         Client, ClientConfig, Error, GeminiTransport, Hooks, Message, PermissionMode, query_stream,
     },
+    mcp,
 };
 
 use super::{Pair, greet};
@@ -31,7 +32,7 @@ async fn the_config_shapes_the_command_line_and_the_session() {
     let config = ClientConfig::new().cli_path(script.path()).cwd("/").env("A", "1").model("big");
     let config = config.sandbox(true).verbose(true).extra_args(["--more"]).auth_method("key");
     let config = config.trust_folder(true).permission_mode(PermissionMode::AcceptEdits);
-    let config = config.mcp_server("files", McpServer::stdio("fs", ["."]).env("KEY", "sesame"));
+    let config = config.mcp_server("files", mcp::Server::command("fs", ["."]).env("KEY", "sesame"));
     let (mut client, mut agent) = (Client::new(config.prompt("Unsent")).unwrap(), script.agent());
     assert_eq!(
         (client.session_id(), client.is_connected(), client.prompt()),
@@ -77,7 +78,7 @@ async fn a_transport_wins_over_the_config() {
 #[test]
 fn what_needs_trust_is_refused_without_it() {
     let config = ClientConfig::new().cli_path("gemini");
-    let with_server = config.clone().mcp_server("files", McpServer::stdio("fs", ["."]));
+    let with_server = config.clone().mcp_server("files", mcp::Server::command("fs", ["."]));
     for config in [with_server, config.permission_mode(PermissionMode::Plan)] {
         assert!(
             matches!(Client::new(config), Err(Error::Config(why)) if why.contains("`trust_folder`"))

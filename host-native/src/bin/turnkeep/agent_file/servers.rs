@@ -7,104 +7,70 @@ use std::{
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use turnkeep::{Config, Result, Tool, acp::McpServer, mcp};
+use turnkeep::{Config, Result, Tool, mcp};
 
 use super::read;
 use crate::{command, exit::usage};
 
 pub struct Servers {
-    own: BTreeMap<String, mcp::Server>,
-    tables: BTreeMap<String, Table>,
+    by_name: BTreeMap<String, mcp::Server>,
     folder: PathBuf,
     /// The names and patterns in the file that can only mean a server's tools.
     mentioned: BTreeSet<String>,
 }
 
 #[derive(Deserialize)]
-struct Section<T> {
-    mcp: Option<BTreeMap<String, T>>,
-}
-
-/// A table that [`mcp::Server`] has accepted, and whose contents it keeps to itself.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Table {
-    command: Option<Vec<String>>,
-    cwd: Option<PathBuf>,
-    env: BTreeMap<String, String>,
-    url: Option<String>,
-    headers: BTreeMap<String, String>,
-    #[serde(alias = "connectTimeoutMs")]
-    connect_timeout_ms: Option<u64>,
+struct Section {
+    mcp: Option<BTreeMap<String, mcp::Server>>,
 }
 
 impl Servers {
     pub fn read(root: &Value, folder: &Path) -> Result<Self> {
-        let own = read::<Section<mcp::Server>>(root)?.mcp.unwrap_or_default();
-        let mut tables = read::<Section<Table>>(root)?.mcp.unwrap_or_default();
-        for (name, table) in &mut tables {
-            let Some([program, ..]) = table.command.as_deref_mut() else { continue };
-            let start = table.cwd.iter().fold(folder.to_owned(), |folder, cwd| folder.join(cwd));
-            let found = command::find(program, &start);
-            let found = found.map_err(|why| usage(format!("mcp.{name}.command: {why}")))?;
-            *program = found.to_string_lossy().into();
+        let mut by_name = read::<Section>(root)?.mcp.unwrap_or_default();
+        for (name, server) in &mut by_name {
+            let Some((program, cwd)) = server.program_mut() else { continue };
+            let start = cwd.map_or_else(|| folder.into(), |cwd| folder.join(cwd));
+            let found = command::find(&program.to_string_lossy(), &start);
+            *program = found.map_err(|why| usage(format!("mcp.{name}.command: {why}")))?;
         }
         let mentioned = ["tools", "rules", "flow"].iter().flat_map(|key| words(&root[key]));
         let mentioned = mentioned.filter(|word| {
             root["tools"].get(word).is_none()
                 && word.chars().all(|c| is_in_name(c) || c == '*')
-                && own.keys().any(|name| word.starts_with(&prefix(name)))
+                && by_name.keys().any(|name| word.starts_with(&prefix(name)))
         });
-        Ok(Self {
-            mentioned: mentioned.map(Into::into).collect(),
-            own,
-            tables,
-            folder: folder.into(),
-        })
+        Ok(Self { mentioned: mentioned.map(Into::into).collect(), by_name, folder: folder.into() })
     }
 
     /// For us to connect to.
     pub fn own(&self) -> impl Iterator<Item = (String, mcp::Server)> {
-        self.own.iter().map(|(name, server)| (name.clone(), server.clone().within(&self.folder)))
+        self.by_name
+            .iter()
+            .map(|(name, server)| (name.clone(), server.clone().within(&self.folder)))
     }
 
     /// For a coding agent to connect to.
-    pub fn for_agent(&self) -> Result<Vec<(String, McpServer)>> {
+    pub fn for_agent(&self) -> Result<Vec<(String, mcp::Server)>> {
         if let Some(name) = self.mentioned.first() {
             return Err(usage(format!(
                 "the agent file names `{name}`, which would never match: a coding agent's calls \
                  go by their kind, such as `acp:other`"
             )));
         }
-        let servers = self.tables.iter();
-        servers.map(|(name, table)| Ok((name.clone(), table.for_agent(name)?))).collect()
+        for (name, server) in &self.by_name {
+            server.check_for_agent().map_err(|why| usage(format!("mcp.{name}: {why}")))?;
+        }
+        Ok(Vec::from_iter(self.by_name.clone()))
     }
 
     /// Only a running server knows its tools, so a check takes the file's word for them.
     pub fn assume_tools(&self, config: Config) -> Config {
         let mentioned = self.mentioned.iter().map(|name| name.replace('*', ""));
         let names: BTreeSet<_> =
-            self.own.keys().map(|name| prefix(name)).chain(mentioned).collect();
+            self.by_name.keys().map(|name| prefix(name)).chain(mentioned).collect();
         let never_run = |_, _| async { Ok(Value::Null) };
         let tool = |name| Tool::new(name, "A server's tool", json!({"type": "object"}), never_run);
         names.into_iter().map(tool).fold(config, Config::tool)
-    }
-}
-
-impl Table {
-    fn for_agent(&self, name: &str) -> Result<McpServer> {
-        if self.cwd.is_some() || self.connect_timeout_ms.is_some() {
-            return Err(usage(format!(
-                "mcp.{name}: a coding agent starts its servers itself, and takes no `cwd` or \
-                 `connect_timeout_ms`"
-            )));
-        }
-        let server = match self.command.as_deref() {
-            Some([program, args @ ..]) => McpServer::stdio(program, args),
-            _ => McpServer::http(self.url.as_deref().unwrap_or_default()),
-        };
-        let server = self.env.iter().fold(server, |server, (name, value)| server.env(name, value));
-        Ok(self.headers.iter().fold(server, |server, (name, value)| server.header(name, value)))
     }
 }
 

@@ -2,8 +2,9 @@
 
 use turnkeep::{
     Agent, Config, Result,
-    acp::{self, AgentCommand, McpServer},
+    acp::{self, AgentCommand},
     gemini_cli::{self, ClientConfig, GeminiTransport},
+    mcp,
 };
 
 use super::setup::Setup;
@@ -67,6 +68,6 @@ fn command(line: &str) -> Result<AgentCommand> {
     Ok(AgentCommand::new(path).args(args))
 }
 
-fn servers(setup: &Setup) -> Result<Vec<(String, McpServer)>> {
+fn servers(setup: &Setup) -> Result<Vec<(String, mcp::Server)>> {
     setup.file.as_ref().map_or(Ok(Vec::new()), |file| file.servers.for_agent())
 }
