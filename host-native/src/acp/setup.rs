@@ -10,7 +10,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{AgentInfo, Capability, Error, Result};
-use crate::mcp::{Address, Server};
+use crate::{
+    mcp::{Address, Server},
+    process::Secrets,
+};
 
 /// A session's working directory and MCP servers.
 ///
@@ -39,13 +42,8 @@ impl SessionSetup {
         self
     }
 
-    /// All that could be one. That of a header may follow a scheme, such as `Bearer`.
-    pub(super) fn credentials(&self) -> impl Iterator<Item = &str> {
-        self.mcp_servers.values().flat_map(|Server { env, headers, .. }| {
-            let values = headers.iter().map(|(_, value)| value.as_str());
-            let tokens = values.clone().filter_map(|value| value.split_whitespace().last());
-            env.iter().filter_map(|(_, value)| value.to_str()).chain(values).chain(tokens)
-        })
+    pub(super) fn add_credentials(&self, secrets: &Secrets) {
+        self.mcp_servers.values().for_each(|server| server.add_credentials(secrets));
     }
 
     pub(super) fn params(&self, agent: &AgentInfo) -> Result<Value> {

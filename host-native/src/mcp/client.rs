@@ -50,7 +50,7 @@ impl Client {
                 Self::start(link, pipes.with_max_line_length(MAX_MESSAGE_BYTES), &server).await
             }
             Address::Url(url) => {
-                link.hide(http::secrets(url, &server.headers));
+                server.add_credentials(&link.secrets);
                 let http = http::transport(url, &server.headers);
                 let http = http.map_err(|problem| invalid(&link, &problem))?;
                 Self::start(link, http, &server).await

@@ -42,13 +42,3 @@ fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
     value.set_sensitive(true);
     Some((name.parse().ok()?, value))
 }
-
-/// What an error must not quote.
-pub(super) fn secrets(url: &str, headers: &[(String, String)]) -> Vec<String> {
-    let tokens = headers.iter().filter_map(|(_, value)| value.split_whitespace().next_back());
-    // Blanking a value such as `1` would garble the message and hide nothing.
-    let tokens = tokens.filter(|token| token.len() >= 8).map(String::from);
-    let url = Url::parse(url).ok();
-    let rest = url.iter().flat_map(|url| [Some(url.as_str()), url.query(), url.password()]);
-    rest.flatten().filter(|part| !part.is_empty()).map(String::from).chain(tokens).collect()
-}

@@ -23,7 +23,7 @@ use turnkeep_core::{Error, ErrorKind, Result};
 use super::Server;
 use crate::{
     http,
-    process::{Exit, Process},
+    process::{Exit, Process, Secrets},
 };
 
 /// How long a program gets to leave at the end of its input, and again after SIGTERM.
@@ -33,7 +33,7 @@ pub(super) struct Link {
     pub name: String,
     process: Option<Process>,
     /// Kept out of errors, which reach the model and the saved history.
-    secrets: Vec<String>,
+    pub secrets: Secrets,
 }
 
 /// Why a step failed, as far as the protocol can tell.
@@ -46,11 +46,7 @@ pub(super) enum Fault {
 
 impl Link {
     pub fn new(name: String) -> Self {
-        Self { name, process: None, secrets: Vec::new() }
-    }
-
-    pub fn hide(&mut self, secrets: Vec<String>) {
-        self.secrets = secrets;
+        Self { name, process: None, secrets: Secrets::default() }
     }
 
     pub fn spawn(
@@ -71,6 +67,7 @@ impl Link {
                 format!("could not start `{}`: {why}", program.display()),
             )
         })?;
+        self.secrets = process.secrets();
         self.process = Some(process);
         Ok((stdout, stdin))
     }
@@ -97,8 +94,7 @@ impl Link {
     }
 
     pub fn error(&self, kind: ErrorKind, problem: impl Display) -> Error {
-        let hide = |text: String, secret: &String| text.replace(secret, "<hidden>");
-        let problem = self.secrets.iter().fold(problem.to_string(), hide);
+        let problem = self.secrets.hide(problem.to_string());
         Error::new(kind, format!("MCP server `{}`: {problem}", self.name))
     }
 

@@ -8,7 +8,10 @@ use std::{
     time::Duration,
 };
 
+use reqwest::Url;
 use serde::Deserialize;
+
+use crate::process::Secrets;
 
 /// An MCP server: a command to start, or a URL. Nothing happens until you
 /// [`connect`](super::connect) to it, or give it to a coding agent. An agent connects by itself,
@@ -116,6 +119,22 @@ impl Server {
             );
         }
         self.check()
+    }
+
+    /// Notes all that could be a credential, so that no error quotes it.
+    pub(crate) fn add_credentials(&self, secrets: &Secrets) {
+        self.env.iter().for_each(|(_, value)| secrets.add(&value.to_string_lossy()));
+        for (_, value) in &self.headers {
+            secrets.add(value);
+            // A token may follow a scheme, such as `Bearer`.
+            secrets.add(value.split_whitespace().last().unwrap_or_default());
+        }
+        if let Address::Url(url) = &self.address
+            && let Ok(url) = Url::parse(url)
+        {
+            let parts = [Some(url.as_str()), url.query(), url.password()];
+            parts.into_iter().flatten().for_each(|part| secrets.add(part));
+        }
     }
 
     pub(super) fn check(&self) -> Result<(), &'static str> {

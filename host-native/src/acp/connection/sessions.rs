@@ -110,7 +110,7 @@ impl Connection {
         setup: &SessionSetup,
     ) -> Result<SessionDetails> {
         let mut params = setup.params(self.initialized()?)?;
-        setup.credentials().for_each(|value| self.router.rpc.secrets.add(value));
+        setup.add_credentials(&self.router.rpc.secrets);
         if let Some(id) = id {
             self.check_idle(id)?;
             params["sessionId"] = json!(id);

@@ -69,3 +69,13 @@ async fn a_server_that_dies_gives_error_results_and_the_conversation_goes_on() {
         assert_says(output, &["`lab`", "3", "out of cheese"]);
     }
 }
+
+#[tokio::test]
+async fn a_token_in_a_servers_environment_stays_out_of_its_refusals() {
+    let Some(lab) = lab() else { return };
+    let chat = Chat::allowing(lab.env("LAB_TOKEN", "open-sesame")).await;
+
+    let (_, output) = chat.call("lab_fail", json!({"quote": "LAB_TOKEN"})).await;
+
+    assert_says(output, &["<hidden> is wrong"]);
+}

@@ -17,7 +17,10 @@ const tools = {
   'get weather': () => ({ ...text('{"degrees":21}'), structuredContent: { degrees: 21 } }),
   report: () => ({ ...text('Two rows.'), structuredContent: { rows: [1, 2] } }),
   picture: () => ({ content: [{ type: 'image', mimeType: 'image/png', data: 'iVBORw==' }] }),
-  fail: () => ({ ...text('No such table.'), isError: true }),
+  fail({ quote }) {
+    if (quote) throw new Error(`${process.env[quote]} is wrong`);
+    return { ...text('No such table.'), isError: true };
+  },
   about: () => ({ content: [], structuredContent: { cwd: process.cwd(), env: process.env } }),
   async wait(_, { _meta: { progressToken }, sendNotification, signal }) {
     signal.addEventListener('abort', cancel.resolve);
