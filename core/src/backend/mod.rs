@@ -1,4 +1,4 @@
-//! What the `turnkeep` crate's backends need from core. Not part of the public API.
+//! What the `turnkeep` crate needs from core. Not part of the public API.
 //!
 //! A [`Peer`] is an agent that keeps the model's context and runs its own tools. It gets the same
 //! log, gate and steps as the Gemini backend by reporting what happens to a [`PeerTurn`].
@@ -24,9 +24,13 @@ use crate::{
     tools::gate::PEER_TOOLS,
 };
 pub use crate::{
+    gemini::config::DEFAULT_MODEL,
     sync::Callback,
     tools::hooks::{observe, screen},
 };
+
+/// The most that the API takes in one request.
+pub const MAX_REQUEST_BYTES: usize = crate::content::MAX_REQUEST_BYTES;
 
 /// An agent at the other end of a conversation.
 #[async_trait]
@@ -75,6 +79,11 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
         thinking,
         is_guarded: config.gate.restricts() || config.hooks.screens_tools(),
     })
+}
+
+/// Where requests go, without `/v1beta`.
+pub fn base_url(config: &Config) -> &str {
+    &config.endpoint.base_url
 }
 
 /// Has errors about the key name the environment `variable`, until another key is set.

@@ -21,6 +21,9 @@ use crate::{
     tools::{gate::Gate, schema},
 };
 
+/// The model when none is set. It is an alias, because numbered models get retired.
+pub const DEFAULT_MODEL: &str = "gemini-flash-latest";
+
 /// The fields of a request that the turn loop depends on.
 const OWN_FIELDS: [&str; 4] = ["contents", "input", "previous_interaction_id", "stream"];
 
@@ -119,8 +122,7 @@ impl Default for Generation {
 
 impl Generation {
     pub fn model(&self) -> &str {
-        // An alias, because numbered models get retired.
-        self.model.as_deref().unwrap_or("gemini-flash-latest")
+        self.model.as_deref().unwrap_or(DEFAULT_MODEL)
     }
 
     pub fn check(&self) -> Result<()> {

@@ -57,7 +57,8 @@ impl fmt::Debug for Credential {
 
 #[derive(Clone)]
 pub(crate) struct Endpoint {
-    base_url: String,
+    /// Without `/v1beta`.
+    pub base_url: String,
     key: Option<Credential>,
     /// The environment variable that the key is from, or would be.
     pub key_variable: Option<&'static str>,

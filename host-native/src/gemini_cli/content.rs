@@ -2,14 +2,13 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::Url;
+use turnkeep_core::backend::MAX_REQUEST_BYTES;
 
 use super::{Error, Result};
 use crate::acp::Block;
 
 const IMAGE_TYPES: [&str; 6] =
     ["image/png", "image/jpeg", "image/webp", "image/gif", "image/heic", "image/heif"];
-/// The most that the Gemini API takes in one request.
-const MAX_IMAGE_BYTES: usize = 100_000_000;
 
 /// One piece of a user's message.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +38,7 @@ impl UserContent {
             Block::Image { mime_type, .. } if !IMAGE_TYPES.contains(&mime_type.as_str()) => {
                 format!("has the type `{mime_type}`; use one of {}", IMAGE_TYPES.join(", "))
             }
-            Block::Image { data, .. } if data.len() > MAX_IMAGE_BYTES => {
+            Block::Image { data, .. } if data.len() > MAX_REQUEST_BYTES => {
                 "takes over 100 MB to send; make it smaller".into()
             }
             Block::Image { data, .. } if data.is_empty() || STANDARD.decode(data).is_err() => {

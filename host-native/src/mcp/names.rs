@@ -19,12 +19,18 @@ pub(super) fn assign(wanted: Vec<String>) -> Vec<String> {
     wanted.iter().map(pick).collect()
 }
 
-fn candidate(wish: &str, number: usize) -> String {
+/// `wish`, in the characters that Gemini allows.
+pub fn valid_name(wish: &str) -> String {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
     let mut name = wish.replace(|c| !is_allowed(c), "_");
     if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
         name.insert(0, '_');
     }
+    name
+}
+
+fn candidate(wish: &str, number: usize) -> String {
+    let mut name = valid_name(wish);
     let suffix = if number == 1 { String::new() } else { format!("_{number}") };
     name.truncate(MAX_LEN - suffix.len());
     name + &suffix

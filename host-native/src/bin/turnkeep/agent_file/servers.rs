@@ -35,8 +35,9 @@ impl Servers {
         }
         let mentioned = ["tools", "rules", "flow"].iter().flat_map(|key| words(&root[key]));
         let mentioned = mentioned.filter(|word| {
+            let plain = word.replace('*', "");
             root["tools"].get(word).is_none()
-                && word.chars().all(|c| is_in_name(c) || c == '*')
+                && mcp::valid_name(&plain) == plain
                 && by_name.keys().any(|name| word.starts_with(&prefix(name)))
         });
         Ok(Self { mentioned: mentioned.map(Into::into).collect(), by_name, folder: folder.into() })
@@ -76,13 +77,7 @@ impl Servers {
 
 /// How the names of a server's tools begin.
 fn prefix(server: &str) -> String {
-    let name = server.replace(|c| !is_in_name(c), "_");
-    let starts_well = !name.starts_with(|c: char| c != '_' && !c.is_ascii_alphabetic());
-    format!("{}{name}_", if starts_well { "" } else { "_" })
-}
-
-fn is_in_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_.-".contains(c)
+    mcp::valid_name(&format!("{server}_"))
 }
 
 /// Every key and string in `value`.

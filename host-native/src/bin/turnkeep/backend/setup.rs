@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use turnkeep::{BuiltinTool, Config, Result, mcp};
+use turnkeep_core::backend::DEFAULT_MODEL;
 
 use crate::{
     agent_file::AgentFile,
     args::{AgentOptions, Api, Backend},
 };
-
-const API_MODEL: &str = "gemini-flash-latest";
 
 /// What the flags and the agent file ask for.
 #[derive(Clone)]
@@ -67,7 +66,7 @@ impl Setup {
         let model = self.options.model.clone().or_else(|| in_file("model"));
         let thinking = self.options.thinking.map(|level| level.to_string());
         Configured {
-            model: model.or_else(|| (backend == Backend::Gemini).then(|| API_MODEL.into())),
+            model: model.or_else(|| (backend == Backend::Gemini).then(|| DEFAULT_MODEL.into())),
             thinking: thinking.or_else(|| in_file("thinking")),
         }
     }

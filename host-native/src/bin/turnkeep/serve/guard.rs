@@ -11,11 +11,9 @@ use axum::{
 };
 use subtle::ConstantTimeEq;
 use turnkeep::ErrorKind;
+use turnkeep_core::backend::MAX_REQUEST_BYTES;
 
 use super::refusal::Refusal;
-
-/// The most that the API takes in one request.
-pub const MAX_BODY_BYTES: usize = 100_000_000;
 
 const RESPONSE_HEADERS: [(&str, &str); 4] = [
     ("cache-control", "no-store"),
@@ -81,7 +79,7 @@ pub async fn token_holder(
         return Err(Refusal::new(StatusCode::UNAUTHORIZED, ErrorKind::Auth, message));
     }
     // A body that does not declare its length is cut off where it is read.
-    if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
+    if request.body().size_hint().lower() > MAX_REQUEST_BYTES as u64 {
         return Err(Refusal::too_large());
     }
     Ok(next.run(request).await)

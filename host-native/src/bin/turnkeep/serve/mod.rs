@@ -25,6 +25,7 @@ use axum::{
 use serde_json::json;
 use tokio::net::TcpListener;
 use turnkeep::Result;
+use turnkeep_core::backend::MAX_REQUEST_BYTES;
 
 pub use self::options::ServeOptions;
 use self::{bridge::Bridge, page::Page, proxy::Upstream};
@@ -61,7 +62,7 @@ fn api(upstream: Option<Upstream>, bridge: Arc<Bridge>, token: Arc<str>) -> Rout
         .route("/api/server", get(Json(about)))
         .merge(proxy::routes(upstream))
         .merge(bridge::routes(bridge))
-        .route_layer(DefaultBodyLimit::max(guard::MAX_BODY_BYTES))
+        .route_layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
         .route_layer(map_response_with_state(key, redact::hide_key))
         .route_layer(from_fn_with_state(token, guard::token_holder))
 }

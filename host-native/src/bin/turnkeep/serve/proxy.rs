@@ -19,8 +19,6 @@ use turnkeep::{
 use super::refusal::Refusal;
 use crate::exit::usage;
 
-const GOOGLE: &str = "https://generativelanguage.googleapis.com";
-
 pub struct Upstream {
     client: Client,
     headers: HeaderMap,
@@ -34,13 +32,12 @@ pub struct Upstream {
 impl Upstream {
     /// Reads what `config_from_env` does. `None` where there is neither a key nor a base URL.
     pub fn from_env() -> Result<Option<Self>> {
-        turnkeep::config_from_env().check()?;
-        let key = internal::api_key();
-        let Some(base_url) = internal::base_url().or_else(|| key.as_ref().map(|_| GOOGLE.into()))
-        else {
+        let (config, key) = (turnkeep::config_from_env(), internal::api_key());
+        config.check()?;
+        if key.is_none() && internal::base_url().is_none() {
             return Ok(None);
-        };
-        let base_url = base_url.trim_end_matches('/').trim_end_matches("/v1beta").to_owned();
+        }
+        let base_url = turnkeep_core::backend::base_url(&config).to_owned();
         let url = Url::parse(&base_url)
             .map_err(|error| usage(format!("GOOGLE_GEMINI_BASE_URL is not a URL: {error}")))?;
         let client = internal::client(&url)
