@@ -27,6 +27,7 @@ pub mod host;
 pub mod json;
 mod overrides;
 mod session;
+#[doc(hidden)]
 pub mod spec;
 mod state;
 mod step;
@@ -42,6 +43,7 @@ pub mod view;
 /// For implementing this crate's async traits.
 pub use async_trait::async_trait;
 
+// The `turnkeep` crate lists these too.
 pub use crate::{
     agent::{Agent, IfBusy, TextStream, Turn, TurnHandle},
     connection::Connection,

@@ -30,13 +30,6 @@
 
 #[cfg(feature = "acp")]
 pub mod acp;
-/// Hides core's module of this name, which is only for this crate.
-///
-/// ```compile_fail,E0603
-/// use turnkeep::backend::Peer;
-/// ```
-#[allow(hidden_glob_reexports, reason = "that is its purpose")]
-mod backend {}
 mod environment;
 mod file_store;
 #[cfg(feature = "acp")]
@@ -51,27 +44,25 @@ pub mod internal {
         http::{causes, client},
     };
 }
-/// Hides core's module of this name, which is only for the hosts.
-///
-/// ```compile_fail,E0603
-/// use turnkeep::json::text;
-/// ```
-#[allow(hidden_glob_reexports, reason = "that is its purpose")]
-mod json {}
 #[cfg(feature = "mcp")]
 pub mod mcp;
 #[cfg(feature = "mcp")]
 mod process;
 mod tokio_host;
-/// Hides core's module of this name, which is only for the hosts.
-///
-/// ```compile_fail,E0603
-/// use turnkeep::view::View;
-/// ```
-#[allow(hidden_glob_reexports, reason = "that is its purpose")]
-mod view {}
 
-pub use turnkeep_core::*;
+// Core's other modules are only for the hosts.
+pub use turnkeep_core::{
+    Admission, Agent, Answer, Answers, Api, BoxError, BuiltinTool, CancelSignal, Citations,
+    Compaction, Config, Connection, Content, Conversation, Credential, Decision, DecisionModel,
+    DecisionReport, DecisionRequest, DecisionScope, Decisions, Diff, Error, ErrorKind,
+    GeminiChatDecisionModel, GeminiConnection, GeminiDecisionModel, Hooks, IfBusy, Judgement, Line,
+    Media, MockDecisionModel, Origin, Outcome, Overrides, Part, PermissionRequest, PlanEntry,
+    Prompt, Question, Result, Retry, Role, Round, Rule, Ruling, Source, Speaker, State, Step,
+    StepKind, StepStream, TextRange, TextStream, ThinkingLevel, Tool, ToolCall, ToolContext,
+    ToolResult, ToolStatus, TranscriptEntry, TranscriptToolCall, Turn, TurnEnd, TurnHandle,
+    TurnStatus, UnsettledCall, Usage, Verdict, async_trait, confirmed, flow, host, read_transcript,
+    store,
+};
 
 pub use crate::{environment::config_from_env, file_store::FileStore, tokio_host::host};
 

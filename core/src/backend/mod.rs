@@ -25,6 +25,7 @@ use crate::{
 };
 pub use crate::{
     gemini::config::DEFAULT_MODEL,
+    history::room::check_size,
     sync::Callback,
     tools::hooks::{observe, screen},
 };

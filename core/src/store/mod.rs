@@ -9,9 +9,6 @@ use async_trait::async_trait;
 
 pub use self::memory::MemoryStore;
 use crate::Result;
-// For the file store, and not a stable part of this crate.
-#[doc(hidden)]
-pub use crate::history::room::check_size;
 
 /// Keeps conversations. Implement it with [`async_trait`](crate::async_trait).
 ///

@@ -7,7 +7,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use turnkeep_core::store::{self, Revision, Stored};
+use turnkeep_core::{
+    backend::check_size,
+    store::{Revision, Stored},
+};
 
 /// Options to write a file which, if they create it, only its owner can read.
 pub(super) fn private_file() -> OpenOptions {
@@ -38,7 +41,7 @@ pub(super) fn revision(path: &Path) -> io::Result<Option<Revision>> {
 pub(super) fn read(path: &Path) -> io::Result<Option<Stored>> {
     let Some(file) = if_found(File::open(path))? else { return Ok(None) };
     let metadata = file.metadata()?;
-    store::check_size(metadata.len()).map_err(io::Error::other)?;
+    check_size(metadata.len()).map_err(io::Error::other)?;
     let mut bytes = Vec::new();
     // Whatever is appended meanwhile belongs to a later revision.
     file.take(metadata.len()).read_to_end(&mut bytes)?;

@@ -27,7 +27,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 mod command {
     use std::path::{Path, PathBuf};
 
-    use turnkeep::{Result, Tool, spec::ToolSpec};
+    use turnkeep::{Result, Tool};
+    use turnkeep_core::spec::ToolSpec;
 
     pub fn tool(name: &str, spec: &ToolSpec, _: &Path, _: Option<&Path>) -> Result<Tool> {
         spec.tool(name, |args, _| async { Ok(args) })

@@ -1,6 +1,6 @@
 //! Decisions, guards and flows in an agent that is described as data.
 
-use turnkeep::spec::AgentSpec;
+use turnkeep_core::spec::AgentSpec;
 
 use super::support::*;
 

@@ -13,7 +13,8 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_json::{Map, Value};
-use turnkeep::{Config, Result, spec::AgentSpec};
+use turnkeep::{Config, Result};
+use turnkeep_core::spec::AgentSpec;
 
 use self::{
     document::{Document, Format},

@@ -23,7 +23,8 @@ use tokio::{
     process::{Child, Command},
     time::timeout,
 };
-use turnkeep::{BoxError, Error, ErrorKind, Result, Tool, ToolContext, spec::ToolSpec};
+use turnkeep::{BoxError, Error, ErrorKind, Result, Tool, ToolContext};
+use turnkeep_core::spec::ToolSpec;
 
 use self::{capture::Capture, group::Group};
 
