@@ -16,7 +16,7 @@ pub use self::{
     turn::{PeerTurn, Proposal},
 };
 use crate::{
-    Agent, Config, ErrorKind, Result, Tool,
+    Agent, Config, ErrorKind, PlanEntry, Result, Tool,
     connection::Shared,
     history::format,
     host::Host,
@@ -80,6 +80,11 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
         thinking,
         is_guarded: config.gate.restricts() || config.hooks.screens_tools(),
     })
+}
+
+/// One task of an agent's plan.
+pub fn plan_entry(text: String, status: String) -> PlanEntry {
+    PlanEntry { text, status }
 }
 
 /// Where requests go, without `/v1beta`.

@@ -165,9 +165,8 @@ impl<'a> PeerTurn<'a> {
         self.turn.session.emit(StepKind::Retry { attempt, delay_ms, reason, withdrawn: false });
     }
 
-    /// The agent's plan: the text and the status of each task.
-    pub fn plan(&self, tasks: Vec<(String, String)>) {
-        let entries = tasks.into_iter().map(|(text, status)| PlanEntry { text, status }).collect();
+    /// The agent's whole plan.
+    pub fn plan(&self, entries: Vec<PlanEntry>) {
         self.turn.session.emit(StepKind::Plan { entries });
     }
 

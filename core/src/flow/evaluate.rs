@@ -46,7 +46,8 @@ pub(crate) struct Facts<'a> {
 
 impl Guard {
     /// Evaluates it on the answers and values in `state`, apart from any conversation. `None` is
-    /// unknown, as are the guards that need a call or a history.
+    /// unknown, as are the guards that need a call or a history. For tests, and not stable.
+    #[doc(hidden)]
     pub fn holds(&self, decisions: &Decisions, state: &State) -> Option<bool> {
         let consent = Finding::new(Truth::Unknown, "there is no call to agree to");
         let facts =

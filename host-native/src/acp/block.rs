@@ -64,26 +64,6 @@ pub enum Block {
 }
 
 impl Block {
-    /// Text.
-    pub fn text(text: impl Into<String>) -> Self {
-        Self::Text { text: text.into() }
-    }
-
-    /// An image, from its bytes as base64.
-    pub fn image(mime_type: impl Into<String>, data: impl Into<String>) -> Self {
-        Self::Image { mime_type: mime_type.into(), data: data.into() }
-    }
-
-    /// A sound, from its bytes as base64.
-    pub fn audio(mime_type: impl Into<String>, data: impl Into<String>) -> Self {
-        Self::Audio { mime_type: mime_type.into(), data: data.into() }
-    }
-
-    /// A link of no known type. [`Media::file`] converts into one that has a type.
-    pub fn resource_link(uri: impl Into<String>, name: impl Into<String>) -> Self {
-        Self::ResourceLink { uri: uri.into(), name: name.into(), mime_type: None }
-    }
-
     /// A document.
     pub fn resource(resource: Resource) -> Self {
         Self::Resource { resource }

@@ -123,11 +123,15 @@ pub struct RpcError {
     pub code: i32,
     /// Its message.
     pub message: String,
-    /// Anything more.
-    pub data: Option<Box<Value>>,
+    pub(super) data: Option<Box<Value>>,
 }
 
 impl RpcError {
+    /// Anything more that the agent sent with it.
+    pub fn data(&self) -> Option<&Value> {
+        self.data.as_deref()
+    }
+
     pub(crate) fn kind(&self) -> ErrorKind {
         match self.code {
             401 | 403 => ErrorKind::Auth,
@@ -145,8 +149,7 @@ impl RpcError {
     /// The part for people. The message may be an API's whole JSON body, or just "Internal error".
     pub(crate) fn reason(&self) -> String {
         let message = api_message(&self.message);
-        let details =
-            self.data.as_ref().and_then(|data| data["details"].as_str().or(data.as_str()));
+        let details = self.data().and_then(|data| data["details"].as_str().or(data.as_str()));
         details.map_or_else(|| message.clone(), |details| format!("{message}: {details}"))
     }
 }

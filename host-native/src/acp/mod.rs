@@ -77,7 +77,7 @@ pub use self::{
     session::{ConfigOption, SessionDetails, SessionId, SessionSummary, Setting},
     setup::SessionSetup,
     tool_call::{CallStatus, ToolCall},
-    update::{Chunk, SessionNotification, Task, Update},
+    update::{Chunk, SessionNotification, Update},
 };
 pub(crate) use self::{
     adapter::{Launcher, open_with},

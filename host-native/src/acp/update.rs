@@ -1,6 +1,7 @@
 //! What an agent reports about a session.
 
 use serde_json::Value;
+use turnkeep_core::{PlanEntry, backend::plan_entry};
 
 use super::{
     Block, Result, SessionId, ToolCall, TurnOutcome,
@@ -36,7 +37,7 @@ pub enum Update {
     /// News of a tool call, which may be the first.
     ToolCallUpdate(ToolCall),
     /// The agent's whole plan, in place of any earlier one.
-    Plan(Vec<Task>),
+    Plan(Vec<PlanEntry>),
     /// How full the model's context is.
     #[non_exhaustive]
     Usage {
@@ -63,7 +64,7 @@ impl Update {
             "user_message_chunk" => Self::User(Chunk::read(json)?),
             "tool_call" => Self::ToolCall(ToolCall::read(json)?),
             "tool_call_update" => Self::ToolCallUpdate(ToolCall::read(json)?),
-            "plan" => Self::Plan(items(&json["entries"]).map(Task::read).collect::<Option<_>>()?),
+            "plan" => Self::Plan(items(&json["entries"]).map(read_task).collect::<Option<_>>()?),
             "usage_update" => {
                 Self::Usage { used: json["used"].as_u64()?, size: json["size"].as_u64()? }
             }
@@ -95,18 +96,6 @@ impl Chunk {
     }
 }
 
-/// One entry of a plan.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Task {
-    /// What is to be done.
-    pub text: String,
-    /// `pending`, `in_progress` or `completed`.
-    pub status: String,
-}
-
-impl Task {
-    fn read(json: &Value) -> Option<Self> {
-        Some(Self { text: text(&json["content"])?, status: text(&json["status"])? })
-    }
+fn read_task(json: &Value) -> Option<PlanEntry> {
+    Some(plan_entry(text(&json["content"])?, text(&json["status"])?))
 }

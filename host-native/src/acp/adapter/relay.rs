@@ -94,9 +94,7 @@ impl Relay<'_> {
             },
             Update::ToolCall(call) => calls.announced(call).await,
             Update::ToolCallUpdate(call) => calls.updated(call).await,
-            Update::Plan(tasks) => {
-                turn.plan(tasks.into_iter().map(|task| (task.text, task.status)).collect());
-            }
+            Update::Plan(entries) => turn.plan(entries),
             Update::Usage { used, .. } => {
                 let mut usage = Usage::default();
                 usage.context_tokens = used;

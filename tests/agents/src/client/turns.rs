@@ -93,7 +93,7 @@ async fn a_failed_prompt_keeps_the_agents_error_and_the_session() {
 
     let failure = turn.await.unwrap().unwrap_err();
     let Error::Refused { error, .. } = failure.clone() else { panic!("{failure}") };
-    assert_eq!((error.code, error.message, *error.data.unwrap()), (429, body, json!([1])));
+    assert_eq!((error.code, &error.message, error.data()), (429, &body, Some(&json!([1]))));
     let message = "the agent could not answer: Slow down (code 429)";
     assert_eq!(turnkeep::Error::from(failure), turnkeep::Error::new(ErrorKind::RateLimit, message));
     assert_eq!(pair.seen(), ["a: RateLimit"]);
