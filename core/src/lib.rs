@@ -10,6 +10,9 @@
 //! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
 //! - [`confirmed`] makes a tool wait for the user's consent. [`Decisions`] and [`flow`] are the
 //!   general form: typed questions, guards and stages.
+//!
+//! This crate turns on serde_json's `preserve_order` and `float_roundtrip`. Cargo unifies features,
+//! so in your program too a JSON object keeps its keys in the order they were inserted.
 
 mod agent;
 #[doc(hidden)]

@@ -27,6 +27,9 @@
 //! `examples/booking.rs` books a table with the user's consent, and `examples/router.rs` picks a
 //! model for each turn. The default feature `cli` builds the `turnkeep` program; a library user can
 //! turn it off with `default-features = false`.
+//!
+//! This crate turns on serde_json's `preserve_order` and `float_roundtrip`. Cargo unifies features,
+//! so in your program too a JSON object keeps its keys in the order they were inserted.
 
 #[cfg(feature = "acp")]
 pub mod acp;

@@ -1,7 +1,8 @@
 //! A process group that cannot outlive us.
 //!
-//! The library watches a group only once its child has started. This keeper is there first, since
-//! a tool acts at once and must not go on unwatched if we are killed at that moment.
+//! A tool acts at once, so its keeper is there first and leads the group. The library's watchdog
+//! stays outside instead, since there the group has to be seen to empty. It comes a moment after
+//! its child, which does nothing until it is spoken to.
 
 use std::{io, process::Stdio};
 
