@@ -180,7 +180,7 @@ async fn a_setting_that_it_does_not_offer_is_a_usage_error() {
     desk.run(&["run", "--thinking", "low", "Hi"])
         .await
         .exits(2)
-        .says("thinking level; leave out --thinking");
+        .says("thinking level; leave the level unset");
 }
 
 #[tokio::test]
