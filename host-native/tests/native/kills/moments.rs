@@ -78,6 +78,11 @@ async fn kill(dice: &Dice, moment: &Moment) -> &'static str {
     chat.signal(SIGKILL);
     let killed = chat.finish().await;
     assert_eq!(killed.code, None);
+    // A child that it had just forked shares its lock, until that child's `exec`.
+    if let Ok(lock) = fs::File::open(world.path("home/sessions/s.lock")) {
+        soon(watch(|| lock.try_lock().is_ok())).await;
+        lock.unlock().unwrap();
+    }
 
     let transcript = assert_goes_on(&world, &steps(&killed)).await;
     let Some(last) = transcript.last() else { return "nothing" };
