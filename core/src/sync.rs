@@ -3,7 +3,8 @@
 use std::{
     fmt,
     panic::AssertUnwindSafe,
-    pin::pin,
+    pin::Pin,
+ task::{Context, Poll},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -11,10 +12,8 @@ use std::{
 };
 
 use event_listener::Event;
-use futures_util::{
-    FutureExt,
-    future::{BoxFuture, Either, select},
-};
+use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
+use pin_project_lite::pin_project;
 
 use crate::BoxError;
 
@@ -43,11 +42,8 @@ impl CancelSignal {
     }
 
     /// Runs `work`, or drops it and gives `None` once the signal has fired.
-    pub(crate) async fn guard<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        match select(pin!(self.cancelled()), pin!(work)).await {
-            Either::Left(_) => None,
-            Either::Right((value, _)) => Some(value),
-        }
+    pub(crate) fn guard<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Option<T>> {
+        Race { work, stop: self.cancelled(), stop_wins_tie: true }
     }
 }
 
@@ -69,10 +65,37 @@ pub(crate) async fn wait_for<T>(event: &Event, mut ready: impl FnMut() -> Option
 }
 
 /// Runs `work` until `deadline` resolves. Work that is ready wins a tie.
-pub(crate) async fn before<T>(deadline: impl Future, work: impl Future<Output = T>) -> Option<T> {
-    match select(pin!(work), pin!(deadline)).await {
-        Either::Left((value, _)) => Some(value),
-        Either::Right(_) => None,
+pub(crate) fn before<T>(
+    deadline: impl Future,
+    work: impl Future<Output = T>,
+) -> impl Future<Output = Option<T>> {
+    Race { work, stop: deadline, stop_wins_tie: false }
+}
+
+pin_project! {
+    /// An `async fn` would hold `work` twice, as an argument and while awaiting it, so each one
+    /// around a turn would double the turn's memory.
+    struct Race<W, S> {
+        #[pin]
+        work: W,
+        #[pin]
+        stop: S,
+        stop_wins_tie: bool,
+    }
+}
+
+impl<W: Future, S: Future> Future for Race<W, S> {
+    type Output = Option<W::Output>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut race = self.project();
+        if *race.stop_wins_tie && race.stop.as_mut().poll(context).is_ready() {
+            return Poll::Ready(None);
+        }
+        match race.work.poll(context) {
+            Poll::Pending if !*race.stop_wins_tie => race.stop.poll(context).map(|_| None),
+            polled => polled.map(Some),
+        }
     }
 }
 
@@ -82,8 +105,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Turns a panic in `work` into its message.
-pub(crate) async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T, String> {
-    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| {
+pub(crate) fn catch_panic<T>(work: impl Future<Output = T>) -> impl Future<Output = Result<T, String>> {
+    AssertUnwindSafe(work).catch_unwind().map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
         format!("panicked: {text}")

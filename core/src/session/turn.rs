@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use serde_json::Value;
 
 use super::{
@@ -78,8 +79,8 @@ impl ActiveTurn {
     }
 
     /// Runs `work`, or drops it as soon as the turn is cancelled.
-    pub async fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        self.cancel.guard(work).await.ok_or_else(cancelled)
+    pub fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
+        self.cancel.guard(work).map(|value| value.ok_or_else(cancelled))
     }
 
     /// Waits until the log is stored. Fails if any write of this turn did.
