@@ -4,11 +4,11 @@ use std::{
     fmt,
     panic::AssertUnwindSafe,
     pin::Pin,
- task::{Context, Poll},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
+    task::{Context, Poll},
 };
 
 use event_listener::Event;
@@ -42,7 +42,10 @@ impl CancelSignal {
     }
 
     /// Runs `work`, or drops it and gives `None` once the signal has fired.
-    pub(crate) fn guard<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Option<T>> {
+    pub(crate) fn guard<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = Option<T>> {
         Race { work, stop: self.cancelled(), stop_wins_tie: true }
     }
 }
@@ -105,7 +108,9 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Turns a panic in `work` into its message.
-pub(crate) fn catch_panic<T>(work: impl Future<Output = T>) -> impl Future<Output = Result<T, String>> {
+pub(crate) fn catch_panic<T>(
+    work: impl Future<Output = T>,
+) -> impl Future<Output = Result<T, String>> {
     AssertUnwindSafe(work).catch_unwind().map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");

@@ -4,7 +4,7 @@ use std::fmt::{Debug, Write};
 
 use tracing::{
     Event, Level, Metadata, Subscriber,
-    field::Field,
+    field::{Field, Visit},
     span::{Attributes, Id, Record},
 };
 use wasm_bindgen::prelude::*;
@@ -25,10 +25,10 @@ impl Subscriber for Warnings {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let mut line = String::from("turnkeep");
-        event.record(&mut |_: &Field, value: &dyn Debug| _ = write!(line, ": {value:?}"));
+        let mut line = Line("turnkeep".into());
+        event.record(&mut line);
         // Later, because core may hold a lock now and `console.warn` may be the application's.
-        wasm_bindgen_futures::spawn_local(async move { console::warn_1(&line.into()) });
+        wasm_bindgen_futures::spawn_local(async move { console::warn_1(&line.0.into()) });
     }
 
     fn new_span(&self, _: &Attributes<'_>) -> Id {
@@ -42,4 +42,24 @@ impl Subscriber for Warnings {
     fn enter(&self, _: &Id) {}
 
     fn exit(&self, _: &Id) {}
+}
+
+struct Line(String);
+
+impl Visit for Line {
+    fn record_debug(&mut self, _: &Field, value: &dyn Debug) {
+        _ = write!(self.0, ": {value:?}");
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.record_debug(field, &format_args!("{value}"));
+    }
+
+    // No warning holds such a number, and formatting one would take 20 kB.
+
+    fn record_f64(&mut self, _: &Field, _: f64) {}
+
+    fn record_i128(&mut self, _: &Field, _: i128) {}
+
+    fn record_u128(&mut self, _: &Field, _: u128) {}
 }

@@ -65,10 +65,11 @@ impl Guard {
                 on_state(path, facts, |_| Finding::new(Truth::True, format!("`{path}` is set")))
             }
             Condition::Eq { path, value } => on_state(path, facts, |found| {
+                let wanted = json::text(value);
                 Finding::either(
                     json::same(found, value),
-                    format!("`{path}` is {value}"),
-                    format!("`{path}` is not {value}"),
+                    format!("`{path}` is {wanted}"),
+                    format!("`{path}` is not {wanted}"),
                 )
             }),
             Condition::ArgEq { .. } if facts.args.is_null() => {

@@ -182,9 +182,10 @@ impl Item {
                     let output =
                         if is_read { json::text(&outcome.output) } else { "omitted".into() };
                     let output = clip(&output, SUMMARISED_RESULT_BYTES);
+                    let args = json::text(&call.args);
                     line(
                         "tool",
-                        &format!("{}({}) -> {:?}: {output}", call.name, call.args, outcome.status),
+                        &format!("{}({args}) -> {:?}: {output}", call.name, outcome.status),
                     );
                 }
             }

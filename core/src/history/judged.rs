@@ -5,7 +5,7 @@ use super::{
     entry::Seen,
     item::{Item, ItemKind},
 };
-use crate::{Content, Conversation, Line, TurnStatus, json::floor_boundary};
+use crate::{Content, Conversation, Line, TurnStatus, json, json::floor_boundary};
 
 impl History {
     /// How much of the running turn the user can have seen by now.
@@ -48,7 +48,11 @@ impl History {
                         lines.extend(results.iter().rev().map(|(call, outcome)| {
                             Line::tool(
                                 &call.name,
-                                format_args!("{:?} {}", outcome.status, outcome.output),
+                                format_args!(
+                                    "{:?} {}",
+                                    outcome.status,
+                                    json::text(&outcome.output)
+                                ),
                             )
                         }));
                     }

@@ -79,7 +79,10 @@ impl ActiveTurn {
     }
 
     /// Runs `work`, or drops it as soon as the turn is cancelled.
-    pub fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
+    pub fn until_cancelled<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = Result<T>> {
         self.cancel.guard(work).map(|value| value.ok_or_else(cancelled))
     }
 

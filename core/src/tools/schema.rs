@@ -3,6 +3,8 @@
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
+use crate::json;
+
 /// The schema of `T`. Subschemas are inlined, since Gemini ignores descriptions beside a `$ref`.
 pub(crate) fn of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|settings| {
@@ -19,14 +21,14 @@ pub(super) fn check(schema: &Value, value: &Value, path: &str) -> Result<(), Str
         name => has_type(value, name),
     };
     if !fits_type {
-        return Err(format!("{path} must be of type {}", schema["type"]));
+        return Err(format!("{path} must be of type {}", json::text(&schema["type"])));
     }
     // 1 and 1.0 are the same JSON number.
     let is_value = |option: &Value| {
         option == value || (option.is_number() && option.as_f64() == value.as_f64())
     };
     if schema["enum"].as_array().is_some_and(|options| !options.iter().any(is_value)) {
-        return Err(format!("{path} must be one of {}", schema["enum"]));
+        return Err(format!("{path} must be one of {}", json::text(&schema["enum"])));
     }
     match value {
         Value::Object(fields) => {

@@ -65,7 +65,7 @@ impl DecisionModel for GeminiChatDecisionModel {
         let generation = Generation {
             system: Some(format!(
                 "{INSTRUCTION}{}",
-                Value::from(by_id(|question| question.to_json().into()))
+                json::text(&by_id(|question| question.to_json().into()))
             )),
             response_schema: Some(all_required(by_id(answer_schema))),
             api: self.api,
