@@ -67,6 +67,13 @@ impl Agent {
         let (ticket, steps) = session.submit(content.into(), if_busy)?;
         Ok(Turn { handle: TurnHandle { session, ticket }, steps })
     }
+
+    /// For the wasm binding: the user sent a message that could not be made a [`Content`]. Like
+    /// any other that is refused, it may be taking a yes back.
+    #[doc(hidden)]
+    pub fn supersede(&self) {
+        self.session().supersede();
+    }
 }
 
 impl Deref for Agent {

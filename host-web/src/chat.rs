@@ -36,9 +36,14 @@ impl RawChat {
 #[wasm_bindgen]
 impl RawChat {
     pub fn send(&self, content: &str, if_busy: &str) -> Result<RawTurn, Thrown> {
-        let if_busy: Option<IfBusy> = from_json("`ifBusy`", if_busy)?;
-        let content: turnkeep_core::Content = from_json("message", content)?;
+        let refused = |_: &_| self.supersede();
+        let if_busy: Option<IfBusy> = from_json("`ifBusy`", if_busy).inspect_err(refused)?;
+        let content: turnkeep_core::Content = from_json("message", content).inspect_err(refused)?;
         Ok(RawTurn::new(self.0.chat_with(content, if_busy.unwrap_or_default())?))
+    }
+
+    pub fn supersede(&self) {
+        self.0.supersede();
     }
 
     #[wasm_bindgen(js_name = sendTrigger, unchecked_return_type = "Promise<void>")]

@@ -5,7 +5,7 @@ import { type Backing, closed } from './closed.js';
 import { type Content, toParts } from './content.js';
 import { TurnkeepError } from './error.js';
 import type { Family } from './family.js';
-import { RawChat } from './generated/binding.js';
+import { RawChat, type RawTurn } from './generated/binding.js';
 import type {
   IfBusy,
   Step,
@@ -60,12 +60,8 @@ export class Chat {
 
   /** Sends a message. Throws on empty content, while a turn runs, and after `close`. */
   send(content: Content, options: SendOptions = {}): Turn {
-    checkKeys('options', options, ['signal', 'ifBusy']);
-    const { signal, ifBusy } = options;
-    if (signal !== undefined) check('signal', signal, 'AbortSignal');
-    const parts = toJson('content', toParts(content));
-    const turn = new Turn(this.#raw.send(parts, toJson('ifBusy', ifBusy)));
-
+    const turn = new Turn(this.#submit(content, options));
+    const { signal } = options;
     const cancel = () => turn.cancel();
     if (signal?.aborted) cancel();
     signal?.addEventListener('abort', cancel);
@@ -213,6 +209,20 @@ export class Chat {
     }
     const result = 'output' in outcome ? { Ok: outcome.output ?? null } : { Err: outcome.error };
     await this.#raw.settle(check('id', id, 'string'), toJson('outcome', result));
+  }
+
+  #submit(content: Content, options: SendOptions): RawTurn {
+    let json: [content: string, ifBusy: string];
+    try {
+      checkKeys('options', options, ['signal', 'ifBusy']);
+      if (options.signal !== undefined) check('signal', options.signal, 'AbortSignal');
+      json = [toJson('content', toParts(content)), toJson('ifBusy', options.ifBusy)];
+    } catch (error) {
+      // Core never sees this message, which may be taking a yes back.
+      this.#raw.supersede();
+      throw error;
+    }
+    return this.#raw.send(...json);
   }
 
   // The garbage collector would be late, since it does not see the wasm's memory. And it would

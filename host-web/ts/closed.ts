@@ -31,6 +31,7 @@ export function closed(raw: RawChat): Backing {
     isIdle: () => true,
 
     subscribeSteps: nothing,
+    supersede: nothing,
     cancelTurn: nothing,
     setModelOverride: nothing,
     setThinkingOverride: nothing,

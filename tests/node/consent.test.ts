@@ -1,4 +1,4 @@
-import { confirmed, type Tool, TurnkeepError } from 'turnkeep';
+import { type Chat, confirmed, type Tool, TurnkeepError } from 'turnkeep';
 import { z } from 'zod';
 import { call, collect, expect, NO, results, test, YES } from './fixtures.js';
 
@@ -103,6 +103,27 @@ test('a correction while the judge is out voids the yes', async ({ mock, open })
   expect(await results(turn)).toEqual([['refused', saying('newer message')]]);
   expect(runs).toEqual([]);
 });
+
+const unsendable: [string, (chat: Chat) => unknown][] = [
+  ['an unread file', (chat) => chat.send(['No, wait', new Blob(['a']) as never])],
+  ['an attachment of no type', (chat) => chat.send(['No, wait', { data: 'AQID' } as never])],
+  ['a misspelt option', (chat) => chat.send('No, wait', { ifbusy: 'queue' } as never)],
+  ['an unknown `ifBusy`', (chat) => chat.send('No, wait', { ifBusy: 'wait' as never })],
+];
+for (const [flaw, correct] of unsendable) {
+  test(`a correction with ${flaw} is refused, and voids the yes`, async ({ mock, open }) => {
+    await mock.reply(call('book', seven), { text: 'Not booked' });
+    await mock.decide({ ...YES, holdHeaders: 'judge' });
+    const { runs, tools } = booking();
+    const chat = await open({ tools, judge: { timeoutMs: 60_000 } });
+    const turn = chat.send('Yes');
+    await mock.waitFor('decisions', 1);
+    expect(() => correct(chat)).toThrow(expect.objectContaining({ kind: 'invalid_input' }));
+    await mock.release('judge');
+    expect(await results(turn)).toEqual([['refused', saying('newer message')]]);
+    expect(runs).toEqual([]);
+  });
+}
 
 test("the wording and the threshold are the application's", async ({ mock, open }) => {
   await mock.reply(call('book', seven), { text: 'Are you sure?' });

@@ -36,6 +36,15 @@ pub(super) struct Control {
     clears_at_turn_end: bool,
 }
 
+impl Control {
+    /// Voids the unspent consent of every message so far, and withdraws any open question.
+    fn supersede(&self) {
+        self.question.iter().for_each(CancelSignal::cancel);
+        let tickets = self.running.iter().chain(self.queue.iter().map(|message| &message.ticket));
+        tickets.for_each(|ticket| ticket.superseded.cancel());
+    }
+}
+
 struct Message {
     content: Content,
     /// What it will add to the history.
@@ -95,10 +104,7 @@ impl Session {
         let mut control = lock(&self.control);
         // Even a message that is refused may be taking a yes back.
         if !is_blank {
-            control.question.iter().for_each(CancelSignal::cancel);
-            let earlier =
-                control.running.iter().chain(control.queue.iter().map(|message| &message.ticket));
-            earlier.for_each(|ticket| ticket.superseded.cancel());
+            control.supersede();
         }
         let content = content?;
         self.check_open()?;
@@ -120,6 +126,10 @@ impl Session {
         control.queue.push_back(Message { content, size, ticket: ticket.clone(), steps, seen });
         self.start_next(&mut control);
         Ok((ticket, stream))
+    }
+
+    pub(crate) fn supersede(&self) {
+        lock(&self.control).supersede();
     }
 
     pub(crate) async fn trigger(self: &Arc<Self>, text: String) -> Result<()> {
