@@ -168,7 +168,7 @@ impl Item {
     fn narrate(&self, out: &mut String) {
         let mut line = |speaker: &str, text: &str| {
             if !text.is_empty() {
-                let _ = writeln!(out, "{speaker}: {}", serde_json::Value::from(text));
+                let _ = writeln!(out, "{speaker}: {}", json::text(text));
             }
         };
         match &self.kind {
