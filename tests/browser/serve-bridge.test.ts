@@ -12,6 +12,7 @@ import {
   log,
   messages,
   onSaved,
+  pick,
   say,
 } from './visitor.js';
 
@@ -236,8 +237,10 @@ test('with the server down, its conversations stay in the list', async ({ page, 
   await expect(page.getByRole('heading')).toHaveText(['Hi there']);
 });
 
+/** Holds an agent's start until there is a file named `go`. */
+const ready = `new Promise((go) => setInterval(() => require('fs').existsSync('go') && go(), 20))`;
+
 test('a message is stopped while its agent is still starting', async ({ page, serve }) => {
-  const ready = `new Promise((go) => setInterval(() => require('fs').existsSync('go') && go(), 20))`;
   await writeFile(join(serve.project, 'slow.cjs'), agentScript({ ready }));
   await page.goto(await serve.start('--agent', 'node slow.cjs'));
   await say(page, 'Hi');
@@ -249,4 +252,16 @@ test('a message is stopped while its agent is still starting', async ({ page, se
   await writeFile(join(serve.project, 'go'), '');
   await expectAnswer(page, 'Stopped');
   await expect(page.getByRole('status')).toBeEmpty();
+});
+
+test('a file that is attached while a message is on its way stays', async ({ page, serve }) => {
+  await writeFile(join(serve.project, 'slow.cjs'), agentScript({ ready }));
+  await page.goto(await serve.start('--agent', 'node slow.cjs'));
+  await say(page, 'Hi');
+  const buffer = Buffer.from('%PDF-');
+  await pick(page, 'Attach images or PDFs', { name: 'a.pdf', mimeType: 'application/pdf', buffer });
+  await expect(button(page, 'Remove a.pdf')).toBeVisible();
+  await writeFile(join(serve.project, 'go'), '');
+  await expect(box(page)).toHaveValue('');
+  await expect(button(page, 'Remove a.pdf')).toBeVisible();
 });

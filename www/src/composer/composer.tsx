@@ -34,8 +34,10 @@ export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props
     if (!canSend) return;
     focusComposer();
     change(() => ({ isSending: true }));
+    // Files can still be attached meanwhile, and those stay for the next message.
+    const isUnsent = (item: Media) => !media.includes(item);
     onSend({ text, media })
-      .then(() => change(() => ({ text: '', media: [] })), report)
+      .then(() => change((draft) => ({ text: '', media: draft.media.filter(isUnsent) })), report)
       .finally(() => change(() => ({ isSending: false })));
   }
 
