@@ -162,6 +162,14 @@ test('an approval spells out what would hide or reorder text', async ({ page, mo
   await expect(approval.locator('ins')).toHaveText('+rm\\u{200b} -r␍');
 });
 
+test("a card spells out what hides in a call's name and result", async ({ page, mock }) => {
+  await mock.reply(call('read\u202e'), { text: 'Sorry' });
+  await enterKey(page, mock.url);
+  await say(page, 'Hi');
+  await expect(page.locator('.tool code')).toHaveText('read\\u{202e}');
+  await expect(page.locator('.tool dd')).toContainText('no tool `read\\u{202e}`');
+});
+
 test('a name in an error is set as code', async ({ page, mock }) => {
   await enterKey(page, mock.url);
   await button(page, 'Settings').click();

@@ -29,7 +29,7 @@ export function ToolCard({ call, isRunning }: { call: TranscriptToolCall; isRunn
     <figure class="tool" aria-label={`Tool call: ${name}`}>
       <details>
         <summary>
-          <code>{name}</code>
+          <code>{visible(name)}</code>
           <span class="gist">{gist(call)}</span>
           <span class={`badge ${status ?? ''}`}>{status ? STATUS[status] : progress}</span>
         </summary>

@@ -11,8 +11,10 @@ export function Value(props: { label: string; value: unknown; isWhole?: boolean 
   const isCut = !isWhole && text.length > SHOWN;
   return (
     <dl class="value">
-      <dt>{label}</dt>
-      <dd>{isCut ? `${text.slice(0, SHOWN)}… (export the conversation for the rest)` : text}</dd>
+      <dt>{visible(label)}</dt>
+      <dd>
+        {visible(isCut ? `${text.slice(0, SHOWN)}… (export the conversation for the rest)` : text)}
+      </dd>
     </dl>
   );
 }
@@ -34,7 +36,7 @@ export function Arguments({ call: { name, args, title }, isWhole }: Props) {
   return (
     <>
       {rows.map(([key, value]) => (
-        <Value key={key} label={visible(key)} value={visible(toText(value))} isWhole={isWhole} />
+        <Value key={key} label={key} value={value} isWhole={isWhole} />
       ))}
     </>
   );
