@@ -1,6 +1,6 @@
 import type { ChatOptions, Tool } from 'turnkeep';
 import { server, token } from '../served/server.js';
-import type { Settings } from '../settings.js';
+import { DEFAULT_MODEL, type Settings } from '../settings.js';
 import { noteTools } from './notes.js';
 
 const currentTime: Tool = {
@@ -25,6 +25,7 @@ export function assistant({ search, ...access }: Settings): ChatOptions {
   const isProxied = server?.isProxy && !access.apiKey && !access.baseUrl;
   return {
     ...access,
+    model: access.model ?? DEFAULT_MODEL,
     ...(isProxied && { baseUrl: location.origin, credentials: () => ({ bearer: token() }) }),
     system: 'You are a helpful assistant. Your answers are shown as Markdown.',
     includeThoughts: true,
