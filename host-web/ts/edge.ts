@@ -1,7 +1,7 @@
 // The entry `turnkeep/edge`: the whole package, except that it never looks for the wasm file.
 
 import { TurnkeepError } from './error.js';
-import { findWasmWith } from './wasm.js';
+import { sources } from './wasm.js';
 
 export * from './api.js';
 
@@ -13,5 +13,5 @@ export function setWasm(module: WebAssembly.Module | Promise<WebAssembly.Module>
   if (!(module instanceof WebAssembly.Module || module instanceof Promise)) {
     throw new TurnkeepError('config', '`module` must be a WebAssembly.Module, or a promise of one');
   }
-  findWasmWith(async () => module);
+  sources.given = async () => module;
 }

@@ -1,6 +1,6 @@
 // The entry `turnkeep`, which finds the wasm file beside itself.
 
-import { findWasmWith } from './wasm.js';
+import { sources } from './wasm.js';
 
 export * from './api.js';
 
@@ -11,9 +11,9 @@ interface NodeGlobals {
   };
 }
 
-findWasmWith(() => {
+sources.bundled = () => {
   // Bundlers know this very expression, and copy the file.
   const url = new URL('./generated/binding_bg.wasm', import.meta.url);
   const files = (globalThis as NodeGlobals).process?.getBuiltinModule?.('node:fs/promises');
   return files && url.protocol === 'file:' ? files.readFile(url) : fetch(url);
-});
+};

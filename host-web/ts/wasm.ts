@@ -1,16 +1,14 @@
 import { describe, TurnkeepError } from './error.js';
 import init, { type InitInput } from './generated/binding.js';
 
-let find: (() => Promise<InitInput>) | undefined;
+/** @internal Where the wasm comes from, which is all that the package's entries differ in. */
+export const sources: { given?: () => Promise<InitInput>; bundled?: () => Promise<InitInput> } = {};
+
 let loading: Promise<unknown> | undefined;
 
-/** Says where the wasm comes from, which is all that the package's entries differ in. */
-export function findWasmWith(finder: () => Promise<InitInput>): void {
-  find = finder;
-}
-
-/** Loads the wasm on first use. After a failure the next call tries again. */
+/** @internal Loads the wasm on first use. After a failure the next call tries again. */
 export async function loadWasm(): Promise<void> {
+  const find = sources.given ?? sources.bundled;
   if (!find) throw new TurnkeepError('config', '`turnkeep/edge` has no wasm; call `setWasm` first');
   loading ??= load(find).catch((cause) => {
     loading = undefined;

@@ -33,6 +33,19 @@ test('the edge entry runs on a module that it is given', async ({ installed, moc
   expect(output).toMatch(/call `setWasm` first\nHello$/);
 });
 
+test('a module that was handed over outranks a later import of `turnkeep`', async ({
+  installed: { folder },
+}) => {
+  const program = `
+    const { setWasm } = await import('turnkeep/edge');
+    setWasm(new WebAssembly.Module(Buffer.from('AGFzbQEAAAA=', 'base64')));
+    const { openChat } = await import('turnkeep');
+    await openChat({ apiKey: 'key' }).catch((error) => console.log(error.message));`;
+  // It is an empty module, so only the package's own file would open the chat.
+  const output = await run(folder, process.execPath, '--input-type=module', '--eval', program);
+  expect(output).toContain('did not load');
+});
+
 test('the download does not grow', async ({ installed: { folder } }) => {
   const flags = ['--bundle', '--minify', '--platform=neutral', '--outfile=out/small.js'];
   await run(folder, tool('esbuild'), 'edge.js', ...flags);
