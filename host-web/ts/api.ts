@@ -55,12 +55,12 @@ export {
 export type { Answer, DecisionModel, DecisionRequest, JudgeOptions, Question } from './judge.js';
 export { openChat, openDecisions, readTranscript } from './open.js';
 export type {
+  CallbackContext,
   ChatOptions,
   Credential,
   DecisionsOptions,
   Hooks,
   Verdict,
-  Waiting,
 } from './options.js';
 export type { State } from './state.js';
 export { indexedDbStore } from './stores/indexed-db.js';

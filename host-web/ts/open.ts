@@ -1,12 +1,11 @@
 import { Chat } from './chat.js';
 import { check, checkKeys } from './check.js';
 import { Decisions } from './decisions.js';
-import { TurnkeepError } from './error.js';
 import { Family } from './family.js';
 import * as binding from './generated/binding.js';
 import type { TranscriptEntry } from './generated/types.js';
 import { type ChatOptions, DECISIONS_OPTIONS, type DecisionsOptions } from './options.js';
-import { HOST_OPTIONS, split } from './setup.js';
+import { OPTIONS, split } from './setup.js';
 import { loadWasm } from './wasm.js';
 
 /**
@@ -19,10 +18,11 @@ import { loadWasm } from './wasm.js';
 export async function openChat<Schemas = Record<string, unknown>>(
   options: ChatOptions<Schemas>,
 ): Promise<Chat> {
+  checkKeys('options', options, OPTIONS, 'config');
   const family = new Family();
   const { spec, setup } = split(options as ChatOptions, family);
   await loadWasm();
-  return new Chat(await binding.open(spec, setup).catch(withHostOptions), family);
+  return new Chat(await binding.open(spec, setup), family);
 }
 
 /** Checks the questions, and makes a bank of them for use without a chat. No request is made. */
@@ -41,13 +41,4 @@ export async function readTranscript(bytes: Uint8Array): Promise<TranscriptEntry
   check('bytes', bytes, 'Uint8Array');
   await loadWasm();
   return JSON.parse(binding.readTranscript(bytes));
-}
-
-/** Completes core's list of the valid options, so that `apikey` is answered with `apiKey`. */
-function withHostOptions(error: unknown): never {
-  if (error instanceof TurnkeepError && /^option `(\w+)`: unknown field `\1`/.test(error.message)) {
-    const names = Object.keys(HOST_OPTIONS).map((name) => `\`${name}\``);
-    throw new TurnkeepError(error.kind, [error.message, ...names].join(', '));
-  }
-  throw error;
 }

@@ -35,7 +35,7 @@ export interface ChatOptions<Schemas = Record<string, unknown>>
    * Asks a person about a call that its rule leaves to one. `signal` aborts, and the call does not
    * run, if the turn is cancelled or a new message arrives first.
    */
-  onPermission?: (request: PermissionRequest, context: Waiting) => Awaitable<Verdict>;
+  onPermission?: (request: PermissionRequest, context: CallbackContext) => Awaitable<Verdict>;
   /** Functions that run around each turn and tool call. */
   hooks?: Hooks;
   /** Who judges consent and answers the questions. Gemini's Decisions API by default. */
@@ -45,7 +45,7 @@ export interface ChatOptions<Schemas = Record<string, unknown>>
    * it, and an override that was set by hand wins. If it returns nothing, throws or takes over 30 s,
    * the turn uses the configured values.
    */
-  router?: (prompt: Prompt, context: Waiting) => Awaitable<Overrides | undefined>;
+  router?: (prompt: Prompt, context: CallbackContext) => Awaitable<Overrides | undefined>;
 }
 
 /** The options of a chat that mean something to decisions on their own. */
@@ -69,7 +69,7 @@ export type Credential = { apiKey: string } | { bearer: string };
 export type Verdict = boolean | { refuse: string };
 
 /** Given to a function that turnkeep waits for. */
-export interface Waiting {
+export interface CallbackContext {
   /** Aborts when the answer is no longer wanted. */
   readonly signal: AbortSignal;
 }
@@ -80,11 +80,11 @@ export interface Waiting {
  */
 export interface Hooks {
   /** Runs before the prompt is logged. A refusal keeps it out and ends the turn `blocked`. */
-  beforeTurn?: (prompt: Prompt, context: Waiting) => Awaitable<Verdict>;
+  beforeTurn?: (prompt: Prompt, context: CallbackContext) => Awaitable<Verdict>;
   /** Runs once the turn is stored and before its last step, so the conversation is still busy. */
-  afterTurn?: (end: TurnEnd, context: Waiting) => unknown;
+  afterTurn?: (end: TurnEnd, context: CallbackContext) => unknown;
   /** Runs when the tool's rule has admitted a call. A refusal stops the call, not the turn. */
-  beforeTool?: (call: ToolCall, context: Waiting) => Awaitable<Verdict>;
+  beforeTool?: (call: ToolCall, context: CallbackContext) => Awaitable<Verdict>;
   /** Runs when a call has its result, including a refusal. */
-  afterTool?: (result: ToolResult, context: Waiting) => unknown;
+  afterTool?: (result: ToolResult, context: CallbackContext) => unknown;
 }

@@ -7,12 +7,12 @@ import { describe, TurnkeepError } from './error.js';
 import { Family } from './family.js';
 import { stringify } from './json.js';
 import type { DecisionModel } from './judge.js';
-import type { ChatOptions, Hooks, Waiting } from './options.js';
+import type { CallbackContext, ChatOptions, Hooks } from './options.js';
 import { adapt } from './stores/adapter.js';
 import { transport } from './transport.js';
 
 /** The options that core does not know, and their types. A store may be of any class. */
-export const HOST_OPTIONS = {
+const HOST_OPTIONS = {
   apiKey: 'string',
   credentials: 'function',
   fetch: 'function',
@@ -23,6 +23,32 @@ export const HOST_OPTIONS = {
   hooks: 'object',
   router: 'function',
 } as const;
+
+/** @internal The name of every option. The compiler keeps the list in step with core. */
+export const OPTIONS = Object.keys({
+  ...HOST_OPTIONS,
+  model: true,
+  baseUrl: true,
+  api: true,
+  headers: true,
+  system: true,
+  thinking: true,
+  includeThoughts: true,
+  maxOutputTokens: true,
+  responseSchema: true,
+  builtinTools: true,
+  contextTools: true,
+  extraBody: true,
+  maxRounds: true,
+  stallTimeoutMs: true,
+  retry: true,
+  compaction: true,
+  tools: true,
+  rules: true,
+  decisions: true,
+  judge: true,
+  flow: true,
+} satisfies Record<keyof ChatOptions, unknown>);
 
 const HOOKS = { beforeTurn: verdict, afterTurn: nothing, beforeTool: verdict, afterTool: nothing };
 
@@ -89,7 +115,7 @@ function specJson(spec: object): string {
 
 /** A function as `src/callback.rs` calls it. `encode` turns its answer into text. */
 function callback(
-  handler: ((argument: never, context: Waiting) => unknown) | undefined,
+  handler: ((argument: never, context: CallbackContext) => unknown) | undefined,
   encode: (answer: unknown) => string,
 ) {
   if (!handler) return undefined;

@@ -5,7 +5,8 @@ import { expect, failure, test } from './fixtures.js';
 const tool = { description: 'Books', run() {} };
 
 const badOptions: [object, string][] = [
-  [{ apikey: 'k' }, '`apiKey`'],
+  [{ apikey: 'k' }, 'no `apikey`; use apiKey'],
+  [{ max_rounds: 3 }, '`max_rounds`'],
   [{ sytem: 'Be brief' }, '`sytem`'],
   [{ onPermision: () => true }, '`onPermision`'],
   [{ hooks: { beforTool: () => true } }, '`beforTool`'],
