@@ -1,4 +1,5 @@
 import { check } from './check.js';
+import { TurnkeepError } from './error.js';
 import { type RawDecisions, RawState } from './generated/binding.js';
 import type { DecisionSpec, ErrorInfo, Judgement, Line } from './generated/types.js';
 import { toJson } from './json.js';
@@ -26,6 +27,9 @@ export interface DecisionScope {
   reads?: readonly string[];
 }
 
+/** The states that belong to no chat. Any bank may write to them. */
+const standalone = new WeakSet<State>();
+
 /**
  * A bank of named questions. Answers live in a {@link State} and hold for one caller turn, so any
  * number of conversations can share one bank. There is nothing to close.
@@ -44,6 +48,7 @@ export class Decisions {
   newState(values: Record<string, unknown> = {}): State {
     const raw = RawState.empty();
     const state = new State(() => raw);
+    standalone.add(state);
     for (const entry of Object.entries(check('values', values, 'object'))) state.set(...entry);
     return state;
   }
@@ -55,13 +60,16 @@ export class Decisions {
    * It rejects only for bad arguments. When the judge fails, the round has an `error` and its
    * questions are `unsure`, to be tried again by the next call.
    *
-   * @param state Not a chat's own, whose answers this would retire.
+   * @param state From `newState()`. A chat's own is refused, since this would retire its answers.
    */
   async ask(
     ids: readonly string[],
     lines: readonly Line[],
     state: State = this.newState(),
   ): Promise<Round> {
+    if (!standalone.has(state)) {
+      throw new TurnkeepError('invalid_input', '`state` must come from `newState()`');
+    }
     const round = this.#raw.ask(toJson('ids', ids), toJson('lines', lines), State.raw(state));
     return JSON.parse(await round);
   }

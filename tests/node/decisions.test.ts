@@ -170,3 +170,11 @@ test('misuse is rejected by name', async () => {
     await expect(async () => misuse()).rejects.toEqual(failure('invalid_input', words));
   }
 });
+
+test("a chat's own state can be read, but not asked into", async ({ open }) => {
+  const bank = await openDecisions({ judge: () => ({}), decisions: { refund } });
+  const state = (await open()).state();
+  const refusal = failure('invalid_input', 'newState()');
+  await expect(bank.ask(['refund'], said('Refund!'), state)).rejects.toEqual(refusal);
+  expect([bank.answer('refund', state), state.snapshot()]).toEqual([undefined, {}]);
+});
