@@ -93,16 +93,33 @@ test('a closed chat reads as it did, and refuses changes', async ({ mock, open }
   expect([state.get('note'), state.get('toString')]).toEqual([{ a: 1 }, undefined]);
   expect(await collect(steps)).toEqual(turn.slice(1));
   expect(await collect(chat.subscribeSteps())).toEqual([]);
+  expect(() => state.set('note', 2)).toThrow(expect.objectContaining({ kind: 'closed' }));
+});
 
-  const changes = [
+test('a closed chat refuses the same, in the wasm and out of it', async ({ open }) => {
+  const chat = await open();
+  const bytes = chat.historyBytes();
+  const refused = [
     () => chat.send('Hi'),
     () => chat.sendTrigger('Ring'),
     () => chat.clearHistory(),
+    () => chat.setHistoryBytes(bytes),
     () => chat.rewind(1),
     () => chat.fork(),
-    () => state.set('note', 2),
   ];
-  for (const change of changes) {
-    await expect((async () => change())()).rejects.toEqual(failure('closed'));
-  }
+  const ignored = [
+    () => chat.compact(),
+    () => chat.cancelTurn(),
+    () => chat.setModelOverride('gemini-pro-latest'),
+    () => chat.setThinkingOverride('low'),
+  ];
+  const attempt = () => Promise.allSettled([...refused, ...ignored].map(async (call) => call()));
+  const [closing, fromCore] = [chat.close(), await attempt()];
+  await closing;
+  expect(await attempt()).toEqual(fromCore);
+  expect(fromCore.map((result) => result.status === 'rejected' && result.reason.kind)).toEqual([
+    ...refused.map(() => 'closed'),
+    ...ignored.map(() => false),
+  ]);
+  await expect(chat.settle('call', { output: 1 })).rejects.toEqual(failure('closed'));
 });
