@@ -197,7 +197,7 @@ impl<'a> Suspects<'a> {
         let (mut edits, mut names) = (Vec::new(), Vec::new());
         for item in &self.context {
             for (call, outcome) in item.results() {
-                let size = json::size(&outcome.output);
+                let size = json::text_len(&outcome.output);
                 if text_tokens(size) > limit.max(LARGE_RESULT_TOKENS) {
                     let placeholder = format!(
                         "[The tool ran, but its result of about {size} bytes does not fit the context. Ask for less.]"

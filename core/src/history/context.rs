@@ -154,10 +154,10 @@ impl Item {
             ItemKind::Round(round) => {
                 let said = round.reply.pieces().map(|piece| match piece {
                     Piece::Text(text) | Piece::Thought(text) => text.len(),
-                    Piece::Call(call) => call.name.len() + json::size(&call.args),
+                    Piece::Call(call) => call.name.len() + json::text_len(&call.args),
                     Piece::Media(_) => 0,
                 });
-                said.chain(self.results().map(|(_, outcome)| json::size(&outcome.output))).sum()
+                said.chain(self.results().map(|(_, outcome)| json::text_len(&outcome.output))).sum()
             }
             _ => 0,
         };

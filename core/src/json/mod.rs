@@ -78,13 +78,14 @@ pub(crate) fn clip(text: &str, bytes: usize) -> String {
     }
 }
 
-/// Roughly the length of `value` as JSON.
-pub(crate) fn size(value: &Value) -> usize {
+/// Roughly the length of `value` as JSON, which is what a model reads. For its memory, see
+/// [`footprint`].
+pub(crate) fn text_len(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len() + 2,
-        Value::Array(items) => items.iter().map(|item| size(item) + 1).sum(),
+        Value::Array(items) => items.iter().map(|item| text_len(item) + 1).sum(),
         Value::Object(fields) => {
-            fields.iter().map(|(key, value)| key.len() + size(value) + 4).sum()
+            fields.iter().map(|(key, value)| key.len() + text_len(value) + 4).sum()
         }
         _ => 4,
     }

@@ -127,7 +127,7 @@ impl ActiveTurn {
             )
         } else if has_unsettled {
             (Truth::Unknown, "an earlier call of this tool is unsettled")
-        } else if json::size(&call.args) > MAX_ARGUMENT_BYTES {
+        } else if json::text_len(&call.args) > MAX_ARGUMENT_BYTES {
             (Truth::Unknown, "the arguments are too large to check that the user agreed to them")
         } else {
             return None;

@@ -10,7 +10,11 @@ use std::{
 
 use futures_util::Stream;
 
-use crate::{ErrorKind, Result, Step, StepKind, sync::lock};
+use crate::{
+    ErrorKind, Result, Step, StepKind,
+    json::{self, footprint},
+    sync::lock,
+};
 
 /// A reader this many steps behind gets neighbouring pieces of text as one.
 const MERGE_FROM: usize = 16;
@@ -123,9 +127,9 @@ fn weight(kind: &StepKind) -> usize {
     match kind {
         StepKind::Text { text } | StepKind::Thought { text } => text.len(),
         StepKind::Media(media) => media.size(),
-        StepKind::ToolResult(result) => crate::json::size(&result.output),
+        StepKind::ToolResult(result) => footprint::of_value(&result.output) as usize,
         StepKind::TurnEnd(end) => end.text.len(),
-        _ => crate::json::text(kind).len(),
+        _ => json::text(kind).len(),
     }
 }
 
@@ -171,5 +175,20 @@ mod tests {
         let mut buffer = Buffer { bytes: MAX_BYTES - 1, ..Buffer::default() };
         assert_eq!([buffer.push(&step), buffer.push(&step)], [true, false]);
         assert_eq!(buffer.items[1].as_ref().unwrap_err().kind(), ErrorKind::Limit);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{ToolCall, ToolResult, ToolStatus};
+
+    #[test]
+    fn a_result_of_many_small_values_weighs_what_it_takes_in_memory() {
+        let call = ToolCall { id: "1".into(), name: "list".into(), args: Value::Null };
+        let result = ToolResult::new(&call, ToolStatus::Ok, vec![json!({}); 1_000].into());
+        assert!(weight(&StepKind::ToolResult(result)) >= 1_000 * size_of::<Value>());
     }
 }
