@@ -56,7 +56,6 @@ pub fn declarations() -> String {
         Unsure,
         Source,
         Step,
-        StepKind,
         TextRange,
         ThinkingLevel,
         ToolCall,

@@ -1,5 +1,5 @@
 import type { JudgeSpec, Line } from './generated/types.js';
-import type { Awaitable, Waiting } from './options.js';
+import type { Awaitable, CallbackContext } from './options.js';
 
 /** Who answers the questions, and on how much of the conversation. */
 export interface JudgeOptions extends Omit<JudgeSpec, 'model'> {
@@ -13,7 +13,7 @@ export interface JudgeOptions extends Omit<JudgeSpec, 'model'> {
  */
 export type DecisionModel = (
   request: DecisionRequest,
-  context: Waiting,
+  context: CallbackContext,
 ) => Awaitable<Record<string, Answer>>;
 
 /** What a {@link DecisionModel} is asked. */

@@ -2,8 +2,8 @@ import { TurnkeepError } from './error.js';
 import type { RawSteps } from './generated/binding.js';
 import type { ErrorInfo, Step } from './generated/types.js';
 
-/** @internal The steps that were ready. The stream ends after them if `isLast`. */
-export interface Batch {
+/** The steps that were ready. The stream ends after them if `isLast`. */
+interface Batch {
   steps: Step[];
   isLast: boolean;
   error: ErrorInfo | null;

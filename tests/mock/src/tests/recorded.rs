@@ -1,5 +1,6 @@
 //! The rules must not be stricter than the service was on real traffic.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -8,7 +9,8 @@ use super::*;
 #[tokio::test]
 async fn requests_that_the_service_answered_are_accepted() {
     let Some(root) = env::var_os("TURNKEEP_RECORDED") else {
-        println!("skipped: TURNKEEP_RECORDED is not set");
+        // The test harness would swallow a `println!`.
+        _ = writeln!(std::io::stderr(), "skipped: TURNKEEP_RECORDED is not set");
         return;
     };
     let mock = obliging();
