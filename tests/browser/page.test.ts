@@ -166,6 +166,7 @@ test("a card spells out what hides in a call's name and result", async ({ page, 
   await mock.reply(call('read\u202e'), { text: 'Sorry' });
   await enterKey(page, mock.url);
   await say(page, 'Hi');
+  await expectAnswer(page, 'Sorry');
   await expect(page.locator('.tool code')).toHaveText('read\\u{202e}');
   await expect(page.locator('.tool dd')).toContainText('no tool `read\\u{202e}`');
 });
