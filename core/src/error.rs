@@ -11,8 +11,13 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// What went wrong: a [kind](Self::kind) for code and a [message](Self::message) for people.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "ErrorInfo"))]
-#[error("{message}")]
-pub struct Error {
+#[error("{}", .0.message)]
+pub struct Error(#[cfg_attr(feature = "typescript", ts(inline))] Box<Details>);
+
+// Behind a pointer, since every `?` copies an error.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+struct Details {
     /// The class of the failure, for code to match on.
     kind: ErrorKind,
     /// What happened and what to do about it.
@@ -22,17 +27,17 @@ pub struct Error {
 impl Error {
     /// Makes an error, for instance in your own [`Store`](crate::store::Store).
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self(Box::new(Details { kind, message: message.into() }))
     }
 
     /// The class of the failure.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 
     /// What happened and what to do about it. The wording may change between releases.
     pub fn message(&self) -> &str {
-        &self.message
+        &self.0.message
     }
 }
 
