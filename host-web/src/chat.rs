@@ -1,5 +1,6 @@
 //! The conversation's methods. `ts/chat.ts` documents them.
 
+use futures_util::TryFutureExt;
 use js_sys::Promise;
 use turnkeep_core::{Agent, IfBusy, Result, view::View};
 use wasm_bindgen::prelude::*;
@@ -24,12 +25,11 @@ impl RawChat {
         &self,
         work: impl AsyncFnOnce(Agent) -> Result<T> + 'static,
     ) -> Promise {
-        let agent = self.0.clone();
-        js::promise(async move { work(agent).await })
+        js::promise(work(self.0.clone()))
     }
 
     fn finished(&self, work: impl AsyncFnOnce(Agent) -> Result<()> + 'static) -> Promise {
-        self.promise(async |agent| work(agent).await.map(|()| JsValue::UNDEFINED))
+        js::promise(work(self.0.clone()).map_ok(|()| JsValue::UNDEFINED))
     }
 }
 
