@@ -1,7 +1,8 @@
 import { useRef, useState } from 'preact/hooks';
 import { agentOf, goTo, isBridged, isDemo, newId } from './address.js';
 import { activities } from './chat/background.js';
-import { fromFile, rename, type Saved, toFile } from './chat/library.js';
+import { fromFile, toFile } from './chat/files.js';
+import { rename, type Saved } from './chat/library.js';
 import { Dialog } from './ui/dialog.js';
 import { download, pickFiles } from './ui/files.js';
 import { Icon, IconButton } from './ui/icon.js';

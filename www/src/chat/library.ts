@@ -7,9 +7,8 @@ import {
   readTranscript,
   type Store,
   type TranscriptEntry,
-  TurnkeepError,
 } from 'turnkeep';
-import { isBridged, isDemo, newId } from '../address.js';
+import { isBridged } from '../address.js';
 import { sessions } from '../served/sessions.js';
 import { recall, remember } from '../storage.js';
 
@@ -23,8 +22,6 @@ export interface Saved {
 }
 
 const TITLE_LENGTH = 80;
-/** The library would refuse more too, but only once the file is in memory. */
-const MAX_HISTORY_BYTES = 500_000_000;
 const changes = new EventTarget();
 let opened: Store | undefined;
 /** Shown while the server is down, when an empty list would look like a loss. */
@@ -36,7 +33,7 @@ export function store(): Store {
   return opened;
 }
 
-const keeperOf = (id: string) => (isBridged(id) ? sessions : store());
+export const keeperOf = (id: string) => (isBridged(id) ? sessions : store());
 
 export async function readSaved(id: string): Promise<TranscriptEntry[]> {
   const stored = await keeperOf(id).load(id);
@@ -68,40 +65,13 @@ export function noteActivity(id: string, entries: readonly TranscriptEntry[]): v
   label(id, describe(id, entries));
 }
 
-export function rename(saved: Saved, title: string): void {
+export function rename(saved: Pick<Saved, 'id' | 'at'>, title: string): void {
   label(saved.id, { ...saved, title, isNamed: true });
 }
 
 export async function remove(id: string): Promise<void> {
   await keeperOf(id).delete(id);
   label(id, undefined);
-}
-
-export async function toFile({ id, title }: Saved): Promise<File> {
-  const stored = await keeperOf(id).load(id);
-  if (!stored) throw new TurnkeepError('invalid_input', 'that conversation has been deleted');
-  return new File([stored.bytes.slice()], `${title}${isDemo(id) ? '.demo' : ''}.jsonl`);
-}
-
-/** Saves an exported history under a new id, which it returns. */
-export async function fromFile(file: File): Promise<string> {
-  if (file.size > MAX_HISTORY_BYTES) {
-    throw new TurnkeepError('limit', `${file.name} is over 500 MB, the most that a history holds`);
-  }
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const at = (await readTranscript(bytes)).at(-1)?.at;
-  if (at === undefined) {
-    throw new TurnkeepError('invalid_input', `${file.name} holds no conversation`);
-  }
-  const id = newId({ demo: file.name.endsWith('.demo.jsonl') });
-  await store().replace(id, undefined, bytes);
-  label(id, {
-    id,
-    at,
-    isNamed: true,
-    title: file.name.replace(/(\.demo)?\.jsonl$/, '') || 'Imported',
-  });
-  return id;
 }
 
 async function list(): Promise<Saved[]> {
