@@ -57,6 +57,11 @@ test('the download does not grow', async ({ installed: { folder } }) => {
   expect(bytes).toBeLessThan(330_000);
 });
 
+test('the wasm does not tell where it was built', async ({ installed: { folder } }) => {
+  const wasm = await readFile(join(folder, 'node_modules/turnkeep/dist/generated/binding_bg.wasm'));
+  expect(wasm.includes('/registry/src/')).toBe(false);
+});
+
 test('the types need nothing else installed', async ({ installed: { folder } }) => {
   const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022'];
   expect(await run(folder, tool('tsc'), ...flags, 'using.mts')).toBe('');

@@ -2,12 +2,7 @@
 // and renaming needs no lease.
 
 import { useEffect, useState } from 'preact/hooks';
-import {
-  indexedDbStore,
-  readTranscript,
-  type Store,
-  type TranscriptEntry,
-} from 'turnkeep';
+import { indexedDbStore, readTranscript, type Store, type TranscriptEntry } from 'turnkeep';
 import { isBridged } from '../address.js';
 import { sessions } from '../served/sessions.js';
 import { recall, remember } from '../storage.js';
