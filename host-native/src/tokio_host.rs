@@ -1,13 +1,13 @@
 //! The native host: tokio for time and tasks, reqwest for HTTP.
 
 use std::{
-    sync::OnceLock,
+    sync::{Arc, Mutex, OnceLock, PoisonError, Weak},
     time::{Duration, SystemTime},
 };
 
 use futures_util::TryStreamExt;
 use reqwest::{Client, Url};
-use tokio::runtime::Handle;
+use tokio::runtime::{self, Handle};
 use turnkeep_core::{
     BoxError, Error, ErrorKind, Result, async_trait,
     host::{Host, Http, HttpRequest, HttpResponse, Runtime, Task},
@@ -15,12 +15,19 @@ use turnkeep_core::{
 
 use crate::http::{self, causes};
 
+/// A client keeps one HTTP/2 connection to a server, which may take only 100 requests at once and
+/// leave the rest waiting.
+const HOSTS_PER_CLIENT: usize = 32;
+
 /// A host on the current tokio runtime, which needs its I/O and time drivers.
 ///
-/// Conversations that share a host share its connections. Requests go through the system's proxy
-/// (`HTTPS_PROXY`, `NO_PROXY` and the like), except those to this machine.
+/// Hosts that are alive together share their connections, in groups. Requests go through the
+/// system's proxy (`HTTPS_PROXY`, `NO_PROXY` and the like), except those to this machine.
 pub fn host() -> Result<Host> {
-    Ok(Host::new(Reqwest::default(), Tokio(runtime()?)))
+    static LATEST: Mutex<Latest> = Mutex::new(Latest(None));
+    let runtime = runtime()?;
+    let clients = LATEST.lock().unwrap_or_else(PoisonError::into_inner).share(runtime.id());
+    Ok(Host::new(Reqwest(clients), Tokio(runtime)))
 }
 
 pub(crate) fn runtime() -> Result<Handle> {
@@ -52,8 +59,25 @@ impl Runtime for Tokio {
 
 /// A client for each kind of address: local or not, and plain or TLS. Each is built on first use,
 /// since loading the system's certificates takes a while.
-#[derive(Default)]
-struct Reqwest([[OnceLock<reqwest::Result<Client>>; 2]; 2]);
+type Clients = [[OnceLock<reqwest::Result<Client>>; 2]; 2];
+
+/// The clients that were handed out last, and their runtime.
+struct Latest(Option<(runtime::Id, Weak<Clients>)>);
+
+impl Latest {
+    /// The same clients again, if they have room. Connections end with the runtime that made them,
+    /// so another runtime's will not do.
+    fn share(&mut self, runtime: runtime::Id) -> Arc<Clients> {
+        let fitting = self
+            .0
+            .take_if(|(id, clients)| *id == runtime && clients.strong_count() < HOSTS_PER_CLIENT);
+        let clients = fitting.and_then(|(_, clients)| clients.upgrade()).unwrap_or_default();
+        self.0 = Some((runtime, Arc::downgrade(&clients)));
+        clients
+    }
+}
+
+struct Reqwest(Arc<Clients>);
 
 impl Reqwest {
     fn client(&self, url: &Url) -> &reqwest::Result<Client> {
@@ -75,5 +99,22 @@ impl Http for Reqwest {
         let status = response.status().as_u16();
         let body = response.bytes_stream().map_ok(Vec::from);
         Ok(HttpResponse::new(status, body.map_err(|error| causes(&error.without_url()).into())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clients_are_shared_by_a_few_hosts_of_one_runtime() {
+        let runtimes = [(); 2].map(|()| runtime::Builder::new_current_thread().build().unwrap());
+        let [one, other] = runtimes.each_ref().map(|runtime| runtime.handle().id());
+        let mut latest = Latest(None);
+
+        let hosts: Vec<_> = (0..=HOSTS_PER_CLIENT).map(|_| latest.share(one)).collect();
+        assert_eq!(Arc::strong_count(&hosts[0]), HOSTS_PER_CLIENT);
+        assert_eq!(Arc::strong_count(&hosts[HOSTS_PER_CLIENT]), 1);
+        assert_eq!(Arc::strong_count(&latest.share(other)), 1);
     }
 }
