@@ -6,13 +6,20 @@ use std::{
 };
 
 use futures_util::{Stream, StreamExt, stream::LocalBoxStream};
-use js_sys::{Function, Promise};
+use js_sys::{Array, Function, Promise};
 use send_wrapper::SendWrapper;
-use serde::Serialize;
-use turnkeep_core::{Error, Result, Step, Turn, TurnHandle};
+use turnkeep_core::{Result, Step, StepKind, Turn, TurnHandle};
 use wasm_bindgen::prelude::*;
 
-use crate::js::{promise, to_json};
+use crate::js::{Thrown, promise, to_json};
+
+#[wasm_bindgen(raw_module = "../steps.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = addText)]
+    fn add_text(steps: &Array, turn: f64, index: f64, text: &str);
+    #[wasm_bindgen(js_name = addJson)]
+    fn add_json(steps: &Array, json: &str);
+}
 
 /// A [`Turn`].
 #[wasm_bindgen]
@@ -51,15 +58,6 @@ impl RawTurn {
 #[wasm_bindgen]
 pub struct RawSteps(LocalBoxStream<'static, Result<Step>>);
 
-/// The `Batch` of `ts/steps.ts`.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Batch {
-    steps: Vec<Step>,
-    is_last: bool,
-    error: Option<Error>,
-}
-
 impl RawSteps {
     pub fn new(steps: impl Stream<Item = Result<Step>> + 'static) -> Self {
         Self(steps.boxed_local())
@@ -68,20 +66,21 @@ impl RawSteps {
 
 #[wasm_bindgen]
 impl RawSteps {
-    /// The JSON of the steps that are ready. `wake` is called when there are more.
-    pub fn take(&mut self, wake: Function) -> String {
+    /// Adds the steps that are ready to `steps`, and says whether they were the last. `wake` is
+    /// called when there are more.
+    pub fn take(&mut self, steps: &Array, wake: Function) -> Result<bool, Thrown> {
         let waker = Waker::from(Arc::new(Notify(SendWrapper::new(wake))));
-        let mut batch = Batch::default();
-        while !batch.is_last {
-            match self.0.poll_next_unpin(&mut Context::from_waker(&waker)) {
-                Poll::Ready(Some(Ok(step))) => batch.steps.push(step),
-                Poll::Ready(last) => {
-                    (batch.is_last, batch.error) = (true, last.and_then(Result::err))
+        while let Poll::Ready(step) = self.0.poll_next_unpin(&mut Context::from_waker(&waker)) {
+            let Some(step) = step.transpose()? else { return Ok(true) };
+            match &step.kind {
+                // Nearly every step is one, and JSON would cost more than the rest of its way.
+                StepKind::Text { text, .. } => {
+                    add_text(steps, step.turn as f64, step.index as f64, text)
                 }
-                Poll::Pending => break,
+                _ => add_json(steps, &to_json(&step)),
             }
         }
-        to_json(&batch)
+        Ok(false)
     }
 }
 

@@ -1,12 +1,11 @@
-import { TurnkeepError } from './error.js';
 import type { RawSteps } from './generated/binding.js';
-import type { ErrorInfo, Step } from './generated/types.js';
+import type { Step } from './generated/types.js';
 
 /** The steps that were ready. The stream ends after them if `isLast`. */
 interface Batch {
   steps: Step[];
   isLast: boolean;
-  error: ErrorInfo | null;
+  error?: unknown;
 }
 
 /**
@@ -14,9 +13,24 @@ interface Batch {
  * there are more, from inside the wasm, so it may only schedule work.
  */
 export function take(raw: RawSteps, wake: () => void): Batch {
-  const batch: Batch = JSON.parse(raw.take(wake));
-  if (batch.isLast) raw.free();
+  const batch: Batch = { steps: [], isLast: true, error: undefined };
+  try {
+    batch.isLast = raw.take(batch.steps, wake);
+    if (batch.isLast) raw.free();
+  } catch (error) {
+    batch.error = error;
+  }
   return batch;
+}
+
+/** @internal Called by the binding. */
+export function addText(steps: Step[], turn: number, index: number, text: string): void {
+  steps.push({ turn, index, type: 'text', text });
+}
+
+/** @internal Called by the binding. */
+export function addJson(steps: Step[], json: string): void {
+  steps.push(JSON.parse(json));
 }
 
 /** @internal The steps of `raw`, one by one. `return()` ends it even while a `next()` waits. */
@@ -28,7 +42,7 @@ export function subscription(raw: RawSteps): AsyncIterableIterator<Step> {
       const { steps, isLast, error } = take(raw, wake);
       isOpen = !isLast;
       yield* steps;
-      if (error) throw new TurnkeepError(error.kind, error.message);
+      if (error) throw error;
       if (isOpen) await more;
     }
   })();

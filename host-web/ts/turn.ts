@@ -85,15 +85,10 @@ export class Turn implements AsyncIterable<Step> {
       const wake = () => void Promise.resolve().then(pull);
       const pull = () => {
         if (this.#end) return;
-        try {
-          const { steps, isLast, error } = take(raw, wake);
-          this.#steps.push(...steps);
-          if (error) throw new TurnkeepError(error.kind, error.message);
-          if (isLast) this.#end = {};
-          else if (steps.length === 0) return;
-        } catch (error) {
-          this.#end = { error };
-        }
+        const { steps, isLast, error } = take(raw, wake);
+        this.#steps.push(...steps);
+        if (isLast) this.#end = { error };
+        else if (steps.length === 0) return;
         for (const tell of this.#readers.splice(0)) tell();
         if (this.#end) done();
       };
