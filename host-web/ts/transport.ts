@@ -71,7 +71,8 @@ async function pump(reader: ReadableStreamDefaultReader | undefined, reply: RawB
     while (reader) {
       const { done, value } = await reader.read();
       if (done) break;
-      if (typeOf(value) !== 'Uint8Array') throw new Error('the body is not a stream of bytes');
+      const isBytes = value instanceof Uint8Array || typeOf(value) === 'Uint8Array';
+      if (!isBytes) throw new Error('the body is not a stream of bytes');
       const isWanted = value.length > LARGE ? await pushSlices(value, reply) : reply.push(value);
       if (!isWanted) await reader.cancel();
     }

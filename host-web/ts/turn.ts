@@ -32,7 +32,7 @@ export class Turn implements AsyncIterable<Step> {
    * a cut answer for a whole one.
    */
   get text(): AsyncIterable<string> {
-    return { [Symbol.asyncIterator]: () => this.#text() };
+    return { [Symbol.asyncIterator]: () => this.#read(textOf) };
   }
 
   /** Cancels this turn and no other. A message that is still queued is withdrawn. */
@@ -40,43 +40,26 @@ export class Turn implements AsyncIterable<Step> {
     this.#raw?.cancel();
   }
 
-  async *[Symbol.asyncIterator](): AsyncIterator<Step> {
-    for (let index = 0; this.#has(index) ?? (await this.#more()); index += 1) {
-      yield this.#steps[index] as Step;
-    }
+  [Symbol.asyncIterator](): AsyncIterator<Step> {
+    return this.#read((step) => step);
   }
 
-  // It does not build on the loop above, since each generator costs a few promises for each piece.
-  async *#text(): AsyncIterator<string> {
-    for (let index = 0; this.#has(index) ?? (await this.#more()); index += 1) {
-      const step = this.#steps[index] as Step;
-      if (step.type === 'text') yield step.text;
-      if (step.type === 'turn_end' && step.status !== 'done') {
-        const { kind = 'cancelled', message = 'the turn was cancelled' } = step.error ?? {};
-        throw new TurnkeepError(kind, message);
-      }
-    }
-  }
-
-  /** Whether there is a step at `index`, or `undefined` if there may yet be one. */
-  #has(index: number): boolean | undefined {
-    if (index < this.#steps.length) return true;
-    if (this.#end?.error) throw this.#end.error;
-    return this.#end && false;
-  }
-
-  /** Waits for the next step, and says whether there is one. */
-  #more(): Promise<boolean> {
-    const index = this.#steps.length;
-    return new Promise((resolve, reject) => {
-      this.#readers.push(() => {
-        try {
-          resolve(this.#has(index) === true);
-        } catch (error) {
-          reject(error);
+  /** What `pick` finds in each step. A generator would cost several more promises for each. */
+  #read<T>(pick: (step: Step) => T | undefined): AsyncIterator<T> {
+    let index = 0;
+    return {
+      next: async () => {
+        for (;;) {
+          while (index < this.#steps.length) {
+            const value = pick(this.#steps[index++] as Step);
+            if (value !== undefined) return { done: false, value };
+          }
+          if (this.#end?.error) throw this.#end.error;
+          if (this.#end) return { done: true, value: undefined };
+          await new Promise<void>((resume) => this.#readers.push(resume));
         }
-      });
-    });
+      },
+    };
   }
 
   /** Keeps each step as soon as it is ready. It resolves after the last. */
@@ -89,7 +72,7 @@ export class Turn implements AsyncIterable<Step> {
         this.#steps.push(...steps);
         if (isLast) this.#end = { error };
         else if (steps.length === 0) return;
-        for (const tell of this.#readers.splice(0)) tell();
+        while (this.#readers.length > 0) this.#readers.shift()?.();
         if (this.#end) done();
       };
       pull();
@@ -114,4 +97,12 @@ export class Turn implements AsyncIterable<Step> {
     raw.free();
     return end;
   }
+}
+
+function textOf(step: Step): string | undefined {
+  if (step.type === 'turn_end' && step.status !== 'done') {
+    const { kind = 'cancelled', message = 'the turn was cancelled' } = step.error ?? {};
+    throw new TurnkeepError(kind, message);
+  }
+  return step.type === 'text' ? step.text : undefined;
 }
