@@ -25,8 +25,9 @@ pub(super) enum Kind {
     Object,
 }
 
-/// A value or a key. `start..end` is its text, or for an array or object its own and its
-/// descendants' tokens. For an escaped string, `start` is its place in [`Document::unescaped`].
+/// A value or a key. `start..end` is its text. For an escaped string, `start` is its place in
+/// [`Document::unescaped`]. For an array or object, `end` is the token after its descendants, and
+/// `start` has the [`length_bit`] of each key.
 #[derive(Clone, Copy)]
 struct Token {
     kind: Kind,
@@ -76,12 +77,15 @@ impl<'a> Document<'a> {
     fn container(&mut self, mut at: usize, kind: Kind, closer: u8, levels: usize) -> Parsed {
         let levels = levels.checked_sub(1).ok_or("it is nested too deeply")?;
         let index = self.tokens.len();
-        self.add(kind, index, index);
+        self.add(kind, 0, index);
         let mut mark = self.visible(at);
         while mark.1 != closer {
             if kind == Kind::Object {
                 let (quote, b'"') = self.visible(at) else { return Err("expected a key") };
                 let end = self.string(quote + 1)?;
+                let is_escaped = self.tokens[self.tokens.len() - 1].kind == Kind::Escaped;
+                self.tokens[index].start |=
+                    if is_escaped { !0 } else { length_bit(end - quote - 2) };
                 let (colon, b':') = self.visible(end) else { return Err("expected `:`") };
                 at = colon + 1;
             }
@@ -184,6 +188,12 @@ impl<'a> Document<'a> {
     }
 }
 
+/// Most keys that are looked for are absent, which their length alone can often show.
+#[inline(always)]
+fn length_bit(length: usize) -> usize {
+    1 << (length % 32)
+}
+
 /// A value in a [`Document`]. Whatever is missing from it reads as `null`.
 #[derive(Clone, Copy)]
 pub(crate) struct Tree<'a> {
@@ -194,6 +204,9 @@ pub(crate) struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// The value at `key`, if this is an object.
     pub fn get(self, key: &str) -> Self {
+        if self.token().start & length_bit(key.len()) == 0 {
+            return self.missing();
+        }
         let mut fields = self.children(Kind::Object);
         while let Some(name) = fields.next()
             && let Some(value) = fields.next()
