@@ -2,6 +2,8 @@
 
 use std::{mem, time::Duration};
 
+use futures_util::FutureExt;
+
 use super::{
     driver::{Gemini, TurnSettings},
     fault::{Cause, Fault},
@@ -139,7 +141,8 @@ impl<'a> ModelCall<'a> {
                 Err(fault) => {
                     self.turn
                         .add_usage(Usage { context_tokens: 0, ..hop.usage.unwrap_or_default() });
-                    self.recover(fault, hop.has_streamed()).await?;
+                    // Boxed, since most turns have no use for its code or its room.
+                    self.recover(fault, hop.has_streamed()).boxed().await?;
                     continue;
                 }
             }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_channel::oneshot;
+use futures_util::future::BoxFuture;
 
 use super::{
     admission::{Detail, Pass},
@@ -38,7 +39,14 @@ const STOPPED: &str = "The program stopped while this call was running.";
 impl ActiveTurn {
     /// Runs the calls in order, neighbouring read-only ones side by side. After an error, the end
     /// of the turn records the rest as skipped.
-    pub async fn run_calls(&self, calls: &[ToolCall]) -> Result<()> {
+    ///
+    /// Boxed, so that a turn without calls neither holds this future nor has it compiled as wasm.
+    #[inline(never)]
+    pub fn run_calls<'a>(&'a self, calls: &'a [ToolCall]) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.run_in_batches(calls))
+    }
+
+    async fn run_in_batches(&self, calls: &[ToolCall]) -> Result<()> {
         let mut checked = Vec::new();
         for call in calls {
             checked.push((call, self.until_cancelled(self.check(call)).await?));
