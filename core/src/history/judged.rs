@@ -5,7 +5,10 @@ use super::{
     entry::Seen,
     item::{Item, ItemKind},
 };
-use crate::{Content, Conversation, Line, TurnStatus, json, json::floor_boundary};
+use crate::{
+    Content, Conversation, Line, TurnStatus,
+    json::{self, floor_boundary},
+};
 
 impl History {
     /// How much of the running turn the user can have seen by now.
