@@ -167,7 +167,10 @@ impl Subscribers {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
+    use crate::{ToolCall, ToolResult, ToolStatus};
 
     #[test]
     fn a_backlog_is_capped_by_its_bytes_too() {
@@ -176,14 +179,6 @@ mod tests {
         assert_eq!([buffer.push(&step), buffer.push(&step)], [true, false]);
         assert_eq!(buffer.items[1].as_ref().unwrap_err().kind(), ErrorKind::Limit);
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::{ToolCall, ToolResult, ToolStatus};
 
     #[test]
     fn a_result_of_many_small_values_weighs_what_it_takes_in_memory() {
