@@ -16,10 +16,10 @@ export function take(raw: RawSteps, wake: () => void): Batch {
   const batch: Batch = { steps: [], isLast: true, error: undefined };
   try {
     batch.isLast = raw.take(batch.steps, wake);
-    if (batch.isLast) raw.free();
   } catch (error) {
     batch.error = error;
   }
+  if (batch.isLast) raw.free();
   return batch;
 }
 

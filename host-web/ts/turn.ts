@@ -1,7 +1,7 @@
 import { TurnkeepError } from './error.js';
-import type { RawSteps, RawTurn } from './generated/binding.js';
+import type { RawTurn } from './generated/binding.js';
 import type { Step } from './generated/types.js';
-import { take } from './steps.js';
+import { StepLog } from './step-log.js';
 
 /** The last step of a turn. */
 export type TurnEndStep = Extract<Step, { type: 'turn_end' }>;
@@ -17,13 +17,12 @@ export class Turn implements AsyncIterable<Step> {
   readonly result: Promise<TurnEndStep>;
 
   #raw: RawTurn | undefined;
-  readonly #steps: Step[] = [];
-  readonly #readers: (() => void)[] = [];
-  #end: { error?: unknown } | undefined;
+  readonly #log: StepLog;
 
   /** @internal */
   constructor(raw: RawTurn) {
     this.#raw = raw;
+    this.#log = new StepLog(raw.steps());
     this.result = this.#collect(raw);
   }
 
@@ -32,7 +31,7 @@ export class Turn implements AsyncIterable<Step> {
    * a cut answer for a whole one.
    */
   get text(): AsyncIterable<string> {
-    return { [Symbol.asyncIterator]: () => this.#read(textOf) };
+    return { [Symbol.asyncIterator]: () => this.#log.read(textOf) };
   }
 
   /** Cancels this turn and no other. A message that is still queued is withdrawn. */
@@ -41,47 +40,11 @@ export class Turn implements AsyncIterable<Step> {
   }
 
   [Symbol.asyncIterator](): AsyncIterator<Step> {
-    return this.#read((step) => step);
-  }
-
-  /** What `pick` finds in each step. A generator would cost several more promises for each. */
-  #read<T>(pick: (step: Step) => T | undefined): AsyncIterator<T> {
-    let index = 0;
-    return {
-      next: async () => {
-        for (;;) {
-          while (index < this.#steps.length) {
-            const value = pick(this.#steps[index++] as Step);
-            if (value !== undefined) return { done: false, value };
-          }
-          if (this.#end?.error) throw this.#end.error;
-          if (this.#end) return { done: true, value: undefined };
-          await new Promise<void>((resume) => this.#readers.push(resume));
-        }
-      },
-    };
-  }
-
-  /** Keeps each step as soon as it is ready. It resolves after the last. */
-  #follow(raw: RawSteps): Promise<void> {
-    return new Promise((done) => {
-      const wake = () => void Promise.resolve().then(pull);
-      const pull = () => {
-        if (this.#end) return;
-        const { steps, isLast, error } = take(raw, wake);
-        this.#steps.push(...steps);
-        if (isLast) this.#end = { error };
-        else if (steps.length === 0) return;
-        while (this.#readers.length > 0) this.#readers.shift()?.();
-        if (this.#end) done();
-      };
-      pull();
-    });
+    return this.#log.read((step) => step);
   }
 
   async #collect(raw: RawTurn): Promise<TurnEndStep> {
-    await this.#follow(raw.steps());
-    const last = this.#steps.at(-1);
+    const last = await this.#log.last;
     // After steps that overflowed core's buffer, the turn has an end all the same.
     const end: TurnEndStep =
       last?.type === 'turn_end'

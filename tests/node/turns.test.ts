@@ -22,6 +22,34 @@ test('text arrives before the answer ends, and the result is the last step', asy
   expect(chat.usage().totalTokens).toBeGreaterThan(0);
 });
 
+test('calls of `next` that overlap are answered in order', async ({ mock, open }) => {
+  await mock.reply({ stream: [{ text: 'a' }, { text: 'b' }, { text: 'c' }, 'stop'] });
+  const turn = (await open()).send('Hi');
+  const [ahead, pieces] = [turn.text[Symbol.asyncIterator](), turn.text[Symbol.asyncIterator]()];
+  // The second is asked for when the text has come, and the first has not yet heard of it.
+  const later = ahead.next().then(() => Promise.all([pieces.next(), pieces.next(), pieces.next()]));
+  const answers = [await pieces.next(), ...(await later)];
+  expect(answers.map(({ value }) => value)).toEqual(['a', 'b', 'c', undefined]);
+});
+
+test('a reader can be ended as a generator can, and the turn goes on', async ({ mock, open }) => {
+  await mock.reply({ stream: [{ text: 'Hel' }, { hold: 'rest' }, { text: 'lo' }, 'stop'] });
+  const turn = (await open()).send('Hi');
+  const body = (async function* () {
+    yield* turn.text;
+  })();
+  await body.next();
+  await expect(body.throw(new Error('The client left'))).rejects.toThrow('The client left');
+
+  const pieces = turn.text[Symbol.asyncIterator]();
+  const [, waiting] = [await pieces.next(), pieces.next()];
+  await pieces.return?.();
+  expect((await waiting).done).toBe(true);
+  await mock.release('rest');
+  expect((await turn.result).text).toBe('Hello');
+  expect((await pieces.next()).done).toBe(true);
+});
+
 test('a cut answer resolves as failed, and its text throws', async ({ mock, open }) => {
   await mock.reply({ stream: [{ text: 'Half' }, { hold: 'cut' }, 'reset'] }, { text: 'Whole' });
   const chat = await open();

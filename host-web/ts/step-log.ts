@@ -1,0 +1,87 @@
+import type { RawSteps } from './generated/binding.js';
+import type { Step } from './generated/types.js';
+import { take } from './steps.js';
+
+const DONE = { done: true, value: undefined } as const;
+
+/** @internal Keeps every step of a stream as soon as it is ready, for any number of readers. */
+export class StepLog {
+  /** Resolves with the last step, once the stream has ended. */
+  readonly last: Promise<Step | undefined>;
+
+  readonly #steps: Step[] = [];
+  #waiting: (() => void)[] = [];
+  #end: { error?: unknown } | undefined;
+
+  constructor(raw: RawSteps) {
+    this.last = new Promise((done) => {
+      const wake = () => void Promise.resolve().then(pull);
+      const pull = () => {
+        if (this.#end) return;
+        const { steps, isLast, error } = take(raw, wake);
+        this.#steps.push(...steps);
+        if (isLast) this.#end = { error };
+        else if (steps.length === 0) return;
+        const waiting = this.#waiting;
+        this.#waiting = [];
+        for (const resume of waiting) resume();
+        if (isLast) done(this.#steps.at(-1));
+      };
+      pull();
+    });
+  }
+
+  /**
+   * What `pick` finds in each step, from the first. It acts as a generator does, which would cost
+   * several more promises for each.
+   */
+  read<T>(pick: (step: Step) => T | undefined): AsyncIterableIterator<T> {
+    let [index, isOpen] = [0, true];
+    const asked: { resolve(result: IteratorResult<T>): void; reject(error: unknown): void }[] = [];
+
+    const ready = (): IteratorResult<T> | undefined => {
+      if (!isOpen) return DONE;
+      while (index < this.#steps.length) {
+        const value = pick(this.#steps[index++] as Step);
+        if (value !== undefined) return { done: false, value };
+      }
+      if (this.#end?.error) throw this.#end.error;
+      return this.#end && DONE;
+    };
+    const answer = (): void => {
+      for (let first = asked[0]; first; first = asked[0]) {
+        try {
+          const result = ready();
+          if (!result) return void this.#waiting.push(answer);
+          first.resolve(result);
+        } catch (error) {
+          isOpen = false;
+          first.reject(error);
+        }
+        asked.shift();
+      }
+    };
+    const close = (): void => {
+      isOpen = false;
+      answer();
+    };
+
+    return {
+      next: () =>
+        new Promise((resolve, reject) => {
+          if (asked.push({ resolve, reject }) === 1) answer();
+        }),
+      async return(value) {
+        close();
+        return { done: true, value };
+      },
+      async throw(error) {
+        close();
+        throw error;
+      },
+      [Symbol.asyncIterator]() {
+        return this;
+      },
+    };
+  }
+}
