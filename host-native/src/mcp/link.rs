@@ -20,7 +20,7 @@ use tokio::{
 };
 use turnkeep_core::{Error, ErrorKind, Result};
 
-use super::Server;
+use super::{Server, client::MAX_MESSAGE_BYTES};
 use crate::{
     http,
     process::{Exit, Process, Secrets},
@@ -153,6 +153,9 @@ impl From<ServiceError> for Fault {
         match error {
             ServiceError::TransportSend(error) => Self::Gone(causes(&*error.error)),
             ServiceError::TransportClosed => Self::Gone("it is closed".into()),
+            ServiceError::ResponseTooLarge { .. } => {
+                Self::Refused(format!("its answer is over {} MiB", MAX_MESSAGE_BYTES >> 20))
+            }
             ServiceError::McpError(error) => Self::Refused(error.to_string()),
             error => Self::Refused(error.to_string()),
         }

@@ -130,10 +130,15 @@ impl Server {
             secrets.add(value.split_whitespace().last().unwrap_or_default());
         }
         if let Address::Url(url) = &self.address
-            && let Ok(url) = Url::parse(url)
+            && let Ok(mut url) = Url::parse(url)
         {
-            let parts = [Some(url.as_str()), url.query(), url.password()];
+            // A server quotes the query after the path.
+            let target = url.query().map(|query| format!("{}?{query}", url.path()));
+            let parts = [Some(url.as_str()), target.as_deref(), url.query(), url.password()];
             parts.into_iter().flatten().for_each(|part| secrets.add(part));
+            // reqwest quotes the URL without its user.
+            let _ = (url.set_password(None), url.set_username(""));
+            secrets.add(url.as_str());
         }
     }
 

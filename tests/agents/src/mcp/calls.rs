@@ -79,3 +79,14 @@ async fn a_token_in_a_servers_environment_stays_out_of_its_refusals() {
 
     assert_says(output, &["<hidden> is wrong"]);
 }
+
+#[tokio::test]
+async fn a_message_over_the_limit_gives_an_error_result() {
+    let Some(lab) = lab() else { return };
+    let chat = Chat::allowing(lab).await;
+
+    let (status, output) = chat.call("lab_echo", json!({"say": "a", "times": 64 << 20})).await;
+
+    assert_eq!(status, ToolStatus::Error);
+    assert_says(output, &["`lab`", "64 MiB"]);
+}

@@ -41,10 +41,36 @@ async fn a_refused_token_is_reported_and_not_quoted() {
     let Some(peers) = Peers::find() else { return };
     let (_node, url) = peers.lab_on_http().await;
 
-    let server = Server::url(url).header("authorization", "Bearer not-the-token");
+    let server = Server::url(url + "?k=xyz").header("authorization", "Bearer not-the-token");
     let error = soon(mcp::connect([("lab", server)])).await.unwrap_err();
 
     assert_eq!(error.kind(), ErrorKind::Network);
     assert_says(&error, &["`lab`", "401"]);
     assert!(!error.message().contains("not-the-token"), "{error}");
+    assert!(!error.message().contains("xyz"), "{error}");
+}
+
+#[tokio::test]
+async fn a_token_in_the_path_is_not_quoted_when_the_server_hangs_up() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://me:pw@{}/open-sesame", listener.local_addr().unwrap());
+    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
+
+    let error = soon(mcp::connect([("lab", Server::url(url))])).await.unwrap_err();
+
+    assert_says(&error, &["`lab`", "<hidden>"]);
+    assert!(!error.message().contains("open-sesame"), "{error}");
+}
+
+#[tokio::test]
+async fn an_event_over_the_limit_gives_an_error_result() {
+    let Some(peers) = Peers::find() else { return };
+    let (_node, url) = peers.lab_on_http().await;
+    let chat = Chat::allowing(Server::url(url).header("authorization", TOKEN)).await;
+
+    let (status, output) = chat.call("lab_echo", json!({"say": "a", "times": 64 << 20})).await;
+
+    assert_eq!(status, ToolStatus::Error);
+    assert_says(output, &["`lab`", "closed"]);
+    assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.1, "hi");
 }

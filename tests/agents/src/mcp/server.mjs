@@ -13,7 +13,7 @@ const text = (text) => ({ content: [{ type: 'text', text }] });
 const cancel = Promise.withResolvers();
 
 const tools = {
-  echo: ({ say }) => text(say),
+  echo: ({ say, times = 1 }) => text(say?.repeat(times)),
   'get weather': () => ({ ...text('{"degrees":21}'), structuredContent: { degrees: 21 } }),
   report: () => ({ ...text('Two rows.'), structuredContent: { rows: [1, 2] } }),
   picture: () => ({ content: [{ type: 'image', mimeType: 'image/png', data: 'iVBORw==' }] }),
@@ -50,7 +50,7 @@ if (process.argv[2] === 'http') {
   const http = createServer((request, response) => {
     const { authorization } = request.headers;
     if (authorization === 'Bearer open-sesame') transport.handleRequest(request, response);
-    else response.writeHead(401).end(`${authorization} is wrong`);
+    else response.writeHead(401).end(`${authorization} is wrong for ${request.url}`);
   });
   http.listen(0, '127.0.0.1', () => console.log(`http://127.0.0.1:${http.address().port}/mcp`));
 } else {
