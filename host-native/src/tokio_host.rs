@@ -1,7 +1,7 @@
 //! The native host: tokio for time and tasks, reqwest for HTTP.
 
 use std::{
-    sync::{Arc, Mutex, OnceLock, PoisonError, Weak},
+    sync::{Arc, Mutex, PoisonError, Weak},
     time::{Duration, SystemTime},
 };
 
@@ -22,7 +22,8 @@ const HOSTS_PER_CLIENT: usize = 32;
 /// A host on the current tokio runtime, which needs its I/O and time drivers.
 ///
 /// Hosts that are alive together share their connections, in groups. Requests go through the
-/// system's proxy (`HTTPS_PROXY`, `NO_PROXY` and the like), except those to this machine.
+/// system's proxy (`HTTPS_PROXY`, `NO_PROXY` and the like, read once for a group), except those to
+/// this machine.
 pub fn host() -> Result<Host> {
     static LATEST: Mutex<Latest> = Mutex::new(Latest(None));
     let runtime = runtime()?;
@@ -59,7 +60,7 @@ impl Runtime for Tokio {
 
 /// A client for each kind of address: local or not, and plain or TLS. Each is built on first use,
 /// since loading the system's certificates takes a while.
-type Clients = [[OnceLock<reqwest::Result<Client>>; 2]; 2];
+type Clients = [[Mutex<Option<Client>>; 2]; 2];
 
 /// The clients that were handed out last, and their runtime.
 struct Latest(Option<(runtime::Id, Weak<Clients>)>);
@@ -80,9 +81,13 @@ impl Latest {
 struct Reqwest(Arc<Clients>);
 
 impl Reqwest {
-    fn client(&self, url: &Url) -> &reqwest::Result<Client> {
+    /// A failure is not kept, since it may pass: the process may be out of file handles.
+    fn client(&self, url: &Url) -> reqwest::Result<Client> {
         let (is_local, is_plain) = (http::is_loopback(url), url.scheme() == "http");
-        self.0[usize::from(is_local)][usize::from(is_plain)].get_or_init(|| http::client(url))
+        let slot = &self.0[usize::from(is_local)][usize::from(is_plain)];
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let client = slot.take().map_or_else(|| http::client(url), Ok)?;
+        Ok(slot.insert(client).clone())
     }
 }
 
@@ -90,7 +95,7 @@ impl Reqwest {
 impl Http for Reqwest {
     async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
         let url = Url::parse(&request.url)?;
-        let client = self.client(&url).as_ref().map_err(|error| causes(error))?;
+        let client = self.client(&url).map_err(|error| causes(&error))?;
         let mut post = client.post(url).body(request.body);
         for (name, value) in request.headers {
             post = post.header(name, value);
