@@ -26,6 +26,14 @@ pub fn check_size(size: u64) -> Result<()> {
     ))
 }
 
+/// Refuses a turn after `latest` well before the numbers run out, as those that wait need some too.
+pub(crate) fn check_turn(latest: u64) -> Result<()> {
+    if latest < TURNS - 100 {
+        return Ok(());
+    }
+    Err(ErrorKind::Limit.because("the conversation has run out of turn numbers; start a new one"))
+}
+
 pub(crate) fn full() -> crate::Error {
     ErrorKind::Limit.because(
         "the conversation has reached its limit of 300 MB; start a new one or clear its history, \

@@ -296,6 +296,16 @@ fn no_turn_gets_a_number_that_would_not_open_again() {
     run(async |chat| {
         let start = json!({"turn_start": {"turn": u32::MAX - 1, "origin": "user", "at": 0}});
         let agent = chat.open_copy(format!("{HEADER}{start}\n").as_bytes()).await.unwrap();
-        assert_refused(agent.chat("Hi"), "start a new one");
+        assert_refused(agent.chat("Hi"), "run out of turn numbers");
+    });
+}
+
+#[test]
+fn a_reply_that_is_continued_without_end_is_cut() {
+    run(async |chat| {
+        let hops = (0..=100).map(|_| Reply::stream().text("a").finish("CONTINUATION").end());
+        let turn = chat.say("Go on", hops).await;
+        turn.assert_error(ErrorKind::Truncated, "100 continuations");
+        assert_eq!(chat.transcript()[1].text, "a".repeat(101));
     });
 }

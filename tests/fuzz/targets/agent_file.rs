@@ -1,4 +1,4 @@
-//! Any bytes, as TOML and as JSON, give a checked agent or an error that names a line.
+//! Any bytes, as TOML and as JSON, give a checked agent or an error that names the file.
 #![no_main]
 
 use std::path::Path;

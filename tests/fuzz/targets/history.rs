@@ -37,7 +37,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
     }
 
     agent.clear_history().unwrap();
-    take_turn(&agent).await.unwrap();
+    if let Err(error) = take_turn(&agent).await {
+        // A clear keeps the count.
+        assert!(error.message().contains("turn numbers"), "{error}");
+    }
     assert_reopens(&agent);
 }));
 

@@ -133,11 +133,10 @@ impl Journal {
 
     /// Refuses new work that would add `size` to a history with no room for it.
     pub fn check_room(&self, size: u64) -> Result<()> {
-        // The messages and triggers that wait need numbers too.
-        let has_room = self.read(|history| {
-            history.size + size <= room::FOR_NEW_WORK && history.turn < room::TURNS - 100
-        });
-        if has_room { Ok(()) } else { Err(room::full()) }
+        self.read(|history| {
+            room::check_turn(history.turn)?;
+            if history.size + size <= room::FOR_NEW_WORK { Ok(()) } else { Err(room::full()) }
+        })
     }
 
     /// Whether there is room for `size` more of what a running tool leaves behind.
