@@ -2,7 +2,7 @@
 // is the replies that the SDK itself was given. The last requests must be equal.
 
 import { type Content, GoogleGenAI, type Interactions, type ThinkingLevel } from '@google/genai';
-import { type ChatOptions, openChat } from 'turnkeep';
+import { type ChatOptions, openChat, type ToolContext } from 'turnkeep';
 import type { Mock } from '../support/mock.js';
 import { collect, expect, test } from './fixtures.js';
 
@@ -23,11 +23,21 @@ const replies = [
         functionCall: { id: 'c1', name: 'weather', args: { city: 'Oslo' } },
         thoughtSignature: 'Y2FsbA==',
       },
+      { functionCall: { id: 'c2', name: 'weather', args: { city: 'Atlantis' } } },
+      { functionCall: { id: 'c3', name: 'weather', args: { city: 'Bergen' } } },
     ],
   },
   { parts: [{ text: '{"advice":"A coat"}' }] },
   { text: '{"advice":"Boots"}' },
 ];
+
+/** Gives an output, an error or a picture. */
+function run({ city }: Record<string, unknown>, { attach }: ToolContext) {
+  if (city === 'Atlantis') throw new Error('No such city');
+  if (city === 'Oslo') return forecast;
+  attach(photo);
+  return 'See the map';
+}
 
 async function lastRequest(mock: Mock) {
   const { path, headers, json } = await mock.lastRequest();
@@ -47,7 +57,7 @@ async function ours(mock: Mock, api: ChatOptions['api']) {
     maxOutputTokens: 999,
     responseSchema: schema,
     builtinTools: ['search'],
-    tools: { weather: { description, parameters, run: () => forecast } },
+    tools: { weather: { description, parameters, run } },
   });
   await collect(chat.send(['What to wear here?', photo]));
   await collect(chat.send('And on my feet?'));
@@ -78,7 +88,11 @@ test("a generateContent request is the one that Google's SDK sends", async ({ mo
   const contents: Content[] = [];
   for (const parts of [
     [{ text: 'What to wear here?' }, { inlineData: photo }],
-    [{ functionResponse: { id: 'c1', name: 'weather', response: { output: forecast } } }],
+    [
+      { id: 'c1', response: { output: forecast } },
+      { id: 'c2', response: { error: 'No such city' } },
+      { id: 'c3', response: { output: 'See the map' }, parts: [{ inlineData: photo }] },
+    ].map((result) => ({ functionResponse: { name: 'weather', ...result } })),
   ]) {
     contents.push({ role: 'user', parts });
     const { candidates = [] } = await models.generateContent({ model, config, contents });
@@ -112,18 +126,23 @@ test("an Interactions request is the one that Google's SDK sends", async ({ mock
   };
   const image = { type: 'image', mime_type: photo.mimeType, data: photo.data } as const;
   const input: Interactions.Step[] = [];
-  for (const step of [
-    { type: 'user_input', content: [{ type: 'text', text: 'What to wear here?' }, image] },
-    { type: 'function_result', call_id: 'c1', name: 'weather', result: forecast },
-  ] satisfies Interactions.Step[]) {
-    input.push(step);
+  const result = { type: 'function_result', name: 'weather' } as const;
+  for (const added of [
+    [{ type: 'user_input', content: [{ type: 'text', text: 'What to wear here?' }, image] }],
+    [
+      { ...result, call_id: 'c1', result: forecast },
+      { ...result, call_id: 'c2', result: 'No such city', is_error: true },
+      { ...result, call_id: 'c3', result: [{ type: 'text', text: 'See the map' }, image] },
+    ],
+  ] satisfies Interactions.Step[][]) {
+    input.push(...added);
     const { steps = [] } = await interactions.create({ ...settings, input });
     input.push(...steps);
   }
   input.push({ type: 'user_input', content: [{ type: 'text', text: 'And on my feet?' }] });
   const events = await collect(await interactions.create({ ...settings, input, stream: true }));
 
-  expect(input).toHaveLength(7);
+  expect(input).toHaveLength(11);
   expect(events.at(-1)).toMatchObject({ interaction: { status: 'completed' } });
   expect(await lastRequest(mock)).toEqual(expected);
 });

@@ -1,20 +1,8 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import type { Chat } from 'turnkeep';
 import { call, collect, expect, failure, test } from './fixtures.js';
+import { type WasmSize, watchingWasm } from './wasm-size.js';
 
-/** Runs in a process of its own, so that it sees the wasm being made. */
-async function openAndClose(count: number) {
-  let memory: WebAssembly.Memory | undefined;
-  const { instantiate } = WebAssembly;
-  Object.assign(WebAssembly, {
-    async instantiate(bytes: BufferSource, imports: WebAssembly.Imports) {
-      Object.assign(WebAssembly, { instantiate });
-      const made = await instantiate(bytes, imports);
-      memory = made.instance.exports.memory as WebAssembly.Memory;
-      return made;
-    },
-  });
+async function openAndClose(size: WasmSize, count: number) {
   // Nothing is left to the garbage collector.
   FinalizationRegistry.prototype.register = () => {};
   const { openChat } = await import('turnkeep');
@@ -26,7 +14,7 @@ async function openAndClose(count: number) {
     return new Response(`data: ${JSON.stringify(event)}\n\n`);
   }
 
-  const sizes: (number | undefined)[] = [];
+  const sizes: number[] = [];
   for (let opened = 1; opened <= count; opened += 1) {
     const chat: Chat = await openChat({
       apiKey: 'test-key',
@@ -46,16 +34,14 @@ async function openAndClose(count: number) {
     if (chat.state().get('entries') !== 2 || chat.transcript().at(-1)?.text !== 'Done') {
       throw new Error(`the turn went wrong: ${JSON.stringify(chat.transcript())}`);
     }
-    if (opened === 100 || opened === count) sizes.push(memory?.buffer.byteLength);
+    if (opened === 100 || opened === count) sizes.push(size());
   }
-  console.log(JSON.stringify(sizes));
+  return sizes;
 }
 
 test('10,000 conversations that are opened and closed leave the wasm no larger', async () => {
   test.slow();
-  const script = ['--input-type=module', '--eval', `await (${openAndClose})(10_000)`];
-  const { stdout } = await promisify(execFile)(process.execPath, script);
-  const [early, late] = JSON.parse(stdout);
+  const [early, late] = await watchingWasm(openAndClose, 10_000);
   expect(early).toBeGreaterThan(0);
   expect(late).toBe(early);
 });
