@@ -2,7 +2,7 @@
 //! crashes.
 //!
 //! This crate does no I/O and needs no runtime, so the same code runs natively and as wasm. Most
-//! programs want the `turnkeep` crate, which re-exports all of it and adds a tokio
+//! programs want the `turnkeep` crate, which re-exports its API and adds a tokio
 //! [host](host::Host) and a file [store](store::Store).
 //!
 //! - [`Config`] sets a conversation up, with its [`Tool`]s, and [`GeminiConnection`] opens it.

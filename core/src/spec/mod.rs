@@ -230,7 +230,7 @@ pub(crate) enum ContextTool {
     CompactContext,
 }
 
-/// How network errors, stalls, 408, 429, 5xx, and empty or malformed replies are retried.
+/// How network errors, stalls, 408, 409, 429, 5xx, and empty or malformed replies are retried.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -1,6 +1,6 @@
-//! A history that an earlier release saved keeps opening. The files in `fixtures` were written by
-//! turnkeep talking to the mock or a scripted agent. They stand for users' data, so they are never
-//! made again.
+//! A history that an earlier release saved keeps opening. The files in `fixtures` hold what
+//! turnkeep writes when it talks to the mock or a scripted agent. They stand for users' data, so
+//! once released they never change.
 
 use turnkeep::flow::{Flow, Stage, decided};
 
