@@ -6,6 +6,7 @@ import {
   enterKey,
   expectAccessible,
   expectAnswer,
+  leases,
   list,
   log,
   messages,
@@ -13,9 +14,6 @@ import {
   pick,
   say,
 } from './visitor.js';
-
-const leases = (page: Page) =>
-  page.evaluate(async () => (await navigator.locks.query()).held?.length);
 
 async function leave(page: Page) {
   await button(page, 'New conversation').click();

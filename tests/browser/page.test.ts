@@ -1,5 +1,15 @@
 import { call, expect, hangAfter, test } from './fixtures.js';
-import { box, button, enterKey, expectAnswer, log, messages, saved, say } from './visitor.js';
+import {
+  box,
+  button,
+  enterKey,
+  expectAnswer,
+  leases,
+  log,
+  messages,
+  saved,
+  say,
+} from './visitor.js';
 
 test.beforeEach(async ({ page, pageUrl }) => {
   await page.goto(pageUrl);
@@ -76,12 +86,38 @@ test('a second tab reads, changes nothing, and can take over', async ({
   await second.goBack();
   expect(await saved(second)).toBe(before);
 
-  await page.close();
-  await second.waitForFunction(async () => !(await navigator.locks.query()).held?.length);
-  // A headless tab never loses the focus, so it would not get it back.
+  // A browser may hand over the focus before it ends the closed tab's lock.
   await second.evaluate(() => dispatchEvent(new Event('focus')));
+  await expect(second.getByRole('status')).toContainText('in use in another tab');
+  await page.close();
   await say(second, 'Go on');
   await expectAnswer(second, 'The end.');
+});
+
+test('a second tab takes over only once it has the focus', async ({ page, context, mock }) => {
+  await mock.reply({ text: 'Hello' });
+  await enterKey(page, mock.url);
+  await say(page, 'Hi');
+  await expectAnswer(page, 'Hello');
+
+  const second = await context.newPage();
+  await second.goto(page.url());
+  await expect(second.getByRole('status')).toContainText('in use in another tab');
+  // A headless tab never loses the focus.
+  await second.evaluate(() => {
+    document.hasFocus = () => {
+      sessionStorage.looks = Number(sessionStorage.looks ?? 0) + 1;
+      return 'hasFocus' in sessionStorage;
+    };
+  });
+  await page.close();
+  await expect.poll(() => leases(second)).toBe(0);
+  await second.evaluate(() => sessionStorage.removeItem('looks'));
+  await second.waitForFunction(() => sessionStorage.looks >= 2);
+  await expect(box(second)).toBeDisabled();
+
+  await second.evaluate(() => sessionStorage.setItem('hasFocus', ''));
+  await expect(box(second)).toBeEnabled();
 });
 
 test('the key is stored only when asked for, and the transcript always', async ({ page, mock }) => {

@@ -20,6 +20,9 @@ export async function enterKey(
   await expect(page.getByRole('dialog')).toBeHidden();
 }
 
+export const leases = (page: Page) =>
+  page.evaluate(async () => (await navigator.locks.query()).held?.length);
+
 export async function say(page: Page, text: string) {
   await box(page).fill(text);
   await button(page, 'Send').click();

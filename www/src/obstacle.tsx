@@ -1,5 +1,4 @@
 import type { ComponentChild } from 'preact';
-import { useEffect } from 'preact/hooks';
 import type { ErrorInfo } from 'turnkeep';
 import { Explanation } from './ui/sentence.js';
 
@@ -12,13 +11,6 @@ interface Props {
 
 /** Says why the conversation did not open, and offers the way on. */
 export function Obstacle({ problem, needsKey, onSettings, onRetry }: Props) {
-  // Whoever closes the other tab and comes back to this one means to go on here.
-  useEffect(() => {
-    if (problem.kind !== 'in_use') return;
-    addEventListener('focus', onRetry);
-    return () => removeEventListener('focus', onRetry);
-  }, [problem, onRetry]);
-
   const notice = (text: ComponentChild, action: string, run: () => void) => (
     <p class="notice">
       <span>{text}</span>

@@ -1,11 +1,12 @@
 import { useSyncExternalStore } from 'preact/compat';
-import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { useCallback, useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
 import { agentOf, isBridged, isDemo } from './address.js';
 import { stillView } from './chat/conversation.js';
 import { noteActivity } from './chat/library.js';
 import { useConversation } from './chat/use-conversation.js';
 import { useSender } from './chat/use-sender.js';
+import { useTakeover } from './chat/use-takeover.js';
 import { Composer } from './composer/composer.js';
 import { Countdown } from './composer/countdown.js';
 import { NextTurn, shortName } from './composer/next-turn.js';
@@ -42,6 +43,8 @@ export function Room({ id, title, settings, onSettings }: Props) {
   const [attempt, setAttempt] = useState(0);
   const opened = useConversation(id, settings, attempt);
   const { view = NOTHING, conversation, problem } = opened ?? {};
+  const reopen = useCallback(() => setAttempt((count) => count + 1), []);
+  useTakeover(id, problem?.kind === 'in_use', reopen);
   const snapshot = useSyncExternalStore(view.subscribe, view.getSnapshot);
   const { entries, isIdle, permission, retry, plan, isStarting, outage } = snapshot;
   const { scroller, isAway, toEnd } = useFollow();
@@ -132,7 +135,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
               problem={problem}
               needsKey={needsKey}
               onSettings={onSettings}
-              onRetry={() => setAttempt(attempt + 1)}
+              onRetry={reopen}
             />
           )}
         </div>
