@@ -85,9 +85,12 @@ impl AgentProcess {
         }
     }
 
-    /// Sends SIGINT, of which most agents exit. It is for one that ignores a cancel.
-    pub(crate) fn interrupt(&self) -> io::Result<()> {
-        self.process.signal(Signal::Interrupt)
+    /// Ends an agent that ignores a cancel: SIGINT, SIGTERM and SIGKILL, `grace` apart.
+    ///
+    /// SIGINT alone is not enough: the children of a background job inherit it as ignored.
+    pub(crate) async fn interrupt(&self, grace: Duration) -> io::Result<()> {
+        self.process.signal(Signal::Interrupt)?;
+        self.process.stop(grace).await.map(drop)
     }
 }
 

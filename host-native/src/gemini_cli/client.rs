@@ -97,8 +97,9 @@ impl Client {
     /// Cancels the turn and its open permission requests, and waits for the CLI to end it. It does
     /// nothing when idle.
     ///
-    /// A CLI that has not answered in 5 s gets SIGINT (on Windows, is killed) and exits. The stream
-    /// then ends with [`Error::ProcessExited`], and the session can be resumed.
+    /// A CLI that has not answered in 5 s gets SIGINT (on Windows, is killed) and exits. If the
+    /// turn still goes on, SIGTERM and SIGKILL follow, 2 s apart. The stream then ends with
+    /// [`Error::ProcessExited`], and the session can be resumed.
     pub async fn interrupt(&self) -> Result<()> {
         match self.session.as_ref().and_then(|session| session.interrupt()) {
             Some(waiting) => waiting.await.unwrap_or(Ok(())),

@@ -1,6 +1,7 @@
 //! A running CLI with its one session.
 
 use std::{
+    pin::pin,
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -14,6 +15,9 @@ use crate::acp::{self, AgentProcess, Connection, Events, SessionDetails, Session
 
 /// How long the CLI has to honour a cancel before it gets SIGINT.
 pub(super) const CANCEL_GRACE: Duration = Duration::from_secs(5);
+
+/// How long it has after SIGINT, and again after SIGTERM.
+const SIGNAL_GRACE: Duration = Duration::from_secs(2);
 
 /// What [`connect`](super::Client::connect) learnt.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,11 +103,16 @@ impl Session {
     pub fn interrupt(&self) -> Option<JoinHandle<Result<()>>> {
         let (ending, agent) = (self.connection.cancel_turn(&self.id)?, self.agent.clone());
         Some(self.runtime.spawn(async move {
-            let is_ignored = tokio::time::timeout(CANCEL_GRACE, ending.wait()).await.is_err();
+            let mut ended = pin!(ending.wait());
+            let is_ignored = tokio::time::timeout(CANCEL_GRACE, &mut ended).await.is_err();
             let Some(agent) = agent.upgrade().filter(|_| is_ignored) else { return Ok(()) };
             let failed =
-                |error| acp::Error::Transport(format!("it could not be signalled: {error}"));
-            agent.interrupt().map_err(|error| Error::Connection(failed(error)))
+                |error| acp::Error::Transport(format!("it could not be stopped: {error}"));
+            tokio::select! {
+                biased;
+                _ = ended => Ok(()),
+                stopped = agent.interrupt(SIGNAL_GRACE) => stopped.map_err(failed).map_err(Error::Connection),
+            }
         }))
     }
 

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::acp::{self, Block, Event, PermissionRequest, StopReason, TurnOutcome, Update};
 
-/// By then a cancelled turn has ended, or the CLI has exited of its SIGINT.
+/// By then a cancelled turn has ended, or the CLI has been stopped.
 const ABANDONED_TURN: Duration = CANCEL_GRACE.saturating_mul(2);
 
 pub(super) struct Turn {

@@ -118,8 +118,8 @@ impl Process {
         Ok(())
     }
 
-    /// Ends a child whose stdin has been closed. It gets `grace` to leave by itself, and as long
-    /// again after SIGTERM.
+    /// Ends a child that has been asked to leave. It gets `grace` to do so, and as long again
+    /// after SIGTERM.
     pub async fn stop(&self, grace: Duration) -> io::Result<Exit> {
         if let Ok(exit) = timeout(grace, self.exited()).await {
             return Ok(exit);

@@ -21,7 +21,11 @@ struct Pair {
 
 impl Pair {
     async fn new(config: ClientConfig) -> Self {
-        let script = Script::new(&format!(r#"echo $$ > "${{0%/*}}/pid"; {RELAY}"#));
+        Self::relayed_by(RELAY, config).await
+    }
+
+    async fn relayed_by(relay: &str, config: ClientConfig) -> Self {
+        let script = Script::new(&format!(r#"echo $$ > "${{0%/*}}/pid"; {relay}"#));
         let mut client = Client::new(config.cli_path(script.path())).unwrap();
         let mut agent = script.agent();
         join!(client.connect(), greet(&mut agent)).0.unwrap();

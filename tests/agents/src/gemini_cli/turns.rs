@@ -70,7 +70,43 @@ async fn a_dropped_stream_cancels_and_leaves_nothing_for_the_next_turn() {
 
 #[tokio::test]
 async fn an_ignored_interrupt_signals_the_child_after_5_s_even_if_nobody_reads() {
-    let mut pair = Pair::new(ClientConfig::new()).await;
+    // These tests may run as a background job, and a shell cannot undo its ignored SIGINT.
+    let heeding = r#"exec perl -e '$SIG{INT} = "DEFAULT"; exec @ARGV' sh -c"#;
+    assert_interrupt_ends_it_by("SIGINT", &format!(r#"{heeding} '{RELAY}' "$0""#)).await;
+}
+
+#[tokio::test]
+async fn a_child_that_ignores_the_signal_too_is_stopped() {
+    let ignoring = |signals| format!("trap '' {signals}; {RELAY}");
+    let (deaf, stubborn) = (ignoring("INT"), ignoring("INT TERM"));
+    join!(
+        assert_interrupt_ends_it_by("SIGTERM", &deaf),
+        assert_interrupt_ends_it_by("SIGKILL", &stubborn),
+    );
+}
+
+#[tokio::test]
+async fn a_child_that_ends_its_turn_on_the_signal_is_kept() {
+    let answering = r#"exec perl -e '
+        $| = 1;
+        $SIG{INT} = sub { print qq({"method":"signalled"}\n) };
+        print while <STDIN>'"#;
+    let relay = RELAY.replace("exec cat", answering);
+    let mut pair = Pair::relayed_by(&relay, ClientConfig::new()).await;
+    let stream = pair.client.send("Hi").await.unwrap();
+    let (interrupted, ()) = join!(soon(pair.client.interrupt()), async {
+        let prompt = pair.agent.expect("session/prompt").await;
+        pair.agent.expect("session/cancel").await;
+        pair.agent.expect("signalled").await;
+        pair.agent.end_turn(&prompt, "cancelled").await;
+    });
+    interrupted.unwrap();
+    assert_eq!(rest(stream).await.last().map(outline).unwrap(), "cancelled");
+    pair.assert_next_turn_works().await;
+}
+
+async fn assert_interrupt_ends_it_by(signal: &str, relay: &str) {
+    let mut pair = Pair::relayed_by(relay, ClientConfig::new()).await;
     pair.client.interrupt().await.unwrap();
     pair.agent.sync().await;
 
@@ -81,10 +117,7 @@ async fn an_ignored_interrupt_signals_the_child_after_5_s_even_if_nobody_reads()
     let items: Vec<_> = soon(stream.collect()).await;
     let [Ok(_), Err(error @ Error::ProcessExited { .. })] = &items[..] else { panic!("{items:?}") };
     let message = error.to_string();
-    assert!(
-        message.contains("session a can be resumed") && message.contains("SIGINT"),
-        "{message}"
-    );
+    assert!(message.contains("session a can be resumed") && message.contains(signal), "{message}");
     assert!(!pair.client.is_connected());
 }
 
