@@ -1,6 +1,7 @@
 //! A running CLI with its one session.
 
 use std::{
+    io,
     pin::pin,
     sync::{Arc, Weak},
     time::Duration,
@@ -106,12 +107,10 @@ impl Session {
             let mut ended = pin!(ending.wait());
             let is_ignored = tokio::time::timeout(CANCEL_GRACE, &mut ended).await.is_err();
             let Some(agent) = agent.upgrade().filter(|_| is_ignored) else { return Ok(()) };
-            let failed =
-                |error| acp::Error::Transport(format!("it could not be stopped: {error}"));
             tokio::select! {
                 biased;
                 _ = ended => Ok(()),
-                stopped = agent.interrupt(SIGNAL_GRACE) => stopped.map_err(failed).map_err(Error::Connection),
+                stopped = agent.interrupt(SIGNAL_GRACE) => stopped.map_err(not_stopped),
             }
         }))
     }
@@ -125,6 +124,10 @@ impl Session {
             error => error.into(),
         }
     }
+}
+
+fn not_stopped(error: io::Error) -> Error {
+    Error::Connection(acp::Error::Transport(format!("it could not be stopped: {error}")))
 }
 
 fn no_runtime(error: crate::Error) -> Error {
