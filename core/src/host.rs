@@ -138,6 +138,7 @@ impl fmt::Debug for HttpRequest {
 /// A response whose body is still arriving.
 pub struct HttpResponse {
     pub(crate) status: u16,
+    pub(crate) retry_after: Option<String>,
     pub(crate) body: Pin<Box<dyn Stream<Item = Result<Vec<u8>, BoxError>> + Send>>,
 }
 
@@ -148,7 +149,13 @@ impl HttpResponse {
         status: u16,
         body: impl Stream<Item = Result<Vec<u8>, BoxError>> + Send + 'static,
     ) -> Self {
-        Self { status, body: Box::pin(body) }
+        Self { status, retry_after: None, body: Box::pin(body) }
+    }
+
+    /// Passes on the `Retry-After` header as it came, if there was one.
+    #[must_use]
+    pub fn retry_after(self, header: Option<String>) -> Self {
+        Self { retry_after: header, ..self }
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures_util::TryStreamExt;
-use reqwest::{Client, Url};
+use reqwest::{Client, Url, header::RETRY_AFTER};
 use tokio::runtime::{self, Handle};
 use turnkeep_core::{
     BoxError, Error, ErrorKind, Result, async_trait,
@@ -102,8 +102,11 @@ impl Http for Reqwest {
         }
         let response = post.send().await.map_err(|error| causes(&error.without_url()))?;
         let status = response.status().as_u16();
+        let retry_after = response.headers().get(RETRY_AFTER);
+        let retry_after = retry_after.and_then(|value| Some(value.to_str().ok()?.to_owned()));
         let body = response.bytes_stream().map_ok(Vec::from);
-        Ok(HttpResponse::new(status, body.map_err(|error| causes(&error.without_url()).into())))
+        let body = body.map_err(|error| causes(&error.without_url()).into());
+        Ok(HttpResponse::new(status, body).retry_after(retry_after))
     }
 }
 

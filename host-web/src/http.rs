@@ -18,7 +18,14 @@ use crate::js::{AbortOnDrop, describe, to_json};
 extern "C" {
     pub type Transport;
 
-    /// Resolves to the status, and goes on to fill `reply`. It copies `body` at once.
+    type Head;
+
+    #[wasm_bindgen(method, getter)]
+    fn status(this: &Head) -> u16;
+    #[wasm_bindgen(method, getter, js_name = retryAfter)]
+    fn retry_after(this: &Head) -> Option<String>;
+
+    /// Resolves to a [`Head`], and goes on to fill `reply`. It copies `body` at once.
     #[wasm_bindgen(method, catch)]
     async fn post(
         this: &Transport,
@@ -69,8 +76,8 @@ async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpRespons
     let (abort, signal) = AbortOnDrop::new();
     let mut abort = SendWrapper::new(abort);
     let (sender, mut chunks) = mpsc::unbounded();
-    let status = transport.post(&url, &to_json(&headers), &body, &signal, RawBody(sender)).await;
-    let status = status.map_err(|thrown| describe(&thrown))?.as_f64().unwrap_or_default();
+    let head = transport.post(&url, &to_json(&headers), &body, &signal, RawBody(sender)).await;
+    let head: Head = head.map_err(|thrown| describe(&thrown))?.unchecked_into();
 
     let body = stream::poll_fn(move |context| {
         let chunk = ready!(chunks.poll_next_unpin(context));
@@ -79,5 +86,5 @@ async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpRespons
         }
         Poll::Ready(chunk)
     });
-    Ok(HttpResponse::new(status as u16, body))
+    Ok(HttpResponse::new(head.status(), body).retry_after(head.retry_after()))
 }

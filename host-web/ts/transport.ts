@@ -16,7 +16,7 @@ export function transport(custom: Fetch | undefined) {
       body: Uint8Array<ArrayBuffer>,
       signal: AbortSignal,
       reply: RawBody,
-    ): Promise<number> {
+    ): Promise<{ status: number; retryAfter: string | null }> {
       try {
         const init: RequestInit = {
           method: 'POST',
@@ -35,7 +35,7 @@ export function transport(custom: Fetch | undefined) {
         if (!isResponse) throw new Error('`fetch` must resolve to a standard Response');
         void pump(response.body?.getReader(), reply);
         // A browser hides the status of a redirect that it does not follow.
-        return response.status || 302;
+        return { status: response.status || 302, retryAfter: response.headers.get('retry-after') };
       } catch (error) {
         reply.free();
         throw error;

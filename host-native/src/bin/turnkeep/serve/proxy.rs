@@ -63,8 +63,10 @@ impl Upstream {
                 self.host
             )));
         }
-        let kind = response.headers().get(header::CONTENT_TYPE).cloned();
-        let headers = HeaderMap::from_iter(kind.map(|kind| (header::CONTENT_TYPE, kind)));
+        let passed_on = [header::CONTENT_TYPE, header::RETRY_AFTER].into_iter();
+        let headers: HeaderMap = passed_on
+            .filter_map(|name| response.headers().get(&name).cloned().map(|value| (name, value)))
+            .collect();
         Ok((response.status(), headers, Body::from_stream(response.bytes_stream())).into_response())
     }
 }
