@@ -7,8 +7,8 @@ use std::{fmt, pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub use bytes::Bytes;
-use futures_channel::oneshot;
-use futures_util::{FutureExt, Stream};
+use futures_channel::{mpsc, oneshot};
+use futures_util::{FutureExt, Stream, StreamExt};
 
 use crate::BoxError;
 
@@ -34,6 +34,9 @@ pub trait Runtime: Send + Sync {
     fn sleep(&self, duration: Duration) -> Task;
 
     /// Runs `task` to its end in the background. It must not be polled inside this call.
+    ///
+    /// Where there is such a thing as an async context, the task gets that of its spawner. Core
+    /// spawns all that a call causes from that call, or from one of its tasks.
     fn spawn(&self, task: Task);
 
     /// Fills `bytes` with random values.
@@ -70,6 +73,27 @@ impl Host {
         receiver
     }
 
+    /// Remembers whose call this is, for work of theirs that has to wait.
+    pub(crate) fn caller(&self) -> Caller {
+        let (sender, mut tasks) = mpsc::unbounded();
+        let runtime = self.runtime.clone();
+        self.runtime.spawn(Box::pin(async move {
+            while let Some(task) = tasks.next().await {
+                runtime.spawn(task);
+            }
+        }));
+        Caller(sender)
+    }
+
+    /// Spawns `task` as `caller` would have, or else as part of the present call.
+    pub(crate) fn spawn_for(&self, caller: Option<Caller>, task: Task) {
+        match caller {
+            // It fails only if the runtime has stopped.
+            Some(caller) => drop(caller.0.unbounded_send(task)),
+            None => self.runtime.spawn(task),
+        }
+    }
+
     pub(crate) fn now_ms(&self) -> u64 {
         millis(self.runtime.now())
     }
@@ -104,6 +128,10 @@ impl fmt::Debug for Host {
         f.debug_struct("Host").finish_non_exhaustive()
     }
 }
+
+/// A way to spawn tasks in the async context of an earlier call.
+#[derive(Clone)]
+pub(crate) struct Caller(mpsc::UnboundedSender<Task>);
 
 pub(crate) fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)

@@ -29,6 +29,8 @@ pub mod host;
 #[doc(hidden)]
 pub mod json;
 mod overrides;
+#[doc(hidden)]
+pub mod salvage;
 mod session;
 #[doc(hidden)]
 pub mod spec;

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 pub use self::read::{Misfit, read};
 pub(crate) use self::{
-    digest::{canonical_digest, digest, same},
+    digest::{FNV_START, canonical_digest, digest, fnv, same},
     read::read_tree,
     tree::{Document, Tree},
 };

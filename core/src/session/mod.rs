@@ -192,8 +192,12 @@ impl Session {
     }
 
     pub(crate) async fn fork(&self) -> Result<Arc<Self>> {
-        let bytes = self.while_idle(|| self.journal.bytes())?;
-        Self::open(self.setup.clone(), None, Some(&bytes)).await
+        Self::open(self.setup.clone(), None, Some(&self.fork_bytes()?)).await
+    }
+
+    /// The history that a fork begins with.
+    pub(crate) fn fork_bytes(&self) -> Result<Vec<u8>> {
+        self.while_idle(|| self.journal.bytes())
     }
 
     /// Gives a call that was `unknown` its real outcome.

@@ -20,6 +20,7 @@ use crate::{
         History,
         entry::{Entry, Seen},
     },
+    host::Caller,
     sync::{lock, wait_for},
 };
 
@@ -32,6 +33,8 @@ pub(super) struct Control {
     /// Fired by a new message, while the running turn waits for a person's answer.
     question: Option<CancelSignal>,
     queue: VecDeque<Message>,
+    /// Who sent the triggers that came during a turn and may still wait, oldest first.
+    trigger_callers: Vec<Caller>,
     next_overrides: Overrides,
     clears_at_turn_end: bool,
 }
@@ -53,6 +56,8 @@ struct Message {
     steps: StepSender,
     /// How far the running turn had got when this was submitted.
     seen: Option<Seen>,
+    /// Set if it had to wait, since another's call will then start its turn.
+    caller: Option<Caller>,
 }
 
 /// Follows one message from its acceptance to the end of its turn.
@@ -123,7 +128,9 @@ impl Session {
         }
         let (ticket, (steps, stream)) = (Ticket::new(), StepSender::channel(true));
         let seen = control.running.as_ref().map(|_| self.journal.read(History::seen));
-        control.queue.push_back(Message { content, size, ticket: ticket.clone(), steps, seen });
+        let caller = control.running.as_ref().map(|_| self.setup.host.caller());
+        let message = Message { content, size, ticket: ticket.clone(), steps, seen, caller };
+        control.queue.push_back(message);
         self.start_next(&mut control);
         Ok((ticket, stream))
     }
@@ -142,6 +149,9 @@ impl Session {
             }
             self.journal.check_room(size)?;
             self.journal.record(Entry::Trigger(text));
+            if control.running.is_some() {
+                control.trigger_callers.push(self.setup.host.caller());
+            }
             self.start_next(&mut control);
         }
         // The trigger is accepted either way. A failed write is the turn's to report.
@@ -199,6 +209,7 @@ impl Session {
     pub(super) fn stop_turns(&self) {
         let mut control = lock(&self.control);
         self.closing.cancel();
+        control.trigger_callers.clear();
         control.queue.drain(..).for_each(Message::withdraw);
         control.running.iter().for_each(|ticket| ticket.cancel.cancel());
     }
@@ -231,24 +242,27 @@ impl Session {
         if control.running.is_some() || self.closing.is_cancelled() {
             return;
         }
-        let (ticket, content, seen) = match control.queue.pop_front() {
+        let waiting = self.journal.read(|history| history.triggers.len());
+        let taken = control.trigger_callers.len().saturating_sub(waiting);
+        control.trigger_callers.drain(..taken);
+        let (ticket, content, seen, caller) = match control.queue.pop_front() {
             Some(message) => {
                 lock(&self.subscribers).add(message.steps);
-                (message.ticket, Some(message.content), message.seen)
+                (message.ticket, Some(message.content), message.seen, message.caller)
             }
-            None if self.journal.read(|history| history.triggers.is_empty()) => return,
-            None => (Ticket::new(), None, None),
+            None if waiting == 0 => return,
+            None => (Ticket::new(), None, None, control.trigger_callers.first().cloned()),
         };
         control.running = Some(ticket.clone());
         self.is_idle.store(false, Ordering::SeqCst);
 
         let origin = if content.is_some() { Origin::User } else { Origin::Trigger };
         let (turn, at) = (self.journal.read(|history| history.turn) + 1, self.setup.host.now_ms());
-        self.journal.forget_failures();
+        self.journal.begin_turn(caller.clone());
         self.journal.record(Entry::TurnStart { turn, origin, at, seen });
         lock(&self.subscribers).turn = turn;
         let overrides = mem::take(&mut control.next_overrides);
-        ActiveTurn::start(self.clone(), &ticket, overrides, origin, content);
+        ActiveTurn::start(self.clone(), &ticket, overrides, origin, content, caller);
     }
 
     fn check_open(&self) -> Result<()> {

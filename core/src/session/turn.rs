@@ -18,6 +18,7 @@ use crate::{
     TurnStatus, Usage,
     error::{bug, cancelled},
     history::entry::{Ending, Entry},
+    host::Caller,
     sync::{before, catch_panic, lock},
 };
 
@@ -46,6 +47,7 @@ impl ActiveTurn {
         overrides: Overrides,
         origin: Origin,
         content: Option<Content>,
+        caller: Option<Caller>,
     ) {
         let triggers =
             || session.journal.read(|history| history.triggers.iter().cloned().collect());
@@ -68,14 +70,16 @@ impl ActiveTurn {
             turn.log_prompt();
         }
         turn.session.emit(StepKind::TurnStart { origin });
-        turn.session.clone().setup.host.runtime.spawn(Box::pin(async move {
+        let host = turn.session.setup.host.clone();
+        let task = Box::pin(async move {
             let end = match catch_panic(turn.answer(is_screened)).await {
                 Ok(Ok(output)) => TurnEnd::done(output),
                 Ok(Err(error)) => TurnEnd::stopped(error),
                 Err(panic) => TurnEnd::stopped(bug(&panic)),
             };
             turn.end(end).await;
-        }));
+        });
+        host.spawn_for(caller, task);
     }
 
     /// Runs `work`, or drops it as soon as the turn is cancelled.

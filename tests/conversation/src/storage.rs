@@ -1,8 +1,13 @@
 //! The store is written ahead of every effect, by one writer.
 
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
 use turnkeep::store::Store;
 
 use crate::support::*;
+
+const FOREVER: Duration = Duration::from_secs(100_000);
 
 fn book() -> Reply {
     Reply::call("book", json!({}))
@@ -91,6 +96,88 @@ fn the_next_turn_mends_a_half_done_write_even_after_a_clear() {
             });
         }
     }
+}
+
+#[test]
+fn saving_goes_on_after_a_write_that_hangs_whenever_it_lands() {
+    // The load before the next write takes 20 s, so some land between the two.
+    for lands_after in [35, 45, 55, 65, 75, 100, 100_000] {
+        for clears in [false, true] {
+            run(async move |chat| {
+                chat.exchange("First", "Hello").await;
+                chat.store.delay("write", secs(lands_after));
+                let turn = chat.start("Second", []);
+                sleep(secs(1)).await;
+                chat.store.delay("load", secs(20));
+                play(turn).await.assert_error(ErrorKind::Store, "30 s");
+                if clears {
+                    chat.clear_history().unwrap();
+                }
+                chat.exchange("Third", "Back").await;
+                sleep(secs(200)).await;
+                chat.exchange("Fourth", "Still here").await;
+                assert_eq!(chat.store.text().await.as_bytes(), chat.history_bytes().unwrap());
+            });
+        }
+    }
+}
+
+#[test]
+fn shutdown_outlasts_a_write_and_a_release_that_hang() {
+    run(async |chat| {
+        chat.store.delay("write", FOREVER);
+        chat.state().set("kept", true).unwrap();
+        sleep(secs(1)).await;
+        chat.store.delay("release", FOREVER);
+        let start = Instant::now();
+        assert_eq!(chat.shutdown().await, Ok(()));
+        assert!(start.elapsed() < secs(100));
+        chat.reopen().await;
+        assert_eq!(chat.state().get("kept"), Some(true));
+    });
+}
+
+#[test]
+fn an_opening_that_hangs_fails_and_keeps_no_lease() {
+    for method in ["lease", "load"] {
+        run(async move |chat| {
+            chat.shutdown().await.unwrap();
+            chat.store.delay(method, FOREVER);
+            assert_eq!(error_of(chat.open(chat.config.clone()).await), ErrorKind::Store);
+            chat.reopen().await;
+        });
+    }
+}
+
+#[test]
+fn a_new_revision_of_the_same_bytes_is_no_conflict() {
+    for clears in [false, true] {
+        run(async move |chat| {
+            chat.exchange("First", "Hello").await;
+            chat.reopen().await;
+            for _ in 0..2 {
+                chat.store.touch().await;
+                if clears {
+                    chat.clear_history().unwrap();
+                }
+                chat.exchange("Next", "Saved").await;
+                assert_eq!(stored(chat).await, chat.outline());
+            }
+        });
+    }
+}
+
+#[test]
+fn an_edit_that_keeps_the_length_is_a_conflict() {
+    run(async |chat| {
+        chat.exchange("First", "Hello").await;
+        let revision = chat.store.load(Chat::ID).await.unwrap().unwrap().revision;
+        let theirs = chat.store.text().await.replace("First", "Other");
+        chat.store.inner.replace(Chat::ID, Some(&revision), theirs.as_bytes()).await.unwrap();
+        chat.say("Second", []).await.assert_error(ErrorKind::Conflict, "open it again");
+        chat.reopen().await;
+        assert_eq!(chat.store.text().await, theirs);
+    });
 }
 
 #[test]

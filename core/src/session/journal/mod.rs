@@ -1,16 +1,19 @@
 //! The history in memory, from its loading to its close.
 
+mod trace;
 mod writer;
 
 use std::{
     mem,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use event_listener::Event;
+use futures_util::FutureExt;
 
 pub(super) use self::writer::STORE_TIMEOUT;
-use self::writer::StoredCopy;
+use self::writer::{StoredCopy, WRITE_TIMEOUT, in_time};
 use crate::{
     ErrorKind, Result, StepKind,
     error::closed,
@@ -25,7 +28,6 @@ use crate::{
 pub(crate) struct Journal {
     pub id: String,
     host: Host,
-    store: Option<Arc<dyn Store>>,
     inner: Mutex<Inner>,
     written: Event,
     /// Held by a close, so that a second one does not return before the lease is free.
@@ -40,7 +42,7 @@ struct Inner {
     bytes: Vec<u8>,
     /// Rises whenever entry ids or the thread stop meaning what they did.
     epoch: u64,
-    /// Counts the entries that can change how an earlier turn reads.
+    /// Counts the changes to what had seemed final.
     amendments: u64,
     closed: bool,
     lease: Option<Box<dyn Lease>>,
@@ -57,12 +59,12 @@ impl Journal {
     ) -> Result<Arc<Self>> {
         let mut inner = Inner { bytes: format::HEADER.to_vec(), ..Inner::default() };
         if let Some(store) = &store {
-            inner.lease = Some(store.lease(&id).await?);
+            inner.lease = Some(in_time(&host, store.lease(&id)).await?);
         }
+        inner.copy.store = store;
         let journal = Arc::new(Self {
             id,
             host,
-            store,
             inner: Mutex::new(inner),
             written: Event::new(),
             closing: Default::default(),
@@ -76,8 +78,9 @@ impl Journal {
     }
 
     async fn load(self: &Arc<Self>, initial: Option<&[u8]>) -> Result<()> {
-        let stored = match &self.store {
-            Some(store) => store.load(&self.id).await?,
+        let store = lock(&self.inner).copy.store.clone();
+        let stored = match store {
+            Some(store) => in_time(&self.host, store.load(&self.id)).await?,
             None => None,
         };
         match (stored, initial) {
@@ -94,7 +97,7 @@ impl Journal {
                 let (history, bytes) = format::read(&stored.bytes)?;
                 let mut inner = lock(&self.inner);
                 inner.copy.prefix = (bytes == stored.bytes).then_some(bytes.len());
-                inner.copy.revision = Some(stored.revision);
+                inner.copy.accept(stored);
                 (inner.history, inner.bytes) = (history, bytes);
                 if inner.recover() {
                     self.changed(&mut inner);
@@ -112,8 +115,8 @@ impl Journal {
         read(&lock(&self.inner).history)
     }
 
-    /// Reads the history with a number that rises whenever the transcript may have changed before
-    /// its latest turn.
+    /// Reads the history with a number that rises whenever the transcript may have changed other
+    /// than by its latest turn going on.
     pub fn read_edition<T>(&self, read: impl FnOnce(&History, u64) -> T) -> T {
         let inner = lock(&self.inner);
         read(&inner.history, inner.epoch + inner.amendments)
@@ -121,6 +124,11 @@ impl Journal {
 
     pub fn bytes(&self) -> Vec<u8> {
         lock(&self.inner).bytes.clone()
+    }
+
+    /// Where the bytes are kept, for as long as this journal lasts.
+    pub fn bytes_address(&self) -> *mut Vec<u8> {
+        &raw mut lock(&self.inner).bytes
     }
 
     pub fn epoch(&self) -> u64 {
@@ -185,6 +193,7 @@ impl Journal {
     /// Forgets what an attempt that is made again has streamed: thoughts and blank text.
     pub fn withdraw_draft(self: &Arc<Self>) {
         let mut inner = lock(&self.inner);
+        inner.amendments += 1;
         if !mem::take(&mut inner.history.draft).logged.is_empty() {
             inner.record(Entry::Withdrawn {});
             self.changed(&mut inner);
@@ -219,7 +228,8 @@ impl Journal {
     /// Saves what is left and gives up the lease. Only the first call can fail.
     pub async fn close(self: &Arc<Self>) -> Result<()> {
         let _closing = self.closing.lock().await;
-        let saved = self.flush().await;
+        // Long enough for the write that follows one that hangs.
+        let saved = self.flush_within(WRITE_TIMEOUT + Duration::from_secs(5)).await;
         let was_closed = mem::replace(&mut lock(&self.inner).closed, true);
         self.news.notify(usize::MAX);
         // What was recorded during the first flush is still on its way.
@@ -230,8 +240,10 @@ impl Journal {
 
     async fn release(&self) {
         let lease = lock(&self.inner).lease.take();
-        if let Some(lease) = lease {
-            lease.release().await;
+        if let Some(lease) = lease
+            && let Err(error) = in_time(&self.host, lease.release().map(Ok)).await
+        {
+            tracing::warn!(%error, "a lease was not released");
         }
     }
 }
@@ -241,6 +253,7 @@ impl Inner {
         match entry {
             Entry::Rewind { .. } => self.epoch += 1,
             Entry::Settled { .. } | Entry::Repair { .. } => self.amendments += 1,
+            Entry::TurnEnd(_) if !self.history.turn_is_open => self.amendments += 1,
             _ => {}
         }
         self.history.size += format::append(&mut self.bytes, &entry);

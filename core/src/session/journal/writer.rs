@@ -2,50 +2,66 @@
 
 use std::{mem, sync::Arc, time::Duration};
 
-use super::{Inner, Journal};
+use futures_util::FutureExt;
+
+use super::{
+    Inner, Journal,
+    trace::{Fingerprint, Trace},
+};
 use crate::{
     Error, ErrorKind, Result,
     history::room,
-    host::in_words,
-    store::{Revision, Store},
+    host::{Caller, Host, in_words},
+    store::{Lease, Revision, Store, Stored},
     sync::{before, catch_panic, lock, wait_for},
 };
 
 pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(30);
+/// A write is given up after this, which is within a turn's two waits for it.
+pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(50);
 
 /// What we know of the stored bytes.
 #[derive(Default)]
 pub(super) struct StoredCopy {
-    pub revision: Option<Revision>,
+    pub store: Option<Arc<dyn Store>>,
+    revision: Option<Revision>,
+    /// What is stored at that revision.
+    content: Fingerprint,
     /// How many of our bytes it holds, or `None` if it has to be replaced.
     pub prefix: Option<usize>,
-    /// The write under way, or one that failed and may have changed the revision all the same.
-    in_doubt: Option<Arc<Write>>,
-    /// Changes made, and how many of them the writer has tried to save.
+    /// The writes since the last that succeeded. Each may have landed all the same, or may yet.
+    doubts: Vec<Trace>,
+    /// Changes made, how many of them the writer has taken up, and how many it has tried to save.
     changes: u64,
+    taken: u64,
     attempted: u64,
     is_writing: bool,
+    /// Who made the first change that is not taken up, unless the writer is already their task.
+    caller: Option<Caller>,
     /// Set while the latest write has failed.
     failure: Option<Error>,
-    /// The first failure since [`Journal::forget_failures`], even if a later write made up for it.
+    /// The first failure since [`Journal::begin_turn`], even if a later write made up for it.
     lapse: Option<Error>,
 }
 
-/// Bytes on their way to the store.
-struct Write {
-    /// Where they are appended, or `None` if they replace everything.
-    offset: Option<usize>,
-    bytes: Vec<u8>,
+impl StoredCopy {
+    /// Builds on what was loaded.
+    pub fn accept(&mut self, stored: Stored) {
+        (self.revision, self.content) = (Some(stored.revision), Fingerprint::of(&stored.bytes));
+    }
 }
 
-impl Write {
-    /// Whether `stored` is what this write can leave behind, whole or half done.
-    fn explains(&self, stored: &[u8]) -> bool {
-        match self.offset {
-            Some(offset) => stored.get(offset..).is_some_and(|added| self.bytes.starts_with(added)),
-            None => stored == self.bytes,
-        }
-    }
+/// Gives up on a call of the store that hangs.
+pub(super) fn in_time<T>(
+    host: &Host,
+    call: impl Future<Output = Result<T>>,
+) -> impl Future<Output = Result<T>> {
+    before(host.runtime.sleep(STORE_TIMEOUT), call)
+        .map(|answer| answer.unwrap_or_else(|| Err(no_answer(STORE_TIMEOUT))))
+}
+
+fn no_answer(limit: Duration) -> Error {
+    ErrorKind::Store.because(format!("the store did not answer in {}; check it", in_words(limit)))
 }
 
 impl Journal {
@@ -71,94 +87,174 @@ impl Journal {
             return outcome;
         }
         let deadline = self.host.runtime.sleep(limit);
-        before(deadline, wait_for(&self.written, outcome)).await.unwrap_or_else(|| {
-            let problem =
-                format!("the store did not finish a write in {}; check it", in_words(limit));
-            Err(ErrorKind::Store.because(problem))
-        })
+        let outcome = before(deadline, wait_for(&self.written, outcome)).await;
+        outcome.unwrap_or_else(|| Err(no_answer(limit)))
     }
 
-    /// The first write that failed since [`Self::forget_failures`].
+    /// Goes on saving what an earlier journal of these bytes saved, up to `revision`.
+    pub fn take_over(
+        self: &Arc<Self>,
+        store: Arc<dyn Store>,
+        lease: Box<dyn Lease>,
+        revision: Option<Revision>,
+    ) {
+        let inner = &mut *lock(&self.inner);
+        inner.lease = Some(lease);
+        // Its last write may still be under way.
+        let doubts = vec![Trace { base: Fingerprint::default(), added: inner.bytes.clone() }];
+        let is_unused = revision.is_none() && inner.history.entries == 0;
+        inner.copy = StoredCopy { store: Some(store), revision, doubts, ..StoredCopy::default() };
+        if !is_unused {
+            self.changed(inner);
+        }
+    }
+
+    /// The first write that failed since [`Self::begin_turn`].
     pub fn lapse(&self) -> Option<Error> {
         lock(&self.inner).copy.lapse.clone()
     }
 
-    pub fn forget_failures(&self) {
-        lock(&self.inner).copy.lapse = None;
+    /// Forgets earlier failures. The next write is the doing of `caller`, whose turn had to wait.
+    pub fn begin_turn(&self, caller: Option<Caller>) {
+        let copy = &mut lock(&self.inner).copy;
+        copy.lapse = None;
+        if caller.is_some() && copy.store.is_some() {
+            copy.caller = caller;
+        }
     }
 
     pub(super) fn changed(self: &Arc<Self>, inner: &mut Inner) {
         self.news.notify(usize::MAX);
-        let Some(store) = self.store.clone().filter(|_| !inner.closed) else { return };
-        inner.copy.changes += 1;
-        if !mem::replace(&mut inner.copy.is_writing, true) {
-            self.host.runtime.spawn(Box::pin(self.clone().write_changes(store)));
+        let copy = &mut inner.copy;
+        if copy.store.is_none() || inner.closed {
+            return;
         }
+        if !copy.is_writing {
+            self.start_writer(copy);
+        } else if copy.taken == copy.changes && copy.caller.is_none() {
+            copy.caller = Some(self.host.caller());
+        }
+        copy.changes += 1;
+    }
+
+    /// Each write has a new task, so that the store is called in the context that caused it.
+    fn start_writer(self: &Arc<Self>, copy: &mut StoredCopy) {
+        let Some(store) = copy.store.clone() else { return };
+        copy.is_writing = true;
+        self.host.spawn_for(copy.caller.take(), Box::pin(self.clone().write_changes(store)));
     }
 
     async fn write_changes(self: Arc<Self>, store: Arc<dyn Store>) {
-        loop {
-            let changes = lock(&self.inner).copy.changes;
-            let result = catch_panic(self.write(&*store)).await;
-            let result = result.unwrap_or_else(|panic| {
-                Err(ErrorKind::Store.because(format!("the store {panic}")))
-            });
-
+        {
             let copy = &mut lock(&self.inner).copy;
-            if let Err(error) = &result {
-                tracing::warn!(%error, "the conversation could not be saved");
-                copy.prefix = None;
-                // A conflict changes nothing, so whatever is stored is not ours.
-                copy.in_doubt.take_if(|_| error.kind() == ErrorKind::Conflict);
-                copy.lapse.get_or_insert_with(|| error.clone());
-            }
-            copy.failure = result.err();
-            copy.attempted = changes;
-            copy.is_writing = copy.changes > changes;
-            self.written.notify(usize::MAX);
-            if !copy.is_writing {
-                return;
+            (copy.taken, copy.caller) = (copy.changes, None);
+        }
+        let result = catch_panic(self.save(&store)).await.unwrap_or_else(|panic| {
+            lock(&self.inner).copy.prefix = None;
+            Err(ErrorKind::Store.because(format!("the store {panic}")))
+        });
+
+        let copy = &mut lock(&self.inner).copy;
+        if let Err(error) = &result {
+            tracing::warn!(%error, "the conversation could not be saved");
+            copy.lapse.get_or_insert_with(|| error.clone());
+        }
+        (copy.failure, copy.attempted, copy.is_writing) = (result.err(), copy.taken, false);
+        self.written.notify(usize::MAX);
+        if copy.changes > copy.taken {
+            self.start_writer(copy);
+        }
+    }
+
+    /// Writes, and tries again after one call that hangs and after one conflict. That may be no
+    /// more than a file that was touched, or our own write that landed late.
+    async fn save(&self, store: &Arc<dyn Store>) -> Result<()> {
+        let (mut has_hung, mut has_conflicted) = (false, false);
+        loop {
+            let Err(error) = self.write(store, has_conflicted).await else { return Ok(()) };
+            lock(&self.inner).copy.prefix = None;
+            let has_happened = match error.kind() {
+                ErrorKind::Conflict => &mut has_conflicted,
+                _ if error == no_answer(STORE_TIMEOUT) => &mut has_hung,
+                _ => return Err(error),
+            };
+            if mem::replace(has_happened, true) {
+                return Err(error);
             }
         }
     }
 
-    async fn write(&self, store: &dyn Store) -> Result<()> {
+    async fn write(&self, store: &Arc<dyn Store>, has_conflicted: bool) -> Result<()> {
         // What is stored stays as it is, and so still opens.
         room::check_size(self.read(|history| history.size)).map_err(|_| room::full())?;
-        self.resolve_doubt(store).await?;
-        let (revision, write) = lock(&self.inner).next_write();
-        let revision = match (revision, write.offset) {
-            (Some(revision), Some(_)) if write.bytes.is_empty() => revision,
-            (Some(revision), Some(_)) => store.append(&self.id, &revision, &write.bytes).await?,
-            (revision, _) => store.replace(&self.id, revision.as_ref(), &write.bytes).await?,
+        if has_conflicted || !lock(&self.inner).copy.doubts.is_empty() {
+            self.catch_up(&**store).await?;
+        }
+        let Some(write) = lock(&self.inner).next_write() else { return Ok(()) };
+        let (length, content) = (write.bytes.len(), write.content);
+        let mut call = Box::pin(write.run(store.clone(), self.id.clone()));
+        let Some(written) = before(self.host.runtime.sleep(WRITE_TIMEOUT), &mut call).await else {
+            // It may only be slow. Of it and the next write, the revision lets just one land.
+            self.host.runtime.spawn(Box::pin(catch_panic(call).map(drop)));
+            return Err(no_answer(STORE_TIMEOUT));
         };
+
         let copy = &mut lock(&self.inner).copy;
-        (copy.revision, copy.in_doubt) = (Some(revision), None);
+        // A conflict changes nothing.
+        copy.doubts.pop_if(|_| written.as_ref().is_err_and(|e| e.kind() == ErrorKind::Conflict));
+        (copy.revision, copy.content, copy.doubts) = (Some(written?), content, Vec::new());
         // A swap during the write has reset `prefix`, and that stands.
-        copy.prefix = copy.prefix.map(|prefix| prefix + write.bytes.len());
+        copy.prefix = copy.prefix.map(|prefix| prefix + length);
         Ok(())
     }
 
-    /// Takes over the stored revision if our failed write accounts for it. If not, the one we hold
-    /// stays, so that the store refuses us and another writer's work is safe.
-    async fn resolve_doubt(&self, store: &dyn Store) -> Result<()> {
-        let Some(failed) = lock(&self.inner).copy.in_doubt.clone() else { return Ok(()) };
-        let stored = store.load(&self.id).await?;
+    /// Takes over the stored revision if the bytes are our own. If not, the one we hold stays, so
+    /// that the store refuses us and another writer's work is safe.
+    async fn catch_up(&self, store: &dyn Store) -> Result<()> {
+        let Some(stored) = in_time(&self.host, store.load(&self.id)).await? else { return Ok(()) };
         let copy = &mut lock(&self.inner).copy;
-        if let Some(stored) = stored.filter(|stored| failed.explains(&stored.bytes)) {
-            copy.revision = Some(stored.revision);
+        if copy.doubts.iter().any(|doubt| doubt.explains(&stored.bytes))
+            || (copy.revision.is_some() && Fingerprint::of(&stored.bytes) == copy.content)
+        {
+            copy.accept(stored);
         }
-        copy.in_doubt = None;
         Ok(())
     }
 }
 
+/// Bytes on their way to the store.
+struct Write {
+    expected: Option<Revision>,
+    is_append: bool,
+    bytes: Vec<u8>,
+    /// What is stored once they are.
+    content: Fingerprint,
+}
+
+impl Write {
+    async fn run(self, store: Arc<dyn Store>, id: String) -> Result<Revision> {
+        match &self.expected {
+            Some(expected) if self.is_append => store.append(&id, expected, &self.bytes).await,
+            expected => store.replace(&id, expected.as_ref(), &self.bytes).await,
+        }
+    }
+}
+
 impl Inner {
-    /// The revision to expect, and the write that brings the store up to date.
-    fn next_write(&mut self) -> (Option<Revision>, Arc<Write>) {
-        let offset = self.copy.prefix;
-        let bytes = self.bytes[*self.copy.prefix.get_or_insert(0)..].to_vec();
-        let write = self.copy.in_doubt.insert(Arc::new(Write { offset, bytes })).clone();
-        (self.copy.revision.clone(), write)
+    /// The write that brings the store up to date, if it is not. It is in doubt from now on.
+    fn next_write(&mut self) -> Option<Write> {
+        let copy = &mut self.copy;
+        let is_append = copy.prefix.is_some();
+        let bytes = self.bytes[*copy.prefix.get_or_insert(0)..].to_vec();
+        let (content, doubt) = match is_append {
+            true if bytes.is_empty() => return None,
+            true => (copy.content.and(&bytes), Trace { base: copy.content, added: bytes.clone() }),
+            false => {
+                let content = Fingerprint::of(&bytes);
+                (content, Trace { base: content, added: Vec::new() })
+            }
+        };
+        copy.doubts.push(doubt);
+        Some(Write { expected: copy.revision.clone(), is_append, bytes, content })
     }
 }

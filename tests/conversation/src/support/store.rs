@@ -19,6 +19,8 @@ pub struct TestStore {
 struct Plan {
     latency: Duration,
     failure: Option<(&'static str, Failure)>,
+    /// The method whose next call is held up, and for how long.
+    delay: Option<(&'static str, Duration)>,
 }
 
 /// How a write goes wrong.
@@ -46,6 +48,17 @@ impl TestStore {
         self.plan.lock().unwrap().failure = Some((marker, failure));
     }
 
+    /// Holds up the next call of `method`, or of either write if it is "write".
+    pub fn delay(&self, method: &'static str, delay: Duration) {
+        self.plan.lock().unwrap().delay = Some((method, delay));
+    }
+
+    /// Gives the conversation a new revision with the same bytes.
+    pub async fn touch(&self) {
+        let revision = self.inner.load(Chat::ID).await.unwrap().unwrap().revision;
+        self.inner.append(Chat::ID, &revision, b"").await.unwrap();
+    }
+
     pub fn heal(&self) {
         self.plan.lock().unwrap().failure = None;
     }
@@ -56,8 +69,16 @@ impl TestStore {
         String::from_utf8(stored.map(|stored| stored.bytes).unwrap_or_default()).unwrap()
     }
 
+    async fn wait(&self, method: &str) {
+        let delay = self.plan.lock().unwrap().delay.take_if(|(delayed, _)| *delayed == method);
+        if let Some((_, delay)) = delay {
+            tokio::time::sleep(delay).await;
+        }
+    }
+
     async fn begin(&self, bytes: &[u8]) -> Result<Option<Failure>> {
-        let Plan { latency, failure } = *self.plan.lock().unwrap();
+        self.wait("write").await;
+        let Plan { latency, failure, .. } = *self.plan.lock().unwrap();
         let failure = failure.filter(|(marker, _)| String::from_utf8_lossy(bytes).contains(marker));
         if !latency.is_zero() {
             tokio::time::sleep(latency).await;
@@ -74,6 +95,19 @@ impl TestStore {
     }
 }
 
+struct TestLease {
+    store: TestStore,
+    _inner: Box<dyn Lease>,
+}
+
+#[async_trait]
+impl Lease for TestLease {
+    async fn release(self: Box<Self>) {
+        let store = self.store.clone();
+        store.wait("release").await;
+    }
+}
+
 fn disk_full() -> Error {
     Error::new(ErrorKind::Store, "the disk is full")
 }
@@ -81,11 +115,14 @@ fn disk_full() -> Error {
 #[async_trait]
 impl Store for TestStore {
     async fn lease(&self, id: &str) -> Result<Box<dyn Lease>> {
-        self.inner.lease(id).await
+        self.wait("lease").await;
+        Ok(Box::new(TestLease { store: self.clone(), _inner: self.inner.lease(id).await? }))
     }
 
     async fn load(&self, id: &str) -> Result<Option<Stored>> {
-        self.inner.load(id).await
+        let stored = self.inner.load(id).await;
+        self.wait("load").await;
+        stored
     }
 
     async fn append(&self, id: &str, expected: &Revision, bytes: &[u8]) -> Result<Revision> {
