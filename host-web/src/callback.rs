@@ -1,14 +1,16 @@
 //! The application's functions, as core's callbacks.
 
 use futures_util::future::BoxFuture;
-use js_sys::{Function, Promise};
+use js_sys::Function;
 use send_wrapper::SendWrapper;
 use serde::Serialize;
 use turnkeep_core::{BoxError, Error, Verdict};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
 
-use crate::js::{self, AbortOnDrop};
+use crate::{
+    js::{self, AbortOnDrop},
+    runtime::{Outcome, settled},
+};
 
 /// Core's form of `function`. `read` makes sense of the text that it resolves to, and its signal
 /// aborts when core stops waiting.
@@ -29,9 +31,8 @@ pub fn callback<A: Serialize, R: 'static>(
 }
 
 /// Awaits what an async function returned. Nothing counts as an empty text.
-pub async fn text(returned: Result<JsValue, JsValue>) -> Result<String, BoxError> {
-    let answer = async { JsFuture::from(returned?.unchecked_into::<Promise>()).await }.await;
-    Ok(answer.map_err(error)?.as_string().unwrap_or_default())
+pub async fn text(returned: Outcome) -> Result<String, BoxError> {
+    Ok(settled(returned).await.map_err(error)?.as_string().unwrap_or_default())
 }
 
 /// Keeps the `kind` of what was thrown, by which a tool can say that it was `interrupted`.

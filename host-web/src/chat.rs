@@ -2,7 +2,7 @@
 
 use futures_util::TryFutureExt;
 use js_sys::Promise;
-use turnkeep_core::{Agent, IfBusy, Result, view::View};
+use turnkeep_core::{Agent, IfBusy, Result, salvage, view::View};
 use wasm_bindgen::prelude::*;
 
 use crate::{
@@ -86,7 +86,7 @@ impl RawChat {
     }
 
     pub fn view(&self) -> RawView {
-        RawView(View::new(&self.0))
+        View::new(&self.0).into()
     }
 
     pub fn usage(&self) -> String {
@@ -101,9 +101,20 @@ impl RawChat {
         self.0.stage().map(Into::into)
     }
 
+    /// For the functions of [`crate::salvage`].
+    #[wasm_bindgen(js_name = bytesAddress)]
+    pub fn bytes_address(&self) -> usize {
+        salvage::bytes_address(&self.0) as usize
+    }
+
     #[wasm_bindgen(js_name = historyBytes, unchecked_return_type = "Uint8Array<ArrayBuffer>")]
     pub fn history_bytes(&self) -> Result<Vec<u8>, Thrown> {
         Ok(self.0.history_bytes()?)
+    }
+
+    /// The next turn's, as `[model, thinking]`.
+    pub fn overrides(&self) -> String {
+        to_json(&salvage::overrides(&self.0))
     }
 
     #[wasm_bindgen(js_name = setHistoryBytes)]
@@ -136,9 +147,9 @@ impl RawChat {
         self.finished(async move |agent| agent.rewind(from_json("turn", &turn)?).await)
     }
 
-    #[wasm_bindgen(unchecked_return_type = "Promise<RawChat>")]
-    pub fn fork(&self) -> Promise {
-        self.promise(async |agent| Ok(Self(Agent::new(agent.fork().await?))))
+    #[wasm_bindgen(js_name = forkBytes)]
+    pub fn fork_bytes(&self) -> Result<Vec<u8>, Thrown> {
+        Ok(salvage::fork_bytes(&self.0)?)
     }
 
     pub fn unsettled(&self) -> String {

@@ -1,7 +1,7 @@
 //! From the options of `openChat` and `openDecisions` to what they open.
 
-use futures_util::FutureExt;
-use js_sys::Function;
+use futures_util::{FutureExt, future::LocalBoxFuture};
+use js_sys::{Function, Promise};
 use turnkeep_core::{
     Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result, host::Host, json,
     spec::AgentSpec,
@@ -16,7 +16,7 @@ use crate::{
     js::{self, Thrown},
     judge,
     runtime::EventLoop,
-    store::JsStore,
+    store::{Adapter, JsStore},
     tools::{self, ToolFunctions},
 };
 
@@ -32,7 +32,7 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     fn history(this: &Setup) -> Option<Vec<u8>>;
     #[wasm_bindgen(method, getter)]
-    fn store(this: &Setup) -> Option<crate::store::Adapter>;
+    fn store(this: &Setup) -> Option<Adapter>;
     #[wasm_bindgen(method, getter)]
     fn transport(this: &Setup) -> crate::http::Transport;
     #[wasm_bindgen(method, getter)]
@@ -50,10 +50,23 @@ extern "C" {
 }
 
 /// Opens the conversation that `spec`, the JSON of an [`AgentSpec`], and `setup` describe.
+#[wasm_bindgen(unchecked_return_type = "Promise<RawChat>")]
+pub fn open(spec: &str, setup: &Setup) -> Promise {
+    js::promise(connect(spec, setup).map(|agent| agent.map(RawChat::new)))
+}
+
+/// Opens at once a conversation that has left another instance. `setup` has its history and no
+/// store, and `store` still holds its lease.
 #[wasm_bindgen]
-pub async fn open(spec: String, setup: Setup) -> Result<RawChat, Thrown> {
-    let connection = GeminiConnection::open(host(&setup), configure(&spec, &setup)?).await?;
-    Ok(RawChat::new(Agent::new(connection)))
+pub fn reopen(spec: &str, setup: &Setup, store: Option<Adapter>) -> Result<RawChat, Thrown> {
+    let agent = connect(spec, setup).now_or_never().expect("only a store is waited for")?;
+    store.into_iter().for_each(|store| JsStore::new(store).take_over(&agent));
+    Ok(RawChat::new(agent))
+}
+
+fn connect(spec: &str, setup: &Setup) -> LocalBoxFuture<'static, Result<Agent>> {
+    let (host, config) = (host(setup), configure(spec, setup));
+    Box::pin(async { Ok(Agent::new(GeminiConnection::open(host, config?).await?)) })
 }
 
 /// The decisions that such a conversation would have, on their own.

@@ -8,11 +8,16 @@ use tracing::{
     span::{Attributes, Id, Record},
 };
 use wasm_bindgen::prelude::*;
-use web_sys::console;
+
+#[wasm_bindgen(js_namespace = host)]
+extern "C" {
+    fn warn(line: &str);
+    fn panicked(message: &str);
+}
 
 #[wasm_bindgen(start)]
 fn start() {
-    std::panic::set_hook(Box::new(|panic| console::error_1(&format!("turnkeep {panic}").into())));
+    std::panic::set_hook(Box::new(|panic| panicked(&panic.to_string())));
     tracing::subscriber::set_global_default(Warnings).expect("a wasm module starts once");
 }
 
@@ -27,8 +32,7 @@ impl Subscriber for Warnings {
     fn event(&self, event: &Event<'_>) {
         let mut line = Line("turnkeep".into());
         event.record(&mut line);
-        // Later, because core may hold a lock now and `console.warn` may be the application's.
-        wasm_bindgen_futures::spawn_local(async move { console::warn_1(&line.0.into()) });
+        warn(&line.0);
     }
 
     fn new_span(&self, _: &Attributes<'_>) -> Id {

@@ -10,9 +10,11 @@ use turnkeep_core::{
     host::{Http, HttpRequest, HttpResponse},
 };
 use wasm_bindgen::prelude::*;
-use web_sys::AbortSignal;
 
-use crate::js::{AbortOnDrop, describe, to_json};
+use crate::{
+    js::{AbortOnDrop, describe, to_json},
+    runtime::settled,
+};
 
 #[wasm_bindgen]
 extern "C" {
@@ -27,12 +29,12 @@ extern "C" {
 
     /// Resolves to a [`Head`], and goes on to fill `reply`. It copies `body` at once.
     #[wasm_bindgen(method, catch)]
-    async fn post(
+    fn post(
         this: &Transport,
         url: &str,
         headers: &str,
         body: &[u8],
-        signal: &AbortSignal,
+        signal: &JsValue,
         reply: RawBody,
     ) -> Result<JsValue, JsValue>;
 }
@@ -76,8 +78,8 @@ async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpRespons
     let (abort, signal) = AbortOnDrop::new();
     let mut abort = SendWrapper::new(abort);
     let (sender, mut chunks) = mpsc::unbounded();
-    let head = transport.post(&url, &to_json(&headers), &body, &signal, RawBody(sender)).await;
-    let head: Head = head.map_err(|thrown| describe(&thrown))?.unchecked_into();
+    let head = transport.post(&url, &to_json(&headers), &body, &signal, RawBody(sender));
+    let head: Head = settled(head).await.map_err(|thrown| describe(&thrown))?.unchecked_into();
 
     let body = stream::poll_fn(move |context| {
         let chunk = ready!(chunks.poll_next_unpin(context));

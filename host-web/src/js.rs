@@ -1,6 +1,6 @@
 //! Errors, JSON and promises as they cross the boundary.
 
-use futures_util::{FutureExt, future::LocalBoxFuture};
+use futures_util::FutureExt;
 use js_sys::Promise;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -10,15 +10,25 @@ use turnkeep_core::{
     json::{self, Misfit},
 };
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::future_to_promise;
-use web_sys::{AbortController, AbortSignal};
 
-#[wasm_bindgen(raw_module = "../error.js")]
+use crate::runtime::start;
+
+#[wasm_bindgen]
 extern "C" {
-    type TurnkeepError;
+    type Abortable;
 
-    #[wasm_bindgen(constructor)]
-    fn new(kind: &str, message: &str) -> TurnkeepError;
+    #[wasm_bindgen(method, getter)]
+    fn signal(this: &Abortable) -> JsValue;
+    #[wasm_bindgen(method)]
+    fn end(this: &Abortable, aborts: bool);
+}
+
+#[wasm_bindgen(js_namespace = host)]
+extern "C" {
+    fn abortable() -> Abortable;
+
+    /// A `TurnkeepError`.
+    fn error(kind: &str, message: &str) -> JsValue;
 
     /// The message of anything that was thrown.
     pub fn describe(thrown: &JsValue) -> String;
@@ -37,8 +47,8 @@ impl From<Error> for Thrown {
 }
 
 impl From<Thrown> for JsValue {
-    fn from(Thrown(error): Thrown) -> Self {
-        TurnkeepError::new(to_json(&error.kind()).trim_matches('"'), error.message()).into()
+    fn from(Thrown(cause): Thrown) -> Self {
+        error(to_json(&cause.kind()).trim_matches('"'), cause.message())
     }
 }
 
@@ -63,38 +73,33 @@ pub fn output(text: &str) -> Value {
     })
 }
 
-/// Starts `work` at once, as an async function of JavaScript does. A Rust future would wait for a
-/// microtask, and a `send` on the next line would overtake a `rewind` or a `close`.
+/// [Starts](start) `work`, and gives the promise of its result.
 pub fn promise<T: Into<JsValue>>(work: impl Future<Output = Result<T>> + 'static) -> Promise {
     start(Box::pin(work.map(|result| Ok(result.map_err(Thrown)?.into()))))
 }
 
-fn start(mut work: LocalBoxFuture<'static, Result<JsValue, JsValue>>) -> Promise {
-    match (&mut work).now_or_never() {
-        Some(Ok(value)) => Promise::resolve::<JsValue>(&value),
-        Some(Err(error)) => Promise::reject(&error),
-        None => future_to_promise(work),
-    }
+/// Turns Rust's way to cancel, a drop, into JavaScript's.
+pub struct AbortOnDrop {
+    abortable: Abortable,
+    is_armed: bool,
 }
 
-/// Turns Rust's way to cancel, a drop, into JavaScript's.
-pub struct AbortOnDrop(Option<AbortController>);
-
 impl AbortOnDrop {
-    pub fn new() -> (Self, AbortSignal) {
-        let controller = AbortController::new().expect("its constructor does not throw");
-        let signal = controller.signal();
-        (Self(Some(controller)), signal)
+    /// Also gives the `AbortSignal`.
+    pub fn new() -> (Self, JsValue) {
+        let abortable = abortable();
+        let signal = abortable.signal();
+        (Self { abortable, is_armed: true }, signal)
     }
 
     /// The work is over, so there is nothing to abort.
     pub fn disarm(&mut self) {
-        self.0 = None;
+        self.is_armed = false;
     }
 }
 
 impl Drop for AbortOnDrop {
     fn drop(&mut self) {
-        self.0.iter().for_each(AbortController::abort);
+        self.abortable.end(self.is_armed);
     }
 }

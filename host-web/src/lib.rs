@@ -5,6 +5,8 @@
 //!
 //! Core wants everything to be `Send`. There is only one thread here, so JavaScript values are
 //! kept in a `SendWrapper`.
+//!
+//! Imports in the namespace `host` are those of `ts/wasm/host.ts`.
 
 mod callback;
 mod chat;
@@ -15,6 +17,7 @@ mod http;
 mod js;
 mod judge;
 mod runtime;
+mod salvage;
 mod state;
 mod steps;
 mod store;

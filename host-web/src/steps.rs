@@ -1,19 +1,18 @@
 //! Turns and step streams.
 
-use std::{
-    sync::Arc,
-    task::{Context, Poll, Wake, Waker},
-};
+use std::task::{Context, Poll};
 
 use futures_util::{Stream, StreamExt, stream::LocalBoxStream};
 use js_sys::{Array, Function, Promise};
-use send_wrapper::SendWrapper;
 use turnkeep_core::{Result, Step, StepKind, Turn, TurnHandle};
 use wasm_bindgen::prelude::*;
 
-use crate::js::{Thrown, promise, to_json};
+use crate::{
+    js::{Thrown, promise, to_json},
+    runtime::waker,
+};
 
-#[wasm_bindgen(raw_module = "../steps.js")]
+#[wasm_bindgen(js_namespace = host)]
 extern "C" {
     #[wasm_bindgen(js_name = addText)]
     fn add_text(steps: &Array, turn: f64, index: f64, text: &str);
@@ -69,7 +68,7 @@ impl RawSteps {
     /// Adds the steps that are ready to `steps`, and says whether they were the last. `wake` is
     /// called when there are more.
     pub fn take(&mut self, steps: &Array, wake: Function) -> Result<bool, Thrown> {
-        let waker = Waker::from(Arc::new(Notify(SendWrapper::new(wake))));
+        let waker = waker(wake);
         while let Poll::Ready(step) = self.0.poll_next_unpin(&mut Context::from_waker(&waker)) {
             let Some(step) = step.transpose()? else { return Ok(true) };
             match &step.kind {
@@ -81,14 +80,5 @@ impl RawSteps {
             }
         }
         Ok(false)
-    }
-}
-
-/// Core may wake it under a lock, which is safe: the function only schedules work.
-struct Notify(SendWrapper<Function>);
-
-impl Wake for Notify {
-    fn wake(self: Arc<Self>) {
-        let _ = self.0.call0(&JsValue::NULL);
     }
 }

@@ -1,47 +1,41 @@
 //! A store written in JavaScript, as core's [`Store`].
 
+use std::sync::Arc;
+
 use send_wrapper::SendWrapper;
 use turnkeep_core::{
-    Error, ErrorKind, Result, async_trait,
+    Agent, Error, ErrorKind, Result, async_trait, salvage,
     store::{Lease, Revision, Store, Stored},
 };
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::spawn_local;
 
-use crate::js;
+use crate::{js, runtime::settled};
 
 #[wasm_bindgen]
 extern "C" {
-    /// The application's store behind the checks of `ts/stores/adapter.ts`.
+    /// The application's store behind the checks of `ts/stores/adapter.ts`. Its methods are async.
+    #[derive(Clone)]
     pub type Adapter;
-    type Held;
     type Loaded;
 
-    #[wasm_bindgen(method, catch)]
-    async fn lease(this: &Adapter, id: &str) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch)]
-    async fn load(this: &Adapter, id: &str) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch)]
-    async fn append(
-        this: &Adapter,
-        id: &str,
-        expected: &str,
-        bytes: Vec<u8>,
-    ) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch)]
-    async fn replace(
-        this: &Adapter,
-        id: &str,
-        expected: Option<&str>,
-        bytes: Vec<u8>,
-    ) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch)]
-    async fn delete(this: &Adapter, id: &str) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch)]
-    async fn list(this: &Adapter) -> Result<JsValue, JsValue>;
-
-    #[wasm_bindgen(method, catch)]
-    async fn release(this: &Held) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method)]
+    fn lease(this: &Adapter, id: &str) -> JsValue;
+    #[wasm_bindgen(method)]
+    fn load(this: &Adapter, id: &str) -> JsValue;
+    #[wasm_bindgen(method)]
+    fn append(this: &Adapter, id: &str, expected: &str, bytes: &[u8]) -> JsValue;
+    #[wasm_bindgen(method)]
+    fn replace(this: &Adapter, id: &str, expected: Option<&str>, bytes: &[u8]) -> JsValue;
+    #[wasm_bindgen(method)]
+    fn delete(this: &Adapter, id: &str) -> JsValue;
+    #[wasm_bindgen(method)]
+    fn list(this: &Adapter) -> JsValue;
+    /// It never rejects, and does nothing the second time.
+    #[wasm_bindgen(method)]
+    fn release(this: &Adapter) -> JsValue;
+    /// The last that the store gave.
+    #[wasm_bindgen(method, getter, js_name = revision)]
+    fn last_revision(this: &Adapter) -> Option<String>;
 
     #[wasm_bindgen(method, getter)]
     fn bytes(this: &Loaded) -> Vec<u8>;
@@ -55,13 +49,19 @@ impl JsStore {
     pub fn new(adapter: Adapter) -> Self {
         Self(SendWrapper::new(adapter))
     }
+
+    /// Gives `agent` this store, and the lease that it holds.
+    pub fn take_over(self, agent: &Agent) {
+        let (lease, revision) = (JsLease(self.0.clone()), self.0.last_revision());
+        salvage::take_over(agent, Arc::new(self), Box::new(lease), revision.map(Revision::new));
+    }
 }
 
 #[async_trait]
 impl Store for JsStore {
     async fn lease(&self, id: &str) -> Result<Box<dyn Lease>> {
-        let held = answer(self.0.lease(id), |held| SendWrapper::new(held.unchecked_into())).await?;
-        Ok(Box::new(JsLease(Some(held))))
+        answer(self.0.lease(id), drop).await?;
+        Ok(Box::new(JsLease(self.0.clone())))
     }
 
     async fn load(&self, id: &str) -> Result<Option<Stored>> {
@@ -73,7 +73,7 @@ impl Store for JsStore {
     }
 
     async fn append(&self, id: &str, expected: &Revision, bytes: &[u8]) -> Result<Revision> {
-        answer(self.0.append(id, expected.as_str(), bytes.to_vec()), revision).await
+        answer(self.0.append(id, expected.as_str(), bytes), revision).await
     }
 
     async fn replace(
@@ -82,7 +82,7 @@ impl Store for JsStore {
         expected: Option<&Revision>,
         bytes: &[u8],
     ) -> Result<Revision> {
-        answer(self.0.replace(id, expected.map(Revision::as_str), bytes.to_vec()), revision).await
+        answer(self.0.replace(id, expected.map(Revision::as_str), bytes), revision).await
     }
 
     async fn delete(&self, id: &str) -> Result<()> {
@@ -96,12 +96,9 @@ impl Store for JsStore {
 }
 
 /// Awaits one call of the store. An error keeps its `kind` if it has one.
-fn answer<T>(
-    call: impl Future<Output = Result<JsValue, JsValue>>,
-    read: fn(JsValue) -> T,
-) -> impl Future<Output = Result<T>> + Send {
+fn answer<T>(call: JsValue, read: fn(JsValue) -> T) -> impl Future<Output = Result<T>> + Send {
     SendWrapper::new(async move {
-        call.await.map(read).map_err(|thrown| match js::kind(&thrown) {
+        settled(Ok(call)).await.map(read).map_err(|thrown| match js::kind(&thrown) {
             Some(kind) => Error::new(kind, js::describe(&thrown)),
             None => {
                 Error::new(ErrorKind::Store, format!("the store failed: {}", js::describe(&thrown)))
@@ -114,27 +111,17 @@ fn revision(token: JsValue) -> Revision {
     Revision::new(token.as_string().unwrap_or_default())
 }
 
-struct JsLease(Option<SendWrapper<Held>>);
+struct JsLease(SendWrapper<Adapter>);
 
 #[async_trait]
 impl Lease for JsLease {
-    async fn release(mut self: Box<Self>) {
-        if let Some(held) = self.0.take() {
-            release(held).await;
-        }
+    async fn release(self: Box<Self>) {
+        let _ = answer(self.0.release(), drop).await;
     }
 }
 
 impl Drop for JsLease {
     fn drop(&mut self) {
-        if let Some(held) = self.0.take() {
-            spawn_local(release(held));
-        }
-    }
-}
-
-async fn release(held: SendWrapper<Held>) {
-    if let Err(error) = answer(held.release(), drop).await {
-        tracing::warn!(%error, "a lease was not released");
+        self.0.release();
     }
 }

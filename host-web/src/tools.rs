@@ -6,12 +6,11 @@ use futures_util::future::{Either, select};
 use js_sys::Function;
 use send_wrapper::SendWrapper;
 use serde_json::Value;
-use turnkeep_core::{Agent, BoxError, Result, Tool, ToolContext, spec::ToolSpec};
+use turnkeep_core::{BoxError, Result, Tool, ToolContext, spec::ToolSpec};
 use wasm_bindgen::prelude::*;
 
 use crate::{
     callback::{self, callback},
-    chat::RawChat,
     js::{self, AbortOnDrop, Thrown},
 };
 
@@ -69,10 +68,6 @@ impl RawToolContext {
     #[wasm_bindgen(js_name = idempotencyKey)]
     pub fn idempotency_key(&self) -> String {
         self.0.idempotency_key().into()
-    }
-
-    pub fn conversation(&self) -> RawChat {
-        RawChat::new(Agent::new(self.0.conversation()))
     }
 
     pub fn progress(&self, progress: String) {

@@ -1,11 +1,10 @@
 import { check } from './check.js';
-import { toMedia } from './content.js';
 import { describe, TurnkeepError } from './error.js';
-import type { Family } from './family.js';
 import type { RawToolContext } from './generated/binding.js';
-import { stringify, toJson } from './json.js';
+import { stringify } from './json.js';
 import type { StandardJsonSchema, StandardSchema } from './standard-schema.js';
-import type { Tool, ToolContext } from './tool.js';
+import type { Tool } from './tool.js';
+import { withContext } from './tool-context.js';
 
 type Standard = StandardSchema['~standard'] & Partial<StandardJsonSchema['~standard']>;
 
@@ -13,7 +12,7 @@ type Standard = StandardSchema['~standard'] & Partial<StandardJsonSchema['~stand
 const REMEMBERED_CALLS = 1_000;
 
 /** @internal Splits a tool into the data of core's `ToolSpec` and the functions that the binding calls. */
-export function bindTool(name: string, tool: Tool, family: Family) {
+export function bindTool(name: string, tool: Tool) {
   check(`tools.${name}`, tool, 'object', 'config');
   if ('command' in tool) {
     const message = `\`tools.${name}.command\` is for agent files only; give the tool a \`run\` function`;
@@ -27,14 +26,10 @@ export function bindTool(name: string, tool: Tool, family: Family) {
     spec: { ...spec, parameters: standard ? jsonSchema(name, standard) : parameters },
     validate: parser?.validate,
     // Core has just checked consent for the last time, so nothing may be awaited before the tool.
-    async run(json: string, signal: AbortSignal, raw: RawToolContext) {
-      const { context, end } = lend(raw, signal, family);
-      try {
-        return output(await tool.run(parser ? parser.parsed(json) : JSON.parse(json), context));
-      } finally {
-        end();
-      }
-    },
+    run: (json: string, signal: AbortSignal, raw: RawToolContext) =>
+      withContext(raw, signal, async (context) =>
+        output(await tool.run(parser ? parser.parsed(json) : JSON.parse(json), context)),
+      ),
   };
 }
 
@@ -83,25 +78,4 @@ function output(value: unknown): string {
   } catch (error) {
     return stringify(`The tool ran, but its output was dropped: ${describe(error)}`);
   }
-}
-
-/** A call's context. After `end` it reports nothing more, and holds nothing in the wasm. */
-function lend(raw: RawToolContext, signal: AbortSignal, family: Family) {
-  const chat = family.chatOf(raw.conversation());
-  let running: RawToolContext | undefined = raw;
-  const context: ToolContext = {
-    signal,
-    idempotencyKey: raw.idempotencyKey(),
-    callId: raw.callId(),
-    state: chat.state(),
-    chat,
-    progress: (text) => running?.progress(check('text', text, 'string')),
-    diff: (diff) => running?.diff(toJson('diff', diff)),
-    attach: (media) => running?.attach(toJson('media', toMedia(media))),
-  };
-  function end(): void {
-    running = undefined;
-    raw.free();
-  }
-  return { context, end };
 }

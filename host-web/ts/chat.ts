@@ -1,11 +1,9 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 import { check, checkKeys } from './check.js';
-import { type Backing, closed } from './closed.js';
 import { type Content, toParts } from './content.js';
+import type { Conversation } from './conversation.js';
 import { TurnkeepError } from './error.js';
-import type { Family } from './family.js';
-import { RawChat, type RawTurn } from './generated/binding.js';
 import type {
   IfBusy,
   Step,
@@ -15,10 +13,11 @@ import type {
   Usage,
 } from './generated/types.js';
 import { toJson } from './json.js';
-import { State, type Values } from './state.js';
+import { State } from './state.js';
 import { Subscriptions } from './subscriptions.js';
 import { Turn } from './turn.js';
 import { type View, view } from './view.js';
+import type { Tenant } from './wasm/tenant.js';
 
 /** How a message is sent. */
 export interface SendOptions {
@@ -36,10 +35,8 @@ export type Settlement = { output: unknown } | { error: string };
  * must not await `waitForIdle` or `close`, which wait for it in turn.
  */
 export class Chat {
-  #raw: Backing;
-  readonly #family: Family;
+  readonly #conversation: Conversation;
   readonly #subscriptions = new Subscriptions();
-  #state: Values | undefined;
   #view: View | undefined;
 
   /** Closes the chat at the end of an `await using` block. */
@@ -52,15 +49,18 @@ export class Chat {
   }
 
   /** @internal */
-  constructor(raw: RawChat, family: Family) {
-    this.#raw = raw;
-    this.#family = family;
-    family.add(this);
+  static of(conversation: Conversation): Chat {
+    return new Chat(conversation);
+  }
+
+  private constructor(conversation: Conversation) {
+    this.#conversation = conversation;
+    conversation.followers.add(this.#subscriptions);
   }
 
   /** Sends a message. Throws on empty content, while a turn runs, and after `close`. */
   send(content: Content, options: SendOptions = {}): Turn {
-    const turn = new Turn(this.#submit(content, options));
+    const turn = this.#submit(content, options);
     const { signal } = options;
     const cancel = () => turn.cancel();
     if (signal?.aborted) cancel();
@@ -74,7 +74,8 @@ export class Chat {
    * model call; otherwise it gets a turn of its own. At most 32 may wait.
    */
   async sendTrigger(text: string): Promise<void> {
-    await this.#raw.sendTrigger(check('text', text, 'string'));
+    check('text', text, 'string');
+    await this.#conversation.use((raw) => raw.sendTrigger(text));
   }
 
   /**
@@ -84,17 +85,18 @@ export class Chat {
    * error.
    */
   subscribeSteps(): AsyncIterableIterator<Step> {
-    return this.#subscriptions.add(this.#raw.subscribeSteps());
+    return this.#conversation.use((_, stay) => this.#subscriptions.add(stay));
   }
 
   /** Whether no turn is running. */
   isIdle(): boolean {
-    return this.#raw.isIdle();
+    return this.#conversation.use((raw) => raw.isIdle());
   }
 
   /** Resolves at once when idle, otherwise when the running turn ends. */
-  waitForIdle(): Promise<void> {
-    return this.#raw.waitForIdle();
+  async waitForIdle(): Promise<void> {
+    // Only a trap fails it, and that ends the turn.
+    await this.#conversation.use((raw) => raw.waitForIdle()).catch(() => {});
   }
 
   /**
@@ -102,7 +104,7 @@ export class Chat {
    * signalled, and recorded `unknown` unless it returns within 2 s.
    */
   cancelTurn(): void {
-    this.#raw.cancelTurn();
+    this.#conversation.use((raw) => raw.cancelTurn());
   }
 
   /**
@@ -113,43 +115,43 @@ export class Chat {
    * was not saved.
    */
   close(): Promise<void> {
-    return this.#raw.shutdown().finally(() => this.#leaveWasm());
+    return this.#conversation.close();
   }
 
   /** The configured id, otherwise a random UUID. */
   conversationId(): string {
-    return this.#raw.conversationId();
+    return this.#conversation.use((raw) => raw.conversationId());
   }
 
   /** The chat so far, oldest first, including the reply that is streaming. */
   transcript(): TranscriptEntry[] {
-    return JSON.parse(this.#raw.transcript());
+    return JSON.parse(this.#conversation.use((raw) => raw.transcript()));
   }
 
   /** The conversation as a screen shows it, live. Every call gives the same object. */
   view(): View {
-    this.#view ??= view(this.#raw.view());
+    this.#view ??= view(this.#conversation);
     return this.#view;
   }
 
   /** The tokens used by all finished turns and compactions, and the size of the context now. */
   usage(): Usage {
-    return JSON.parse(this.#raw.usage());
+    return JSON.parse(this.#conversation.use((raw) => raw.usage()));
   }
 
   /** The values that are saved with the conversation. */
   state(): State {
-    return new State(() => (this.#state ??= this.#raw.state()));
+    return new State((call) => this.#conversation.useValues(call));
   }
 
   /** The id of the flow's active stage, if there is a flow. */
   stage(): string | undefined {
-    return this.#raw.stage();
+    return this.#conversation.use((raw) => raw.stage());
   }
 
   /** The history in the stores' format, which the native library and binary read too. */
   historyBytes(): Uint8Array<ArrayBuffer> {
-    return this.#raw.historyBytes();
+    return this.#conversation.use((raw) => raw.historyBytes());
   }
 
   /**
@@ -157,27 +159,30 @@ export class Chat {
    * The record of which tools ran goes back with it; to keep that, use `rewind`.
    */
   setHistoryBytes(bytes: Uint8Array): void {
-    this.#raw.setHistoryBytes(check('bytes', bytes, 'Uint8Array'));
+    check('bytes', bytes, 'Uint8Array');
+    this.#conversation.use((raw) => raw.setHistoryBytes(bytes));
   }
 
   /** Erases the history, from the store too; during a turn, when that turn ends. */
   clearHistory(): void {
-    this.#raw.clearHistory();
+    this.#conversation.use((raw) => raw.clearHistory());
   }
 
   /** Summarises older turns for the model. `false` means too little history or a failed summary. */
-  compact(): Promise<boolean> {
-    return this.#raw.compact();
+  async compact(): Promise<boolean> {
+    return this.#conversation.use((raw) => raw.compact()).catch(() => false);
   }
 
   /** Sets the thinking level of the next turn only. `undefined` withdraws it. */
   setThinkingOverride(level: ThinkingLevel | undefined): void {
-    this.#raw.setThinkingOverride(toJson('level', level));
+    const json = toJson('level', level);
+    this.#conversation.use((raw) => raw.setThinkingOverride(json));
   }
 
   /** Sets the model of the next turn only. `undefined` withdraws it. A bad id fails that turn. */
   setModelOverride(model: string | undefined): void {
-    this.#raw.setModelOverride(toJson('model', model));
+    const json = toJson('model', model);
+    this.#conversation.use((raw) => raw.setModelOverride(json));
   }
 
   /**
@@ -185,12 +190,13 @@ export class Chat {
    * tools that had already run.
    */
   async rewind(turn: number): Promise<void> {
-    await this.#raw.rewind(toJson('turn', turn));
+    const json = toJson('turn', turn);
+    await this.#conversation.use((raw) => raw.rewind(json));
   }
 
   /** Copies the conversation under a new id, with the same options and store. */
   async fork(): Promise<Chat> {
-    return new Chat(await this.#raw.fork(), this.#family);
+    return this.#conversation.fork(Chat.of);
   }
 
   /**
@@ -198,7 +204,7 @@ export class Chat {
    * guarded tool that gave up when cancelled. They never run again by themselves.
    */
   unsettled(): UnsettledCall[] {
-    return JSON.parse(this.#raw.unsettled());
+    return JSON.parse(this.#conversation.use((raw) => raw.unsettled()));
   }
 
   /** Gives an unsettled call its real outcome. The model is told in the next turn. */
@@ -208,10 +214,11 @@ export class Chat {
       throw new TurnkeepError('invalid_input', '`outcome` needs either `output` or `error`');
     }
     const result = 'output' in outcome ? { Ok: outcome.output ?? null } : { Err: outcome.error };
-    await this.#raw.settle(check('id', id, 'string'), toJson('outcome', result));
+    const json = [check('id', id, 'string'), toJson('outcome', result)] as const;
+    await this.#conversation.use((raw) => raw.settle(...json));
   }
 
-  #submit(content: Content, options: SendOptions): RawTurn {
+  #submit(content: Content, options: SendOptions): Turn {
     let json: [content: string, ifBusy: string];
     try {
       checkKeys('options', options, ['signal', 'ifBusy']);
@@ -219,22 +226,12 @@ export class Chat {
       json = [toJson('content', toParts(content)), toJson('ifBusy', options.ifBusy)];
     } catch (error) {
       // Core never sees this message, which may be taking a yes back.
-      this.#raw.supersede();
+      this.#conversation.use((raw) => raw.supersede());
       throw error;
     }
-    return this.#raw.send(...json);
-  }
-
-  // The garbage collector would be late, since it does not see the wasm's memory. And it would
-  // never free a chat that its own tool or hook refers to, since the wasm holds those.
-  #leaveWasm(): void {
-    const raw = this.#raw;
-    if (!(raw instanceof RawChat)) return;
-    this.#raw = closed(raw);
-    this.#family.remove(this);
-    this.#subscriptions.drain();
-    this.#state?.free();
-    this.#state = undefined;
-    raw.free();
+    // A closed chat has no stay, and throws.
+    return this.#conversation.use(
+      (raw, stay) => new Turn(raw.send(...json), stay?.tenant as Tenant),
+    );
   }
 }

@@ -1,33 +1,67 @@
 import { TurnkeepError } from './error.js';
-import { type RawChat, type RawSteps, readTranscript } from './generated/binding.js';
+import type { RawChat, RawSteps } from './generated/binding.js';
 import type { Values } from './state.js';
+import { NO_USAGE } from './steps.js';
 import type { Source } from './view.js';
+import { visit } from './wasm/tenant.js';
+
+type Private = 'free' | 'bytesAddress' | 'overrides' | symbol;
 
 /** @internal What a `Chat` calls: its conversation in the wasm, or what is left of it. */
-export type Backing = Omit<RawChat, 'free' | 'state' | 'subscribeSteps' | 'view' | symbol> & {
+export type Backing = Omit<RawChat, Private | 'state' | 'subscribeSteps' | 'view'> & {
   state(): Values;
   subscribeSteps(): RawSteps | undefined;
   view(): Source;
 };
 
 /** @internal A copy of `raw`, which has been shut down, that needs no memory in the wasm. */
-export function closed(raw: RawChat): Backing {
-  const [id, bytes, stage] = [raw.conversationId(), raw.historyBytes(), raw.stage()];
-  const [usage, unsettled, state] = [raw.usage(), raw.unsettled(), values(raw.state())];
+export function closed(raw: RawChat, bytes: Uint8Array<ArrayBuffer>): Backing {
+  const [stage, usage, unsettled] = [raw.stage(), raw.usage(), raw.unsettled()];
+  const rawState = raw.state();
+  const state = values(rawState.snapshot());
+  rawState.free();
   const status = JSON.stringify({ isIdle: true, usage: JSON.parse(usage), stage });
   return {
-    conversationId: () => id,
-    historyBytes: () => bytes.slice(),
-    transcript: () => readTranscript(bytes),
-    view: () => ({
-      update: () => `{"kept":0,"tail":${readTranscript(bytes)},"status":${status}}`,
-      changed: nothing,
-      free: nothing,
-    }),
+    ...remains(raw.conversationId(), bytes, status, refuse),
     stage: () => stage,
     usage: () => usage,
     unsettled: () => unsettled,
     state: () => state,
+    shutdown: async () => {},
+  };
+}
+
+/** @internal What is left of a conversation that could not be opened again after a trap. */
+export function lost(
+  id: string,
+  bytes: Uint8Array<ArrayBuffer>,
+  why: string,
+  released: Promise<void> | undefined,
+): Backing {
+  const fail = (): never => {
+    const advice = '`historyBytes()` has all of it, and its store what was saved';
+    throw new TurnkeepError('closed', `the conversation had to be closed: ${why}; ${advice}`);
+  };
+  return {
+    ...remains(id, bytes, JSON.stringify({ isIdle: true, usage: NO_USAGE }), fail),
+    stage: fail,
+    usage: fail,
+    unsettled: fail,
+    state: fail,
+    shutdown: () => Promise.resolve(released).then(fail),
+  };
+}
+
+function remains(id: string, bytes: Uint8Array<ArrayBuffer>, status: string, refuse: () => never) {
+  const transcript = () => visit((binding) => binding.readTranscript(bytes));
+  return {
+    conversationId: () => id,
+    historyBytes: () => bytes.slice(),
+    transcript,
+    view: () => ({
+      update: () => `{"kept":0,"edits":[],"tail":${transcript()},"status":${status}}`,
+      free: nothing,
+    }),
     isIdle: () => true,
 
     subscribeSteps: nothing,
@@ -36,7 +70,6 @@ export function closed(raw: RawChat): Backing {
     setModelOverride: nothing,
     setThinkingOverride: nothing,
     waitForIdle: async () => {},
-    shutdown: async () => {},
     compact: async () => false,
 
     send: refuse,
@@ -44,14 +77,12 @@ export function closed(raw: RawChat): Backing {
     setHistoryBytes: refuse,
     clearHistory: refuse,
     rewind: refuse,
-    fork: refuse,
+    forkBytes: refuse,
     settle: refuse,
   };
 }
 
-function values(raw: Values): Values {
-  const json = raw.snapshot();
-  raw.free();
+function values(json: string): Values {
   return {
     get(key) {
       const all = JSON.parse(json);

@@ -1,9 +1,13 @@
 import { check } from './check.js';
 import { TurnkeepError } from './error.js';
-import { type RawDecisions, RawState } from './generated/binding.js';
+import type { RawDecisions } from './generated/binding.js';
 import type { DecisionSpec, ErrorInfo, Judgement, Line } from './generated/types.js';
 import { toJson } from './json.js';
+import type { Recipe } from './setup.js';
+import { Standalone, stateOf } from './standalone.js';
 import { State } from './state.js';
+import type { Binding } from './wasm/instance.js';
+import { visit } from './wasm/tenant.js';
 
 /** What one {@link Decisions.ask} did. */
 export interface Round {
@@ -28,27 +32,30 @@ export interface DecisionScope {
 }
 
 /** The states that belong to no chat. Any bank may write to them. */
-const standalone = new WeakSet<State>();
+const standalone = new WeakMap<State, Standalone>();
 
 /**
  * A bank of named questions. Answers live in a {@link State} and hold for one caller turn, so any
  * number of conversations can share one bank. There is nothing to close.
  */
 export class Decisions {
-  readonly #raw: RawDecisions;
+  readonly #recipe: Recipe;
+  /** It holds nothing that changes, so each instance of the wasm can have its own. */
+  readonly #raws = new WeakMap<Binding, RawDecisions>();
   readonly #bank: Record<string, DecisionSpec>;
 
   /** @internal */
-  constructor(raw: RawDecisions, bank: Record<string, DecisionSpec>) {
-    this.#raw = raw;
-    this.#bank = bank;
+  constructor(recipe: Recipe) {
+    this.#recipe = recipe;
+    this.#bank = JSON.parse(recipe.spec).decisions ?? {};
+    visit((binding) => this.#raw(binding));
   }
 
   /** A state for one conversation's answers: empty, or with `values` such as a `snapshot()`. */
   newState(values: Record<string, unknown> = {}): State {
-    const raw = RawState.empty();
-    const state = new State(() => raw);
-    standalone.add(state);
+    const home = new Standalone();
+    const state = new State((call) => home.use(call));
+    standalone.set(state, home);
     for (const entry of Object.entries(check('values', values, 'object'))) state.set(...entry);
     return state;
   }
@@ -67,27 +74,35 @@ export class Decisions {
     lines: readonly Line[],
     state: State = this.newState(),
   ): Promise<Round> {
-    if (!standalone.has(state)) {
-      throw new TurnkeepError('invalid_input', '`state` must come from `newState()`');
-    }
-    const round = this.#raw.ask(toJson('ids', ids), toJson('lines', lines), State.raw(state));
-    return JSON.parse(await round);
+    const home = standalone.get(state);
+    if (!home) throw new TurnkeepError('invalid_input', '`state` must come from `newState()`');
+    const json = [toJson('ids', ids), toJson('lines', lines)] as const;
+    return JSON.parse(await home.use((raw, binding) => this.#raw(binding).ask(...json, raw)));
   }
 
   /** The answer to question `id` for the current caller turn, if it was asked. */
   answer(id: string, state: State): Judgement | undefined {
-    const json = this.#raw.answer(check('id', id, 'string'), State.raw(state));
+    check('id', id, 'string');
+    const values = State.json(state);
+    const json = visit((binding) => {
+      const copy = stateOf(binding, values);
+      const answer = this.#raw(binding).answer(id, copy);
+      copy.free();
+      return answer;
+    });
     return json === undefined ? undefined : JSON.parse(json);
   }
 
   /** The declared questions that `scope` names, or that write a key it reads. */
   governing(scope: DecisionScope): string[] {
-    return JSON.parse(this.#raw.governing(toJson('scope', scope)));
+    const json = toJson('scope', scope);
+    return JSON.parse(visit((binding) => this.#raw(binding).governing(json)));
   }
 
   /** The {@link governing} questions, and the standing ones. */
   select(scope: DecisionScope = {}): string[] {
-    return JSON.parse(this.#raw.select(toJson('scope', scope)));
+    const json = toJson('scope', scope);
+    return JSON.parse(visit((binding) => this.#raw(binding).select(json)));
   }
 
   /** A copy of all questions by id, as they were declared. */
@@ -102,11 +117,18 @@ export class Decisions {
 
   /** How many lines the judge reads. */
   historyLen(): number {
-    return this.#raw.historyLen();
+    return visit((binding) => this.#raw(binding).historyLen());
   }
 
   /** The judge's model, or `custom` for a function. */
   modelId(): string {
-    return this.#raw.modelId();
+    return visit((binding) => this.#raw(binding).modelId());
+  }
+
+  #raw(binding: Binding): RawDecisions {
+    const { spec, setup } = this.#recipe;
+    const raw = this.#raws.get(binding) ?? binding.openDecisions(spec, setup);
+    this.#raws.set(binding, raw);
+    return raw;
   }
 }

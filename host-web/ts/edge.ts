@@ -1,7 +1,7 @@
 // The entry `turnkeep/edge`: the whole package, except that it never looks for the wasm file.
 
 import { TurnkeepError } from './error.js';
-import { sources } from './wasm.js';
+import { sources } from './wasm/load.js';
 
 export * from './api.js';
 

@@ -1,6 +1,6 @@
 // The entry `turnkeep`, which finds the wasm file beside itself.
 
-import { sources } from './wasm.js';
+import { sources } from './wasm/load.js';
 
 export * from './api.js';
 

@@ -1,12 +1,12 @@
 import { Chat } from './chat.js';
 import { check, checkKeys } from './check.js';
+import { Conversation } from './conversation.js';
 import { Decisions } from './decisions.js';
-import { Family } from './family.js';
-import * as binding from './generated/binding.js';
 import type { TranscriptEntry } from './generated/types.js';
 import { type ChatOptions, DECISIONS_OPTIONS, type DecisionsOptions } from './options.js';
 import { OPTIONS, split } from './setup.js';
-import { loadWasm } from './wasm.js';
+import { loadWasm } from './wasm/load.js';
+import { visit } from './wasm/tenant.js';
 
 /**
  * Checks the options, and opens or continues the conversation. No request is made to the model.
@@ -19,18 +19,17 @@ export async function openChat<Schemas = Record<string, unknown>>(
   options: ChatOptions<Schemas>,
 ): Promise<Chat> {
   checkKeys('options', options, OPTIONS, 'config');
-  const family = new Family();
-  const { spec, setup } = split(options as ChatOptions, family);
+  const [recipe, { id, history }] = [split(options as ChatOptions), options];
   await loadWasm();
-  return new Chat(await binding.open(spec, setup), family);
+  return Conversation.open(recipe, { id, history }, Chat.of);
 }
 
 /** Checks the questions, and makes a bank of them for use without a chat. No request is made. */
 export async function openDecisions(options: DecisionsOptions): Promise<Decisions> {
   checkKeys('options', options, DECISIONS_OPTIONS, 'config');
-  const { spec, setup } = split(options);
+  const recipe = split(options);
   await loadWasm();
-  return new Decisions(binding.openDecisions(spec, setup), JSON.parse(spec).decisions ?? {});
+  return new Decisions(recipe);
 }
 
 /**
@@ -40,5 +39,5 @@ export async function openDecisions(options: DecisionsOptions): Promise<Decision
 export async function readTranscript(bytes: Uint8Array): Promise<TranscriptEntry[]> {
   check('bytes', bytes, 'Uint8Array');
   await loadWasm();
-  return JSON.parse(binding.readTranscript(bytes));
+  return JSON.parse(visit((binding) => binding.readTranscript(bytes)));
 }

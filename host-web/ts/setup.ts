@@ -4,11 +4,10 @@
 import { bindTool } from './bind-tool.js';
 import { check, checkKeys, typeOf } from './check.js';
 import { describe, TurnkeepError } from './error.js';
-import { Family } from './family.js';
 import { stringify } from './json.js';
 import type { DecisionModel } from './judge.js';
 import type { CallbackContext, ChatOptions, Hooks } from './options.js';
-import { adapt } from './stores/adapter.js';
+import { checkStore } from './stores/adapter.js';
 import { transport } from './transport.js';
 
 /** The options that core does not know, and their types. A store may be of any class. */
@@ -52,8 +51,11 @@ export const OPTIONS = Object.keys({
 
 const HOOKS = { beforeTurn: verdict, afterTurn: nothing, beforeTool: verdict, afterTool: nothing };
 
-/** @internal The two arguments of the binding's `open` and `openDecisions`. */
-export function split(options: ChatOptions, family = new Family()) {
+/** @internal What a chat shares with its forks. `spec` and `setup` are the binding's arguments. */
+export type Recipe = ReturnType<typeof split>;
+
+/** @internal Checks the options, and gives all but `id` and `history`. */
+export function split(options: ChatOptions) {
   const given = check('options', options, 'object', 'config');
   for (const [name, type] of Object.entries(HOST_OPTIONS)) {
     if (type && given[name] !== undefined) check(name, given[name], type, 'config');
@@ -67,18 +69,14 @@ export function split(options: ChatOptions, family = new Family()) {
     if (hook !== undefined) check(`hooks.${name}`, hook, 'function', 'config');
   }
   check('tools', tools, 'object', 'config');
-  const bound = Object.entries(tools).map(
-    ([name, tool]) => [name, bindTool(name, tool, family)] as const,
-  );
+  const bound = Object.entries(tools).map(([name, tool]) => [name, bindTool(name, tool)] as const);
   const toolSpecs = Object.fromEntries(bound.map(([name, tool]) => [name, tool.spec]));
 
   return {
     spec: specJson({ ...spec, tools: toolSpecs, judge: judge.spec }),
+    store: store === undefined ? undefined : checkStore(store),
     setup: {
       apiKey,
-      id,
-      history,
-      store: store === undefined ? undefined : adapt(store),
       transport: transport(fetch),
       credentials: credentials && (async () => credential(await credentials())),
       onPermission: callback(onPermission, verdict),

@@ -1,10 +1,10 @@
-import type { RawSteps } from './generated/binding.js';
+import type { TurnkeepError } from './error.js';
 import type { Step } from './generated/types.js';
-import { take } from './steps.js';
+import { type Feed, Progress, take } from './steps.js';
 
 const DONE = { done: true, value: undefined } as const;
 
-/** @internal Keeps every step of a stream as soon as it is ready, for any number of readers. */
+/** @internal Keeps every step of a turn as soon as it is ready, for any number of readers. */
 export class StepLog {
   /** Resolves with the last step, once the stream has ended. */
   readonly last: Promise<Step | undefined>;
@@ -13,22 +13,35 @@ export class StepLog {
   #waiting: (() => void)[] = [];
   #end: { error?: unknown } | undefined;
 
-  constructor(raw: RawSteps) {
+  constructor(feed: Feed) {
     this.last = new Promise((done) => {
       const wake = () => void Promise.resolve().then(pull);
       const pull = () => {
         if (this.#end) return;
-        const { steps, isLast, error } = take(raw, wake);
-        this.#steps.push(...steps);
-        if (isLast) this.#end = { error };
-        else if (steps.length === 0) return;
+        const count = this.#steps.length;
+        this.#end = take(feed, this.#steps, wake);
+        const { failure } = feed.tenant;
+        if (failure) this.#cutShort(feed, failure);
+        if (!this.#end && this.#steps.length === count) return;
         const waiting = this.#waiting;
         this.#waiting = [];
         for (const resume of waiting) resume();
-        if (isLast) done(this.#steps.at(-1));
+        if (!this.#end) return;
+        forget();
+        done(this.#steps.at(-1));
       };
+      const forget = feed.tenant.onTrap(pull);
       pull();
     });
+  }
+
+  #cutShort({ raw, tenant }: Feed, failure: TurnkeepError): void {
+    tenant.rescue(() => raw.take(this.#steps, () => {}));
+    this.#end = {};
+    if (this.#steps.at(-1)?.type === 'turn_end') return;
+    const progress = new Progress();
+    for (const step of this.#steps) progress.follow(step);
+    this.#steps.push(progress.end(failure));
   }
 
   /**

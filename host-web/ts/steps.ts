@@ -1,61 +1,69 @@
+import type { TurnkeepError } from './error.js';
 import type { RawSteps } from './generated/binding.js';
-import type { Step } from './generated/types.js';
+import type { Step, Usage } from './generated/types.js';
+import type { Tenant } from './wasm/tenant.js';
 
-/** The steps that were ready. The stream ends after them if `isLast`. */
-interface Batch {
-  steps: Step[];
-  isLast: boolean;
-  error?: unknown;
+/** @internal */
+export const NO_USAGE: Usage = {
+  promptTokens: 0,
+  cachedTokens: 0,
+  outputTokens: 0,
+  thoughtTokens: 0,
+  totalTokens: 0,
+  contextTokens: 0,
+};
+
+/** @internal A stream of steps in the wasm. */
+export interface Feed {
+  raw: RawSteps;
+  tenant: Tenant;
 }
 
 /**
- * @internal Takes the steps that are ready, and frees `raw` after the last. `wake` is called when
- * there are more, from inside the wasm, so it may only schedule work.
+ * @internal Adds the steps that are ready to `steps`. If the stream has ended, it frees it and
+ * says how. `wake` is called when there are more, from inside the wasm, so it may only schedule
+ * work. After a trap there are none.
  */
-export function take(raw: RawSteps, wake: () => void): Batch {
-  const batch: Batch = { steps: [], isLast: true, error: undefined };
+export function take(
+  { raw, tenant }: Feed,
+  steps: Step[],
+  wake: () => void,
+): { error?: unknown } | undefined {
+  let end = {};
   try {
-    batch.isLast = raw.take(batch.steps, wake);
+    if (!tenant.attempt(() => raw.take(steps, wake))) return undefined;
   } catch (error) {
-    batch.error = error;
+    end = { error };
   }
-  if (batch.isLast) raw.free();
-  return batch;
+  tenant.attempt(() => raw.free());
+  return end;
 }
 
-/** @internal Called by the binding. */
-export function addText(steps: Step[], turn: number, index: number, text: string): void {
-  steps.push({ turn, index, type: 'text', text });
-}
+/** @internal Follows steps, to make up the end of a turn that a trap has cut short. */
+export class Progress {
+  #turn = 0;
+  #index = -1;
+  #text = '';
+  #isReplyOver = false;
 
-/** @internal Called by the binding. */
-export function addJson(steps: Step[], json: string): void {
-  steps.push(JSON.parse(json));
-}
+  follow(step: Step): void {
+    [this.#turn, this.#index] = [step.turn, step.index];
+    if (step.type === 'turn_start') this.#text = '';
+    if (step.type === 'tool_call') this.#isReplyOver = true;
+    if (step.type !== 'text') return;
+    this.#text = this.#isReplyOver ? step.text : this.#text + step.text;
+    this.#isReplyOver = false;
+  }
 
-/** @internal The steps of `raw`, one by one. `return()` ends it even while a `next()` waits. */
-export function subscription(raw: RawSteps): AsyncIterableIterator<Step> {
-  let [isOpen, wake] = [true, () => {}];
-  const all = (async function* () {
-    while (isOpen) {
-      const more = new Promise<void>((resolve) => (wake = resolve));
-      const { steps, isLast, error } = take(raw, wake);
-      isOpen = !isLast;
-      yield* steps;
-      if (error) throw error;
-      if (isOpen) await more;
-    }
-  })();
-  return {
-    next: () => all.next(),
-    return() {
-      if (isOpen) raw.free();
-      isOpen = false;
-      wake();
-      return all.return();
-    },
-    [Symbol.asyncIterator]() {
-      return this;
-    },
-  };
+  end({ kind, message }: TurnkeepError): Extract<Step, { type: 'turn_end' }> {
+    return {
+      turn: this.#turn,
+      index: this.#index + 1,
+      type: 'turn_end',
+      status: 'failed',
+      text: this.#text,
+      usage: { ...NO_USAGE },
+      error: { kind, message },
+    };
+  }
 }

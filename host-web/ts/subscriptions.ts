@@ -1,29 +1,36 @@
-import type { RawSteps } from './generated/binding.js';
+import type { Follower, Stay } from './conversation.js';
+import type { TurnkeepError } from './error.js';
 import type { Step } from './generated/types.js';
-import { subscription } from './steps.js';
+import { type Feed, Progress, take } from './steps.js';
+import { checkStack } from './wasm/tenant.js';
 import { type Weak, weak } from './weak.js';
 
-/** Where one reader's steps come from. */
-interface Source {
-  steps: AsyncIterableIterator<Step>;
-}
-
-/** @internal The subscriptions of one chat, which can be read on after it has left the wasm. */
-export class Subscriptions {
+/** @internal The subscriptions of one chat, which can be read on wherever it goes. */
+export class Subscriptions implements Follower {
   // Weak, so that core stops buffering for a reader that was dropped.
-  readonly #sources = new Set<Weak<Source>>();
+  readonly #readers = new Set<Weak<Reader>>();
 
-  /** The steps of `raw`. A closed chat has none. */
-  add(raw: RawSteps | undefined): AsyncIterableIterator<Step> {
-    const source = { steps: raw ? subscription(raw) : replay(Promise.resolve({ steps: [] })) };
-    const known = weak(source);
-    if (raw) this.#sources.add(known);
+  /** The steps from now on. A closed chat has none. */
+  add(stay: Stay | undefined): AsyncIterableIterator<Step> {
+    const reader = new Reader();
+    const [steps, known] = [reader.steps(), weak(reader)];
+    if (stay) {
+      reader.onReturn(stay);
+      this.#readers.add(known);
+    } else {
+      reader.onClose();
+    }
     return {
-      next: () => source.steps.next(),
+      async next() {
+        checkStack();
+        return steps.next();
+      },
+      // It ends even while a `next()` waits.
       return: async () => {
-        this.#sources.delete(known);
-        await source.steps.return?.();
-        return { done: true, value: undefined };
+        checkStack();
+        this.#readers.delete(known);
+        reader.stop({});
+        return steps.return();
       },
       [Symbol.asyncIterator]() {
         return this;
@@ -31,33 +38,80 @@ export class Subscriptions {
     };
   }
 
-  /** Takes what has not been read out of the wasm. The streams must have ended. */
-  drain(): void {
-    for (const known of this.#sources) {
-      const source = known.deref();
-      if (source) source.steps = replay(rest(source.steps));
+  onLeave(failure: TurnkeepError | undefined, wasIdle: boolean): void {
+    for (const known of this.#readers) known.deref()?.onLeave(failure, wasIdle);
+  }
+
+  onReturn(stay: Stay): void {
+    for (const known of this.#readers) known.deref()?.onReturn(stay);
+  }
+
+  onClose(): void {
+    for (const known of this.#readers) known.deref()?.onClose();
+    this.#readers.clear();
+  }
+}
+
+class Reader implements Follower {
+  readonly #progress = new Progress();
+  #feed: Feed | undefined;
+  #unread: Step[] = [];
+  #end: { error?: unknown } | undefined;
+  #resume = () => {};
+  readonly #wake = () => this.#resume();
+
+  async *steps(): AsyncGenerator<Step, void> {
+    for (;;) {
+      this.#pull();
+      if (this.#unread.length > 0) yield* this.#unread.splice(0);
+      else if (this.#end?.error) throw this.#end.error;
+      else if (this.#end) return;
+      else await new Promise<void>((resolve) => (this.#resume = resolve));
     }
-    this.#sources.clear();
   }
-}
 
-interface Rest {
-  steps: Step[];
-  error?: unknown;
-}
-
-async function rest(source: AsyncIterable<Step>): Promise<Rest> {
-  const steps: Step[] = [];
-  try {
-    for await (const step of source) steps.push(step);
-    return { steps };
-  } catch (error) {
-    return { steps, error };
+  stop(end: { error?: unknown }): void {
+    const feed = this.#feed;
+    feed?.tenant.attempt(() => feed.raw.free());
+    this.#feed = undefined;
+    this.#end ??= end;
+    this.#wake();
   }
-}
 
-async function* replay(unread: Promise<Rest>): AsyncIterableIterator<Step> {
-  const { steps, error } = await unread;
-  yield* steps;
-  if (error) throw error;
+  onLeave(failure: TurnkeepError | undefined, wasIdle: boolean): void {
+    const [feed, steps]: [Feed | undefined, Step[]] = [this.#feed, []];
+    if (!feed) return;
+    const isLast = feed.tenant.rescue(() => feed.raw.take(steps, this.#wake));
+    this.#feed = undefined;
+    this.#keep(steps);
+    // Steps may be missing, which a reader must not take for all.
+    if (isLast === undefined) this.#end = { error: failure ?? new Error('steps were lost') };
+    else if (failure && !wasIdle) this.#keep([this.#progress.end(failure)]);
+    this.#wake();
+  }
+
+  onReturn({ raw, tenant }: Stay): void {
+    if (!this.#end) this.#feed = { raw: tenant.run(() => raw.subscribeSteps()), tenant };
+    this.#wake();
+  }
+
+  onClose(): void {
+    this.#pull();
+    this.stop({});
+  }
+
+  #pull(): void {
+    if (!this.#feed) return;
+    const steps: Step[] = [];
+    this.#end = take(this.#feed, steps, this.#wake);
+    if (this.#end) this.#feed = undefined;
+    this.#keep(steps);
+  }
+
+  #keep(steps: Step[]): void {
+    for (const step of steps) {
+      this.#progress.follow(step);
+      this.#unread.push(step);
+    }
+  }
 }

@@ -1,6 +1,7 @@
 import { typeOf } from './check.js';
 import { describe } from './error.js';
 import type { RawBody } from './generated/binding.js';
+import { Tenant } from './wasm/tenant.js';
 
 const LARGE = 1 << 20;
 
@@ -15,8 +16,9 @@ export function transport(custom: Fetch | undefined) {
       headers: string,
       body: Uint8Array<ArrayBuffer>,
       signal: AbortSignal,
-      reply: RawBody,
+      raw: RawBody,
     ): Promise<{ status: number; retryAfter: string | null }> {
+      const reply = guarded(raw, Tenant.current());
       try {
         const init: RequestInit = {
           method: 'POST',
@@ -44,6 +46,17 @@ export function transport(custom: Fetch | undefined) {
   };
 }
 
+type Reply = Pick<RawBody, 'push' | 'fail' | 'free'>;
+
+/** After a trap, no more is wanted. */
+function guarded(raw: RawBody, tenant: Tenant): Reply {
+  return {
+    push: (chunk) => tenant.attempt(() => raw.push(chunk)) ?? false,
+    fail: (cause) => tenant.attempt(() => raw.fail(cause)),
+    free: () => tenant.attempt(() => raw.free()),
+  };
+}
+
 /** Node's `fetch` copies bytes twice, which is most of a long history's turn, but not a stream. */
 function withBytes(
   init: RequestInit,
@@ -66,7 +79,7 @@ function joined(headers: [string, string][]): Record<string, string> {
   return Object.fromEntries(new Headers(headers));
 }
 
-async function pump(reader: ReadableStreamDefaultReader | undefined, reply: RawBody) {
+async function pump(reader: ReadableStreamDefaultReader | undefined, reply: Reply) {
   try {
     while (reader) {
       const { done, value } = await reader.read();
@@ -83,7 +96,7 @@ async function pump(reader: ReadableStreamDefaultReader | undefined, reply: RawB
 }
 
 /** Core reads each slice before the next is copied, so a huge chunk stops at its limits. */
-async function pushSlices(chunk: Uint8Array, reply: RawBody): Promise<boolean> {
+async function pushSlices(chunk: Uint8Array, reply: Reply): Promise<boolean> {
   for (let start = 0; start < chunk.length; start += LARGE) {
     if (!reply.push(chunk.subarray(start, start + LARGE))) return false;
     await new Promise((resume) => setTimeout(resume));

@@ -1,7 +1,9 @@
 import { TurnkeepError } from './error.js';
 import type { RawTurn } from './generated/binding.js';
-import type { Step } from './generated/types.js';
+import type { Step, TurnEnd } from './generated/types.js';
 import { StepLog } from './step-log.js';
+import { Progress } from './steps.js';
+import { checkStack, type Tenant } from './wasm/tenant.js';
 
 /** The last step of a turn. */
 export type TurnEndStep = Extract<Step, { type: 'turn_end' }>;
@@ -16,14 +18,14 @@ export class Turn implements AsyncIterable<Step> {
   /** The `turn_end` step. It resolves for a failed or cancelled turn too: look at its `status`. */
   readonly result: Promise<TurnEndStep>;
 
-  #raw: RawTurn | undefined;
+  #cancel: (() => void) | undefined;
   readonly #log: StepLog;
 
   /** @internal */
-  constructor(raw: RawTurn) {
-    this.#raw = raw;
-    this.#log = new StepLog(raw.steps());
-    this.result = this.#collect(raw);
+  constructor(raw: RawTurn, tenant: Tenant) {
+    this.#cancel = () => tenant.attempt(() => raw.cancel());
+    this.#log = new StepLog({ raw: tenant.run(() => raw.steps()), tenant });
+    this.result = this.#collect(raw, tenant);
   }
 
   /**
@@ -36,29 +38,38 @@ export class Turn implements AsyncIterable<Step> {
 
   /** Cancels this turn and no other. A message that is still queued is withdrawn. */
   cancel(): void {
-    this.#raw?.cancel();
+    checkStack();
+    this.#cancel?.();
   }
 
   [Symbol.asyncIterator](): AsyncIterator<Step> {
     return this.#log.read((step) => step);
   }
 
-  async #collect(raw: RawTurn): Promise<TurnEndStep> {
+  async #collect(raw: RawTurn, tenant: Tenant): Promise<TurnEndStep> {
     const last = await this.#log.last;
     // After steps that overflowed core's buffer, the turn has an end all the same.
     const end: TurnEndStep =
       last?.type === 'turn_end'
         ? last
         : {
-            turn: last?.turn,
+            turn: last?.turn ?? 0,
             index: (last?.index ?? 0) + 1,
             type: 'turn_end',
-            ...JSON.parse(await raw.result()),
+            ...(await endOf(raw, tenant)),
           };
     // It holds the whole conversation, which a turn that is kept should not.
-    this.#raw = undefined;
-    raw.free();
+    this.#cancel = undefined;
+    tenant.attempt(() => raw.free());
     return end;
+  }
+}
+
+async function endOf(raw: RawTurn, tenant: Tenant): Promise<TurnEnd> {
+  try {
+    return JSON.parse(await tenant.run(() => raw.result()));
+  } catch (failure) {
+    return new Progress().end(failure as TurnkeepError);
   }
 }
 

@@ -1,5 +1,8 @@
+import type { Conversation } from './conversation.js';
 import type { RawView } from './generated/binding.js';
 import type { PermissionRequest, TranscriptEntry, Usage } from './generated/types.js';
+import { Snapshots } from './snapshots.js';
+import { checkStack, type Tenant } from './wasm/tenant.js';
 
 /** A conversation at one moment. It is frozen, and shares what did not change with the last one. */
 export interface Snapshot {
@@ -28,80 +31,89 @@ export interface View {
   readonly getSnapshot: () => Snapshot;
 }
 
-/** Core's `view::Update`. */
-interface Update {
-  kept: number;
-  tail: TranscriptEntry[];
-  status: Omit<Snapshot, 'entries'>;
-}
-
 /** @internal What a view follows. */
-export type Source = Pick<RawView, 'update' | 'changed' | 'free'>;
+export type Source = Pick<RawView, 'update' | 'free'>;
 
-/** @internal Follows `source` until its conversation is closed, and then frees it. */
-export function view(source: Source): View {
-  let raw: Source | undefined = source;
-  const subscribers = new Set<{ run: (snapshot: Snapshot) => void; seen: Snapshot }>();
-  let snapshot = apply(undefined, JSON.parse(raw.update()));
+/** @internal Follows `conversation`. It is read only when it has changed and somebody looks. */
+export function view(conversation: Conversation): View {
+  const snapshots = new Snapshots();
+  /** For each subscriber that waits, the function that resumes it. */
+  const sleepers = new Set<() => void>();
+  let source: { raw: Source; tenant: Tenant | undefined } | undefined;
+  let isStale = true;
 
-  function getSnapshot(): Snapshot {
-    if (raw) snapshot = apply(snapshot, JSON.parse(raw.update()));
-    return snapshot;
+  function wake(): void {
+    isStale = true;
+    for (const resume of sleepers) resume();
+    sleepers.clear();
   }
 
-  function publish(): void {
-    // Listening comes first, since a subscriber may change the conversation.
-    const change = raw?.changed();
-    void change?.then(publish);
-    if (subscribers.size > 0 || !change) getSnapshot();
-    if (!change) {
-      raw?.free();
-      raw = undefined;
+  function current(): Snapshot {
+    if (isStale) {
+      const json = conversation.read((raw, stay) => {
+        source ??= { raw: raw.view(), tenant: stay?.tenant };
+        return source.raw.update(wake);
+      });
+      isStale = false;
+      snapshots.apply(JSON.parse(json));
     }
-    for (const subscriber of subscribers) {
-      if (subscriber.seen === snapshot) continue;
-      subscriber.seen = snapshot;
-      try {
-        subscriber.run(snapshot);
-      } catch (error) {
-        console.warn("turnkeep: a view's subscriber failed", error);
-      }
-    }
+    return snapshots.latest;
+  }
+
+  /** Reads what is left to read, and frees the source. */
+  function detach(): void {
+    const { raw, tenant } = source ?? {};
+    source = undefined;
+    const json = isStale && tenant?.attempt(() => raw?.update(wake));
+    tenant?.attempt(() => raw?.free());
+    if (!json) return;
+    isStale = false;
+    snapshots.apply(JSON.parse(json));
+  }
+
+  function getSnapshot(): Snapshot {
+    if (isStale) checkStack();
+    return current();
   }
 
   function subscribe(run: (snapshot: Snapshot) => void): () => void {
-    const subscriber = { run, seen: getSnapshot() };
-    run(subscriber.seen);
-    subscribers.add(subscriber);
-    return () => void subscribers.delete(subscriber);
+    let seen = getSnapshot();
+    let [isOn, resume] = [true, () => {}];
+    run(seen);
+    // A loop for each, which keeps the async context that it subscribed in.
+    void (async () => {
+      let isBehind = isStale || seen !== snapshots.latest;
+      for (;;) {
+        await new Promise<void>((resolve) => {
+          resume = resolve;
+          isBehind ? resolve() : sleepers.add(resolve);
+        });
+        if (!isOn) return;
+        const last = seen;
+        try {
+          seen = current();
+          if (seen !== last) run(seen);
+        } catch (error) {
+          console.warn("turnkeep: a view's subscriber failed", error);
+        }
+        // It may have changed the conversation itself.
+        isBehind = seen !== last && (isStale || seen !== snapshots.latest);
+      }
+    })();
+    return () => {
+      isOn = false;
+      sleepers.delete(resume);
+      resume();
+    };
   }
 
-  publish();
+  conversation.followers.add({
+    onLeave(failure) {
+      detach();
+      if (failure) wake();
+    },
+    onReturn: wake,
+    onClose: detach,
+  });
   return Object.freeze({ subscribe, getSnapshot });
-}
-
-/** The next snapshot, which is `old` itself if nothing differs. */
-function apply(old: Snapshot | undefined, { kept, tail, status }: Update): Snapshot {
-  const before = old?.entries ?? Object.freeze([]);
-  const fresh = tail.map((entry, index) => reuse(before[kept + index], entry));
-  const isSame =
-    kept + fresh.length === before.length &&
-    fresh.every((entry, index) => entry === before[kept + index]);
-
-  const next: Record<string, unknown> = {
-    entries: isSame ? before : Object.freeze([...before.slice(0, kept), ...fresh]),
-  };
-  const last: Record<string, unknown> = { ...old };
-  for (const [key, value] of Object.entries(status)) next[key] = reuse(last[key], value);
-  const differs = Object.keys({ ...last, ...next }).some((key) => last[key] !== next[key]);
-  return old && !differs ? old : (Object.freeze(next) as unknown as Snapshot);
-}
-
-function reuse<T>(old: T | undefined, value: T): T {
-  return JSON.stringify(old) === JSON.stringify(value) ? (old as T) : freeze(value);
-}
-
-function freeze<T>(value: T): T {
-  if (typeof value === 'object' && value !== null) Object.values(value).forEach(freeze);
-  return Object.freeze(value);
 }

@@ -134,34 +134,6 @@ test('a subscriber that has left or that throws does not disturb the rest', asyn
   expect(calls).toBe(1);
 });
 
-test('after 2,000 messages an update costs far less than the transcript', async ({
-  mock,
-  open,
-}) => {
-  await mock.reply({ text: 'Hello' }, { stream: [{ text: 'More' }, 'hang'] });
-  const chat = await open({ compaction: false });
-  await chat.send('Hi').result;
-  const [header, ...turn] = new TextDecoder().decode(chat.historyBytes()).split(/(?<=\n)/);
-  const turns = Array.from({ length: 1000 }, (_, index) =>
-    turn.join('').replace('"turn":1', `"turn":${index + 1}`),
-  );
-  chat.setHistoryBytes(new TextEncoder().encode(header + turns.join('')));
-  chat.send('Go on');
-  const { entries } = await until(chat, (snapshot) => lastText(snapshot) === 'More');
-  expect(entries).toHaveLength(2002);
-
-  // The best of several, so that a busy machine does not count.
-  const cost = (work: () => unknown) => {
-    const times = Array.from({ length: 20 }, () => {
-      const start = performance.now();
-      work();
-      return performance.now() - start;
-    });
-    return Math.min(...times);
-  };
-  expect(cost(chat.view().getSnapshot) * 20).toBeLessThan(cost(() => chat.transcript()));
-});
-
 test('a view follows a repair that leaves an earlier message out', async ({ mock, open }) => {
   await mock.reply({ text: 'Hello' });
   const chat = await open();

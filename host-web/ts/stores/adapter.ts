@@ -1,29 +1,80 @@
 import { check } from '../check.js';
+import { describe } from '../error.js';
 import { stringify } from '../json.js';
-import type { Store } from './store.js';
+import type { Lease, Store } from './store.js';
 
 const METHODS = ['lease', 'load', 'append', 'replace', 'delete', 'list'] as const;
+/** As long as core waits for the store. */
+const TIMEOUT_MS = 30_000;
 
-/** The store as `src/store.rs` calls it: always async, and with answers of the promised type. */
-export function adapt(store: Store) {
+/** One conversation's way to its store. */
+export type Adapter = ReturnType<typeof adapt>;
+
+/** Gives `store` back if it has a store's methods. */
+export function checkStore(store: Store): Store {
   for (const name of METHODS) check(`store.${name}`, store?.[name], 'function', 'config');
-  const revision = (value: unknown) => check("the store's revision", value, 'string', 'store');
-  return {
-    async lease(id: string) {
+  return store;
+}
+
+/**
+ * The store as `src/store.rs` calls it: always async, and with answers of the promised type. The
+ * lease and the latest revision are kept here, where they outlast a trap.
+ */
+export function adapt(store: Store) {
+  let held: { id: string; lease: Lease } | undefined;
+  let isOver = false;
+  const note = (revision: unknown) => {
+    adapter.revision = check("the store's revision", revision, 'string', 'store');
+    return adapter.revision;
+  };
+  async function giveUp(): Promise<void> {
+    const lease = held?.lease;
+    held = undefined;
+    try {
+      await lease?.release();
+    } catch (error) {
+      console.warn(`turnkeep: a lease was not released: ${describe(error)}`);
+    }
+  }
+
+  const adapter = {
+    revision: undefined as string | undefined,
+
+    async lease(id: string): Promise<void> {
+      if (held?.id === id) return;
+      if (held) await giveUp();
       const lease = await store.lease(id);
       check("the lease's release", lease?.release, 'function', 'store');
-      return { release: async () => lease.release() };
+      held = { id, lease };
+      // It came after the opening had stopped waiting.
+      if (isOver) await giveUp();
     },
+    release(): Promise<void> {
+      isOver = true;
+      return giveUp();
+    },
+    /** Releases what core can no longer. */
+    abandon: () =>
+      new Promise<void>((done) => {
+        const timer = setTimeout(done, TIMEOUT_MS);
+        void adapter.release().then(() => done(clearTimeout(timer)));
+      }),
     async load(id: string) {
       const stored = await store.load(id);
       if (stored === undefined || stored === null) return undefined;
       const bytes = check("the store's bytes", stored.bytes, 'Uint8Array', 'store');
-      return { bytes, revision: revision(stored.revision) };
+      const revision = check("the store's revision", stored.revision, 'string', 'store');
+      // A later one may be another writer's.
+      adapter.revision ??= revision;
+      return { bytes, revision };
     },
-    append: async (...args: Parameters<Store['append']>) => revision(await store.append(...args)),
-    replace: async (...args: Parameters<Store['replace']>) =>
-      revision(await store.replace(...args)),
+    // `bytes` is a view of the wasm's memory.
+    append: async (id: string, expected: string, bytes: Uint8Array): Promise<string> =>
+      note(await store.append(id, expected, bytes.slice())),
+    replace: async (id: string, expected: string | undefined, bytes: Uint8Array): Promise<string> =>
+      note(await store.replace(id, expected, bytes.slice())),
     delete: async (id: string) => store.delete(id),
     list: async () => stringify(await store.list()),
   };
+  return adapter;
 }

@@ -6,6 +6,7 @@ import {
   type Snapshot,
   type Step,
   type TranscriptEntry,
+  type TranscriptToolCall,
   TurnkeepError,
   type UnsettledCall,
 } from 'turnkeep';
@@ -19,10 +20,17 @@ const RECONNECT_MS = 1000;
 
 interface Update {
   kept: number;
+  edits: Edit[];
   tail: TranscriptEntry[];
   status: Omit<Snapshot, 'entries'>;
   unsettled: UnsettledCall[];
   isStarting: boolean;
+}
+
+/** What an entry has gained, and the calls that replace some of its own. */
+interface Edit extends Pick<TranscriptEntry, 'text' | 'thought' | 'decisions'> {
+  entry: number;
+  calls: [index: number, call: TranscriptToolCall][];
 }
 
 /** Resolves once there is a transcript, and from then on reconnects until `signal` aborts. */
@@ -32,12 +40,17 @@ export function remoteView(id: string, signal: AbortSignal) {
   const amend = (change: Partial<Screen>) => screen.set({ ...screen.get(), ...change });
   let unsettled: UnsettledCall[] = [];
 
-  function update({ kept, tail, status, isStarting, ...rest }: Update) {
+  function update({ kept, edits, tail, status, isStarting, ...rest }: Update) {
     const { entries, plan, outage } = screen.get();
     // What failed meanwhile failed for want of the server.
     if (outage) dismiss();
     unsettled = rest.unsettled;
-    screen.set({ ...status, entries: [...entries.slice(0, kept), ...tail], isStarting, plan });
+    const staying = entries.slice(0, kept);
+    for (const edit of edits) {
+      const old = staying[edit.entry];
+      if (old) staying[edit.entry] = edited(old, edit);
+    }
+    screen.set({ ...status, entries: [...staying, ...tail], isStarting, plan });
   }
 
   /** The transcript has all but the plan. */
@@ -64,6 +77,17 @@ export function remoteView(id: string, signal: AbortSignal) {
     }
     void follow();
   });
+}
+
+function edited(old: TranscriptEntry, { text, thought, decisions, calls }: Edit): TranscriptEntry {
+  const replacements = new Map(calls);
+  return {
+    ...old,
+    text: old.text + text,
+    thought: old.thought + thought,
+    decisions: [...old.decisions, ...decisions],
+    toolCalls: old.toolCalls.map((call, index) => replacements.get(index) ?? call),
+  };
 }
 
 /** Reads events until that fails, and gives the reason. `EventSource` could not send the token. */

@@ -161,9 +161,20 @@ impl Tab {
             "event: error" => self.error = data,
             _ => {
                 self.entries.truncate(data["kept"].as_u64().unwrap() as usize);
+                data["edits"].as_array().unwrap().iter().for_each(|edit| self.edit(edit));
                 self.entries.extend_from_slice(data["tail"].as_array().unwrap());
                 self.view = data;
             }
+        }
+    }
+
+    fn edit(&mut self, edit: &Value) {
+        let index = |value: &Value| value.as_u64().unwrap() as usize;
+        let entry = &mut self.entries[index(&edit["entry"])];
+        entry["text"] =
+            [&entry["text"], &edit["text"]].map(|t| t.as_str().unwrap()).concat().into();
+        for call in edit["calls"].as_array().unwrap() {
+            entry["toolCalls"][index(&call[0])] = call[1].clone();
         }
     }
 

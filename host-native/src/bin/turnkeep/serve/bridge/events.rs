@@ -14,7 +14,7 @@ use turnkeep_core::view::{Update, View};
 
 use super::room::{Presence, Room};
 
-/// An update repeats the entry that is growing, so they are spaced out.
+/// A screen is not drawn more often than this.
 const FRAME: Duration = Duration::from_millis(30);
 
 #[derive(Serialize)]

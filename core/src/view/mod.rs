@@ -1,36 +1,36 @@
-//! What a screen shows of a conversation, kept up to date at the cost of the running turn.
+//! What a screen shows of a conversation, kept up to date at the cost of what has changed.
 //!
 //! It serves the npm package's `view()`, and is not a stable part of this crate.
+
+mod shown;
 
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use self::shown::{Changes, Shown};
 use crate::{
-    Agent, PermissionRequest, StepKind, TranscriptEntry, Usage, history::item::ItemKind,
-    host::Host, session::Session, sync::lock,
+    Agent, PermissionRequest, StepKind, Usage, history::entry::EntryId, host::Host,
+    session::Session, sync::lock,
 };
 
 /// Follows one conversation: call [`changed`](Self::changed), then [`update`](Self::update), then
 /// await the former, and no change is missed.
 pub struct View {
     session: Arc<Session>,
-    edition: u64,
-    /// Where the latest turn began, in the thread and in the transcript. While the edition lasts,
-    /// nothing before it changes.
-    first_item: usize,
-    first_entry: usize,
-    /// That turn's entries as they were last given, so that an attachment is given only once.
-    given: Vec<TranscriptEntry>,
+    /// The edition of the history at the last update, and how many entries its log had.
+    seen: Option<(u64, EntryId)>,
+    shown: Shown,
+    /// These take time to work out, and change only with the log.
+    usage: Usage,
+    stage: Option<String>,
 }
 
 /// What has become of the transcript since the last update, and all else that a screen shows.
 #[derive(Debug, Serialize)]
 pub struct Update {
-    /// How many entries stand as they were.
-    kept: usize,
-    /// All that follow those.
-    tail: Vec<TranscriptEntry>,
+    #[serde(flatten)]
+    changes: Changes,
     status: Status,
 }
 
@@ -49,7 +49,7 @@ impl View {
     /// A view whose first update has the whole transcript.
     pub fn new(agent: &Agent) -> Self {
         let session = agent.session().clone();
-        Self { session, edition: 0, first_item: 0, first_entry: 0, given: Vec::new() }
+        Self { session, seen: None, shown: Shown::default(), usage: Usage::default(), stage: None }
     }
 
     /// Resolves at the first change after this call. `None` once the conversation is closed.
@@ -61,31 +61,21 @@ impl View {
 
     /// Catches up with the conversation.
     pub fn update(&mut self) -> Update {
-        let session = self.session.clone();
-        let (kept, tail) = session.journal.read_edition(|history, edition| {
-            if edition != self.edition {
-                (self.edition, self.first_item, self.first_entry) = (edition, 0, 0);
-                self.given.clear();
+        let session = &self.session;
+        let (changes, is_log_new) = session.journal.read_edition(|history, edition| {
+            let last = self.seen.replace((edition, history.entries));
+            if last.is_some_and(|(seen, _)| seen != edition) {
+                self.shown = Shown::default();
             }
-            let mut entries = history.transcript_from(self.first_item);
-            let same = entries.iter().zip(&self.given).take_while(|(new, old)| new == old).count();
-            let change = (self.first_entry + same, entries[same..].to_vec());
-
-            let items = &history.items;
-            if let Some(start) =
-                items.iter().rposition(|item| matches!(item.kind, ItemKind::Start { .. }))
-            {
-                let past = entries.iter().take_while(|e| e.turn != items[start].turn).count();
-                entries.drain(..past);
-                (self.first_item, self.first_entry) = (start, self.first_entry + past);
-            }
-            self.given = entries;
-            change
+            (self.shown.catch_up(history, last != self.seen), last != self.seen)
         });
-        let waiting = lock(&session.waiting).clone();
-        let stage = session.stage().map(|stage| stage.id.clone());
-        let status = Status { is_idle: session.is_idle(), usage: session.usage(), stage, waiting };
-        Update { kept, tail, status }
+        if is_log_new {
+            self.usage = session.usage();
+            self.stage = session.stage().map(|stage| stage.id.clone());
+        }
+        let is_idle = session.is_idle();
+        let (waiting, stage) = (lock(&session.waiting).clone(), self.stage.clone());
+        Update { changes, status: Status { is_idle, usage: self.usage, stage, waiting } }
     }
 }
 

@@ -1,0 +1,76 @@
+import { link } from '../generated/link.js';
+import { type Weak, weak } from '../weak.js';
+import type { Tenant } from './tenant.js';
+
+/** @internal The exports of one instance. */
+export type Binding = ReturnType<typeof link>;
+
+let latest: Instance;
+
+/**
+ * @internal One instance of the wasm, which all chats share until a trap. That leaks memory, so
+ * the instance is then retired: it takes no new tenants, and the rest leave as they come to rest.
+ */
+export class Instance {
+  readonly binding: Binding;
+  isRetired = false;
+  /** Set after a trap that may have damaged what its tenants share. */
+  isBroken = false;
+
+  readonly #module: WebAssembly.Module;
+  readonly #host: object;
+  readonly #memory: WebAssembly.Memory;
+  readonly #tenants = new Set<Weak<Tenant>>();
+  #pruneAt = 1000;
+
+  static first(module: WebAssembly.Module, host: object): void {
+    latest = new Instance(module, host);
+  }
+
+  /** The one that takes new tenants. */
+  static current(): Instance {
+    if (latest.isRetired) latest = new Instance(latest.#module, latest.#host);
+    return latest;
+  }
+
+  private constructor(module: WebAssembly.Module, host: object) {
+    [this.#module, this.#host] = [module, host];
+    this.binding = link(host, globalThis.FinalizationRegistry && registryOf(this));
+    this.#memory = this.binding.initSync({ module }).memory;
+  }
+
+  /** Gives the function that forgets `tenant`, which is not kept alive. */
+  add(tenant: Tenant): () => void {
+    if (this.#tenants.size > this.#pruneAt) this.#pruneAt = 1000 + 2 * this.tenants().length;
+    const known = weak(tenant);
+    this.#tenants.add(known);
+    return () => this.#tenants.delete(known);
+  }
+
+  tenants(): Tenant[] {
+    for (const known of this.#tenants) if (!known.deref()) this.#tenants.delete(known);
+    return [...this.#tenants].flatMap((known) => known.deref() ?? []);
+  }
+
+  /** A copy of the history whose bytes are kept at `address`. It works after any trap. */
+  history(address: number): Uint8Array<ArrayBuffer> {
+    const { historyStart, historyLength } = this.binding;
+    const memory = this.#memory.buffer;
+    return new Uint8Array(memory, historyStart(address), historyLength(address)).slice();
+  }
+}
+
+/** The glue frees what was collected, where nobody could catch a trap. */
+function registryOf(instance: Instance) {
+  return class extends FinalizationRegistry<unknown> {
+    constructor(free: (held: unknown) => void) {
+      super((held) => {
+        try {
+          if (!instance.isRetired) free(held);
+        } catch {
+          instance.isRetired = true;
+        }
+      });
+    }
+  };
+}

@@ -1,0 +1,27 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+
+/** A `fetch` that answers "call NAME" with that call, and anything else with "OK". */
+export async function gemini(_: string, { body }: RequestInit): Promise<Response> {
+  const said: string = JSON.parse(String(body)).contents.at(-1).parts.at(-1).text ?? '';
+  const part = said.startsWith('call ')
+    ? { functionCall: { name: said.slice(5) } }
+    : { text: 'OK' };
+  const event = { candidates: [{ content: { parts: [part] }, finishReason: 'STOP' }] };
+  return new Response(`data: ${JSON.stringify(event)}\n\n`);
+}
+
+/**
+ * Runs the source of `work` in a new process, which must then exit by itself. It has `gemini`, and
+ * the `helpers`, under their own names.
+ */
+export async function apart<A, T>(
+  argument: A,
+  work: (argument: A) => Promise<T>,
+  { flags = [] as string[], helpers = [] as unknown[] } = {},
+): Promise<T> {
+  const call = `console.log(JSON.stringify(await (${work})(${JSON.stringify(argument)})))`;
+  const script = [gemini, ...helpers, call].join('\n');
+  const args = [...flags, '--input-type=module', '--eval', script];
+  return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+}
