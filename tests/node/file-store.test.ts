@@ -1,8 +1,20 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import {
+  mkdir,
+  mkdtemp,
+  readdir,
+  readFile,
+  rmdir,
+  stat,
+  utimes,
+  writeFile,
+} from 'node:fs/promises';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { Worker } from 'node:worker_threads';
 import { fileStore } from 'turnkeep/node';
 import { binary, type Mock, root } from '../support/mock.js';
 import { brokenPromises } from '../support/store-contract.js';
@@ -100,12 +112,60 @@ for (const heir of ['Node', 'the program']) {
   });
 }
 
-test('a lease left by an earlier process with our id counts for nothing', async () => {
+test('what an earlier release left counts for nothing, even with a running process id', async () => {
   await mkdir(join(folder(), 'trip.claims'), { recursive: true });
-  await writeFile(join(folder(), `trip.claims/${process.pid}-1-old`), '');
-  await writeFile(join(folder(), 'trip.lock'), `${process.pid}\n`);
+  await writeFile(join(folder(), `trip.claims/${process.ppid}-1-old`), '');
+  await writeFile(join(folder(), 'trip.lock'), `${process.ppid}\n`);
   await fileStore(folder()).lease('trip');
   await expect(fileStore(folder()).lease('trip')).rejects.toEqual(failure('in_use'));
+});
+
+test('of several that ask at once, exactly one gets the lease', async () => {
+  for (let round = 0; round < 10; round += 1) {
+    const asked = await Promise.allSettled([1, 2, 3].map(() => fileStore(folder()).lease('trip')));
+    const leases = asked.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
+    expect(leases).toHaveLength(1);
+    await leases[0]?.release();
+  }
+});
+
+test('a lease ends with the thread that holds it', async () => {
+  const code = `import('turnkeep/node').then(({ fileStore }) => fileStore(process.argv[2]).lease('trip'))`;
+  const [status] = await once(new Worker(code, { eval: true, argv: [folder()] }), 'exit');
+  expect(status).toBe(0);
+  await fileStore(folder()).delete('trip');
+});
+
+test('a claim may hold the address of a socket elsewhere', async () => {
+  const address = join(await mkdtemp(join(tmpdir(), 'turnkeep-')), 'socket');
+  const server = createServer().listen(address);
+  await mkdir(join(folder(), 'trip.claims'), { recursive: true });
+  await writeFile(join(folder(), 'trip.claims/0'), address);
+  await expect(fileStore(folder()).lease('trip')).rejects.toEqual(failure('in_use'));
+  await once(server.close(), 'close');
+  await fileStore(folder()).delete('trip');
+  await rmdir(dirname(address));
+});
+
+test('saving goes on after the file is touched, in Node and in the program', async ({
+  mock,
+  open,
+}) => {
+  await mock.reply({ text: 'One' }, { text: 'Two' }, { text: 'Three', holdHeaders: 'touched' });
+  const touch = () => utimes(join(folder(), 'trip.jsonl'), 1, 1);
+  const options = { id: 'trip', store: fileStore(folder()) };
+  const chat = await open(options);
+  await chat.send('1').result;
+  await touch();
+  expect((await chat.send('2').result).status).toBe('done');
+  await chat.close();
+
+  const running = native(mock, 'run', '--session', 'trip', '3');
+  await mock.waitFor('requests', 3);
+  await touch();
+  await mock.release('touched');
+  await running;
+  expect(texts(await open(options))).toEqual(['1', 'One', '2', 'Two', '3', 'Three']);
 });
 
 test('processes that contend for a lease never hold it together', async () => {

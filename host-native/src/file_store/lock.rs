@@ -2,18 +2,20 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
 };
 
 use turnkeep_core::{async_trait, store::Lease};
 
-use super::{claims, disk};
+use super::{claim::Claim, disk, writing::Writing};
 
 /// Held on a file of its own, since the history's file is swapped when it is replaced.
 pub(super) struct Lock {
-    path: PathBuf,
-    file: File,
+    history: PathBuf,
+    /// Node cannot see the lock. It is dropped first, so that it never keeps the next holder out.
+    claim: Option<Claim>,
+    _file: File,
 }
 
 impl Lock {
@@ -25,7 +27,9 @@ impl Lock {
             let file = disk::private_file().create(true).open(&path)?;
             match file.try_lock() {
                 Ok(()) if is_at(&file, &path)? => {
-                    return Self { path, file }.unless_claimed(history);
+                    let mut lock = Self { history: history.into(), claim: None, _file: file };
+                    lock.claim = Claim::make(history)?;
+                    return Ok(lock.claim.is_some().then_some(lock));
                 }
                 // The last holder removed this file between our open and our lock.
                 Ok(()) => {}
@@ -34,30 +38,27 @@ impl Lock {
             }
         }
     }
-
-    /// Node cannot see the lock, so each side first shows its process id and then looks for the
-    /// other's. Of two that come at once, at least one gives way.
-    fn unless_claimed(mut self, history: &Path) -> io::Result<Option<Self>> {
-        self.file.set_len(0)?;
-        self.file.write_all(format!("{}\n", std::process::id()).as_bytes())?;
-        Ok((!claims::is_claimed(history)?).then_some(self))
-    }
 }
 
 #[async_trait]
 impl Lease for Lock {
     async fn release(self: Box<Self>) {
         // If the runtime is shutting down, it drops the closure and the lock with it.
-        let _ = tokio::task::spawn_blocking(|| drop(self)).await;
+        let _ = tokio::task::spawn_blocking(|| {
+            // A write that hangs must not land in what the next holder has written.
+            let _last = Writing::wait(&self.history);
+            drop(self);
+        })
+        .await;
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        let _ = self.file.set_len(0);
-        // Only tidiness, and only safe where `is_at` can tell. An empty file means nothing.
+        self.claim = None;
+        // Only tidiness, and only safe where `is_at` can tell. The file itself means nothing.
         if cfg!(unix) {
-            let _ = fs::remove_file(&self.path);
+            let _ = fs::remove_file(self.history.with_extension("lock"));
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Conversations as files in a folder.
 
-mod claims;
+mod claim;
 mod disk;
 mod lock;
 mod name;
+#[cfg(unix)]
+mod socket;
+mod writing;
 
 use std::{
     env, fs, io,
@@ -15,7 +18,7 @@ use turnkeep_core::{
     store::{Lease, Revision, Store, Stored},
 };
 
-use self::lock::Lock;
+use self::{lock::Lock, writing::Writing};
 
 const EXTENSION: &str = ".jsonl";
 
@@ -26,7 +29,8 @@ const EXTENSION: &str = ".jsonl";
 /// their owner only. Processes may share a folder: a lease is a file lock, which keeps other
 /// writers out and ends with its process. Take one before you write through [`Store`] yourself.
 ///
-/// Any id that is not blank and fits in a file name is safe to use. It needs a tokio runtime.
+/// Any id that is not blank and fits in a file name is safe to use. It needs a tokio runtime with
+/// its I/O driver.
 #[derive(Clone, Debug)]
 pub struct FileStore {
     folder: PathBuf,
@@ -64,6 +68,7 @@ impl FileStore {
     ) -> Result<Revision> {
         let (expected, bytes) = (expected.cloned(), bytes.to_vec());
         let revision = on_disk("write", self.path(id)?, move |path| {
+            let _writing = Writing::wait(path);
             (disk::revision(path)? == expected).then(|| write(path, &bytes)).transpose()
         });
         revision.await?.ok_or_else(|| {

@@ -106,19 +106,38 @@ async fn delete_also_removes_the_copy_that_a_crash_left() {
 
 #[cfg(unix)]
 #[tokio::test]
-async fn a_claim_by_node_counts_only_while_its_process_runs() {
-    let world = World::new().await;
-    let mut holder =
-        tokio::process::Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
-    std::fs::create_dir_all(world.path("home/sessions/a.claims")).unwrap();
-    for pid in [holder.id().unwrap(), std::process::id()] {
-        world.write(&format!("home/sessions/a.claims/{pid}-1-x"), "");
-    }
-    assert_eq!(world.store().delete("a").await.unwrap_err().kind(), ErrorKind::InUse);
+async fn a_claim_counts_only_while_its_socket_answers() {
+    for address in ["home/sessions/a.claims/0", "elsewhere"] {
+        let world = World::new().await;
+        std::fs::create_dir_all(world.path("home/sessions/a.claims")).unwrap();
+        let holder = std::os::unix::net::UnixListener::bind(world.path(address)).unwrap();
+        if address == "elsewhere" {
+            world.write("home/sessions/a.claims/0", world.path(address).to_str().unwrap());
+        }
+        // As an earlier release left it. Process 1 always runs.
+        world.write("home/sessions/a.claims/1-1-x", "");
+        assert_eq!(world.store().delete("a").await.unwrap_err().kind(), ErrorKind::InUse);
 
-    holder.kill().await.unwrap();
-    world.store().delete("a").await.unwrap();
-    assert!(world.files("home/sessions").is_empty());
+        drop(holder);
+        // A child that another test is starting has the socket too, for an instant.
+        soon(async { while world.store().delete("a").await.is_err() {} }).await;
+        assert!(world.files("home/sessions").is_empty());
+    }
+}
+
+#[tokio::test]
+async fn of_two_writes_at_one_revision_only_one_lands() {
+    let world = World::new().await;
+    let store = world.store();
+    for _ in 0..20 {
+        let first = store.replace("a", None, b"one").await.unwrap();
+        let (appended, replaced) = tokio::join!(
+            store.append("a", &first, b" two"),
+            store.replace("a", Some(&first), b"3")
+        );
+        assert_ne!(appended.is_ok(), replaced.is_ok());
+        store.delete("a").await.unwrap();
+    }
 }
 
 #[tokio::test]

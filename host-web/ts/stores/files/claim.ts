@@ -1,76 +1,83 @@
-// The lease. Node cannot lock a file, so a writer first shows its process id and then looks for
-// that of another: of two that come at once, at least one gives way. The calls are synchronous so
-// that, within a thread, exactly one does. `docs/command-line.md` has the format.
+// The lease. Node cannot lock a file, so a writer shows a claim that ends with its process, and
+// then looks for others: of two that come at once, at least one sees the other.
+// `docs/command-line.md` has the format.
 
-import { randomUUID } from 'node:crypto';
-import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { randomBytes } from 'node:crypto';
+import * as fs from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { codeOf, ifMissing } from './disk.js';
+import { isLive, listen } from './socket.js';
 
-/** The same in all threads, and not that of an earlier process with this id. */
-const OURS = `${process.pid}-${Math.floor(performance.timeOrigin)}-`;
+/** How long the older of two claims that were made at once waits for the other to give way. */
+const [PAUSE_MS, PAUSES] = [10, 25];
+
+type Release = () => Promise<void>;
 
 /** Claims the conversation at `base`, unless someone has. Gives the function that lets it go. */
-export function claim(base: string): (() => void) | undefined {
-  const folder = `${base}.claims`;
-  const name = OURS + randomUUID();
-  const release = () => {
-    fs.rmSync(join(folder, name), { force: true });
+export async function claim(base: string): Promise<Release | undefined> {
+  for (;;) {
+    // Names sort by age.
+    const name = Date.now().toString(16).padStart(12, '0') + randomBytes(6).toString('hex');
+    const path = join(`${base}.claims`, name);
+    const release = await show(path);
+    let isOurs = false;
     try {
-      fs.rmdirSync(folder);
-    } catch {
-      // Only tidiness: someone else has a claim in it.
+      if (!(await prevails(path)) || (await isLockedOnWindows(base))) return undefined;
+      // A rival may have looked in the instant before it answered, and removed it.
+      isOurs = Boolean(await fs.lstat(path).catch(ifMissing));
+      if (isOurs) return release;
+    } finally {
+      if (!isOurs) await release();
     }
-  };
-
-  create(folder, name);
-  let isOurs = false;
-  try {
-    const rivals = fs.readdirSync(folder).filter((other) => other !== name && /^\d+-/.test(other));
-    const dead = rivals.filter((rival) => !rival.startsWith(OURS) && !isRunning(rival));
-    for (const rival of dead) fs.rmSync(join(folder, rival), { force: true });
-    isOurs = dead.length === rivals.length && !isLocked(base);
-    return isOurs ? release : undefined;
-  } finally {
-    if (!isOurs) release();
   }
 }
 
-function create(folder: string, name: string): void {
+async function show(path: string): Promise<Release> {
+  const folder = dirname(path);
   for (;;) {
-    try {
-      fs.mkdirSync(folder, { mode: 0o700 });
-    } catch (error) {
+    await fs.mkdir(folder, { mode: 0o700 }).catch((error) => {
       if (codeOf(error) !== 'EEXIST') throw error;
-    }
+    });
     try {
-      fs.writeFileSync(join(folder, name), '', { flag: 'wx', mode: 0o600 });
-      return;
+      const close = await listen(path);
+      return async () => {
+        await fs.rm(path, { force: true }).finally(close);
+        // Only tidiness. It fails while someone else has a claim in it.
+        await fs.rmdir(folder).catch(() => {});
+      };
     } catch (error) {
       // The last holder may have removed the folder in between. A link to nowhere would stay so.
       ifMissing(error);
-      if (fs.lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()) throw error;
+      if ((await fs.lstat(folder).catch(ifMissing))?.isSymbolicLink()) throw error;
     }
   }
 }
 
-/** Whether a native program holds the lock. */
-function isLocked(base: string): boolean {
-  try {
-    return isRunning(fs.readFileSync(`${base}.lock`, 'utf8'));
-  } catch (error) {
-    // On Windows a locked file cannot be read.
-    return codeOf(error) === 'EBUSY' || (ifMissing(error) ?? false);
+async function prevails(path: string): Promise<boolean> {
+  for (let pauses = 0; pauses < PAUSES; pauses += 1) {
+    const rivals = await liveRivals(path);
+    if (rivals.length === 0) return true;
+    if (rivals.some((rival) => rival < path)) break;
+    await setTimeout(PAUSE_MS);
   }
+  return false;
 }
 
-/** Whether `text` begins with the id of another process that is running. */
-function isRunning(text: string): boolean {
-  const pid = Number.parseInt(text, 10);
-  try {
-    // No signal is sent.
-    return pid > 0 && pid !== process.pid && process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
+/** Dead claims are removed on the way. */
+async function liveRivals(path: string): Promise<string[]> {
+  const live: string[] = [];
+  for (const name of (await fs.readdir(dirname(path)).catch(ifMissing)) ?? []) {
+    const rival = join(dirname(path), name);
+    if (rival === path) continue;
+    if (await isLive(rival)) live.push(rival);
+    else await fs.unlink(rival).catch(() => {});
   }
+  return live;
+}
+
+/** There the native program makes no claim, and its lock keeps the file from being read. */
+async function isLockedOnWindows(base: string): Promise<boolean> {
+  if (process.platform !== 'win32') return false;
+  return codeOf(await fs.readFile(`${base}.lock`).catch((error) => error)) === 'EBUSY';
 }

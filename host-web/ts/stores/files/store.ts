@@ -12,9 +12,8 @@ import { decode, encode } from './name.js';
  * A store with one file for each conversation, in `folder`, which is created when it is first
  * needed. The native library and program can use the same folder at the same time.
  *
- * Every write is synced, and on Unix the files are for their owner only. A lease is tied to a
- * process id, so it only keeps out writers that see the same processes: not those on another
- * machine or in another container.
+ * Every write is synced, and on Unix the files are for their owner only. A lease is a socket in
+ * the folder, which keeps out every writer on this machine, in any container.
  */
 export function fileStore(folder: string): Store {
   // Absolute, so that the store stays put when the working folder changes.
@@ -29,24 +28,30 @@ export function fileStore(folder: string): Store {
   function lease(id: string): Promise<Lease> {
     return withFile('lock', id, async (base) => {
       await disk.createFolder(root);
-      const release = claim(base);
+      const release = await claim(base);
       if (!release) throw inUse(id);
-      return { release: () => withFile('unlock', id, async () => release()) };
+      return { release: () => inTurn('unlock', id, release) };
     });
   }
 
-  /** Writes to one conversation take turns, so that none comes between a check and its write. */
-  function write(id: string, expected: string | undefined, put: (base: string) => Promise<string>) {
-    const start = () =>
-      withFile('write', id, async (base) => {
-        if ((await disk.revision(base)) !== expected) throw conflict(id);
-        return put(base);
-      });
-    const written: Promise<string> = (writes.get(id) ?? Promise.resolve())
+  /**
+   * Writes to one conversation take turns, so that none comes between another's check and its
+   * bytes. So does a release, so that one that hangs cannot land in the next holder's work.
+   */
+  function inTurn<T>(verb: string, id: string, work: (base: string) => Promise<T>): Promise<T> {
+    const start = () => withFile(verb, id, work);
+    const done: Promise<T> = (writes.get(id) ?? Promise.resolve())
       .then(start, start)
-      .finally(() => writes.get(id) === written && writes.delete(id));
-    writes.set(id, written);
-    return written;
+      .finally(() => writes.get(id) === done && writes.delete(id));
+    writes.set(id, done);
+    return done;
+  }
+
+  function write(id: string, expected: string | undefined, put: (base: string) => Promise<string>) {
+    return inTurn('write', id, async (base) => {
+      if ((await disk.revision(base)) !== expected) throw conflict(id);
+      return put(base);
+    });
   }
 
   return {
