@@ -18,7 +18,7 @@ use crate::{
 
 pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(30);
 /// A write is given up after this, which is within a turn's two waits for it.
-pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(50);
+pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(46);
 
 /// What we know of the stored bytes.
 #[derive(Default)]
