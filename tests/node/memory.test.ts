@@ -1,4 +1,5 @@
 import type { Chat } from 'turnkeep';
+import { apart, gemini } from './apart.js';
 import { call, collect, expect, failure, test } from './fixtures.js';
 import { type WasmSize, watchingWasm } from './wasm-size.js';
 
@@ -44,6 +45,21 @@ test('10,000 conversations that are opened and closed leave the wasm no larger',
   const [early, late] = await watchingWasm(openAndClose, 10_000);
   expect(early).toBeGreaterThan(0);
   expect(late).toBe(early);
+});
+
+test('a chat that is dropped without a close gives up its lease', async () => {
+  const work = async () => {
+    const { memoryStore, openChat } = await import('turnkeep');
+    const options = { apiKey: 'test-key', fetch: gemini, id: 'trip', store: memoryStore() };
+    await (await openChat(options)).send('Hi').result;
+    for (;;) {
+      await new Promise(setImmediate);
+      globalThis.gc?.();
+      const chat = await openChat(options).catch(() => {});
+      if (chat) return chat.transcript().length;
+    }
+  };
+  expect(await apart(null, work, { flags: ['--expose-gc'] })).toBe(2);
 });
 
 test('a closed chat reads as it did, and refuses changes', async ({ mock, open }) => {

@@ -1,5 +1,6 @@
 import { memoryStore, readTranscript, type Store, TurnkeepError } from 'turnkeep';
 import { brokenPromises } from '../support/store-contract.js';
+import { apart, gemini } from './apart.js';
 import { call, expect, failure, test, texts } from './fixtures.js';
 
 test('memoryStore keeps the promises of a store', async () => {
@@ -49,6 +50,33 @@ test('no tool runs whose start a custom store could not write', async ({ mock, o
   expect(error).toEqual({ kind: 'store', message: expect.stringContaining('disk full') });
   expect(runs).toBe(0);
   expect((await chat.send('Again').result).status).toBe('done');
+});
+
+test('a call of the store that hangs is given up, and a late lease is given back', async () => {
+  const outcome = await apart(null, async () => {
+    const { memoryStore, openChat } = await import('turnkeep');
+    // A minute passes in 0.6 s.
+    const real = setTimeout;
+    Object.assign(globalThis, { setTimeout: (run: () => void, ms: number) => real(run, ms / 100) });
+    const inner = memoryStore();
+    const open = (store: Store) => openChat({ apiKey: 'key', fetch: gemini, id: 'trip', store });
+
+    const lease = await inner.lease('trip');
+    let grant = () => {};
+    const late = new Promise<void>((resolve) => (grant = resolve)).then(() => lease);
+    const refusal = await open({ ...inner, lease: () => late }).catch((error) => error.kind);
+    grant();
+    await new Promise(setImmediate);
+
+    let appends = 0;
+    const append: Store['append'] = (...args) =>
+      appends++ === 0 ? new Promise(() => {}) : inner.append(...args);
+    const chat = await open({ ...inner, append });
+    const ends = [await chat.send('One').result, await chat.send('Two').result];
+    await chat.close();
+    return [refusal, ...ends.map((end) => end.status), (await open(inner)).transcript().length];
+  });
+  expect(outcome).toEqual(['store', 'failed', 'done', 4]);
 });
 
 const faults: [string, object, string][] = [

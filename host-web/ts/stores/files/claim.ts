@@ -7,10 +7,13 @@ import * as fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { codeOf, ifMissing } from './disk.js';
-import { isLive, listen } from './socket.js';
+import { isLive, listen, listenElsewhere } from './socket.js';
 
 /** How long the older of two claims that were made at once waits for the other to give way. */
 const [PAUSE_MS, PAUSES] = [10, 25];
+
+/** Node gives one error for a folder that has just been removed and one that takes no socket. */
+const ATTEMPTS = process.platform === 'win32' ? 0 : 20;
 
 type Release = () => Promise<void>;
 
@@ -35,21 +38,20 @@ export async function claim(base: string): Promise<Release | undefined> {
 
 async function show(path: string): Promise<Release> {
   const folder = dirname(path);
-  for (;;) {
+  for (let attempt = 0; ; attempt += 1) {
     await fs.mkdir(folder, { mode: 0o700 }).catch((error) => {
       if (codeOf(error) !== 'EEXIST') throw error;
     });
     try {
-      const close = await listen(path);
+      const close = await (attempt < ATTEMPTS ? listen : listenElsewhere)(path);
       return async () => {
         await fs.rm(path, { force: true }).finally(close);
         // Only tidiness. It fails while someone else has a claim in it.
         await fs.rmdir(folder).catch(() => {});
       };
     } catch (error) {
-      // The last holder may have removed the folder in between. A link to nowhere would stay so.
-      ifMissing(error);
-      if ((await fs.lstat(folder).catch(ifMissing))?.isSymbolicLink()) throw error;
+      // The last holder may have removed the folder in between.
+      if (attempt > ATTEMPTS + 3) throw error;
     }
   }
 }

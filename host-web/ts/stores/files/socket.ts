@@ -11,25 +11,21 @@ import { codeOf, ifMissing } from './disk.js';
 /** The longest address that every system takes. */
 const MAX_ADDRESS = 100;
 
-/**
- * Listens at `path`, and gives the function that stops this. Where the file system takes no
- * socket, `path` is a file that holds the address of one.
- */
-export async function listen(path: string): Promise<() => void> {
-  const isWindows = process.platform === 'win32';
-  const close = isWindows ? undefined : await byShortPath(path, serve).catch(() => undefined);
-  if (close) return close;
+/** Listens at `path`, and gives the function that stops this. */
+export function listen(path: string): Promise<() => void> {
+  return byShortPath(path, serve);
+}
 
-  // Node does not tell a missing folder from one that refuses, but this does.
-  const file = await fs.open(path, 'wx', 0o600);
-  try {
-    const name = `turnkeep-${basename(path)}`;
-    const address = isWindows ? `\\\\.\\pipe\\${name}` : join(tmpdir(), name);
-    await file.writeFile(address);
-    return await serve(address);
-  } finally {
-    await file.close();
-  }
+/** For a file system that takes no socket: `path` is a file that holds the address of one. */
+export async function listenElsewhere(path: string): Promise<() => void> {
+  const name = `turnkeep-${basename(path)}`;
+  const address = process.platform === 'win32' ? `\\\\.\\pipe\\${name}` : join(tmpdir(), name);
+  const close = await serve(address);
+  await fs.writeFile(path, address, { flag: 'wx', mode: 0o600 }).catch((error) => {
+    close();
+    throw error;
+  });
+  return close;
 }
 
 /** Whether anyone may be listening at `path`, or at the address that it holds. */
