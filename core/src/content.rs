@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, Result, json::footprint};
+use crate::{ErrorKind, Result, attachment, json::footprint};
 
 /// The most that the API takes in one request.
 pub(crate) const MAX_REQUEST_BYTES: usize = 100_000_000;
@@ -70,7 +70,11 @@ impl Content {
         if self.parts.is_empty() {
             return Err(ErrorKind::InvalidInput.because("the message is empty; send text or media"));
         }
-        self.media().try_for_each(Media::check)?;
+        for part in &mut self.parts {
+            if let Part::Media(media) = part {
+                *media = media.checked()?;
+            }
+        }
         let size = self.text().len() + self.media().map(Media::size).sum::<usize>();
         if size > MAX_REQUEST_BYTES {
             return Err(ErrorKind::Limit.because(format!(
@@ -103,7 +107,7 @@ impl<P: Into<Part>> FromIterator<P> for Content {
 pub enum Part {
     /// Plain text.
     Text(String),
-    /// An image, document, audio or video, inline or by URI.
+    /// A file, inline or by URI.
     Media(Media),
 }
 
@@ -138,7 +142,10 @@ impl From<Media> for Part {
     }
 }
 
-/// An image, document, audio or video: inline bytes or a file URI. Cheap to clone.
+/// A text file, image, document, audio or video: inline bytes or a file URI. Cheap to clone.
+///
+/// When inline media is sent, its bytes and name settle its type, so the one given may be wrong or
+/// empty. Text goes as UTF-8 text.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase")]
@@ -151,9 +158,12 @@ pub struct Media {
     /// Where the API finds the file, for media that is not inline.
     #[serde(skip_serializing_if = "Option::is_none")]
     uri: Option<String>,
-    /// A name to show people.
+    /// The file's name, which people are shown and the model is told.
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
+    /// `true` on a draft that the model made while it was thinking.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thought: Option<bool>,
 }
 
 impl Media {
@@ -164,15 +174,17 @@ impl Media {
 
     /// Inline media whose bytes are already base64.
     pub fn from_base64(mime_type: impl Into<String>, data: impl Into<Arc<str>>) -> Self {
-        Self { mime_type: mime_type.into(), data: Some(data.into()), uri: None, name: None }
+        let (mime_type, data) = (mime_type.into(), Some(data.into()));
+        Self { mime_type, data, uri: None, name: None, thought: None }
     }
 
     /// A file that the API fetches itself, such as one uploaded to the Files API.
     pub fn file(mime_type: impl Into<String>, uri: impl Into<String>) -> Self {
-        Self { mime_type: mime_type.into(), data: None, uri: Some(uri.into()), name: None }
+        let (mime_type, uri) = (mime_type.into(), Some(uri.into()));
+        Self { mime_type, data: None, uri, name: None, thought: None }
     }
 
-    /// Gives it a name to show in the transcript.
+    /// Gives it a name, which the transcript shows and the model is told.
     #[must_use]
     pub fn named(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
@@ -204,6 +216,30 @@ impl Media {
         self.name.as_deref()
     }
 
+    /// Whether it is a draft that the model made while it was thinking, and no part of the answer.
+    pub fn is_thought(&self) -> bool {
+        self.thought == Some(true)
+    }
+
+    pub(crate) fn in_thought(self, is_thought: bool) -> Self {
+        Self { thought: is_thought.then_some(true), ..self }
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        self.mime_type.starts_with("text/")
+    }
+
+    /// The contents of an inline text file.
+    pub(crate) fn text(&self) -> Option<String> {
+        String::from_utf8(self.is_text().then(|| self.bytes())??).ok()
+    }
+
+    /// The same file under another type, and with other `bytes` if there are any.
+    pub(crate) fn retyped(&self, mime_type: &str, bytes: Option<&[u8]>) -> Self {
+        let data = bytes.map(|bytes| STANDARD.encode(bytes).into()).or_else(|| self.data.clone());
+        Self { mime_type: mime_type.into(), data, thought: None, ..self.clone() }
+    }
+
     /// The bytes it adds to a request.
     pub(crate) fn size(&self) -> usize {
         self.base64().or(self.uri()).map_or(0, str::len)
@@ -220,17 +256,12 @@ impl Media {
         self.name().or(self.uri()).unwrap_or(&self.mime_type)
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
-        let problem = if !self.mime_type.contains('/') {
-            "needs a MIME type such as image/png"
-        } else if self.data.is_some() && self.uri.is_some() {
-            "has both data and a URI; give one"
-        } else if self.size() == 0 {
-            "is empty"
-        } else {
-            return Ok(());
-        };
-        Err(ErrorKind::InvalidInput.because(format!("the attachment `{}` {problem}", self.label())))
+    /// It as it is to be sent.
+    pub(crate) fn checked(&self) -> Result<Self> {
+        attachment::identify(self).map_err(|problem| {
+            let message = format!("the attachment `{}` cannot be sent: {problem}", self.label());
+            ErrorKind::InvalidInput.because(message)
+        })
     }
 }
 
@@ -241,6 +272,7 @@ impl fmt::Debug for Media {
             .field("base64_len", &self.base64().map(str::len))
             .field("uri", &self.uri)
             .field("name", &self.name)
+            .field("thought", &self.is_thought())
             .finish()
     }
 }

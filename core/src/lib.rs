@@ -16,6 +16,8 @@
 
 mod agent;
 #[doc(hidden)]
+pub mod attachment;
+#[doc(hidden)]
 pub mod backend;
 mod connection;
 mod content;

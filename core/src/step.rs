@@ -47,7 +47,7 @@ pub enum StepKind {
         /// Only the new piece.
         text: String,
     },
-    /// The model made an image or other media.
+    /// The model made an image or other media. A draft is marked as a thought.
     Media(Media),
     /// The sources of the reply that has just been streamed.
     Citations(Citations),

@@ -5,17 +5,19 @@ use super::{
     driver::Gemini,
     exchange::Listener,
     fault::{Cause, Fault},
+    recovery::is_outage,
     request::Request,
     response::Decoder,
 };
 use crate::{
-    ErrorKind, Result, StepKind, Usage,
+    ErrorKind, Media, Result, StepKind, Usage,
     history::{
-        context::Keep,
+        context::text_tokens,
+        cut::{Files, Keep, Plan, narrate},
         entry::{Entry, Summary},
     },
     host::Host,
-    json::floor_boundary,
+    json::{clip, floor_boundary},
     session::Session,
 };
 
@@ -44,7 +46,8 @@ impl Compaction {
         Self { threshold: None, ..Self::new() }
     }
 
-    /// Sets the size of the context, in tokens, past which it is compacted.
+    /// Sets the size of the context, in tokens, past which it is compacted. Attachments do not
+    /// count: they stay for as long as the model has room for them.
     pub fn threshold(self, tokens: u64) -> Self {
         Self { threshold: Some(tokens), ..self }
     }
@@ -56,7 +59,8 @@ impl Compaction {
     }
 
     pub(super) fn keep(&self) -> Keep {
-        Keep { turns: self.keep_turns, tokens: self.threshold.unwrap_or(DEFAULT_THRESHOLD) / 4 }
+        let tokens = self.threshold.unwrap_or(DEFAULT_THRESHOLD) / 4;
+        Keep { turns: self.keep_turns, tokens, files: Files::All }
     }
 }
 
@@ -76,76 +80,131 @@ impl Gemini {
     ) -> Result<bool> {
         let (journal, host) = (&session.journal, &session.setup.host);
         let epoch = journal.epoch();
-        let plan =
-            journal.read(|history| history.cut(keep).map(|cut| (cut, history.before_cut(cut))));
-        let Some((cut, (mut text, older))) = plan else { return Ok(false) };
+        let Some(plan) = journal.read(|history| history.plan(keep)) else { return Ok(false) };
+        let Plan { cut, previous, text: mut older, kept, files, large_results } = plan;
 
-        let (mut rest, mut piece_bytes, mut usage) =
-            (older.as_str(), PIECE_BYTES, Usage::default());
+        let mut summariser =
+            Summariser { gemini: self, host, model, text: previous, usage: Usage::default() };
+        let (mut read, mut unread, mut binary) = (Vec::new(), Vec::new(), Vec::new());
+        for file in &files {
+            match file.text() {
+                Some(text) => {
+                    narrate(&mut older, "file", &format!("{}:\n{text}", file.label()));
+                    read.push(file.label().to_owned());
+                }
+                None => binary.push(file),
+            }
+        }
+        summariser.read_text(&older).await?;
+        for file in binary {
+            let was_read = summariser.read_file(file).await?;
+            if was_read { &mut read } else { &mut unread }.push(file.label().to_owned());
+        }
+        read.extend(large_results.iter().map(|tool| format!("the result of {tool}")));
+
+        let Summariser { text, usage, .. } = summariser;
+        let (usage, notice) = (Usage { context_tokens: 0, ..usage }, notice(&read, &unread));
+        let summary = Summary {
+            text: text.clone(),
+            cut,
+            usage,
+            kept,
+            files: Vec::new(),
+            notice: notice.clone(),
+        };
+        // A clear, rewind or restore meanwhile has made it the summary of another history.
+        let is_current =
+            !text.is_empty() && journal.record_in_epoch(epoch, Entry::Compaction(summary));
+        if is_current {
+            session.emit(StepKind::Compaction { summary: text });
+            notice.into_iter().for_each(|text| session.emit(StepKind::Notice { text }));
+        }
+        Ok(is_current)
+    }
+}
+
+/// Tells the user of what the summariser has `read`, and of what it could not.
+fn notice(read: &[String], unread: &[String]) -> Option<String> {
+    let sentences = [
+        ("To make room, the model now has only a summary of", read),
+        ("The summariser could not read these, so the model no longer has them:", unread),
+    ];
+    let sentences = sentences.iter().filter(|(_, names)| !names.is_empty());
+    let sentences: Vec<_> = sentences
+        .map(|(start, names)| format!("{start} {}.", clip(&names.join(", "), 2_000)))
+        .collect();
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+/// A summary in the making.
+struct Summariser<'a> {
+    gemini: &'a Gemini,
+    host: &'a Host,
+    model: &'a str,
+    text: String,
+    usage: Usage,
+}
+
+impl Summariser<'_> {
+    async fn read_text(&mut self, mut rest: &str) -> Result<()> {
+        let mut piece_bytes = PIECE_BYTES;
         while !rest.is_empty() {
             let piece = first_piece(rest, piece_bytes);
-            match self.merge(host, model, &text, piece, &mut usage).await {
-                Ok(merged) => (text, rest) = (merged, &rest[piece.len()..]),
-                Err(fault)
-                    if fault.error.kind() == ErrorKind::ContextTooLarge
-                        && piece.len() > MIN_PIECE_BYTES =>
+            match self.merge(piece, None).await {
+                Ok(()) => rest = &rest[piece.len()..],
+                Err(Fault { cause: Cause::TooManyTokens | Cause::TooManyBytes, .. })
+                    if piece.len() > MIN_PIECE_BYTES =>
                 {
                     piece_bytes = piece.len() / 2;
                 }
                 Err(fault) => return Err(fault.error),
             }
         }
-
-        let summary =
-            Summary { text: text.clone(), cut, usage: Usage { context_tokens: 0, ..usage } };
-        // A clear, rewind or restore meanwhile has made it the summary of another history.
-        let is_current =
-            !text.is_empty() && journal.record_in_epoch(epoch, Entry::Compaction(summary));
-        if is_current {
-            session.emit(StepKind::Compaction { summary: text });
-        }
-        Ok(is_current)
+        Ok(())
     }
 
-    /// Has the model fold `piece` into `summary`.
-    async fn merge(
-        &self,
-        host: &Host,
-        model: &str,
-        summary: &str,
-        piece: &str,
-        usage: &mut Usage,
-    ) -> Result<String, Fault> {
-        let prompt = format!("Summary so far:\n{summary}\n\nConversation since:\n{piece}");
+    /// Says whether the model could read it. One that it cannot must not stop every compaction.
+    async fn read_file(&mut self, file: &Media) -> Result<bool> {
+        let mut line = String::new();
+        narrate(&mut line, "file", file.label());
+        match self.merge(&line, Some(file)).await {
+            Err(fault) if is_outage(&fault.error) => Err(fault.error),
+            merged => Ok(merged.is_ok()),
+        }
+    }
+
+    /// Has the model fold `piece`, and the `file` that it names, into the summary.
+    async fn merge(&mut self, piece: &str, file: Option<&Media>) -> Result<(), Fault> {
+        let (Gemini { endpoint, generation: own }, host) = (self.gemini, self.host);
+        let prompt = format!("Summary so far:\n{}\n\nConversation since:\n{piece}", self.text);
         // A conversation that needs looser filters needs them for its summary too.
-        let mut extra_body = self.generation.extra_body.clone();
+        let mut extra_body = own.extra_body.clone();
         extra_body.retain(|key, _| key == "safetySettings" || key == "safety_settings");
-        let (api, system) = (self.generation.api, Some(INSTRUCTION.into()));
+        let (api, system) = (own.api, Some(INSTRUCTION.into()));
         let generation = Generation { api, system, extra_body, ..Generation::default() };
-        let request = Request::new(&generation, model);
+        let request = Request::new(&generation, self.model);
         let mut failures = 0;
         loop {
             let mut decoder = Decoder::new(api);
-            let body = request.single(&prompt);
-            let sent = self.endpoint.post(host, &request.path(), body, &mut decoder).await;
+            let body = request.about(file, &prompt);
+            let sent = endpoint.post(host, &request.path(), body, &mut decoder).await;
             let response = decoder.response;
-            *usage += response.usage.unwrap_or_default();
+            self.usage += response.usage.unwrap_or_default();
             let fault = match sent.and_then(|()| response.ending(false)) {
                 Ok(None) if !response.reply.text().trim().is_empty() => {
-                    return Ok(response.reply.text());
+                    self.text = response.reply.text();
+                    return Ok(());
                 }
                 Ok(_) => {
                     return Err(ErrorKind::BadReply
                         .because("the summary is empty or unfinished")
                         .into());
                 }
-                Err(fault) => fault,
+                Err(fault) => fault.for_size(text_tokens(prompt.len())),
             };
             let Cause::Passing(asked) = fault.cause else { return Err(fault) };
             failures += 1;
-            host.runtime
-                .sleep(self.generation.retry.delay(&fault, asked, failures, host.random())?)
-                .await;
+            host.runtime.sleep(own.retry.delay(&fault, asked, failures, host.random())?).await;
         }
     }
 }
@@ -153,6 +212,10 @@ impl Gemini {
 impl Listener for Decoder {
     fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
         self.read(json, &mut drop)
+    }
+
+    fn progress(&self) -> u64 {
+        self.response.progress()
     }
 }
 

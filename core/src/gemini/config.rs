@@ -179,7 +179,8 @@ impl Config {
         self
     }
 
-    /// Sets how long a request may go without a byte. 300 s by default, since thinking is silent.
+    /// Sets how long a request may go without more of its reply: 300 s by default, since thinking
+    /// is silent. What a gateway sends to keep the connection alive does not count.
     pub fn stall_timeout(mut self, timeout: Duration) -> Self {
         self.endpoint.stall_timeout = timeout;
         self

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     ErrorKind, Overrides, Result, ThinkingLevel,
-    history::{History, context::Keep},
+    history::{History, cut::Keep},
     json,
     session::{Driver, Session, turn::ActiveTurn},
     tools::hooks::in_time,
@@ -92,10 +92,14 @@ impl Gemini {
     fn is_full(&self, turn: &ActiveTurn) -> bool {
         let Some(threshold) = self.generation.compaction.threshold else { return false };
         turn.session.journal.read(|history| {
+            let tokens = history.context_tokens();
+            // Files stay through a compaction, so they are no cause for one.
+            let files = if tokens > threshold { history.file_tokens() } else { 0 };
             // Instructions and tools can be over the threshold by themselves. Compacting again
             // then helps only once the conversation has grown.
-            let floor = history.compacted_tokens().filter(|&tokens| tokens > threshold);
-            history.context_tokens()
+            let floor = history.compacted_tokens().map(|tokens| tokens.saturating_sub(files));
+            let floor = floor.filter(|&tokens| tokens > threshold);
+            tokens.saturating_sub(files)
                 > floor.map_or(threshold, |tokens| tokens.saturating_add(threshold / 4))
         })
     }

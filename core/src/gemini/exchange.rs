@@ -7,7 +7,7 @@ use futures_util::{
     future::{BoxFuture, Either, select},
 };
 
-use super::{fault::Fault, sse::Framer};
+use super::{fault::Fault, retry::retry_after, sse::Framer};
 use crate::{
     ErrorKind,
     host::{Host, HttpResponse, Task},
@@ -28,6 +28,11 @@ pub(super) trait Listener: Send {
 
     /// Called twice a second while the request lasts.
     fn tick(&mut self) {}
+
+    /// A number that changes with each event that brings something, as a gateway's ping does not.
+    fn progress(&self) -> u64 {
+        0
+    }
 }
 
 /// One request under the watch of the ticker.
@@ -37,30 +42,51 @@ pub(super) struct Exchange<'a> {
     stall_timeout: Duration,
     interval: Duration,
     tick: Task,
+    framer: Framer,
+    /// How long nothing has come. `None` at first, since the tick under way does not count.
+    silence: Option<Duration>,
+    /// The listener's progress, and the most of an unfinished event that was seen since.
+    reached: (u64, usize),
 }
 
 impl<'a> Exchange<'a> {
     pub fn new(host: &'a Host, stall_timeout: Duration, listener: &'a mut dyn Listener) -> Self {
         let interval = TICK.min(stall_timeout);
-        Self { host, listener, stall_timeout, interval, tick: host.runtime.sleep(interval) }
+        let (tick, (framer, silence, reached)) = (host.runtime.sleep(interval), Default::default());
+        Self { host, listener, stall_timeout, interval, tick, framer, silence, reached }
     }
 
     /// Waits for `next`, unless that takes as long as a stall.
     pub async fn wait<T>(&mut self, next: impl Future<Output = T>) -> Result<T, Fault> {
+        let value = self.wait_in_body(next).await;
+        self.silence = None;
+        value
+    }
+
+    /// As [`Self::wait`], but its arrival ends no silence: bytes may only keep the line alive.
+    async fn wait_in_body<T>(&mut self, next: impl Future<Output = T>) -> Result<T, Fault> {
         let mut next = pin!(next);
-        // The first tick was already under way, so it does not count.
-        let mut silence = Duration::ZERO;
         loop {
             match select(&mut self.tick, &mut next).await {
                 Either::Right((value, _)) => return Ok(value),
-                Either::Left(_) if silence >= self.stall_timeout => {
-                    return Err(Fault::stall(self.stall_timeout));
-                }
-                Either::Left(_) => silence += self.interval,
+                Either::Left(_) => self.on_tick()?,
             }
-            self.tick = self.host.runtime.sleep(self.interval);
-            self.listener.tick();
         }
+    }
+
+    #[inline(never)]
+    fn on_tick(&mut self) -> Result<(), Fault> {
+        let now = (self.listener.progress(), self.framer.unfinished());
+        if now.0 != self.reached.0 || now.1 > self.reached.1 {
+            (self.reached, self.silence) = (now, None);
+        }
+        let silence = self.silence.map_or(Duration::ZERO, |silence| silence + self.interval);
+        if silence >= self.stall_timeout {
+            return Err(Fault::stall(self.stall_timeout));
+        }
+        (self.silence, self.tick) = (Some(silence), self.host.runtime.sleep(self.interval));
+        self.listener.tick();
+        Ok(())
     }
 
     pub async fn read(&mut self, response: HttpResponse) -> Result<(), Fault> {
@@ -71,11 +97,11 @@ impl<'a> Exchange<'a> {
     }
 
     async fn read_events(&mut self, mut response: HttpResponse) -> Result<(), Fault> {
-        let (mut framer, mut received) = (Framer::default(), 0);
+        let mut received = 0;
         let broken = loop {
-            let chunk = match self.wait(response.body.next()).await {
+            let chunk = match self.wait_in_body(response.body.next()).await {
                 Ok(Some(Ok(chunk))) => chunk,
-                Ok(None) => return framer.finish(self.listener),
+                Ok(None) => return self.framer.finish(self.listener),
                 Ok(Some(Err(error))) => {
                     break Fault::network(format!("the connection broke: {error}; try again"));
                 }
@@ -87,11 +113,12 @@ impl<'a> Exchange<'a> {
                     .because("the reply is over 512 MiB, and was cut off")
                     .into());
             }
-            framer.feed(&chunk, self.listener)?;
+            self.framer.feed(&chunk, self.listener)?;
             self.listener.pause();
         };
         // The server may have said why just before it went.
-        Err(framer
+        Err(self
+            .framer
             .finish(self.listener)
             .err()
             .filter(|fault| fault.is_from_server)
@@ -103,11 +130,13 @@ impl<'a> Exchange<'a> {
         Box::pin(async move {
             let mut body = Vec::new();
             while body.len() < MAX_ERROR_BYTES
-                && let Ok(Some(Ok(chunk))) = self.wait(response.body.next()).await
+                && let Ok(Some(Ok(chunk))) = self.wait_in_body(response.body.next()).await
             {
                 body.extend_from_slice(&chunk[..chunk.len().min(MAX_ERROR_BYTES)]);
             }
-            Fault::from_response(response.status, &body)
+            let now = self.host.runtime.now();
+            let asked = response.retry_after.and_then(|header| retry_after(&header, now));
+            Fault::from_response(response.status, asked, &body)
         })
     }
 }

@@ -10,6 +10,7 @@ use super::{
     fault::Fault,
     request::Request,
     response::{Decoder, Response},
+    screen::Screen,
 };
 use crate::{
     CancelSignal, ErrorKind, StepKind,
@@ -37,9 +38,11 @@ pub(super) async fn run(
     endpoint: &Arc<Endpoint>,
     request: &Request<'_>,
     body: Bytes,
+    screen: Screen,
 ) -> (Response, Result<(), Fault>) {
     let (session, cancel, endpoint) = (turn.session.clone(), turn.cancel.clone(), endpoint.clone());
-    let (path, decoder) = (request.path(), Decoder::new(request.generation.api));
+    let (path, mut decoder) = (request.path(), Decoder::new(request.generation.api));
+    decoder.response.screen = screen;
     let task = turn.session.setup.host.detach(async move {
         let mut hop =
             Hop { session: session.clone(), cancel: cancel.clone(), decoder, steps: Vec::new() };
@@ -48,6 +51,7 @@ pub(super) async fn run(
             Ok(sent) => sent.unwrap_or_else(|| Err(cancelled().into())),
             Err(panic) => Err(bug(&panic).into()),
         };
+        hop.decoder.response.close(&mut |step| hop.steps.push(step));
         hop.pause();
         (hop.decoder.response, sent)
     });
@@ -77,5 +81,9 @@ impl Listener for Hop {
 
     fn tick(&mut self) {
         self.session.journal.checkpoint();
+    }
+
+    fn progress(&self) -> u64 {
+        self.decoder.response.progress()
     }
 }

@@ -1,5 +1,6 @@
 //! The Gemini API backend.
 
+mod classify;
 mod codec;
 pub(crate) mod compaction;
 pub(crate) mod config;
@@ -9,13 +10,18 @@ mod exchange;
 mod fault;
 mod generate_content;
 mod hop;
+mod inquiry;
 mod interactions;
 pub(crate) mod judges;
+mod leak;
 mod model_call;
+mod recovery;
 mod repair;
 mod request;
 mod response;
+mod resume;
 pub(crate) mod retry;
+mod screen;
 mod sources;
 mod sse;
 mod stop;

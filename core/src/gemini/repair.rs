@@ -4,9 +4,11 @@
 //! The API rarely says which part it objects to. So a [`Repair`] is first only tried, and is logged
 //! once the API takes the repaired request: a wrong guess costs a request, not a part of the history.
 
-use super::fault::{Cause, Fault};
+use std::mem;
+
+use super::fault::{Cause, Clue, Fault};
 use crate::{
-    TurnStatus,
+    Error, StepKind, TurnStatus,
     history::{
         History,
         context::{text_tokens, tokens},
@@ -14,10 +16,15 @@ use crate::{
         item::{Item, ItemKind},
     },
     json,
+    session::Session,
 };
 
 /// A result below this size is never what overflows a context.
 const LARGE_RESULT_TOKENS: u64 = 1_000;
+/// How many of the newest suspects are tried one at a time.
+const SINGLE_SUSPECTS: usize = 8;
+
+const REJECTED: &str = "the API rejected it";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Repair {
@@ -27,9 +34,14 @@ pub(super) struct Repair {
 }
 
 impl Repair {
-    pub fn entry(self) -> Option<Entry> {
+    /// Makes it last, and tells the user.
+    pub fn log(self, session: &Session) {
+        if self.edits.is_empty() {
+            return;
+        }
         let notice = Some(self.notice).filter(|notice| !notice.is_empty());
-        (!self.edits.is_empty()).then_some(Entry::Repair { edits: self.edits, notice })
+        session.journal.record(Entry::Repair { edits: self.edits, notice: notice.clone() });
+        notice.into_iter().for_each(|text| session.emit(StepKind::Notice { text }));
     }
 
     /// This repair on top of one for another fault.
@@ -40,13 +52,41 @@ impl Repair {
     }
 }
 
+/// The repairs being tried, one for each kind of fault that the API has raised.
+#[derive(Default)]
+pub(super) struct Trial {
+    /// Those for earlier faults, which the API has moved on from.
+    kept: Repair,
+    pub current: Repair,
+    /// What `current` is for.
+    complaint: Option<(Cause, Option<Error>)>,
+    tried: Vec<Repair>,
+}
+
+impl Trial {
+    /// Moves on to the first of `repairs` that has not been tried, and gives its notice.
+    pub fn advance(&mut self, fault: &Fault, repairs: Vec<Repair>) -> Option<String> {
+        let next = repairs.into_iter().find(|repair| !self.tried.contains(repair))?;
+        // The API names one missing file at a time, so each is a fault of its own.
+        let complaint =
+            (fault.cause, (fault.cause == Cause::FileGone).then(|| fault.error.clone()));
+        if self.complaint.replace(complaint.clone()) != Some(complaint) {
+            self.kept = mem::take(&mut self.current);
+        }
+        self.tried.push(next.clone());
+        let notice = next.notice.clone();
+        self.current = next.after(&self.kept);
+        Some(notice)
+    }
+}
+
 /// The context, by how much of it the API is known to accept.
 pub(super) struct Suspects<'a> {
     context: Vec<&'a Item>,
     /// This turn's messages that have had no reply yet.
-    new: Vec<&'a Item>,
+    pub new: Vec<&'a Item>,
     /// All the rest.
-    old: Vec<&'a Item>,
+    pub old: Vec<&'a Item>,
     /// The last reply and what came after it, apart from `new`: never sent with success.
     unproven: Vec<&'a Item>,
     /// What earlier turns that a filter stopped left in the context.
@@ -90,21 +130,36 @@ impl<'a> Suspects<'a> {
                     without_media(&holders, why),
                 ]
             }
-            Cause::TooManyTokens => vec![self.without_results(tokens(&self.context) / 2)],
-            Cause::Content => {
-                let why = "the API rejected it";
-                let mut repairs =
-                    vec![without_media(&self.unproven, why), omitted(&self.unproven, why)];
-                // A new attachment is a far likelier culprit than anything the API took before.
-                if !self.has_new_media() {
-                    let mut foreign = self.old.clone();
-                    foreign.retain(|item| {
-                        item.round()
-                            .is_some_and(|r| r.reply.parts.iter().any(|p| p.piece.is_none()))
-                    });
-                    let notice = "The API rejected the record of its own built-in tools, so that is left out.";
-                    repairs.extend([without_media(&self.old, why), plain(&foreign, notice)]);
-                }
+            Cause::TooManyTokens => {
+                vec![without_results(&self.unproven, tokens(&self.context) / 2)]
+            }
+            // A new attachment is a far likelier culprit than anything the API took before.
+            Cause::Media if self.has_new_media() => vec![without_media(&self.unproven, REJECTED)],
+            Cause::Media => self.without_some_media(REJECTED),
+            Cause::Passing(_) => {
+                let mut repairs = self.without_some_media("the API failed on it every time");
+                repairs.extend(
+                    matches!(fault.clue, Some(Clue::Tokens(_)))
+                        .then(|| without_results(&self.unproven, 0)),
+                );
+                repairs
+            }
+            Cause::Unexplained => {
+                let mut foreign = self.old.clone();
+                foreign.retain(|item| {
+                    item.round().is_some_and(|r| r.reply.parts.iter().any(|p| p.piece.is_none()))
+                });
+                let notice =
+                    "The API rejected the record of its own built-in tools, so that is left out.";
+                let mut repairs = vec![plain(&foreign, notice)];
+                repairs.extend(self.without_some_media(REJECTED));
+                let notice =
+                    "The API rejected an earlier reply, which now goes without its signature.";
+                repairs.push(plain(&self.old, notice));
+                repairs.extend(one_by_one(&self.unproven, |item| omitted(item, REJECTED)));
+                let unanswered = omitted(&self.unproven, REJECTED);
+                let all = unanswered.clone().after(&without_media(&self.old, REJECTED));
+                repairs.extend([unanswered, all]);
                 repairs
             }
             Cause::Filter => {
@@ -116,7 +171,7 @@ impl<'a> Suspects<'a> {
                 };
                 vec![omitted(&earlier, "a safety filter blocked it"), stopped]
             }
-            Cause::Passing(_) | Cause::Final | Cause::ThinkingLevel => Vec::new(),
+            Cause::Final | Cause::ThinkingLevel => Vec::new(),
         };
         repairs.retain(|repair| !repair.edits.is_empty());
         repairs
@@ -126,8 +181,8 @@ impl<'a> Suspects<'a> {
     pub fn last_resorts(&self) -> Vec<Repair> {
         let why = "the context was too large";
         let media = without_media(&self.old, why);
-        let results = self.without_results(0);
-        let both = self.without_results(0).after(&media);
+        let results = without_results(&self.context, 0);
+        let both = results.clone().after(&media);
         // Only a message that would have been blamed in its own turn, had the API seen it then.
         let mut huge = self.unproven.clone();
         huge.retain(|item| item.is_prompt() && item.tokens() > tokens(&self.context) / 2);
@@ -144,7 +199,10 @@ impl<'a> Suspects<'a> {
     /// What to leave out from now on, when no repair helped and the turn fails.
     pub fn blame(&self, cause: Cause) -> Repair {
         let is_new_at_fault = match cause {
-            Cause::Content | Cause::Filter | Cause::FileGone => true,
+            Cause::Filter | Cause::FileGone => true,
+            Cause::Media => self.has_new_media(),
+            // With nothing else in the request, its refusal was that of the message alone.
+            Cause::Unexplained | Cause::Passing(_) => self.old.is_empty(),
             Cause::TooManyBytes | Cause::TooManyTokens => {
                 self.has_new_media() || tokens(&self.new) > tokens(&self.old)
             }
@@ -157,17 +215,47 @@ impl<'a> Suspects<'a> {
             repair = omitted(&own_results, "a safety filter blocked it");
         }
         if is_new_at_fault {
-            // Beside the user's message, a trigger gets another chance in the next turn.
-            let is_message = |item: &&&Item| matches!(item.kind, ItemKind::User(_));
-            let has_message = self.new.iter().any(|item| is_message(&item));
-            let blamed = self.new.iter().filter(|item| is_message(item) || !has_message);
-            repair.edits.extend(blamed.map(|item| edit(item, Change::Omit)));
+            repair.edits.extend(self.without_new().edits);
         }
         repair
     }
 
+    /// Leaves out the new message. Beside it, a trigger gets another chance in the next turn.
+    pub fn without_new(&self) -> Repair {
+        let is_message = |item: &&&Item| matches!(item.kind, ItemKind::User(_));
+        let has_message = self.new.iter().any(|item| is_message(&item));
+        let blamed = self.new.iter().filter(|item| is_message(item) || !has_message);
+        let edits = blamed.map(|item| edit(item, Change::Omit)).collect();
+        Repair { edits, notice: String::new() }
+    }
+
+    /// Whether the contents could be what draws `fault`, which looks as if it would pass. The
+    /// context is of about `size` tokens.
+    pub fn could_draw(&self, fault: &Fault, size: u64) -> bool {
+        match fault.clue {
+            Some(Clue::Crash) => self.has_media(),
+            // What the API has not counted yet may be a token a byte, and media may be any size.
+            Some(Clue::Tokens(limit)) => {
+                let uncounted = [&self.unproven[..], &self.new].concat();
+                has_media(&uncounted) || size.saturating_add(3 * tokens(&uncounted)) > limit
+            }
+            _ => false,
+        }
+    }
+
+    pub fn has_media(&self) -> bool {
+        has_media(&self.context)
+    }
+
+    /// That of one message at a time, then what the API has never taken, then all of it.
+    fn without_some_media(&self, why: &str) -> Vec<Repair> {
+        let mut repairs = one_by_one(&self.old, |item| without_media(item, why));
+        repairs.extend([without_media(&self.unproven, why), without_media(&self.old, why)]);
+        repairs
+    }
+
     fn has_new_media(&self) -> bool {
-        self.new.iter().any(|item| !item.media().is_empty())
+        has_media(&self.new)
     }
 
     fn without_files(&self, message: &str) -> Vec<Repair> {
@@ -191,28 +279,38 @@ impl<'a> Suspects<'a> {
         };
         vec![replace(&is_named), replace(&|_| true)]
     }
+}
 
-    /// Replaces the tool results that are over `limit` tokens.
-    fn without_results(&self, limit: u64) -> Repair {
-        let (mut edits, mut names) = (Vec::new(), Vec::new());
-        for item in &self.context {
-            for (call, outcome) in item.results() {
-                let size = json::text_len(&outcome.output);
-                if text_tokens(size) > limit.max(LARGE_RESULT_TOKENS) {
-                    let placeholder = format!(
-                        "[The tool ran, but its result of about {size} bytes does not fit the context. Ask for less.]"
-                    );
-                    edits.push(edit(item, Change::Result { id: call.id.clone(), placeholder }));
-                    names.push(call.name.as_str());
-                }
+/// Replaces the tool results that are over `limit` tokens.
+fn without_results(items: &[&Item], limit: u64) -> Repair {
+    let (mut edits, mut names) = (Vec::new(), Vec::new());
+    for item in items {
+        for (call, outcome) in item.results() {
+            let size = json::text_len(&outcome.output);
+            if text_tokens(size) > limit.max(LARGE_RESULT_TOKENS) {
+                let placeholder = format!(
+                    "[The tool ran, but its result of about {size} bytes does not fit the context. Ask for less.]"
+                );
+                edits.push(edit(item, Change::Result { id: call.id.clone(), placeholder }));
+                names.push(call.name.as_str());
             }
         }
-        let notice = format!(
-            "The result of {} did not fit the context, and was replaced by a placeholder.",
-            names.join(", ")
-        );
-        Repair { notice: if edits.is_empty() { String::new() } else { notice }, edits }
     }
+    let notice = format!(
+        "The result of {} did not fit the context, and was replaced by a placeholder.",
+        names.join(", ")
+    );
+    Repair { notice: if edits.is_empty() { String::new() } else { notice }, edits }
+}
+
+/// The `repair` of each of the newest `items` alone, so that the others need not go with it.
+fn one_by_one(items: &[&Item], repair: impl Fn(&[&Item]) -> Repair) -> Vec<Repair> {
+    let repairs = items.chunks(1).rev().map(repair);
+    repairs.filter(|repair| !repair.edits.is_empty()).take(SINGLE_SUSPECTS).collect()
+}
+
+fn has_media(items: &[&Item]) -> bool {
+    items.iter().any(|item| !item.media().is_empty())
 }
 
 fn edit(item: &Item, change: Change) -> Edit {

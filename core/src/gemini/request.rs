@@ -12,13 +12,17 @@ use crate::{
         History,
         context::Sent,
         entry::{Change, Edit, EntryId, Piece, ReplyPart},
-        item::{Item, ItemKind, Round, media_placeholder, result_placeholder},
+        item::{Item, ItemKind, Round, aside, media_placeholder, result_placeholder},
     },
     json::{self, Object},
 };
 
 const CLOSING: &[u8] = b"]}";
+/// The types that every model takes inside a tool's result.
+const RESULT_TYPES: [&str; 5] =
+    ["image/png", "image/jpeg", "image/webp", "application/pdf", "text/plain"];
 
+#[derive(Clone, Copy)]
 pub(super) struct Request<'a> {
     pub generation: &'a Generation,
     pub model: &'a str,
@@ -44,8 +48,8 @@ pub(super) struct Told<'a> {
     pub is_error: bool,
     pub output: Value,
     pub media: Vec<&'a Media>,
-    /// Stands for media that was removed.
-    pub note: Option<&'a str>,
+    /// Names its files, and stands for those that were removed.
+    pub note: Option<String>,
 }
 
 impl<'a> Request<'a> {
@@ -97,11 +101,30 @@ impl<'a> Request<'a> {
 
     /// The body for a prompt that stands apart from any history.
     pub fn single(&self, prompt: &str) -> Bytes {
+        self.about(None, prompt)
+    }
+
+    /// The same with a `file` to read.
+    pub fn about(&self, file: Option<&Media>, prompt: &str) -> Bytes {
         let codec = self.codec();
-        let mut body = self.opening();
-        json::write(&mut body, &codec.message(vec![codec.text(prompt)]));
-        body.extend_from_slice(CLOSING);
-        body.into()
+        let parts = file.map(|file| codec.media(file)).into_iter().chain([codec.text(prompt)]);
+        close(self.opening(), &[codec.message(parts.collect())])
+    }
+
+    /// The body for these `items` of a history, without the rest.
+    pub fn only(&self, items: &[&Item]) -> Bytes {
+        let elements = items.iter().flat_map(|item| encode(self.codec(), item, &item.changes));
+        close(self.opening(), &elements.collect::<Vec<_>>())
+    }
+
+    /// `body`, followed by the `parts` of a reply that was cut off and a `note` on it. The note
+    /// has to be there, since newer models refuse a request that ends with their own turn.
+    pub fn resuming(&self, body: &[u8], parts: &[ReplyPart], note: &str) -> Bytes {
+        let codec = self.codec();
+        let mut elements =
+            codec.round(Replay { parts, is_plain: false, changes: &[], results: Vec::new() });
+        elements.push(codec.message(vec![codec.text(note)]));
+        close(body[..body.len() - CLOSING.len()].to_vec(), &elements)
     }
 
     /// The body up to the history's first element.
@@ -117,6 +140,18 @@ impl<'a> Request<'a> {
     fn codec(&self) -> &'static dyn Codec {
         self.generation.api.codec()
     }
+}
+
+/// Ends an open `body` with these `elements` of the history.
+fn close(mut body: Vec<u8>, elements: &[Object]) -> Bytes {
+    for element in elements {
+        if !body.ends_with(b"[") {
+            body.push(b',');
+        }
+        json::write(&mut body, element);
+    }
+    body.extend_from_slice(CLOSING);
+    body.into()
 }
 
 /// An earlier body after this `opening`, ready for more elements.
@@ -135,22 +170,60 @@ fn encode(codec: &dyn Codec, item: &Item, changes: &[Change]) -> Vec<Object> {
     match &item.kind {
         _ if changes.contains(&Change::Omit) => Vec::new(),
         ItemKind::User(message) if !message.parts().is_empty() => {
-            let parts = message.parts().iter().map(|part| match part {
-                Part::Text(text) => codec.text(text),
-                Part::Media(media) => media_placeholder(changes, media)
-                    .map_or_else(|| codec.media(media), |text| codec.text(text)),
+            let parts = message.parts().iter().flat_map(|part| match part {
+                Part::Text(text) => vec![codec.text(text)],
+                Part::Media(media) => attach(codec, media, changes),
             });
             vec![codec.message(parts.collect())]
         }
-        ItemKind::Round(round) => codec.round(Replay {
-            parts: &round.reply.parts,
-            is_plain: changes.contains(&Change::Plain)
-                || round.reply.api.as_deref() != Some(codec.tag()),
-            changes,
-            results: results(round, changes),
-        }),
-        _ => item.asides().iter().map(|text| codec.message(vec![codec.text(text)])).collect(),
+        ItemKind::Round(round) => {
+            let (mut results, mut following) = (results(round, changes), Vec::new());
+            for told in &mut results {
+                let files: Vec<_> = told.media.extract_if(.., |it| !fits_a_result(it)).collect();
+                let note = format!("The tool {} returned these files.", told.call.name);
+                following.extend(handover(codec, &note, &files, changes));
+            }
+            let is_plain =
+                changes.contains(&Change::Plain) || round.reply.api.as_deref() != Some(codec.tag());
+            let replay = Replay { parts: &round.reply.parts, is_plain, changes, results };
+            [codec.round(replay), following].into_iter().flatten().collect()
+        }
+        kind => {
+            let asides = item.asides().into_iter();
+            let mut messages: Vec<_> =
+                asides.map(|text| codec.message(vec![codec.text(&text)])).collect();
+            if let ItemKind::Summary(summary) = kind {
+                let note = "These files are from the part of the conversation that was summarised.";
+                messages.extend(handover(codec, note, &Vec::from_iter(&summary.files), changes));
+            }
+            messages
+        }
     }
+}
+
+fn fits_a_result(media: &Media) -> bool {
+    media.uri().is_none() && RESULT_TYPES.contains(&media.mime_type())
+}
+
+/// A message of `files` that the user is not sending, with a `note` on where they are from.
+fn handover(codec: &dyn Codec, note: &str, files: &[&Media], changes: &[Change]) -> Option<Object> {
+    let mut parts = vec![codec.text(&aside("Note", note))];
+    files.iter().for_each(|file| parts.extend(attach(codec, file, changes)));
+    (!files.is_empty()).then(|| codec.message(parts))
+}
+
+/// The parts of a message for `media`: its name and itself, or else its placeholder.
+fn attach(codec: &dyn Codec, media: &Media, changes: &[Change]) -> Vec<Object> {
+    match (media_placeholder(changes, media), heading(media)) {
+        (Some(placeholder), _) => vec![codec.text(placeholder)],
+        (None, Some(heading)) => vec![codec.text(&heading), codec.media(media)],
+        (None, None) => vec![codec.media(media)],
+    }
+}
+
+/// Neither API has a field for a file's name.
+fn heading(media: &Media) -> Option<String> {
+    media.name().map(|name| format!("[Attached file: {}]", json::text(name)))
 }
 
 fn results<'a>(round: &'a Round, changes: &'a [Change]) -> Vec<Told<'a>> {
@@ -165,13 +238,18 @@ fn results<'a>(round: &'a Round, changes: &'a [Change]) -> Vec<Told<'a>> {
             }
             None => (outcome.output.clone(), &*outcome.media),
         };
+        let media: Vec<_> =
+            attached.iter().filter(|media| media_placeholder(changes, media).is_none()).collect();
+        let removed = attached.iter().find_map(|media| media_placeholder(changes, media));
+        let headings = media.iter().filter_map(|media| heading(media));
+        let notes: Vec<_> = headings.chain(removed.map(String::from)).collect();
         results.push(Told {
             call,
             provider: &stored.provider,
             is_error: outcome.status != ToolStatus::Ok,
             output,
-            media: attached.iter().filter(|m| media_placeholder(changes, m).is_none()).collect(),
-            note: attached.iter().find_map(|media| media_placeholder(changes, media)),
+            media,
+            note: (!notes.is_empty()).then(|| notes.join(" ")),
         });
     }
     results

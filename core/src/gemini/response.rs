@@ -1,10 +1,13 @@
 //! Builds a reply from the events of one response, and says how it ended.
 
+use std::mem;
+
 use serde_json::Value;
 
 use super::{
     codec::{Emit, Reader},
     fault::Fault,
+    screen::Screen,
     sources::Sources,
 };
 use crate::{
@@ -15,6 +18,10 @@ use crate::{
 
 /// Each is searched for among the others of its reply.
 const MAX_CALLS: usize = 1_000;
+/// Of text and thoughts. It is several times what any model can write, so only a loop gets there.
+const MAX_TEXT_BYTES: usize = 16 << 20;
+/// Of a reply that is over a limit. The whole would crowd out the rest of the conversation.
+const KEPT_OF_A_RUNAWAY: usize = 32 << 10;
 
 pub(super) struct Decoder {
     reader: Box<dyn Reader>,
@@ -51,11 +58,14 @@ pub(super) struct Response {
     pub finish_reason: Option<String>,
     pub finish_message: Option<String>,
     pub continuation: Option<String>,
-    pub prompt_block: Option<Fault>,
+    /// What is wrong with it, whatever the finish reason says.
+    pub flaw: Option<Fault>,
+    pub screen: Screen,
     /// Whether a call in it is unfinished, or cannot be read.
     pub is_malformed: bool,
     /// The [`footprint`] of all that was taken from the events.
     size: u64,
+    text_size: usize,
 }
 
 impl Response {
@@ -68,11 +78,23 @@ impl Response {
     /// Counts `size` more, before that much is kept.
     pub fn grow(&mut self, size: u64) -> Result<(), Fault> {
         self.size += size;
-        if self.size > footprint::MAX {
-            Err(too_large("is over the limit of 128 MiB"))
-        } else {
-            Ok(())
-        }
+        if self.is_runaway() { Err(self.too_large()) } else { Ok(()) }
+    }
+
+    fn is_runaway(&self) -> bool {
+        self.size > footprint::MAX || self.text_size > MAX_TEXT_BYTES
+    }
+
+    #[inline(never)]
+    fn too_large(&self) -> Fault {
+        let limit = if self.size > footprint::MAX { "128 MiB" } else { "16 MiB of text" };
+        too_large(&format!("is over the limit of {limit}, so only its start is kept"))
+    }
+
+    /// See [`Listener::progress`](super::exchange::Listener::progress).
+    pub fn progress(&self) -> u64 {
+        let tokens = self.usage.map_or(0, |usage| usage.total_tokens);
+        self.size.wrapping_add(tokens).wrapping_add(self.finish_reason.is_some().into())
     }
 
     /// Checks the limits on a reply that one or more responses have been joined into.
@@ -84,7 +106,16 @@ impl Response {
     }
 
     /// Adds a part to the reply, and shows it.
-    pub fn push(&mut self, part: ReplyPart, emit: Emit<'_>) {
+    pub fn push(&mut self, mut part: ReplyPart, emit: Emit<'_>) -> Result<(), Fault> {
+        if let Some(Piece::Text(text) | Piece::Thought(text)) = &part.piece {
+            self.text_size += text.len();
+            self.grow(0)?;
+        }
+        if let Some(Piece::Text(text)) = &mut part.piece
+            && let Some(shown) = self.screen.alter(text)?
+        {
+            *text = shown;
+        }
         match &part.piece {
             Some(Piece::Text(text)) if !text.is_empty() => {
                 emit(StepKind::Text { text: text.clone() })
@@ -97,16 +128,57 @@ impl Response {
             None => emit(StepKind::Other { data: part.provider.clone().into() }),
         }
         self.reply.push(part);
+        Ok(())
     }
 
     /// The same for bare text, which is nearly every part.
     pub fn push_text(&mut self, text: &str, emit: Emit<'_>) -> Result<(), Fault> {
+        self.text_size += text.len();
         self.grow(footprint::of_text(text))?;
-        if !text.is_empty() {
-            emit(StepKind::Text { text: text.to_owned() });
-            self.reply.push_text(text);
-        }
+        let shown = self.screen.alter(text)?.unwrap_or_else(|| text.to_owned());
+        self.show(shown, emit);
         Ok(())
+    }
+
+    fn show(&mut self, text: String, emit: Emit<'_>) {
+        if !text.is_empty() {
+            self.reply.push_text(&text);
+            emit(StepKind::Text { text });
+        }
+    }
+
+    /// Shows the text that the screen still holds and should not, once no more is to come.
+    pub fn close(&mut self, emit: Emit<'_>) {
+        let (rest, flaw) = self.screen.close(self.finish_reason.is_some());
+        let is_call = |part: &ReplyPart| matches!(part.piece, Some(Piece::Call(_)));
+        let first_call = self.reply.parts.iter().position(is_call);
+        if first_call.is_none() && self.has_stopped() {
+            self.flaw = self.flaw.take().or(flaw);
+        }
+        // Nothing may come between the calls and their results.
+        let calls = self.reply.parts.split_off(first_call.unwrap_or(self.reply.parts.len()));
+        self.show(rest, emit);
+        self.reply.parts.extend(calls);
+    }
+
+    /// Drops what cannot stand in a reply that never finished: its calls must not run, and half of
+    /// a server-side exchange cannot be sent back.
+    pub fn keep_only_shown(&mut self) {
+        let mut room = if self.is_runaway() { KEPT_OF_A_RUNAWAY } else { usize::MAX };
+        self.reply.parts.retain_mut(|part| {
+            let size = match &mut part.piece {
+                _ if room == 0 => return false,
+                Some(Piece::Text(text) | Piece::Thought(text)) if text.len() > room => {
+                    *text = text[..json::floor_boundary(text, mem::take(&mut room))].into();
+                    return true;
+                }
+                Some(Piece::Text(text) | Piece::Thought(text)) => text.len() + 1,
+                Some(Piece::Media(media)) if media.size() <= room => media.size() + 1,
+                _ => return false,
+            };
+            room = room.saturating_sub(size);
+            true
+        });
     }
 
     /// Notes the model that answers and the token to go on with, if they are given.
@@ -144,9 +216,14 @@ impl Response {
     pub fn has_answer(&self) -> bool {
         self.reply.pieces().any(|piece| match piece {
             Piece::Text(text) => !text.trim().is_empty(),
-            Piece::Media(_) => true,
+            Piece::Media(media) => !media.is_thought(),
             Piece::Thought(_) | Piece::Call(_) => false,
         })
+    }
+
+    /// Whether the model said that it had finished.
+    pub fn has_stopped(&self) -> bool {
+        self.finish_reason.as_deref() == Some("STOP")
     }
 
     pub fn has_streamed(&self) -> bool {
@@ -160,8 +237,8 @@ impl Response {
     /// How a response that was read to its end came out: whole, to be continued with a token, or
     /// not well. `continues_answer` says that earlier responses already hold some of the reply.
     pub fn ending(&self, continues_answer: bool) -> Result<Option<String>, Fault> {
-        if let Some(block) = &self.prompt_block {
-            return Err(block.clone());
+        if let Some(flaw) = &self.flaw {
+            return Err(flaw.clone());
         }
         let Some(reason) = self.finish_reason.as_deref() else {
             return Err(Fault::cut_short());
@@ -185,7 +262,8 @@ impl Response {
     /// Adds the response that continues this one.
     pub fn join(&mut self, next: Self) {
         self.size += next.size;
-        self.sources.join(next.sources, self.reply.text().len());
+        self.text_size += next.text_size;
+        self.sources.join(next.sources, self.reply.text().len(), next.screen.repeated);
         next.reply.parts.into_iter().for_each(|part| self.reply.push(part));
         self.reply.model = next.reply.model.or(self.reply.model.take());
         match (&mut self.usage, next.usage) {

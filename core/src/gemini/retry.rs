@@ -1,15 +1,16 @@
 //! When a failed request is made again.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use super::fault::Fault;
 use crate::{
     Error,
     host::{in_words, millis},
+    json,
 };
 
 /// How faults that may pass are retried: network errors, stalls, 408, 409, 429, 5xx, and empty
-/// or malformed replies. A request is not retried once some of its answer has been streamed.
+/// or malformed replies. An answer that one of them cuts off is continued, within the same attempts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Retry {
@@ -43,6 +44,11 @@ impl Retry {
         Self { max_delay, ..self }
     }
 
+    /// Whether a wait that the server `asked` for is short enough to sit out.
+    pub(super) fn allows(&self, asked: Option<Duration>) -> bool {
+        asked.is_none_or(|asked| asked <= self.max_delay)
+    }
+
     /// The wait after the `failures`th fault, for which the server `asked` a delay or not.
     pub(super) fn delay(
         &self,
@@ -64,9 +70,24 @@ impl Retry {
         let full = self.initial_delay.saturating_mul(2_u32.saturating_pow(failures - 1));
         let full = millis(full.min(self.max_delay));
         let backoff = Duration::from_millis(full - random % (full / 2 + 1));
-        // Timers count whole milliseconds, and must not fall short of what was asked.
-        let asked = asked.map(|asked| millis(asked.saturating_add(Duration::from_nanos(999_999))));
-        Ok(backoff.max(Duration::from_millis(asked.unwrap_or(0))))
+        Ok(backoff.max(at_least(asked)))
+    }
+}
+
+/// Timers count whole milliseconds, and must not fall short of what was `asked`.
+pub(super) fn at_least(asked: Option<Duration>) -> Duration {
+    let rounded = asked.unwrap_or_default().saturating_add(Duration::from_nanos(999_999));
+    Duration::from_millis(millis(rounded))
+}
+
+/// The wait that a `Retry-After` header asks for, as seconds or as a date.
+pub(super) fn retry_after(header: &str, now: Duration) -> Option<Duration> {
+    match json::read(header.as_bytes()) {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => {
+            let date = httpdate::parse_http_date(header).ok()?;
+            date.duration_since(UNIX_EPOCH).ok()?.checked_sub(now)
+        }
     }
 }
 

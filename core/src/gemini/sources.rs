@@ -63,11 +63,12 @@ impl Sources {
         self.search_suggestions = text(suggestions).or(self.search_suggestions.take());
     }
 
-    /// Adds the sources of a response whose text begins at byte `offset` of the reply.
-    pub fn join(&mut self, mut next: Self, offset: usize) {
+    /// Adds the sources of a response whose text begins at byte `offset` of the reply, once the
+    /// bytes that it `repeated` are taken off.
+    pub fn join(&mut self, mut next: Self, offset: usize, repeated: usize) {
         for segment in next.found.iter_mut().filter_map(|found| found.segment.as_mut()) {
-            segment.start = segment.start.saturating_add(offset);
-            segment.end = segment.end.saturating_add(offset);
+            segment.start = segment.start.saturating_add(offset).saturating_sub(repeated);
+            segment.end = segment.end.saturating_add(offset).saturating_sub(repeated);
         }
         next.found.into_iter().for_each(|found| self.add(found.uri, found.title, found.segment));
         self.queries.extend(next.queries);

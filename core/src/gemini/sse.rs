@@ -64,6 +64,15 @@ impl Framer {
         }
     }
 
+    /// How much has come of an event that is not whole yet. Comments and blanks are none of it.
+    pub fn unfinished(&self) -> usize {
+        let is_json = |text: &[u8]| matches!(text.first(), Some(b'{' | b'['));
+        let line = self.line.trim_ascii();
+        let bare = if is_json(&self.bare) { self.bare.len() } else { 0 };
+        let is_event = line.starts_with(b"data:") || is_json(line) || bare > 0;
+        self.data.len() + bare + if is_event { line.len() } else { 0 }
+    }
+
     fn check_room(&self, more: usize) -> Result<(), Fault> {
         let held = self.line.len() + self.data.len() + self.bare.len();
         if held as u64 + more as u64 > footprint::MAX { Err(too_large()) } else { Ok(()) }

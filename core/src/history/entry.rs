@@ -133,6 +133,7 @@ impl Reply {
         self.parts.iter().any(|part| match &part.piece {
             Some(Piece::Text(text)) => !text.trim().is_empty(),
             Some(Piece::Thought(_)) => false,
+            Some(Piece::Media(media)) => !media.is_thought(),
             _ => true,
         })
     }
@@ -217,6 +218,16 @@ pub(crate) struct Summary {
     pub text: String,
     pub cut: Cut,
     pub usage: Usage,
+    /// The files that stay beside it, by their places among the media that the cut takes out of
+    /// the context.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<usize>,
+    /// Those files, found when the entry is applied.
+    #[serde(skip)]
+    pub files: Vec<Media>,
+    /// Names the other files, and the large results, that only the summary tells of from now on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -98,9 +98,6 @@ impl Item {
     /// What it tells the model on the application's behalf. No API has a role for that, so the
     /// words have to say that the user is not speaking.
     pub fn asides(&self) -> Vec<String> {
-        let aside = |what: &str, text: &String| {
-            format!("[{what} from the application, not from the user]\n{text}")
-        };
         match &self.kind {
             ItemKind::Triggers(texts) => texts.iter().map(|text| aside("Event", text)).collect(),
             ItemKind::Note(text) => vec![aside("Note", text)],
@@ -116,6 +113,7 @@ impl Item {
     pub fn media(&self) -> Vec<&Media> {
         let mut media: Vec<&Media> = match &self.kind {
             ItemKind::User(content) => content.media().collect(),
+            ItemKind::Summary(summary) => summary.files.iter().collect(),
             ItemKind::Round(round) => {
                 let results = self.results().flat_map(|(_, outcome)| &outcome.media);
                 round.reply.media().chain(results).collect()
@@ -131,6 +129,11 @@ impl Item {
         let told = self.round().into_iter().flat_map(Round::told);
         told.filter(|(call, _)| result_placeholder(&self.changes, call).is_none())
     }
+}
+
+/// `text`, marked as `what` the application says.
+pub(crate) fn aside(what: &str, text: &str) -> String {
+    format!("[{what} from the application, not from the user]\n{text}")
 }
 
 /// What the model reads in place of `media`, if it was replaced.

@@ -4,6 +4,7 @@
 //! cannot differ from the conversation it restores.
 
 pub(crate) mod context;
+pub(crate) mod cut;
 pub(crate) mod entry;
 pub(crate) mod format;
 pub(crate) mod item;
@@ -140,10 +141,7 @@ impl History {
             Entry::Decisions(report) => self.push(ItemKind::Decisions(report)),
             Entry::Stage(id) => self.push(ItemKind::Stage(id)),
             Entry::Briefing(text) => self.push(ItemKind::Briefing(text)),
-            Entry::Compaction(summary) => {
-                self.usage += summary.usage;
-                self.push(ItemKind::Summary(summary));
-            }
+            Entry::Compaction(summary) => self.add_summary(summary),
             Entry::Repair { edits, notice } => {
                 for edit in edits {
                     let index = self.index_of(edit.entry);

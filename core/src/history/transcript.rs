@@ -38,7 +38,7 @@ pub struct TranscriptEntry {
     pub text: String,
     /// The model's summary of its thinking.
     pub thought: String,
-    /// Attachments, or media that the model made.
+    /// Attachments, or media that the model made. A draft is marked as a thought.
     pub media: Vec<Media>,
     /// The tools that this reply called, in order.
     pub tool_calls: Vec<TranscriptToolCall>,

@@ -67,13 +67,12 @@ impl ToolContext {
         self.update(None, vec![diff]);
     }
 
-    /// Adds inline media to the result, for the model to look at. Media that is empty or has no
-    /// MIME type is left out with a warning, since an error would say that the tool did nothing.
+    /// Adds inline media to the result, for the model to look at. Media that is empty or of no
+    /// known type is left out with a warning, since an error would say that the tool did nothing.
     pub fn attach(&self, media: Media) {
-        if let Err(error) = media.check() {
-            tracing::warn!(%error, "a tool's attachment was left out");
-        } else if let Some(attached) = &mut *lock(&self.0.media) {
-            attached.push(media);
+        match media.checked() {
+            Ok(media) => lock(&self.0.media).iter_mut().for_each(|all| all.push(media.clone())),
+            Err(error) => tracing::warn!(%error, "a tool's attachment was left out"),
         }
     }
 

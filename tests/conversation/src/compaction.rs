@@ -16,6 +16,19 @@ fn summarised(chat: &Chat) -> Vec<String> {
     requests.map(|request| request.last_user_text().to_owned()).collect()
 }
 
+fn report(name: &str, tokens: usize) -> Media {
+    Media::inline("", format!("The secret of {name}.{}", " And".repeat(tokens))).named(name)
+}
+
+/// Whether the last request holds the text file `name`, with its name.
+fn has_file(chat: &Chat, name: &str) -> bool {
+    chat.context().iter().any(|line| line.contains(&format!("[Attached file: \"{name}\"] <")))
+}
+
+fn answer_everything(chat: &Chat) {
+    chat.mock.respond_with(|it| Reply::text(if is_for_summary(it) { "Gist" } else { "OK" }));
+}
+
 async fn two_turns(chat: &Chat) {
     chat.exchange("Q1", "A1").await;
     chat.exchange("Q2", "A2").await;
@@ -295,5 +308,101 @@ fn instructions_over_the_threshold_are_not_cause_for_a_summary_every_turn() {
                 .iter()
                 .all(|request| request.json["safetySettings"] == safety["safetySettings"])
         );
+    });
+}
+
+#[test]
+fn a_text_file_counts_by_its_size_and_is_no_cause_for_a_summary() {
+    run(async |chat| {
+        let turn = chat.start(report("a.txt", 150_000), []);
+        assert!(chat.usage().context_tokens > 150_000);
+        answer_everything(chat);
+        turn.result().await;
+        for question in ["Q2", "Q3"] {
+            assert_eq!(chat.say(question, []).await.story(), ["start user", "text OK", "end done"]);
+            assert!(has_file(chat, "a.txt"));
+        }
+    });
+}
+
+#[test]
+fn files_stay_through_any_number_of_summaries() {
+    let camera = tool("camera", async |_, context| {
+        context.attach(Media::inline("image/png", [7; 9]).named("shot.png"));
+        Ok(Value::Null)
+    });
+    run_with(config().tool(camera), async |chat| {
+        answer_everything(chat);
+        chat.say(report("a.txt", 9), [Reply::call("camera", json!({}))]).await;
+        for name in ["b.txt", "c.txt"] {
+            chat.exchange(report(name, 9), "OK").await;
+            assert_eq!(chat.compact().await, Ok(true));
+        }
+        chat.reopen().await;
+        let context = chat.next_context().await;
+        assert_eq!((&*context[0], context.len()), (SUMMARY, 4));
+        assert!(["a.txt", "shot.png", "b.txt", "c.txt"].iter().all(|name| has_file(chat, name)));
+        assert_eq!(context.concat().matches("[Attached file").count(), 4);
+        assert_eq!(chat.notices(), [""; 0]);
+    });
+}
+
+#[test]
+fn when_the_model_has_no_room_the_oldest_file_is_read_by_the_summariser_and_named() {
+    run(async |chat| {
+        chat.mock.configure(|world| world.context_limit = Some(25_000));
+        answer_everything(chat);
+        chat.say(report("a.txt", 10_000), []).await;
+        chat.say(report("b.txt", 10_000), []).await;
+        assert_eq!(chat.compact().await, Ok(true));
+        let turn = chat.say(report("c.txt", 10_000), []).await;
+
+        turn.assert_done("OK");
+        let notice = "To make room, the model now has only a summary of a.txt.";
+        assert_eq!(turn.json("notice")[0]["text"], notice);
+        assert_eq!(chat.notices(), [notice]);
+        assert_eq!(["a.txt", "b.txt", "c.txt"].map(|it| has_file(chat, it)), [false, true, true]);
+        assert!(summarised(chat).concat().contains("The secret of a.txt"));
+    });
+}
+
+#[test]
+fn the_summariser_is_sent_other_files_whole_and_one_that_it_cannot_read_is_named_as_that() {
+    for (is_readable, words) in [(true, "only a summary of"), (false, "could not read")] {
+        run(async move |chat| {
+            answer_everything(chat);
+            chat.say(Media::inline("application/pdf", [0; 9]).named("a.pdf"), []).await;
+            chat.mock.push(Reply::api_error(400, "The input token count exceeds the maximum"));
+            chat.mock.push(Reply::text("Gist"));
+            if !is_readable {
+                chat.mock.push(Reply::api_error(400, "The document has no pages."));
+            }
+            chat.say("More", []).await.assert_done("OK");
+
+            let requests = chat.mock.requests();
+            assert!(context(&requests[3])[0].starts_with("user: <application/pdf> Summary so"));
+            assert_eq!(chat.context(), [SUMMARY, "user: More"]);
+            let notice = &chat.notices()[0];
+            assert!(notice.contains(words) && notice.contains("a.pdf"), "{notice}");
+        });
+    }
+}
+
+#[test]
+fn the_summariser_reads_all_of_a_large_result_and_a_notice_names_its_tool() {
+    let dump = tool("dump", async |_, _| Ok(("row ".repeat(50_000) + "The end").into()));
+    run_with(config().tool(dump).tool(echo()), async |chat| {
+        answer_everything(chat);
+        chat.say("Q1", [Reply::calls([("dump", json!({})), ("echo", json!({}))])]).await;
+        chat.exchange("Q2", "A2").await;
+        let mut steps = chat.subscribe_steps();
+        assert_eq!(chat.compact().await, Ok(true));
+
+        assert!(summarised(chat)[0].contains("The end"));
+        let notice = "To make room, the model now has only a summary of the result of dump.";
+        assert_eq!(chat.notices(), [notice]);
+        let seen = until(&mut steps, "notice").await;
+        chat.reopen().await;
+        assert_eq!(chat.say("Q3", []).await.steps[0].index, seen.index + 1);
     });
 }

@@ -1,16 +1,21 @@
 //! Whole conversations, through the public API only.
 #![cfg(any(test, doctest))]
 
+mod attachments;
 mod cancel;
 mod compaction;
+mod cuts;
 mod decisions;
 mod dice;
+mod evidence;
 mod format;
 mod gate;
 mod history;
 mod interactions;
+mod leaks;
 mod limits;
 mod poison;
+mod quotas;
 mod recorded;
 mod recovery;
 mod reentrancy;

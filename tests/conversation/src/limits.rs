@@ -67,6 +67,35 @@ fn a_reply_over_the_limit_fails_the_turn() {
 }
 
 #[test]
+fn a_reply_in_a_loop_is_stopped_early_and_does_not_weigh_on_the_conversation() {
+    let piece = "again and again ".repeat(1 << 16);
+    for part in [json!({"text": piece}), json!({"text": piece, "thought": true})] {
+        run(async move |chat| {
+            let endless = (0..20).fold(Reply::stream().text("So"), |reply, _| {
+                reply.part(part.clone()).delay(secs(1))
+            });
+            let turn = chat.say("Hi", [endless.end()]).await;
+            turn.assert_error(ErrorKind::Limit, "over the limit of 16 MiB of text");
+            assert!(turn.end.text.starts_with("So"));
+            assert!(chat.history_bytes().unwrap().len() < 17 << 20);
+            chat.exchange("Next", "OK").await;
+            assert!(chat.last_request().body.len() < 40_000);
+        });
+    }
+}
+
+#[test]
+fn images_do_not_count_as_text() {
+    run(async |chat| {
+        let image = json!({"inlineData": {"mimeType": "image/png", "data": "A".repeat(9 * MB)}});
+        let reply = Reply::stream().part(image.clone()).text("And").part(image).stop();
+        chat.say("Draw", [reply.end()]).await.assert_done("And");
+        assert_eq!(chat.transcript()[1].media.len(), 2);
+        chat.clear_history().unwrap();
+    });
+}
+
+#[test]
 fn a_reply_over_the_limit_fails_the_turn_on_interactions() {
     run_with(config().api(Api::Interactions), async |chat| {
         let step = format!("{{\"type\":\"novel\",\"data\":{}}}", bulk(60 * MB));
@@ -79,7 +108,7 @@ fn a_reply_over_the_limit_fails_the_turn_on_interactions() {
 
 #[test]
 fn what_is_nested_too_deeply_is_refused() {
-    run(async |chat| {
+    run_with(no_retries(), async |chat| {
         let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
         let value: Value = nested(101).parse().unwrap();
         let refusal = chat.state().set("deep", &value).unwrap_err();

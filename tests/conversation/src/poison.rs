@@ -2,6 +2,8 @@
 
 use crate::support::*;
 
+const REMOVED: &str = "[An attachment was removed here, because the API rejected it.]";
+
 fn with(text: &str, mime_type: &str) -> Content {
     Content::from(text).with(Media::inline(mime_type, [7; 3_000]))
 }
@@ -12,11 +14,6 @@ fn file(name: &str) -> Media {
 
 fn expire(chat: &Chat, name: &str) {
     chat.mock.configure(|world| world.expired_files.push(file(name).uri().unwrap().into()));
-}
-
-fn notices(chat: &Chat) -> Vec<String> {
-    let notices = chat.transcript().into_iter().filter(|entry| entry.role == Role::Notice);
-    notices.map(|entry| entry.text).collect()
 }
 
 /// Logs `content` without the API ever seeing it.
@@ -44,9 +41,8 @@ fn a_bad_message_that_was_cancelled_unseen_does_not_fail_the_next() {
         run(async |chat| {
             send_and_cancel(chat, with("Bad", "application/zip")).await;
             chat.exchange(next, "Nice").await;
-            let placeholder = "[An attachment was removed here, because the API rejected it.]";
-            assert_eq!(chat.context()[0], format!("user: Bad {placeholder}"));
-            assert!(notices(chat)[0].contains("application/zip"));
+            assert_eq!(chat.context()[0], format!("user: Bad {REMOVED}"));
+            assert!(chat.notices()[0].contains("application/zip"));
         });
     }
 }
@@ -77,9 +73,10 @@ fn a_message_too_large_for_the_model_is_left_out_whether_or_not_it_was_cancelled
 fn a_repair_that_does_not_help_is_not_kept() {
     run(async |chat| {
         chat.exchange(with("Good", "image/png"), "Nice").await;
-        let turn = chat.say("Odd", vec![Reply::api_error(400, "Invalid argument"); 2]).await;
-        turn.assert_error(ErrorKind::Rejected, "Invalid argument");
-        assert_eq!(chat.next_context().await, ["user: Good <image/png>", "model: Nice"]);
+        chat.refuse("Odd", Reply::api_error(400, "Unsupported MIME type"));
+        chat.say("Odd", []).await.assert_error(ErrorKind::Rejected, "Unsupported");
+        assert_eq!(chat.context()[0], format!("user: Good {REMOVED}"));
+        assert_eq!(chat.next_context().await[..2], ["user: Good <image/png>", "model: Nice"]);
     });
 }
 
@@ -98,7 +95,7 @@ fn expired_files_are_replaced_and_the_others_stay() {
             chat.next_context().await[0],
             format!("user: {} {kept} {}", gone("first"), gone("third"))
         );
-        let [notice] = &notices(chat)[..] else { panic!("one notice") };
+        let [notice] = &chat.notices()[..] else { panic!("one notice") };
         assert_eq!(
             ["first", "second", "third"].map(|name| notice.contains(name)),
             [true, false, true]
@@ -128,8 +125,8 @@ fn a_rejected_signature_gives_way_to_the_dummy() {
         chat.say("Go", [Reply::call("echo", json!({})), Reply::text("Done")]).await;
         chat.mock.reject_signatures();
         let story = chat.say("More", [Reply::text("Sure")]).await.story();
-        assert_eq!(story, ["start user", "retry", "text Sure", "end done"]);
-        assert!(notices(chat)[0].contains("signature"));
+        assert_eq!(story, ["start user", "retry", "text Sure", "notice", "end done"]);
+        assert!(chat.notices()[0].contains("signature"));
 
         let contents = chat.next_contents().await;
         let dummy = match api() {
@@ -151,7 +148,7 @@ fn a_result_that_overflows_the_context_is_replaced_for_the_model_only() {
             .await
             .assert_done("Big");
         assert!(chat.context()[2].contains("The tool ran, but its result"));
-        assert!(notices(chat)[0].starts_with("The result of dump did not fit"));
+        assert!(chat.notices()[0].starts_with("The result of dump did not fit"));
         assert_eq!(chat.transcript()[1].tool_calls[0].output, "x".repeat(40_000));
     });
 }
@@ -159,7 +156,7 @@ fn a_result_that_overflows_the_context_is_replaced_for_the_model_only() {
 #[test]
 fn an_attachment_from_a_tool_that_the_api_rejects_is_replaced() {
     let zip = tool("zip", async |_, context| {
-        context.attach(Media::inline("application/zip", b"PK"));
+        context.attach(Media::inline("application/zip", b"PK\x03\x04\0"));
         Ok(json!("zipped"))
     });
     run_with(config().tool(zip), async |chat| {
@@ -182,7 +179,7 @@ fn too_much_media_is_replaced_from_the_oldest() {
         let prompts: Vec<_> = chat.context().into_iter().step_by(2).collect();
         let first = "user: A [An attachment was removed here, because the request was too large.]";
         assert_eq!(prompts, [first, "user: B <image/png>", "user: C <image/png>"]);
-        assert_eq!(notices(chat).len(), 1);
+        assert_eq!(chat.notices().len(), 1);
     });
 }
 
@@ -195,8 +192,9 @@ fn a_rejected_record_of_a_built_in_tool_is_left_out_for_the_model_only() {
         };
         chat.say("Add", [Reply::parts([code.clone(), json!({"text": "2"})])]).await;
         let rejection = Reply::api_error(400, "Request contains an invalid argument.");
-        chat.say("More", [rejection, Reply::text("Sure")]).await.assert_done("Sure");
-        assert!(notices(chat)[0].contains("built-in tools"));
+        chat.refuse(code.get("type").map_or("print(2)", |_| "code_execution_call"), rejection);
+        chat.say("More", []).await.assert_done("OK");
+        assert!(chat.notices()[0].contains("built-in tools"));
         assert_eq!(chat.transcript()[1].other, [code]);
         assert_eq!(chat.next_contents().await[1]["parts"], json!([{"text": "2"}]));
     });
@@ -211,19 +209,6 @@ fn an_exchange_that_a_filter_stopped_does_not_block_every_later_message() {
         chat.say("Good", [blocked.end(), Reply::text("Nice")]).await.assert_done("Nice");
         assert_eq!(chat.next_context().await, ["user: Good", "model: Nice"]);
     });
-}
-
-#[test]
-fn a_400_about_the_model_excludes_nothing_unless_it_names_the_input() {
-    for (said, is_excluded) in [
-        ("This model only supports another API.", false),
-        ("Audio input modality is not enabled for this model", true),
-    ] {
-        run(async move |chat| {
-            chat.say("Hi", [Reply::api_error(400, said)]).await;
-            assert_eq!(chat.transcript()[0].excluded, is_excluded, "{said}");
-        });
-    }
 }
 
 #[test]
@@ -253,7 +238,7 @@ fn a_result_that_a_filter_blocks_is_left_out() {
 fn a_rejected_trigger_is_left_out() {
     run(async |chat| {
         chat.exchange("Hi", "Hello").await;
-        chat.mock.push(Reply::api_error(400, "Request contains an invalid argument."));
+        chat.refuse("Bad", Reply::api_error(400, "Request contains an invalid argument."));
         chat.send_trigger("Bad".into()).await.unwrap();
         chat.wait_for_idle().await.unwrap();
         assert_eq!(chat.next_context().await, ["user: Hi", "model: Hello"]);

@@ -126,7 +126,7 @@ fn media_goes_in_comes_out_and_rides_on_tool_results() {
     });
     run_with(config().tool(camera), async |chat| {
         let message = Content::from("Look")
-            .with(Media::inline("image/png", b"in").named("in.png"))
+            .with(Media::inline("image/png", b"\x89PNG").named("in.png"))
             .with(Media::file("video/mp4", "https://example.com/files/clip"));
         let made = json!({"inlineData": {"mimeType": "image/png", "data": "b3V0"}});
         let replies = [Reply::call("camera", json!({})), Reply::parts([made.clone()])];
@@ -146,7 +146,8 @@ fn media_goes_in_comes_out_and_rides_on_tool_results() {
             contents[0]["parts"],
             json!([
                 {"text": "Look"},
-                {"inlineData": {"mimeType": "image/png", "data": "aW4="}},
+                {"text": "[Attached file: \"in.png\"]"},
+                {"inlineData": {"mimeType": "image/png", "data": "iVBORw=="}},
                 {"fileData": {"mimeType": "video/mp4", "fileUri": "https://example.com/files/clip"}},
             ])
         );

@@ -1,6 +1,8 @@
 //! Faults that may pass are retried. The others fail at once, and say what to do.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
+
+use turnkeep::host::{Http, HttpRequest, HttpResponse};
 
 use crate::support::*;
 
@@ -58,7 +60,7 @@ fn a_retry_withdraws_the_thoughts_that_were_streamed() {
 fn a_retry_withdraws_blank_text_that_was_already_saved() {
     run(async |chat| {
         let first = Reply::stream().text("\n\n").delay(Duration::from_secs(2)).reset();
-        chat.say("Hi", [first, Reply::stream().text("Half").reset()]).await;
+        chat.say("Hi", [first, Reply::text("Whole")]).await;
         let history = String::from_utf8(chat.history_bytes().unwrap()).unwrap();
         let (until_retry, _) = history.split_once("{\"reply\"").unwrap();
         assert!(until_retry.contains("{\"draft\""));
@@ -141,9 +143,11 @@ fn silence_for_300_seconds_is_a_stall() {
         assert_eq!(story, ["start user", "retry", "text Slow", "end done"]);
 
         let start = Instant::now();
-        let turn = chat.say("B", [Reply::stream().text("Half").hang()]).await;
-        turn.assert_error(ErrorKind::Timeout, "nothing for 300 s");
-        assert_eq!((start.elapsed().as_secs(), &*turn.end.text), (300, "Half"));
+        let turn = chat.say("B", [Reply::stream().text("Half").hang(), Reply::text(" more")]).await;
+        turn.assert_done("Half more");
+        let retry = &turn.json("retry")[0];
+        assert!(retry["reason"].as_str().unwrap().contains("nothing for 300 s"));
+        assert_eq!((start.elapsed() - millis(retry["delayMs"].as_u64().unwrap())).as_secs(), 300);
         assert_eq!(chat.mock.disconnects(), 2);
     });
 }
@@ -157,4 +161,66 @@ fn the_retry_and_stall_settings_are_honoured() {
         turn.assert_error(ErrorKind::Timeout, "tried 2 times");
         assert_eq!(start.elapsed().as_secs(), 11);
     });
+}
+
+#[test]
+fn a_gateways_retry_after_is_waited_for_as_seconds_or_as_a_date() {
+    struct Gateway(InProcess, String);
+
+    #[async_trait]
+    impl Http for Gateway {
+        async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
+            Ok(self.0.post(request).await?.retry_after(Some(self.1.clone())))
+        }
+    }
+
+    run(async |chat| {
+        let say = async |header: &str, fault: Reply| {
+            let gateway = Gateway(InProcess(chat.mock.clone()), header.into());
+            let (host, config) = (host().unwrap().with_http(gateway), config().base_url(BASE_URL));
+            let agent = Agent::new(GeminiConnection::open(host, config).await.unwrap());
+            chat.mock.push(fault);
+            play(agent.chat("Hi").unwrap()).await
+        };
+        chat.mock.respond_with(|_| Reply::text("Hello"));
+        let soon = httpdate::fmt_http_date(SystemTime::now() + secs(80));
+        for (header, fault, waits) in [
+            ("30", Reply::status(429, "text/html", "<h1>Slow down</h1>"), 30_000..=30_000),
+            ("30", too_many("PerMinute", "40s"), 40_000..=40_000),
+            (&soon, Reply::api_error(503, "Busy"), 20_000..=80_000),
+            ("Sun, 06 Nov 1994 08:49:37 GMT", Reply::api_error(503, "Busy"), 500..=1_000),
+            ("-1", Reply::api_error(503, "Busy"), 500..=1_000),
+        ] {
+            let wait = say(header, fault).await.json("retry")[0]["delayMs"].as_u64().unwrap();
+            assert!(waits.contains(&wait), "{header}: {wait}");
+        }
+        let turn = say("3600", Reply::api_error(429, "Busy")).await;
+        turn.assert_error(ErrorKind::RateLimit, "come back in 60 min");
+    });
+}
+
+#[test]
+fn bytes_that_only_keep_the_connection_alive_do_not_put_off_a_stall() {
+    for ping in [": ping\n\n", ": ping", "\n", " ", "ping\n", "data:\n\n", "data: {}\n\n"] {
+        run_with(no_retries().stall_timeout(secs(5)), async move |chat| {
+            let (first, second) = ping.split_at(ping.len() * 3 / 4);
+            let pings = (0..20).fold(Reply::stream(), |reply, _| {
+                reply.raw(first).delay(secs(1)).raw(second).delay(secs(1))
+            });
+            chat.say("Hi", [pings.end()]).await.assert_error(ErrorKind::Timeout, "for 5 s");
+        });
+    }
+}
+
+#[test]
+fn one_large_event_that_arrives_slowly_is_no_stall() {
+    let content = json!({"parts": [{"text": "Slow ".repeat(20)}]});
+    let event = json!({"candidates": [{"content": content, "finishReason": "STOP"}]});
+    for body in [format!("data: {event}\n\n"), format!("{event:#}")] {
+        run_with(generate_content().stall_timeout(secs(5)), async move |chat| {
+            let pieces = body.as_bytes().chunks(40);
+            let slow = pieces.fold(Reply::stream(), |reply, piece| reply.raw(piece).delay(secs(4)));
+            chat.say("Hi", [slow.end()]).await.assert_done(&"Slow ".repeat(20));
+        });
+    }
 }

@@ -29,7 +29,7 @@ fn send_returns_at_once_and_is_busy_until_every_waiter_is_woken() {
 #[test]
 fn content_that_cannot_be_sent_starts_no_turn() {
     run(async |chat| {
-        let media = [Media::inline("image/png", b""), Media::inline("png", b"x")];
+        let media = [Media::inline("image/png", b""), Media::inline("png", b"\0")];
         for content in
             [Content::default(), " \n".into()].into_iter().chain(media.map(Content::from))
         {
@@ -95,7 +95,7 @@ fn an_interrupt_cancels_what_came_before_and_keeps_its_words() {
 
 #[test]
 fn a_text_stream_ends_with_an_error_unless_the_answer_is_whole() {
-    run(async |chat| {
+    run_with(no_retries(), async |chat| {
         let mut whole =
             chat.start("A", [Reply::stream().thought("Hm").text("All").stop().end()]).text();
         assert_eq!((whole.next().await, whole.next().await), (Some(Ok("All".into())), None));

@@ -30,10 +30,10 @@ fn bytes_split_anywhere_give_the_same_steps() {
 }
 
 #[test]
-fn a_body_that_ends_or_resets_without_a_finish_reason_fails_and_keeps_its_text() {
+fn a_body_that_ends_or_resets_without_a_finish_reason_is_cut_and_keeps_its_text() {
     let half = || Reply::stream().text("Half");
     for reply in [half().end(), half().raw("data: {\"cand").end(), half().reset()] {
-        run_over_socket(config(), async |chat| {
+        run_over_socket(no_retries(), async |chat| {
             let turn = chat.say("Hi", [reply]).await;
             turn.assert_error(ErrorKind::Network, "try again");
             assert_eq!(turn.end.text, "Half");
@@ -78,7 +78,7 @@ fn an_error_after_a_200_fails_with_the_servers_cause() {
         let apart = Reply::stream().raw(&*text).raw(&*error);
         let together = Reply::stream().raw(text.clone() + &error);
         for reply in [apart.clone().end(), apart.reset(), together.end()] {
-            run_with(generate_content(), async |chat| {
+            run_with(no_retries().api(Api::GenerateContent), async |chat| {
                 let turn = chat.say("Hi", [reply]).await;
                 turn.assert_error(ErrorKind::Server, "503: Overloaded");
                 assert_eq!(turn.story(), ["start user", "text Half", "end failed"]);
@@ -98,7 +98,7 @@ fn a_call_from_a_reply_that_never_finished_does_not_run() {
         let call = || Reply::stream().call("book", json!({})).end();
         chat.say("A", vec![call(); 5]).await.assert_error(ErrorKind::Network, "cut off");
         let spoken = || Reply::stream().text("Booking").call("book", json!({}));
-        chat.say("B", [spoken().end()]).await.assert_error(ErrorKind::Network, "cut off");
+        chat.say("B", vec![spoken().end(); 5]).await.assert_error(ErrorKind::Network, "cut off");
         let capped = spoken().finish("MAX_TOKENS").end();
         chat.say("C", [capped]).await.assert_error(ErrorKind::Truncated, "MAX_TOKENS");
 

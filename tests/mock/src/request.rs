@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::interactions;
 use crate::json::{self, Proto};
 
-/// What the service charges for a small image. The mock charges it for any media.
+/// What the service charges for a small image. The mock charges it for any media but text.
 const MEDIA_TOKENS: usize = 258;
 
 /// A request as the mock received it.
@@ -77,7 +77,7 @@ impl Request {
     }
 
     /// The size of the input: a token for every four bytes of keys and values, and 258 for each
-    /// piece of inline media.
+    /// piece of inline media other than text.
     pub fn tokens(&self) -> usize {
         const INPUT: &str =
             "contents systemInstruction tools generateContentRequest input questions";
@@ -117,6 +117,9 @@ pub(crate) fn weigh(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(weigh).sum(),
+        Value::Object(_) if value.text("mimeType").starts_with("text/") && value.has("data") => {
+            value.text("data").len() / 4 * 3
+        }
         Value::Object(_) if value.has("mimeType") && value.has("data") => MEDIA_TOKENS * 4,
         Value::Object(fields) => fields.iter().map(|(key, value)| key.len() + weigh(value)).sum(),
         _ => 4,

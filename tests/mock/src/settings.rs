@@ -35,6 +35,9 @@ pub struct Settings {
 
 const MIME_TYPES: &str = "text/ application/pdf application/json application/rtf \
     application/x-javascript application/x-python-code application/x-typescript \
+    application/msword application/vnd.ms-excel \
+    application/vnd.openxmlformats-officedocument.wordprocessingml.document \
+    application/vnd.openxmlformats-officedocument.spreadsheetml.sheet \
     image/png image/jpeg image/webp image/heic image/heif \
     audio/wav audio/mp3 audio/mpeg audio/aiff audio/aac audio/ogg audio/flac audio/m4a audio/mp4 \
     audio/opus audio/webm audio/pcm audio/l16 \

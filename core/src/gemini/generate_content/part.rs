@@ -38,7 +38,8 @@ fn take_piece(part: &mut Object) -> Option<Piece> {
         {
             let [mime_type, source] = take_fields(part, key, ["mimeType", source]).map(into_text);
             let new = if key == "fileData" { Media::file } else { Media::from_base64 };
-            return Some(Piece::Media(new(mime_type, source)));
+            let is_thought = part.get("thought") == Some(&Value::Bool(true));
+            return Some(Piece::Media(new(mime_type, source).in_thought(is_thought)));
         }
     }
     part.get("text")?.as_str()?;

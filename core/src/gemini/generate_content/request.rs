@@ -78,6 +78,11 @@ fn reply(&Replay { parts: stored, is_plain, changes, .. }: &Replay<'_>) -> Vec<O
             _ => None,
         };
         parts.push(match (&stored.piece, placeholder) {
+            (Some(Piece::Media(media)), _)
+                if media.is_thought() && (is_plain || placeholder.is_some()) =>
+            {
+                continue;
+            }
             (_, Some(placeholder)) => part::encode_text(placeholder),
             (Some(Piece::Text(text) | Piece::Thought(text)), _)
                 if is_unsigned && text.trim().is_empty() =>

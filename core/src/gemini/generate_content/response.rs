@@ -42,7 +42,7 @@ impl Reader for Candidates {
         let feedback = event.get("promptFeedback");
         if let Some(reason) = specified(feedback.get("blockReason")) {
             let said = feedback.get("blockReasonMessage").as_str();
-            response.prompt_block = Some(Fault::blocked_prompt(reason, said));
+            response.flaw = Some(Fault::blocked_prompt(reason, said));
         }
 
         for part in candidate.get("content").get("parts").items() {
@@ -79,7 +79,7 @@ impl Candidates {
         if let Some(part) = self.partial_call.assemble(part, response)?.map(part::decode) {
             self.has_nameless_call |=
                 part.piece.is_none() && part.provider.contains_key(part::CALL);
-            response.push(part, emit);
+            response.push(part, emit)?;
         }
         Ok(())
     }

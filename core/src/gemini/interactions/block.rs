@@ -34,13 +34,14 @@ fn take_piece(kind: &str, block: &mut Object) -> Option<Piece> {
         let text = into_text(remove(block, "text"));
         return Some(if kind == THOUGHT { Piece::Thought(text) } else { Piece::Text(text) });
     }
-    if kind == THOUGHT || type_of(block) != media_type(string("mime_type")?) {
+    if type_of(block) != media_type(string("mime_type")?) {
         return None;
     }
     let source = ["data", "uri"].into_iter().find(|key| string(key).is_some())?;
     let new = if source == "uri" { Media::file } else { Media::from_base64 };
     let mime_type = into_text(remove(block, "mime_type"));
-    Some(Piece::Media(new(mime_type, into_text(remove(block, source)))))
+    let media = new(mime_type, into_text(remove(block, source)));
+    Some(Piece::Media(media.in_thought(kind == THOUGHT)))
 }
 
 pub(super) fn encode_text(text: &str) -> Object {
@@ -48,6 +49,12 @@ pub(super) fn encode_text(text: &str) -> Object {
 }
 
 pub(super) fn encode_media(media: &Media) -> Object {
+    // Plain text is not among this API's types of document.
+    if media.mime_type() != "text/csv"
+        && let Some(text) = media.text()
+    {
+        return encode_text(&format!("<file>\n{text}\n</file>"));
+    }
     let source = match media.uri() {
         Some(uri) => ("uri", uri.into()),
         None => ("data", media.base64().into()),

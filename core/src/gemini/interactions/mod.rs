@@ -10,6 +10,7 @@
 //! Provider data that has a `type` belongs to a step, and any other to a block.
 
 mod block;
+mod chunks;
 mod citations;
 mod request;
 mod response;

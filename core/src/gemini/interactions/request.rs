@@ -116,8 +116,9 @@ fn encode(piece: Option<&Piece>, provider: &Object, changes: &[Change]) -> Optio
         Some(Piece::Text(text)) => (OUTPUT, block::encode_text(text)),
         Some(Piece::Thought(text)) => (THOUGHT, block::encode_text(text)),
         Some(Piece::Media(media)) => match media_placeholder(changes, media) {
+            Some(_) if media.is_thought() => return None,
             Some(text) => return Some(block::step(OUTPUT, vec![block::encode_text(text)])),
-            None => (OUTPUT, block::encode_media(media)),
+            None => (if media.is_thought() { THOUGHT } else { OUTPUT }, block::encode_media(media)),
         },
     };
     json::merge(&mut block, provider);
@@ -137,7 +138,7 @@ fn call_id(call: &ToolCall, provider: &Object) -> String {
 
 fn result(call_id: String, told: Told<'_>) -> Object {
     let mut blocks: Vec<_> = told.media.into_iter().map(block::encode_media).collect();
-    blocks.extend(told.note.map(block::encode_text));
+    blocks.extend(told.note.as_deref().map(block::encode_text));
     // A result is a string, an object or a list of blocks. Any other JSON goes inside an object.
     let result = match told.output {
         output @ (Value::String(_) | Value::Object(_)) if blocks.is_empty() => output,

@@ -45,7 +45,7 @@ impl Reader for Steps {
                 self.open.push(OpenStep::start(index, step, out)?);
             }
             ("step.delta", Some(position)) => {
-                self.open[position].add(kept(event.get("delta"), out.response)?, out);
+                self.open[position].add(kept(event.get("delta"), out.response)?, out)?;
             }
             ("step.start" | "step.delta", _) => {
                 return Err(Fault::unreadable("its step is out of order"));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CALL, OUTPUT, SIGNATURE, THOUGHT, TYPE, block, citations, type_of};
+use super::{CALL, OUTPUT, SIGNATURE, THOUGHT, TYPE, block, chunks::Chunks, citations, type_of};
 use crate::{
     ToolCall,
     gemini::{
@@ -23,6 +23,8 @@ pub(super) struct OpenStep {
     arguments: String,
     /// Where its current block of text begins in the reply's text.
     text_start: usize,
+    /// The file whose chunks are coming.
+    file: Option<Chunks>,
 }
 
 /// The response that steps go into.
@@ -35,12 +37,14 @@ pub(super) struct Output<'a> {
 
 impl OpenStep {
     pub fn start(index: usize, fields: Object, out: &mut Output<'_>) -> Result<Self, Fault> {
-        let mut step = Self { index, fields, arguments: String::new(), text_start: *out.text_len };
+        let (arguments, text_start) = (String::new(), *out.text_len);
+        let mut step = Self { index, fields, arguments, text_start, file: None };
         if let kind @ (OUTPUT | THOUGHT) = type_of(&step.fields) {
             let field = block::field(kind);
             for block in into_list(remove(&mut step.fields, field)) {
+                step.end_file(out)?;
                 step.text_start = *out.text_len;
-                step.add_block(into_object(block)?, out);
+                step.add_block(into_object(block)?, out)?;
             }
         }
         Ok(step)
@@ -50,27 +54,29 @@ impl OpenStep {
         type_of(&self.fields) == CALL
     }
 
-    pub fn add(&mut self, mut delta: Object, out: &mut Output<'_>) {
+    pub fn add(&mut self, mut delta: Object, out: &mut Output<'_>) -> Result<(), Fault> {
         match (type_of(&self.fields), type_of(&delta)) {
             (THOUGHT, "thought_summary") => {
                 if let Value::Object(block) = remove(&mut delta, "content") {
-                    self.add_block(block, out);
+                    self.add_block(block, out)?;
                 }
             }
             (CALL, "arguments_delta") => {
                 self.arguments += &into_text(remove(&mut delta, "arguments"));
             }
             (_, "text_annotation_delta") => self.annotate(&mut delta, out),
-            (OUTPUT, _) => self.add_block(delta, out),
+            (OUTPUT, _) => self.add_block(delta, out)?,
             // A signature, or more fields of a step that Google's side runs.
             _ => {
                 remove(&mut delta, TYPE);
                 json::merge(&mut self.fields, &delta);
             }
         }
+        Ok(())
     }
 
-    pub fn stop(self, out: &mut Output<'_>) -> Result<(), Fault> {
+    pub fn stop(mut self, out: &mut Output<'_>) -> Result<(), Fault> {
+        self.end_file(out)?;
         let Self { mut fields, arguments, .. } = self;
         // So far they have counted only as text.
         out.response.grow(footprint::of_json(arguments.as_bytes()) - arguments.len() as u64)?;
@@ -98,11 +104,27 @@ impl OpenStep {
                 None
             }
         };
-        out.response.push(ReplyPart { piece, provider: fields }, out.emit);
-        Ok(())
+        out.response.push(ReplyPart { piece, provider: fields }, out.emit)
     }
 
-    fn add_block(&mut self, mut block: Object, out: &mut Output<'_>) {
+    fn add_block(&mut self, block: Object, out: &mut Output<'_>) -> Result<(), Fault> {
+        if let Some(file) = self.file.as_mut().filter(|file| file.goes_on_with(&block)) {
+            file.add(block);
+            return Ok(());
+        }
+        self.end_file(out)?;
+        if type_of(&self.fields) == OUTPUT && Chunks::can_begin_with(&block) {
+            self.file.insert(Chunks::default()).add(block);
+            return Ok(());
+        }
+        self.add_whole_block(block, out)
+    }
+
+    fn end_file(&mut self, out: &mut Output<'_>) -> Result<(), Fault> {
+        self.file.take().map_or(Ok(()), |file| self.add_whole_block(file.join()?, out))
+    }
+
+    fn add_whole_block(&mut self, mut block: Object, out: &mut Output<'_>) -> Result<(), Fault> {
         if type_of(&block) == "text" {
             self.annotate(&mut block, out);
         }
@@ -111,7 +133,7 @@ impl OpenStep {
             Some(Piece::Text(text)) => *out.text_len += text.len(),
             _ => self.text_start = *out.text_len,
         }
-        out.response.push(part, out.emit);
+        out.response.push(part, out.emit)
     }
 
     /// Annotations become the reply's citations, and are not sent back.

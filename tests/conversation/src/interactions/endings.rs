@@ -33,7 +33,7 @@ fn every_status_but_a_good_one_says_what_happened_and_keeps_the_text() {
         (after_text(completed("dozing")), ErrorKind::BadReply, "DOZING"),
         (events([half(), start(1, failed_step), stop(1)]), ErrorKind::Server, "Broke"),
     ] {
-        run_with(interactions(), async move |chat| {
+        run_with(no_retries().api(Api::Interactions), async move |chat| {
             chat.say("Hi", [reply]).await.assert_error(kind, words);
             assert_eq!(replayed(chat).await, [output([text("Half")])]);
         });
@@ -43,7 +43,7 @@ fn every_status_but_a_good_one_says_what_happened_and_keeps_the_text() {
 #[test]
 fn a_code_has_the_same_kind_and_retries_in_an_event_and_in_a_failed_response() {
     for (status, code, kind, attempts) in [
-        (400, "invalid_request", ErrorKind::Rejected, 1),
+        (400, "invalid_request", ErrorKind::Config, 3),
         (400, "failed_precondition", ErrorKind::Auth, 1),
         (400, "content_blocked", ErrorKind::Blocked, 1),
         (400, "spii", ErrorKind::Blocked, 1),
@@ -77,7 +77,7 @@ fn an_error_after_some_text_fails_with_the_servers_cause_framed_or_bare() {
     for reply in
         [half().event(error.clone()).end(), half().event(error).reset(), half().raw(bare).end()]
     {
-        run_with(interactions(), async |chat| {
+        run_with(no_retries().api(Api::Interactions), async |chat| {
             let turn = chat.say("Hi", [reply]).await;
             turn.assert_error(ErrorKind::Server, "503: Overloaded");
             assert_eq!(turn.story(), ["start user", "text Half", "end failed"]);
@@ -95,7 +95,8 @@ fn only_a_refusal_that_points_at_the_message_leaves_it_out() {
         (refusal(400, "parameter_unknown", "Unknown parameter 'x' at 'input[0]'."), true),
     ] {
         run_with(interactions(), async move |chat| {
-            let end = chat.say("Hi", [reply]).await.end;
+            chat.refuse("Odd", reply);
+            let end = chat.say("Odd", []).await.end;
             assert_eq!(chat.transcript()[0].excluded, is_excluded, "{end:?}");
         });
     }

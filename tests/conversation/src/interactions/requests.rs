@@ -104,7 +104,7 @@ fn unknown_steps_blocks_and_fields_go_back_unchanged() {
         ];
         let turn = chat.say("Hi", [whole(steps.clone()), Reply::text("Done")]).await;
         turn.assert_done("Done");
-        assert_eq!(turn.json("other")[1]["data"], steps[1]);
+        assert_eq!(turn.json("other")[0]["data"], steps[1]);
         chat.reopen().await;
         assert_eq!(replayed(chat).await[..5], steps);
     });

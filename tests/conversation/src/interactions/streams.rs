@@ -154,3 +154,31 @@ fn a_call_that_a_continuation_cuts_off_does_not_run() {
         assert_eq!(log.lines(), [""; 0]);
     });
 }
+
+#[test]
+fn the_chunks_of_a_file_are_joined_and_whole_files_stay_apart() {
+    let chunk = |kind: &str, mime_type: Option<&str>, data: &str| {
+        let mut chunk = json!({"type": kind, "data": data});
+        mime_type.into_iter().for_each(|mime_type| chunk["mime_type"] = mime_type.into());
+        delta(0, chunk)
+    };
+    run_with(interactions(), async move |chat| {
+        let png = Media::inline("image/png", b"\x89PNG\r\n");
+        let reply = events([
+            start(0, output([])),
+            chunk("audio", Some("audio/l16"), "AQ=="),
+            chunk("audio", Some("audio/l16"), "AgM="),
+            chunk("audio", None, "BA"),
+            chunk("audio", None, "UG"),
+            chunk("image", Some("image/png"), png.base64().unwrap()),
+            chunk("image", Some("image/png"), png.base64().unwrap()),
+            delta(0, text("There")),
+            stop(0),
+            completed("completed"),
+        ]);
+        let story = chat.say("Sing", [reply]).await.story();
+        assert_eq!(story[1..], ["media", "media", "media", "text There", "end done"]);
+        let sound = Media::inline("audio/l16", [1, 2, 3, 4, 5, 6]);
+        assert_eq!(chat.transcript()[1].media, [sound, png.clone(), png]);
+    });
+}

@@ -53,7 +53,12 @@ async fn replay(body: Body, seed: Option<u64>) {
     let mock = Mock::new();
     mock.push(body.reply());
     // It has no counts, so a turn's usage is the recording's alone.
-    mock.respond_with(|_| Reply::stream().text(NEXT_ANSWER).finish("STOP"));
+    let mut said = recorded.failure.iter().flat_map(|failure| &failure.said);
+    let (again, is_vague) = (body.reply(), said.any(|words| words.contains("invalid argument")));
+    mock.respond_with(move |request| match request.last_user_text() {
+        "Hello" if is_vague => again.clone(),
+        _ => Reply::stream().text(NEXT_ANSWER).finish("STOP").end(),
+    });
     let names: BTreeSet<_> = recorded.shown.calls.iter().map(|(name, _)| name).collect();
     let agent =
         client::open(&mock, body.api(), names.into_iter().map(|name| tool(name)), seed).await;
@@ -69,7 +74,9 @@ async fn replay(body: Body, seed: Option<u64>) {
     assert_eq!(mock.violations(), [""; 0]);
     assert_eq!((next.status, next.text.as_str()), (TurnStatus::Done, NEXT_ANSWER));
     let requests = mock.requests();
-    assert_eq!(requests.len(), if recorded.shown.calls.is_empty() { 2 } else { 3 }, "requests");
+    // A vague rejection is followed by a control request, and then made once more.
+    let more = if is_vague { 2 } else { usize::from(!recorded.shown.calls.is_empty()) };
+    assert_eq!(requests.len(), 2 + more, "requests");
     for request in &requests[1..] {
         assert_eq!(sent_back(&request.json), recorded.replayed, "what is sent back");
     }
@@ -95,7 +102,7 @@ fn first_reply(steps: &[Step]) -> Shown {
     let mut shown = Shown::default();
     for step in steps {
         match &step.kind {
-            StepKind::TurnStart { .. } => {}
+            StepKind::TurnStart { .. } | StepKind::Retry { .. } => {}
             StepKind::Text { text, .. } => shown.text += text,
             StepKind::Thought { text, .. } => shown.thought += text,
             StepKind::Media(media) => {

@@ -32,7 +32,8 @@ const SEEDS: u64 = 2_000;
 /// What a sweep has to meet, besides every fault, each API and a cancel at each rare moment.
 const EVENTS: &str = "send, send while busy, queue, interrupt, cancel, withdrawn, trigger, \
     start trigger, compact, compact in a turn, clear, clear in a turn, rewind, settle, \
-    attach a file, attach a bad file, signatures and files expire, read fails, shutdown, crash, \
+    attach a file, attach a bad file, attach a photo, lasting 400, \
+    signatures and files expire, read fails, shutdown, crash, \
     crash in a turn, file cut, dies while opening, result error, result refused, result cancelled, \
     end done, end cancelled, end truncated, end blocked, end failed";
 
@@ -74,7 +75,8 @@ fn whatever_happens_each_turn_ends_once_and_nothing_is_lost_or_done_twice() {
 
     let runs_with = runs_with.into_inner().unwrap();
     println!("of the seeds {seeds:?}, so many met each kind of event: {runs_with:#?}");
-    let faults = [disk::FAULTS, model::FAULTS, network::FAULTS, tools::FAULTS].concat();
+    let faults =
+        [disk::FAULTS, model::FAULTS, model::SEQUELS, network::FAULTS, tools::FAULTS].concat();
     let wanted = EVENTS.split(", ").chain(faults).chain(process::APIS.iter().map(|api| api.0));
     let cancels = user::MOMENTS.iter().map(|moment| format!("cancel after {moment}"));
     let wanted = wanted.map(String::from).chain(cancels);

@@ -1,9 +1,12 @@
 //! The strict mock, saying whatever the dice say.
 
+use std::sync::Mutex;
+
 use mock_gemini::{Request, StreamReply};
 
 use super::{
     tools,
+    user::ODD,
     world::{Hazard, World},
 };
 use crate::support::*;
@@ -12,26 +15,86 @@ pub const FAULTS: &[&str] = &[
     "429",
     "429 for an hour",
     "503",
-    "400",
+    "passing 400s",
+    "passing 500s",
     "402",
     "empty reply",
     "malformed call",
+    "call as text",
     "output cap",
     "safety stop",
     "reply to be continued",
 ];
 
+/// The ways in which it goes on with an answer that was cut off.
+pub const SEQUELS: &[&str] = &["goes on", "repeats its last words", "starts over"];
+
+/// A run of requests that are refused whatever they hold.
+#[derive(Default)]
+struct Spell {
+    status: u16,
+    left: usize,
+    /// The last turn that met one. Two in a turn could pass for evidence against its message.
+    turn: Option<u64>,
+}
+
 pub fn mock(world: &World) -> Mock {
-    let (mock, world) = (Mock::new(), world.clone());
+    let (mock, world, spell) = (Mock::new(), world.clone(), Mutex::new(Spell::default()));
     mock.configure(|settings| settings.context_limit = world.dice.pick(&[None, None, Some(600)]));
-    mock.respond_with(move |request| match world.fault(Hazard::Api, FAULTS) {
-        Some(fault) => failure(&world, fault),
-        None if world.is_calm() || is_for_summary(request) || world.dice.one_in(2) => {
-            words(&world).stop().end()
+    mock.respond_with(move |request| {
+        let (mut spell, turn) = (spell.lock().unwrap(), Some(world.oracle().latest_turn));
+        let fault = world.fault(Hazard::Api, FAULTS);
+        if let Some(kind @ ("passing 400s" | "passing 500s")) = fault
+            && spell.left == 0
+            && spell.turn != turn
+        {
+            spell.status = if kind == "passing 400s" { 400 } else { 500 };
+            spell.left = world.dice.pick(&[1, 2, 3, 4, 12]);
         }
-        None => calls(&world),
+        if spell.left > 0 && !world.is_calm() {
+            (spell.left, spell.turn) = (spell.left - 1, turn);
+            return Reply::api_error(spell.status, "It did not work");
+        }
+        if !is_for_summary(request) && context(request).concat().contains(ODD) {
+            world.note("lasting 400", "");
+            return Reply::api_error(400, "It did not work");
+        }
+        let is_continued = request.generate_content().get("continuationToken").is_some();
+        match fault.and_then(|fault| failure(&world, fault)) {
+            Some(reply) if !is_continued || fault != Some("empty reply") => reply,
+            _ if is_for_summary(request) => Reply::text("Gist"),
+            _ if !is_continued && request.last_user_text().contains("was cut off") => {
+                sequel(&world, request)
+            }
+            _ if world.is_calm() || world.dice.one_in(2) => answer(words(&world)),
+            _ => calls(&world),
+        }
     });
     mock
+}
+
+/// A whole answer ends in a full stop, so that the oracle can tell it from half of one.
+fn answer(words: StreamReply) -> Reply {
+    words.text("。").stop().end()
+}
+
+fn sequel(world: &World, request: &Request) -> Reply {
+    let contents = request.generate_content()["contents"].as_array().unwrap();
+    let parts = contents[contents.len() - 2]["parts"].as_array().unwrap().iter();
+    let said =
+        parts.filter(|part| part["thought"] != true).filter_map(|part| part["text"].as_str());
+    let said = String::from_iter(said);
+    let is_whole = said.ends_with('。');
+    let way = world.dice.pick(&SEQUELS[usize::from(is_whole)..]);
+    world.note(way, "");
+    let repeated = match way {
+        "starts over" => &said,
+        "repeats its last words" => &said[said.rfind("予約").unwrap_or(0)..],
+        _ => "",
+    };
+    // An event for each word, so that the network can cut the repeat too.
+    let reply = repeated.split_inclusive('🦀').fold(Reply::stream(), StreamReply::text);
+    if is_whole { reply.stop().end() } else { answer(reply.text(word(world))) }
 }
 
 fn is_for_summary(request: &Request) -> bool {
@@ -41,8 +104,12 @@ fn is_for_summary(request: &Request) -> bool {
 fn words(world: &World) -> StreamReply {
     let dice = &world.dice;
     let start = if dice.one_in(3) { Reply::stream().thought("Hm") } else { Reply::stream() };
-    // Characters of several bytes, for the network and the disk to cut through.
-    (0..=dice.below(2)).fold(start, |reply, _| reply.text(format!("予約{}🦀", dice.below(100))))
+    (0..=dice.below(2)).fold(start, |reply, _| reply.text(word(world)))
+}
+
+/// No two are alike. Its characters have several bytes, for the network and the disk to cut through.
+fn word(world: &World) -> String {
+    format!("予約{}🦀", world.dice.below(1 << 40))
 }
 
 fn calls(world: &World) -> Reply {
@@ -55,9 +122,11 @@ fn calls(world: &World) -> Reply {
     calls.into_iter().fold(words(world), |reply, (name, args)| reply.call(name, args)).stop().end()
 }
 
-fn failure(world: &World, fault: &str) -> Reply {
+fn failure(world: &World, fault: &str) -> Option<Reply> {
     let busy = |delay| json!({"error": {"code": 429, "details": [{"retryDelay": delay}]}});
-    match fault {
+    Some(match fault {
+        "passing 400s" | "passing 500s" => return None,
+        "call as text" => words(world).text("\ncall:default_api:book{order:1}").stop().end(),
         "429" => Reply::error(429, busy("2s")),
         "429 for an hour" => Reply::error(429, busy("3600s")),
         "empty reply" => Reply::stream().thought("Hm").stop().end(),
@@ -66,5 +135,5 @@ fn failure(world: &World, fault: &str) -> Reply {
         "safety stop" => words(world).finish("SAFETY").end(),
         "reply to be continued" => words(world).finish("CONTINUATION").end(),
         status => Reply::api_error(status.parse().unwrap(), "It did not work"),
-    }
+    })
 }

@@ -21,6 +21,8 @@ pub struct Oracle {
     pub promises: Promises,
     /// Whether no read or write has gone wrong since the process began.
     pub is_store_sound: bool,
+    /// Whether anything was sent that the API refuses for what it is.
+    pub has_culprit: bool,
     /// Counts clears and rewinds, which void what was asked before them.
     pub edition: usize,
     /// The message that began each turn.
@@ -78,13 +80,17 @@ impl Oracle {
         if let StepKind::ToolResult(ToolResult { id, status: ToolStatus::Error, .. }) = &kind {
             self.voucher.take_if(|(spent_by, _)| spent_by == id);
         }
+        self.check_blame(&kind);
         match (&mut self.running, kind) {
             (Some(running), StepKind::ToolResult(ToolResult { id, status, output, .. })) => {
                 if running.open_calls.remove(&id) && status == ToolStatus::Ok {
                     running.earned.push(Promise::Output(id, output));
                 }
             }
-            (_, StepKind::ToolResult(_) | StepKind::Compaction { .. }) => {}
+            (
+                _,
+                StepKind::ToolResult(_) | StepKind::Compaction { .. } | StepKind::Notice { .. },
+            ) => {}
             (None, _) => self.require(false, "a step, or a second end, comes outside any turn"),
             (Some(_), StepKind::TurnEnd(end)) => self.end_turn(turn, end),
             (Some(running), kind) => {
@@ -99,11 +105,35 @@ impl Oracle {
         }
     }
 
+    /// Refusals that pass must not cost the conversation anything.
+    fn check_blame(&mut self, step: &StepKind) {
+        let said = match step {
+            StepKind::Notice { text, .. } => text,
+            StepKind::Retry { reason, .. } => reason,
+            StepKind::TurnEnd(TurnEnd { error: Some(error), .. }) => error.message(),
+            _ => return,
+        };
+        let blames = ["API rejected it", "API failed on it", "not this one", "something in older"];
+        let is_blame = blames.iter().any(|words| said.contains(words));
+        self.require(self.has_culprit || !is_blame, "something is blamed for a fault that passed");
+    }
+
+    /// However often it was cut, the `text` of a turn has each word once, and no call.
+    fn check_text(&mut self, text: &str, end: &TurnEnd) {
+        let words = Vec::from_iter(text.split("予約").skip(1).map(|it| it.split('🦀').next()));
+        let is_once = BTreeSet::from_iter(&words).len() == words.len() && !text.contains("。。");
+        self.require(is_once, "some text is shown twice");
+        self.require(!text.contains("call:"), "a call is shown as text");
+        let is_whole = end.status != TurnStatus::Done || end.text.trim_end().ends_with('。');
+        self.require(is_whole, "a turn is done with half an answer");
+    }
+
     fn end_turn(&mut self, turn: u64, end: TurnEnd) {
         use ErrorKind::{Conflict, Corrupt, Internal};
 
         let Running { text, open_calls, earned, cancelled_at, clears } =
             self.running.take().unwrap();
+        self.check_text(&text, &end);
         self.require(open_calls.is_empty(), "a turn ends with a call that has no result");
         let is_prompt = cancelled_at.is_none_or(|at| self.now - at <= CANCEL_LIMIT);
         self.require(is_prompt, "a cancel takes too long");

@@ -87,3 +87,16 @@ fn the_note_of_a_rewind_that_overflows_the_context_is_summarised_or_left_out() {
         });
     }
 }
+
+#[test]
+fn a_control_request_is_no_evidence_once_another_fault_has_changed_the_request() {
+    run(async |chat| {
+        chat.exchange("Hi", "Hello").await;
+        let (vague, ok) = (|| Reply::api_error(400, "No"), || Reply::text("OK"));
+        let unsigned = Reply::api_error(400, "Corrupted thought signature.");
+        chat.mock.respond_with(move |_| ok());
+        let turn = chat.say("More", [vague(), vague(), ok(), ok(), unsigned, vague()]).await;
+        turn.assert_done("OK");
+        assert!(!chat.notices()[0].contains("earlier reply, which"), "{:?}", chat.notices());
+    });
+}

@@ -117,6 +117,17 @@ fn check(world: &World, agent: &Agent, has_answered: bool) {
     let begun = Vec::from_iter(BTreeSet::from_iter(prompts.map(|entry| entry.turn)));
     let ended = Vec::from_iter(transcript.iter().filter(|e| e.status.is_some()).map(|e| e.turn));
     assert_eq!(begun, ended, "the turns that began are not those that ended");
+    // A message is left out only for its own sake, or for its size.
+    let is_doubted = world.oracle().has_culprit
+        || transcript
+            .iter()
+            .any(|entry| entry.role == Role::Notice && entry.text.contains("large"));
+    for message in transcript.iter().filter(|entry| entry.excluded && !is_doubted) {
+        let error =
+            transcript.iter().find_map(|e| e.error.as_ref().filter(|_| e.turn == message.turn));
+        let is_refusal = error.is_some_and(|error| error.message().contains("It did not work"));
+        assert!(!is_refusal, "`{}` is left out for a fault that passed", message.text);
+    }
     if let Some(broken) = world.oracle().promises.broken(agent, has_answered) {
         panic!("something that was acknowledged is lost: {broken}");
     }

@@ -6,6 +6,8 @@ use super::{process::Process, promises::Promise, world::World};
 use crate::support::*;
 
 pub const FILE: &str = "https://example.com/files/menu";
+/// The API refuses any request with this word, and does not say why.
+pub const ODD: &str = "odd";
 
 /// Events that pass too quickly for chance alone to act on them often.
 pub const MOMENTS: &[&str] = &[
@@ -61,7 +63,10 @@ impl User {
     }
 
     pub fn send(&mut self, process: &mut Process, if_busy: IfBusy) -> Option<TurnHandle> {
-        let (text, is_busy) = (self.new_text("message"), !process.agent.is_idle());
+        let is_odd = !self.world.is_calm() && self.world.dice.one_in(25);
+        self.world.oracle().has_culprit |= is_odd;
+        let text = self.new_text(if is_odd { ODD } else { "message" });
+        let is_busy = !process.agent.is_idle();
         let kind = match if_busy {
             _ if !is_busy => "send",
             IfBusy::Queue => "queue",
@@ -83,15 +88,17 @@ impl User {
         Some(handle)
     }
 
-    /// Now and then a file that may expire, or one that the API never takes.
+    /// Now and then a photo, a file that may expire, or one that the API never takes.
     fn attachment(&self) -> Option<Media> {
         let (kind, media) = match self.world.dice.below(20) {
             _ if self.world.is_calm() => return None,
             0 => ("attach a file", Media::file("application/pdf", FILE)),
             1 => ("attach a bad file", Media::inline("application/zip", [7])),
+            2 => ("attach a photo", Media::inline("image/png", [7])),
             _ => return None,
         };
         self.world.note(kind, "");
+        self.world.oracle().has_culprit |= kind == "attach a bad file";
         Some(media)
     }
 

@@ -56,6 +56,20 @@ impl Chat {
         outline(&self.transcript())
     }
 
+    pub fn notices(&self) -> Vec<String> {
+        let notices = self.transcript().into_iter().filter(|entry| entry.role == Role::Notice);
+        notices.map(|entry| entry.text).collect()
+    }
+
+    /// From now on, a request that holds `words` draws `fault`, and any other the answer "OK".
+    pub fn refuse(&self, words: &str, fault: Reply) {
+        let words = words.to_owned();
+        self.mock.respond_with(move |request| {
+            let is_held = String::from_utf8_lossy(&request.body).contains(&words);
+            if is_held { fault.clone() } else { Reply::text("OK") }
+        });
+    }
+
     pub fn last_request(&self) -> Arc<Request> {
         self.mock.requests().pop().expect("a request was made")
     }
@@ -176,6 +190,11 @@ impl Played {
     /// The steps, one a line.
     pub fn story(&self) -> Vec<String> {
         self.steps.iter().map(label).collect()
+    }
+
+    /// All the text that was streamed.
+    pub fn text(&self) -> String {
+        self.story().iter().filter_map(|line| line.strip_prefix("text ")).collect()
     }
 
     /// The status and output of each tool result.

@@ -52,6 +52,11 @@ pub fn generate_content() -> Config {
     config().api(Api::GenerateContent)
 }
 
+/// [`config`] for a scenario in which the first fault ends the turn.
+pub fn no_retries() -> Config {
+    config().retry(Retry::new().attempts(1))
+}
+
 pub const fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
 }

@@ -9,6 +9,7 @@ use crate::refusal::{Verdict, require};
 const DATA: &str = "text inlineData fileData functionCall functionResponse executableCode \
     codeExecutionResult toolCall toolResponse";
 const METADATA: &str = "thought thoughtSignature partMetadata videoMetadata mediaResolution";
+const RESULT_TYPES: &str = "image/png image/jpeg image/webp application/pdf text/plain";
 const STRUCT: &str = "type.googleapis.com/google.protobuf.Struct";
 
 pub(super) fn check(body: &Value) -> Verdict {
@@ -103,6 +104,11 @@ fn check_result(result: &Value, at: &str) -> Verdict {
         let at = format!("{at}.parts[{index}]");
         known_fields(part, &at, "inlineData")?;
         check_part(part, &at, false)?;
+        let mime_type = part.at("inlineData").text("mimeType");
+        require!(
+            RESULT_TYPES.split(' ').any(|known| known == mime_type),
+            "Unsupported MIME type in {at}: {mime_type}"
+        );
     }
     let names: Vec<_> =
         media.iter().filter_map(|p| p.at("inlineData").field("displayName")).collect();

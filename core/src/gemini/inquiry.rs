@@ -1,0 +1,111 @@
+//! Tells by evidence what a fault is about, where its words do not.
+//!
+//! A control request has the same settings and only a greeting. If that fails too, nothing in the
+//! conversation is to blame.
+
+use bytes::Bytes;
+
+use super::{
+    endpoint::Endpoint,
+    exchange::Listener,
+    fault::{Cause, Fault},
+    repair::Suspects,
+    request::Request,
+    response::Decoder,
+    retry::at_least,
+};
+use crate::{Tool, Usage, error::cancelled, session::turn::ActiveTurn};
+
+const GREETING: &str = "Hello. This is a test of the connection; answer with one word.";
+
+pub(super) enum Finding {
+    /// The settings or the account.
+    Settings,
+    Tool(String),
+    /// The new message, even by itself.
+    Message,
+    /// Neither of those, unless there is nothing but the message.
+    Context,
+    /// An outage, or another fault got in the way.
+    Nothing,
+}
+
+pub(super) struct Inquiry<'a> {
+    pub turn: &'a ActiveTurn,
+    pub endpoint: &'a Endpoint,
+    pub request: Request<'a>,
+    pub fault: &'a Fault,
+}
+
+impl Inquiry<'_> {
+    pub async fn run(&self) -> Finding {
+        self.find().await.unwrap_or(Finding::Nothing)
+    }
+
+    async fn find(&self) -> Option<Finding> {
+        let runtime = &self.turn.session.setup.host.runtime;
+        runtime.sleep(at_least(self.fault.asked_delay())).await;
+        if self.refuses_with(self.request.tools).await? {
+            return match self.fault.cause {
+                Cause::Unexplained => {
+                    Some(self.refused_tool().await.map_or(Finding::Settings, Finding::Tool))
+                }
+                _ => None,
+            };
+        }
+        let alone = self.turn.session.journal.read(|history| {
+            let Suspects { new, old, .. } = Suspects::of(history);
+            (!new.is_empty() && !old.is_empty()).then(|| self.request.only(&new))
+        });
+        Some(match alone {
+            Some(body) if self.refuses(body.clone()).await? => Finding::Message,
+            _ => Finding::Context,
+        })
+    }
+
+    /// The tool that draws the fault by itself, found by halving.
+    async fn refused_tool(&self) -> Option<String> {
+        let mut tools = self.request.tools;
+        if tools.is_empty() || self.refuses_with(&[]).await? {
+            return None;
+        }
+        while tools.len() > 1 {
+            let (first, second) = tools.split_at(tools.len() / 2);
+            tools = if self.refuses_with(first).await? { first } else { second };
+        }
+        self.refuses_with(tools).await?.then(|| tools[0].name().into())
+    }
+
+    async fn refuses_with(&self, tools: &[Tool]) -> Option<bool> {
+        self.refuses(Request { tools, ..self.request }.single(GREETING)).await
+    }
+
+    /// Whether `body` draws the fault, or `None` if it draws another.
+    async fn refuses(&self, body: Bytes) -> Option<bool> {
+        let (host, path) = (&self.turn.session.setup.host, self.request.path());
+        let mut probe = Probe(Decoder::new(self.request.generation.api));
+        let sent = self.endpoint.post(host, &path, body, &mut probe).await;
+        let response = probe.0.response;
+        self.turn.add_usage(Usage { context_tokens: 0, ..response.usage.unwrap_or_default() });
+        if !response.reply.parts.is_empty() || response.finish_reason.is_some() {
+            return Some(false);
+        }
+        let fault = sent.err()?;
+        (fault.error.kind() == self.fault.error.kind() && fault.clue == self.fault.clue)
+            .then_some(true)
+    }
+}
+
+/// Hangs up at the first of a reply, since nobody reads it.
+struct Probe(Decoder);
+
+impl Listener for Probe {
+    fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
+        self.0.event(json)?;
+        if self.0.response.reply.parts.is_empty() { Ok(()) } else { Err(cancelled().into()) }
+    }
+
+    fn progress(&self) -> u64 {
+        self.0.progress()
+    }
+}

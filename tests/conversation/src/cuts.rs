@@ -1,0 +1,168 @@
+//! An answer that is cut off is continued, and reads as one.
+
+use crate::support::*;
+
+const HALF: &str = "Kyoto has many temples. The best time to see them is ea";
+const WHOLE: &str = "Kyoto has many temples. The best time to see them is early in the day.";
+
+fn cut(text: &str) -> Reply {
+    Reply::stream().text(text).reset()
+}
+
+/// `text`, a few characters an event.
+fn slowly(text: &str) -> Reply {
+    let characters = Vec::from_iter(text.chars());
+    let pieces = characters.chunks(3).map(String::from_iter);
+    pieces.fold(Reply::stream(), |reply, piece| reply.text(piece)).stop().end()
+}
+
+#[test]
+fn every_kind_of_cut_is_continued_into_one_reply() {
+    let half = || Reply::stream().text("Half an ");
+    let error = json!({"error": {"code": 503, "message": "Overloaded"}});
+    let malformed = half().finish("MALFORMED_FUNCTION_CALL").end();
+    for first in [half().end(), half().reset(), half().hang(), half().event(error).end(), malformed]
+    {
+        run(async |chat| {
+            let replies = [first, Reply::api_error(503, "Busy"), Reply::text("answer.")];
+            let turn = chat.say("Hi", replies).await;
+            assert_eq!(
+                turn.story()[1..],
+                ["text Half an ", "retry", "retry", "text answer.", "end done"]
+            );
+            assert!(turn.json("retry").iter().all(|retry| retry["withdrawn"] == false));
+            assert_eq!(chat.context()[..2], ["user: Hi", "model: Half an "]);
+            assert!(chat.context()[2].contains("cut off"));
+            assert_eq!(chat.outline(), ["user: Hi", "assistant: Half an answer. [done]"]);
+            assert_eq!(chat.next_context().await, ["user: Hi", "model: Half an answer."]);
+        });
+    }
+}
+
+#[test]
+fn what_the_model_repeats_is_not_shown_twice() {
+    for (half, rest, whole) in [
+        (HALF, WHOLE, WHOLE),
+        (HALF, "best time to see them is early in the day.", WHOLE),
+        (HALF, "\nThe best time to see them is early in the day.", WHOLE),
+        (HALF, "early in the day.", WHOLE),
+        (HALF, "rly in the day.", WHOLE),
+        (WHOLE, "to see them is early in the day.", WHOLE),
+        ("One.\n\n", "One.\n\nTwo.", "One.\n\nTwo."),
+        (
+            "京都には寺が多く、見頃は",
+            "寺が多く、見頃は朝です。",
+            "京都には寺が多く、見頃は朝です。",
+        ),
+        // None of these is a repeat.
+        ("Take an ", "another", "Take an another"),
+        ("It costs 100", "0 yen.", "It costs 1000 yen."),
+        ("Day trip 1: Nara\n", "Day trip 2: Uji", "Day trip 1: Nara\nDay trip 2: Uji"),
+    ] {
+        for second in [Reply::text(rest), slowly(rest)] {
+            run(async move |chat| {
+                let turn = chat.say("Hi", [cut(half), second]).await;
+                turn.assert_done(whole);
+                assert_eq!(turn.text(), whole);
+            });
+        }
+    }
+}
+
+#[test]
+fn an_attempt_that_says_nothing_or_starts_over_in_other_words_is_made_again() {
+    let other = "Kyoto has many shrines.";
+    for bad in [slowly(other), Reply::text("Kyoto has many temples."), Reply::text(" "), cut("Kyo")]
+    {
+        run(async |chat| {
+            let turn = chat.say("Hi", [cut(HALF), bad, Reply::text(WHOLE)]).await;
+            turn.assert_done(WHOLE);
+            assert_eq!(turn.text(), WHOLE);
+        });
+    }
+}
+
+#[test]
+fn after_the_attempts_the_turn_fails_and_keeps_the_text() {
+    run(async |chat| {
+        let turn =
+            chat.say("Count", ["One, ", "two, ", "three, ", "four, ", "five"].map(cut)).await;
+        turn.assert_error(ErrorKind::Network, "tried 5 times");
+        let context = ["user: Count", "model: One, two, three, four, five"];
+        assert_eq!(chat.next_context().await, context);
+    });
+}
+
+#[test]
+fn an_answer_whose_connection_broke_after_its_end_needs_nothing_more() {
+    run(async |chat| {
+        let replies = [Reply::stream().text("Whole").stop().reset(), Reply::stream().stop().end()];
+        chat.say("Hi", replies).await.assert_done("Whole");
+    });
+}
+
+#[test]
+fn a_structured_answer_is_whole_json_however_the_model_goes_on() {
+    let whole = r#"{"days": [{"city": "Kyoto"}, {"city": "Nara"}]}"#;
+    for rests in [
+        vec![whole],
+        vec![r#"{"days":[{"city":"Kyoto"},{"city":"Nara"}]}"#],
+        vec![r#"{"city": "Nara"}]}"#],
+        vec![r#"{"days": []}"#, whole],
+    ] {
+        run_with(config().response_schema(json!({"type": "object"})), async move |chat| {
+            let first = cut(r#"{"days": [{"city": "Kyoto"}, "#);
+            let turn =
+                chat.say("Plan", [first].into_iter().chain(rests.into_iter().map(slowly))).await;
+            assert_eq!(turn.end.output, whole.parse().ok());
+            assert_eq!(turn.text(), turn.end.text);
+        });
+    }
+}
+
+#[test]
+fn only_the_calls_after_the_cut_run() {
+    run_with(config().tool(echo()), async |chat| {
+        let said =
+            |value| Reply::stream().text("One moment.").call("echo", json!({"value": value}));
+        let replies = [said(1).reset(), said(2).stop().end(), Reply::text("Done")];
+        assert_eq!(chat.say("Go", replies).await.results(), [(ToolStatus::Ok, json!(2))]);
+        assert_eq!(chat.context()[..2], ["user: Go", "model: One moment. echo()"]);
+    });
+}
+
+#[test]
+fn citations_after_the_cut_cover_the_right_words() {
+    for rest in [WHOLE, "them is early in the day.", "rly in the day."] {
+        run_with(config().builtin_tool(BuiltinTool::Search), async move |chat| {
+            let segment = json!({"startIndex": rest.len() - 8, "endIndex": rest.len() - 1});
+            let grounding = json!({"candidates": [{"groundingMetadata": {
+                "groundingChunks": [{"web": {"uri": "https://example.com"}}],
+                "groundingSupports": [{"segment": segment, "groundingChunkIndices": [0]}],
+            }}]});
+            let second = Reply::stream().text(rest).event(grounding).stop().end();
+            chat.say("When?", [cut(HALF), second]).await.assert_done(WHOLE);
+            let citations = chat.transcript().remove(1).citations.unwrap();
+            let range = &citations.sources[0].ranges[0];
+            assert_eq!(&WHOLE[range.start..range.end], "the day");
+        });
+    }
+}
+
+#[test]
+fn a_long_reply_can_be_cut_between_its_continuations() {
+    run(async |chat| {
+        let hop = |text| Reply::stream().text(text).finish("CONTINUATION").end();
+        let replies = [hop("One, "), cut("two, "), hop("two, three, "), Reply::text("four")];
+        chat.say("Count", replies).await.assert_done("One, two, three, four");
+    });
+}
+
+#[test]
+fn a_refusal_of_the_second_request_blames_no_message() {
+    run(async |chat| {
+        chat.refuse("cut off", Reply::api_error(400, "Invalid argument"));
+        chat.say("Hi", [cut("Half")]).await.assert_error(ErrorKind::Rejected, "Invalid argument");
+        assert_eq!(chat.next_context().await, ["user: Hi", "model: Half"]);
+    });
+}
