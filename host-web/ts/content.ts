@@ -4,7 +4,7 @@ import type { Media } from './generated/types.js';
 
 const MAX_ATTACHMENT_BYTES = 75_000_000;
 
-/** An image, document, audio or video. The `media` of a step or transcript entry is one too. */
+/** A text file, image, document, audio or video. The `media` of a step or transcript entry is one too. */
 export interface Attachment extends Omit<Media, 'data'> {
   /** The bytes, as they are or as base64, for media that is not at a `uri`. */
   data?: Uint8Array | string;
@@ -15,6 +15,8 @@ export type Content = string | Attachment | readonly (string | Attachment)[];
 
 /**
  * Reads a `File` or `Blob` for sending: `chat.send(['What is this?', await attachment(file)])`.
+ *
+ * Its bytes and name settle its type when it is sent, so the browser's label may be wrong or empty.
  *
  * @param options Replaces the name or the type that the blob has.
  */
@@ -44,10 +46,29 @@ export function toMedia(media: Attachment): Media {
       : 'use a string, or { mimeType, data }';
     throw new TurnkeepError('invalid_input', `${typeOf(media)} cannot be sent; ${advice}`);
   }
-  checkKeys('attachment', media, ['mimeType', 'data', 'uri', 'name']);
+  checkKeys('attachment', media, ['mimeType', 'data', 'uri', 'name', 'thought']);
   const { data } = media;
-  const isEncoded = data === undefined || typeof data === 'string';
-  return { ...media, data: isEncoded ? data : base64(check('data', data, 'Uint8Array')) };
+  if (data === undefined) return { ...media, data };
+  const given = typeof data === 'string' ? data : check('data', data, 'Uint8Array');
+  // Raw sound can begin like a byte order mark.
+  const sent = (!/^audio\//.test(media.mimeType) && fromUtf16(given)) || given;
+  return { ...media, data: typeof sent === 'string' ? sent : base64(sent) };
+}
+
+/** UTF-16 with its byte order mark, as UTF-8. The platform has a decoder, so the wasm needs none. */
+function fromUtf16(data: Uint8Array | string): Uint8Array | undefined {
+  const bytes = (length?: number) =>
+    typeof data === 'string'
+      ? Uint8Array.from(atob(data.slice(0, length)), (byte) => byte.charCodeAt(0))
+      : data.subarray(0, length);
+  try {
+    const order = { '255,254': 'utf-16le', '254,255': 'utf-16be' }[bytes(4).slice(0, 2).join()];
+    const text = order && new TextDecoder(order, { fatal: true }).decode(bytes());
+    return text && !text.includes('\0') ? new TextEncoder().encode(text) : undefined;
+  } catch {
+    // Core says what is wrong with it.
+    return undefined;
+  }
 }
 
 function base64(bytes: Uint8Array): string {

@@ -93,7 +93,7 @@ test('a conversation is deleted while it answers', async ({ page, mock }) => {
 test('each conversation keeps its own draft', async ({ page }) => {
   await box(page).fill('Half a thought');
   const buffer = Buffer.from('%PDF-');
-  await pick(page, 'Attach images or PDFs', { name: 'a.pdf', mimeType: 'application/pdf', buffer });
+  await pick(page, 'Attach files', { name: 'a.pdf', mimeType: 'application/pdf', buffer });
   await leave(page);
   await expect(box(page)).toHaveValue('');
   await box(page).fill('Another');

@@ -142,12 +142,12 @@ test('files come by picker, paste and drop, and go again with a regenerate', asy
 }) => {
   await mock.reply({ text: 'Three files' }, { text: 'Still three' });
   const buffer = Buffer.from(PNG, 'base64');
-  await pick(page, 'Attach images or PDFs', [
+  await pick(page, 'Attach files', [
     { name: 'picked.png', mimeType: 'image/png', buffer },
     { name: 'unwanted.png', mimeType: 'image/png', buffer },
-    { name: 'archive.zip', mimeType: 'application/zip', buffer },
+    { name: 'blank.txt', mimeType: 'text/plain', buffer: Buffer.alloc(0) },
   ]);
-  await expect(page.getByRole('alert')).toContainText('“archive.zip” cannot be attached');
+  await expect(page.getByRole('alert')).toContainText('“blank.txt” is empty');
   await button(page, 'Remove unwanted.png').click();
   await box(page).evaluate((box) => {
     const holding = (name: string) => {
@@ -167,9 +167,10 @@ test('files come by picker, paste and drop, and go again with a regenerate', asy
   await button(page, 'Regenerate with flash').click();
   await expectAnswer(page, 'Still three');
   const pdf = { inlineData: { mimeType: 'application/pdf', data: btoa('%PDF-1.4') } };
-  expect((await mock.lastRequest()).json.contents).toEqual([
-    { role: 'user', parts: [{ inlineData: { mimeType: 'image/png', data: PNG } }, pdf, pdf] },
-  ]);
+  const png = { inlineData: { mimeType: 'image/png', data: PNG } };
+  const files = Object.entries({ 'picked.png': png, 'pasted.pdf': pdf, 'dropped.pdf': pdf });
+  const parts = files.flatMap(([name, file]) => [{ text: `[Attached file: "${name}"]` }, file]);
+  expect((await mock.lastRequest()).json.contents).toEqual([{ role: 'user', parts }]);
 });
 
 for (const colorScheme of ['light', 'dark'] as const) {

@@ -259,7 +259,7 @@ test('a file that is attached while a message is on its way stays', async ({ pag
   await page.goto(await serve.start('--agent', 'node slow.cjs'));
   await say(page, 'Hi');
   const buffer = Buffer.from('%PDF-');
-  await pick(page, 'Attach images or PDFs', { name: 'a.pdf', mimeType: 'application/pdf', buffer });
+  await pick(page, 'Attach files', { name: 'a.pdf', mimeType: 'application/pdf', buffer });
   await expect(button(page, 'Remove a.pdf')).toBeVisible();
   await writeFile(join(serve.project, 'go'), '');
   await expect(box(page)).toHaveValue('');

@@ -6,6 +6,7 @@ use turnkeep::Media;
 use crate::world::{World, encodings};
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
+const WORD: &str = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
 
 /// The inline media of the last request's last message.
 fn sent(world: &World) -> Vec<Media> {
@@ -20,7 +21,7 @@ fn sent(world: &World) -> Vec<Media> {
 async fn the_type_comes_from_the_content_and_then_the_extension() {
     let world = World::new().await;
     world.mock.push(Reply::text("Ok"));
-    let files: [(&str, &[u8], &str); 8] = [
+    let files: [(&str, &[u8], &str); 11] = [
         ("Été 2026.PNG", PNG, "image/png"),
         ("misnamed.txt", PNG, "image/png"),
         ("scan", b"%PDF-1.4\r\nplain ASCII\r\n", "application/pdf"),
@@ -29,6 +30,9 @@ async fn the_type_comes_from_the_content_and_then_the_extension() {
         ("DATA.CSV", b"a,b\n", "text/csv"),
         ("main.ts", b"let video = false;\n", "text/plain"),
         ("cars", b"BMW is no bitmap\n", "text/plain"),
+        ("logo.svg", b"<svg/>", "text/plain"),
+        ("letter.docx", b"PK\x03\x04\x14\0\0\0", WORD),
+        ("sales.xls", b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1\0", "application/vnd.ms-excel"),
     ];
     let mut args = vec!["run", "Look"];
     for (name, bytes, _) in files {
@@ -66,7 +70,7 @@ async fn in_a_chat_they_go_with_the_first_message_only() {
     world.write("a.png", PNG);
     world.pipe(&["chat", "--attach", "a.png"], "One\nTwo\n").await.exits(0);
     assert_eq!(
-        world.last_request().json["contents"][0]["parts"][0]["inlineData"]["mimeType"],
+        world.last_request().json["contents"][0]["parts"][1]["inlineData"]["mimeType"],
         "image/png"
     );
     assert_eq!(sent(&world), []);
@@ -77,12 +81,14 @@ async fn a_file_that_cannot_be_sent_is_named_with_the_cause() {
     let world = World::new().await;
     world.write("empty.txt", "");
     world.write("old.txt", b"one\ncaf\xE9\n");
+    world.write("bare.txt", b"\x14\x04\x30\x04");
     world.write("a.zip", b"PK\x03\x04\x14\0\0\0\x08\0");
     std::fs::File::create(world.path("big.mp4")).unwrap().set_len(75_000_001).unwrap();
     for (name, cause) in [
         ("missing.png", "os error 2"),
         ("empty.txt", "it is empty"),
         ("old.txt", "line 2 is not UTF-8"),
+        ("bare.txt", "UTF-16 without a byte order mark"),
         ("a.zip", "it is not text, and it is no PDF"),
         ("big.mp4", "over 75 MB"),
     ] {
@@ -96,4 +102,17 @@ async fn a_file_that_cannot_be_sent_is_named_with_the_cause() {
 async fn endless_input_is_given_up() {
     let world = World::new().await;
     world.run(&["run", "--attach", "/dev/zero", "Look"]).await.exits(2).says("1 GiB or more");
+}
+
+#[tokio::test]
+async fn a_file_that_leaves_the_context_is_named_on_standard_error() {
+    let world = World::new().await;
+    world.mock.configure(|settings| settings.context_limit = Some(4_000));
+    world.mock.respond_with(|_| Reply::text("Ok"));
+    let ask = async |name| {
+        world.write(name, "word ".repeat(2_000));
+        world.run(&["run", "--session", "s", "--attach", name, "Read"]).await
+    };
+    ask("first.txt").await.exits(0);
+    ask("second.txt").await.exits(0).says("only a summary of first.txt");
 }

@@ -257,7 +257,6 @@ pub fn encodings(text: &str) -> Vec<Vec<u8>> {
         text.into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.into(),
         crlf.into(),
     ]

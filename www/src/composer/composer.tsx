@@ -7,7 +7,7 @@ import { IconButton } from '../ui/icon.js';
 import { focusComposer, submitOnEnter } from '../ui/keys.js';
 import { report } from '../ui/toast.js';
 import { useDraft } from './draft.js';
-import { ACCEPTED, useAttachments } from './use-attachments.js';
+import { useAttachments } from './use-attachments.js';
 
 interface Props {
   /** The conversation's id. */
@@ -85,9 +85,9 @@ export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props
       <div class="controls">
         <IconButton
           icon="attach"
-          label="Attach images or PDFs"
+          label="Attach files"
           disabled={!isOpen}
-          onClick={() => pickFiles(ACCEPTED.join(), add)}
+          onClick={() => pickFiles('', add)}
         />
         <div class="options">{children}</div>
         {!isIdle && <IconButton icon="stop" label="Stop" class="square" onClick={stop} />}

@@ -3,10 +3,6 @@ import { type Media, TurnkeepError } from 'turnkeep';
 import { report } from '../ui/toast.js';
 import type { ChangeDraft } from './draft.js';
 
-export const ACCEPTED = ['png', 'jpeg', 'webp', 'heic', 'heif']
-  .map((format) => `image/${format}`)
-  .concat('application/pdf');
-
 /** Gemini's limit for a PDF. Encoded, it also stays well within the limit of a request. */
 const MAX_BYTES = 50_000_000;
 
@@ -31,9 +27,6 @@ export function useAttachments(change: ChangeDraft) {
 
 async function read(file: File): Promise<Media> {
   const refuse = (why: string) => new TurnkeepError('invalid_input', `“${file.name}” ${why}`);
-  if (!ACCEPTED.includes(file.type)) {
-    throw refuse('cannot be attached. Use a PNG, JPEG, WebP or HEIC image, or a PDF');
-  }
   if (file.size === 0) throw refuse('is empty');
   if (file.size > MAX_BYTES) throw refuse('is over 50 MB. Use a smaller file');
   const url = await new Promise<string>((resolve, reject) => {
@@ -42,5 +35,6 @@ async function read(file: File): Promise<Media> {
     reader.onerror = () => reject(reader.error);
     reader.readAsDataURL(file);
   });
+  // The library tells what it really is when it is sent.
   return { mimeType: file.type, name: file.name, data: url.slice(url.indexOf(',') + 1) };
 }

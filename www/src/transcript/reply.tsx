@@ -19,16 +19,18 @@ interface Props {
 /** One reply of the model. Only the last of a conversation can be asked for `again`. */
 export function Reply({ entry, running, again, nextModel }: Props) {
   const { text, thought, citations, status, error } = entry;
+  const drafts = entry.media.filter((item) => item.thought);
   return (
     <article class="entry assistant" aria-label="Assistant">
-      {thought && (
+      {(thought || drafts.length > 0) && (
         <details class="thought">
           <summary>Thoughts</summary>
           <Markdown text={thought} />
+          <MediaList media={drafts} />
         </details>
       )}
       {text && <Markdown text={withMarks(text, citations)} />}
-      <MediaList media={entry.media} />
+      <MediaList media={entry.media.filter((item) => !item.thought)} />
       {citations && <Sources citations={citations} />}
       {entry.toolCalls.map((call) => (
         <ToolCard key={call.id} call={call} isRunning={call.id === running} />

@@ -22,9 +22,11 @@ pub(super) fn from_prompt(blocks: Vec<ContentBlock>) -> Answer<Content> {
             }
             ContentBlock::Resource(embedded) => {
                 let (uri, media) = attachment(embedded.resource)?;
-                parts.push(format!("[Attached: {uri}]").into());
                 // The API refuses media with no bytes.
-                parts.extend((media.base64() != Some("")).then(|| media.named(uri).into()));
+                parts.push(match media.base64() {
+                    Some("") => format!("[Attached, and empty: {uri}]").into(),
+                    _ => media.named(uri).into(),
+                });
             }
             _ => return Err(unknown_kind()),
         }
@@ -39,8 +41,7 @@ fn attachment(resource: EmbeddedResourceResource) -> Answer<(String, Media)> {
             Ok((file.uri, Media::inline(TEXT, file.text)))
         }
         EmbeddedResourceResource::BlobResourceContents(file) => {
-            let mime_type = file.mime_type.unwrap_or_else(|| "application/octet-stream".into());
-            Ok((file.uri, Media::from_base64(mime_type, file.blob)))
+            Ok((file.uri, Media::from_base64(file.mime_type.unwrap_or_default(), file.blob)))
         }
         _ => Err(unknown_kind()),
     }
@@ -62,8 +63,8 @@ pub(super) fn to_block(media: &Media) -> ContentBlock {
     if mime_type.starts_with("audio/") {
         return ContentBlock::Audio(AudioContent::new(data, mime_type));
     }
-    let text = (mime_type == TEXT).then(|| String::from_utf8(media.bytes()?).ok()).flatten();
-    ContentBlock::Resource(EmbeddedResource::new(match text {
+    let text = mime_type.starts_with("text/").then(|| String::from_utf8(media.bytes()?).ok());
+    ContentBlock::Resource(EmbeddedResource::new(match text.flatten() {
         Some(text) => {
             EmbeddedResourceResource::TextResourceContents(TextResourceContents::new(text, name))
         }

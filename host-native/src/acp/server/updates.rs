@@ -58,7 +58,11 @@ impl Updates {
     }
 
     pub fn media(&self, media: &Media) {
-        self.say(content::to_block(media));
+        let block = content::to_block(media);
+        if media.is_thought() {
+            return self.send(SessionUpdate::AgentThoughtChunk(ContentChunk::new(block)));
+        }
+        self.say(block);
     }
 
     pub fn citations(&self, citations: Citations) {

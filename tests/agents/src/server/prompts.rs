@@ -50,10 +50,10 @@ async fn every_kind_of_block_reaches_the_model_and_is_replayed() {
             {"text": "Look"},
             inline("image/png", "AAAA"),
             inline("audio/wav", "BBBB"),
-            {"text": "[Attached: file:///a.rs]"},
+            {"text": "[Attached file: \"file:///a.rs\"]"},
             inline("text/plain", "eWVz"),
-            {"text": "[Attached: file:///empty]"},
-            {"text": "[Attached: file:///b]"},
+            {"text": "[Attached, and empty: file:///empty]"},
+            {"text": "[Attached file: \"file:///b\"]"},
             inline("application/pdf", "CCCC"),
             {"text": "[c.rs](file:///c.rs)"},
         ])

@@ -57,6 +57,9 @@ impl StepPrinter {
             _ if self.json => Ok(()),
             StepKind::Text { text, .. } => self.answer(text),
             StepKind::Thought { text, .. } if self.shows_progress => self.thought(text),
+            StepKind::Media(media) if media.is_thought() => {
+                self.detail(Some(format!("[draft] {}", describe::media(media))))
+            }
             StepKind::Media(media) => self.aside(Some(describe::media(media))),
             StepKind::Citations(citations) => self.aside(describe::citations(citations)),
             StepKind::ToolCall(call) => self.progress(describe::call(&call.name, &call.args)),
