@@ -79,6 +79,6 @@ fn start_of(data: &str) -> Vec<u8> {
 fn is_pdf(text: &str, claimed: &str) -> bool {
     let header = text.lines().next().unwrap_or_default().trim_end();
     let is_header = header.len() == "%PDF-1.7".len();
-    text.starts_with("%PDF-")
-        && (claimed == PDF || is_header && (!types::is_text(claimed) || text.contains("%%EOF")))
+    let is_likely = is_header && (!types::is_text(claimed) || text.contains("%%EOF"));
+    text.starts_with("%PDF") && (claimed == PDF || is_likely)
 }

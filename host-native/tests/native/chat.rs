@@ -94,7 +94,7 @@ async fn code_is_shown_on_the_interactions_api_too() {
 #[tokio::test]
 async fn a_failed_turn_sets_the_status_and_the_chat_goes_on() {
     let world = World::new().await;
-    world.mock.push(Reply::stream().text("Half"));
+    world.mock.push(Reply::stream().text("Half").finish("OTHER"));
     world.mock.push(Reply::text("Whole"));
     world.pipe(&["chat"], "One\nTwo\n").await.exits(1).prints("Half\nWhole\n").says("error: ");
 }

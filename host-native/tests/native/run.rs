@@ -86,7 +86,11 @@ async fn wrong_usage_exits_2_before_any_request() {
 async fn the_status_tells_how_the_turn_ended() {
     let world = World::new().await;
     let half = || Reply::stream().text("Half");
-    let endings = [(half().finish("MAX_TOKENS"), 3), (half().finish("SAFETY"), 3), (half(), 1)];
+    let endings = [
+        (half().finish("MAX_TOKENS"), 3),
+        (half().finish("SAFETY"), 3),
+        (half().finish("OTHER"), 1),
+    ];
     for (reply, code) in endings {
         world.mock.push(reply);
         world.run(&["run", "Hi"]).await.exits(code).prints("Half\n").says("error: ");

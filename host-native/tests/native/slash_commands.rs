@@ -51,6 +51,7 @@ async fn retry_sends_the_same_message_with_its_own_attachments() {
     exchange(terminal, "/retry", "Second").await;
     assert_eq!(world.last_request().json["contents"], first);
     exchange(terminal, "And this", "Third").await;
-    assert_eq!(world.context(), ["Read it", "Second", "And this"]);
+    let [plan, later] = ["my plan", "later"].map(|it| format!("[Attached file: \"{it}.pdf\"]"));
+    assert_eq!(world.context(), [&plan, "Read it", "Second", &later, "And this"]);
     assert!(world.last_request().json.to_string().contains("JVBERi0xLjU="));
 }

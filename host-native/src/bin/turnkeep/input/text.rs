@@ -2,9 +2,10 @@
 
 pub use turnkeep_core::attachment::{decode, is_utf16};
 
-/// Like [`decode`], but leaves UTF-8 as it is: a crash may tear a history anywhere.
+/// Like [`decode`], for a history, whose last line a crash may have torn anywhere.
 pub fn normalise(bytes: &[u8]) -> Result<Vec<u8>, String> {
-    // No JSON has a NUL, so the decoder can say what such a file is.
-    let is_other = is_utf16(bytes) || bytes.iter().take(2).any(|&byte| byte == 0);
-    if is_other { decode(bytes).map(String::into_bytes) } else { Ok(bytes.into()) }
+    // A power cut can leave zeros there.
+    let is_torn = !is_utf16(bytes) && (str::from_utf8(bytes).is_err() || bytes.ends_with(&[0]));
+    let whole = bytes.iter().rposition(|&byte| byte == b'\n').filter(|_| is_torn);
+    decode(whole.map_or(bytes, |end| &bytes[..=end])).map(String::into_bytes)
 }
