@@ -26,8 +26,6 @@ pub(super) enum Finding {
     Message,
     /// Neither of those, unless there is nothing but the message.
     Context,
-    /// An outage, or another fault got in the way.
-    Nothing,
 }
 
 pub(super) struct Inquiry<'a> {
@@ -38,11 +36,8 @@ pub(super) struct Inquiry<'a> {
 }
 
 impl Inquiry<'_> {
-    pub async fn run(&self) -> Finding {
-        self.find().await.unwrap_or(Finding::Nothing)
-    }
-
-    async fn find(&self) -> Option<Finding> {
+    /// `None` in an outage, or when another fault gets in the way.
+    pub async fn run(&self) -> Option<Finding> {
         let runtime = &self.turn.session.setup.host.runtime;
         runtime.sleep(at_least(self.fault.asked_delay())).await;
         if self.refuses_with(self.request.tools).await? {
@@ -53,14 +48,17 @@ impl Inquiry<'_> {
                 _ => None,
             };
         }
+        Some(if self.refuses_message().await? { Finding::Message } else { Finding::Context })
+    }
+
+    /// Whether the new message draws the fault without the rest, if there is any rest.
+    pub async fn refuses_message(&self) -> Option<bool> {
         let alone = self.turn.session.journal.read(|history| {
             let Suspects { new, old, .. } = Suspects::of(history);
             (!new.is_empty() && !old.is_empty()).then(|| self.request.only(&new))
         });
-        Some(match alone {
-            Some(body) if self.refuses(body.clone()).await? => Finding::Message,
-            _ => Finding::Context,
-        })
+        let Some(body) = alone else { return Some(false) };
+        self.refuses(body).await
     }
 
     /// The tool that draws the fault by itself, found by halving.

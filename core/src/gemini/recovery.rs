@@ -77,16 +77,19 @@ impl<'a> Recovery<'a> {
         self.suspected.take_if(|_| !is_suspect && !matches!(fault.cause, Cause::Passing(_)));
         let is_proven = is_suspect && self.suspected == Some(fault.error.kind());
         match fault.cause {
-            Cause::Passing(_) if !is_proven => match self.back_off(&fault) {
-                Err(error) if is_suspect => self.inquire(fault, error).await,
-                next => next,
-            },
+            Cause::Passing(_) if !is_proven => {
+                let next = self.back_off(&fault);
+                // One wait frees a quota, so a large file need not sit out all the others.
+                let is_due = next.is_err()
+                    || self.failures == 2 && self.suspects(|it| it.has_files_over(fault.clue));
+                if is_suspect && is_due { self.inquire(&fault).await.unwrap_or(next) } else { next }
+            }
             Cause::Unexplained if !is_proven => {
                 let is_first = !mem::replace(&mut self.has_repeated_refusal, true);
                 match is_first.then(|| self.back_off(&fault)) {
                     Some(Ok(next)) => Ok(next),
                     _ if is_midway => Err(fault.error),
-                    _ => self.inquire(fault.clone(), fault.error).await,
+                    _ => self.inquire(&fault).await.unwrap_or(Err(fault.error)),
                 }
             }
             _ if is_midway || fault.cause == Cause::Final => Err(fault.error),
@@ -102,25 +105,28 @@ impl<'a> Recovery<'a> {
         Ok((delay, fault.error.to_string()))
     }
 
-    /// Finds out what draws `fault`. Without a finding, the turn ends with `error`.
-    async fn inquire(&mut self, fault: Fault, error: Error) -> Result<Next> {
-        let (turn, request) = (self.turn, self.request());
-        let inquiry = Inquiry { turn, endpoint: &self.gemini.endpoint, request, fault: &fault };
-        Err(match turn.until_cancelled(inquiry.run()).await? {
+    fn inquiry<'b>(&'b self, fault: &'b Fault) -> Inquiry<'b> {
+        Inquiry { turn: self.turn, endpoint: &self.gemini.endpoint, request: self.request(), fault }
+    }
+
+    /// Finds out what draws `fault`, and gives what follows from that, if anything does.
+    async fn inquire(&mut self, fault: &Fault) -> Option<Result<Next>> {
+        let finding = self.turn.until_cancelled(self.inquiry(fault).run()).await;
+        Some(Err(match finding.transpose()? {
+            Err(cancelled) => cancelled,
             // It may just have passed, so the same request gets one more try before any repair.
-            Finding::Context => {
+            Ok(Finding::Context) => {
                 self.suspected = Some(fault.error.kind());
-                return Ok((at_least(fault.asked_delay()), fault.error.to_string()));
+                return Some(Ok((at_least(fault.asked_delay()), fault.error.to_string())));
             }
-            Finding::Message => self.leave_out(self.suspects(|it| it.without_new()), &fault),
-            Finding::Tool(name) => fault.blaming_tool(&name),
-            Finding::Settings => fault.advising(
+            Ok(Finding::Message) => self.leave_out(self.suspects(|it| it.without_new()), fault),
+            Ok(Finding::Tool(name)) => fault.blaming_tool(&name),
+            Ok(Finding::Settings) => fault.advising(
                 ErrorKind::Config,
                 "it refuses even a greeting, so no message is at fault; check the account, any \
                  gateway and the settings",
             ),
-            Finding::Nothing => error,
-        })
+        }))
     }
 
     fn change_level(&mut self) -> Option<String> {
@@ -133,9 +139,7 @@ impl<'a> Recovery<'a> {
     /// Changes the context so that the API may take it, and says how.
     async fn repair(&mut self, fault: Fault) -> Result<String> {
         // No room that is made elsewhere helps a message that is over the limit by itself.
-        if let (Cause::TooManyTokens, Some(Clue::Tokens(limit))) = (fault.cause, fault.clue)
-            && self.suspects(|it| tokens(&it.new) > limit)
-        {
+        if fault.cause == Cause::TooManyTokens && self.is_too_large_alone(&fault).await? {
             return Err(self.leave_out(self.suspects(|it| it.without_new()), &fault));
         }
         if let Some(notice) = self.trial.advance(&fault, self.suspects(|it| it.repairs(&fault))) {
@@ -158,6 +162,19 @@ impl<'a> Recovery<'a> {
             }
         }
         Err(self.leave_out(self.suspects(|it| it.blame(fault.cause)), &fault))
+    }
+
+    async fn is_too_large_alone(&self, fault: &Fault) -> Result<bool> {
+        let (size, has_media) = self.suspects(|it| (tokens(&it.new), it.has_new_media()));
+        Ok(match fault.clue {
+            Some(Clue::Tokens(limit)) if size > limit => true,
+            // Only the API can count media. To ask it against a quota would use that up.
+            _ if has_media && fault.error.kind() == ErrorKind::ContextTooLarge => {
+                let inquiry = self.inquiry(fault);
+                self.turn.until_cancelled(inquiry.refuses_message()).await? == Some(true)
+            }
+            _ => false,
+        })
     }
 
     /// Compacts a context that is too large. Attachments give way only if the rest is too little.

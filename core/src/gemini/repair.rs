@@ -243,6 +243,13 @@ impl<'a> Suspects<'a> {
         }
     }
 
+    /// Whether media that the API has not counted has more bytes than the `clue` allows tokens.
+    pub fn has_files_over(&self, clue: Option<Clue>) -> bool {
+        let files = self.unproven.iter().chain(&self.new).flat_map(|item| item.media());
+        let size: usize = files.map(|file| file.size()).sum();
+        matches!(clue, Some(Clue::Tokens(limit)) if size as u64 > limit)
+    }
+
     pub fn has_media(&self) -> bool {
         has_media(&self.context)
     }
@@ -254,7 +261,7 @@ impl<'a> Suspects<'a> {
         repairs
     }
 
-    fn has_new_media(&self) -> bool {
+    pub fn has_new_media(&self) -> bool {
         has_media(&self.new)
     }
 

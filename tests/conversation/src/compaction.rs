@@ -406,3 +406,18 @@ fn the_summariser_reads_all_of_a_large_result_and_a_notice_names_its_tool() {
         assert_eq!(chat.say("Q3", []).await.steps[0].index, seen.index + 1);
     });
 }
+
+#[test]
+fn a_new_file_that_is_too_large_by_itself_pushes_no_other_out() {
+    run(async |chat| {
+        chat.exchange(report("a.txt", 9), "Read").await;
+        chat.refuse(
+            "video/mp4",
+            Reply::api_error(400, "The input token count exceeds the maximum"),
+        );
+        let turn = chat.say(Media::inline("video/mp4", [0; 9]), []).await;
+        turn.assert_error(ErrorKind::ContextTooLarge, "token count");
+        assert_eq!(chat.next_context().await[1..], ["model: Read"]);
+        assert!(has_file(chat, "a.txt"));
+    });
+}

@@ -65,12 +65,23 @@ fn a_text_file_over_the_quota_of_tokens_fails_its_own_turn_at_once() {
 
 #[test]
 fn a_file_of_unknown_size_is_left_out_once_waiting_has_not_helped() {
+    for (bytes, retries) in [(9, 4), (50_000, 1)] {
+        run(async move |chat| {
+            chat.exchange("Hi", "Hello").await;
+            chat.refuse("application/pdf", over_the_tokens());
+            let turn = chat.say(Media::inline("application/pdf", vec![0; bytes]), []).await;
+            turn.assert_error(ErrorKind::Quota, "waiting does not help");
+            assert_eq!(turn.json("retry").len(), retries);
+            assert_eq!(chat.next_context().await, ["user: Hi", "model: Hello"]);
+        });
+    }
+}
+
+#[test]
+fn a_large_file_sits_out_a_quota_that_even_a_greeting_is_over() {
     run(async |chat| {
-        chat.exchange("Hi", "Hello").await;
-        chat.refuse("application/pdf", over_the_tokens());
-        let turn = chat.say(Media::inline("application/pdf", [0; 9]), []).await;
-        turn.assert_error(ErrorKind::Quota, "waiting does not help");
-        assert_eq!(chat.next_context().await, ["user: Hi", "model: Hello"]);
+        let replies = vec![over_the_tokens(); 4].into_iter().chain([Reply::text("Read")]);
+        chat.say(Media::inline("application/pdf", [0; 50_000]), replies).await.assert_done("Read");
     });
 }
 
