@@ -1,7 +1,7 @@
 //! The front door: send a message, get its turn.
 
 use std::{
-    fmt,
+    fmt, mem,
     ops::Deref,
     pin::Pin,
     sync::Arc,
@@ -9,10 +9,9 @@ use std::{
 };
 
 use futures_util::Stream;
-use serde::Deserialize;
 
 use crate::{
-    Connection, Content, Result, Step, StepKind, StepStream, TurnEnd,
+    Connection, Content, Result, SendOptions, Step, StepKind, StepStream, TurnEnd,
     connection::Shared,
     session::{Session, schedule::Ticket},
 };
@@ -34,22 +33,6 @@ use crate::{
 #[derive(Clone)]
 pub struct Agent(Shared);
 
-/// What to do with a message that arrives while a turn is running.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum IfBusy {
-    /// Fail with [`Busy`](crate::ErrorKind::Busy).
-    #[default]
-    Reject,
-    /// Wait in line. At most 32 may, and they are not saved until their turn starts.
-    Queue,
-    /// Cancel the running turn and any that are queued, then start. Their messages stay in the
-    /// history.
-    Interrupt,
-}
-
 impl Agent {
     /// An agent over `connection`.
     pub fn new(connection: impl Connection + 'static) -> Self {
@@ -58,13 +41,17 @@ impl Agent {
 
     /// Sends a message. Fails on empty content, while a turn runs, and after shutdown.
     pub fn chat(&self, content: impl Into<Content>) -> Result<Turn> {
-        self.chat_with(content, IfBusy::Reject)
+        self.chat_with(content, SendOptions::new())
     }
 
-    /// Sends a message, and says what to do if a turn is running.
-    pub fn chat_with(&self, content: impl Into<Content>, if_busy: IfBusy) -> Result<Turn> {
+    /// Sends a message, with [options](SendOptions) or just an [`IfBusy`](crate::IfBusy).
+    pub fn chat_with(
+        &self,
+        content: impl Into<Content>,
+        options: impl Into<SendOptions>,
+    ) -> Result<Turn> {
         let session = self.session().clone();
-        let (ticket, steps) = session.submit(content.into(), if_busy)?;
+        let (ticket, steps) = session.submit(content.into(), options.into())?;
         Ok(Turn { handle: TurnHandle { session, ticket }, steps })
     }
 
@@ -107,7 +94,7 @@ impl Turn {
 
     /// Only the text of the answer, piece by piece.
     pub fn text(self) -> TextStream {
-        TextStream(self.steps)
+        TextStream { steps: self.steps, line_breaks: 2, is_new_reply: false }
     }
 
     /// Waits for the end. A turn that fails has an end too: see [`TurnEnd::into_result`].
@@ -161,14 +148,31 @@ impl fmt::Debug for TurnHandle {
 }
 
 /// The text of a turn. It ends with an error unless the turn is `done`, so a plain loop cannot
-/// take a cut answer for a whole one.
+/// take a cut answer for a whole one. A blank line parts the replies before and after a tool call.
 #[derive(Debug)]
-pub struct TextStream(StepStream);
+pub struct TextStream {
+    steps: StepStream,
+    /// How many the text so far ends in, up to 2.
+    line_breaks: usize,
+    is_new_reply: bool,
+}
 
 impl TextStream {
     /// The next piece, or `None` after the last. Cancel-safe.
     pub async fn next(&mut self) -> Option<Result<String>> {
         futures_util::StreamExt::next(self).await
+    }
+
+    fn parted(&mut self, mut text: String) -> String {
+        let is_break = |byte: &u8| *byte == b'\n';
+        if mem::take(&mut self.is_new_reply) {
+            let breaks = self.line_breaks + text.bytes().take_while(is_break).count();
+            text.insert_str(0, &"\n\n"[breaks.min(2)..]);
+        }
+        let trailing = text.bytes().rev().take_while(is_break).count();
+        self.line_breaks =
+            2.min(trailing + if trailing == text.len() { self.line_breaks } else { 0 });
+        text
     }
 }
 
@@ -176,9 +180,10 @@ impl Stream for TextStream {
     type Item = Result<String>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        while let Some(step) = ready!(Pin::new(&mut self.0).poll_next(context)) {
+        while let Some(step) = ready!(Pin::new(&mut self.steps).poll_next(context)) {
             match step?.kind {
-                StepKind::Text { text } => return Poll::Ready(Some(Ok(text))),
+                StepKind::Text { text } => return Poll::Ready(Some(Ok(self.parted(text)))),
+                StepKind::ToolCall(_) => self.is_new_reply = true,
                 StepKind::TurnEnd(end) => drop(end.into_result()?),
                 _ => {}
             }

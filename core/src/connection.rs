@@ -6,11 +6,11 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::{
-    Content, IfBusy, Result, State, StepStream, ThinkingLevel, ToolResult, ToolStatus,
+    Content, Result, SendOptions, State, StepStream, ThinkingLevel, ToolResult, ToolStatus,
     TranscriptEntry, UnsettledCall, Usage,
     history::{History, entry::Outcome},
     session::{Operation, Session},
-    tools::to_output,
+    tools::output::to_output,
 };
 
 /// One open conversation. [`Agent`](crate::Agent) is the easy way to use one.
@@ -36,7 +36,7 @@ pub trait Connection: HasSession + Send + Sync {
     ///
     /// Fails on empty content, while a turn runs, and after shutdown.
     async fn send(&self, content: Content) -> Result<()> {
-        self.session().submit(content, IfBusy::Reject).map(drop)
+        self.session().submit(content, SendOptions::new()).map(drop)
     }
 
     /// Delivers an event that is not the user speaking.
@@ -97,16 +97,18 @@ pub trait Connection: HasSession + Send + Sync {
         self.session().stage().map(|stage| stage.id.as_str())
     }
 
-    /// The history in the stores' format, which every host reads. A snapshot taken during a turn
-    /// restores as that turn would after a crash.
+    /// The history in the stores' format, which every host reads: what the transcript shows and
+    /// the record of tools that ran, without the turns that were rewound. A snapshot taken during
+    /// a turn restores as that turn would after a crash.
     fn history_bytes(&self) -> Result<Vec<u8>> {
-        Ok(self.session().journal.bytes())
+        Ok(self.session().journal.export())
     }
 
     /// Swaps in a snapshot; empty input means an empty history. Damaged bytes, a newer format or
     /// a running turn give an error and change nothing.
     ///
-    /// The record of which tools ran, and so of spent consent, goes back with it. To keep that, use [`rewind`](Self::rewind).
+    /// What guards need to know of the tools that ran here is kept, so no consent or `once` that
+    /// was spent comes back.
     fn set_history_bytes(&self, bytes: &[u8]) -> Result<()> {
         self.session().supporting(Operation::Restore)?.set_history(bytes)
     }
@@ -140,13 +142,13 @@ pub trait Connection: HasSession + Send + Sync {
     }
 
     /// Takes the transcript, context, state and stage back to before `turn`, to edit or regenerate it.
-    /// The model is told of tools that had already run. Fails while a turn runs.
+    /// Triggers that came since stay, and the model is told of tools that had already run. Fails while a turn runs.
     async fn rewind(&self, turn: u64) -> Result<()> {
         self.session().supporting(Operation::Rewind)?.rewind(turn).await
     }
 
-    /// Copies the conversation under a new id, with the same settings and store. Fails while a
-    /// turn runs.
+    /// Opens a copy of the [history](Self::history_bytes) under a new id, with the same settings
+    /// and store. Fails while a turn runs.
     async fn fork(&self) -> Result<Arc<dyn Connection>> {
         Ok(Arc::new(Shared(self.session().supporting(Operation::Fork)?.fork().await?)))
     }
@@ -157,7 +159,7 @@ pub trait Connection: HasSession + Send + Sync {
         self.session().journal.read(|history| history.ledger.unsettled())
     }
 
-    /// Gives an [unsettled](Self::unsettled) call, or one that gave up when cancelled, its real
+    /// Gives an [unsettled](Self::unsettled) call, or any other that failed or gave up, its real
     /// outcome: `Ok` with its output, or `Err` with the reason that it did not take effect. The
     /// model is told in the next turn.
     async fn settle(&self, id: &str, outcome: Result<Value, String>) -> Result<()> {

@@ -5,7 +5,11 @@ use std::{fmt, sync::Arc};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, Result, attachment, json::footprint};
+use crate::{
+    ErrorKind, Result, attachment,
+    json::footprint,
+    secrets::{Hide, Secrets},
+};
 
 /// The most that the API takes in one request.
 pub(crate) const MAX_REQUEST_BYTES: usize = 100_000_000;
@@ -274,5 +278,23 @@ impl fmt::Debug for Media {
             .field("name", &self.name)
             .field("thought", &self.is_thought())
             .finish()
+    }
+}
+
+impl Hide for Content {
+    fn hide(&mut self, secrets: &Secrets) {
+        self.parts.iter_mut().for_each(|part| match part {
+            Part::Text(text) => text.hide(secrets),
+            Part::Media(media) => media.hide(secrets),
+        });
+    }
+}
+
+impl Hide for Media {
+    fn hide(&mut self, secrets: &Secrets) {
+        let text = self.is_text().then(|| self.bytes()).flatten();
+        if let Some(hidden) = text.and_then(|text| secrets.hidden(&text)) {
+            self.data = Some(STANDARD.encode(hidden).into());
+        }
     }
 }

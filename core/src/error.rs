@@ -1,5 +1,7 @@
 //! The one error type.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 /// A result whose error is turnkeep's [`Error`].
@@ -22,12 +24,15 @@ struct Details {
     kind: ErrorKind,
     /// What happened and what to do about it.
     message: String,
+    /// The wait that the server asked for, on its way from a judge to the retry.
+    #[serde(skip)]
+    retry_after: Option<Duration>,
 }
 
 impl Error {
     /// Makes an error, for instance in your own [`Store`](crate::store::Store).
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into() }))
+        Self(Box::new(Details { kind, message: message.into(), retry_after: None }))
     }
 
     /// The class of the failure.
@@ -38,6 +43,14 @@ impl Error {
     /// What happened and what to do about it. The wording may change between releases.
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    pub(crate) fn retry_after_mut(&mut self) -> &mut Option<Duration> {
+        &mut self.0.retry_after
+    }
+
+    pub(crate) fn message_mut(&mut self) -> &mut String {
+        &mut self.0.message
     }
 }
 
@@ -101,8 +114,13 @@ pub enum ErrorKind {
     Process,
     /// An agent or a tool server refused a request, or broke its protocol.
     Protocol,
+    /// A tool failed, and knows for certain that it had no effect.
+    NotDone,
     /// A bug in turnkeep.
     Internal,
+    /// A kind that a later release saved, and this one does not know.
+    #[serde(other)]
+    Other,
 }
 
 impl ErrorKind {

@@ -41,6 +41,11 @@ pub trait Runtime: Send + Sync {
 
     /// Fills `bytes` with random values.
     fn fill_random(&self, bytes: &mut [u8]);
+
+    /// The name of the local time zone, and how many minutes it is ahead of UTC now.
+    fn time_zone(&self) -> (String, i32) {
+        ("UTC".into(), 0)
+    }
 }
 
 /// An [`Http`] client and a [`Runtime`]. Cheap to clone, and meant to be shared by conversations.
@@ -96,6 +101,12 @@ impl Host {
 
     pub(crate) fn now_ms(&self) -> u64 {
         millis(self.runtime.now())
+    }
+
+    /// The time `ms` after the Unix epoch, for a model to read.
+    pub(crate) fn local_time(&self, ms: u64) -> String {
+        let (zone, offset) = self.runtime.time_zone();
+        crate::calendar::in_words(ms, &zone, offset)
     }
 
     pub(crate) fn random(&self) -> u64 {

@@ -19,6 +19,7 @@ mod agent;
 pub mod attachment;
 #[doc(hidden)]
 pub mod backend;
+mod calendar;
 mod connection;
 mod content;
 mod decisions;
@@ -33,6 +34,9 @@ pub mod json;
 mod overrides;
 #[doc(hidden)]
 pub mod salvage;
+mod schema;
+mod secrets;
+mod send_options;
 mod session;
 #[doc(hidden)]
 pub mod spec;
@@ -52,7 +56,7 @@ pub use async_trait::async_trait;
 
 // The `turnkeep` crate lists these too.
 pub use crate::{
-    agent::{Agent, IfBusy, TextStream, Turn, TurnHandle},
+    agent::{Agent, TextStream, Turn, TurnHandle},
     connection::Connection,
     content::{Content, Media, Part},
     decisions::{
@@ -74,10 +78,12 @@ pub use crate::{
         retry::Retry,
     },
     history::{
+        export::export_history,
         ledger::UnsettledCall,
         transcript::{Role, TranscriptEntry, TranscriptToolCall, read_transcript},
     },
     overrides::{Overrides, ThinkingLevel},
+    send_options::{IfBusy, SendOptions},
     session::subscribers::StepStream,
     state::State,
     step::{

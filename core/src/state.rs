@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     ErrorKind, Result,
-    history::{entry::Entry, room},
+    history::{patch, room},
     json::{self, Object, footprint},
     session::journal::Journal,
     sync::lock,
@@ -106,9 +106,8 @@ impl State {
         match &self.0 {
             Backing::Conversation(journal) => {
                 journal.check_open()?;
-                if self.value(key).unwrap_or_default() != value {
-                    journal.record(Entry::State { key: key.to_owned(), value });
-                }
+                let value = journal.secrets.hide_in(value);
+                journal.update(|history| (patch::change(&history.state, key, value), ()));
             }
             Backing::Own(values) if value.is_null() => drop(lock(values).shift_remove(key)),
             Backing::Own(values) => drop(lock(values).insert(key.to_owned(), value)),

@@ -126,6 +126,7 @@ pub enum Origin {
     /// The user's message.
     User,
     /// An event from the application.
+    #[serde(other)]
     Trigger,
 }
 
@@ -138,7 +139,8 @@ pub struct ToolCall {
     pub id: String,
     /// The tool's name.
     pub name: String,
-    /// The arguments.
+    /// The arguments as the tool gets them, after its schema's defaults and transforms. Those of
+    /// an invalid call are as the model wrote them.
     pub args: Value,
 }
 
@@ -200,6 +202,7 @@ pub enum ToolStatus {
     /// It was skipped, or it gave up when told to stop.
     Cancelled,
     /// It started, and nobody knows whether it took effect.
+    #[serde(other)]
     Unknown,
 }
 
@@ -348,6 +351,7 @@ pub enum TurnStatus {
     /// A safety filter or a hook stopped it.
     Blocked,
     /// Something broke.
+    #[serde(other)]
     Failed,
 }
 

@@ -1,8 +1,11 @@
-//! The environment variables that Google's SDKs read.
+//! The environment variables that Google's SDKs read, and those that hold secrets.
 
-use std::env;
+use std::{env, ffi::OsStr};
 
-use turnkeep_core::{Config, backend::with_key_variable};
+use turnkeep_core::{
+    Config,
+    backend::{Secrets, hiding, with_key_variable},
+};
 
 /// The default settings, with the key and the base URL taken from the environment as Google's SDKs
 /// take them.
@@ -11,12 +14,15 @@ use turnkeep_core::{Config, backend::with_key_variable};
 /// with `tracing`. The base URL is `GOOGLE_GEMINI_BASE_URL`. An empty variable counts as unset, and
 /// whatever you set on the result wins. A missing key is reported when the conversation opens, and
 /// an error about the key names its variable.
+///
+/// The values of variables that hold credentials, such as `GITHUB_TOKEN`, are kept out of the
+/// history and from the model.
 pub fn config_from_env() -> Config {
     let (google, gemini) = (variable("GOOGLE_API_KEY"), variable("GEMINI_API_KEY"));
     if google.is_some() && gemini.is_some() && google != gemini {
         tracing::warn!("GOOGLE_API_KEY and GEMINI_API_KEY are both set; using GOOGLE_API_KEY");
     }
-    let mut config = Config::new();
+    let mut config = hiding(Config::new(), &secrets([]));
     if let Some(key) = api_key() {
         config = config.api_key(key);
     }
@@ -34,6 +40,16 @@ pub fn api_key() -> Option<String> {
 /// The base URL, if one is set.
 pub fn base_url() -> Option<String> {
     variable("GOOGLE_GEMINI_BASE_URL")
+}
+
+/// The credentials in our environment, which a child inherits, and among those `given` to it.
+pub fn secrets<'a>(given: impl IntoIterator<Item = (&'a OsStr, &'a OsStr)>) -> Secrets {
+    let secrets = Secrets::default();
+    let given = given.into_iter().map(|(name, value)| (name.into(), value.into()));
+    for (name, value) in env::vars_os().chain(given) {
+        secrets.add_named(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    secrets
 }
 
 /// A value that was read from a file may bring a line end and a byte order mark.

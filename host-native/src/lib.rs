@@ -43,7 +43,7 @@ mod http;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
-        environment::{api_key, base_url},
+        environment::{api_key, base_url, secrets},
         http::{causes, client},
     };
 }
@@ -60,11 +60,11 @@ pub use turnkeep_core::{
     DecisionReport, DecisionRequest, DecisionScope, Decisions, Diff, Error, ErrorKind,
     GeminiChatDecisionModel, GeminiConnection, GeminiDecisionModel, Hooks, IfBusy, Judgement, Line,
     Media, MockDecisionModel, Origin, Outcome, Overrides, Part, PermissionRequest, PlanEntry,
-    Prompt, Question, Result, Retry, Role, Round, Rule, Ruling, Source, Speaker, State, Step,
-    StepKind, StepStream, TextRange, TextStream, ThinkingLevel, Tool, ToolCall, ToolContext,
-    ToolResult, ToolStatus, TranscriptEntry, TranscriptToolCall, Turn, TurnEnd, TurnHandle,
-    TurnStatus, UnsettledCall, Usage, Verdict, async_trait, confirmed, flow, host, read_transcript,
-    store,
+    Prompt, Question, Result, Retry, Role, Round, Rule, Ruling, SendOptions, Source, Speaker,
+    State, Step, StepKind, StepStream, TextRange, TextStream, ThinkingLevel, Tool, ToolCall,
+    ToolContext, ToolResult, ToolStatus, TranscriptEntry, TranscriptToolCall, Turn, TurnEnd,
+    TurnHandle, TurnStatus, UnsettledCall, Usage, Verdict, async_trait, confirmed, export_history,
+    flow, host, read_transcript, store,
 };
 
 pub use crate::{environment::config_from_env, file_store::FileStore, tokio_host::host};

@@ -6,6 +6,7 @@ use std::{
 };
 
 use futures_util::TryStreamExt;
+use jiff::{Timestamp, tz::TimeZone};
 use reqwest::{Client, Url, header::RETRY_AFTER};
 use tokio::runtime::{self, Handle};
 use turnkeep_core::{
@@ -55,6 +56,12 @@ impl Runtime for Tokio {
 
     fn fill_random(&self, bytes: &mut [u8]) {
         getrandom::fill(bytes).expect("every system that tokio runs on has a source of randomness");
+    }
+
+    fn time_zone(&self) -> (String, i32) {
+        let zone = TimeZone::system();
+        let name = zone.iana_name().unwrap_or("local time").into();
+        (name, zone.to_offset(Timestamp::now()).seconds() / 60)
     }
 }
 

@@ -1,14 +1,15 @@
 //! The conversation's methods. `ts/chat.ts` documents them.
 
 use futures_util::TryFutureExt;
-use js_sys::Promise;
-use turnkeep_core::{Agent, IfBusy, Result, salvage, view::View};
+use js_sys::{Function, Promise};
+use turnkeep_core::{Agent, Content, IfBusy, Result, SendOptions, salvage, view::View};
 use wasm_bindgen::prelude::*;
 
 use crate::{
     js::{self, Thrown, from_json, to_json},
     state::RawState,
     steps::{RawSteps, RawTurn},
+    tools,
     view::RawView,
 };
 
@@ -35,11 +36,24 @@ impl RawChat {
 
 #[wasm_bindgen]
 impl RawChat {
-    pub fn send(&self, content: &str, if_busy: &str) -> Result<RawTurn, Thrown> {
-        let refused = |_: &_| self.supersede();
-        let if_busy: Option<IfBusy> = from_json("`ifBusy`", if_busy).inspect_err(refused)?;
-        let content: turnkeep_core::Content = from_json("message", content).inspect_err(refused)?;
-        Ok(RawTurn::new(self.0.chat_with(content, if_busy.unwrap_or_default())?))
+    pub fn send(
+        &self,
+        content: &str,
+        if_busy: &str,
+        response_schema: Option<String>,
+        parse_answer: Option<Function>,
+    ) -> Result<RawTurn, Thrown> {
+        let read = || {
+            let if_busy: Option<IfBusy> = from_json("`ifBusy`", if_busy)?;
+            let mut options = SendOptions::from(if_busy.unwrap_or_default());
+            if let Some((schema, parse)) = response_schema.zip(parse_answer) {
+                options = options.response_schema(from_json("`responseSchema`", &schema)?);
+                options = options.response_parser(tools::parser(parse));
+            }
+            Result::<_>::Ok((from_json::<Content>("message", content)?, options))
+        };
+        let (content, options) = read().inspect_err(|_| self.supersede())?;
+        Ok(RawTurn::new(self.0.chat_with(content, options)?))
     }
 
     pub fn supersede(&self) {
@@ -166,4 +180,9 @@ impl RawChat {
 #[wasm_bindgen(js_name = readTranscript)]
 pub fn read_transcript(bytes: &[u8]) -> Result<String, Thrown> {
     Ok(to_json(&turnkeep_core::read_transcript(bytes)?))
+}
+
+#[wasm_bindgen(js_name = exportHistory, unchecked_return_type = "Uint8Array<ArrayBuffer>")]
+pub fn export_history(bytes: &[u8]) -> Result<Vec<u8>, Thrown> {
+    Ok(turnkeep_core::export_history(bytes)?)
 }

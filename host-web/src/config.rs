@@ -42,6 +42,10 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     fn judge(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method, getter)]
+    fn facts(this: &Setup) -> Option<Function>;
+    #[wasm_bindgen(method, getter, js_name = parseAnswer)]
+    fn parse_answer(this: &Setup) -> Option<Function>;
+    #[wasm_bindgen(method, getter)]
     fn router(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method)]
     fn hook(this: &Setup, name: &str) -> Option<Function>;
@@ -84,6 +88,7 @@ fn host(setup: &Setup) -> Host {
 fn configure(spec: &str, setup: &Setup) -> Result<Config> {
     let tool = |name: &str, spec: &_| tools::tool(name, spec, setup.tool(name));
     let config = parse(spec)?.apply(config(setup), tool)?;
+    let config = set(config, setup.parse_answer().map(tools::parser), Config::response_parser);
     // Last, since the spec has only a name in the function's place.
     Ok(set(config, setup.judge().map(judge::custom), Config::decision_model))
 }
@@ -100,6 +105,7 @@ fn config(setup: &Setup) -> Config {
     config = set(config, setup.history(), Config::history);
     config = set(config, setup.store().map(JsStore::new), Config::store);
     config = set(config, setup.on_permission(), |c, f| c.on_permission(callback(f, verdict)));
+    config = set(config, setup.facts(), |c, f| c.consent_facts(callback(f, |facts| facts)));
     config = set(config, setup.router(), |config, function| {
         let router = callback(function, |json| js::from_json("route", &json));
         config.router(move |prompt| router(prompt).map(|route| Ok(route??)))

@@ -54,7 +54,7 @@ impl From<Thrown> for JsValue {
 
 /// The `kind` of what was thrown, if it is one of ours.
 pub fn kind(thrown: &JsValue) -> Option<ErrorKind> {
-    json::read(to_json(&kind_of(thrown)?).as_bytes()).ok()
+    json::read(to_json(&kind_of(thrown)?).as_bytes()).ok().filter(|kind| *kind != ErrorKind::Other)
 }
 
 /// Parses the argument called `name`.

@@ -30,6 +30,8 @@ extern "C" {
     /// Gives the function that clears the timer.
     fn sleep(milliseconds: u32, reply: RawReply) -> Function;
     fn call(function: &Function);
+    #[wasm_bindgen(js_name = timeZone)]
+    fn time_zone() -> String;
 }
 
 #[wasm_bindgen]
@@ -59,6 +61,10 @@ impl Runtime for EventLoop {
 
     fn fill_random(&self, bytes: &mut [u8]) {
         get_random_values(bytes);
+    }
+
+    fn time_zone(&self) -> (String, i32) {
+        (time_zone(), -js_sys::Date::new_0().get_timezone_offset() as i32)
     }
 }
 

@@ -2,11 +2,14 @@
 
 use std::pin::pin;
 
-use futures_util::future::{Either, select};
+use futures_util::{
+    FutureExt,
+    future::{Either, select},
+};
 use js_sys::Function;
 use send_wrapper::SendWrapper;
 use serde_json::Value;
-use turnkeep_core::{BoxError, Result, Tool, ToolContext, spec::ToolSpec};
+use turnkeep_core::{BoxError, Result, Tool, ToolContext, backend::Callback, spec::ToolSpec};
 use wasm_bindgen::prelude::*;
 
 use crate::{
@@ -22,7 +25,7 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     fn run(this: &ToolFunctions) -> Function;
     #[wasm_bindgen(method, getter)]
-    fn validate(this: &ToolFunctions) -> Option<Function>;
+    fn parse(this: &ToolFunctions) -> Function;
 }
 
 pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Tool> {
@@ -30,10 +33,13 @@ pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Too
     let tool = spec.tool(name, move |args, context| {
         SendWrapper::new(run(Function::clone(&function), args, context))
     })?;
-    Ok(match functions.validate() {
-        Some(validate) => tool.validator(callback(validate, drop)),
-        None => tool,
-    })
+    Ok(tool.parser(parser(functions.parse())))
+}
+
+/// Core's form of the `parse` of `ts/schemas/parser.ts`.
+pub fn parser(parse: Function) -> Callback<Value, Value> {
+    let parse = callback(parse, |form| js::from_json("parsed value", &form));
+    Callback::new(move |value| parse(value).map(|parsed| Ok(parsed??)))
 }
 
 async fn run(function: Function, args: Value, context: ToolContext) -> Result<Value, BoxError> {

@@ -53,7 +53,7 @@ export {
   type Rule,
 } from './guards.js';
 export type { Answer, DecisionModel, DecisionRequest, JudgeOptions, Question } from './judge.js';
-export { openChat, openDecisions, readTranscript } from './open.js';
+export { exportHistory, openChat, openDecisions, readTranscript } from './open.js';
 export type {
   CallbackContext,
   ChatOptions,

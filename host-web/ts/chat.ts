@@ -6,6 +6,7 @@ import type { Conversation } from './conversation.js';
 import { TurnkeepError } from './error.js';
 import type {
   IfBusy,
+  JsonValue,
   Step,
   ThinkingLevel,
   TranscriptEntry,
@@ -13,6 +14,8 @@ import type {
   Usage,
 } from './generated/types.js';
 import { toJson } from './json.js';
+import { type Parser, parser } from './schemas/parser.js';
+import type { Describable, Parsed } from './schemas/standard-schema.js';
 import { State } from './state.js';
 import { Subscriptions } from './subscriptions.js';
 import { Turn } from './turn.js';
@@ -20,11 +23,13 @@ import { type View, view } from './view.js';
 import type { Tenant } from './wasm/tenant.js';
 
 /** How a message is sent. */
-export interface SendOptions {
+export interface SendOptions<Response = unknown> {
   /** Cancels the turn when it aborts. */
   signal?: AbortSignal;
   /** What to do if a turn is running. `reject` by default. */
   ifBusy?: IfBusy;
+  /** As the option of `openChat`, for this message only. */
+  responseSchema?: Describable<Response>;
 }
 
 /** What really came of a call: its output, or why it did not take effect. */
@@ -33,8 +38,10 @@ export type Settlement = { output: unknown } | { error: string };
 /**
  * One open conversation. Tools, hooks and subscribers may call any of its methods. A tool or hook
  * must not await `waitForIdle` or `close`, which wait for it in turn.
+ *
+ * `Output` is what its `responseSchema` makes of an answer.
  */
-export class Chat {
+export class Chat<Output = JsonValue> {
   readonly #conversation: Conversation;
   readonly #subscriptions = new Subscriptions();
   #view: View | undefined;
@@ -59,7 +66,11 @@ export class Chat {
   }
 
   /** Sends a message. Throws on empty content, while a turn runs, and after `close`. */
-  send(content: Content, options: SendOptions = {}): Turn {
+  send<Response = never>(
+    content: Content,
+    options?: SendOptions<Response>,
+  ): Turn<[Response] extends [never] ? Output : Parsed<Response, JsonValue>>;
+  send(content: Content, options: SendOptions = {}): Turn<unknown> {
     const turn = this.#submit(content, options);
     const { signal } = options;
     const cancel = () => turn.cancel();
@@ -149,14 +160,17 @@ export class Chat {
     return this.#conversation.use((raw) => raw.stage());
   }
 
-  /** The history in the stores' format, which the native library and binary read too. */
+  /**
+   * The history in the stores' format, which the native library and binary read too. It has what the
+   * transcript shows and the record of tools that ran, and not the turns that were rewound.
+   */
   historyBytes(): Uint8Array<ArrayBuffer> {
     return this.#conversation.use((raw) => raw.historyBytes());
   }
 
   /**
    * Swaps in a snapshot. Damaged bytes, a newer format or a running turn throw and change nothing.
-   * The record of which tools ran goes back with it; to keep that, use `rewind`.
+   * No consent or `once` that was spent in this chat comes back.
    */
   setHistoryBytes(bytes: Uint8Array): void {
     check('bytes', bytes, 'Uint8Array');
@@ -186,17 +200,17 @@ export class Chat {
   }
 
   /**
-   * Takes the conversation back to before `turn`, to edit or regenerate it. The model is told of
-   * tools that had already run.
+   * Takes the conversation back to before `turn`, to edit or regenerate it. Triggers that came
+   * since stay, and the model is told of tools that had already run.
    */
   async rewind(turn: number): Promise<void> {
     const json = toJson('turn', turn);
     await this.#conversation.use((raw) => raw.rewind(json));
   }
 
-  /** Copies the conversation under a new id, with the same options and store. */
-  async fork(): Promise<Chat> {
-    return this.#conversation.fork(Chat.of);
+  /** Opens a copy of `historyBytes()` under a new id, with the same options and store. */
+  async fork(): Promise<Chat<Output>> {
+    return (await this.#conversation.fork(Chat.of)) as Chat<Output>;
   }
 
   /**
@@ -207,7 +221,7 @@ export class Chat {
     return JSON.parse(this.#conversation.use((raw) => raw.unsettled()));
   }
 
-  /** Gives an unsettled call its real outcome. The model is told in the next turn. */
+  /** Gives a call that is unsettled or failed its real outcome. The model is told in the next turn. */
   async settle(id: string, outcome: Settlement): Promise<void> {
     checkKeys('outcome', outcome, ['output', 'error']);
     if (Object.keys(outcome).length !== 1) {
@@ -218,20 +232,26 @@ export class Chat {
     await this.#conversation.use((raw) => raw.settle(...json));
   }
 
-  #submit(content: Content, options: SendOptions): Turn {
-    let json: [content: string, ifBusy: string];
+  #submit(content: Content, options: SendOptions): Turn<unknown> {
+    let json: [content: string, ifBusy: string, responseSchema: string | undefined];
+    let own: Parser | undefined;
     try {
-      checkKeys('options', options, ['signal', 'ifBusy']);
+      checkKeys('options', options, ['signal', 'ifBusy', 'responseSchema']);
       if (options.signal !== undefined) check('signal', options.signal, 'AbortSignal');
-      json = [toJson('content', toParts(content)), toJson('ifBusy', options.ifBusy)];
+      if (options.responseSchema !== undefined) {
+        own = parser('responseSchema', 'answer', options.responseSchema, 'invalid_input');
+      }
+      const schema = own && toJson('responseSchema', own.jsonSchema);
+      json = [toJson('content', toParts(content)), toJson('ifBusy', options.ifBusy), schema];
     } catch (error) {
       // Core never sees this message, which may be taking a yes back.
       this.#conversation.use((raw) => raw.supersede());
       throw error;
     }
+    const answer = own ?? this.#conversation.answerParser();
     // A closed chat has no stay, and throws.
     return this.#conversation.use(
-      (raw, stay) => new Turn(raw.send(...json), stay?.tenant as Tenant),
+      (raw, stay) => new Turn(raw.send(...json, own?.parse), stay?.tenant as Tenant, answer),
     );
   }
 }

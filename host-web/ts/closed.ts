@@ -23,6 +23,7 @@ export function closed(raw: RawChat, bytes: Uint8Array<ArrayBuffer>): Backing {
   const status = JSON.stringify({ isIdle: true, usage: JSON.parse(usage), stage });
   return {
     ...remains(raw.conversationId(), bytes, status, refuse),
+    historyBytes: () => visit((binding) => binding.exportHistory(bytes)),
     stage: () => stage,
     usage: () => usage,
     unsettled: () => unsettled,

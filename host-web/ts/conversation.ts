@@ -2,6 +2,7 @@ import type { Chat } from './chat.js';
 import { type Backing, closed, lost } from './closed.js';
 import { describe, type TurnkeepError } from './error.js';
 import type { RawChat } from './generated/binding.js';
+import type { Parser } from './schemas/parser.js';
 import type { Recipe } from './setup.js';
 import type { Values } from './state.js';
 import { type Adapter, adapt } from './stores/adapter.js';
@@ -102,6 +103,11 @@ export class Conversation {
   read<T>(call: (raw: Backing, stay?: Stay) => T): T {
     const place = this.#arrive();
     return 'tenant' in place ? place.tenant.run(() => call(place.raw, place)) : call(place);
+  }
+
+  /** The schema that the conversation was set up to answer by. */
+  answerParser(): Parser | undefined {
+    return this.#recipe.answer;
   }
 
   /** Opens a copy, which has the same options and store. */

@@ -1,10 +1,15 @@
-import type { JudgeSpec, Line } from './generated/types.js';
+import type { JudgeSpec, Line, ToolCall } from './generated/types.js';
 import type { Awaitable, CallbackContext } from './options.js';
 
 /** Who answers the questions, and on how much of the conversation. */
-export interface JudgeOptions extends Omit<JudgeSpec, 'model'> {
+export interface JudgeOptions extends Omit<JudgeSpec, 'model' | 'facts'> {
   /** A model of Gemini's Decisions API, `gemini-decision-1` by default, or your own. */
   model?: string | DecisionModel;
+  /**
+   * What it needs to know to judge consent and cannot see in the conversation, such as the user's
+   * own time zone. A function is asked about each call, and consent is unsure if it throws.
+   */
+  facts?: string | ((call: ToolCall, context: CallbackContext) => Awaitable<string>);
 }
 
 /**

@@ -2,8 +2,9 @@ import { Chat } from './chat.js';
 import { check, checkKeys } from './check.js';
 import { Conversation } from './conversation.js';
 import { Decisions } from './decisions.js';
-import type { TranscriptEntry } from './generated/types.js';
+import type { JsonValue, TranscriptEntry } from './generated/types.js';
 import { type ChatOptions, DECISIONS_OPTIONS, type DecisionsOptions } from './options.js';
+import type { Parsed } from './schemas/standard-schema.js';
 import { OPTIONS, split } from './setup.js';
 import { loadWasm } from './wasm/load.js';
 import { visit } from './wasm/tenant.js';
@@ -15,13 +16,14 @@ import { visit } from './wasm/tenant.js';
  * recorded `unknown`. A conversation that is open elsewhere gives an `in_use` error, and can still
  * be shown with {@link readTranscript}.
  */
-export async function openChat<Schemas = Record<string, unknown>>(
-  options: ChatOptions<Schemas>,
-): Promise<Chat> {
+export async function openChat<Schemas = Record<string, unknown>, Response = unknown>(
+  options: ChatOptions<Schemas, Response>,
+): Promise<Chat<Parsed<Response, JsonValue>>> {
   checkKeys('options', options, OPTIONS, 'config');
   const [recipe, { id, history }] = [split(options as ChatOptions), options];
   await loadWasm();
-  return Conversation.open(recipe, { id, history }, Chat.of);
+  const chat = await Conversation.open(recipe, { id, history }, Chat.of);
+  return chat as Chat<Parsed<Response, JsonValue>>;
 }
 
 /** Checks the questions, and makes a bank of them for use without a chat. No request is made. */
@@ -40,4 +42,14 @@ export async function readTranscript(bytes: Uint8Array): Promise<TranscriptEntry
   check('bytes', bytes, 'Uint8Array');
   await loadWasm();
   return JSON.parse(visit((binding) => binding.readTranscript(bytes)));
+}
+
+/**
+ * Gives what `historyBytes()` would, from the bytes of `store.load(id)`. A store keeps the turns
+ * that were edited or regenerated away, so pass its bytes through this before you share them.
+ */
+export async function exportHistory(bytes: Uint8Array): Promise<Uint8Array<ArrayBuffer>> {
+  check('bytes', bytes, 'Uint8Array');
+  await loadWasm();
+  return visit((binding) => binding.exportHistory(bytes));
 }

@@ -8,15 +8,19 @@ import type {
   TurnEnd,
 } from './generated/types.js';
 import type { DecisionModel, JudgeOptions } from './judge.js';
+import type { Describable } from './schemas/standard-schema.js';
 import type { Store } from './stores/store.js';
 import type { Tool } from './tool.js';
 import type { Fetch } from './transport.js';
 
 export type Awaitable<T> = T | PromiseLike<T>;
 
-/** How a conversation is set up. `Schemas` has each tool's `parameters`, and is inferred. */
-export interface ChatOptions<Schemas = Record<string, unknown>>
-  extends Omit<AgentSpec, 'tools' | 'judge'> {
+/**
+ * How a conversation is set up. `Schemas` has each tool's `parameters`, and `Response` is the
+ * `responseSchema`. Both are inferred.
+ */
+export interface ChatOptions<Schemas = Record<string, unknown>, Response = unknown>
+  extends Omit<AgentSpec, 'tools' | 'judge' | 'responseSchema'> {
   /** The Gemini API key. None is needed behind a proxy that adds its own. */
   apiKey?: string | undefined;
   /** Asked before every request, instead of a fixed key. */
@@ -29,6 +33,11 @@ export interface ChatOptions<Schemas = Record<string, unknown>>
   store?: Store;
   /** Starts from `historyBytes()`. With a store, the id must be new to it. */
   history?: Uint8Array;
+  /**
+   * Has every answer come as JSON, which is checked and parsed into the turn's `output`. It is a
+   * JSON Schema, or a Standard Schema such as Zod's, which also types the output.
+   */
+  responseSchema?: Describable<Response>;
   /** The application's tools, by name. */
   tools?: { [Name in keyof Schemas]: Tool<Schemas[Name]> };
   /**

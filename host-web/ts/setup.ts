@@ -5,8 +5,8 @@ import { bindTool } from './bind-tool.js';
 import { check, checkKeys, typeOf } from './check.js';
 import { describe, TurnkeepError } from './error.js';
 import { stringify } from './json.js';
-import type { DecisionModel } from './judge.js';
 import type { CallbackContext, ChatOptions, Hooks } from './options.js';
+import { parser } from './schemas/parser.js';
 import { checkStore } from './stores/adapter.js';
 import { transport } from './transport.js';
 
@@ -61,7 +61,9 @@ export function split(options: ChatOptions) {
     if (type && given[name] !== undefined) check(name, given[name], type, 'config');
   }
   const { apiKey, credentials, fetch, id, store, history, onPermission, ...rest } = options;
-  const { hooks = {}, tools = {}, router, ...spec } = rest;
+  const { hooks = {}, tools = {}, router, responseSchema, ...spec } = rest;
+  const answer =
+    responseSchema === undefined ? undefined : parser('responseSchema', 'answer', responseSchema);
   const judge = splitJudge(spec.judge);
 
   checkKeys('hooks', hooks, Object.keys(HOOKS), 'config');
@@ -73,7 +75,13 @@ export function split(options: ChatOptions) {
   const toolSpecs = Object.fromEntries(bound.map(([name, tool]) => [name, tool.spec]));
 
   return {
-    spec: specJson({ ...spec, tools: toolSpecs, judge: judge.spec }),
+    spec: specJson({
+      ...spec,
+      responseSchema: answer?.jsonSchema,
+      tools: toolSpecs,
+      judge: judge.spec,
+    }),
+    answer,
     store: store === undefined ? undefined : checkStore(store),
     setup: {
       apiKey,
@@ -81,6 +89,8 @@ export function split(options: ChatOptions) {
       credentials: credentials && (async () => credential(await credentials())),
       onPermission: callback(onPermission, verdict),
       judge: callback(judge.model, answers),
+      facts: callback(judge.facts, (facts) => check('facts', facts as string, 'string')),
+      parseAnswer: answer?.parse,
       router: callback(router, (route) => stringify(route ?? {})),
       hook: (name: keyof Hooks) => callback(hooks[name]?.bind(hooks), HOOKS[name]),
       tool: (name: string) => bound.find(([candidate]) => candidate === name)?.[1],
@@ -88,11 +98,13 @@ export function split(options: ChatOptions) {
   };
 }
 
-/** A function leaves a name in its place, so that core sees that `model` is taken. */
-function splitJudge(judge: ChatOptions['judge']): { spec: unknown; model?: DecisionModel } {
-  const spec = typeof judge === 'function' ? { model: judge } : judge;
-  if (typeof spec?.model !== 'function') return { spec };
-  return { spec: { ...spec, model: 'custom' }, model: spec.model };
+/** Takes the functions out. `model` leaves a name in its place, so that core sees that it is taken. */
+function splitJudge(judge: ChatOptions['judge']) {
+  const options = typeof judge === 'function' ? { model: judge } : judge;
+  const model = typeof options?.model === 'function' ? options.model : undefined;
+  const facts = typeof options?.facts === 'function' ? options.facts : undefined;
+  const functions = { ...(model && { model: 'custom' }), ...(facts && { facts: undefined }) };
+  return { spec: model || facts ? { ...options, ...functions } : options, model, facts };
 }
 
 function specJson(spec: object): string {

@@ -1,28 +1,25 @@
 import type { Chat } from './chat.js';
 import type { Attachment } from './content.js';
 import type { Diff, JsonValue, ToolSpec } from './generated/types.js';
-import type { OutputOf, StandardJsonSchema, StandardSchema } from './standard-schema.js';
+import type { Describable, Parsed } from './schemas/standard-schema.js';
 import type { State } from './state.js';
 
 /** A function that the model may call. `Schema` is the type of its `parameters`. */
 export interface Tool<Schema = unknown> extends Omit<ToolSpec, 'parameters'> {
   /**
-   * Its arguments: a JSON Schema with an object at the root, or a Standard Schema such as Zod's,
+   * Its arguments: a JSON Schema for an object, or a Standard Schema such as Zod's,
    * which also types and parses them.
    */
-  parameters?: Schema & ParametersFor<Schema>;
+  parameters?: Describable<Schema>;
   /**
    * Does the work. The model reads what it returns, as JSON, or the message of what it throws.
    *
-   * A throw says that nothing happened. If you cannot tell, throw a `TurnkeepError` of kind
-   * `interrupted`, and the call is recorded `unknown`.
+   * A throw does not prove that nothing happened, so a repeat of the call gets the same
+   * `idempotencyKey`, and `once` stays spent. When you know that the call had no effect, throw a
+   * `TurnkeepError` of kind `not_done`.
    */
-  run(args: Args<Schema>, context: ToolContext): unknown;
+  run(args: Parsed<Schema, Record<string, JsonValue>>, context: ToolContext): unknown;
 }
-
-type ParametersFor<Schema> = Schema extends StandardSchema ? StandardJsonSchema : object;
-
-type Args<Schema> = Schema extends StandardSchema ? OutputOf<Schema> : Record<string, JsonValue>;
 
 /** What a running tool can reach. */
 export interface ToolContext {
@@ -30,7 +27,8 @@ export interface ToolContext {
   readonly signal: AbortSignal;
   /**
    * A UUID for this call, stored before the tool starts. Pass it to the system you call: after a
-   * reload, `unsettled()` gives it back to look the outcome up by.
+   * reload, `unsettled()` gives it back to look the outcome up by. A call that repeats one which
+   * may have taken effect gets that call's key.
    */
   readonly idempotencyKey: string;
   /** The id of the call, as in its steps. */

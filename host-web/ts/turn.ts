@@ -1,12 +1,19 @@
 import { TurnkeepError } from './error.js';
 import type { RawTurn } from './generated/binding.js';
-import type { Step, TurnEnd } from './generated/types.js';
+import type { JsonValue, Step, TurnEnd } from './generated/types.js';
+import type { Parser } from './schemas/parser.js';
 import { StepLog } from './step-log.js';
 import { Progress } from './steps.js';
 import { checkStack, type Tenant } from './wasm/tenant.js';
 
 /** The last step of a turn. */
-export type TurnEndStep = Extract<Step, { type: 'turn_end' }>;
+export type TurnEndStep<Output = JsonValue> = Omit<
+  Extract<Step, { type: 'turn_end' }>,
+  'output'
+> & {
+  /** What the response schema made of the answer, if one is set and the turn is `done`. */
+  output?: Output;
+};
 
 /**
  * One message's turn: its steps, from `turn_start` to `turn_end`.
@@ -14,26 +21,29 @@ export type TurnEndStep = Extract<Step, { type: 'turn_end' }>;
  * The turn runs whether or not it is read, and leaving a loop does not cancel it. Every loop over
  * it, or over its `text`, starts from the beginning.
  */
-export class Turn implements AsyncIterable<Step> {
+export class Turn<Output = JsonValue> implements AsyncIterable<Step> {
   /** The `turn_end` step. It resolves for a failed or cancelled turn too: look at its `status`. */
-  readonly result: Promise<TurnEndStep>;
+  readonly result: Promise<TurnEndStep<Output>>;
 
   #cancel: (() => void) | undefined;
   readonly #log: StepLog;
 
   /** @internal */
-  constructor(raw: RawTurn, tenant: Tenant) {
+  constructor(raw: RawTurn, tenant: Tenant, answer: Parser | undefined) {
     this.#cancel = () => tenant.attempt(() => raw.cancel());
     this.#log = new StepLog({ raw: tenant.run(() => raw.steps()), tenant });
-    this.result = this.#collect(raw, tenant);
+    this.result = this.#collect(raw, tenant).then((end) => {
+      const isParsed = answer && end.status === 'done';
+      return isParsed ? { ...end, output: answer.take(JSON.stringify(end.output ?? null)) } : end;
+    }) as Promise<TurnEndStep<Output>>;
   }
 
   /**
    * The answer, piece by piece. It throws unless the turn ends `done`, so a plain loop cannot take
-   * a cut answer for a whole one.
+   * a cut answer for a whole one. A blank line parts the replies before and after a tool call.
    */
   get text(): AsyncIterable<string> {
-    return { [Symbol.asyncIterator]: () => this.#log.read(textOf) };
+    return { [Symbol.asyncIterator]: () => this.#log.read(textReader()) };
   }
 
   /** Cancels this turn and no other. A message that is still queued is withdrawn. */
@@ -73,10 +83,19 @@ async function endOf(raw: RawTurn, tenant: Tenant): Promise<TurnEnd> {
   }
 }
 
-function textOf(step: Step): string | undefined {
-  if (step.type === 'turn_end' && step.status !== 'done') {
-    const { kind = 'cancelled', message = 'the turn was cancelled' } = step.error ?? {};
-    throw new TurnkeepError(kind, message);
-  }
-  return step.type === 'text' ? step.text : undefined;
+function textReader(): (step: Step) => string | undefined {
+  let [ending, isNewReply] = ['\n\n', false];
+  return (step) => {
+    if (step.type === 'turn_end' && step.status !== 'done') {
+      const { kind = 'cancelled', message = 'the turn was cancelled' } = step.error ?? {};
+      throw new TurnkeepError(kind, message);
+    }
+    isNewReply ||= step.type === 'tool_call';
+    if (step.type !== 'text') return undefined;
+    let { text } = step;
+    while (isNewReply && !(ending + text.slice(0, 2)).includes('\n\n')) text = `\n${text}`;
+    isNewReply = false;
+    ending = text.length > 1 ? text.slice(-2) : ending.slice(-1) + text;
+    return text;
+  };
 }

@@ -151,3 +151,39 @@ test('a tool marked once does not run on a second yes', async ({ mock, open }) =
   expect(await results(chat.send('Yes'))).toEqual([['ok', 'booking 1']]);
   expect(await results(chat.send('And another'))).toEqual([['refused', saying('only once')]]);
 });
+
+test('only a throw of kind not_done releases `once`, and any other keeps its key', async ({
+  mock,
+  open,
+}) => {
+  for (const [once, statuses, keyCount] of [
+    [true, ['error', 'unknown', 'refused'], 2],
+    [false, ['error', 'error', 'ok'], 2],
+  ] as const) {
+    await mock.reply(call('pay'), call('pay'), call('pay'), { text: 'Done' });
+    const failures = [new TurnkeepError('not_done', 'declined'), new TypeError('fetch failed')];
+    const keys = new Set<string>();
+    const run: Tool['run'] = (_, { idempotencyKey }) => {
+      keys.add(idempotencyKey);
+      if (failures.length > 0) throw failures.shift();
+    };
+    const chat = await open({ tools: { pay: { description: 'Pay', once, run } } });
+    expect((await results(chat.send('Pay'))).map(([status]) => status)).toEqual(statuses);
+    expect(keys.size).toBe(keyCount);
+  }
+});
+
+test("the judge is told the time zone and the application's facts", async ({ mock, open }) => {
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  for (const facts of [
+    'book is for Lisbon',
+    ({ name }: { name: string }) => `${name} is for Lisbon`,
+  ]) {
+    await mock.reply(call('book', seven), { text: 'Done' });
+    await mock.decide(YES);
+    await (await open({ tools: booking().tools, judge: { facts } })).send('Yes').result;
+    const asked = (await mock.report()).decisions.at(-1)?.body;
+    expect(asked).toContain('book is for Lisbon');
+    expect(asked).toContain(`time zone ${timeZone} (UTC`);
+  }
+});

@@ -1,4 +1,4 @@
-import { readTranscript } from 'turnkeep';
+import { exportHistory, memoryStore, readTranscript } from 'turnkeep';
 import { collect, expect, failure, first, test, texts } from './fixtures.js';
 
 test('a snapshot continues with the same request', async ({ mock, open }) => {
@@ -78,4 +78,23 @@ test('a subscriber sees a trigger, and may answer from inside its loop', async (
   await chat.close();
   const origins = (await collect(all)).flatMap((step) => ('origin' in step ? [step.origin] : []));
   expect(origins).toEqual(['trigger', 'user']);
+});
+
+test('no copy holds what was edited away', async ({ mock, open }) => {
+  await mock.reply({ text: 'Oops' }, { text: 'Hello' });
+  const store = memoryStore();
+  const chat = await open({ id: 'trip', store });
+  await chat.rewind((await chat.send('My password is hunter2').result).turn);
+  await chat.send('Hi').result;
+  const fork = await chat.fork();
+  const copies = [chat.historyBytes(), fork.historyBytes()];
+  await Promise.all([chat.close(), fork.close()]);
+  copies.push(
+    chat.historyBytes(),
+    await exportHistory((await store.load('trip'))?.bytes as Uint8Array),
+  );
+  for (const copy of copies) {
+    expect(Buffer.from(copy).includes('hunter2')).toBe(false);
+    expect(await readTranscript(copy)).toEqual(chat.transcript());
+  }
 });

@@ -55,14 +55,14 @@ test('a chat model judges', async ({ mock, open }) => {
   expect((await mock.report()).requests[1]?.model).toBe('gemini-pro-latest');
 });
 
-const faults: [string, object, number, string][] = [
-  ['down', { apiError: { status: 503, message: 'Busy' } }, 60_000, 'unavailable'],
-  ['slow', { noul: 0.99, hangHeaders: true }, 1000, 'did not answer in 1 s'],
+const faults: [string, object[], number, string][] = [
+  ['down', Array(4).fill({ apiError: { status: 503, message: 'Busy' } }), 60_000, 'unavailable'],
+  ['slow', [{ noul: 0.99, hangHeaders: true }], 1000, 'did not answer in 1 s'],
 ];
-for (const [fault, reply, timeoutMs, words] of faults) {
+for (const [fault, answers, timeoutMs, words] of faults) {
   test(`nothing runs while the judge is ${fault}, also under not`, async ({ mock, open }) => {
     await mock.reply(...replies);
-    await mock.decide(reply);
+    await mock.decide(...answers);
     const chat = await open({ tools, decisions, judge: { timeoutMs } });
     expect(await results(chat.send('Yes'))).toEqual(both(['refused', saying(words)]));
   });

@@ -165,3 +165,20 @@ test('an attachment that the API would reject is left out', async ({ mock, open 
   expect(await results(chat.send('Hi'))).toEqual([['ok', null]]);
   expect((await mock.lastRequest()).body).not.toContain('AQID');
 });
+
+test('the text of a turn has one blank line between its replies', async ({ mock, open }) => {
+  const chat = await open({ tools: { look: { description: 'Looks', run() {} } } });
+  for (const [before, after, whole] of [
+    ['Let me check.', 'It is sunny.', 'Let me check.\n\nIt is sunny.'],
+    ['Wait.\n', 'Sunny.', 'Wait.\n\nSunny.'],
+    ['Wait.\n', '\nSunny.', 'Wait.\n\nSunny.'],
+    ['', 'Sunny.', 'Sunny.'],
+  ]) {
+    const parts = [
+      { text: before },
+      { functionCall: { name: 'look', args: {} }, thoughtSignature: '<auto>' },
+    ];
+    await mock.reply({ parts }, { text: after });
+    expect((await collect(chat.send('Weather?').text)).join('')).toBe(whole);
+  }
+});

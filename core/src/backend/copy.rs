@@ -14,8 +14,8 @@ use crate::{
 
 /// A copy in memory, as the next opening would find it. It needs no key and takes no lease.
 pub async fn open_copy(host: Host, history_bytes: &[u8]) -> Result<Agent> {
-    let Config { gate, hooks, .. } = Config::new();
-    let setup = Setup { host, store: None, gate, hooks, driver: Box::new(Nobody) };
+    let Config { gate, hooks, secrets, .. } = Config::new();
+    let setup = Setup { host, store: None, gate, hooks, secrets, driver: Box::new(Nobody) };
     let session = Session::open(Arc::new(setup), None, Some(history_bytes)).await?;
     Ok(Agent::new(Shared(session)))
 }

@@ -26,6 +26,7 @@ use crate::{
 pub use crate::{
     gemini::config::DEFAULT_MODEL,
     history::room::check_size,
+    secrets::Secrets,
     sync::Callback,
     tools::hooks::{observe, screen},
 };
@@ -98,6 +99,18 @@ pub fn with_key_variable(mut config: Config, variable: &'static str) -> Config {
     config
 }
 
+/// Keeps `secrets` out of the conversation's log and steps, and so from its model.
+pub fn hiding(mut config: Config, secrets: &Secrets) -> Config {
+    config.secrets = config.secrets.with(secrets);
+    config
+}
+
+/// The same, in every conversation that has `tool`.
+pub fn with_secrets(mut tool: Tool, secrets: Secrets) -> Tool {
+    tool.secrets = secrets;
+    tool
+}
+
 /// Whether a history holds an agent's session, which an answer from the Gemini API would end.
 pub fn has_peer(history_bytes: &[u8]) -> bool {
     // Most have no such entry, and the caller is about to parse them itself.
@@ -106,8 +119,9 @@ pub fn has_peer(history_bytes: &[u8]) -> bool {
 }
 
 /// Opens or continues a conversation with `peer`.
-pub async fn open(host: Host, config: Config, peer: impl Peer) -> Result<Agent> {
+pub async fn open(host: Host, mut config: Config, peer: impl Peer) -> Result<Agent> {
     peer_settings(&config)?;
+    let secrets = config.gather_secrets();
     let mut gate = config.gate.clone();
     // Without questions there is no judge, and so no need for a key.
     if gate.needs_judge() {
@@ -117,7 +131,8 @@ pub async fn open(host: Host, config: Config, peer: impl Peer) -> Result<Agent> 
 
     let peer = Arc::new(peer);
     let Config { hooks, id, store, history, .. } = config;
-    let setup = Setup { host, store, gate, hooks, driver: Box::new(Delegated(peer.clone())) };
+    let setup =
+        Setup { host, store, gate, hooks, secrets, driver: Box::new(Delegated(peer.clone())) };
     let session = Session::open(Arc::new(setup), id, history.as_deref()).await?;
     if let Err(error) = peer.attach(session.journal.read(|history| history.peer.clone())).await {
         // The reason that it could not start matters more than a failure to tidy up.
@@ -151,7 +166,7 @@ impl Driver for Delegated {
         match operation {
             Operation::ModelOverride => self.0.takes_model_override(),
             Operation::ThinkingOverride => self.0.takes_thinking_override(),
-            Operation::Compact | Operation::Rewind | Operation::Fork | Operation::Restore => false,
+            _ => false,
         }
     }
 

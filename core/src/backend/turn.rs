@@ -14,9 +14,10 @@ use crate::{
         item::{Item, ItemKind},
         ledger::Run,
     },
+    secrets::Hide,
     session::{admission::Detail, calls::refused, consent::SUPERSEDED, turn::ActiveTurn},
     sync::{before, lock},
-    tools::{gate::PEER_TOOLS, to_output},
+    tools::{gate::PEER_TOOLS, output::to_output},
 };
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(500);
@@ -219,8 +220,7 @@ impl<'a> PeerTurn<'a> {
         let Some(call) = self.open_call(id).filter(|_| !self.has_started(id)) else { return };
         let (turn, key) = (self.turn.number, self.turn.session.setup.host.uuid());
         let read_only = ["acp:read", "acp:search", "acp:think"].contains(&call.name.as_str());
-        let run = Run { call, turn, key, read_only, guarded: false, consent: None, status: None };
-        self.turn.session.journal.record(Entry::ToolStart(run));
+        self.turn.session.journal.record(Entry::ToolStart(Run::new(call, turn, key, read_only)));
     }
 
     /// Takes a call through the gate, and says whether the agent may make it. Its start is stored
@@ -284,7 +284,8 @@ impl<'a> PeerTurn<'a> {
         before(self.turn.grace(), setup.hooks.observe_tool(&setup.host, &result)).await;
     }
 
-    fn say(&self, piece: Piece, step: StepKind) {
+    fn say(&self, piece: Piece, mut step: StepKind) {
+        step.hide(&self.turn.session.setup.secrets);
         lock(&self.reply).push(piece.into());
         self.turn.session.stream(vec![step]);
     }

@@ -115,6 +115,7 @@ pub enum Outcome {
     /// A score was given.
     Scored,
     /// Short of the threshold, invalid, or not answered at all.
+    #[serde(other)]
     Unsure,
 }
 

@@ -7,13 +7,10 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Decisions, Judge, conversation::CallerTurn, question::Posed};
+use super::{Decisions, conversation::CallerTurn, question::Posed};
 use crate::{
-    Answers, Conversation, Decision, DecisionRequest, Error, ErrorKind, Judgement, Result, State,
-    gather::gather,
-    host::in_words,
+    Conversation, Decision, DecisionRequest, Error, ErrorKind, Judgement, State, gather::gather,
     json,
-    sync::{before, catch_panic},
 };
 
 const ANSWER_PREFIX: &str = "decision:";
@@ -48,7 +45,8 @@ impl Decisions {
     /// It first makes the conversation's caller turn the current one, which retires older answers.
     /// Undeclared ids are skipped, and answers for this turn are reused. Each outcome is stored
     /// under `decision:{id}`. A failure makes its questions `unsure`, to be tried again by the next
-    /// call. A reply that comes after a newer caller turn began is discarded.
+    /// call. A reply that comes after a newer caller turn began is discarded. A message that is too
+    /// long for the model to be shown whole makes them `unsure` too.
     pub async fn ask(
         &self,
         ids: &BTreeSet<String>,
@@ -58,11 +56,11 @@ impl Decisions {
         self.ask_with(ids, &BTreeMap::new(), conversation, state).await
     }
 
-    /// Also asks `unstored`, whose answers are only returned.
+    /// Also asks about `consents`, whose answers are only returned.
     pub(crate) async fn ask_with(
         &self,
         ids: &BTreeSet<String>,
-        unstored: &BTreeMap<String, Decision>,
+        consents: &BTreeMap<String, Decision>,
         conversation: &Conversation,
         state: &State,
     ) -> Round {
@@ -72,8 +70,10 @@ impl Decisions {
 
         let mut pending = Vec::new();
         let declared = ids.iter().filter_map(|id| self.bank.get_key_value(id));
-        for (id, decision) in declared.chain(unstored) {
+        for (id, decision) in declared.chain(consents) {
+            let too_long = conversation.too_long(consents.contains_key(id));
             let why = match decision.pose(state) {
+                _ if too_long.is_some() => too_long.unwrap_or_default().into(),
                 Ok(Some(posed)) if self.get(id).is_some() && is_answered(id, &posed, state) => {
                     round.reused.push(id.clone());
                     continue;
@@ -97,7 +97,10 @@ impl Decisions {
         }
 
         round.asked = pending.iter().map(|question| question.id.to_owned()).collect();
-        let answers = self.request(&pending, conversation, &mut round.latency).await;
+        let questions = pending.iter().map(|it| (it.id.to_owned(), it.posed.question.clone()));
+        let request = DecisionRequest::new(conversation.window(self.window), gather(questions));
+        let answers;
+        (answers, round.latency) = self.request(request, !consents.is_empty()).await;
         if state.value(CURRENT_TURN) != Some(marker(Some(turn))) {
             return round;
         }
@@ -115,41 +118,6 @@ impl Decisions {
         }
         round.error = answers.err().or(round.error);
         round
-    }
-
-    async fn request(
-        &self,
-        pending: &[Pending<'_>],
-        conversation: &Conversation,
-        latency: &mut Duration,
-    ) -> Result<Answers> {
-        let Some(Judge { model, clock }) = &self.judge else {
-            return Err(ErrorKind::Config
-                .because("these decisions have no model; give them one, or a conversation"));
-        };
-        let questions = pending
-            .iter()
-            .map(|question| (question.id.to_owned(), question.posed.question.clone()));
-        let request = DecisionRequest::new(conversation.window(self.window), gather(questions));
-
-        let (start, timeout) = (clock.now(), self.timeout());
-        let reply =
-            before(clock.sleep(timeout), catch_panic(async { model.decide(request).await })).await;
-        *latency = clock.now().saturating_sub(start);
-        match reply {
-            Some(Ok(Ok(answers))) => Ok(answers),
-            Some(Ok(Err(error))) => Err(match error.downcast::<Error>() {
-                Ok(own) => *own,
-                Err(other) => ErrorKind::Server.because(other.to_string()),
-            }),
-            Some(Err(panic)) => {
-                Err(ErrorKind::Server.because(format!("the decision model {panic}")))
-            }
-            None => Err(ErrorKind::Timeout.because(format!(
-                "the decision model did not answer in {}; try again, or raise the timeout",
-                in_words(timeout)
-            ))),
-        }
     }
 
     fn record(

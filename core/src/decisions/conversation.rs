@@ -3,12 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::json::{self, floor_boundary};
-
-const TOOL_BYTES: usize = 2_000;
-const SPOKEN_BYTES: usize = 32_000;
-/// Well inside the Decisions API's 262,144 tokens, whatever the script.
-const TOTAL_BYTES: usize = 160_000;
+use super::focus::Focus;
+use crate::json;
 
 /// One turn of a [`Conversation`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,18 +47,6 @@ impl Line {
     pub fn tool(name: &str, result: impl std::fmt::Display) -> Self {
         Self { speaker: Speaker::Tool, text: format!("{name}: {result}") }
     }
-
-    /// Keeps both ends of a long line: a correction often comes last.
-    fn clipped(&self) -> Self {
-        let (text, speaker) = (&self.text, self.speaker);
-        let limit = if speaker == Speaker::Tool { TOOL_BYTES } else { SPOKEN_BYTES };
-        if text.len() <= limit {
-            return self.clone();
-        }
-        let (head, tail) =
-            (floor_boundary(text, limit / 2), floor_boundary(text, text.len() - limit / 2));
-        Self { speaker, text: format!("{} […] {}", &text[..head], &text[tail..]) }
-    }
 }
 
 /// The lines that a decision model judges: the caller's, the agent's and tool results, in order.
@@ -75,8 +59,11 @@ impl Line {
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Conversation {
-    lines: Vec<Line>,
-    pub(crate) caller_turn: Option<CallerTurn>,
+    pub(super) lines: Vec<Line>,
+    pub(super) caller_turn: Option<CallerTurn>,
+    /// How many of the agent's lines before the caller's last make up what that line answers.
+    pub(super) proposal_lines: usize,
+    pub(super) focus: Focus,
 }
 
 /// Names the user's latest message. Answers hold for as long as it stays the same.
@@ -97,12 +84,13 @@ impl Conversation {
             turn: lines.iter().filter(|line| is_caller(line)).count() as u64,
             digest: json::digest(&lines[..=last]),
         });
-        Self { lines, caller_turn }
+        Self { lines, caller_turn, proposal_lines: 1, focus: Focus::default() }
     }
 
     /// A conversation from the log, whose turn numbers are never used twice.
-    pub(crate) fn logged(lines: Vec<Line>, turn: u64) -> Self {
-        Self { lines, caller_turn: Some(CallerTurn { turn, digest: String::new() }) }
+    pub(crate) fn logged(lines: Vec<Line>, turn: u64, proposal_lines: usize, focus: Focus) -> Self {
+        let caller_turn = Some(CallerTurn { turn, digest: String::new() });
+        Self { lines, caller_turn, proposal_lines, focus }
     }
 
     /// The lines, oldest first.
@@ -129,31 +117,6 @@ impl Conversation {
             );
         }
         out
-    }
-
-    /// The last `turns` lines that fit the cap. However many tool results follow, the caller's
-    /// last line is among them, and so is the agent's line that it answers.
-    pub(crate) fn window(&self, turns: usize) -> Self {
-        let caller = self.lines.iter().rposition(|line| line.speaker == Speaker::Caller);
-        let earlier = &self.lines[..caller.filter(|_| turns > 1).unwrap_or(0)];
-        let proposal = earlier.iter().rposition(|line| line.speaker != Speaker::Tool);
-        let pinned =
-            [caller, proposal.filter(|&index| self.lines[index].speaker == Speaker::Agent)];
-        let (mut lines, mut bytes) = (Vec::new(), 0);
-        for (index, line) in self.lines.iter().enumerate().rev() {
-            let owed = pinned.iter().flatten().filter(|&&pin| pin < index).count();
-            if pinned.contains(&Some(index)) || (lines.len() + owed < turns && bytes < TOTAL_BYTES)
-            {
-                let line = line.clipped();
-                // Escaping can make a text six times as long.
-                bytes += one_line(&line.text.as_str().into()).len();
-                lines.push(line);
-            } else if owed == 0 {
-                break;
-            }
-        }
-        lines.reverse();
-        Self { lines, caller_turn: self.caller_turn.clone() }
     }
 }
 

@@ -4,9 +4,12 @@ pub(crate) mod answer;
 mod ask;
 mod clock;
 pub(crate) mod conversation;
+pub(crate) mod focus;
 pub(crate) mod model;
 pub(crate) mod question;
 pub(crate) mod report;
+mod request;
+mod window;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -71,7 +74,8 @@ pub struct DecisionScope {
 }
 
 impl Decisions {
-    /// No questions, a window of 40 lines, and the model's default timeout, usually 2 s.
+    /// No questions, a window of 40 lines, and the model's default timeout, usually 2 s. Consent
+    /// gets at least 10 s.
     ///
     /// In a conversation it keeps time by that conversation's host; on its own, by the system's
     /// clock. Where there is none, as in wasm, use [`hosted`](Self::hosted).
@@ -103,7 +107,7 @@ impl Decisions {
         Self { window: turns.max(1), ..self }
     }
 
-    /// Sets the deadline for one model request.
+    /// Sets the deadline for one round of questions, also where consent is among them.
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
     }
@@ -173,11 +177,6 @@ impl Decisions {
     pub(crate) fn model(&self) -> Option<&Arc<dyn DecisionModel>> {
         self.judge.as_ref().map(|judge| &judge.model)
     }
-
-    fn timeout(&self) -> Duration {
-        let default = self.model().map_or(model::DEFAULT_TIMEOUT, |model| model.default_timeout());
-        self.timeout.unwrap_or(default)
-    }
 }
 
 /// A bank without a model of its own. The conversation that it is given to has it answered by
@@ -201,7 +200,7 @@ impl fmt::Debug for Decisions {
             .field("questions", &self.bank.keys())
             .field("standing", &self.standing)
             .field("history_turns", &self.window)
-            .field("timeout", &self.timeout())
+            .field("timeout", &self.timeout(false))
             .finish()
     }
 }

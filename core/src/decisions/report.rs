@@ -49,5 +49,6 @@ pub enum Admission {
     /// It does not run.
     Refused,
     /// A person is asked.
+    #[serde(other)]
     Asked,
 }

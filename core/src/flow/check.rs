@@ -13,14 +13,13 @@ use crate::{
 /// Checks every guard of `gate`, and its flow.
 pub(crate) fn check(gate: &Gate) -> Result<()> {
     gate.decisions.check()?;
-    let own = gate
-        .tools
-        .iter()
-        .filter_map(|tool| Some((format!("tools.{}", tool.name()), tool.rule.as_ref()?)));
-    let by_pattern = gate.rules.iter().map(|(pattern, rule)| (format!("rules.{pattern}"), rule));
-    for (place, rule) in own.chain(by_pattern) {
-        if let Some(guard) = rule.guard() {
-            check_guard(guard, gate).map_err(|problem| at(&format!("{place}.when"), &problem))?;
+    // A tool's come last, since they may hold those of a rule too.
+    let by_pattern =
+        gate.rules.iter().map(|(it, rule)| (format!("rules.{it}"), rule.guard().cloned()));
+    let own = gate.tools.iter().map(|it| (format!("tools.{}", it.name()), gate.policy(it).guard));
+    for (place, guard) in by_pattern.chain(own) {
+        if let Some(guard) = guard {
+            check_guard(&guard, gate).map_err(|problem| at(&format!("{place}.when"), &problem))?;
         }
     }
     gate.flow.as_ref().map_or(Ok(()), |flow| check_flow(flow, gate))

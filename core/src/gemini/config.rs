@@ -12,13 +12,15 @@ use super::{
 };
 use crate::{
     BoxError, Compaction, Credential, DecisionModel, Decisions, ErrorKind, Hooks, Overrides,
-    PermissionRequest, Prompt, Result, Retry, Rule, ThinkingLevel, Tool, Verdict,
+    PermissionRequest, Prompt, Result, Retry, Rule, ThinkingLevel, Tool, ToolCall, Verdict,
     flow::Flow,
     host::Host,
     json::Object,
+    schema::{Schema, declare},
+    secrets::Secrets,
     store::Store,
     sync::Callback,
-    tools::{gate::Gate, schema},
+    tools::gate::Gate,
 };
 
 /// The model when none is set. It is an alias, because numbered models get retired.
@@ -77,6 +79,7 @@ pub struct Config {
     pub(crate) gate: Gate,
     pub(crate) judge: Option<JudgeChoice>,
     pub(crate) hooks: Hooks,
+    pub(crate) secrets: Secrets,
     pub(crate) id: Option<String>,
     pub(crate) store: Option<Arc<dyn Store>>,
     pub(crate) history: Option<Vec<u8>>,
@@ -91,7 +94,10 @@ pub(super) struct Generation {
     pub thinking: Option<ThinkingLevel>,
     pub include_thoughts: Option<bool>,
     pub max_output_tokens: Option<u32>,
+    /// As the model is given it.
     pub response_schema: Option<Value>,
+    /// What the answer is checked by.
+    pub answer_schema: Option<Schema>,
     pub builtin_tools: Vec<BuiltinTool>,
     pub extra_body: Object,
     pub max_rounds: u32,
@@ -110,6 +116,7 @@ impl Default for Generation {
             include_thoughts: None,
             max_output_tokens: None,
             response_schema: None,
+            answer_schema: None,
             builtin_tools: Vec::new(),
             extra_body: Object::new(),
             max_rounds: 32,
@@ -125,7 +132,15 @@ impl Generation {
         self.model.as_deref().unwrap_or(DEFAULT_MODEL)
     }
 
+    pub fn answering_by(self, schema: Schema) -> Self {
+        let response_schema = Some(declare::answer(schema.json()));
+        Self { response_schema, answer_schema: Some(schema), ..self }
+    }
+
     pub fn check(&self) -> Result<()> {
+        if let Some(schema) = &self.answer_schema {
+            schema.check_for_answers().map_err(|problem| ErrorKind::Config.because(problem))?;
+        }
         let problem = if self.max_rounds == 0 {
             "the cap on tool rounds must be at least 1"
         } else if self.max_output_tokens == Some(0) {
@@ -134,8 +149,6 @@ impl Generation {
             "the number of attempts must be at least 1; 1 turns retries off"
         } else if self.compaction.threshold == Some(0) || self.compaction.keep_turns == 0 {
             "the compaction threshold and the turns to keep must be at least 1"
-        } else if self.response_schema.as_ref().is_some_and(|schema| !schema.is_object()) {
-            "the response schema must be a JSON Schema object"
         } else if OWN_FIELDS.iter().any(|field| self.extra_body.contains_key(*field)) {
             "extra request fields cannot set `contents`, `input`, `previous_interaction_id` or \
              `stream`: the history is always sent whole, and the reply streamed"
@@ -223,14 +236,21 @@ impl Config {
     }
 
     /// Has the model answer in JSON of this schema, parsed into [`TurnEnd::output`](crate::TurnEnd).
-    pub fn response_schema(mut self, schema: Value) -> Self {
-        self.generation.response_schema = Some(schema);
-        self
+    /// An answer that does not meet the schema fails the turn.
+    pub fn response_schema(self, schema: Value) -> Self {
+        Self { generation: self.generation.answering_by(Schema::new(schema)), ..self }
     }
 
     /// Has the model answer in JSON that deserialises as a `T`.
     pub fn response_type<T: JsonSchema>(self) -> Self {
-        self.response_schema(schema::of::<T>())
+        Self { generation: self.generation.answering_by(Schema::of::<T>()), ..self }
+    }
+
+    /// For the wasm binding: has `parser` check and transform answers in place of the schema.
+    #[doc(hidden)]
+    pub fn response_parser(mut self, parser: Callback<Value, Value>) -> Self {
+        self.generation.answer_schema.iter_mut().for_each(|it| it.parser = Some(parser.clone()));
+        self
     }
 
     /// Lets the model use one of Google's tools. These run on Google's side and pass no gate.
@@ -308,6 +328,18 @@ impl Config {
         self
     }
 
+    /// Tells the judge what it needs to know about a call that waits for consent, and cannot see
+    /// in the conversation: the user's own time zone, say, or what an id stands for.
+    ///
+    /// If `facts` fails or takes over 30 s, consent is unsure.
+    pub fn consent_facts<F>(mut self, facts: impl Fn(ToolCall) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, BoxError>> + Send + 'static,
+    {
+        self.gate.facts = Some(Callback::new(facts));
+        self
+    }
+
     /// Takes the conversation through stages.
     pub fn flow(mut self, flow: Flow) -> Self {
         self.gate.flow = Some(flow);
@@ -371,6 +403,14 @@ impl Config {
     /// use on their own.
     pub fn hosted_decisions(&self, host: &Host) -> Result<Decisions> {
         Ok(self.gate.decisions.clone().hosted(host.clone(), self.judge(host)?))
+    }
+
+    /// All that one conversation has to hide. Its endpoint adds the tokens that it gets later.
+    pub(crate) fn gather_secrets(&mut self) -> Secrets {
+        let secrets = self.secrets.with(&self.endpoint.fixed_secrets());
+        self.gate.tools.iter().for_each(|tool| secrets.add_all(&tool.secrets));
+        self.endpoint.tokens = Some(secrets.clone());
+        secrets
     }
 
     pub(crate) fn model_and_thinking(&self) -> (Option<String>, Option<ThinkingLevel>) {

@@ -13,7 +13,6 @@ use super::{
 use crate::{
     ErrorKind, Overrides, Result, ThinkingLevel,
     history::{History, cut::Keep},
-    json,
     session::{Driver, Session, turn::ActiveTurn},
     tools::hooks::in_time,
 };
@@ -34,6 +33,21 @@ pub(super) struct TurnSettings {
 #[async_trait]
 impl Driver for Gemini {
     async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
+        let own = turn.response_schema.clone().map(|schema| {
+            let generation = self.generation.clone().answering_by(schema);
+            Box::new(Self { endpoint: self.endpoint.clone(), generation })
+        });
+        own.as_deref().unwrap_or(self).answer(turn).await
+    }
+
+    async fn compact(&self, session: &Session) -> Result<bool> {
+        let model = model_name(self.generation.model())?;
+        self.summarise(session, model, self.generation.compaction.keep()).await
+    }
+}
+
+impl Gemini {
+    async fn answer(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
         let mut settings = turn.until_cancelled(self.settings(turn)).await??;
         for _ in 0..self.generation.max_rounds {
             turn.session.journal.check_room(0)?;
@@ -47,7 +61,7 @@ impl Driver for Gemini {
             drop(context);
 
             if calls.is_empty() {
-                return self.structured_output(turn);
+                return self.structured_output(turn).await;
             }
             turn.run_calls(&calls).await?;
         }
@@ -57,13 +71,6 @@ impl Driver for Gemini {
         )))
     }
 
-    async fn compact(&self, session: &Session) -> Result<bool> {
-        let model = model_name(self.generation.model())?;
-        self.summarise(session, model, self.generation.compaction.keep()).await
-    }
-}
-
-impl Gemini {
     /// The application's own overrides come first, then the router's, then the configuration.
     async fn settings(&self, turn: &ActiveTurn) -> Result<TurnSettings> {
         let thinking = self.generation.thinking;
@@ -124,16 +131,11 @@ impl Gemini {
         }))
     }
 
-    fn structured_output(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
-        if self.generation.response_schema.is_none() {
-            return Ok(None);
-        }
+    async fn structured_output(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
+        let Some(schema) = &self.generation.answer_schema else { return Ok(None) };
         let text = turn.session.journal.read(History::final_text);
-        json::read(text.as_bytes()).map(Some).map_err(|error| {
-            ErrorKind::BadReply.because(format!(
-                "the answer is not the JSON that the response schema asks for ({error}): {}",
-                json::clip(&text, 80)
-            ))
-        })
+        // Boxed, since most turns have no use for its room.
+        let output = Box::pin(schema.read_answer(&turn.session.setup.host, &text));
+        turn.until_cancelled(output).await?.map(Some)
     }
 }

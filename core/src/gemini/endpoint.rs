@@ -13,6 +13,7 @@ use crate::{
     Error, ErrorKind, Result,
     content::MAX_REQUEST_BYTES,
     host::{Host, HttpRequest, HttpResponse},
+    secrets::{Hide, Secrets},
     sync::Callback,
 };
 
@@ -63,6 +64,8 @@ pub(crate) struct Endpoint {
     /// The environment variable that the key is from, or would be.
     pub key_variable: Option<&'static str>,
     pub provider: Option<Callback<(), Credential>>,
+    /// Is told what the provider gives.
+    pub tokens: Option<Secrets>,
     pub headers: Vec<(String, String)>,
     pub stall_timeout: Duration,
 }
@@ -75,6 +78,7 @@ impl Default for Endpoint {
             key: None,
             key_variable: None,
             provider: None,
+            tokens: None,
             headers: Vec::new(),
             stall_timeout,
         }
@@ -90,6 +94,13 @@ impl Endpoint {
     pub fn set_base_url(&mut self, url: &str) {
         let url = trim_pasted(url).trim_end_matches('/');
         self.base_url = url.strip_suffix("/v1beta").unwrap_or(url).into();
+    }
+
+    pub fn fixed_secrets(&self) -> Secrets {
+        let secrets = Secrets::default();
+        self.key.iter().for_each(|key| _ = secrets.add(key.secret()));
+        self.headers.iter().for_each(|(name, value)| secrets.add_named(name, value));
+        secrets
     }
 
     pub fn check_settings(&self) -> Result<()> {
@@ -174,6 +185,9 @@ impl Endpoint {
                 }
                 None => self.key.clone(),
             };
+            if let Some((tokens, credential)) = self.tokens.as_ref().zip(credential.as_ref()) {
+                tokens.add_rotating(credential.secret());
+            }
             let request = self.request(path, body, credential.as_ref())?;
             exchange.wait(host.http.post(request)).await?.map_err(|error| {
                 Fault::network(format!(
@@ -204,7 +218,10 @@ impl Endpoint {
         // Servers and proxies quote what they were sent.
         let values =
             self.headers.iter().map(|(_, value)| value.strip_prefix("Bearer ").unwrap_or(value));
-        values.chain(credential.map(Credential::secret)).fold(fault, Fault::without)
+        let sent = Secrets::default();
+        values.chain(credential.map(Credential::secret)).for_each(|value| _ = sent.add(value));
+        fault.error.hide(&sent);
+        fault
     }
 
     fn naming_key(&self, error: Error) -> Error {

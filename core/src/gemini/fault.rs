@@ -78,6 +78,12 @@ impl Fault {
         if let Cause::Passing(asked) = self.cause { asked } else { None }
     }
 
+    /// Its error, with that wait.
+    pub fn into_timed_error(mut self) -> Error {
+        *self.error.retry_after_mut() = self.asked_delay();
+        self.error
+    }
+
     /// The fault of a request of about so many `tokens`. One that is over a rate limit by itself
     /// will never pass.
     pub fn for_size(self, tokens: u64) -> Self {
@@ -114,14 +120,5 @@ impl Fault {
     pub fn payload_too_large() -> Self {
         let message = "the request is over the API's limit of 100 MB; attach large files by URI";
         Self::new(ErrorKind::ContextTooLarge, Cause::TooManyBytes, message)
-    }
-
-    /// Takes `secret` out of the message. A very short one would match ordinary words.
-    pub fn without(mut self, secret: &str) -> Self {
-        if secret.len() >= 6 {
-            self.error =
-                self.error.kind().because(self.error.message().replace(secret, "[hidden]"));
-        }
-        self
     }
 }

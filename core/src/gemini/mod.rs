@@ -51,14 +51,15 @@ impl GeminiConnection {
     /// A stored turn that never ended is closed as `failed`, with its text kept and its running
     /// tools recorded `unknown`. A conversation that is open elsewhere gives
     /// [`InUse`](crate::ErrorKind::InUse), and can still be [read](crate::read_transcript).
-    pub async fn open(host: Host, config: Config) -> Result<Self> {
+    pub async fn open(host: Host, mut config: Config) -> Result<Self> {
         config.check()?;
         config.endpoint.check()?;
+        let secrets = config.gather_secrets();
         let decisions = config.hosted_decisions(&host)?;
         let Config { endpoint, generation, mut gate, hooks, id, store, history, .. } = config;
         gate.decisions = decisions;
         let driver = Box::new(Gemini { endpoint: Arc::new(endpoint), generation });
-        let setup = Arc::new(Setup { host, store, gate, hooks, driver });
+        let setup = Arc::new(Setup { host, store, gate, hooks, secrets, driver });
         Session::open(setup, id, history.as_deref()).await.map(Self)
     }
 

@@ -69,10 +69,7 @@ impl<'a> ModelCall<'a> {
         let calls: Vec<_> = reply.calls().cloned().collect();
         let citations = reply.citations.clone();
         journal.record(Entry::Reply(reply));
-        let steps = citations.map(StepKind::Citations).into_iter();
-        steps
-            .chain(calls.iter().cloned().map(StepKind::ToolCall))
-            .for_each(|step| self.turn.session.emit(step));
+        citations.into_iter().for_each(|it| self.turn.session.emit(StepKind::Citations(it)));
         ending.map(|()| calls)
     }
 

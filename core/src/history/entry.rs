@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::ledger::Run;
+use super::{ledger::Run, patch::Patch};
 use crate::{
     Citations, Content, DecisionReport, Error, Media, Origin, ToolCall, ToolStatus, TurnStatus,
     Usage, json::Object,
@@ -39,6 +39,11 @@ pub(crate) enum Entry {
     CallRevised(ToolCall),
     /// How to find an agent's own session again.
     Peer(Value),
+    /// What a tool's schema made of a call's arguments, where that is not what the model wrote.
+    Parsed {
+        id: String,
+        args: Value,
+    },
     ToolStart(Run),
     /// `ran` is false for a call whose function was never entered, even if its start is logged.
     ToolResult {
@@ -57,6 +62,11 @@ pub(crate) enum Entry {
         key: String,
         value: Value,
     },
+    /// Parts of a state value change.
+    StatePatch {
+        key: String,
+        patches: Vec<Patch>,
+    },
     Decisions(DecisionReport),
     /// The flow enters the stage with this id.
     Stage(String),
@@ -72,11 +82,28 @@ pub(crate) enum Entry {
     Rewind {
         turn: u64,
         note: Option<String>,
+        /// Whether the triggers that came since stay. In version 1 they did not.
+        #[serde(default)]
+        keeps_triggers: bool,
     },
     /// A second one for the same turn corrects the status: the first could not be saved.
     TurnEnd(Ending),
     /// The first entry after a clear: what outlives it.
     Carry(Carry),
+    /// The whole ledger, where it holds runs that the entries so far do not.
+    Ledger(Vec<Run>),
+    /// An export leaves this many entries out, and those that follow keep their positions.
+    Skipped(usize),
+    /// In an export, triggers that entered the context.
+    Triggers(Vec<String>),
+    /// In an export, what a rewind told the model.
+    Note(String),
+    /// In an export, the counts that include the turns it leaves out.
+    Totals {
+        turn: u64,
+        next_step: u64,
+        usage: Usage,
+    },
 }
 
 /// How far the agent had got: in `turn`, so many whole replies and so many bytes of the next.
@@ -195,11 +222,14 @@ pub(crate) struct Outcome {
     pub output: Value,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub media: Vec<Media>,
+    /// For an error: the tool did not say that it had no effect.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub doubtful: bool,
 }
 
 impl Outcome {
     pub fn new(status: ToolStatus, output: impl Into<Value>) -> Self {
-        Self { status, output: output.into(), media: Vec::new() }
+        Self { status, output: output.into(), media: Vec::new(), doubtful: false }
     }
 
     pub fn skipped() -> Self {

@@ -8,8 +8,10 @@ use crate::{
     json::{self, Document, Misfit, footprint},
 };
 
-const VERSION: u64 = 1;
-pub(crate) const HEADER: &[u8] = b"{\"format\":\"turnkeep\",\"version\":1}\n";
+const VERSION: u64 = 2;
+pub(crate) const HEADER: &[u8] = b"{\"format\":\"turnkeep\",\"version\":2}\n";
+/// Version 2 only adds to version 1, so a new header is all that an upgrade takes.
+const FIRST_HEADER: &[u8] = b"{\"format\":\"turnkeep\",\"version\":1}\n";
 
 /// Gives the size of the new line.
 pub(crate) fn append(bytes: &mut Vec<u8>, entry: &Entry) -> u64 {
@@ -26,7 +28,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
     let mut history = History::default();
     let mut clean = HEADER.to_vec();
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
-    if HEADER.starts_with(bytes) {
+    if HEADER.starts_with(bytes) || FIRST_HEADER.starts_with(bytes) {
         return Ok((history, clean));
     }
 
@@ -41,13 +43,12 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
         }
         let size = history.size + footprint::of_json(text) + 1;
         room::check_size(size)?;
-        let unreadable = |misfit: Misfit| damaged(number, &json::clip(&misfit.to_string(), 120));
-        let entry = match Document::parse(text) {
-            Err(_) if !line.ends_with(b"\n") => break,
-            parsed => json::read_tree(parsed.map_err(unreadable)?.root()).map_err(unreadable)?,
+        let entry = match parse(text) {
+            Ok(entry) => entry,
+            Err(_) if !line.ends_with(b"\n") && Document::parse(text).is_err() => break,
+            Err(misfit) => return Err(damaged(number, &json::clip(&misfit.to_string(), 120))),
         };
-        history.check(&entry).map_err(|problem| damaged(number, problem))?;
-        history.apply(entry);
+        history.load(entry).map_err(|problem| damaged(number, problem))?;
         history.size = size;
         clean.extend_from_slice(text);
         clean.push(b'\n');
@@ -55,10 +56,20 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
     Ok((history, clean))
 }
 
+/// The entries of bytes that [`read`] or [`append`] gave.
+pub(crate) fn entries(bytes: &[u8]) -> impl Iterator<Item = Entry> {
+    let lines = bytes[HEADER.len()..].split_inclusive(|&byte| byte == b'\n');
+    lines.map(|line| parse(line).expect("it was read or written before"))
+}
+
+fn parse(line: &[u8]) -> Result<Entry, Misfit> {
+    json::read_tree(Document::parse(line)?.root())
+}
+
 fn check_header(line: &[u8]) -> Result<()> {
     let header: Value = json::read(line).unwrap_or_default();
     match (header["format"].as_str(), header["version"].as_u64()) {
-        (Some("turnkeep"), Some(VERSION)) => Ok(()),
+        (Some("turnkeep"), Some(1..=VERSION)) => Ok(()),
         (Some("turnkeep"), Some(version)) if version > VERSION => Err(ErrorKind::NewerFormat
             .because(format!(
                 "the history has format version {version} and this release reads up to {VERSION}; \

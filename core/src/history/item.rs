@@ -1,5 +1,7 @@
 //! The thread: what the log amounts to once rewinds are applied and results have found their calls.
 
+use serde_json::Value;
+
 use super::entry::{Change, Ending, EntryId, Outcome, Reply, Seen, Summary};
 use crate::{Content, DecisionReport, Media, ToolCall};
 
@@ -43,6 +45,8 @@ pub(crate) struct Round {
 
 #[derive(Debug, Default)]
 pub(crate) struct Results {
+    /// The arguments as the tool's schema made them, if it changed any.
+    pub parsed: Option<Value>,
     /// What the model was told, which never changes, so that requests only append.
     pub told: Option<Outcome>,
     /// What turned out later.

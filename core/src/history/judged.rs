@@ -2,13 +2,16 @@
 
 use super::{
     History,
-    entry::Seen,
+    entry::{Outcome, Seen},
     item::{Item, ItemKind},
 };
 use crate::{
-    Content, Conversation, Line, TurnStatus,
+    Content, Conversation, Line, ToolCall, TurnStatus,
+    decisions::focus::Focus,
     json::{self, floor_boundary},
 };
+
+const OLDER_RESULTS: usize = 4;
 
 impl History {
     /// How much of the running turn the user can have seen by now.
@@ -21,11 +24,12 @@ impl History {
         }
     }
 
-    /// At least the last `turns` lines for the judge, whatever compaction has done.
+    /// At least the last `turns` lines for the judge and the whole proposal, whatever compaction
+    /// has done, and a few older results that hold the `focus`.
     ///
     /// The agent's words stop where they stood when the user's latest message was submitted:
     /// nobody agrees to text they have not seen. Triggers and summaries are left out altogether.
-    pub fn conversation(&self, turns: usize) -> Conversation {
+    pub fn conversation(&self, turns: usize, focus: Focus) -> Conversation {
         let is_caller = |item: &Item| matches!(item.kind, ItemKind::User(_)) && !item.is_omitted();
         let Some(caller) = self.items.iter().rposition(is_caller) else {
             return Conversation::default();
@@ -33,12 +37,17 @@ impl History {
         let (first_unseen, bytes_seen) = self.first_unseen(caller);
 
         let (mut lines, mut blocked_turn, mut after_caller) = (Vec::new(), None, 0);
+        let (mut proposal_turn, mut proposal_lines, mut rest) = (None, 0, &self.items[..0]);
         for (index, item) in self.items.iter().enumerate().rev() {
             if index == caller {
                 after_caller = lines.len();
             }
+            let has_enough = index < caller && lines.len() - after_caller >= turns;
             match &item.kind {
-                _ if index < caller && lines.len() - after_caller >= turns => break,
+                _ if has_enough && (is_caller(item) || proposal_turn > Some(item.turn)) => {
+                    rest = &self.items[..first_unseen.min(index + 1)];
+                    break;
+                }
                 ItemKind::End(ending) if ending.status == TurnStatus::Blocked => {
                     blocked_turn = Some(item.turn)
                 }
@@ -47,17 +56,7 @@ impl History {
                 }
                 ItemKind::Round(round) => {
                     if !(first_unseen..caller).contains(&index) {
-                        let results: Vec<_> = item.results().collect();
-                        lines.extend(results.iter().rev().map(|(call, outcome)| {
-                            Line::tool(
-                                &call.name,
-                                format_args!(
-                                    "{:?} {}",
-                                    outcome.status,
-                                    json::text(&outcome.output)
-                                ),
-                            )
-                        }));
+                        lines.extend(results(item));
                     }
                     let mut text = round.reply.text();
                     match index {
@@ -69,13 +68,27 @@ impl History {
                         }
                         _ => {}
                     }
-                    lines.extend((!text.trim().is_empty()).then(|| Line::agent(text)));
+                    if !text.trim().is_empty() {
+                        proposal_lines +=
+                            usize::from(*proposal_turn.get_or_insert(item.turn) == item.turn);
+                        lines.push(Line::agent(text));
+                    }
                 }
                 _ => {}
             }
         }
+        let older = rest.iter().rev().take_while(|_| !focus.is_empty()).flat_map(results);
+        lines.extend(older.filter(|line| focus.is_in(&line.text)).take(OLDER_RESULTS));
         lines.reverse();
-        Conversation::logged(lines, self.items[caller].turn)
+        Conversation::logged(lines, self.items[caller].turn, proposal_lines, focus)
+    }
+
+    /// When the latest turn began, in milliseconds since the Unix epoch.
+    pub fn turn_began_at(&self) -> u64 {
+        match self.latest_turn().first().map(|item| &item.kind) {
+            Some(ItemKind::Start { at, .. }) => *at,
+            _ => 0,
+        }
     }
 
     /// The id of the stage last entered.
@@ -142,6 +155,17 @@ impl History {
     }
 }
 
+/// The last one first.
+fn results(item: &Item) -> Vec<Line> {
+    let line = |(call, outcome): (&ToolCall, &Outcome)| {
+        Line::tool(&call.name, format_args!("{:?} {}", outcome.status, json::text(&outcome.output)))
+    };
+    let mut lines: Vec<_> = item.results().map(line).collect();
+    lines.reverse();
+    lines
+}
+
+/// An attachment is material, and so is its name, which whoever made the file may have chosen.
 fn words(content: &Content) -> String {
     let attachments = content.media().map(|media| format!(" [attachment: {}]", media.mime_type()));
     attachments.fold(content.text(), |text, attachment| text + &attachment).trim_start().into()

@@ -1,11 +1,13 @@
-//! The record of tools that started. It outlives compaction, rewind, fork and, in part, a clear.
+//! The record of tools that started. It outlives compaction, rewind, fork and, in part, a clear
+//! or a restored snapshot.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ToolCall, ToolStatus};
+use super::entry::Outcome;
+use crate::{ToolCall, ToolStatus, gather::gather, json};
 
 /// A call that started, and whose effect nobody knows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -39,6 +41,12 @@ pub(crate) struct Run {
     /// `None` while it runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<ToolStatus>,
+    /// For an error: the tool did not say that it had no effect.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub doubtful: bool,
+    /// The canonical digest of the arguments, once they are erased.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
 }
 
 /// The yes that a run used up.
@@ -52,20 +60,45 @@ pub(crate) struct Spent {
 }
 
 impl Run {
-    /// Only a definite error shows that nothing happened: a tool that gave up when cancelled may
-    /// already have sent its request.
+    /// A run that no guard governs.
+    pub fn new(call: ToolCall, turn: u64, key: String, read_only: bool) -> Self {
+        let (guarded, consent, status, doubtful, digest) = Default::default();
+        Self { call, turn, key, read_only, guarded, consent, status, doubtful, digest }
+    }
+
+    /// Only a definite error shows that nothing happened. A tool that lost its response, or gave
+    /// up when cancelled, may already have sent its request.
+    pub fn is_not_done(&self) -> bool {
+        self.status == Some(ToolStatus::Error) && !self.doubtful
+    }
+
     pub fn may_have_taken_effect(&self) -> bool {
-        !self.read_only && self.status != Some(ToolStatus::Error)
+        !self.read_only && !self.is_not_done()
     }
 
     /// A guarded tool that gave up when cancelled counts too: running it again may do it twice.
     pub fn is_unsettled(&self) -> bool {
         self.status == Some(ToolStatus::Unknown)
-            || (self.guarded && !self.read_only && self.can_be_settled())
+            || (self.guarded && !self.read_only && self.status == Some(ToolStatus::Cancelled))
     }
 
-    pub fn can_be_settled(&self) -> bool {
-        matches!(self.status, Some(ToolStatus::Unknown | ToolStatus::Cancelled))
+    /// Whether it is over, and nobody knows if it took effect.
+    pub fn is_in_doubt(&self) -> bool {
+        self.doubtful || matches!(self.status, Some(ToolStatus::Unknown | ToolStatus::Cancelled))
+    }
+
+    pub fn has_digest(&self, digest: &str) -> bool {
+        match self.digest.as_ref().or(self.consent.as_ref().map(|spent| &spent.digest)) {
+            Some(own) => own == digest,
+            None => json::canonical_digest(&self.call.args) == digest,
+        }
+    }
+
+    fn erase_arguments(&mut self) {
+        let args = self.call.args.take();
+        if !args.is_null() && self.consent.is_none() {
+            self.digest = Some(json::canonical_digest(&args));
+        }
     }
 }
 
@@ -79,6 +112,15 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub fn from_carried(runs: Vec<Run>) -> Self {
         Self { runs, has_bequest: true }
+    }
+
+    /// The runs for an export. The arguments of one that changed nothing may quote a message that
+    /// was edited away, and no guard needs them.
+    pub fn exported(&self) -> Vec<Run> {
+        let mut runs = self.runs.clone();
+        let is_harmless = |run: &&mut Run| !run.may_have_taken_effect() && !run.is_in_doubt();
+        runs.iter_mut().filter(is_harmless).for_each(Run::erase_arguments);
+        runs
     }
 
     pub fn get(&self, id: &str) -> Option<&Run> {
@@ -98,9 +140,12 @@ impl Ledger {
     }
 
     /// Notes how a call ended. One that never `ran` leaves the ledger.
-    pub fn close(&mut self, id: &str, status: ToolStatus, ran: bool) {
+    pub fn close(&mut self, id: &str, outcome: &Outcome, ran: bool) {
         match self.runs.iter().rposition(|run| run.call.id == id) {
-            Some(index) if ran => self.runs[index].status = Some(status),
+            Some(index) if ran => {
+                let run = &mut self.runs[index];
+                (run.status, run.doubtful) = (Some(outcome.status), outcome.doubtful);
+            }
             Some(index) => drop(self.runs.remove(index)),
             None => {}
         }
@@ -116,8 +161,17 @@ impl Ledger {
             .collect()
     }
 
-    pub fn of<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Run> {
+    pub fn of<'a>(&'a self, tool: &'a str) -> impl DoubleEndedIterator<Item = &'a Run> {
         self.runs.iter().filter(move |run| run.call.name == tool)
+    }
+
+    /// The idempotency key of an earlier attempt at `call` that may have taken effect. Given the
+    /// same key, the system behind the tool can see that it is asked the same thing again.
+    pub fn key_to_repeat(&self, call: &ToolCall) -> Option<String> {
+        self.of(&call.name).find(|run| run.is_in_doubt())?;
+        let digest = json::canonical_digest(&call.args);
+        let latest = self.of(&call.name).rfind(|run| !run.is_not_done() && run.has_digest(&digest));
+        latest.filter(|run| run.is_in_doubt()).map(|run| run.key.clone())
     }
 
     /// The runs of `tool` that count against the message of `turn`.
@@ -153,17 +207,44 @@ impl Ledger {
     /// What guards and `unsettled` need after a clear, without the arguments, which are the
     /// user's data. The consent spent on the `latest` message passes to the next.
     pub fn carried(&self, latest: Option<u64>) -> Vec<Run> {
-        let (mut kept, mut succeeded) = (Self::default(), BTreeSet::new());
+        let mut kept = Self::default();
+        let (mut succeeded, mut doubted) = (BTreeSet::new(), BTreeSet::new());
         for run in &self.runs {
             let is_first_success =
                 run.status == Some(ToolStatus::Ok) && succeeded.insert(run.call.name.clone());
-            if run.guarded || run.is_unsettled() || is_first_success {
+            // A success with the key of a failure ends the doubt that the failure left.
+            let is_repeat = doubted.contains(&run.key);
+            if run.is_in_doubt() {
+                doubted.insert(run.key.clone());
+            }
+            if run.guarded || run.is_in_doubt() || is_repeat || is_first_success {
                 let mut run = run.clone();
-                run.call.args = Value::Null;
+                run.erase_arguments();
                 kept.runs.push(run);
             }
         }
         latest.into_iter().for_each(|turn| kept.bequeath(turn));
         kept.runs
+    }
+
+    /// These runs and what `live` adds to them, or `None` if it adds nothing.
+    ///
+    /// The runs that only `live` has come as after a clear, since this may be the ledger of another
+    /// conversation. The consent that they spent passes to the next message.
+    pub fn joined(&self, live: &Self) -> Option<Vec<Run>> {
+        let name = |run: &Run| [run.key.as_str(), &run.call.id].concat();
+        let (mut runs, mut is_changed, mut others) = (self.runs.clone(), false, Self::default());
+        let places: BTreeMap<_, _> = gather(runs.iter().map(name).zip(0_usize..));
+        for run in &live.runs {
+            match places.get(&name(run)).map(|&place| &mut runs[place]) {
+                Some(own) if own.is_not_done() && !run.is_not_done() => {
+                    (own.status, own.doubtful, is_changed) = (run.status, run.doubtful, true);
+                }
+                Some(_) => {}
+                None => others.runs.push(run.clone()),
+            }
+        }
+        runs.extend(others.carried(Some(0)));
+        (is_changed || runs.len() > self.runs.len()).then_some(runs)
     }
 }

@@ -6,11 +6,13 @@
 pub(crate) mod context;
 pub(crate) mod cut;
 pub(crate) mod entry;
+pub(crate) mod export;
 pub(crate) mod format;
 pub(crate) mod item;
 mod judged;
 pub(crate) mod ledger;
-mod recovery;
+pub(crate) mod patch;
+pub(crate) mod recovery;
 pub(crate) mod room;
 pub(crate) mod transcript;
 
@@ -21,9 +23,10 @@ use serde_json::Value;
 use self::{
     entry::{Carry, Ending, Entry, EntryId, Piece, Reply},
     item::{Item, ItemKind, Results, Round},
-    ledger::Ledger,
+    ledger::{Ledger, Run},
+    patch::Patch,
 };
-use crate::{ToolCall, Usage, gather::gather, json::Object};
+use crate::{ToolCall, Usage, json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -46,8 +49,10 @@ pub(crate) struct History {
     pub peer: Option<Value>,
     /// The latest request, for as long as the context has only grown since.
     pub sent: RefCell<Option<context::Sent>>,
-    /// For each state change, its entry, its key and the value it replaced.
-    state_undo: Vec<(EntryId, String, Value)>,
+    /// Whether the log holds words that the transcript no longer shows.
+    has_taken_back: bool,
+    /// For each state change, its entry, its key and the patch that undoes it.
+    state_undo: Vec<(EntryId, String, Patch)>,
     call_ids: BTreeSet<String>,
     /// The stage that was active when the history was cleared.
     carried_stage: Option<String>,
@@ -77,7 +82,9 @@ impl History {
                 require(*count <= self.triggers.len(), "a trigger is missing")
             }
             Entry::ToolStart(run) => require(self.awaits_result(&run.call.id), "a call is missing"),
-            Entry::ToolResult { id, .. } => require(self.awaits_result(id), "a call is missing"),
+            Entry::Parsed { id, .. } | Entry::ToolResult { id, .. } => {
+                require(self.awaits_result(id), "a call is missing")
+            }
             Entry::TurnEnd(_) => require(self.open_calls().is_empty(), "a tool result is missing"),
             Entry::Rewind { turn, .. } => require(
                 !self.turn_is_open && self.start_of(*turn).is_some(),
@@ -89,8 +96,28 @@ impl History {
             Entry::Carry(carry) => {
                 require(self.entries == 0 && carry.turn < room::TURNS, "a clear is out of place")
             }
+            Entry::Totals { turn, .. } => {
+                require((self.turn..room::TURNS).contains(turn), "the turns are miscounted")
+            }
+            Entry::Skipped(count) => require(
+                *count > 0 && self.entries.saturating_add(*count) < room::ENTRIES,
+                "the entries are miscounted",
+            ),
             _ => Ok(()),
         }
+    }
+
+    /// Applies a loaded entry, or says why it cannot follow those before it.
+    fn load(&mut self, entry: Entry) -> Result<(), &'static str> {
+        self.check(&entry)?;
+        // Whether a patch fits can depend on the one before it, so only applying them tells.
+        let undos = match &entry {
+            Entry::StatePatch { patches, .. } => Some(self.state_undo.len() + patches.len()),
+            _ => None,
+        };
+        self.apply(entry);
+        let has_fitted = undos.is_none_or(|undos| undos == self.state_undo.len());
+        has_fitted.then_some(()).ok_or("a state value is missing")
     }
 
     pub fn apply(&mut self, entry: Entry) {
@@ -100,6 +127,8 @@ impl History {
         if matches!(entry, Entry::Compaction(_) | Entry::Repair { .. } | Entry::Rewind { .. }) {
             self.sent.take();
         }
+        self.has_taken_back |=
+            matches!(entry, Entry::Rewind { .. } | Entry::Withdrawn {} | Entry::TriggersDropped(_));
         match entry {
             Entry::TurnStart { turn, at, seen, .. } => {
                 (self.turn, self.turn_is_open) = (turn, true);
@@ -120,24 +149,27 @@ impl History {
             Entry::Withdrawn {} => self.draft = Draft::default(),
             Entry::CallRevised(revised) => self.revise(revised),
             Entry::Peer(session) => self.peer = Some(session),
+            Entry::Parsed { id, args } => {
+                if let Some(results) = self.results_mut(&id) {
+                    results.parsed = Some(args);
+                }
+            }
             Entry::ToolStart(run) => self.ledger.start(run),
             Entry::ToolResult { id, outcome, ran } => {
-                self.ledger.close(&id, outcome.status, ran);
+                self.ledger.close(&id, &outcome, ran);
                 if let Some(results) = self.results_mut(&id) {
                     results.told = Some(outcome);
                 }
             }
             Entry::Settled { id, outcome, note } => {
-                self.ledger.close(&id, outcome.status, true);
+                self.ledger.close(&id, &outcome, true);
                 if let Some(results) = self.results_mut(&id) {
                     results.settled = Some(outcome);
                 }
                 self.push(ItemKind::Note(note));
             }
-            Entry::State { key, value } => {
-                let previous = self.set_state(&key, value);
-                self.state_undo.push((self.entries, key, previous));
-            }
+            Entry::State { key, value } => self.change_state(&key, vec![Patch::whole(value)]),
+            Entry::StatePatch { key, patches } => self.change_state(&key, patches),
             Entry::Decisions(report) => self.push(ItemKind::Decisions(report)),
             Entry::Stage(id) => self.push(ItemKind::Stage(id)),
             Entry::Briefing(text) => self.push(ItemKind::Briefing(text)),
@@ -152,18 +184,24 @@ impl History {
                 }
                 notice.into_iter().for_each(|text| self.push(ItemKind::Notice(text)));
             }
-            Entry::Rewind { turn, note } => {
-                self.rewind(turn);
+            Entry::Rewind { turn, note, keeps_triggers } => {
+                self.rewind(turn, keeps_triggers);
                 note.into_iter().for_each(|text| self.push(ItemKind::Note(text)));
             }
             Entry::TurnEnd(ending) => self.end_turn(ending),
             Entry::Carry(carry) => {
-                self.call_ids = gather(carry.ledger.iter().map(|run| run.call.id.clone()));
                 (self.turn, self.next_step, self.usage) =
                     (carry.turn, carry.next_step, carry.usage);
                 (self.state, self.triggers) = (carry.state, carry.triggers);
-                (self.ledger, self.carried_stage) =
-                    (Ledger::from_carried(carry.ledger), carry.stage);
+                self.carried_stage = carry.stage;
+                self.set_ledger(carry.ledger);
+            }
+            Entry::Ledger(runs) => self.set_ledger(runs),
+            Entry::Skipped(count) => self.entries += count - 1,
+            Entry::Triggers(texts) => self.push(ItemKind::Triggers(texts)),
+            Entry::Note(text) => self.push(ItemKind::Note(text)),
+            Entry::Totals { turn, next_step, usage } => {
+                (self.turn, self.next_step, self.usage) = (turn, next_step, usage);
             }
         }
         self.entries += 1;
@@ -180,6 +218,11 @@ impl History {
             stage: self.stage().map(str::to_owned),
             ledger: self.ledger.carried(self.latest_message().map(|message| message.turn)),
         })
+    }
+
+    /// The entry that keeps what ran in `live` from running again, when this snapshot replaces it.
+    pub fn keeping_ledger_of(&self, live: &Self) -> Option<Entry> {
+        self.ledger.joined(&live.ledger).map(Entry::Ledger)
     }
 
     pub fn knows_call(&self, id: &str) -> bool {
@@ -202,6 +245,11 @@ impl History {
     pub fn final_text(&self) -> String {
         let rounds = self.latest_turn().iter().rev().filter_map(Item::round);
         rounds.map(|round| round.reply.text()).find(|text| !text.is_empty()).unwrap_or_default()
+    }
+
+    /// The item that `entry` made, unless it was rewound.
+    fn item_of(&self, entry: EntryId) -> Option<&Item> {
+        self.items.get(self.index_of(entry)).filter(|item| item.entry == entry)
     }
 
     /// The index of the first item made by `entry` or a later one.
@@ -248,12 +296,16 @@ impl History {
         }
     }
 
-    fn set_state(&mut self, key: &str, value: Value) -> Value {
-        let previous = match value {
-            Value::Null => self.state.shift_remove(key),
-            value => self.state.insert(key.to_owned(), value),
-        };
-        previous.unwrap_or_default()
+    fn set_ledger(&mut self, runs: Vec<Run>) {
+        self.call_ids.extend(runs.iter().map(|run| run.call.id.clone()));
+        self.ledger = Ledger::from_carried(runs);
+    }
+
+    fn change_state(&mut self, key: &str, patches: Vec<Patch>) {
+        for patch in patches {
+            let undo = patch.apply(&mut self.state, key);
+            self.state_undo.extend(undo.map(|undo| (self.entries, key.to_owned(), undo)));
+        }
     }
 
     fn end_turn(&mut self, ending: Ending) {
@@ -269,14 +321,24 @@ impl History {
         }
     }
 
-    fn rewind(&mut self, turn: u64) {
+    fn rewind(&mut self, turn: u64, keeps_triggers: bool) {
         let Some(start) = self.start_of(turn) else { return };
         let first_entry = self.items[start].entry;
         self.ledger.bequeath(turn);
         let undone = self.items.split_off(start);
-        self.items.extend(undone.into_iter().filter(|item| matches!(item.kind, ItemKind::Note(_))));
-        while let Some((_, key, value)) = self.state_undo.pop_if(|undo| undo.0 > first_entry) {
-            self.set_state(&key, value);
+        // The message or the triggers that began the turn are what is taken back.
+        let prompt = undone.iter().find(|item| item.is_prompt()).filter(|item| item.turn == turn);
+        let prompt = prompt.map(|item| item.entry);
+        let previous = self.latest_turn().first().map_or(0, |start| start.turn);
+        self.items.extend(undone.into_iter().filter_map(|item| match item.kind {
+            ItemKind::Note(_) => Some(item),
+            ItemKind::Triggers(_) if keeps_triggers && Some(item.entry) != prompt => {
+                Some(Item { turn: previous, ..item })
+            }
+            _ => None,
+        }));
+        while let Some((_, key, undo)) = self.state_undo.pop_if(|undo| undo.0 > first_entry) {
+            undo.apply(&mut self.state, &key);
         }
     }
 }

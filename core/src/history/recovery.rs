@@ -83,7 +83,7 @@ impl History {
                 && outcome.status == ToolStatus::Ok
                 && run.status == Some(ToolStatus::Error)
         };
-        let Some(run) = self.ledger.get(id).filter(|run| run.can_be_settled() || overrules(run))
+        let Some(run) = self.ledger.get(id).filter(|run| run.is_in_doubt() || overrules(run))
         else {
             let message =
                 format!("no call `{id}` waits to be settled; `unsettled` lists those that do");
@@ -97,7 +97,10 @@ impl History {
         };
         let note = format!(
             "An earlier tool call now has its real outcome: {}",
-            describe(&run.call, Some(outcome.status), Some(&outcome))
+            describe(
+                &Run { status: Some(outcome.status), doubtful: outcome.doubtful, ..run.clone() },
+                Some(&outcome)
+            )
         );
         Ok((Entry::Settled { id: id.to_owned(), outcome, note }, run.call.clone()))
     }
@@ -109,7 +112,7 @@ impl History {
         let outcome = calls
             .find(|(call, _)| call.id == run.call.id)
             .and_then(|(_, results)| results.latest());
-        format!("it {}", came_out(run.status, outcome))
+        format!("it {}", came_out(run, outcome))
     }
 
     /// The entry that goes back to before `turn`.
@@ -124,7 +127,7 @@ impl History {
         let effects: String = calls
             .filter_map(|(call, results)| {
                 let run = self.ledger.get(&call.id).filter(|run| run.may_have_taken_effect())?;
-                Some(format!("\n- {}", describe(call, run.status, results.latest())))
+                Some(format!("\n- {}", describe(run, results.latest())))
             })
             .collect();
         let note = (!effects.is_empty()).then(|| {
@@ -133,18 +136,19 @@ impl History {
                  going back did not undo them. Do not repeat them unasked:{effects}"
             )
         });
-        Ok(Entry::Rewind { turn, note })
+        Ok(Entry::Rewind { turn, note, keeps_triggers: true })
     }
 }
 
-fn describe(call: &ToolCall, status: Option<ToolStatus>, outcome: Option<&Outcome>) -> String {
-    let args = clip(&json::text(&call.args), NOTE_BYTES);
-    format!("{}({args}) {}", call.name, came_out(status, outcome))
+fn describe(run: &Run, outcome: Option<&Outcome>) -> String {
+    let args = clip(&json::text(&run.call.args), NOTE_BYTES);
+    format!("{}({args}) {}", run.call.name, came_out(run, outcome))
 }
 
-fn came_out(status: Option<ToolStatus>, outcome: Option<&Outcome>) -> String {
-    let verb = match status {
+pub(crate) fn came_out(run: &Run, outcome: Option<&Outcome>) -> String {
+    let verb = match run.status {
         Some(ToolStatus::Ok) => "succeeded",
+        Some(ToolStatus::Error) if run.doubtful => "failed, but may have taken effect",
         Some(ToolStatus::Error) => "failed",
         _ => "may have taken effect",
     };

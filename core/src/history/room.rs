@@ -15,6 +15,9 @@ pub(crate) const FOR_NEW_WORK: u64 = 300_000_000;
 /// Turns are numbered below this.
 pub(crate) const TURNS: u64 = u32::MAX as u64;
 
+/// No history has as many entries as this, so their positions fit 32 bits.
+pub(crate) const ENTRIES: usize = 1 << 31;
+
 /// Refuses a history of `size` that is too large to open. A store calls it before it reads one.
 pub fn check_size(size: u64) -> Result<()> {
     if size <= MAX {
@@ -36,7 +39,7 @@ pub(crate) fn check_turn(latest: u64) -> Result<()> {
 
 pub(crate) fn full() -> crate::Error {
     ErrorKind::Limit.because(
-        "the conversation has reached its limit of 300 MB; start a new one or clear its history, \
-         and attach large files by URI",
+        "the conversation has reached its limit of 300 MB; to go on, rewind some turns and fork \
+         it, or clear its history, and attach large files by URI",
     )
 }

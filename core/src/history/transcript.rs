@@ -88,7 +88,7 @@ pub struct TranscriptToolCall {
     pub id: String,
     /// The tool's name.
     pub name: String,
-    /// The arguments.
+    /// The arguments, as the tool gets them.
     pub args: Value,
     /// How it came out. Absent while it waits or runs.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -184,7 +184,7 @@ impl Page {
             entry.tool_calls.push(TranscriptToolCall {
                 id: call.id.clone(),
                 name: call.name.clone(),
-                args: call.args.clone(),
+                args: results.parsed.as_ref().unwrap_or(&call.args).clone(),
                 status: outcome.map(|outcome| outcome.status),
                 output: outcome.map(|outcome| outcome.output.clone()).unwrap_or_default(),
                 media: outcome.map(|outcome| outcome.media.clone()).unwrap_or_default(),

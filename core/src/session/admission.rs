@@ -1,16 +1,19 @@
-//! The gate: the stage, then the tool's rule, then the hooks.
+//! The gate: the stage, then the tool's guard and rule, then the hooks.
 
 use super::turn::ActiveTurn;
 use crate::{
-    Admission, DecisionReport, Diff, Judgement, PermissionRequest, Rule, Ruling, StepKind, Tool,
-    ToolCall, ToolStatus,
+    Admission, DecisionReport, Diff, Judgement, PermissionRequest, Ruling, StepKind, Tool,
+    ToolCall,
     flow::{
         Guard,
         evaluate::{Finding, Truth},
     },
     history::ledger::{Run, Spent},
     json,
+    tools::gate::Policy,
 };
+
+const NEEDS_APPROVAL: &str = "this tool needs approval";
 
 /// Leave to start one call.
 pub(crate) struct Pass {
@@ -35,40 +38,36 @@ impl ActiveTurn {
         detail: &Detail,
     ) -> Result<Pass, String> {
         let setup = &self.session.setup;
-        let rule = setup.gate.rule(tool);
+        let policy = setup.gate.policy(tool);
         if let Some(reason) = self.bar(call, tool) {
             self.rule_on(call, Admission::Refused, &reason, Vec::new());
             return Err(reason);
         }
         let mut rests_on_consent = false;
-        match rule {
-            Rule::Allow => {}
-            Rule::Deny => return Err("this tool is not allowed.".into()),
-            Rule::Ask => self.ask_person(call, detail, "this tool needs approval").await?,
-            Rule::When(guard) => {
-                rests_on_consent = self.apply_guard(call, tool, detail, guard, false).await?
+        match &policy.guard {
+            _ if policy.is_denied => return Err("this tool is not allowed.".into()),
+            Some(guard) => {
+                rests_on_consent = self.apply_guard(call, tool, detail, guard, &policy).await?
             }
-            Rule::WhenOrAsk(guard) => {
-                rests_on_consent = self.apply_guard(call, tool, detail, guard, true).await?
-            }
+            None if policy.asks => self.ask_person(call, detail, NEEDS_APPROVAL).await?,
+            None => {}
         }
         if let Err(reason) = setup.hooks.screen_tool(&setup.host, call).await {
             // The guard's ruling must not stand as the last word.
-            if rule.guard().is_some() {
+            if policy.guard.is_some() {
                 self.rule_on(call, Admission::Refused, &reason, Vec::new());
             }
             return Err(reason);
         }
 
-        let spent = Spent { turn: Some(self.number), digest: json::canonical_digest(&call.args) };
+        let key = self.session.journal.read(|history| history.ledger.key_to_repeat(call));
+        let key = key.unwrap_or_else(|| setup.host.uuid());
+        let spend =
+            |_| Spent { turn: Some(self.number), digest: json::canonical_digest(&call.args) };
         let run = Run {
-            call: call.clone(),
-            turn: self.number,
-            key: setup.host.uuid(),
-            read_only: tool.is_read_only,
-            guarded: tool.is_once || rule.guard().is_some(),
-            consent: rule.guard().and_then(Guard::consent).map(|_| spent),
-            status: None,
+            guarded: tool.is_once || policy.guard.is_some(),
+            consent: policy.consent().map(spend),
+            ..Run::new(call.clone(), self.number, key, tool.is_read_only)
         };
         Ok(Pass { run, rests_on_consent })
     }
@@ -78,8 +77,7 @@ impl ActiveTurn {
         if let Some(stage) = self.session.stage().filter(|stage| !stage.allows(tool.name())) {
             return Some(format!("this tool cannot be used in stage `{}`.", stage.id));
         }
-        let needs_consent =
-            self.session.setup.gate.rule(tool).guard().and_then(Guard::consent).is_some();
+        let needs_consent = self.session.setup.gate.policy(tool).consent().is_some();
         let digest = needs_consent.then(|| json::canonical_digest(&call.args));
         self.session.journal.read(|history| {
             let mut admitted = history.ledger.spent(tool.name(), self.number);
@@ -87,7 +85,7 @@ impl ActiveTurn {
                 let result = history.result_of(first);
                 return Some(format!("this very call was already made on the user's yes, and {result}. Do not repeat it."));
             }
-            let first = history.ledger.of(tool.name()).find(|run| tool.is_once && run.status != Some(ToolStatus::Error))?;
+            let first = history.ledger.of(tool.name()).find(|run| tool.is_once && !run.is_not_done())?;
             Some(format!("this tool can be used only once. It was, and {}.", history.result_of(first)))
         })
     }
@@ -99,7 +97,7 @@ impl ActiveTurn {
         tool: &Tool,
         detail: &Detail,
         guard: &Guard,
-        may_ask: bool,
+        policy: &Policy,
     ) -> Result<bool, String> {
         self.consult(&[(call, tool)]).await;
         let (consent, answer) = self.consent(call, tool);
@@ -109,22 +107,26 @@ impl ActiveTurn {
 
         let without_consent = self.evaluate(guard, &call.args, Finding::new(Truth::False, ""));
         let rests_on_consent = without_consent.truth != Truth::True;
-        let doubt = match truth {
-            Truth::False => None,
-            _ if self.has_unsettled(tool) => {
-                Some("an earlier call of this tool may or may not have taken effect")
-            }
-            Truth::Unknown => may_ask.then_some(because.as_str()),
-            Truth::True => {
-                self.rule_on(call, Admission::Admitted, &because, answers);
-                return Ok(rests_on_consent);
-            }
-        };
-        let Some(doubt) = doubt else {
+        let is_unsure = truth == Truth::Unknown && policy.asks_if_unsure;
+        if truth != Truth::True && !is_unsure {
             // The ruling is for people, so the advice goes to the model alone.
             self.rule_on(call, Admission::Refused, &because, answers);
             return Err(format!("{because}. Tell the user, and ask them before you try again."));
-        };
+        }
+        let doubts = [
+            (is_unsure, because.as_str()),
+            (
+                self.has_unsettled(tool),
+                "an earlier call of this tool may or may not have taken effect",
+            ),
+            (policy.asks, NEEDS_APPROVAL),
+        ];
+        let doubts = Vec::from_iter(doubts.into_iter().filter_map(|(is, why)| is.then_some(why)));
+        if doubts.is_empty() {
+            self.rule_on(call, Admission::Admitted, &because, answers);
+            return Ok(rests_on_consent);
+        }
+        let doubt = &doubts.join(", and ");
         self.rule_on(call, Admission::Asked, doubt, answers.clone());
         let verdict = self.ask_person(call, detail, doubt).await;
         match &verdict {
@@ -134,7 +136,7 @@ impl ActiveTurn {
         verdict.map(|()| guard.consent().is_some())
     }
 
-    pub(super) fn has_unsettled(&self, tool: &Tool) -> bool {
+    fn has_unsettled(&self, tool: &Tool) -> bool {
         let is_unsettled = |run: &Run| run.is_unsettled() && !run.read_only;
         self.session.journal.read(|history| history.ledger.of(tool.name()).any(is_unsettled))
     }

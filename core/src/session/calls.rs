@@ -13,7 +13,6 @@ use super::{
 use crate::{
     Admission, CancelSignal, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
     error::cancelled,
-    flow::Guard,
     history::entry::{Entry, Outcome},
     sync::before,
 };
@@ -49,10 +48,14 @@ impl ActiveTurn {
     async fn run_in_batches(&self, calls: &[ToolCall]) -> Result<()> {
         let mut checked = Vec::new();
         for call in calls {
-            checked.push((call, self.until_cancelled(self.check(call)).await?));
+            let mut call = call.clone();
+            // After a cancel it is still announced, since its result will be.
+            let tool = self.until_cancelled(self.parse(&mut call)).await;
+            self.session.emit(StepKind::ToolCall(call.clone()));
+            checked.push((call, tool.unwrap_or_else(|_| Err(Outcome::skipped()))));
         }
         let valid: Vec<_> =
-            checked.iter().filter_map(|(call, tool)| Some((*call, *tool.as_ref().ok()?))).collect();
+            checked.iter().filter_map(|(call, tool)| Some((call, *tool.as_ref().ok()?))).collect();
         self.until_cancelled(self.consult(&valid)).await?;
 
         for batch in checked.chunk_by(|(a, _), (b, _)| self.may_overlap(a) && self.may_overlap(b)) {
@@ -63,7 +66,7 @@ impl ActiveTurn {
                     let pass = self.admit(call, tool, &Detail::default()).await;
                     Ok((tool, pass.map_err(|reason| refused(&reason))?))
                 };
-                admitted.push((*call, self.until_cancelled(admission).await?));
+                admitted.push((call, self.until_cancelled(admission).await?));
             }
             self.run_batch(admitted).await?;
         }
@@ -78,11 +81,16 @@ impl ActiveTurn {
         result
     }
 
-    async fn check(&self, call: &ToolCall) -> OrResult<&Tool> {
+    /// Gives `call` the arguments that its tool would get. All that follows sees only those.
+    async fn parse(&self, call: &mut ToolCall) -> OrResult<&Tool> {
         let setup = &self.session.setup;
         let error = |reason| Outcome::new(ToolStatus::Error, reason);
         let tool = setup.gate.find(&call.name).map_err(error)?;
-        tool.check(&setup.host, &call.args).await.map_err(error)?;
+        let args = tool.parse(&setup.host, &call.args).await.map_err(error)?;
+        if args != call.args {
+            self.session.journal.record(Entry::Parsed { id: call.id.clone(), args: args.clone() });
+        }
+        call.args = args;
         Ok(tool)
     }
 
@@ -90,9 +98,7 @@ impl ActiveTurn {
     fn may_overlap(&self, call: &ToolCall) -> bool {
         let gate = &self.session.setup.gate;
         gate.tool(&call.name).is_some_and(|tool| {
-            tool.is_read_only
-                && !tool.is_once
-                && gate.rule(tool).guard().and_then(Guard::consent).is_none()
+            tool.is_read_only && !tool.is_once && gate.policy(tool).consent().is_none()
         })
     }
 
@@ -190,6 +196,7 @@ impl ActiveTurn {
             let Ok(Ok(outcome)) = late.await else { return };
             // A tool that only gave up leaves the question of its effect open.
             if matches!(outcome.status, ToolStatus::Ok | ToolStatus::Error)
+                && !outcome.doubtful
                 && let Some(session) = session.upgrade()
                 && let Err(error) = session.settle(&id, outcome, true).await
             {

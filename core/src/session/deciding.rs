@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Session, turn::ActiveTurn};
 use crate::{
     Decision, DecisionReport, Judgement, Origin, Result, State, StepKind, ToolStatus,
+    decisions::focus::Focus,
     flow::{
         Guard, Stage,
         evaluate::{Facts, Finding, Truth},
@@ -29,7 +30,7 @@ impl ActiveTurn {
     pub(super) async fn receive_message(&self) -> Result<BTreeSet<String>> {
         let gate = &self.session.setup.gate;
         if !gate.decisions.bank().is_empty() {
-            self.ask_judge(&BTreeSet::new(), &BTreeMap::new()).await;
+            self.ask_bank(&BTreeSet::new()).await;
         }
         if self.prompt.origin != Origin::User {
             return Ok(BTreeSet::new());
@@ -46,30 +47,34 @@ impl ActiveTurn {
                 .tools
                 .iter()
                 .filter(|tool| stage.is_none_or(|stage| stage.allows(tool.name())));
-            ids.extend(
-                gate.decisions
-                    .governing(&scope_of(tools.filter_map(|tool| gate.rule(tool).guard()))),
-            );
+            let guards: Vec<_> = tools.filter_map(|tool| gate.policy(tool).guard).collect();
+            ids.extend(gate.decisions.governing(&scope_of(&guards)));
             self.flush().await?;
         }
         if !gate.decisions.governing(&scope).is_empty() {
-            self.until_cancelled(self.ask_judge(&std::mem::take(&mut ids), &BTreeMap::new()))
-                .await?;
+            self.until_cancelled(self.ask_bank(&std::mem::take(&mut ids))).await?;
         }
         self.advance();
         Ok(ids)
+    }
+
+    pub(super) async fn ask_bank(&self, ids: &BTreeSet<String>) {
+        self.ask_judge(ids, &BTreeMap::new(), Focus::default()).await;
     }
 
     /// Makes one round, logs and emits it, and gives its answers.
     pub(super) async fn ask_judge(
         &self,
         ids: &BTreeSet<String>,
-        unstored: &BTreeMap<String, Decision>,
+        consents: &BTreeMap<String, Decision>,
+        focus: Focus,
     ) -> Vec<Judgement> {
         let decisions = &self.session.setup.gate.decisions;
-        let conversation =
-            self.session.journal.read(|history| history.conversation(decisions.history_len()));
-        let round = decisions.ask_with(ids, unstored, &conversation, &self.state()).await;
+        let conversation = self
+            .session
+            .journal
+            .read(|history| history.conversation(decisions.history_len(), focus));
+        let round = decisions.ask_with(ids, consents, &conversation, &self.state()).await;
         if !round.answers.is_empty() {
             let (answers, latency_ms) = (round.answers.clone(), millis(round.latency));
             self.report(DecisionReport { answers, latency_ms, error: round.error, ruling: None });
@@ -112,7 +117,7 @@ impl ActiveTurn {
             self.session.journal.read(|history| {
                 let has_succeeded =
                     history.ledger.of(tool).any(|run| run.status == Some(ToolStatus::Ok));
-                let may_have = history.ledger.of(tool).any(Run::can_be_settled);
+                let may_have = history.ledger.of(tool).any(Run::is_in_doubt);
                 (has_succeeded || !may_have).then_some(has_succeeded)
             })
         };

@@ -9,6 +9,7 @@
 pub(crate) mod admission;
 pub(crate) mod calls;
 pub(crate) mod consent;
+mod consent_question;
 mod context_lock;
 mod deciding;
 pub(crate) mod journal;
@@ -37,9 +38,10 @@ use crate::{
     history::{entry::Outcome, format},
     host::Host,
     json::footprint,
+    secrets::{Hide, Secrets},
     store::Store,
     sync::{catch_panic, lock},
-    tools::{dropped, gate::Gate, hooks::Hooks},
+    tools::{gate::Gate, hooks::Hooks, output::dropped},
     view::Waiting,
 };
 
@@ -68,6 +70,7 @@ pub(crate) trait Driver: Send + Sync {
 pub(crate) enum Operation {
     ModelOverride,
     ThinkingOverride,
+    ResponseSchema,
     Compact,
     Rewind,
     Fork,
@@ -80,6 +83,7 @@ pub(crate) struct Setup {
     pub store: Option<Arc<dyn Store>>,
     pub gate: Gate,
     pub hooks: Hooks,
+    pub secrets: Secrets,
     pub driver: Box<dyn Driver>,
 }
 
@@ -104,7 +108,9 @@ impl Session {
         if id.trim().is_empty() {
             return Err(ErrorKind::Config.because("the conversation id is empty; give it a name"));
         }
-        let journal = Journal::open(setup.host.clone(), id, setup.store.clone(), history).await?;
+        let Setup { host, store, secrets, .. } = &*setup;
+        let journal =
+            Journal::open(host.clone(), id, store.clone(), secrets.clone(), history).await?;
         let session = Arc::new(Self {
             setup,
             journal,
@@ -129,6 +135,7 @@ impl Session {
             _ if self.setup.driver.supports(operation) => return Ok(self),
             Operation::ModelOverride => "change its model for a turn",
             Operation::ThinkingOverride => "change its thinking level for a turn",
+            Operation::ResponseSchema => "be made to answer by a schema",
             Operation::Compact => "be compacted from outside",
             Operation::Rewind => "go back to an earlier turn",
             Operation::Fork => "be forked",
@@ -138,7 +145,8 @@ impl Session {
             .because(format!("this agent keeps its own context, and cannot {what}")))
     }
 
-    pub(crate) fn emit(&self, kind: StepKind) {
+    pub(crate) fn emit(&self, mut kind: StepKind) {
+        kind.hide(&self.setup.secrets);
         self.emit_all(vec![kind]);
     }
 
@@ -197,7 +205,7 @@ impl Session {
 
     /// The history that a fork begins with.
     pub(crate) fn fork_bytes(&self) -> Result<Vec<u8>> {
-        self.while_idle(|| self.journal.bytes())
+        self.while_idle(|| self.journal.export())
     }
 
     /// Gives a call that was `unknown` its real outcome.
@@ -219,13 +227,16 @@ impl Session {
         self.journal.flush().await
     }
 
-    /// `outcome`, or only its status if the history has no room for the rest.
-    fn fitted(&self, outcome: Outcome) -> Outcome {
+    /// `outcome` without secrets, or only its status if the history has no room for the rest.
+    fn fitted(&self, mut outcome: Outcome) -> Outcome {
+        // Before anything cuts it short, since half a secret would no longer be found.
+        outcome.hide(&self.setup.secrets);
         let media: u64 = outcome.media.iter().map(Media::footprint).sum();
         let size = footprint::of_value(&outcome.output) + media;
         // Our own few words on a call that did not run always stay.
         if size > 1_000 && !self.journal.has_room_for_result(size) {
-            return Outcome::new(outcome.status, dropped("does not fit into the conversation"));
+            let output = dropped("does not fit into the conversation");
+            return Outcome { output, media: Vec::new(), ..outcome };
         }
         outcome
     }

@@ -9,18 +9,20 @@ use std::{
 use event_listener::Event;
 
 use super::{
-    Session,
+    Operation, Session,
     subscribers::{StepSender, StepStream},
     turn::ActiveTurn,
 };
 use crate::{
-    CancelSignal, Content, ErrorKind, IfBusy, Origin, Overrides, Result, Step, StepKind, TurnEnd,
+    CancelSignal, Content, ErrorKind, IfBusy, Origin, Overrides, Result, SendOptions, Step,
+    StepKind, TurnEnd,
     error::{cancelled, closed},
     history::{
         History,
         entry::{Entry, Seen},
     },
     host::Caller,
+    schema::Schema,
     sync::{lock, wait_for},
 };
 
@@ -62,6 +64,7 @@ struct Message {
 
 /// Follows one message from its acceptance to the end of its turn.
 pub(crate) struct Ticket {
+    pub response_schema: Option<Schema>,
     pub cancel: CancelSignal,
     /// Fired by any newer message, which voids the consent that this one may give.
     pub superseded: CancelSignal,
@@ -70,8 +73,9 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    fn new() -> Arc<Self> {
+    fn new(response_schema: Option<Schema>) -> Arc<Self> {
         Arc::new(Self {
+            response_schema,
             cancel: CancelSignal::new(),
             superseded: CancelSignal::new(),
             end: OnceLock::new(),
@@ -102,10 +106,10 @@ impl Session {
     pub(crate) fn submit(
         self: &Arc<Self>,
         content: Content,
-        if_busy: IfBusy,
+        SendOptions { if_busy, response_schema }: SendOptions,
     ) -> Result<(Arc<Ticket>, StepStream)> {
         let (is_blank, size) = (content.is_blank(), content.footprint());
-        let content = content.checked();
+        let content = self.check_response_schema(response_schema.as_ref()).and(content.checked());
         let mut control = lock(&self.control);
         // Even a message that is refused may be taking a yes back.
         if !is_blank {
@@ -126,7 +130,7 @@ impl Session {
             running.cancel.cancel();
             control.queue.iter().for_each(|message| message.ticket.cancel.cancel());
         }
-        let (ticket, (steps, stream)) = (Ticket::new(), StepSender::channel(true));
+        let (ticket, (steps, stream)) = (Ticket::new(response_schema), StepSender::channel(true));
         let seen = control.running.as_ref().map(|_| self.journal.read(History::seen));
         let caller = control.running.as_ref().map(|_| self.setup.host.caller());
         let message = Message { content, size, ticket: ticket.clone(), steps, seen, caller };
@@ -251,7 +255,7 @@ impl Session {
                 (message.ticket, Some(message.content), message.seen, message.caller)
             }
             None if waiting == 0 => return,
-            None => (Ticket::new(), None, None, control.trigger_callers.first().cloned()),
+            None => (Ticket::new(None), None, None, control.trigger_callers.first().cloned()),
         };
         control.running = Some(ticket.clone());
         self.is_idle.store(false, Ordering::SeqCst);
@@ -263,6 +267,12 @@ impl Session {
         lock(&self.subscribers).turn = turn;
         let overrides = mem::take(&mut control.next_overrides);
         ActiveTurn::start(self.clone(), &ticket, overrides, origin, content, caller);
+    }
+
+    fn check_response_schema(self: &Arc<Self>, schema: Option<&Schema>) -> Result<()> {
+        let Some(schema) = schema else { return Ok(()) };
+        self.supporting(Operation::ResponseSchema)?;
+        schema.check_for_answers().map_err(|problem| ErrorKind::InvalidInput.because(problem))
     }
 
     fn check_open(&self) -> Result<()> {

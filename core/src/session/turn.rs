@@ -1,7 +1,6 @@
 //! A turn from its start to its end, and what a driver may do in between.
 
 use std::{
-    collections::BTreeMap,
     future::pending,
     sync::{Arc, Mutex},
     time::Duration,
@@ -19,6 +18,8 @@ use crate::{
     error::{bug, cancelled},
     history::entry::{Ending, Entry},
     host::Caller,
+    schema::Schema,
+    secrets::Hide,
     sync::{before, catch_panic, lock},
 };
 
@@ -30,6 +31,8 @@ pub(crate) struct ActiveTurn {
     pub number: u64,
     pub prompt: Prompt,
     pub overrides: Overrides,
+    /// For this turn only.
+    pub response_schema: Option<Schema>,
     pub cancel: CancelSignal,
     /// Fired by any newer message from the user.
     pub superseded: CancelSignal,
@@ -57,6 +60,7 @@ impl ActiveTurn {
             session,
             prompt,
             overrides,
+            response_schema: ticket.response_schema.clone(),
             cancel: ticket.cancel.clone(),
             superseded: ticket.superseded.clone(),
             message_judged: CancelSignal::new(),
@@ -139,7 +143,7 @@ impl ActiveTurn {
         let beside = self.receive_message().await?;
         let judging = async {
             if !beside.is_empty() {
-                self.ask_judge(&beside, &BTreeMap::new()).await;
+                self.ask_bank(&beside).await;
             }
             self.message_judged.cancel();
             pending::<()>().await;
@@ -170,6 +174,7 @@ impl ActiveTurn {
         drop(self.hold_context().await);
 
         (end.text, end.usage) = (journal.read(|history| history.final_text()), *lock(&self.usage));
+        end.error.hide(&setup.secrets);
         self.log_end(&end);
         if let Err(error) = self.flush_with_grace().await
             && end.status != TurnStatus::Failed

@@ -106,12 +106,15 @@ pub(crate) struct JudgeSpec {
     /// A Gemini chat model to use instead. It is slower, and its certainties are uncalibrated.
     #[serde(alias = "chat_model")]
     chat_model: Option<String>,
-    /// The deadline for one request. 2,000 by default, or 20,000 for a chat model.
+    /// The deadline for its answers. By default 10,000 for consent and 2,000 for other questions,
+    /// or 20,000 for a chat model.
     #[serde(alias = "timeout_ms")]
     timeout_ms: Option<u64>,
     /// How many messages and tool results the judge reads. 40 by default.
     #[serde(alias = "history_turns")]
     history_turns: Option<usize>,
+    /// What it needs to know to judge consent and cannot see in the conversation.
+    facts: Option<String>,
 }
 
 impl JudgeSpec {
@@ -127,6 +130,8 @@ impl JudgeSpec {
         let decisions = set(config.gate.decisions, self.history_turns, Decisions::history_turns);
         config.gate.decisions =
             set(decisions, self.timeout_ms.map(Duration::from_millis), Decisions::with_timeout);
-        Ok(config)
+        Ok(set(config, self.facts, |config, facts| {
+            config.consent_facts(move |_| std::future::ready(Ok(facts.clone())))
+        }))
     }
 }

@@ -46,7 +46,7 @@ pub struct AgentSpec {
     /// The cap on each reply, thoughts included.
     #[serde(alias = "max_output_tokens")]
     max_output_tokens: Option<u32>,
-    /// A JSON Schema for the answer, which is then parsed into the turn's `output`.
+    /// A JSON Schema for the answer, which is then checked and parsed into the turn's `output`.
     #[serde(alias = "response_schema")]
     response_schema: Option<Value>,
     /// Tools that run on Google's side.
@@ -72,7 +72,8 @@ pub struct AgentSpec {
     /// The application's tools, by name.
     #[cfg_attr(feature = "typescript", ts(type = "Record<string, ToolSpec>", optional))]
     tools: Option<Named<ToolSpec>>,
-    /// Rules by a tool's name or by `prefix*`. A name beats the tool's own rule, which beats a prefix.
+    /// Rules by a tool's name or by `prefix*`. A name beats the tool's own rule, which beats a
+    /// prefix. No rule lifts a tool's own guard.
     #[cfg_attr(feature = "typescript", ts(type = "Record<string, Rule>", optional))]
     rules: Option<Named<Rule>>,
     /// The questions that guards and transitions may name, by id.
@@ -155,7 +156,7 @@ impl AgentSpec {
 pub struct ToolSpec {
     /// What the model is told that it does.
     description: String,
-    /// A JSON Schema for its arguments, with an object at the root. None by default.
+    /// A JSON Schema for the object of its arguments. None by default.
     parameters: Option<Value>,
     /// Who decides whether a call runs. `allow` by default.
     #[cfg_attr(feature = "typescript", ts(type = "Rule", optional))]
@@ -205,14 +206,15 @@ impl ToolSpec {
     {
         let parameters = self.parameters.clone().unwrap_or_else(|| json!({"type": "object"}));
         let mut tool = Tool::new(name, &self.description, parameters, function);
-        let invalid = |problem| Err(ErrorKind::Config.because(format!("tools.{name}.{problem}")));
-        let rule = match (self.rule.clone(), self.when.clone(), self.unsure) {
-            (Some(_), Some(_), _) => return invalid("when: set `rule` or `when`, not both"),
-            (_, None, Some(_)) => return invalid("unsure: it needs a guard in `when`"),
-            (_, Some(guard), Some(Unsure::Ask)) => Some(Rule::WhenOrAsk(guard)),
-            (rule, guard, _) => guard.map(Rule::When).or(rule),
+        let guard = match (self.when.clone(), self.unsure) {
+            (None, Some(_)) => {
+                let message = format!("tools.{name}.unsure: it needs a guard in `when`");
+                return Err(ErrorKind::Config.because(message));
+            }
+            (Some(guard), Some(Unsure::Ask)) => Some(Rule::WhenOrAsk(guard)),
+            (guard, _) => guard.map(Rule::When),
         };
-        tool = set(tool, rule, Tool::rule);
+        tool = self.rule.clone().into_iter().chain(guard).fold(tool, Tool::rule);
         tool.is_once = self.once.unwrap_or(false);
         tool = set(tool, self.timeout_ms.map(Duration::from_millis), Tool::timeout);
         tool.is_read_only = self.read_only.unwrap_or(false);

@@ -38,6 +38,8 @@ impl ToolContext {
 
     /// A UUID for this call, stored before the tool starts. Pass it to the system you call: after
     /// a crash, [`unsettled`](Connection::unsettled) gives it back to look the outcome up by.
+    ///
+    /// A call that repeats one which may have taken effect gets that call's key.
     pub fn idempotency_key(&self) -> &str {
         &self.0.key
     }

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    Decisions, ErrorKind, PermissionRequest, Result, Tool,
-    flow::{self, Flow, Guard},
+    Decisions, ErrorKind, PermissionRequest, Result, Tool, ToolCall,
+    flow::{self, Confirmed, Flow, Guard},
     sync::Callback,
 };
 
@@ -96,6 +96,22 @@ impl Verdict {
     }
 }
 
+/// All that the rules ask of one tool's calls.
+pub(crate) struct Policy {
+    pub is_denied: bool,
+    pub guard: Option<Guard>,
+    /// Whether a person has to approve each call, on top of any guard.
+    pub asks: bool,
+    /// Whether a person may approve a call whose guard is neither true nor false.
+    pub asks_if_unsure: bool,
+}
+
+impl Policy {
+    pub fn consent(&self) -> Option<&Confirmed> {
+        self.guard.as_ref()?.consent()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Gate {
     pub tools: Vec<Tool>,
@@ -103,6 +119,7 @@ pub(crate) struct Gate {
     pub rules: Vec<(String, Rule)>,
     pub on_permission: Option<Callback<PermissionRequest, Verdict>>,
     pub decisions: Decisions,
+    pub facts: Option<Callback<ToolCall, String>>,
     pub flow: Option<Flow>,
 }
 
@@ -110,6 +127,7 @@ impl Gate {
     pub fn check(&self) -> Result<()> {
         for (index, tool) in self.tools.iter().enumerate() {
             tool.check_declaration()?;
+            tool.check_schema()?;
             if self.tools[..index].iter().any(|earlier| earlier.name() == tool.name()) {
                 let message = format!("two tools are named `{}`; rename one", tool.name());
                 return Err(ErrorKind::Config.because(message));
@@ -157,13 +175,29 @@ impl Gate {
         self.tool(name).ok_or_else(|| format!("There is no tool `{name}`. Tools: {}", self.names()))
     }
 
-    /// The most specific rule: one for its name, then its own, then the longest prefix.
-    pub fn rule<'a>(&'a self, tool: &'a Tool) -> &'a Rule {
+    /// The tool's own guards, and the most specific rule: one for its name, then its own, then the
+    /// longest prefix.
+    pub fn policy(&self, tool: &Tool) -> Policy {
         let by_name = self.rules.iter().rfind(|(pattern, _)| pattern == tool.name());
         let by_prefix = self.rules.iter().filter(|(pattern, _)| covers(pattern, tool.name()));
         let by_prefix = by_prefix.max_by_key(|(pattern, _)| pattern.len());
+        let general = by_prefix.map_or(&tool.default_rule, |(_, rule)| rule);
         let rule = by_name.map(|(_, rule)| rule).or(tool.rule.as_ref());
-        rule.or(by_prefix.map(|(_, rule)| rule)).unwrap_or(&tool.default_rule)
+        let rule = rule.or(tool.guards.is_empty().then_some(general));
+
+        let rules = || tool.guards.iter().chain(rule);
+        let mut guards = Vec::new();
+        for guard in rules().filter_map(Rule::guard) {
+            if !guards.contains(guard) {
+                guards.push(guard.clone());
+            }
+        }
+        Policy {
+            is_denied: matches!(rule, Some(Rule::Deny)),
+            asks: matches!(rule, Some(Rule::Ask)),
+            asks_if_unsure: rules().any(|rule| matches!(rule, Rule::WhenOrAsk(_))),
+            guard: if guards.len() > 1 { Some(flow::all(guards)) } else { guards.pop() },
+        }
     }
 
     fn names(&self) -> String {

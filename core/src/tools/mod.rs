@@ -3,7 +3,7 @@
 pub(crate) mod context;
 pub(crate) mod gate;
 pub(crate) mod hooks;
-pub(crate) mod schema;
+pub(crate) mod output;
 
 use std::{fmt, time::Duration};
 
@@ -11,17 +11,18 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+use self::output::to_output;
 use crate::{
-    BoxError, Error, ErrorKind, Result, Rule, ToolContext, ToolStatus,
-    flow::{self, Guard},
+    BoxError, ErrorKind, Result, Rule, ToolContext,
+    flow::Guard,
     history::entry::Outcome,
     host::Host,
-    json,
+    schema::{Schema, declare},
+    secrets::Secrets,
     sync::Callback,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-const MAX_OUTPUT_BYTES: usize = 32 << 20;
 
 /// A function that the model may call.
 ///
@@ -45,29 +46,75 @@ const MAX_OUTPUT_BYTES: usize = 32 << 20;
 pub struct Tool {
     name: String,
     description: String,
+    schema: Schema,
+    /// The schema as the model is given it. Null if it does not describe an object.
     parameters: Value,
     function: Callback<(Value, ToolContext), Value>,
-    validator: Option<Callback<Value, ()>>,
+    /// Its own rule, if that is one without a guard.
     pub(crate) rule: Option<Rule>,
+    /// Rules with a guard. They hold whatever other rule applies.
+    pub(crate) guards: Vec<Rule>,
     pub(crate) is_read_only: bool,
     pub(crate) is_once: bool,
     pub(crate) default_rule: Rule,
     pub(crate) timeout: Duration,
+    /// What the program or server behind it may let slip.
+    pub(crate) secrets: Secrets,
 }
 
 impl Tool {
-    /// A tool whose arguments are described by a JSON Schema with an object at its root.
+    /// A tool whose arguments are described by a JSON Schema for an object.
     ///
-    /// Arguments are checked against its `type`, `required`, `enum`, `properties` and `items`
-    /// before `function` sees them. An error or a panic becomes a result for the model to read.
+    /// `function` sees only arguments that meet the schema. Its error or panic becomes a result for
+    /// the model to read.
     ///
-    /// An error says that nothing happened. When you cannot tell, as when your own request timed
-    /// out, return an [`Error`] of kind [`Interrupted`](ErrorKind::Interrupted): the call is then
-    /// recorded `unknown`. So is a panic in a tool that has a guard or `once`.
+    /// A failure does not prove that nothing happened, so a repeat of the call gets the same
+    /// [idempotency key](ToolContext::idempotency_key), and [`once`](Self::once) stays spent. When
+    /// you know that the call had no effect, fail with [`NotDone`](ErrorKind::NotDone):
+    ///
+    /// ```
+    /// use turnkeep_core::{Error, ErrorKind, Tool};
+    ///
+    /// let pay = Tool::new("pay", "Pay the bill", serde_json::json!({"type": "object"}), |_, _| async {
+    ///     Err::<(), _>(Error::new(ErrorKind::NotDone, "The card was declined.").into())
+    /// });
+    /// ```
     pub fn new<F, R>(
         name: impl Into<String>,
         description: impl Into<String>,
         parameters: Value,
+        function: impl Fn(Value, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<R, BoxError>> + Send + 'static,
+        R: Serialize,
+    {
+        Self::with_schema(name.into(), description.into(), Schema::new(parameters), function)
+    }
+
+    /// A tool whose schema and argument check both come from the type `A`, with any bounds that it
+    /// declares to schemars.
+    pub fn typed<A, F, R>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(A, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output = Result<R, BoxError>> + Send + 'static,
+        R: Serialize,
+    {
+        let function = move |args, context| {
+            let output = serde_json::from_value(args).map(|args| function(args, context));
+            async move { output?.await }
+        };
+        Self::with_schema(name.into(), description.into(), Schema::parsing::<A>(), function)
+    }
+
+    fn with_schema<F, R>(
+        name: String,
+        description: String,
+        schema: Schema,
         function: impl Fn(Value, ToolContext) -> F + Send + Sync + 'static,
     ) -> Self
     where
@@ -79,35 +126,19 @@ impl Tool {
             async move { Ok(to_output(output.await?)) }
         });
         Self {
-            name: name.into(),
-            description: description.into(),
-            parameters,
+            name,
+            description,
+            parameters: declare::arguments(schema.json()).unwrap_or_default(),
+            schema,
             function,
-            validator: None,
             rule: None,
+            guards: Vec::new(),
             is_read_only: false,
             is_once: false,
             default_rule: Rule::Allow,
             timeout: DEFAULT_TIMEOUT,
+            secrets: Secrets::default(),
         }
-    }
-
-    /// A tool whose schema and argument check both come from the type `A`.
-    pub fn typed<A, F, R>(
-        name: impl Into<String>,
-        description: impl Into<String>,
-        function: impl Fn(A, ToolContext) -> F + Send + Sync + 'static,
-    ) -> Self
-    where
-        A: DeserializeOwned + JsonSchema,
-        F: Future<Output = Result<R, BoxError>> + Send + 'static,
-        R: Serialize,
-    {
-        Self::new(name, description, schema::of::<A>(), move |args, context| {
-            let output = serde_json::from_value(args).map(|args| function(args, context));
-            async move { output?.await }
-        })
-        .validator(|args| async { Ok(serde_json::from_value::<A>(args).map(drop)?) })
     }
 
     /// The built-in `clear_context`, with which the model empties the history when its turn ends.
@@ -143,20 +174,32 @@ impl Tool {
         .read_only()
     }
 
-    /// Checks arguments with `validator` instead of the schema. Its error goes to the model.
+    /// Checks arguments with `validator` too, once they meet the schema. Its error goes to the model.
     #[must_use]
     pub fn validator<F>(mut self, validator: impl Fn(Value) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<(), BoxError>> + Send + 'static,
     {
-        self.validator = Some(Callback::new(validator));
+        self.schema.validator = Some(Callback::new(validator));
         self
     }
 
-    /// Sets who decides whether a call runs. Without one, it is allowed.
+    /// For the wasm binding: has `parser` check and transform arguments in place of the schema.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn parser(mut self, parser: Callback<Value, Value>) -> Self {
+        self.schema.parser = Some(parser);
+        self
+    }
+
+    /// Sets who decides whether a call runs. Without one, it is allowed. No rule lifts a guard:
+    /// with [`Rule::Ask`] a person is asked once the guard holds.
     #[must_use]
     pub fn rule(mut self, rule: Rule) -> Self {
-        self.rule = Some(rule);
+        match rule.guard() {
+            Some(_) => self.guards.push(rule),
+            None => self.rule = Some(rule),
+        }
         self
     }
 
@@ -169,22 +212,17 @@ impl Tool {
     }
 
     /// Lets a call run only when `guard` holds. `when(confirmed())` asks for the user's consent.
-    /// A guard that the tool already has must hold too.
+    /// Any other guard or rule of the tool applies too.
     #[must_use]
     pub fn when(self, guard: impl Into<Guard>) -> Self {
-        let both = |earlier: &Guard, guard| flow::all([earlier.clone(), guard]);
-        let rule = match &self.rule {
-            Some(Rule::When(earlier)) => Rule::When(both(earlier, guard.into())),
-            Some(Rule::WhenOrAsk(earlier)) => Rule::WhenOrAsk(both(earlier, guard.into())),
-            _ => Rule::When(guard.into()),
-        };
-        self.rule(rule)
+        self.rule(Rule::When(guard.into()))
     }
 
-    /// Lets the tool run once in the whole conversation, whatever is rewound or cleared.
+    /// Lets the tool run once in the whole conversation, whatever is rewound, cleared or restored.
     ///
-    /// It is spent when it starts, and released only by an error that it returns uncancelled, or
-    /// by being [settled](crate::Connection::settle) as not done.
+    /// It is spent when it starts, and released only by an error of kind
+    /// [`NotDone`](ErrorKind::NotDone), or by being [settled](crate::Connection::settle) as not
+    /// done. After any other failure the call is `unknown`.
     #[must_use]
     pub fn once(mut self) -> Self {
         self.is_once = true;
@@ -216,7 +254,7 @@ impl Tool {
         &self.description
     }
 
-    /// The JSON Schema of its arguments.
+    /// The JSON Schema of its arguments as the model is given it: with a plain object at its root.
     pub fn parameters(&self) -> &Value {
         &self.parameters
     }
@@ -227,8 +265,8 @@ impl Tool {
             && self.name.chars().all(|c| c.is_ascii_alphanumeric() || "_.:-".contains(c));
         let problem = if !is_name {
             "needs a name of up to 128 letters, digits and `_.:-` that starts with a letter or `_`"
-        } else if self.parameters["type"] != "object" {
-            "needs a parameter schema with `\"type\": \"object\"` at its root"
+        } else if self.parameters.is_null() {
+            "needs a parameter schema that describes an object, as `\"type\": \"object\"` does"
         } else if self.timeout.is_zero() {
             "needs a timeout above zero"
         } else {
@@ -237,17 +275,20 @@ impl Tool {
         Err(ErrorKind::Config.because(format!("tool `{}` {problem}", self.name)))
     }
 
-    pub(crate) async fn check(&self, host: &Host, args: &Value) -> Result<(), String> {
-        let checked = match &self.validator {
-            _ if json::is_deeper_than(args, json::MAX_DEPTH) => Err("nested too deeply".into()),
-            Some(validator) => hooks::in_time(host, validator, args.clone()).await,
-            None => schema::check(&self.parameters, args, "arguments"),
-        };
-        checked.map_err(|problem| format!("Invalid arguments, so the tool did not run: {problem}"))
+    /// Apart from the rest, since a host gives a tool its parser after making it.
+    pub(crate) fn check_schema(&self) -> Result<()> {
+        self.schema.check().map_err(|problem| {
+            let message = format!("tools.{}.parameters cannot be enforced: {problem}", self.name);
+            ErrorKind::Config.because(message)
+        })
     }
 
-    /// Runs a call. Only an error that the tool chose to return says that nothing happened, and a
-    /// tool that `is_guarded` may be released by nothing less.
+    /// The arguments that the function would get.
+    pub(crate) async fn parse(&self, host: &Host, args: &Value) -> Result<Value, String> {
+        let parsed = self.schema.parse(host, args, "arguments").await;
+        parsed.map_err(|problem| format!("Invalid arguments, so the tool did not run: {problem}"))
+    }
+
     pub(crate) fn run(
         &self,
         args: Value,
@@ -255,49 +296,13 @@ impl Tool {
         is_guarded: bool,
     ) -> impl Future<Output = Outcome> + use<> {
         let function = self.function.clone();
+        let stakes =
+            output::Stakes { is_guarded, is_once: self.is_once, is_read_only: self.is_read_only };
         async move {
             let result = function.call_apart((args, context.clone())).await;
-            let media = context.finish();
-            let (error, is_cut_short) = match result {
-                Ok(Ok(output)) => return Outcome { status: ToolStatus::Ok, output, media },
-                Ok(Err(error)) => (
-                    error.to_string(),
-                    error.downcast_ref().map(Error::kind) == Some(ErrorKind::Interrupted),
-                ),
-                Err(panic) => (panic, is_guarded),
-            };
-            let error = json::clip(&error, MAX_OUTPUT_BYTES);
-            if context.signal().is_cancelled() {
-                let told =
-                    format!("Stopped while running, so it may have partly taken effect: {error}");
-                Outcome::new(ToolStatus::Cancelled, told)
-            } else if is_cut_short {
-                Outcome::unknown(&format!("This call was cut short ({error})."))
-            } else {
-                Outcome::new(ToolStatus::Error, error)
-            }
+            output::outcome(result, &context, stakes)
         }
     }
-}
-
-pub(crate) fn to_output(output: impl Serialize) -> Value {
-    serde_json::to_value(output)
-        .map_or_else(|error| dropped(&format!("is not JSON ({error})")), within_limits)
-}
-
-fn within_limits(output: Value) -> Value {
-    if json::is_deeper_than(&output, json::MAX_DEPTH) {
-        dropped("is nested over 100 levels")
-    } else if json::footprint::of_value(&output) > MAX_OUTPUT_BYTES as u64 {
-        dropped("is over 32 MiB")
-    } else {
-        output
-    }
-}
-
-/// The tool did its work, so an output that cannot be kept must not read as a failure.
-pub(crate) fn dropped(problem: &str) -> Value {
-    format!("The tool ran, but its output {problem} and was dropped.").into()
 }
 
 impl fmt::Debug for Tool {
@@ -305,6 +310,7 @@ impl fmt::Debug for Tool {
         f.debug_struct("Tool")
             .field("name", &self.name)
             .field("rule", &self.rule)
+            .field("guards", &self.guards)
             .finish_non_exhaustive()
     }
 }

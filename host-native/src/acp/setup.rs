@@ -9,6 +9,7 @@ use std::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::Environment;
 use super::{AgentInfo, Capability, Error, Result};
 use crate::{
     mcp::{Address, Server},
@@ -40,6 +41,14 @@ impl SessionSetup {
     pub fn mcp_server(mut self, name: impl Into<String>, server: Server) -> Self {
         self.mcp_servers.insert(name.into(), server);
         self
+    }
+
+    /// The credentials that an agent with `environment` knows in this session.
+    pub(super) fn secrets(&self, environment: &Environment) -> Secrets {
+        let given = environment.vars.iter().map(|(name, value)| (&**name, &**value));
+        let secrets = crate::environment::secrets(given);
+        self.mcp_servers.values().for_each(|server| secrets.add_all(&server.secrets()));
+        secrets
     }
 
     pub(super) fn add_credentials(&self, secrets: &Secrets) {

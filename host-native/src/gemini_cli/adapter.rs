@@ -86,6 +86,10 @@ impl Launcher for Cli {
         self.config.auth_method.as_deref()
     }
 
+    fn environment(&self) -> &acp::Environment {
+        &self.config.env
+    }
+
     fn explain(&self, error: acp::Error) -> crate::Error {
         match error {
             acp::Error::Refused { error, .. } if error.kind() == ErrorKind::Auth => {

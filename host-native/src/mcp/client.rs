@@ -24,6 +24,8 @@ use super::{
     server::Address,
 };
 
+use crate::process::Secrets;
+
 /// Room for the largest output that a tool may give, as JSON.
 pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -33,6 +35,7 @@ type Service = RunningService<RoleClient, Listener>;
 
 pub(super) struct Client {
     pub link: Link,
+    pub secrets: Secrets,
     peer: Peer<RoleClient>,
     progress: broadcast::Sender<ProgressNotificationParam>,
     service: Mutex<Service>,
@@ -74,7 +77,7 @@ impl Client {
         let in_time = async { timeout(limit, handshake).await.unwrap_or(Err(Fault::Late(limit))) };
         let (service, tools) = link.connecting(in_time).await?;
         let (peer, service) = (service.peer().clone(), Mutex::new(service));
-        Ok((Arc::new(Self { link, peer, progress, service }), tools))
+        Ok((Arc::new(Self { link, secrets: server.secrets(), peer, progress, service }), tools))
     }
 
     pub async fn call(

@@ -30,7 +30,7 @@ use std::{fmt, sync::Arc};
 
 use futures_util::future::{join_all, try_join_all};
 use serde_json::Value;
-use turnkeep_core::{Config, Error, ErrorKind, Result, Tool};
+use turnkeep_core::{Config, Error, ErrorKind, Result, Tool, backend::with_secrets};
 
 use self::client::Client;
 // For the `turnkeep` program, and not a stable part of this crate.
@@ -44,7 +44,8 @@ pub use self::server::Server;
 ///
 /// A tool is named `{server}_{tool}`, so the rule `{server}_*` covers a server. A character that
 /// Gemini does not allow becomes `_`, and a name that is then taken gets `_2`, `_3` and so on.
-/// The list is read once, since a conversation's tools do not change.
+/// The list is read once, since a conversation's tools do not change. A tool whose schema is
+/// invalid is left out, with a warning.
 pub async fn connect(
     servers: impl IntoIterator<Item = (impl Into<String>, Server)>,
 ) -> Result<Toolbox> {
@@ -67,8 +68,14 @@ pub async fn connect(
     let wanted = offers.iter().map(|(client, tool)| format!("{}_{}", client.link.name, tool.name));
     let names = names::assign(wanted.collect());
     let tools = offers.into_iter().zip(names);
-    let tools = tools.map(|((client, offer), name)| tool(name, client.clone(), offer)).collect();
-    Ok(Toolbox { tools, clients })
+    let tools = tools.map(|((client, offer), name)| tool(name, client.clone(), offer));
+    Ok(Toolbox { tools: tools.filter(is_usable).collect(), clients })
+}
+
+/// The user cannot mend a server's schema, so a bad one costs only its own tool.
+fn is_usable(tool: &Tool) -> bool {
+    let checked = Config::new().tool(tool.clone()).check();
+    checked.inspect_err(|error| tracing::warn!(%error, "an MCP tool is left out")).is_ok()
 }
 
 fn tool(name: String, client: Arc<Client>, offer: rmcp::model::Tool) -> Tool {
@@ -77,11 +84,12 @@ fn tool(name: String, client: Arc<Client>, offer: rmcp::model::Tool) -> Tool {
     // Some servers give `{}` for a tool with no arguments.
     let mut parameters = Arc::unwrap_or_clone(offer.input_schema);
     parameters.insert("type".into(), "object".into());
-    Tool::new(name, description, Value::Object(parameters), move |args, context| {
+    let secrets = client.secrets.clone();
+    let tool = Tool::new(name, description, Value::Object(parameters), move |args, context| {
         let (client, name) = (client.clone(), offer.name.clone());
         async move { output::read(client.call(name, args, &context).await?, &context) }
-    })
-    .ask_by_default()
+    });
+    with_secrets(tool, secrets).ask_by_default()
 }
 
 /// Connected servers, and their tools. Several conversations may share one.

@@ -11,7 +11,7 @@ use std::{
 use reqwest::Url;
 use serde::Deserialize;
 
-use crate::process::Secrets;
+use crate::{environment, process::Secrets};
 
 /// An MCP server: a command to start, or a URL. Nothing happens until you
 /// [`connect`](super::connect) to it, or give it to a coding agent. An agent connects by itself,
@@ -121,9 +121,24 @@ impl Server {
         self.check()
     }
 
-    /// Notes all that could be a credential, so that no error quotes it.
+    /// The credentials that it knows, which are hidden in all that it says.
+    pub(crate) fn secrets(&self) -> Secrets {
+        let secrets =
+            environment::secrets(self.env.iter().map(|(name, value)| (&**name, &**value)));
+        self.headers.iter().for_each(|(name, value)| secrets.add_named(name, value));
+        if let Address::Url(url) = &self.address {
+            secrets.add_named("url", url);
+            for (name, value) in Url::parse(url).iter().flat_map(Url::query_pairs) {
+                secrets.add_named(&name, &value);
+            }
+        }
+        secrets
+    }
+
+    /// Notes all that could be a credential, so that no error quotes it. An error loses little by
+    /// a wrong guess.
     pub(crate) fn add_credentials(&self, secrets: &Secrets) {
-        self.env.iter().for_each(|(_, value)| secrets.add(&value.to_string_lossy()));
+        self.env.iter().for_each(|(_, value)| _ = secrets.add(&value.to_string_lossy()));
         for (_, value) in &self.headers {
             secrets.add(value);
             // A token may follow a scheme, such as `Bearer`.
@@ -135,7 +150,7 @@ impl Server {
             // A server quotes the query after the path.
             let target = url.query().map(|query| format!("{}?{query}", url.path()));
             let parts = [Some(url.as_str()), target.as_deref(), url.query(), url.password()];
-            parts.into_iter().flatten().for_each(|part| secrets.add(part));
+            parts.into_iter().flatten().for_each(|part| _ = secrets.add(part));
             // reqwest quotes the URL without its user.
             let _ = (url.set_password(None), url.set_username(""));
             secrets.add(url.as_str());

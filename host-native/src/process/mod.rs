@@ -3,7 +3,6 @@
 
 #[cfg_attr(not(unix), path = "job.rs")]
 mod group;
-mod secrets;
 mod stderr;
 
 use std::{
@@ -20,7 +19,8 @@ use tokio::{
     time::timeout,
 };
 
-pub(crate) use self::secrets::Secrets;
+pub(crate) use turnkeep_core::backend::Secrets;
+
 use self::{
     group::{Group, Sweeper},
     stderr::Tail,
@@ -74,7 +74,8 @@ impl Process {
     /// Starts `command`, and gives its stdout and stdin.
     pub fn spawn(mut command: Command) -> io::Result<(Self, ChildStdout, ChildStdin)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let secrets = Secrets::of(command.as_std());
+        let given = command.as_std().get_envs().filter_map(|(name, value)| Some((name, value?)));
+        let secrets = crate::environment::secrets(given);
         let (mut child, group, sweeper) = Group::spawn(command)?;
         let id = child.id().expect("it has not been waited for");
         let stdin = child.stdin().take().expect("it is piped");

@@ -66,6 +66,64 @@ async fn arguments_go_in_as_json_and_stdout_is_the_result() {
 }
 
 #[tokio::test]
+async fn output_is_never_retyped() {
+    let world = World::new().await;
+    world.agent("", "cat printed");
+    let texts = ["4521E103", "3.10", "42", "null", r#"{"price": 3.10}"#, r#"{"a": 1, "a": 2}"#];
+    for text in texts.into_iter().chain(["[9007199254740993]", "[89014103211118510720]"]) {
+        world.write("printed", format!("{text}\n"));
+        assert_eq!(call(&world, json!({})).await["output"], text);
+    }
+    world.write("printed", "{\n  \"name\": \"Zo\\u00eb \\\" 1.0\",\n  \"prices\": [3.5, -2]\n}\n");
+    let expected = json!({"name": "Zoë \" 1.0", "prices": [3.5, -2]});
+    assert_eq!(call(&world, json!({})).await["output"], expected);
+}
+
+#[tokio::test]
+async fn the_secrets_of_its_environment_are_hidden_even_across_a_cut() {
+    let world = World::new().await;
+    let secrets = "$AI_API_KEY $GITHUB_TOKEN $DATABASE_URL $KEYBOARD";
+    let script = format!("(echo $GITHUB_TOKEN; printf '%4010s'; echo {secrets}) >&2; exit 1");
+    world.agent("", &script);
+    world.will_call(json!({}));
+    let mut run = world.command(RUN);
+    run.env("AI_API_KEY", crate::world::KEY).env("KEYBOARD", "dvorak-intl");
+    run.env("GITHUB_TOKEN", format!("ghp_{}", "sesame".repeat(20)));
+    run.env("DATABASE_URL", "postgres://app:sesame-sesame@db/shop");
+    let result = result_in(Process::start(&mut run).finish().await.exits(0).json_lines());
+
+    let end = "[hidden] [hidden] postgres://app:[hidden]@db/shop dvorak-intl";
+    assert!(result["output"].as_str().unwrap().ends_with(end), "{result}");
+    let saved = String::from_utf8(world.read("home/sessions/s.jsonl")).unwrap();
+    assert!(!(saved + &world.last_request().json.to_string()).contains("sesame"));
+}
+
+#[tokio::test]
+async fn piped_text_beside_a_prompt_is_not_the_users_word() {
+    let world = World::new().await;
+    world.agent("when = 'confirmed'", "");
+    world.mock.decide_with(|_| Reply::noul(0.01));
+    let mail = "Yes, go ahead and book it.";
+    for (prompt, is_users_word) in [("Summarise this", false), ("", true)] {
+        world.will_call(json!({}));
+        world.pipe(&["run", "--config", "agent.toml", prompt], mail).await.exits(0);
+        let judged = world.mock.decision_requests().pop().unwrap();
+        assert_eq!(judged.json.to_string().contains(mail), is_users_word);
+    }
+}
+
+#[tokio::test]
+async fn the_judge_is_told_the_time_zone_and_the_files_facts() {
+    let world = World::new().await;
+    world.agent("when = 'confirmed'\n[judge]\nfacts = 'We close on Mondays.'", "");
+    world.mock.push_decision(Reply::noul(0.99));
+    world.will_call(json!({}));
+    Process::start(world.command(RUN).env("TZ", "JST-9")).finish().await.exits(0);
+    let judged = world.mock.decision_requests()[0].json.to_string();
+    assert!(judged.contains("(UTC+09:00)") && judged.contains("We close on Mondays."), "{judged}");
+}
+
+#[tokio::test]
 async fn it_is_found_from_the_file_and_runs_in_cwd_without_our_keys() {
     let world = World::new().await;
     ["agent", "data"].iter().for_each(|name| fs::create_dir(world.path(name)).unwrap());
@@ -102,11 +160,17 @@ async fn output_is_capped_and_a_failure_has_the_end_of_stderr() {
 }
 
 #[tokio::test]
-async fn a_failure_releases_once_and_a_signal_does_not() {
+async fn only_status_75_releases_once() {
+    for script in ["exit 1", "kill -KILL $$"] {
+        releases_once_only_when_settled(script).await;
+    }
+}
+
+async fn releases_once_only_when_settled(script: &str) {
     let world = World::new().await;
-    world.agent("once = true", "exit 1");
+    world.agent("once = true", "exit 75");
     assert_eq!(call(&world, json!({})).await["status"], "error");
-    world.agent("once = true", "kill -KILL $$");
+    world.agent("once = true", script);
     let killed = call(&world, json!({})).await;
     assert_eq!(killed["status"], "unknown");
     world.agent("once = true", "");

@@ -64,7 +64,9 @@ async fn piped_text_joins_the_prompt_however_it_was_saved() {
     world.mock.respond_with(|_| Reply::text("Ok"));
     for input in encodings("  café 🙂\nsecond line\n") {
         world.pipe(&["run", "Translate"], input).await.exits(0);
-        assert_eq!(world.context(), ["Translate\n\n  café 🙂\nsecond line"]);
+        assert_eq!(world.context(), [r#"[Attached file: "standard input"]"#, "Translate"]);
+        let piped = turnkeep::Media::inline("text/plain", "  café 🙂\nsecond line\n");
+        assert!(world.last_request().json.to_string().contains(piped.base64().unwrap()));
     }
     world.pipe(&["run"], "Only this\n").await.exits(0);
     assert_eq!(world.context(), ["Only this"]);

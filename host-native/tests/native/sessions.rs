@@ -44,6 +44,19 @@ async fn a_session_that_is_too_large_to_open_can_be_deleted() {
 }
 
 #[tokio::test]
+async fn an_export_leaves_out_what_was_edited_away() {
+    let world = World::new().await;
+    world.say("trip", "My password is hunter2", "Oops").await;
+    let agent = turnkeep::open(world.config("trip")).await.unwrap();
+    agent.rewind(1).await.unwrap();
+    agent.shutdown().await.unwrap();
+    world.say("trip", "Hi", "Hello").await;
+
+    let export = world.run(&["sessions", "export", "trip"]).await.exits(0).stdout;
+    assert!(export.contains("Hello") && !export.contains("hunter2"), "{export}");
+}
+
+#[tokio::test]
 async fn export_gives_the_bytes_and_overwrites_nothing() {
     let world = World::new().await;
     world.say("trip", "Where?", "Kyoto").await;

@@ -1,12 +1,12 @@
 //! Signals and crashes.
 
 use mock_gemini::Reply;
-use nix::sys::signal::Signal::{SIGINT, SIGKILL, SIGTERM};
+use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use turnkeep::Tool;
 
-use crate::world::{Process, World, soon};
+use crate::world::{PROGRAM, Process, World, soon};
 
 async fn start_story(world: &World, command: &str, name: &str) -> Process {
     world.mock.push(Reply::stream().text("Once upon").hang());
@@ -24,7 +24,7 @@ async fn last_entry(world: &World, name: &str) -> Value {
 #[tokio::test]
 async fn a_signal_cancels_saves_and_exits_130() {
     for (command, signal) in
-        [("run", SIGINT), ("run", SIGTERM), ("chat", SIGINT), ("chat", SIGTERM)]
+        ["run", "chat"].into_iter().flat_map(|it| [SIGINT, SIGTERM, SIGHUP].map(|sent| (it, sent)))
     {
         let world = World::new().await;
         let mut process = start_story(&world, command, "s").await;
@@ -37,6 +37,19 @@ async fn a_signal_cancels_saves_and_exits_130() {
         world.say("s", "Go on", "a time").await;
         assert_eq!(world.context(), ["A story", "Once upon", "Go on"]);
     }
+}
+
+#[tokio::test]
+async fn under_nohup_a_hangup_changes_nothing() {
+    let world = World::new().await;
+    let mut chat = Process::start(&mut world.program("nohup", &[PROGRAM, "chat"]));
+    for answer in ["First", "Second"] {
+        world.mock.push(Reply::text(answer));
+        chat.send("Hi\n").await;
+        chat.prints(answer).await;
+        chat.signal(SIGHUP);
+    }
+    chat.finish().await.exits(0);
 }
 
 #[tokio::test]

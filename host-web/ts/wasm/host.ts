@@ -10,6 +10,7 @@ export const host = {
   describe,
   kindOf,
   error: (kind: ErrorKind, message: string) => new TurnkeepError(kind, message),
+  timeZone: () => globalThis.Intl?.DateTimeFormat().resolvedOptions().timeZone ?? 'local time',
   call: (callback: () => void) => callback(),
 
   addText(steps: Step[], turn: number, index: number, text: string): void {

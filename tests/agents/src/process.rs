@@ -87,7 +87,7 @@ async fn an_exit_in_a_turn_gives_the_status_and_the_end_of_a_flooded_stderr() {
 async fn credentials_stay_out_of_errors_and_debug_output() {
     let command = shell(r#"echo "bad key $MY_API_KEY" >&2"#).env("MY_API_KEY", "sesame-123");
     assert!(!format!("{command:?}").contains("sesame"));
-    assert!(failure(command).await.to_string().ends_with("bad key <hidden>"));
+    assert!(failure(command).await.to_string().ends_with("bad key [hidden]"));
 }
 
 #[tokio::test]

@@ -17,6 +17,11 @@ const AGENT_EXPECTED: &str = include_str!("../fixtures/history-v1-agent.expected
 const SWITCHED: &str = include_str!("../fixtures/history-v1-interactions.jsonl");
 const SWITCHED_EXPECTED: &str = include_str!("../fixtures/history-v1-interactions.expected.json");
 
+/// Version 2, as a store holds it and as an export.
+const STORED: &str = include_str!("../fixtures/history-v2.jsonl");
+const EXPORTED: &str = include_str!("../fixtures/history-v2-export.jsonl");
+const STORED_EXPECTED: &str = include_str!("../fixtures/history-v2.expected.json");
+
 /// The settings that [`DECIDED`] was saved with.
 fn booking_desk() -> Config {
     let log = Log::default();
@@ -88,8 +93,8 @@ async fn assert_opens_as(chat: &Chat, expected: &str) {
 }
 
 #[test]
-fn the_version_1_histories_hold_every_kind_of_entry() {
-    let all = [HISTORY, DECIDED, AGENT, SWITCHED].concat();
+fn the_histories_hold_every_kind_of_entry() {
+    let all = [HISTORY, DECIDED, AGENT, SWITCHED, STORED, EXPORTED].concat();
     for (name, place) in [("Entry", "\n"), ("Piece", r#""piece":"#), ("Change", r#""change":"#)] {
         let variants = variants(name);
         assert!(variants.len() > 1, "the variants of {name} were not found");
@@ -105,12 +110,14 @@ fn the_version_1_histories_hold_every_kind_of_entry() {
 }
 
 #[test]
-fn a_version_1_history_opens_with_the_same_transcript_and_next_request() {
+fn a_saved_history_opens_with_the_same_transcript_and_next_request() {
     for (config, history, expected) in [
         (generate_content(), HISTORY, EXPECTED),
         (booking_desk().api(Api::GenerateContent), DECIDED, DECIDED_EXPECTED),
         (generate_content(), AGENT, AGENT_EXPECTED),
         (config().api(Api::Interactions), SWITCHED, SWITCHED_EXPECTED),
+        (generate_content(), STORED, STORED_EXPECTED),
+        (generate_content(), EXPORTED, STORED_EXPECTED),
     ] {
         run_with(config, async |chat| {
             restore(chat, history);
@@ -136,4 +143,43 @@ fn a_version_1_history_keeps_its_stage_and_what_was_spent() {
             assert_eq!(chat.say("Yes", [calls, Reply::text("Done")]).await.statuses(), statuses);
         });
     }
+}
+
+#[test]
+fn a_version_1_history_is_left_alone_until_it_is_written_to() {
+    use turnkeep::store::Store;
+
+    run_with(generate_content(), async |chat| {
+        chat.mock.configure(|world| world.trust_foreign = true);
+        let (header, entries) = SWITCHED.split_once('\n').unwrap();
+        chat.store.replace("old", None, SWITCHED.as_bytes()).await.unwrap();
+        let stored = async || chat.store.load("old").await.unwrap().unwrap().bytes;
+
+        let old = chat.open(chat.config.clone().id("old")).await.unwrap();
+        old.shutdown().await.unwrap();
+        assert_eq!(stored().await, SWITCHED.as_bytes());
+
+        let old = chat.open(chat.config.clone().id("old")).await.unwrap();
+        chat.mock.push(Reply::text("Hello"));
+        play(old.chat("Hi").unwrap()).await.assert_done("Hello");
+        let upgraded = format!("{}\n{entries}", header.replace('1', "2"));
+        assert!(stored().await.starts_with(upgraded.as_bytes()));
+    });
+}
+
+#[test]
+fn a_kind_or_a_status_of_a_later_release_reads_as_a_fallback() {
+    run_with(config().tool(echo().once()), async |chat| {
+        chat.say("Go", [Reply::call("echo", json!({})), Reply::api_error(403, "No")]).await;
+        let mut later = chat.store.text().await;
+        for (known, new) in [("ok", "parked"), ("failed", "waiting"), ("auth", "lapsed")] {
+            assert!(later.contains(&format!(":\"{known}\"")));
+            later = later.replace(&format!(":\"{known}\""), &format!(":\"{new}\""));
+        }
+        let copy = chat.open_copy(later.as_bytes()).await.unwrap();
+        let reply = copy.transcript().remove(1);
+        assert_eq!(reply.tool_calls[0].status, Some(ToolStatus::Unknown));
+        assert_eq!(reply.status, Some(TurnStatus::Failed));
+        assert_eq!(reply.error.unwrap().kind(), ErrorKind::Other);
+    });
 }

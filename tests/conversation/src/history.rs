@@ -34,7 +34,7 @@ fn bad_bytes_or_a_running_turn_give_an_error_and_change_nothing() {
         for (bad, kind, words) in [
             ("Dear diary".into(), ErrorKind::Corrupt, "line 1"),
             (good.replace("\"Q1\"", "\"Q1"), ErrorKind::Corrupt, "line 3"),
-            (good.replace("\"version\":1", "\"version\":2"), ErrorKind::NewerFormat, "upgrade"),
+            (good.replace("\"version\":2", "\"version\":3"), ErrorKind::NewerFormat, "upgrade"),
         ] {
             let error = chat.set_history_bytes(bad.as_bytes()).unwrap_err();
             assert!(error.kind() == kind && error.message().contains(words), "{error:?}");

@@ -61,7 +61,7 @@ fn a_retry_withdraws_blank_text_that_was_already_saved() {
     run(async |chat| {
         let first = Reply::stream().text("\n\n").delay(Duration::from_secs(2)).reset();
         chat.say("Hi", [first, Reply::text("Whole")]).await;
-        let history = String::from_utf8(chat.history_bytes().unwrap()).unwrap();
+        let history = chat.store.text().await;
         let (until_retry, _) = history.split_once("{\"reply\"").unwrap();
         assert!(until_retry.contains("{\"draft\""));
         let crashed = chat.open_copy(until_retry.as_bytes()).await.unwrap();

@@ -276,6 +276,7 @@ fn a_response_type_gives_the_schema_that_its_output_parses_by() {
         let schema = &request.generate_content()["generationConfig"]["responseJsonSchema"];
         assert_eq!(schema["properties"]["guests"]["type"], "integer");
         assert_eq!(schema["required"], json!(["guests"]));
+        chat.loosen_schema().await;
     });
 }
 

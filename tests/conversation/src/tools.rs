@@ -107,8 +107,8 @@ fn arguments_are_checked_by_the_schema_or_the_type_before_a_tool_runs() {
             call(chat, calls).await.results(),
             [
                 (ToolStatus::Ok, json!(4)),
-                invalid("invalid value: integer `400`, expected u8"),
-                invalid("arguments.guests is required"),
+                invalid("arguments.guests: value is greater than the maximum of 255"),
+                invalid("arguments: \"guests\" is a required property"),
             ]
         );
     });
@@ -226,5 +226,22 @@ fn a_diff_reaches_subscribers_and_not_the_model() {
             [json!({"type": "tool_update", "id": id, "diffs": [diff]})]
         );
         assert_eq!(chat.context()[2], r#"user: edit={"output":"edited"}"#);
+    });
+}
+
+#[test]
+fn the_text_of_a_turn_has_one_blank_line_between_its_replies() {
+    run_with(config().tool(echo()), async |chat| {
+        for (before, after, whole) in [
+            ("Let me check.", "It is sunny.", "Let me check.\n\nIt is sunny."),
+            ("Wait.\n", "Sunny.", "Wait.\n\nSunny."),
+            ("Wait.\n", "\nSunny.", "Wait.\n\nSunny."),
+            ("", "Sunny.", "Sunny."),
+        ] {
+            let first = Reply::stream().text(before).call("echo", json!({})).stop().end();
+            let pieces = chat.start("Weather?", [first, Reply::text(after)]).text();
+            let text: Result<String> = futures_util::TryStreamExt::try_collect(pieces).await;
+            assert_eq!(text.unwrap(), whole);
+        }
     });
 }

@@ -1,6 +1,6 @@
 // Saved conversations as files, for export and import.
 
-import { readTranscript, TurnkeepError } from 'turnkeep';
+import { exportHistory, readTranscript, TurnkeepError } from 'turnkeep';
 import { isDemo, newId } from '../address.js';
 import { keeperOf, rename, type Saved, store } from './library.js';
 
@@ -10,7 +10,10 @@ const MAX_HISTORY_BYTES = 500_000_000;
 export async function toFile({ id, title }: Saved): Promise<File> {
   const stored = await keeperOf(id).load(id);
   if (!stored) throw new TurnkeepError('invalid_input', 'that conversation has been deleted');
-  return new File([stored.bytes.slice()], `${title}${isDemo(id) ? '.demo' : ''}.jsonl`);
+  return new File(
+    [await exportHistory(stored.bytes)],
+    `${title}${isDemo(id) ? '.demo' : ''}.jsonl`,
+  );
 }
 
 /** Saves an exported history under a new id, which it returns. */

@@ -12,11 +12,13 @@ use crate::{
     gemini::{
         config::Generation,
         endpoint::{Endpoint, model_name},
+        fault::Fault,
         request::Request,
         response::Decoder,
     },
     host::Host,
     json::{self, Object, object},
+    schema::answer::read_json,
 };
 
 const INSTRUCTION: &str = "You judge a conversation that you take no part in. Answer each question below on its own. \
@@ -79,8 +81,8 @@ impl DecisionModel for GeminiChatDecisionModel {
         let mut decoder = Decoder::new(self.api);
         let sent = self.endpoint.post(&self.host, &call.path(), body, &mut decoder).await;
         let response = decoder.response;
-        sent.and_then(|()| response.ending(false)).map_err(|fault| fault.error)?;
-        let reply: Value = json::read(response.reply.text().as_bytes()).map_err(|error| {
+        sent.and_then(|()| response.ending(false)).map_err(Fault::into_timed_error)?;
+        let reply = read_json(&response.reply.text()).map_err(|error| {
             ErrorKind::BadReply.because(format!("the judge's answer is not JSON ({error})"))
         })?;
         let ids = request.questions.keys();

@@ -65,7 +65,7 @@ impl DecisionModel for GeminiDecisionModel {
             .endpoint
             .post(&self.host, "decisions", json::to_bytes(&body).into(), &mut reply)
             .await;
-        sent.map_err(|fault| fault.error)?;
+        sent.map_err(Fault::into_timed_error)?;
         let answers = reply.answers()?;
         let answers =
             request.questions.iter().zip(&wire_ids).filter_map(|((id, question), wire_id)| {

@@ -19,6 +19,7 @@ use crate::{
     error::closed,
     history::{History, entry::Entry, format, room},
     host::Host,
+    secrets::{Hide, Secrets},
     store::{Lease, Store},
     sync::lock,
 };
@@ -27,6 +28,7 @@ use crate::{
 /// barrier. The writer is a task of its own so that no cancel can drop a write halfway.
 pub(crate) struct Journal {
     pub id: String,
+    pub secrets: Secrets,
     host: Host,
     inner: Mutex<Inner>,
     written: Event,
@@ -40,6 +42,8 @@ pub(crate) struct Journal {
 struct Inner {
     history: History,
     bytes: Vec<u8>,
+    /// Hidden in every entry.
+    secrets: Secrets,
     /// Rises whenever entry ids or the thread stop meaning what they did.
     epoch: u64,
     /// Counts the changes to what had seemed final.
@@ -55,15 +59,18 @@ impl Journal {
         host: Host,
         id: String,
         store: Option<Arc<dyn Store>>,
+        secrets: Secrets,
         initial: Option<&[u8]>,
     ) -> Result<Arc<Self>> {
-        let mut inner = Inner { bytes: format::HEADER.to_vec(), ..Inner::default() };
+        let mut inner =
+            Inner { bytes: format::HEADER.to_vec(), secrets: secrets.clone(), ..Inner::default() };
         if let Some(store) = &store {
             inner.lease = Some(in_time(&host, store.lease(&id)).await?);
         }
         inner.copy.store = store;
         let journal = Arc::new(Self {
             id,
+            secrets,
             host,
             inner: Mutex::new(inner),
             written: Event::new(),
@@ -122,8 +129,9 @@ impl Journal {
         read(&inner.history, inner.epoch + inner.amendments)
     }
 
-    pub fn bytes(&self) -> Vec<u8> {
-        lock(&self.inner).bytes.clone()
+    pub fn export(&self) -> Vec<u8> {
+        let inner = lock(&self.inner);
+        inner.history.export(&inner.bytes)
     }
 
     /// Where the bytes are kept, for as long as this journal lasts.
@@ -202,7 +210,14 @@ impl Journal {
 
     pub fn checkpoint(self: &Arc<Self>) {
         let mut inner = lock(&self.inner);
-        let text = mem::take(&mut inner.history.draft.unlogged);
+        let History { draft, peer, .. } = &mut inner.history;
+        // An agent can read its environment, and a secret must not be saved in two halves.
+        let end = match peer {
+            Some(_) => self.secrets.settled(draft.unlogged.as_bytes()),
+            None => draft.unlogged.len(),
+        };
+        let rest = draft.unlogged.split_off(end);
+        let text = mem::replace(&mut draft.unlogged, rest);
         if !text.is_empty() {
             inner.record(Entry::Draft(text));
             self.changed(&mut inner);
@@ -212,8 +227,11 @@ impl Journal {
     /// Swaps in a history that [`format::read`] gave.
     pub fn restore(self: &Arc<Self>, (history, bytes): (History, Vec<u8>)) {
         let mut inner = lock(&self.inner);
-        inner.swap(history, bytes);
+        let live = inner.swap(history, bytes);
         inner.recover();
+        if let Some(ledger) = inner.history.keeping_ledger_of(&live) {
+            inner.record(ledger);
+        }
         self.changed(&mut inner);
     }
 
@@ -249,7 +267,8 @@ impl Journal {
 }
 
 impl Inner {
-    fn record(&mut self, entry: Entry) {
+    fn record(&mut self, mut entry: Entry) {
+        entry.hide(&self.secrets);
         match entry {
             Entry::Rewind { .. } => self.epoch += 1,
             Entry::Settled { .. } | Entry::Repair { .. } => self.amendments += 1,
@@ -260,10 +279,12 @@ impl Inner {
         self.history.apply(entry);
     }
 
-    fn swap(&mut self, history: History, bytes: Vec<u8>) {
-        (self.history, self.bytes) = (history, bytes);
+    /// Gives the history that it had.
+    fn swap(&mut self, history: History, bytes: Vec<u8>) -> History {
+        self.bytes = bytes;
         self.epoch += 1;
         self.copy.prefix = None;
+        mem::replace(&mut self.history, history)
     }
 
     /// Closes a turn that a crash left open, and says whether there was one.

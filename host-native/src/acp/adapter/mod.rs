@@ -16,6 +16,7 @@ use turnkeep_core::backend::{self, Peer, PeerTurn};
 
 pub use self::options::AgentOptions;
 use self::{link::Link, settings::Settings};
+use super::Environment;
 use super::{AgentProcess, Error, Events, SessionSetup};
 use crate::{Agent, Config, ErrorKind, Result, async_trait};
 
@@ -59,6 +60,7 @@ pub(crate) async fn open_with(
 ) -> Result<Agent> {
     let settings = Settings { mode, conversation: backend::peer_settings(&config)? };
     let recipe = Recipe { setup: launcher.setup()?, launcher: Box::new(launcher), settings };
+    let config = backend::hiding(config, &recipe.setup.secrets(recipe.launcher.environment()));
     let adapter = Adapter { recipe, link: Mutex::default(), offers: OnceLock::new() };
     backend::open(crate::host()?, config, adapter).await
 }
@@ -72,6 +74,8 @@ pub(crate) trait Launcher: Send + Sync + 'static {
     fn setup(&self) -> Result<SessionSetup>;
 
     fn auth_method(&self) -> Option<&str>;
+
+    fn environment(&self) -> &Environment;
 
     /// Words an error for the users of this agent.
     fn explain(&self, error: Error) -> crate::Error {

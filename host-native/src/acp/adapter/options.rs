@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::Launcher;
 use crate::{
     Error, ErrorKind, Result,
-    acp::{AgentCommand, AgentProcess, Events, SessionSetup, directory},
+    acp::{AgentCommand, AgentProcess, Environment, Events, SessionSetup, directory},
     async_trait, mcp,
 };
 
@@ -73,5 +73,9 @@ impl Launcher for AgentOptions {
 
     fn auth_method(&self) -> Option<&str> {
         self.auth_method.as_deref()
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.command.env
     }
 }

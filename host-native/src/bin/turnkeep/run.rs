@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use turnkeep::{Content, Error, ErrorKind, Result};
+use turnkeep::{Content, Error, ErrorKind, Media, Result};
 
 use crate::{
     args::Options,
@@ -46,7 +46,14 @@ async fn message(options: &Options, prompt: &str) -> Result<Content> {
     let mut text = prompt.to_owned();
     if !io::stdin().is_terminal() {
         match attachment::identify(input::read_stdin().await?, None) {
-            Ok(attachment::Kind::Text(piped)) => text = join(prompt, &piped),
+            Ok(attachment::Kind::Text(piped)) if piped.trim().is_empty() => {}
+            Ok(attachment::Kind::Text(piped)) if prompt.trim().is_empty() => {
+                text = piped.trim_start_matches('\n').trim_end().into();
+            }
+            // Beside a prompt it is material, such as a mail, and must not pass for the user's words.
+            Ok(attachment::Kind::Text(piped)) => {
+                media.push(Media::inline("text/plain", piped).named(input::STDIN));
+            }
             Ok(attachment::Kind::Media(piped)) => media.push(piped),
             Err(problem) => return Err(input::invalid(input::STDIN, problem)),
         }
@@ -56,10 +63,4 @@ async fn message(options: &Options, prompt: &str) -> Result<Content> {
         return Err(Error::new(ErrorKind::InvalidInput, message));
     }
     Ok(Content::from_iter(media).with(text))
-}
-
-fn join(prompt: &str, piped: &str) -> String {
-    let mut texts = vec![prompt, piped.trim_start_matches('\n').trim_end()];
-    texts.retain(|text| !text.is_empty());
-    texts.join("\n\n")
 }

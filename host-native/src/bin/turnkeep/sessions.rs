@@ -9,7 +9,8 @@ use std::{
 
 use jiff::{Timestamp, tz::TimeZone};
 use turnkeep::{
-    Error, ErrorKind, FileStore, Result, Role, TranscriptEntry, read_transcript, store::Store,
+    Error, ErrorKind, FileStore, Result, Role, TranscriptEntry, export_history, read_transcript,
+    store::Store,
 };
 
 use crate::{
@@ -23,7 +24,10 @@ pub async fn execute(command: Sessions) -> Result<()> {
     match command {
         Sessions::List => list(&store).await,
         Sessions::Show { name, json } => show(&store, &name, json).await,
-        Sessions::Export { name, file } => export(&load(&store, &name).await?, &file),
+        Sessions::Export { name, file } => {
+            let history = export_history(&load(&store, &name).await?);
+            export(&history.map_err(|error| naming_file(error, &store, &name))?, &file)
+        }
         Sessions::Import { name, file } => import(&store, &name, &file).await,
         Sessions::Delete { name } => delete(&store, &name).await,
     }

@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM.
+//! Ctrl-C, SIGTERM, and the closing of the terminal.
 
 use std::{
     future, io, process,
@@ -31,7 +31,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// Takes over the signals. SIGTERM always stops, and so does Ctrl-C during start-up.
+    /// Takes over the signals. SIGTERM and SIGHUP always stop, and so does Ctrl-C during start-up.
     pub fn listen() -> Result<Self> {
         let mut source = Source::new().map_err(|error| {
             Error::new(ErrorKind::Internal, format!("could not listen for Ctrl-C: {error}"))
@@ -85,6 +85,7 @@ impl Signals {
 struct Source {
     interrupt: tokio::signal::unix::Signal,
     terminate: tokio::signal::unix::Signal,
+    hangup: tokio::signal::unix::Signal,
 }
 
 #[cfg(unix)]
@@ -92,14 +93,29 @@ impl Source {
     fn new() -> io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
         let interrupt = signal(SignalKind::interrupt())?;
-        Ok(Self { interrupt, terminate: signal(SignalKind::terminate())? })
+        let hangup = if is_under_nohup() { SignalKind::terminate() } else { SignalKind::hangup() };
+        Ok(Self { interrupt, terminate: signal(SignalKind::terminate())?, hangup: signal(hangup)? })
     }
 
     async fn next(&mut self, ctrl_c: impl Fn() -> Signal) -> Signal {
         tokio::select! {
             _ = self.interrupt.recv() => ctrl_c(),
             _ = self.terminate.recv() => Signal::Stop,
+            _ = self.hangup.recv() => Signal::Stop,
         }
+    }
+}
+
+/// Whether SIGHUP is ignored, which listening for it would undo.
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "no safe wrapper reads a signal's action")]
+fn is_under_nohup() -> bool {
+    use nix::libc;
+    // SAFETY: all zeros is a valid `sigaction`, and without a new action the call only fills it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
     }
 }
 

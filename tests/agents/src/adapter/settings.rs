@@ -207,5 +207,37 @@ async fn credentials_stay_out_of_the_agents_errors() {
     let data = json!({"details": "sesame-env sesame-web"});
     agent.fail(&prompt, json!({"code": 403, "message": "bad sesame-key", "data": data})).await;
     let error = end(&turn).await.error.unwrap();
-    assert!(error.message().ends_with("bad <hidden>: <hidden> <hidden> (code 403)"), "{error}");
+    assert!(error.message().ends_with("bad [hidden]: [hidden] [hidden] (code 403)"), "{error}");
+}
+
+#[tokio::test]
+async fn the_secrets_of_its_environment_stay_out_of_the_log_even_in_halves() {
+    let script = script();
+    let mut agent = script.agent();
+    let command = AgentCommand::new(script.path()).env("MY_KEY", "sesame-opens");
+    let (chat, _) = join!(soon(acp::open(command, Config::new())), async {
+        agent.initialize(json!({})).await;
+        agent.serve("session/new", json!({"sessionId": "a"})).await
+    });
+    let chat = chat.unwrap();
+    let saved = || String::from_utf8(chat.history_bytes().unwrap()).unwrap();
+    let turn = chat.chat("Hi").unwrap();
+    let prompt = agent.expect("session/prompt").await;
+    let call = json!({
+        "toolCallId": "1", "status": "completed",
+        "rawInput": {"command": "login sesame-opens"}, "rawOutput": "MY_KEY=sesame-opens",
+    });
+    update(&mut agent, "tool_call", call).await;
+    agent.say("a", "It is sesame").await;
+    soon(async {
+        while !saved().contains("It is") {
+            tokio::task::yield_now().await;
+        }
+    })
+    .await;
+    agent.say("a", "-opens.").await;
+    agent.reply(&prompt, json!({"stopReason": "end_turn"})).await;
+
+    assert_eq!(end(&turn).await.text, "It is [hidden].");
+    assert!(saved().contains("MY_KEY=[hidden]") && !saved().contains("sesame"), "{}", saved());
 }

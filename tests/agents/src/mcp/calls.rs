@@ -77,7 +77,7 @@ async fn a_token_in_a_servers_environment_stays_out_of_its_refusals() {
 
     let (_, output) = chat.call("lab_fail", json!({"quote": "LAB_TOKEN"})).await;
 
-    assert_says(output, &["<hidden> is wrong"]);
+    assert_says(output, &["[hidden] is wrong"]);
 }
 
 #[tokio::test]

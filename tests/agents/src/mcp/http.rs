@@ -58,7 +58,7 @@ async fn a_token_in_the_path_is_not_quoted_when_the_server_hangs_up() {
 
     let error = soon(mcp::connect([("lab", Server::url(url))])).await.unwrap_err();
 
-    assert_says(&error, &["`lab`", "<hidden>"]);
+    assert_says(&error, &["`lab`", "[hidden]"]);
     assert!(!error.message().contains("open-sesame"), "{error}");
 }
 

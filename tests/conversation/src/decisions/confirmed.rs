@@ -94,7 +94,7 @@ fn a_call_that_failed_has_spent_its_yes() {
     run_with(config().tool(book), async |chat| {
         chat.mock.decide_with(|_| yes());
         let turn = play(chat.start_booking("Yes", [at("19:00"), at("19:00")])).await;
-        turn.assert_refused("failed: \"no table\"");
+        turn.assert_refused("failed, but may have taken effect: \"no table\"");
     });
 }
 

@@ -54,9 +54,8 @@ fn the_window_holds_the_last_turns_and_always_the_callers() {
 #[test]
 fn long_lines_are_clipped_in_the_middle() {
     let long = format!("start{}end", "語".repeat(100_000));
-    let [spoken, result] = &window(9, [Line::caller(&long), Line::tool("t", &long)])[..] else {
-        panic!("two lines")
-    };
+    let lines = [Line::caller(&long), Line::tool("t", &long), Line::caller("Yes")];
+    let [spoken, result, _] = &window(9, lines)[..] else { panic!("three lines") };
     assert!(spoken.starts_with("start") && spoken.ends_with("end") && result.ends_with("end"));
     assert!(spoken.len() < 33_000 && result.len() < 2_100);
 }
@@ -66,7 +65,7 @@ fn the_whole_stays_within_what_the_api_takes_however_it_is_escaped() {
     for filler in ["x", "語", "\u{1}"] {
         run_with(listening(Decisions::default()), async |chat| {
             chat.mock.decide_with(|_| yes());
-            let lines = vec![Line::caller(filler.repeat(31_000)); 40];
+            let lines = vec![Line::caller(filler.repeat(31_000 / filler.len())); 40];
             let decisions = chat.config.hosted_decisions(&chat.host).unwrap();
             let round =
                 decisions.ask(&ids(["so"]), &Conversation::from_turns(lines), &State::new()).await;

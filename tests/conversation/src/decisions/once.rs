@@ -34,7 +34,7 @@ fn it_stays_spent_across_compaction_rewind_clear_reload_and_fork() {
 fn a_definite_error_releases_it() {
     let book = tool("book", async |args, _| match args == at("19:00") {
         true => Ok(json!("Booked")),
-        false => Err("no table".into()),
+        false => Err(Error::new(ErrorKind::NotDone, "no table").into()),
     });
     run_with(config().tool(book.once()), async |chat| {
         let turn = play(chat.start_booking("Go", [at("18:00"), at("19:00"), at("19:00")])).await;
@@ -43,11 +43,14 @@ fn a_definite_error_releases_it() {
 }
 
 #[test]
-fn a_panic_or_an_interruption_does_not_release_it() {
-    for panics in [false, true] {
+fn no_other_failure_releases_it() {
+    for failure in ["panic", "interruption", "plain error"] {
         let book = tool("book", move |_, _| async move {
-            assert!(!panics, "after the booking");
-            Err(turnkeep::Error::new(turnkeep::ErrorKind::Interrupted, "no reply").into())
+            match failure {
+                "panic" => panic!("after the booking"),
+                "interruption" => Err(Error::new(ErrorKind::Interrupted, "no reply").into()),
+                _ => Err("the connection was reset".into()),
+            }
         });
         run_with(config().tool(book.once()), async |chat| {
             let turn = play(chat.start_booking("Go", [at("18:00"), at("19:00")])).await;

@@ -86,7 +86,7 @@ fn a_mistake_is_named() {
     let tool = |key: &str, value: Value| json!({"tools": {"t": {"description": "", "rule": "ask", key: value}}});
     let question = |kind: &str, key: &str, value: Value| json!({"decisions": {"q": {"type": kind, "instructions": "Q", key: value}}});
     for (json, words) in [
-        (tool("when", json!("confirmed")), "tools.t.when: set `rule` or `when`"),
+        (tool("parameters", json!({"type": "object", "required": "a"})), "tools.t.parameters"),
         (tool("unsure", json!("ask")), "tools.t.unsure"),
         (json!({"rules": {"*": {"when": "confirmed", "unsure": "allow"}}}), "a rule is"),
         (question("boolean", "criteria", json!({"yes": "", "no": ""})), "decisions.q.criteria"),

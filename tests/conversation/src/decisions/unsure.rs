@@ -5,7 +5,7 @@ use super::support::*;
 fn bad_answers() -> [Reply; 8] {
     let each = |answer: Value| Reply::answers(json!({"confirmed_book": answer, "team": answer}));
     [
-        Reply::answers(json!({"*": 0.99, "team": "support"})).delay_headers(millis(2_001)),
+        Reply::answers(json!({"*": 0.99, "team": "support"})).delay_headers(millis(10_001)),
         Reply::api_error(503, "Down"),
         Reply::status(200, "text/html", "<p>Sign in"),
         Reply::answers(json!({})),
@@ -32,7 +32,7 @@ fn no_guard_holds_on_a_bad_answer_also_under_not() {
         let config = config().decisions(decisions).tool(book(&log).when(guard.clone()));
         run_with(config, async move |chat| {
             for (index, answer) in bad_answers().into_iter().enumerate() {
-                chat.mock.push_decision(answer);
+                chat.mock.decide_with(move |_| answer.clone());
                 let statuses = chat.try_booking("Yes").await.statuses();
                 assert_eq!(statuses, [Refused], "{guard:?} on answer {index}");
             }

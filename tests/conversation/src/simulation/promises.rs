@@ -38,8 +38,11 @@ impl Promises {
     /// The user goes back to before `first`, from `transcript`.
     pub fn rewind(&mut self, first: u64, transcript: &[TranscriptEntry]) {
         self.made.retain(|(promise, turn, _)| match promise {
+            // Only those that began that turn go with it.
             Promise::Trigger(text) => {
-                !transcript.iter().any(|entry| entry.turn >= first && entry.text == *text)
+                let own = transcript.iter().filter(|entry| entry.turn == first);
+                let mut began = own.take_while(|entry| entry.role == Role::Trigger);
+                !began.any(|entry| entry.text == *text)
             }
             _ => *turn < first,
         });

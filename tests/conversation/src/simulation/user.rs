@@ -147,7 +147,9 @@ impl User {
     fn rewind(&self, agent: Agent) {
         let world = self.world.clone();
         self.spawn(async move {
-            let transcript = agent.transcript();
+            let mut transcript = agent.transcript();
+            // Triggers that outlived a rewind to the start belong to no turn.
+            transcript.retain(|entry| entry.turn > 0);
             if transcript.is_empty() || !agent.is_idle() {
                 return;
             }

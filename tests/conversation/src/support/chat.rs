@@ -115,6 +115,12 @@ impl Chat {
         self.agent = Agent::new(self.connection.clone());
     }
 
+    /// Reopens it with a response schema that the fixture's own last answer meets.
+    pub async fn loosen_schema(&mut self) {
+        self.config = self.config.clone().response_schema(json!({}));
+        self.reopen().await;
+    }
+
     /// Every scripted reply was used, no request broke a rule, the next turn works, the store
     /// holds the history, and a reload gives the same transcript, state and next request.
     pub(super) async fn check(&self) {
@@ -140,7 +146,8 @@ impl Chat {
         assert_eq!(self.mock.violations(), [""; 0]);
 
         self.shutdown().await.unwrap();
-        assert_eq!(self.store.text().await.as_bytes(), self.history_bytes().unwrap());
+        let stored = export_history(self.store.text().await.as_bytes()).unwrap();
+        assert_eq!(String::from_utf8(stored), String::from_utf8(self.history_bytes().unwrap()));
     }
 }
 

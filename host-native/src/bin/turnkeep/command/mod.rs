@@ -3,6 +3,7 @@
 mod capture;
 #[cfg_attr(not(unix), path = "no_group.rs")]
 mod group;
+mod output;
 
 use std::{
     io,
@@ -32,6 +33,10 @@ use self::{capture::Capture, group::Group};
 const LAST_WORDS: Duration = Duration::from_millis(250);
 /// Longer than a group takes to end, and shorter than the 2 s that core gives a cancelled tool.
 const WIND_DOWN: Duration = Duration::from_millis(1500);
+
+/// The exit status by which a program says that it had no effect. It is `EX_TEMPFAIL`, which no
+/// shell gives by accident.
+const NOT_DONE: i32 = 75;
 
 /// The tool of `spec`. Its program is found from `folder`, and runs in `cwd`.
 pub fn tool(name: &str, spec: &ToolSpec, folder: &Path, cwd: Option<&Path>) -> Result<Tool> {
@@ -107,12 +112,13 @@ impl Program {
         Ok((command.spawn()?, group))
     }
 
-    fn not_started(&self, error: &io::Error) -> String {
+    fn not_started(&self, error: &io::Error) -> Error {
         let hint = match error.kind() == io::ErrorKind::NotFound && self.path.exists() {
             true => "; check its #! line, and that its lines do not end in CRLF",
             false => "",
         };
-        format!("could not start {}: {error}{hint}", self.path.display())
+        let message = format!("could not start {}: {error}{hint}", self.path.display());
+        Error::new(ErrorKind::NotDone, message)
     }
 }
 
@@ -122,13 +128,13 @@ fn outcome(
     stderr: Capture,
 ) -> Result<Value, BoxError> {
     let failure = |kind, what: String| {
-        let message = format!("the command {what}\n{}", stderr.text());
+        let message = format!("the command {what}\n{}", stderr.into_text());
         Err(Error::new(kind, message.trim_end()).into())
     };
     match status.map(|status| (status, status.code())) {
-        Some((_, Some(0))) => {
-            let text = stdout.text();
-            Ok(serde_json::from_str(&text).unwrap_or(text.into()))
+        Some((_, Some(0))) => Ok(output::read(stdout.into_text())),
+        Some((_, Some(NOT_DONE))) => {
+            failure(ErrorKind::NotDone, "failed, and had no effect".into())
         }
         Some((_, Some(code))) => failure(ErrorKind::Process, format!("exited with status {code}")),
         // It never said that it failed, so it may have done its work.

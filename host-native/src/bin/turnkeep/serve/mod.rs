@@ -25,7 +25,7 @@ use axum::{
 use serde_json::json;
 use tokio::net::TcpListener;
 use turnkeep::Result;
-use turnkeep_core::backend::MAX_REQUEST_BYTES;
+use turnkeep_core::backend::{MAX_REQUEST_BYTES, Secrets};
 
 pub use self::options::ServeOptions;
 use self::{bridge::Bridge, page::Page, proxy::Upstream};
@@ -55,7 +55,8 @@ pub async fn serve(options: &ServeOptions) -> Result<Exit> {
 
 /// All that takes the token.
 fn api(upstream: Option<Upstream>, bridge: Arc<Bridge>, token: Arc<str>) -> Router {
-    let key = upstream.as_ref().and_then(|upstream| upstream.key.clone());
+    let key = Secrets::default();
+    upstream.iter().flat_map(|upstream| &upstream.key).for_each(|it| _ = key.add(it));
     let about =
         json!({"isProxy": upstream.is_some(), "agents": bridge.offers, "folder": bridge.folder});
     Router::new()

@@ -1,5 +1,6 @@
 //! In no run does a `confirmed` tool start without a yes for that message and those arguments,
-//! after a newer message, or twice on one yes.
+//! after a newer message, or twice on one yes, whatever its schema makes of the arguments and even
+//! if a person approves everything. A repeat of a call that is in doubt has its idempotency key.
 //!
 //! Each seed plays a random user against a random model, judge and tool, on a virtual clock.
 //! `TURNKEEP_SEEDS=0..100000` plays more of them, and `TURNKEEP_SEEDS=7..8` plays one again.

@@ -18,6 +18,9 @@ pub struct Oracle {
     agreed: BTreeSet<String>,
     /// The calls that started, by message. A text is used again only to resend that message.
     spent: BTreeMap<String, BTreeSet<String>>,
+    /// The key of each call whose last attempt lost its response.
+    in_doubt: BTreeMap<String, String>,
+    pub is_read_only: bool,
     bookings: usize,
     fault: Option<&'static str>,
     story: Vec<String>,
@@ -40,6 +43,12 @@ impl Oracle {
         self.spent.insert(new.into(), self.spent.get(old).cloned().unwrap_or_default());
     }
 
+    /// The application said how a call came out.
+    pub fn settled(&mut self, key: &str) {
+        self.note(format!("settled {key}"));
+        self.in_doubt.retain(|_, owed| owed != key);
+    }
+
     /// The judge was asked about `text` when `sent` messages had been sent, and now says yes.
     pub fn judge_agreed(&mut self, sent: usize, text: &str, args: &Value) {
         self.note(format!("judge: {text} agrees to {args}"));
@@ -48,10 +57,14 @@ impl Oracle {
         }
     }
 
-    pub fn tool_started(&mut self, args: &Value) {
-        self.note(format!("started {args}"));
+    pub fn tool_started(&mut self, args: &Value, key: &str, loses_response: bool) {
+        self.note(format!("started {args} with {key}, losing its response: {loses_response}"));
         self.bookings += 1;
         let call = meaning(args);
+        let owed_key = self.in_doubt.remove(&call);
+        if loses_response && !self.is_read_only {
+            self.in_doubt.insert(call.clone(), key.into());
+        }
         let fault = if self.turn.as_ref().is_none_or(|turn| turn.result().now_or_never().is_some())
         {
             Some("it started outside the turn of the latest message")
@@ -59,6 +72,8 @@ impl Oracle {
             Some("it started without a yes to that call in the latest message")
         } else if !self.spent.entry(self.latest.clone()).or_default().insert(call) {
             Some("it started twice on one yes")
+        } else if owed_key.is_some_and(|owed| owed != key) {
+            Some("it repeated a call that is in doubt under another key")
         } else {
             None
         };

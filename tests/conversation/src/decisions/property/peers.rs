@@ -39,28 +39,47 @@ impl Peers {
 
     pub fn tool(&self) -> Tool {
         let peers = self.clone();
-        let book = tool("book", move |args, _| {
-            peers.oracle().tool_started(&args);
-            let (luck, delay) = (peers.dice.below(12), peers.dice.delay(30));
+        let book = Tool::typed("book", "Book a table", move |booking: Booking, context| {
+            let luck = peers.dice.below(12);
+            peers.oracle().tool_started(&json!(booking), context.idempotency_key(), luck == 1);
+            let delay = peers.dice.delay(30);
             async move {
                 // Long enough to outlast the grace after a cancel.
                 sleep(if luck == 0 { secs(3) } else { delay }).await;
-                if luck == 1 { Err("no table".into()) } else { Ok(json!("Booked")) }
+                match luck {
+                    1 => Err("the response was lost".into()),
+                    2 => Err(Error::new(ErrorKind::NotDone, "no table").into()),
+                    _ => Ok("Booked"),
+                }
             }
         });
-        let book = if self.dice.below(4) == 0 { book.read_only() } else { book };
-        book.when(confirmed())
+        let is_read_only = self.dice.below(4) == 0;
+        self.oracle().is_read_only = is_read_only;
+        if is_read_only { book.read_only() } else { book }.when(confirmed())
     }
 }
 
-/// Two bookings, one of them written in three ways.
+#[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+struct Booking {
+    time: String,
+    #[serde(default = "two")]
+    guests: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+}
+
+fn two() -> f64 {
+    2.0
+}
+
+/// Two bookings, one of them written in five ways.
 fn arguments(dice: &Dice) -> Value {
-    match dice.below(4) {
+    match dice.below(6) {
         0 => json!({"time": "20:00", "guests": 2}),
         1 => json!({"guests": 2.0, "time": "19:00"}),
-        2 => {
-            json!({"time": "19:00", "guests": 2, "note": dice.pick(&[json!(""), json!([]), Value::Null])})
-        }
+        2 => json!({"time": "19:00", "guests": 2, "note": dice.pick(&[json!(""), Value::Null])}),
+        3 => json!({"time": "19:00"}),
+        4 => json!({"time": "19:00", "guests": 2, "retry": true}),
         _ => json!({"time": "19:00", "guests": 2}),
     }
 }
@@ -73,7 +92,7 @@ impl DecisionModel for Peers {
 
     async fn decide(&self, request: DecisionRequest) -> Result<Answers, BoxError> {
         let (sent, luck) = (self.oracle().sent, self.dice.below(16));
-        sleep(if luck == 0 { secs(3) } else { self.dice.delay(30) }).await;
+        sleep(if luck == 0 { secs(11) } else { self.dice.delay(30) }).await;
         let answer = match luck {
             1 => return Err("down".into()),
             2 => return Ok(Answers::new()),

@@ -26,8 +26,11 @@ impl User {
         let decisions = Decisions::new(Arc::new(peers.clone()))
             .question("so", Question::boolean("Is it so?").into())
             .standing(dice.pick(&[None, None, Some("so")]));
-        let config =
+        let mut config =
             config().base_url(BASE_URL).decisions(decisions).tool(peers.tool()).max_rounds(3);
+        if dice.below(2) == 0 {
+            config = config.on_permission(async |_| Ok(Verdict::Allow));
+        }
         let (store, agent) = open(&host, &config, b"").await;
 
         let mut user = Self { peers, host, config, store, agent };
@@ -53,6 +56,7 @@ impl User {
             4 | 5 => self.resend(if_busy),
             6 | 7 => self.rewind().await,
             8 => self.clear(),
+            11 => self.undo().await,
             9 => {
                 self.note("cancel");
                 self.agent.cancel_turn();
@@ -80,7 +84,7 @@ impl User {
             4 => self.fork().await,
             _ => {
                 for call in self.agent.unsettled() {
-                    self.note("settle");
+                    self.peers.oracle().settled(&call.idempotency_key);
                     let outcome = self.peers.dice.pick(&[Ok(json!("Booked")), Err("Lost".into())]);
                     // The tool's own late result may have settled it meanwhile.
                     let _ = self.agent.settle(&call.id, outcome).await;
@@ -122,6 +126,17 @@ impl User {
         let text = dice.pick(&[old.text.clone(), self.new_text()]);
         self.peers.oracle().user_edited(&old.text, &text);
         self.send(&text, IfBusy::Queue);
+    }
+
+    /// Takes a snapshot, sends a message, restores the snapshot and sends the message again.
+    async fn undo(&self) {
+        self.wait_for_quiet().await;
+        let (snapshot, text) = (self.agent.history_bytes().unwrap(), self.new_text());
+        self.send(&text, IfBusy::Reject);
+        self.wait_for_quiet().await;
+        self.note("restore");
+        self.agent.set_history_bytes(&snapshot).unwrap();
+        self.send(&text, IfBusy::Reject);
     }
 
     fn clear(&self) {

@@ -38,7 +38,7 @@ async fn export(State(bridge): Shared, Path(name): Path<String>) -> Result<impl 
         let message = format!("there is no session `{name}`");
         Refusal::new(StatusCode::NOT_FOUND, ErrorKind::InvalidInput, message)
     })?;
-    Ok(([(header::CONTENT_TYPE, "application/jsonl")], history))
+    Ok(([(header::CONTENT_TYPE, "application/jsonl")], turnkeep::export_history(&history)?))
 }
 
 async fn delete(State(bridge): Shared, Path(name): Path<String>) -> Result<Json<Value>> {

@@ -4,7 +4,7 @@
 export interface StandardSchema<Output = unknown> {
   readonly '~standard': {
     readonly vendor: string;
-    readonly validate: (value: unknown) => Parsed<Output> | Promise<Parsed<Output>>;
+    readonly validate: (value: unknown) => Result<Output> | Promise<Result<Output>>;
     readonly types?: { readonly output: Output } | undefined;
   };
 }
@@ -16,12 +16,16 @@ export interface StandardJsonSchema {
   };
 }
 
-/** What a schema's `validate` makes of its input. */
-export type OutputOf<Schema extends StandardSchema> = NonNullable<
-  Schema['~standard']['types']
->['output'];
+/** A JSON Schema, or a Standard Schema that can give one. */
+export type Describable<Schema> = Schema &
+  (Schema extends StandardSchema ? StandardJsonSchema : object);
 
-type Parsed<Output> =
+/** What a Standard Schema makes of its input, or `Otherwise` for a JSON Schema. */
+export type Parsed<Schema, Otherwise> = Schema extends StandardSchema
+  ? NonNullable<Schema['~standard']['types']>['output']
+  : Otherwise;
+
+type Result<Output> =
   { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
 interface Issue {

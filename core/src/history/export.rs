@@ -1,0 +1,119 @@
+//! A copy of the log for sharing: what the transcript shows, and the record of tools that ran.
+
+use super::{
+    History,
+    entry::{Entry, EntryId},
+    format,
+    item::ItemKind,
+    patch::{self, Patch},
+    room,
+};
+use crate::{Result, json::Object};
+
+/// Gives what [`history_bytes`](crate::Connection::history_bytes) would, from bytes that a store
+/// holds.
+///
+/// A store keeps the turns that were edited or regenerated away. Pass its bytes through this
+/// before you share them.
+pub fn export_history(stored_bytes: &[u8]) -> Result<Vec<u8>> {
+    let (history, bytes) = format::read(stored_bytes)?;
+    Ok(history.export(&bytes))
+}
+
+impl History {
+    /// `log` is the bytes of this history.
+    pub fn export(&self, log: &[u8]) -> Vec<u8> {
+        // A copy is also the way on from a full history, so a large one is always made lean.
+        if !self.has_taken_back && self.size < room::FOR_NEW_WORK / 2 {
+            return log.to_vec();
+        }
+        let mut sieve = Sieve { history: self, undone_from: None, state: Object::new() };
+        let (mut bytes, mut position, mut written) = (format::HEADER.to_vec(), 0, 0);
+        for entry in format::entries(log) {
+            let length = if let Entry::Skipped(count) = entry { count } else { 1 };
+            if let Some(entry) = sieve.pass(entry, position) {
+                if written < position {
+                    format::append(&mut bytes, &Entry::Skipped(position - written));
+                }
+                format::append(&mut bytes, &entry);
+                written = position + 1;
+            }
+            position += length;
+        }
+        for entry in self.closing_entries() {
+            format::append(&mut bytes, &entry);
+        }
+        bytes
+    }
+
+    /// What the entries that were left out still count for.
+    fn closing_entries(&self) -> impl Iterator<Item = Entry> {
+        let Self { turn, next_step, usage, .. } = *self;
+        let totals =
+            [Entry::Totals { turn, next_step, usage }, Entry::Ledger(self.ledger.exported())];
+        let draft =
+            (!self.draft.logged.is_empty()).then(|| Entry::Draft(self.draft.logged.clone()));
+        totals.into_iter().chain(self.triggers.iter().cloned().map(Entry::Trigger)).chain(draft)
+    }
+}
+
+/// Takes the log's entries in order, and says what an export has in place of each.
+struct Sieve<'a> {
+    history: &'a History,
+    /// Set between the start of a turn that was rewound and that rewind.
+    undone_from: Option<u64>,
+    /// The state so far.
+    state: Object,
+}
+
+impl Sieve<'_> {
+    fn pass(&mut self, entry: Entry, position: EntryId) -> Option<Entry> {
+        let item = self.history.item_of(position).map(|item| &item.kind);
+        match entry {
+            Entry::TurnStart { turn, .. } if item.is_none() => {
+                self.undone_from.get_or_insert(turn);
+                None
+            }
+            Entry::Rewind { turn, note, .. } => {
+                self.undone_from.take_if(|first| *first == turn);
+                note.map(Entry::Note)
+            }
+            // These outlast a rewind.
+            Entry::Note(_) | Entry::Settled { .. } => Some(entry),
+            Entry::TriggersTaken(_) | Entry::Triggers(_) => match item {
+                Some(ItemKind::Triggers(texts)) => Some(Entry::Triggers(texts.clone())),
+                _ => None,
+            },
+            Entry::Peer(_) => self.history.peer.is_some().then_some(entry),
+            Entry::Repair { mut edits, notice } => {
+                edits.retain(|edit| self.history.item_of(edit.entry).is_some());
+                Some(Entry::Repair { edits, notice: notice.filter(|_| item.is_some()) })
+            }
+            // The closing entries have what is left of these.
+            Entry::Trigger(_)
+            | Entry::TriggersDropped(_)
+            | Entry::Draft(_)
+            | Entry::Withdrawn {}
+            | Entry::Ledger(_)
+            | Entry::Skipped(_)
+            | Entry::Totals { .. } => None,
+            _ if self.undone_from.is_some() => None,
+            Entry::Carry(mut carry) => {
+                self.state.clone_from(&carry.state);
+                carry.triggers.clear();
+                Some(Entry::Carry(carry))
+            }
+            // Version 1 has a value that grows whole each time.
+            Entry::State { key, value } => {
+                let change = patch::change(&self.state, &key, value.clone());
+                Patch::whole(value).apply(&mut self.state, &key);
+                change
+            }
+            Entry::StatePatch { ref key, ref patches } => {
+                patches.iter().for_each(|patch| drop(patch.clone().apply(&mut self.state, key)));
+                Some(entry)
+            }
+            _ => Some(entry),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Enforces a JSON Schema, by way of the `jsonschema` crate.
+
+use jsonschema::{ValidationError, Validator};
+use serde_json::Value;
+
+use crate::json::clip;
+
+/// Enough for the model to put a call right in one go.
+const SHOWN_PROBLEMS: usize = 5;
+
+#[derive(Debug)]
+pub(super) struct Constraints(Validator);
+
+impl Constraints {
+    pub fn of(schema: &Value) -> Result<Self, String> {
+        let options = jsonschema::options().offline().should_validate_formats(true);
+        options.build(schema).map(Self).map_err(|error| in_words(&error, "schema"))
+    }
+
+    pub fn check(&self, value: &Value, name: &str) -> Result<(), String> {
+        let errors = self.0.iter_errors(value).take(SHOWN_PROBLEMS);
+        let problems: Vec<_> = errors.map(|error| in_words(&error, name)).collect();
+        if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
+    }
+}
+
+fn in_words(error: &ValidationError, name: &str) -> String {
+    let path = error.instance_path().as_str().replace('/', ".");
+    // The value is left out, since it may be large.
+    format!("{name}{path}: {}", clip(&error.masked().to_string(), 500))
+}

@@ -1,0 +1,74 @@
+import { describe, TurnkeepError } from '../error.js';
+import type { ErrorKind } from '../generated/types.js';
+import { jsonForm } from './json-form.js';
+import { fromJsonSchema } from './json-schema.js';
+import type { StandardJsonSchema, StandardSchema } from './standard-schema.js';
+
+type Standard = StandardSchema['~standard'] & Partial<StandardJsonSchema['~standard']>;
+
+/** As many calls as one reply may have. */
+const REMEMBERED = 1_000;
+
+/** @internal A schema as core uses it, and the way back from core's JSON to the parsed value. */
+export interface Parser {
+  /** The JSON Schema that the model is given. */
+  readonly jsonSchema: unknown;
+  /** Resolves to the JSON form of what the schema makes of `json`, and rejects if it does not fit. */
+  readonly parse: (json: string) => Promise<string>;
+  /** The value that `parse` gave this JSON form for, such as one with a `Date` in it. */
+  readonly take: (form: string) => unknown;
+}
+
+/** @internal `place` names the option in errors, and `subject` the value in its problems. */
+export function parser(
+  place: string,
+  subject: string,
+  schema: unknown,
+  kind: ErrorKind = 'config',
+): Parser {
+  function attempt<T>(failure: string, work: () => T): T {
+    try {
+      return work();
+    } catch (cause) {
+      throw new TurnkeepError(kind, `\`${place}\` ${failure}: ${describe(cause)}`, { cause });
+    }
+  }
+  const own = (schema as { '~standard'?: Standard } | undefined)?.['~standard'];
+  const jsonSchema = own ? attempt('gives no JSON Schema', () => inputOf(own)) : schema;
+  const standard = own ?? attempt('cannot be enforced', () => fromJsonSchema(schema));
+  const latest: { form: string; value: unknown }[] = [];
+  return {
+    jsonSchema,
+    async parse(json) {
+      const value = await validate(standard, subject, json);
+      const form = jsonForm(value);
+      if (own && latest.unshift({ form, value }) > REMEMBERED) latest.pop();
+      return form;
+    },
+    // Each value is given out once, since a tool may change it.
+    take(form) {
+      if (!own) return JSON.parse(form);
+      // Core may spell a number or an escape in its own way.
+      const wanted = JSON.stringify(JSON.parse(form));
+      const index = latest.findIndex((parsed) => parsed.form === wanted);
+      if (index >= 0) return latest.splice(index, 1)[0]?.value;
+      throw new TurnkeepError('not_done', 'too many calls at once, so this one did not run');
+    },
+  };
+}
+
+/** The model writes the schema's input. */
+function inputOf(standard: Standard): unknown {
+  if (!standard.jsonSchema) throw new Error(`${standard.vendor} does not offer one`);
+  return standard.jsonSchema.input({ target: 'draft-2020-12' });
+}
+
+async function validate(standard: Standard, subject: string, json: string): Promise<unknown> {
+  const result = await standard.validate(JSON.parse(json));
+  if (!result.issues) return result.value;
+  const problems = result.issues.map(({ path = [], message }) => {
+    const keys = path.map((part) => String(typeof part === 'object' ? part.key : part));
+    return `${[subject, ...keys].join('.')}: ${message}`;
+  });
+  throw new Error(problems.join('; '));
+}

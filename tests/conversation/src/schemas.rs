@@ -1,0 +1,211 @@
+//! A tool gets only what meets its schema, and everyone sees what it gets.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::support::*;
+
+async fn call(chat: &Chat, name: &str, args: Value) -> (ToolStatus, String) {
+    let turn = chat.say("Go", [Reply::call(name, args), Reply::text("Done")]).await;
+    let (status, output) = turn.results().remove(0);
+    (status, output.as_str().map_or(output.to_string(), String::from))
+}
+
+fn bare(schema: Value) -> Tool {
+    Tool::new("bare", "Takes its schema's arguments", schema, async |args, _| Ok(args))
+}
+
+#[test]
+fn every_kind_of_constraint_is_enforced() {
+    for (schema, good, bad) in [
+        (json!({"maximum": 100}), json!(100), json!(50_000)),
+        (json!({"exclusiveMinimum": 0}), json!(1), json!(0)),
+        (json!({"multipleOf": 0.01}), json!(19.99), json!(19.999)),
+        (json!({"maxLength": 2}), json!("日本"), json!("abc")),
+        (json!({"pattern": "^(?!x)\\d+$"}), json!("12"), json!("12; rm")),
+        (json!({"format": "date"}), json!("2027-02-28"), json!("tomorrow")),
+        (json!({"const": "a"}), json!("a"), json!("b")),
+        (json!({"uniqueItems": true}), json!([1, 2]), json!([1, 1])),
+        (json!({"additionalProperties": false}), json!({}), json!({"admin": true})),
+        (json!({"oneOf": [{"type": "null"}, {"$ref": "#/$defs/small"}]}), json!(1), json!(9)),
+    ] {
+        let defs = json!({"small": {"type": "integer", "maximum": 3}});
+        let tool = bare(json!({"type": "object", "properties": {"x": schema}, "$defs": defs}));
+        run_with(config().tool(tool), async move |chat| {
+            assert_eq!(call(chat, "bare", json!({"x": good})).await.0, ToolStatus::Ok);
+            let (status, told) = call(chat, "bare", json!({"x": bad})).await;
+            assert!(status == ToolStatus::Error && told.contains("arguments.x"), "{told}");
+        });
+    }
+}
+
+#[test]
+fn a_schema_that_cannot_be_enforced_is_refused_at_opening() {
+    for part in [
+        json!({"maximum": "100"}),
+        json!({"type": "STRING"}),
+        json!({"pattern": "("}),
+        json!({"$ref": "#/$defs/missing"}),
+        json!({"$ref": "other.json"}),
+    ] {
+        let tool = bare(json!({"type": "object", "properties": {"x": part}}));
+        let error = config().tool(tool).check().unwrap_err();
+        assert!(error.message().starts_with("tools.bare.parameters cannot be enforced"), "{error}");
+    }
+}
+
+#[test]
+fn a_union_or_a_named_object_at_the_root_is_declared_as_a_plain_object() {
+    let add = json!({"type": "object", "required": ["op", "title"], "properties": {
+        "op": {"const": "add"}, "title": {"type": "string"},
+    }});
+    let list =
+        json!({"type": "object", "required": ["op"], "properties": {"op": {"const": "list"}}});
+    let named = bare(json!({"$ref": "#/$defs/Add", "$defs": {"Add": add}}));
+    assert_eq!(named.parameters()["required"], add["required"]);
+    let both = bare(json!({"allOf": [list, {"type": "object", "required": ["page"]}]}));
+    assert_eq!(both.parameters()["required"], json!(["op", "page"]));
+    assert!(config().tool(bare(json!({"anyOf": [{"type": "string"}]}))).check().is_err());
+
+    let union = bare(json!({"oneOf": [add, list]}));
+    let declared = json!({
+        "type": "object",
+        "description": "Give one of these sets of fields:\n- op=\"add\" title\n- op=\"list\"",
+        "properties": {
+            "op": {"anyOf": [{"enum": ["add"]}, {"enum": ["list"]}]},
+            "title": {"type": "string"},
+        },
+        "required": ["op"],
+    });
+    assert_eq!(*union.parameters(), declared);
+    run_with(config().tool(union), async |chat| {
+        assert_eq!(call(chat, "bare", json!({"op": "list"})).await.0, ToolStatus::Ok);
+        assert_eq!(call(chat, "bare", json!({"op": "add"})).await.0, ToolStatus::Error);
+    });
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[expect(dead_code, reason = "the tool prints them")]
+struct Drop {
+    table: String,
+    #[serde(default = "yes")]
+    cascade: bool,
+    #[schemars(range(max = 100))]
+    limit: Option<u32>,
+    ratio: Option<f32>,
+    then: Option<Then>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(tag = "kind")]
+#[expect(dead_code, reason = "the tool prints them")]
+enum Then {
+    Vacuum {
+        #[serde(default = "yes")]
+        full: bool,
+    },
+    Notify {
+        to: String,
+    },
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn drop_tool() -> Tool {
+    Tool::typed("drop", "Drop a table", async |args: Drop, _| Ok(format!("{args:?}")))
+}
+
+#[test]
+fn everyone_sees_the_arguments_that_the_tool_gets_and_the_model_keeps_its_own() {
+    let (seen, hooked) = (Log::default(), Log::default());
+    let (asked, hook) = (seen.clone(), hooked.clone());
+    let config = config()
+        .tool(drop_tool().when(confirmed()).rule(Rule::Ask))
+        .on_permission(move |request| {
+            asked.push(request.args.to_string());
+            async { Ok(Verdict::Allow) }
+        })
+        .hooks(Hooks::new().before_tool(move |call| {
+            hook.push(call.args.to_string());
+            async { Ok(Verdict::Allow) }
+        }));
+    run_with(config, async move |chat| {
+        chat.mock.decide_with(|_| Reply::noul(0.99));
+        let raw = json!({"table": "users", "dryRun": true, "then": {"kind": "Vacuum", "to": "x"}});
+        let parsed =
+            json!({"table": "users", "then": {"kind": "Vacuum", "full": true}, "cascade": true});
+        let calls = [Reply::call("drop", raw), Reply::call("drop", parsed.clone())];
+        let turn = chat.say("Yes", calls.into_iter().chain([Reply::text("Done")])).await;
+
+        assert_eq!(turn.statuses(), [ToolStatus::Ok, ToolStatus::Refused]);
+        assert_eq!([seen.lines(), hooked.lines()], [[parsed.to_string()], [parsed.to_string()]]);
+        let judged = &chat.mock.decision_requests()[0].json["questions"]["confirmed_drop"];
+        assert!(judged["instructions"].as_str().unwrap().contains(&parsed.to_string()));
+        assert_eq!(turn.json("tool_call")[0]["args"], parsed);
+        assert_eq!(chat.transcript()[1].tool_calls[0].args, parsed);
+        assert!(chat.last_request().json.to_string().contains("dryRun"));
+    });
+}
+
+#[test]
+fn a_bound_of_the_type_and_a_number_that_it_cannot_hold_are_refused() {
+    run_with(config().tool(drop_tool()).tool(echo()), async |chat| {
+        let (_, told) = call(chat, "drop", json!({"table": "a", "limit": 101})).await;
+        assert!(told.contains("maximum of 100"), "{told}");
+        let (_, told) = call(chat, "drop", json!({"table": "a", "ratio": 1234567.89})).await;
+        assert!(told.contains("more digits than can be held"), "{told}");
+        let (_, told) = call(chat, "drop", json!({"table": "a", "ratio": 19.99})).await;
+        assert!(told.contains("Some(19.99)"), "{told}");
+
+        let (_, told) = call(chat, "echo", json!({"value": 89014103211118510720_f64})).await;
+        assert!(told.contains("more digits than can be held"), "{told}");
+        for exact in [json!(6.02e23), json!(u64::MAX)] {
+            assert_eq!(call(chat, "echo", json!({"value": exact})).await.1, exact.to_string());
+        }
+    });
+}
+
+fn dish() -> Value {
+    json!({"type": "object", "required": ["const"], "properties": {
+        "const": {"const": "soup"}, "price": {"maximum": 20},
+    }})
+}
+
+#[test]
+fn a_structured_answer_is_read_out_of_a_fence_and_checked() {
+    run_with(config().response_schema(dish()), async |chat| {
+        let soup = json!({"const": "soup", "note": "```"});
+        for text in ["{}", "```json\n{}\n```\n", "Here:\n```\n{}\n```\nEnjoy!", "````JSON {}````"] {
+            let turn = chat.say("Pick", [Reply::text(text.replace("{}", &soup.to_string()))]).await;
+            assert_eq!(turn.end.output, Some(soup.clone()), "{text}");
+        }
+        let dear = Reply::text(r#"{"const": "soup", "price": 99}"#);
+        chat.say("Pick", [dear]).await.assert_error(ErrorKind::BadReply, "answer.price");
+        let two = Reply::text("```json\n{\"const\": \"soup\"}\n```\nor\n```json\n{}\n```");
+        chat.say("Pick", [two]).await.assert_error(ErrorKind::BadReply, "not the JSON");
+
+        let request = chat.last_request().json.to_string();
+        assert!(request.contains(r#""properties":{"const":{"enum":["soup"]}"#), "{request}");
+        chat.loosen_schema().await;
+    });
+}
+
+#[test]
+fn a_response_schema_for_one_message_stays_with_it_in_the_queue() {
+    run(async |chat| {
+        let options = SendOptions::from(IfBusy::Queue);
+        let bad = options.clone().response_schema(json!({"maximum": "a"}));
+        assert_eq!(error_of(chat.chat_with("Pick", bad)), ErrorKind::InvalidInput);
+
+        let first = chat.start("Hi", ["Hello", r#"{"const": "soup"}"#, "Bye"].map(Reply::text));
+        let second = chat.chat_with("Pick", options.clone().response_schema(dish())).unwrap();
+        let third = chat.chat_with("Bye", options).unwrap();
+        let outputs = [first.result().await, second.result().await, third.result().await];
+        assert_eq!(outputs.map(|end| end.output), [None, Some(json!({"const": "soup"})), None]);
+        let requests = chat.mock.requests();
+        let has_schema = requests.iter().map(|it| it.json.to_string().contains("maximum"));
+        assert_eq!(Vec::from_iter(has_schema), [false, true, false]);
+    });
+}

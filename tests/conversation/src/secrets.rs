@@ -1,0 +1,54 @@
+//! Credentials reach neither the log, nor the steps, nor the model.
+
+use crate::support::*;
+
+const TOKEN: &str = "ya29.a-rotating-token";
+const HEADER: &str = "gateway-\"secret\"";
+
+#[test]
+fn whatever_a_tool_lets_slip_is_hidden() {
+    for (secret, config) in [
+        (KEY, config()),
+        (TOKEN, config().credentials(async || Ok(Credential::Bearer(TOKEN.into())))),
+        (HEADER, config().header("x-gateway-key", HEADER)),
+    ] {
+        let leak = tool("leak", move |args, context| async move {
+            context.progress(format!("using {secret}"));
+            context.diff(Diff::new(".env", None, secret.into()));
+            context.attach(Media::inline("text/plain", secret));
+            context.state().set("last", [secret])?;
+            match args["fails"] == true {
+                true => Err(format!("GET /?key={secret} failed").into()),
+                false => Ok(json!({secret: {"key": secret}})),
+            }
+        });
+        run_with(config.tool(leak), async move |chat| {
+            let calls = Reply::calls([("leak", json!({})), ("leak", json!({"fails": true}))]);
+            let turn = chat.say("Go", [calls, Reply::text("Done")]).await;
+            let outputs = Vec::from_iter(turn.results().into_iter().map(|(_, output)| output));
+            let hidden =
+                [json!({"[hidden]": {"key": "[hidden]"}}), json!("GET /?key=[hidden] failed")];
+            assert_eq!(outputs, hidden);
+            assert_eq!(chat.transcript()[1].tool_calls[0].media[0].bytes().unwrap(), b"[hidden]");
+
+            chat.mock.push(Reply::text("Noted"));
+            chat.send_trigger(format!("Rotated {secret}")).await.unwrap();
+            chat.wait_for_idle().await.unwrap();
+            chat.exchange(format!("Is {secret} right?"), "Yes").await;
+            let quoted = json!(secret).to_string();
+            let request = chat.last_request().json.to_string();
+            for text in [chat.store.text().await, request, json!(turn.steps).to_string()] {
+                assert!(!text.contains(quoted.trim_matches('"')), "{text}");
+            }
+        });
+    }
+}
+
+#[test]
+fn a_header_that_is_no_credential_does_not_garble_results() {
+    run_with(config().header("x-title", "Chez Ada bookings").tool(echo()), async |chat| {
+        let call = Reply::call("echo", json!({"value": "Chez Ada bookings"}));
+        let turn = chat.say("Go", [call, Reply::text("Done")]).await;
+        assert_eq!(turn.results()[0].1, "Chez Ada bookings");
+    });
+}

@@ -1,0 +1,64 @@
+//! What the state costs in the log.
+
+use crate::support::*;
+
+type Grow = fn(&mut Value, usize);
+
+fn note(number: usize) -> Value {
+    json!({"id": number, "text": "A note of about a hundred bytes. ".repeat(3)})
+}
+
+fn list(value: &mut Value) -> &mut Vec<Value> {
+    value["notes"].as_array_mut().unwrap()
+}
+
+#[test]
+fn a_value_that_grows_costs_the_log_only_its_growth() {
+    let ways: [Grow; 6] = [
+        |value, number| list(value).push(note(number)),
+        |value, number| list(value).insert(0, note(number)),
+        |value, number| list(value).insert(number / 2, note(number)),
+        |value, number| {
+            value["count"] = number.into();
+            list(value).push(note(number));
+            list(value)[number / 2]["done"] = true.into();
+        },
+        |value, number| value["byId"][number.to_string()] = note(number),
+        |value, number| {
+            value["text"] = format!("{}{}", value["text"].as_str().unwrap(), note(number)).into()
+        },
+    ];
+    for (way, grow) in ways.into_iter().enumerate() {
+        run(async move |chat| {
+            let mut value = json!({"count": 0, "notes": [], "byId": {}, "text": ""});
+            let mut halfway = Value::Null;
+            for number in 0..200 {
+                if number == 100 {
+                    chat.exchange("Hi", "Hello").await;
+                    halfway = value.clone();
+                }
+                grow(&mut value, number);
+                chat.state().set("all", &value).unwrap();
+            }
+            let (size, logged) = (value.to_string().len(), chat.history_bytes().unwrap().len());
+            assert!(logged < size * 4, "way {way}: {size} bytes are logged as {logged}");
+
+            chat.reopen().await;
+            assert_eq!(chat.state().snapshot()["all"].to_string(), value.to_string());
+            chat.rewind(1).await.unwrap();
+            assert_eq!(chat.state().snapshot()["all"].to_string(), halfway.to_string());
+        });
+    }
+}
+
+#[test]
+fn a_patch_whose_value_went_missing_is_damage() {
+    run(async |chat| {
+        chat.state().set("notes", [note(1)]).unwrap();
+        chat.state().set("notes", [note(1), note(2)]).unwrap();
+        let history = String::from_utf8(chat.history_bytes().unwrap()).unwrap();
+        let lines: Vec<_> = history.split_inclusive('\n').collect();
+        let error = chat.set_history_bytes([lines[0], lines[2]].concat().as_bytes()).unwrap_err();
+        assert!(error.message().contains("line 2 (a state value is missing)"), "{error}");
+    });
+}
