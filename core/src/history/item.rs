@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::entry::{Change, Ending, EntryId, Outcome, Reply, Seen, Summary};
-use crate::{Content, DecisionReport, Media, ToolCall};
+use crate::{Content, DecisionReport, Media, Origin, ToolCall};
 
 #[derive(Debug)]
 pub(crate) struct Item {
@@ -18,6 +18,7 @@ pub(crate) struct Item {
 #[derive(Debug)]
 pub(crate) enum ItemKind {
     Start {
+        origin: Origin,
         at: u64,
         seen: Option<Seen>,
     },

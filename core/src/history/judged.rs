@@ -6,7 +6,7 @@ use super::{
     item::{Item, ItemKind},
 };
 use crate::{
-    Content, Conversation, Line, ToolCall, TurnStatus,
+    Content, Conversation, Line, Origin, ToolCall, TurnStatus,
     decisions::focus::Focus,
     json::{self, floor_boundary},
 };
@@ -31,7 +31,13 @@ impl History {
     /// nobody agrees to text they have not seen. Triggers and summaries are left out altogether.
     pub fn conversation(&self, turns: usize, focus: Focus) -> Conversation {
         let is_caller = |item: &Item| matches!(item.kind, ItemKind::User(_)) && !item.is_omitted();
-        let Some(caller) = self.items.iter().rposition(is_caller) else {
+        // A later message that was blocked or refused may have taken this one back.
+        let is_latest = |&caller: &usize| {
+            let is_message =
+                |item: &Item| matches!(item.kind, ItemKind::Start { origin: Origin::User, .. });
+            !self.items[caller..].iter().any(is_message)
+        };
+        let Some(caller) = self.items.iter().rposition(is_caller).filter(is_latest) else {
             return Conversation::default();
         };
         let (first_unseen, bytes_seen) = self.first_unseen(caller);

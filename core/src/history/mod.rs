@@ -130,9 +130,9 @@ impl History {
         self.has_taken_back |=
             matches!(entry, Entry::Rewind { .. } | Entry::Withdrawn {} | Entry::TriggersDropped(_));
         match entry {
-            Entry::TurnStart { turn, at, seen, .. } => {
+            Entry::TurnStart { turn, origin, at, seen } => {
                 (self.turn, self.turn_is_open) = (turn, true);
-                self.push(ItemKind::Start { at, seen });
+                self.push(ItemKind::Start { origin, at, seen });
             }
             Entry::User(content) => {
                 self.ledger.inherit(self.resent_turn(&content), self.turn);

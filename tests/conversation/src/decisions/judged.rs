@@ -164,3 +164,26 @@ fn the_window_applies_to_the_log_and_a_replaced_message_is_judged_afresh() {
         assert_eq!(chat.heard(), ["assistant: A1", "user: Q2"]);
     });
 }
+
+#[test]
+fn a_message_that_is_blocked_or_refused_still_retires_the_answers_before_it() {
+    for message in ["Blocked", "Refused"] {
+        let hooks = Hooks::new().before_turn(async |prompt| match &*prompt.content.text() {
+            "Refused" => Ok(Verdict::refuse("no")),
+            _ => Ok(Verdict::Allow),
+        });
+        let book = book(&Log::default()).when(decided("so"));
+        run_with(config().decisions(questions()).tool(book).hooks(hooks), async move |chat| {
+            chat.mock.decide_with(|_| yes());
+            assert_eq!(chat.try_booking("Go on").await.statuses(), [Ran]);
+            let block = Reply::stream().event(json!({"promptFeedback": {"blockReason": "SAFETY"}}));
+            chat.say(message, (message == "Blocked").then(|| block.end())).await;
+
+            chat.mock.push(Reply::call("book", at("20:00")));
+            chat.mock.push(Reply::text("Done"));
+            let steps = chat.subscribe_steps();
+            chat.send_trigger("A table is free".into()).await.unwrap();
+            assert_eq!(play(steps).await.statuses(), [Refused]);
+        });
+    }
+}
