@@ -14,7 +14,7 @@ use crate::{
         item::{Item, ItemKind},
         ledger::Run,
     },
-    secrets::Hide,
+    secrets,
     session::{admission::Detail, calls::refused, consent::SUPERSEDED, turn::ActiveTurn},
     sync::{before, lock},
     tools::{gate::PEER_TOOLS, output::to_output},
@@ -43,6 +43,9 @@ pub struct PeerTurn<'a> {
     turn: &'a ActiveTurn,
     /// What the agent has said since its last call.
     reply: Mutex<Reply>,
+    /// Its words on their way out. It can read its environment, so they may hold secrets.
+    text: Mutex<secrets::Stream>,
+    thought: Mutex<secrets::Stream>,
     attempt: Mutex<u32>,
     /// The gate takes one call at a time, so that each sees the last in the ledger.
     gate: futures_util::lock::Mutex<()>,
@@ -53,6 +56,8 @@ impl<'a> PeerTurn<'a> {
         Self {
             turn,
             reply: Mutex::default(),
+            text: Mutex::default(),
+            thought: Mutex::default(),
             attempt: Mutex::new(1),
             gate: futures_util::lock::Mutex::new(()),
         }
@@ -134,26 +139,26 @@ impl<'a> PeerTurn<'a> {
 
     /// More of the answer.
     pub fn text(&self, text: String) {
-        if !text.is_empty() {
-            self.say(Piece::Text(text.clone()), StepKind::Text { text });
-        }
+        let shown = lock(&self.text).push(&self.turn.session.setup.secrets, &text);
+        self.say(Piece::Text(text), StepKind::Text { text: shown });
     }
 
     /// More of the agent's thinking.
     pub fn thought(&self, text: String) {
-        if !text.is_empty() {
-            self.say(Piece::Thought(text.clone()), StepKind::Thought { text });
-        }
+        let shown = lock(&self.thought).push(&self.turn.session.setup.secrets, &text);
+        self.say(Piece::Thought(text), StepKind::Thought { text: shown });
     }
 
     /// Media in the answer.
     pub fn media(&self, media: Media) {
+        self.finish_words();
         self.say(Piece::Media(media.clone()), StepKind::Media(media));
     }
 
     /// Takes back what the agent has said since its last call, because it starts that again.
     pub fn withdraw(&self, reason: String) {
         let session = &self.turn.session;
+        self.finish_words();
         *lock(&self.reply) = Reply::default();
         session.journal.record(Entry::Withdrawn {});
         let mut attempt = lock(&self.attempt);
@@ -284,13 +289,26 @@ impl<'a> PeerTurn<'a> {
         before(self.turn.grace(), setup.hooks.observe_tool(&setup.host, &result)).await;
     }
 
-    fn say(&self, piece: Piece, mut step: StepKind) {
-        step.hide(&self.turn.session.setup.secrets);
+    fn say(&self, piece: Piece, step: StepKind) {
         lock(&self.reply).push(piece.into());
-        self.turn.session.stream(vec![step]);
+        self.show(step);
+    }
+
+    fn show(&self, step: StepKind) {
+        if !matches!(&step, StepKind::Text { text } | StepKind::Thought { text } if text.is_empty())
+        {
+            self.turn.session.stream(vec![step]);
+        }
+    }
+
+    fn finish_words(&self) {
+        let [thought, text] = [&self.thought, &self.text].map(|words| lock(words).finish());
+        self.show(StepKind::Thought { text: thought });
+        self.show(StepKind::Text { text });
     }
 
     fn log_reply(&self) {
+        self.finish_words();
         let reply = mem::take(&mut *lock(&self.reply));
         *lock(&self.attempt) = 1;
         if !reply.parts.is_empty() {

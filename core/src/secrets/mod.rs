@@ -2,6 +2,7 @@
 
 mod names;
 mod places;
+mod stream;
 
 use std::{
     fmt,
@@ -10,7 +11,7 @@ use std::{
 
 use memchr::memmem;
 
-pub(crate) use self::places::Hide;
+pub(crate) use self::{places::Hide, stream::Stream};
 use crate::sync::lock;
 
 const MARK: &[u8] = b"[hidden]";

@@ -59,9 +59,7 @@ impl Hide for Entry {
 impl Hide for StepKind {
     fn hide(&mut self, secrets: &Secrets) {
         match self {
-            Self::Text { text } | Self::Thought { text } | Self::Notice { text } => {
-                text.hide(secrets)
-            }
+            Self::Notice { text } => text.hide(secrets),
             Self::Plan { entries } => entries.iter_mut().for_each(|entry| entry.text.hide(secrets)),
             Self::ToolCall(call) => call.args.hide(secrets),
             Self::ToolUpdate { progress, diffs, .. } => hide!(secrets; progress, diffs),

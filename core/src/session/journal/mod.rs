@@ -210,14 +210,7 @@ impl Journal {
 
     pub fn checkpoint(self: &Arc<Self>) {
         let mut inner = lock(&self.inner);
-        let History { draft, peer, .. } = &mut inner.history;
-        // An agent can read its environment, and a secret must not be saved in two halves.
-        let end = match peer {
-            Some(_) => self.secrets.settled(draft.unlogged.as_bytes()),
-            None => draft.unlogged.len(),
-        };
-        let rest = draft.unlogged.split_off(end);
-        let text = mem::replace(&mut draft.unlogged, rest);
+        let text = mem::take(&mut inner.history.draft.unlogged);
         if !text.is_empty() {
             inner.record(Entry::Draft(text));
             self.changed(&mut inner);

@@ -239,5 +239,6 @@ async fn the_secrets_of_its_environment_stay_out_of_the_log_even_in_halves() {
     agent.reply(&prompt, json!({"stopReason": "end_turn"})).await;
 
     assert_eq!(end(&turn).await.text, "It is [hidden].");
+    assert!(outline(turn).await.ends_with(&["It is ", "[hidden].", "Done"].map(String::from)));
     assert!(saved().contains("MY_KEY=[hidden]") && !saved().contains("sesame"), "{}", saved());
 }
