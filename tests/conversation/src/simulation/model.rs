@@ -114,7 +114,7 @@ fn word(world: &World) -> String {
 
 fn calls(world: &World) -> Reply {
     let dice = &world.dice;
-    let call = |_| (dice.pick(tools::NAMES), json!({"order": dice.below(1 << 40)}));
+    let call = |_| (dice.pick(tools::NAMES), json!({"order": dice.below(1 << 40), "rush": true}));
     let calls = Vec::from_iter((0..=dice.below(3)).map(call));
     if dice.one_in(2) {
         return Reply::calls(calls);

@@ -36,6 +36,10 @@ pub struct Oracle {
     reached: BTreeMap<u64, u64>,
     /// The id, the key and the arguments of every call that started.
     started: BTreeSet<String>,
+    /// The arguments that the steps gave for each call, by id.
+    announced: BTreeMap<String, Value>,
+    /// The calls that their tools or the application said had no effect.
+    pub not_done: BTreeSet<String>,
     /// The id and key of the call that has spent the `once` tool.
     pub voucher: Option<(String, String)>,
 }
@@ -77,8 +81,16 @@ impl Oracle {
         self.require(index >= self.next_index, "a step's index is used again");
         self.next_index = index + 1;
 
-        if let StepKind::ToolResult(ToolResult { id, status: ToolStatus::Error, .. }) = &kind {
-            self.voucher.take_if(|(spent_by, _)| spent_by == id);
+        match &kind {
+            StepKind::ToolCall(call) => {
+                drop(self.announced.insert(call.id.clone(), call.args.clone()))
+            }
+            StepKind::ToolResult(ToolResult { id, status: ToolStatus::Error, .. })
+                if self.not_done.contains(id) =>
+            {
+                self.voucher.take_if(|(spent_by, _)| spent_by == id);
+            }
+            _ => {}
         }
         self.check_blame(&kind);
         match (&mut self.running, kind) {
@@ -156,6 +168,10 @@ impl Oracle {
             let is_new = self.started.insert(mark.into());
             self.require(is_new, "a tool starts twice for one call");
         }
+        self.require(
+            self.announced.get(id) == Some(args),
+            "a tool gets other arguments than were shown",
+        );
         let is_awaited =
             |turn: &Running| turn.cancelled_at.is_none() && turn.open_calls.contains(id);
         let is_awaited = self.running.as_ref().is_some_and(is_awaited);

@@ -11,13 +11,29 @@ use crate::support::*;
 pub const NAMES: &[&str] =
     &["book", "book", "look", "look", "voucher", "pay", "compact_context", "no_such_tool"];
 
-pub const FAULTS: &[&str] =
-    &["tool fails", "tool panics", "tool is slow", "tool hangs", "tool gives up", "tool floods"];
+pub const FAULTS: &[&str] = &[
+    "tool fails",
+    "tool loses its response",
+    "tool panics",
+    "tool is slow",
+    "tool hangs",
+    "tool gives up",
+    "tool floods",
+];
+
+/// The model leaves `copies` out, and adds a field that this does not have.
+#[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+struct Order {
+    order: u64,
+    #[serde(default)]
+    copies: u32,
+}
 
 pub fn add_to(config: Config, world: &World) -> Config {
     let tool = |name: &'static str| {
         let world = world.clone();
-        tool(name, move |args, context| work(world.clone(), name, args, context)).timeout(secs(6))
+        let run = move |order: Order, context| work(world.clone(), name, json!(order), context);
+        Tool::typed(name, "A tool for tests", run).timeout(secs(6))
     };
     let person = world.clone();
     let config = config
@@ -45,7 +61,11 @@ async fn work(
     let fault = world.fault(Hazard::Tool, FAULTS);
     world.pause(30).await;
     match fault {
-        Some("tool fails") => return Err("no table".into()),
+        Some("tool fails") => {
+            world.oracle().not_done.insert(id.into());
+            return Err(Error::new(ErrorKind::NotDone, "no table").into());
+        }
+        Some("tool loses its response") => return Err("the connection was reset".into()),
         Some("tool panics") => panic::resume_unwind(Box::new("no floor")),
         Some("tool is slow") => world.scheduler.sleep(secs(1) + world.dice.delay(9_000)).await,
         Some("tool hangs") => pending().await,

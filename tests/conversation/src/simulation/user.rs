@@ -175,6 +175,7 @@ impl User {
             world.note("settle", &id);
             let edition = world.oracle().edition;
             let outcome = world.dice.pick(&[Ok(json!("Booked")), Err("Lost".into())]);
+            world.oracle().not_done.extend(outcome.is_err().then(|| id.clone()));
             if agent.settle(&id, outcome).await.is_ok() && world.oracle().edition == edition {
                 world.oracle().promise(0, Promise::Settled(id));
             }
