@@ -21,10 +21,7 @@ export class Subscriptions implements Follower {
       reader.onClose();
     }
     return {
-      async next() {
-        checkStack();
-        return steps.next();
-      },
+      next: () => steps.next(),
       // It ends even while a `next()` waits.
       return: async () => {
         checkStack();
@@ -62,6 +59,8 @@ class Reader implements Follower {
 
   async *steps(): AsyncGenerator<Step, void> {
     for (;;) {
+      // Off the reader's stack, which may be nearly full.
+      await undefined;
       this.#pull();
       if (this.#unread.length > 0) yield* this.#unread.splice(0);
       else if (this.#end?.error) throw this.#end.error;
