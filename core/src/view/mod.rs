@@ -10,8 +10,14 @@ use serde::Serialize;
 
 use self::shown::{Changes, Shown};
 use crate::{
-    Agent, PermissionRequest, StepKind, Usage, history::entry::EntryId, host::Host,
-    session::Session, sync::lock,
+    Agent, PermissionRequest, StepKind, Usage,
+    history::{
+        entry::EntryId,
+        item::{Item, ItemKind},
+    },
+    host::Host,
+    session::Session,
+    sync::lock,
 };
 
 /// Follows one conversation: call [`changed`](Self::changed), then [`update`](Self::update), then
@@ -62,21 +68,32 @@ impl View {
     /// Catches up with the conversation.
     pub fn update(&mut self) -> Update {
         let session = &self.session;
+        let mut is_usage_due = false;
         let (changes, is_log_new) = session.journal.read_edition(|history, edition| {
             let last = self.seen.replace((edition, history.entries));
             if last.is_some_and(|(seen, _)| seen != edition) {
                 self.shown = Shown::default();
             }
+            is_usage_due = !history.turn_is_open || self.shown.unread(history).iter().any(is_count);
             (self.shown.catch_up(history, last != self.seen), last != self.seen)
         });
         if is_log_new {
-            self.usage = session.usage();
             self.stage = session.stage().map(|stage| stage.id.clone());
+            if is_usage_due {
+                self.usage = session.usage();
+            }
         }
         let is_idle = session.is_idle();
         let (waiting, stage) = (lock(&session.waiting).clone(), self.stage.clone());
         Update { changes, status: Status { is_idle, usage: self.usage, stage, waiting } }
     }
+}
+
+/// Whether the context is measured anew at `item`. An estimate after each result would read all
+/// the results before it again.
+fn is_count(item: &Item) -> bool {
+    matches!(item.kind, ItemKind::Start { .. } | ItemKind::User(_) | ItemKind::Summary(_))
+        || item.round().is_some_and(|round| round.reply.usage.is_some())
 }
 
 /// What the running turn waits for, which the log does not hold.

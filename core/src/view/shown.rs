@@ -56,7 +56,7 @@ impl Shown {
         let mut changes = Changes { kept, ..Changes::default() };
         let is_boundary =
             |item: &Item| matches!(item.kind, ItemKind::Start { .. } | ItemKind::End(_));
-        if self.read == 0 || history.items[self.read..].iter().any(is_boundary) {
+        if self.read == 0 || self.unread(history).iter().any(is_boundary) {
             self.read_turn(history, &mut changes);
         } else if is_log_new {
             self.read_results(history, &mut changes);
@@ -65,6 +65,10 @@ impl Shown {
         self.read = history.items.len();
         self.read_draft(history, &mut changes);
         changes
+    }
+
+    pub fn unread<'a>(&self, history: &'a History) -> &'a [Item] {
+        &history.items[self.read..]
     }
 
     fn len(&self) -> usize {
@@ -124,7 +128,7 @@ impl Shown {
     /// Reads the items that the running turn has added.
     #[inline(never)]
     fn read_items(&mut self, history: &History, changes: &mut Changes) {
-        let items = &history.items[self.read..];
+        let items = self.unread(history);
         if items.is_empty() {
             return;
         }
