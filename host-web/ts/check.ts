@@ -13,7 +13,7 @@ interface Types {
 }
 
 /**
- * What is copied into the wasm, which cannot recover from running out of memory. Core takes nothing
+ * What is copied into the wasm, where running out of memory ends a turn. Core takes nothing
  * longer, and has the exact limits.
  */
 export const MAX_LENGTH = { string: 128 << 20, Uint8Array: 500_000_000 };
