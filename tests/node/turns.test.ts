@@ -50,9 +50,9 @@ test('a reader can be ended as a generator can, and the turn goes on', async ({ 
   expect((await pieces.next()).done).toBe(true);
 });
 
-test('a cut answer resolves as failed, and its text throws', async ({ mock, open }) => {
+test('a cut answer with no attempt left fails, and its text throws', async ({ mock, open }) => {
   await mock.reply({ stream: [{ text: 'Half' }, { hold: 'cut' }, 'reset'] }, { text: 'Whole' });
-  const chat = await open();
+  const chat = await open({ retry: { attempts: 1 } });
   const turn = chat.send('Hi');
   await first(turn, 'text');
   await mock.release('cut');
@@ -157,6 +157,7 @@ test('bytes, files and URIs are attached in order', async ({ mock, open }) => {
   expect((await mock.lastRequest()).json.contents[0]?.parts).toEqual([
     { inlineData: { mimeType: 'image/png', data: 'AQID' } },
     { text: 'and \ufffd' },
+    { text: '[Attached file: "menu.pdf"]' },
     { inlineData: { mimeType: 'application/pdf', data: btoa('%PDF') } },
     { fileData: { mimeType: 'video/mp4', fileUri: remote.uri } },
   ]);
