@@ -13,7 +13,7 @@ use event_listener::Event;
 use futures_util::FutureExt;
 
 pub(super) use self::writer::STORE_TIMEOUT;
-use self::writer::{StoredCopy, WRITE_TIMEOUT, in_time};
+use self::writer::{StoredCopy, in_time};
 use crate::{
     ErrorKind, Result, StepKind,
     error::closed,
@@ -240,7 +240,7 @@ impl Journal {
     pub async fn close(self: &Arc<Self>) -> Result<()> {
         let _closing = self.closing.lock().await;
         // Long enough for the write that follows one that hangs.
-        let saved = self.flush_within(WRITE_TIMEOUT + Duration::from_secs(5)).await;
+        let saved = self.flush_within(STORE_TIMEOUT + Duration::from_secs(5)).await;
         let was_closed = mem::replace(&mut lock(&self.inner).closed, true);
         self.news.notify(usize::MAX);
         // What was recorded during the first flush is still on its way.

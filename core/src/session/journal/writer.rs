@@ -17,8 +17,6 @@ use crate::{
 };
 
 pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(30);
-/// A write is given up after this, which is within a turn's two waits for it.
-pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(46);
 
 /// What we know of the stored bytes.
 #[derive(Default)]
@@ -193,7 +191,7 @@ impl Journal {
         let Some(write) = lock(&self.inner).next_write() else { return Ok(()) };
         let (length, content) = (write.bytes.len(), write.content);
         let mut call = Box::pin(write.run(store.clone(), self.id.clone()));
-        let Some(written) = before(self.host.runtime.sleep(WRITE_TIMEOUT), &mut call).await else {
+        let Some(written) = before(self.host.runtime.sleep(STORE_TIMEOUT), &mut call).await else {
             // It may only be slow. Of it and the next write, the revision lets just one land.
             self.host.runtime.spawn(Box::pin(catch_panic(call).map(drop)));
             return Err(no_answer(STORE_TIMEOUT));

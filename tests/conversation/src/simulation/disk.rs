@@ -66,25 +66,33 @@ impl Disk {
             Write::Append(bytes) => world.note("append", kinds(bytes)),
             Write::Replace(bytes) => world.note("replace", format_args!("{} bytes", bytes.len())),
         }
-        let is_expected = world.file().revision().as_ref() == expected;
-        world.oracle().require(is_expected, "the only writer names a stale revision");
-        let is_alone = world.file().under_way.replace(write).is_none();
-        world.oracle().require(is_alone, "two writes overlap");
-
+        let was_sound = world.oracle().is_store_sound;
         let fault = self.fault(FAULTS);
         if fault == Some("write hangs") {
-            world.scheduler.sleep(secs(45)).await;
+            // It is given up meanwhile, and arrives before, during or after the next.
+            world.scheduler.sleep(secs(29 + world.dice.below(4) as u64)).await;
         }
+        let is_in_order = was_sound && fault != Some("write hangs");
+        while world.file().under_way.is_some() {
+            world.oracle().require(!is_in_order, "two writes overlap");
+            world.scheduler.sleep(secs(1)).await;
+        }
+        if world.file().revision().as_ref() != expected {
+            world.oracle().require(!is_in_order, "the only writer names a stale revision");
+            return Err(Error::new(ErrorKind::Conflict, "the revision is stale"));
+        }
+        world.file().under_way = Some(write);
         world.pause(10).await;
         match fault {
             Some("write refused") => world.file().under_way = None,
             Some("write torn" | "write panics") => world.file().tear(&world.dice),
             _ => world.file().land(),
         }
+        let revision = world.file().revision();
         world.note("write ends", "");
         world.pause(5).await;
         self.answer(fault)?;
-        Ok(world.file().revision().unwrap())
+        Ok(revision.unwrap())
     }
 
     fn fault(&self, faults: &[&'static str]) -> Option<&'static str> {
