@@ -127,7 +127,7 @@ async fn a_damaged_or_newer_history_is_refused_and_left_untouched() {
     world.say("sound", "Hi", "Hello").await;
     let history = String::from_utf8(world.read("home/sessions/sound.jsonl")).unwrap();
     let damaged = history.replacen("{\"user\"", "{\"us", 1);
-    let newer = history.replacen("\"version\":1", "\"version\":99", 1);
+    let newer = history.replacen("\"version\":2", "\"version\":99", 1);
 
     for (bytes, cause) in [(damaged, "damaged at line 3"), (newer, "upgrade turnkeep")] {
         world.write(TRIP, &bytes);
