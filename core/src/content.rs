@@ -292,6 +292,8 @@ impl Hide for Content {
 
 impl Hide for Media {
     fn hide(&mut self, secrets: &Secrets) {
+        self.name.hide(secrets);
+        self.uri.hide(secrets);
         let text = self.is_text().then(|| self.bytes()).flatten();
         if let Some(hidden) = text.and_then(|text| secrets.hidden(&text)) {
             self.data = Some(STANDARD.encode(hidden).into());

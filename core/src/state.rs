@@ -106,6 +106,12 @@ impl State {
         match &self.0 {
             Backing::Conversation(journal) => {
                 journal.check_open()?;
+                if !value.is_null() && journal.secrets.hidden(key.as_bytes()).is_some() {
+                    return Err(invalid(
+                        &journal.secrets.hide(key.into()),
+                        "has a secret in its key",
+                    ));
+                }
                 let value = journal.secrets.hide_in(value);
                 journal.update(|history| (patch::change(&history.state, key, value), ()));
             }

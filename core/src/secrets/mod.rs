@@ -2,6 +2,7 @@
 
 mod names;
 mod places;
+mod spellings;
 mod stream;
 
 use std::{
@@ -45,7 +46,11 @@ impl Secrets {
 
     /// Adds what is secret in the `value` of a variable, header or parameter called `name`.
     pub fn add_named(&self, name: &str, value: &str) {
-        names::secrets_in(name, value.trim()).into_iter().for_each(|secret| _ = self.add(secret));
+        for secret in names::secrets_in(name, value.trim()) {
+            if secret.len() >= SHORTEST {
+                spellings::of(secret).iter().for_each(|spelling| _ = self.add(spelling));
+            }
+        }
     }
 
     /// Adds all of `others`.

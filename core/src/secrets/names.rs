@@ -1,42 +1,76 @@
-//! Tells from its name whether a value is a credential.
+//! Tells from its name and its look whether a value is a credential.
 //!
-//! A wrong guess either way does harm: it leaks a secret, or it garbles what a tool said.
+//! A wrong guess either way does harm: it leaks a secret, or it garbles what somebody said.
 
-/// A word of the name ends in one of these, as in `PGPASSWORD` and `x-api-key`.
-const ENDINGS: [&str; 7] =
-    ["apikey", "token", "secret", "password", "passwd", "passphrase", "credentials"];
-const WORDS: [&str; 9] =
-    ["key", "pass", "pwd", "pat", "auth", "authorization", "cookie", "signature", "credential"];
-/// A name that ends in one of these only says something about a secret.
-const ABOUT: [&str; 13] = [
-    "path", "file", "dir", "sock", "url", "uri", "endpoint", "host", "name", "user", "type",
-    "method", "header",
-];
+/// A name that ends in one of these is that of a secret, as `PGPASSWORD` and `x-api-key` are.
+const SURE: &str =
+    "apikey token secret password passwd passphrase credential credentials authorization cookie";
+const SURE_WORDS: &str = "key pass pwd pat auth";
+/// These are more often for looking something up.
+const OTHER_KEYS: &str = "cachekey sortkey partitionkey primarykey foreignkey hashkey rangekey \
+    routingkey shardkey objectkey projectkey issuekey";
+/// A word of the name that ends in one of these hints at a secret, if the value looks like one.
+const HINTS: &str = "key signature";
+const HINT_WORDS: &str = "sk jwt sas";
+/// A name that ends in one of these words only says something about a secret.
+const ABOUT: &str = "path file dir sock url uri endpoint host domain name user type method model";
+/// The address itself is what lets a caller in.
+const SECRET_ADDRESS: &str = "webhook dsn";
+/// Up to this many small letters are a stand-in, such as `password`, that any text may have.
+const LONGEST_WORD: usize = 10;
 
 /// The parts of `value` that are secret.
 pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
-    let name = name.to_ascii_lowercase();
     let mut secrets = Vec::from_iter(password_in_url(value));
-    if is_secret_name(&name) && !is_path(value) {
-        secrets.push(value);
-        // A token may follow a scheme, such as `Bearer`.
-        secrets.extend(value.split_once(' ').filter(|_| name.contains("auth")).map(|it| it.1));
-        // A key of several lines is often printed with other line ends.
-        secrets.extend(value.lines().filter(|line| line.len() >= 32 && !line.starts_with('-')));
+    add_by_name(name, value, &mut secrets);
+    // A connection string, a query or JSON has names of its own.
+    for pair in value.split([';', '&', '?', ',', '{', '}']) {
+        let bare = |text: &'a str| text.trim().trim_matches(['"', '\'']);
+        if let Some((name, value)) = pair.split_once(['=', ':']) {
+            add_by_name(bare(name), bare(value), &mut secrets);
+        }
     }
-    // A stand-in, as in POSTGRES_PASSWORD=postgres.
-    secrets.retain(|secret| !name.contains(&secret.to_ascii_lowercase()));
+    let is_word = |it: &str| it.len() <= LONGEST_WORD && it.bytes().all(|b| b.is_ascii_lowercase());
+    secrets.retain(|secret| !is_word(secret));
     secrets
 }
 
-fn is_secret_name(name: &str) -> bool {
-    let words: Vec<_> = name.split(['_', '-', '.']).collect();
-    let is_secret =
-        |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|it| word.ends_with(it));
-    words.iter().any(is_secret)
-        && name != "pwd"
-        && !words.last().is_some_and(|last| ABOUT.contains(last))
-        && !words.contains(&"idempotency")
+fn add_by_name<'a>(name: &str, value: &'a str, secrets: &mut Vec<&'a str>) {
+    let name = name.to_ascii_lowercase();
+    let words: Vec<_> = name.trim_end_matches(char::is_numeric).split(['_', '-', '.']).collect();
+    let last = words.iter().rfind(|word| !word.is_empty()).unwrap_or(&"");
+    let is = |word: &str, list: &str| list.split(' ').any(|it| word == it);
+    let ends = |word: &str, list: &str| list.split(' ').any(|it| word.ends_with(it));
+    let is_hint = |word: &&str| {
+        ends(word, SURE) || ends(word, HINTS) || is(word, SURE_WORDS) || is(word, HINT_WORDS)
+    };
+    if name == "pwd" || words.iter().any(|word| is(word, "idempotency public")) || is_path(value) {
+        return;
+    }
+    if words.iter().any(|word| is(word, SECRET_ADDRESS)) {
+        secrets.extend(value.split(['/', '@', ':', '?']).filter(|it| is_generated(it)));
+    }
+    let is_sure = (ends(last, SURE) || is(last, SURE_WORDS)) && !ends(&words.concat(), OTHER_KEYS);
+    if is_sure || (words.iter().any(is_hint) && !is(last, ABOUT) && is_generated(value)) {
+        secrets.push(value);
+        // A token may follow a scheme, such as `Bearer`.
+        secrets.extend(value.split_once(' ').filter(|_| name.contains("auth")).map(|it| it.1));
+        // A key of several lines is printed with all kinds of line ends.
+        let lines = value.lines().flat_map(|line| line.split("\\n")).map(str::trim);
+        secrets.extend(lines.filter(|line| *line != value && is_generated(line)));
+    }
+}
+
+/// Whether it has a run of characters that no word or number is.
+fn is_generated(value: &str) -> bool {
+    value.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(|run| {
+        let count = |kind: fn(&u8) -> bool| run.bytes().filter(kind).count();
+        let (digits, small) = (count(u8::is_ascii_digit), count(u8::is_ascii_lowercase));
+        let capitals = count(u8::is_ascii_uppercase);
+        run.len() >= 20
+            || (run.len() >= 8 && digits > 0 && small + capitals > 0)
+            || (run.len() >= 12 && small > 0 && capitals > 3)
+    })
 }
 
 /// Base64 can start with a slash too, but has no dot, and is not all in one case.
@@ -64,10 +98,26 @@ mod tests {
         {
             assert_eq!(secrets_in(name, "s3cr3t-value"), ["s3cr3t-value"], "{name}");
         }
-        assert_eq!(secrets_in("authorization", "Bearer abc"), ["Bearer abc", "abc"]);
+        assert_eq!(secrets_in("authorization", "Bearer ab1"), ["Bearer ab1", "ab1"]);
         assert_eq!(secrets_in("DATABASE_URL", "postgres://app:p@ss@db/shop"), ["p@ss"]);
         assert_eq!(secrets_in("AWS_SECRET_ACCESS_KEY", "/k7Mdeng+Xf"), ["/k7Mdeng+Xf"]);
+        for (name, value, secret) in [
+            ("STRIPE_SK", "sk_live_4eC39HqL", "sk_live_4eC39HqL"),
+            ("SECRET_KEY_BASE", "9f86d081884c", "9f86d081884c"),
+            ("STORAGE", "AccountName=shop;AccountKey=Zm9v0YmFy==;Port=1", "Zm9v0YmFy=="),
+            ("HEADERS", r#"{"Accept":"*/*","Authorization":"Bearer ntn_1"}"#, "ntn_1"),
+            ("SLACK_WEBHOOK_URL", "https://example.com/services/T0/Xy7abcdE", "Xy7abcdE"),
+            ("PRIVATE_KEY", "-----BEGIN-----\nMIIEvQIBAD4\n-----END-----", "MIIEvQIBAD4"),
+            ("PRIVATE_KEY", r"-----BEGIN-----\nMIIEvQIBAD4\n-----END-----", "MIIEvQIBAD4"),
+        ] {
+            assert!(secrets_in(name, value).contains(&secret), "{name}");
+        }
         for (name, value) in [
+            ("CACHE_KEY", "production"),
+            ("SORT_KEY", "created_at"),
+            ("AUTH_PROVIDER", "active-directory"),
+            ("NEXT_PUBLIC_AUTH_DOMAIN", "shop1234.example.com"),
+            ("DATABASE_URL", "postgres://postgres:password@db/shop"),
             ("PWD", "/home/ada/shop"),
             ("KEYBOARD_LAYOUT", "dvorak-international"),
             ("MAX_TOKENS", "10000000"),

@@ -126,10 +126,14 @@ impl Server {
         let secrets =
             environment::secrets(self.env.iter().map(|(name, value)| (&**name, &**value)));
         self.headers.iter().for_each(|(name, value)| secrets.add_named(name, value));
-        if let Address::Url(url) = &self.address {
-            secrets.add_named("url", url);
-            for (name, value) in Url::parse(url).iter().flat_map(Url::query_pairs) {
-                secrets.add_named(&name, &value);
+        match &self.address {
+            Address::Url(url) => secrets.add_named("url", url),
+            Address::Command { args, .. } => {
+                let mut flag = "";
+                for arg in args.iter().filter_map(|arg| arg.to_str()) {
+                    secrets.add_named(flag, arg);
+                    flag = if arg.starts_with("--") && !arg.contains('=') { arg } else { "" };
+                }
             }
         }
         secrets

@@ -15,7 +15,8 @@ fn whatever_a_tool_lets_slip_is_hidden() {
         let leak = tool("leak", move |args, context| async move {
             context.progress(format!("using {secret}"));
             context.diff(Diff::new(".env", None, secret.into()));
-            context.attach(Media::inline("text/plain", secret));
+            context.attach(Media::inline("text/plain", secret).named(secret));
+            assert!(context.state().set(secret, 1).is_err());
             context.state().set("last", [secret])?;
             match args["fails"] == true {
                 true => Err(format!("GET /?key={secret} failed").into()),
@@ -34,7 +35,8 @@ fn whatever_a_tool_lets_slip_is_hidden() {
             chat.mock.push(Reply::text("Noted"));
             chat.send_trigger(format!("Rotated {secret}")).await.unwrap();
             chat.wait_for_idle().await.unwrap();
-            chat.exchange(format!("Is {secret} right?"), "Yes").await;
+            let video = Media::file("video/mp4", format!("https://example.com/a?key={secret}"));
+            chat.exchange(Content::from(video).with(format!("Is {secret} right?")), "Yes").await;
             let quoted = json!(secret).to_string();
             let request = chat.last_request().json.to_string();
             for text in [chat.store.text().await, request, json!(turn.steps).to_string()] {
@@ -42,6 +44,15 @@ fn whatever_a_tool_lets_slip_is_hidden() {
             }
         });
     }
+}
+
+#[test]
+fn a_secret_is_hidden_as_json_and_urls_spell_it() {
+    run_with(config().header("x-password", r#"pa"ss/w\ord"#).tool(echo()), async |chat| {
+        let call = Reply::call("echo", json!({"value": r#"pa\"ss/w\\ord pa%22ss%2Fw%5Cord"#}));
+        let turn = chat.say("Go", [call, Reply::text("Done")]).await;
+        assert_eq!(turn.results()[0].1, "[hidden] [hidden]");
+    });
 }
 
 #[test]
