@@ -10,6 +10,8 @@ use crate::json::{self, Object};
 
 /// About what a patch takes in the log, besides its path and its value.
 const PATCH_BYTES: usize = 50;
+/// How far a window on a list, such as its last 100 items, is expected to move at once.
+const MAX_SLIDE: usize = 32;
 
 /// `value` takes the place of what is at `path` or, with a `range`, of that part of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,6 +104,16 @@ fn splice(target: &mut Value, start: usize, end: usize, new: Value) -> Option<(u
 
 /// Adds the patches that make `new` of `old`.
 fn compare(old: &Value, new: &Value, path: &mut Vec<Value>, patches: &mut Vec<Patch>) {
+    if let (Value::Array(old), Value::Array(new)) = (old, new)
+        && let Some(splices) = slide(old, new)
+    {
+        let patch = |(start, end, items): Splice| Patch {
+            path: path.clone(),
+            range: Some(vec![start, end]),
+            value: items.into(),
+        };
+        return patches.extend(splices.map(patch));
+    }
     let mut compare_at = |step: Value, old, new| {
         path.push(step);
         compare(old, new, path, patches);
@@ -143,6 +155,23 @@ fn compare(old: &Value, new: &Value, path: &mut Vec<Value>, patches: &mut Vec<Pa
     patches.push(Patch { path: path.clone(), range, value });
 }
 
+type Splice<'a> = (usize, usize, &'a [Value]);
+
+/// The changes at the two ends, if `old` has lost items at one and gained others at the other.
+fn slide<'a>(old: &[Value], new: &'a [Value]) -> Option<[Splice<'a>; 2]> {
+    let (head, tail) = common_ends(old, new);
+    if head + tail == old.len().min(new.len()) {
+        return None;
+    }
+    (1..=MAX_SLIDE.min(old.len() / 2)).find_map(|lost| {
+        let kept = old.len() - lost;
+        match new.strip_prefix(&old[lost..]) {
+            Some(gained) => Some([(old.len(), old.len(), gained), (0, lost, &[][..])]),
+            None => Some([(kept, old.len(), &[][..]), (0, 0, new.strip_suffix(&old[..kept])?)]),
+        }
+    })
+}
+
 /// How many items the two share at their start, and how many more at their end.
 fn common_ends<T: PartialEq>(old: &[T], new: &[T]) -> (usize, usize) {
     let is_same = |(old, new): &(&T, &T)| old == new;
@@ -168,6 +197,8 @@ mod tests {
             json!([1, [2], 3]),
             json!([0, 1, [2, 5], 3, 3]),
             json!([3]),
+            json!([[2], 3, 4, 5]),
+            json!([9, 1, [2]]),
             json!({}),
             json!({"a": 1, "b": {"c": "x"}, "d": null}),
             json!({"z": 0, "a": 2, "b": {"c": "xy"}, "d": []}),

@@ -52,6 +52,26 @@ fn a_value_that_grows_costs_the_log_only_its_growth() {
 }
 
 #[test]
+fn a_window_on_a_list_costs_the_log_only_what_comes_into_it() {
+    for is_newest_first in [false, true] {
+        run(async move |chat| {
+            let notes = Vec::from_iter((0..300).map(note));
+            let mut window = Vec::new();
+            for end in 1..=notes.len() {
+                window = notes[end.saturating_sub(100)..end].to_vec();
+                if is_newest_first {
+                    window.reverse();
+                }
+                chat.state().set("latest", &window).unwrap();
+            }
+            assert!(chat.history_bytes().unwrap().len() < json!(notes).to_string().len() * 4);
+            chat.reopen().await;
+            assert_eq!(chat.state().snapshot()["latest"], json!(window));
+        });
+    }
+}
+
+#[test]
 fn a_patch_whose_value_went_missing_is_damage() {
     run(async |chat| {
         chat.state().set("notes", [note(1)]).unwrap();
