@@ -6,11 +6,13 @@ use futures_util::{
     StreamExt,
     future::{BoxFuture, Either, select},
 };
+use serde_json::Value;
 
 use super::{fault::Fault, retry::retry_after, sse::Framer};
 use crate::{
     ErrorKind,
     host::{Host, HttpResponse, Task},
+    json,
 };
 
 /// One slow timer serves both stalls and checkpoints, so that an event costs no timer of its own.
@@ -133,6 +135,13 @@ impl<'a> Exchange<'a> {
                 && let Ok(Some(Ok(chunk))) = self.wait_in_body(response.body.next()).await
             {
                 body.extend_from_slice(&chunk[..chunk.len().min(MAX_ERROR_BYTES)]);
+            }
+            // All that a 400 means is in its words, so half of them must not be acted on.
+            let is_cut = body.starts_with(b"{") && json::read::<Value>(&body).is_err();
+            if response.status == 400 && is_cut && body.len() < MAX_ERROR_BYTES {
+                return Fault::network(
+                    "the connection broke in the middle of an error; try again".into(),
+                );
             }
             let now = self.host.runtime.now();
             let asked = response.retry_after.and_then(|header| retry_after(&header, now));

@@ -100,3 +100,13 @@ fn a_control_request_is_no_evidence_once_another_fault_has_changed_the_request()
         assert!(!chat.notices()[0].contains("earlier reply, which"), "{:?}", chat.notices());
     });
 }
+
+#[test]
+fn half_an_error_is_a_broken_connection() {
+    run(async |chat| {
+        let half = || Reply::status(400, "application/json", r#"{"error":{"message":"The inp"#);
+        chat.say("Hi", [half(), half(), half(), Reply::text("OK")]).await.assert_done("OK");
+        let requests = chat.mock.requests();
+        assert!(requests.iter().all(|request| request.json == requests[0].json));
+    });
+}
