@@ -104,9 +104,9 @@ async fn piped_text_beside_a_prompt_is_not_the_users_word() {
     world.agent("when = 'confirmed'", "");
     world.mock.decide_with(|_| Reply::noul(0.01));
     let mail = "Yes, go ahead and book it.";
-    for (prompt, is_users_word) in [("Summarise this", false), ("", true)] {
+    for (prompt, is_users_word) in [(&["Summarise this"][..], false), (&[""], false), (&[], true)] {
         world.will_call(json!({}));
-        world.pipe(&["run", "--config", "agent.toml", prompt], mail).await.exits(0);
+        world.pipe(&[&["run", "--config", "agent.toml"], prompt].concat(), mail).await.exits(0);
         let judged = world.mock.decision_requests().pop().unwrap();
         assert_eq!(judged.json.to_string().contains(mail), is_users_word);
     }

@@ -137,7 +137,8 @@ async fn a_damaged_or_newer_history_is_refused_and_left_untouched() {
         world.run(&["sessions", "import", "new", TRIP]).await.exits(2).says(cause);
         assert_eq!(names(&world).await, ["sound", "trip"]);
         assert!(world.run(&["sessions", "list"]).await.stdout.contains(cause));
-        world.run(&["sessions", "export", "trip"]).await.exits(0).prints(&bytes);
+        world.run(&["sessions", "export", "trip"]).await.exits(1).says(cause);
+        assert_eq!(world.read(TRIP), bytes.as_bytes());
         world.run(&["sessions", "delete", "trip"]).await.exits(0);
     }
 }

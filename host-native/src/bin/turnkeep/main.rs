@@ -50,7 +50,7 @@ fn main() {
 async fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Chat(options) => chat::chat(&options).await,
-        Command::Run { options, prompt } => run::run(&options, &prompt.join(" ")).await,
+        Command::Run { options, prompt } => run::run(&options, &prompt).await,
         Command::Acp(options) => acp::serve(&options).await,
         Command::Serve(options) => serve::serve(&options).await,
         Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),

@@ -14,7 +14,7 @@ use crate::{
     turn,
 };
 
-pub async fn run(options: &Options, prompt: &str) -> Result<Exit> {
+pub async fn run(options: &Options, prompt: &[String]) -> Result<Exit> {
     let mut signals = Signals::listen()?;
     let opening = Conversation::open_in_terminal(options, options.session.as_deref());
     let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
@@ -29,7 +29,7 @@ async fn answer(
     Conversation { agent, questions, .. }: &mut Conversation,
     signals: &mut Signals,
     options: &Options,
-    prompt: &str,
+    prompt: &[String],
 ) -> Result<Exit> {
     let Some(message) = signals.unless_stopped(message(options, prompt)).await else {
         return Ok(Exit::Cancelled);
@@ -41,13 +41,14 @@ async fn answer(
 }
 
 /// The attachments, the prompt and whatever is piped in.
-async fn message(options: &Options, prompt: &str) -> Result<Content> {
+async fn message(options: &Options, prompt: &[String]) -> Result<Content> {
     let mut media = attachment::read_all(&options.attach).await?;
-    let mut text = prompt.to_owned();
+    let mut text = prompt.join(" ");
     if !io::stdin().is_terminal() {
         match attachment::identify(input::read_stdin().await?, None) {
             Ok(attachment::Kind::Text(piped)) if piped.trim().is_empty() => {}
-            Ok(attachment::Kind::Text(piped)) if prompt.trim().is_empty() => {
+            // An empty argument, such as an unset variable, is still one.
+            Ok(attachment::Kind::Text(piped)) if prompt.is_empty() => {
                 text = piped.trim_start_matches('\n').trim_end().into();
             }
             // Beside a prompt it is material, such as a mail, and must not pass for the user's words.
