@@ -45,6 +45,57 @@ test('the judge, the person, the hooks and the log see what the tool gets', asyn
   expect([...seen, chat.transcript()[1]?.toolCalls[0]?.args]).toEqual(Array(4).fill(parsed));
 });
 
+test('a default that differs each time does not make a repeat a new call', async ({
+  mock,
+  open,
+}) => {
+  const pay = (tags: string[]) => call('pay', { tags });
+  await mock.reply(pay(['a', 'b']), pay(['a', 'b']), done, pay(['a', 'b']), done);
+  const keys: string[] = [];
+  const chat = await open({
+    judge: () => ({ 'confirmed:pay': { probability: 0.99 } }),
+    tools: {
+      pay: {
+        description: 'Pay',
+        parameters: z.object({
+          tags: z.array(z.string()),
+          ref: z.string().default(() => crypto.randomUUID()),
+        }),
+        when: confirmed(),
+        run(_, { idempotencyKey }) {
+          keys.push(idempotencyKey);
+          throw new Error('socket hang up');
+        },
+      },
+    },
+  });
+  expect((await results(chat.send('Yes')))[1]).toEqual(['refused', saying('already made')]);
+  await chat.send('Yes, try again').result;
+  expect(keys).toEqual([keys[0], keys[0]]);
+});
+
+test('Zod may coerce a date or a big integer, but not make an invalid date', async ({
+  mock,
+  open,
+}) => {
+  const good = { at: '2027-01-01T00:00:00Z', id: '9007199254740993', until: '2028-01-01' };
+  await mock.reply(call('plan', good), call('plan', { ...good, until: 'never' }), done);
+  const until = z.string().transform((text) => new Date(text));
+  const chat = await open({
+    tools: {
+      plan: {
+        description: 'Plan',
+        parameters: z.object({ at: z.coerce.date(), id: z.coerce.bigint(), until }),
+        run: ({ at, id }) => `${at.getUTCFullYear()} ${id + 2n}`,
+      },
+    },
+  });
+  expect(await results(chat.send('Go'))).toEqual([
+    ['ok', '2027 9007199254740995'],
+    ['error', saying('`until` a value that has no JSON form')],
+  ]);
+});
+
 test('a value that JavaScript or JSON cannot hold is refused', async ({ mock, open }) => {
   class Hidden {
     readonly #value = 1;
@@ -77,6 +128,7 @@ test('every kind of constraint of a JSON Schema is enforced', async ({ mock, ope
   for (const [x, good, bad] of [
     [{ maximum: 100 }, 100, 50_000],
     [{ exclusiveMinimum: 0 }, 1, 0],
+    [{ type: 'string', enum: ['a'], nullable: true }, null, 'b'],
     [{ multipleOf: 0.01 }, 19.99, 19.999],
     [{ maxLength: 2 }, '😀😀', 'abc'],
     [{ pattern: '^(?!x)\\d+$' }, '12', '12; rm'],

@@ -11,8 +11,9 @@ const MAX_VALUES: usize = 50;
 const MAX_VALUE_BYTES: usize = 300;
 const PLACES_PER_VALUE: usize = 3;
 const PLACES_PER_TEXT: usize = 8;
-/// What is shown on each side of a value: enough for the record that it belongs to.
+/// What is shown on each side of a value: at least this, and at most that of its record.
 const CONTEXT_BYTES: usize = 500;
+const RECORD_BYTES: usize = 2_000;
 
 /// The values as JSON spells them. The longest come first, being the likeliest to be ids.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,7 +49,9 @@ impl Focus {
         }
         let mut kept = vec![0..limit / 2, text.len() - limit / 2..text.len()];
         for place in self.places(text).take(PLACES_PER_TEXT) {
-            let around = place.start.saturating_sub(CONTEXT_BYTES)..place.end + CONTEXT_BYTES;
+            let (before, after) = (text[..place.start].bytes().rev(), text[place.end..].bytes());
+            let start = place.start.saturating_sub(reach(before, b'{'));
+            let around = start..place.end + reach(after, b'}');
             kept.insert(kept.partition_point(|other| other.start < around.start), around);
         }
         let (mut excerpt, mut shown) = (String::new(), 0);
@@ -75,7 +78,37 @@ impl Focus {
         };
         self.0.iter().flat_map(move |value| {
             let places = text.match_indices(value.as_str()).map(|(at, it)| at..at + it.len());
-            places.filter(is_apart).take(PLACES_PER_VALUE)
+            let places = places.filter(is_apart);
+            // A small number is also a count here and a day there, so those come second.
+            let is_id = |place: &Range<usize>| {
+                let label = text[..place.start].trim_end_matches(['"', '\\', ':', '=', ' ']);
+                ["id", "Id", "ID"].iter().any(|id| label.ends_with(id))
+            };
+            let others = places.clone().filter(move |place| !is_id(place));
+            places.filter(is_id).chain(others).take(PLACES_PER_VALUE)
         })
+    }
+}
+
+/// How many of `bytes` to show, so as to take in the `brace` that bounds a record.
+fn reach(bytes: impl Iterator<Item = u8>, brace: u8) -> usize {
+    let record = bytes.take(RECORD_BYTES).position(|byte| byte == brace);
+    record.map_or(0, |last| last + 1).max(CONTEXT_BYTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_excerpt_has_the_whole_record_that_an_id_names() {
+        let row =
+            |id| json!({"id": id, "count": 12, "notes": "x".repeat(900), "name": format!("N{id}")});
+        let mut focus = Focus::default();
+        focus.add(&json!({"order": 12}));
+        let text = Value::from_iter((1..40).map(row)).to_string();
+        assert!(focus.excerpt(&text, 1_000).contains("N12"));
     }
 }

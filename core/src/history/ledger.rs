@@ -47,6 +47,18 @@ pub(crate) struct Run {
     /// The canonical digest of the arguments, once they are erased.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// See [`Likeness::written`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written: Option<String>,
+}
+
+/// What shows two calls of a tool to be the same one: either of these canonical digests.
+pub(crate) struct Likeness {
+    /// Of the arguments that the tool gets.
+    pub parsed: String,
+    /// Of those that the model wrote, if the schema changed them. A default such as the time or a
+    /// random id comes out differently on each call.
+    pub written: Option<String>,
 }
 
 /// The yes that a run used up.
@@ -62,8 +74,8 @@ pub(crate) struct Spent {
 impl Run {
     /// A run that no guard governs.
     pub fn new(call: ToolCall, turn: u64, key: String, read_only: bool) -> Self {
-        let (guarded, consent, status, doubtful, digest) = Default::default();
-        Self { call, turn, key, read_only, guarded, consent, status, doubtful, digest }
+        let (guarded, consent, status, doubtful, digest, written) = Default::default();
+        Self { call, turn, key, read_only, guarded, consent, status, doubtful, digest, written }
     }
 
     /// Only a definite error shows that nothing happened. A tool that lost its response, or gave
@@ -87,10 +99,11 @@ impl Run {
         self.doubtful || matches!(self.status, Some(ToolStatus::Unknown | ToolStatus::Cancelled))
     }
 
-    pub fn has_digest(&self, digest: &str) -> bool {
+    pub fn is_like(&self, other: &Likeness) -> bool {
         match self.digest.as_ref().or(self.consent.as_ref().map(|spent| &spent.digest)) {
-            Some(own) => own == digest,
-            None => json::canonical_digest(&self.call.args) == digest,
+            _ if self.written.is_some() && self.written == other.written => true,
+            Some(own) => *own == other.parsed,
+            None => json::canonical_digest(&self.call.args) == other.parsed,
         }
     }
 
@@ -165,12 +178,11 @@ impl Ledger {
         self.runs.iter().filter(move |run| run.call.name == tool)
     }
 
-    /// The idempotency key of an earlier attempt at `call` that may have taken effect. Given the
+    /// The idempotency key of an earlier attempt at a call that may have taken effect. Given the
     /// same key, the system behind the tool can see that it is asked the same thing again.
-    pub fn key_to_repeat(&self, call: &ToolCall) -> Option<String> {
-        self.of(&call.name).find(|run| run.is_in_doubt())?;
-        let digest = json::canonical_digest(&call.args);
-        let latest = self.of(&call.name).rfind(|run| !run.is_not_done() && run.has_digest(&digest));
+    pub fn key_to_repeat(&self, tool: &str, likeness: &Likeness) -> Option<String> {
+        self.of(tool).find(|run| run.is_in_doubt())?;
+        let latest = self.of(tool).rfind(|run| !run.is_not_done() && run.is_like(likeness));
         latest.filter(|run| run.is_in_doubt()).map(|run| run.key.clone())
     }
 

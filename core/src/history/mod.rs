@@ -127,8 +127,14 @@ impl History {
         if matches!(entry, Entry::Compaction(_) | Entry::Repair { .. } | Entry::Rewind { .. }) {
             self.sent.take();
         }
-        self.has_taken_back |=
-            matches!(entry, Entry::Rewind { .. } | Entry::Withdrawn {} | Entry::TriggersDropped(_));
+        self.has_taken_back |= match &entry {
+            Entry::Rewind { .. } | Entry::Withdrawn {} | Entry::TriggersDropped(_) => true,
+            // Only the start of a runaway reply is kept.
+            Entry::Reply(reply) if !self.draft.logged.is_empty() => {
+                reply.text().len() < self.draft.logged.len()
+            }
+            _ => false,
+        };
         match entry {
             Entry::TurnStart { turn, origin, at, seen } => {
                 (self.turn, self.turn_is_open) = (turn, true);

@@ -1,10 +1,12 @@
 //! Entries that put a history right: after a crash, a late result or a rewind.
 
+use serde_json::Value;
+
 use super::{
     History,
     entry::{Ending, Entry, Outcome, Piece, Reply},
     item::{Item, ItemKind},
-    ledger::Run,
+    ledger::{Likeness, Run},
 };
 use crate::{
     ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage,
@@ -103,6 +105,18 @@ impl History {
             )
         );
         Ok((Entry::Settled { id: id.to_owned(), outcome, note }, run.call.clone()))
+    }
+
+    /// What the model wrote for a call of the latest reply, if its schema made something else of it.
+    pub fn written_args(&self, id: &str) -> Option<&Value> {
+        let round = self.items.iter().rev().find_map(Item::round)?;
+        let (call, results) = round.calls().find(|(call, _)| call.id == id)?;
+        results.parsed.as_ref().map(|_| &call.args)
+    }
+
+    pub fn likeness(&self, call: &ToolCall) -> Likeness {
+        let written = self.written_args(&call.id).map(json::canonical_digest);
+        Likeness { parsed: json::canonical_digest(&call.args), written }
     }
 
     /// How `run` came out, for a model that calls the tool again.

@@ -31,8 +31,8 @@ impl Schema {
 /// first fence and the last, so that two blocks are an error and not a guess.
 pub(crate) fn read_json(text: &str) -> Result<Value, json::Misfit> {
     json::read(text.as_bytes()).or_else(|error| {
-        let fenced = text.split_once("```").and_then(|(_, rest)| rest.rsplit_once("```"));
-        let inside = fenced.ok_or(error)?.0.trim_matches('`');
+        let inside = |fence| text.split_once(fence)?.1.rsplit_once(fence);
+        let inside = inside("```").or(inside("~~~")).ok_or(error)?.0.trim_matches(['`', '~']);
         let is_label = inside.get(..4).is_some_and(|label| label.eq_ignore_ascii_case("json"));
         json::read(&inside.as_bytes()[if is_label { 4 } else { 0 }..])
     })

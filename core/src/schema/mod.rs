@@ -4,6 +4,7 @@ pub(crate) mod answer;
 #[cfg_attr(not(feature = "json-schema"), path = "no_constraints.rs")]
 mod constraints;
 pub(crate) mod declare;
+pub(crate) mod meanings;
 mod numbers;
 mod typed;
 

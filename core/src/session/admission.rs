@@ -9,7 +9,6 @@ use crate::{
         evaluate::{Finding, Truth},
     },
     history::ledger::{Run, Spent},
-    json,
     tools::gate::Policy,
 };
 
@@ -60,13 +59,17 @@ impl ActiveTurn {
             return Err(reason);
         }
 
-        let key = self.session.journal.read(|history| history.ledger.key_to_repeat(call));
+        let (likeness, key) = self.session.journal.read(|history| {
+            let likeness = history.likeness(call);
+            let key = history.ledger.key_to_repeat(&call.name, &likeness);
+            (likeness, key)
+        });
         let key = key.unwrap_or_else(|| setup.host.uuid());
-        let spend =
-            |_| Spent { turn: Some(self.number), digest: json::canonical_digest(&call.args) };
+        let spend = |_| Spent { turn: Some(self.number), digest: likeness.parsed };
         let run = Run {
             guarded: tool.is_once || policy.guard.is_some(),
             consent: policy.consent().map(spend),
+            written: likeness.written,
             ..Run::new(call.clone(), self.number, key, tool.is_read_only)
         };
         Ok(Pass { run, rests_on_consent })
@@ -78,10 +81,10 @@ impl ActiveTurn {
             return Some(format!("this tool cannot be used in stage `{}`.", stage.id));
         }
         let needs_consent = self.session.setup.gate.policy(tool).consent().is_some();
-        let digest = needs_consent.then(|| json::canonical_digest(&call.args));
         self.session.journal.read(|history| {
+            let likeness = needs_consent.then(|| history.likeness(call));
             let mut admitted = history.ledger.spent(tool.name(), self.number);
-            if let Some((first, _)) = admitted.find(|(_, spent)| Some(&spent.digest) == digest.as_ref()) {
+            if let Some((first, _)) = likeness.and_then(|it| admitted.find(|(run, _)| run.is_like(&it))) {
                 let result = history.result_of(first);
                 return Some(format!("this very call was already made on the user's yes, and {result}. Do not repeat it."));
             }

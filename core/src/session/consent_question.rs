@@ -8,7 +8,8 @@ use crate::{
     flow::Confirmed,
     history::{History, recovery::came_out},
     host::Host,
-    json::{self, Object, clip},
+    json::clip,
+    schema::meanings::meanings,
 };
 
 const WORDING: &str =
@@ -39,8 +40,8 @@ impl Case<'_> {
             tool.description(),
             one_line(&call.args)
         );
-        let mut meanings = Object::new();
-        add_meanings(tool.parameters(), &call.args, &mut meanings);
+        let written = history.written_args(&call.id).unwrap_or(&call.args);
+        let meanings = meanings(tool.parameters(), written, &call.args);
         if !meanings.is_empty() {
             text += "\nWhat the arguments mean: ";
             text += &clip(&one_line(&meanings.into()), MAX_MEANINGS_BYTES);
@@ -63,9 +64,9 @@ impl Case<'_> {
 
     /// Without this, a yes that is delivered twice looks like a new one.
     fn earlier_call(&self, history: &History) -> Option<String> {
-        let digest = json::canonical_digest(&self.call.args);
+        let likeness = history.likeness(self.call);
         let mut runs = history.ledger.of(self.tool.name());
-        let run = runs.rfind(|run| run.may_have_taken_effect() && run.has_digest(&digest))?;
+        let run = runs.rfind(|run| run.may_have_taken_effect() && run.is_like(&likeness))?;
         Some(format!(
             "\nThis very call, {}, was already made on an earlier message, and {}. Answer yes only \
              if the user knows that and wants it made again, not if they repeat their earlier yes.",
@@ -86,26 +87,5 @@ impl Case<'_> {
                  Answer yes only if the user agreed to this call in addition to them.{admitted}"
             )
         })
-    }
-}
-
-/// Adds the descriptions of the properties, anywhere in `schema`, whose names `args` uses.
-fn add_meanings(schema: &Value, args: &Value, meanings: &mut Object) {
-    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        let variants = property["anyOf"].as_array().into_iter().flatten();
-        let texts =
-            [property].into_iter().chain(variants).flat_map(|it| it["description"].as_str());
-        for text in texts.filter(|_| json::has_key(args, name)) {
-            if let Value::String(known) = meanings.entry(name).or_insert(text.into())
-                && !known.contains(text)
-            {
-                *known = format!("{known} / {text}");
-            }
-        }
-    }
-    match schema {
-        Value::Array(parts) => parts.iter().for_each(|part| add_meanings(part, args, meanings)),
-        Value::Object(parts) => parts.values().for_each(|part| add_meanings(part, args, meanings)),
-        _ => {}
     }
 }

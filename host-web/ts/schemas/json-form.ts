@@ -5,10 +5,13 @@ import { stringify } from '../json.js';
  * hide what the tool gets, since two different calls would then look the same.
  */
 export function jsonForm(value: unknown): string {
-  return stringify(value, 'arguments', (key, part) => {
+  return stringify(value, 'arguments', function (this: Record<string, unknown>, key, part) {
     if (typeof part === 'bigint' || part instanceof RegExp) return String(part);
-    if (part instanceof Set || part instanceof Map) return [...part];
-    if (!isLost(part)) return part;
+    // In one order, so that two calls with the same members look the same.
+    if (part instanceof Set || part instanceof Map)
+      return [...part].sort((a, b) => (stringify(a) < stringify(b) ? -1 : 1));
+    const isInvalidDate = part === null && this[key] instanceof Date;
+    if (!isLost(part) && !isInvalidDate) return part;
     throw new Error(
       `the schema makes \`${key}\` a value that has no JSON form, so nobody can check it`,
     );

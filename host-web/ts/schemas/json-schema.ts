@@ -12,7 +12,7 @@ const LISTS = /^(required|enum|allOf|anyOf|oneOf|prefixItems)$/;
 /** @internal Enforces a JSON Schema. It throws for one whose constraints would be passed over. */
 export function fromJsonSchema(given: unknown): StandardSchema['~standard'] {
   // The library marks the objects that it is given.
-  const schema: Schema = JSON.parse(JSON.stringify(given ?? { type: 'object' }));
+  const schema: Schema = JSON.parse(JSON.stringify(given ?? { type: 'object' }), allowNull);
   const draft = (/draft-0([47])/.exec(schema.$schema ?? '')?.[1] ?? '2020-12') as SchemaDraft;
   const parts = dereference(schema);
   for (const part of Object.values(parts)) {
@@ -38,6 +38,14 @@ export function fromJsonSchema(given: unknown): StandardSchema['~standard'] {
       return { issues };
     },
   };
+}
+
+/** Gemini's schemas, like OpenAPI's, say `nullable: true`, which JSON Schema does not know. */
+function allowNull(_: string, part: Schema | null): unknown {
+  if (part?.nullable !== true) return part;
+  if (typeof part.type === 'string') part.type = [part.type, 'null'];
+  if (Array.isArray(part.enum)) part.enum.push(null);
+  return part;
 }
 
 function isEnforced(keyword: string, value: unknown, draft: SchemaDraft): boolean {

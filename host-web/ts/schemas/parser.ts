@@ -60,7 +60,21 @@ export function parser(
 /** The model writes the schema's input. */
 function inputOf(standard: Standard): unknown {
   if (!standard.jsonSchema) throw new Error(`${standard.vendor} does not offer one`);
-  return standard.jsonSchema.input({ target: 'draft-2020-12' });
+  const libraryOptions = standard.vendor === 'zod' ? { unrepresentable: coercedInput } : {};
+  return standard.jsonSchema.input({ target: 'draft-2020-12', libraryOptions });
+}
+
+/** Zod gives no input schema for `z.coerce.date()` and `z.coerce.bigint()`, which both read text. */
+function coercedInput({
+  zodSchema,
+}: {
+  zodSchema: { def?: { type: string; coerce?: boolean } };
+}): unknown {
+  if (!zodSchema.def?.coerce) return 'throw';
+  return {
+    type: 'string',
+    ...(zodSchema.def.type === 'date' ? { format: 'date-time' } : { pattern: '^-?\\d+$' }),
+  };
 }
 
 async function validate(standard: Standard, subject: string, json: string): Promise<unknown> {

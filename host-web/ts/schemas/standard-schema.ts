@@ -12,7 +12,12 @@ export interface StandardSchema<Output = unknown> {
 /** A schema that can describe its input as a JSON Schema. */
 export interface StandardJsonSchema {
   readonly '~standard': {
-    readonly jsonSchema: { readonly input: (options: { target: 'draft-2020-12' }) => object };
+    readonly jsonSchema: {
+      readonly input: (options: {
+        target: 'draft-2020-12';
+        libraryOptions?: Record<string, unknown>;
+      }) => object;
+    };
   };
 }
 

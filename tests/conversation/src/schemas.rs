@@ -19,6 +19,7 @@ fn bare(schema: Value) -> Tool {
 fn every_kind_of_constraint_is_enforced() {
     for (schema, good, bad) in [
         (json!({"maximum": 100}), json!(100), json!(50_000)),
+        (json!({"type": "string", "enum": ["a"], "nullable": true}), json!(null), json!("b")),
         (json!({"exclusiveMinimum": 0}), json!(1), json!(0)),
         (json!({"multipleOf": 0.01}), json!(19.99), json!(19.999)),
         (json!({"maxLength": 2}), json!("日本"), json!("abc")),

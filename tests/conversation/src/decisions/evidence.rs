@@ -15,11 +15,31 @@ fn it_is_shown_the_date_the_meaning_of_the_arguments_and_the_applications_facts(
         chat.mock.push_decision(yes());
         play(chat.start_booking("Tomorrow, for $49.99", [json!({"price": {"cents": 4999}})])).await;
         let question = chat.consent_question();
-        assert_has(&question, r#"What the arguments mean: {"cents":"In US cents"}"#);
+        assert_has(&question, r#"What the arguments mean: {"price.cents":"In US cents"}"#);
         assert_has(&question, r#"Facts from the application: "4999 is the set menu""#);
         let sent = question.lines().find(|line| line.starts_with("The latest message was sent on"));
         assert_has(sent.unwrap(), "day 20");
         assert_has(sent.unwrap(), ", time zone ");
+    });
+}
+
+#[test]
+fn each_argument_has_its_own_meaning() {
+    let amount = |unit| json!({"properties": {"amount": {"description": unit}}});
+    let variant =
+        |kind, unit| json!({"properties": {"kind": {"const": kind}, "sum": {"description": unit}}});
+    let schema = json!({"type": "object", "properties": {
+        "price": amount("Cents"),
+        "tips": {"items": amount("Euros")},
+        "fee": {"anyOf": [variant("usd", "Dollars"), variant("jpy", "Yen")]},
+    }});
+    let book = Tool::new("book", "Book", schema, async |_, _| Ok("Booked")).when(confirmed());
+    run_with(config().tool(book), async |chat| {
+        chat.mock.push_decision(yes());
+        let args = json!({"price": {"amount": 1}, "tips": [{"amount": 2}], "fee": {"kind": "jpy", "sum": 3}});
+        play(chat.start_booking("Yes", [args])).await;
+        let meanings = r#"{"price.amount":"Cents","tips[].amount":"Euros","fee.sum":"Yen"}"#;
+        assert_has(&chat.consent_question(), meanings);
     });
 }
 
