@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { test } from '@playwright/test';
 
 /** A `fetch` that answers "call NAME" with that call, and anything else with "OK". */
 export async function gemini(_: string, { body }: RequestInit): Promise<Response> {
@@ -23,5 +24,7 @@ export async function apart<A, T>(
   const call = `console.log(JSON.stringify(await (${work})(${JSON.stringify(argument)})))`;
   const script = [gemini, ...helpers, call].join('\n');
   const args = [...flags, '--input-type=module', '--eval', script];
-  return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+  // A test that times out must not leave its process spinning.
+  const options = { timeout: test.info().timeout, killSignal: 'SIGKILL' as const };
+  return JSON.parse((await promisify(execFile)(process.execPath, args, options)).stdout);
 }

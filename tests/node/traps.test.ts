@@ -251,7 +251,7 @@ test('a chat that has outgrown the wasm is closed, with its history at hand', as
     const chat = await open({ id: 'trip', store });
     chat.view().subscribe(() => {});
     let [kept, kind] = [0, ''];
-    for (let attempt = 0; kind !== 'closed'; attempt += 1) {
+    for (let attempt = 0; kind !== 'closed' && attempt < 1_000; attempt += 1) {
       try {
         chat.state().set(`key ${attempt}`, 'a'.repeat(500_000));
         kept += 500_000;
