@@ -76,7 +76,7 @@ impl Content {
         }
         for part in &mut self.parts {
             if let Part::Media(media) = part {
-                *media = media.checked()?;
+                *media = media.identified()?;
             }
         }
         let size = self.text().len() + self.media().map(Media::size).sum::<usize>();
@@ -260,8 +260,16 @@ impl Media {
         self.name().or(self.uri()).unwrap_or(&self.mime_type)
     }
 
-    /// It as it is to be sent.
+    /// It as a tool's result is to hold it. The model is told why a file cannot be sent.
     pub(crate) fn checked(&self) -> Result<Self> {
+        if self.size() == 0 {
+            return self.identified();
+        }
+        Ok(attachment::identify(self).unwrap_or_else(|why| attachment::stand_in(self, &why)))
+    }
+
+    /// It as it is to be sent.
+    fn identified(&self) -> Result<Self> {
         attachment::identify(self).map_err(|problem| {
             let message = format!("the attachment `{}` cannot be sent: {problem}", self.label());
             ErrorKind::InvalidInput.because(message)

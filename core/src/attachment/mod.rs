@@ -14,6 +14,8 @@ use crate::Media;
 
 /// How much base64 is read to tell a binary file, without decoding all of it.
 const START: usize = 256;
+/// How far into a file readers look for the header of a PDF.
+const PDF_HEADER_BYTES: usize = 1024;
 
 /// `media` under its true type, with any text as UTF-8; or why it cannot be sent.
 pub fn identify(media: &Media) -> Result<Media, String> {
@@ -66,6 +68,12 @@ pub fn identify(media: &Media) -> Result<Media, String> {
     }
 }
 
+/// A note to the model in place of a tool's `media`, which cannot be sent because of `problem`.
+pub(crate) fn stand_in(media: &Media, problem: &str) -> Media {
+    let note = format!("[The tool's file `{}` was left out: {problem}.]", media.label());
+    Media::inline(PLAIN, note)
+}
+
 /// Whether this base64 begins as a file of a known type does.
 pub(crate) fn has_signature(data: &str) -> bool {
     types::by_signature(&start_of(data)).is_some()
@@ -77,8 +85,13 @@ fn start_of(data: &str) -> Vec<u8> {
 
 /// A PDF may be all ASCII, and a note on the format may begin like one.
 fn is_pdf(text: &str, claimed: &str) -> bool {
-    let header = text.lines().next().unwrap_or_default().trim_end();
+    let Some(start) = text.find("%PDF").filter(|&at| at < PDF_HEADER_BYTES) else { return false };
+    let header = text[start..].lines().next().unwrap_or_default().trim_end();
     let is_header = header.len() == "%PDF-1.7".len();
-    let is_likely = is_header && (!types::is_text(claimed) || text.contains("%%EOF"));
-    text.starts_with("%PDF") && (claimed == PDF || is_likely)
+    let is_first = text[..start].trim().is_empty();
+    if claimed == PDF {
+        is_first || is_header && text.contains("%%EOF")
+    } else {
+        is_first && is_header && (!types::is_text(claimed) || text.contains("%%EOF"))
+    }
 }

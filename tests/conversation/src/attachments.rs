@@ -16,7 +16,7 @@ async fn sent(chat: &Chat, media: Media) -> Media {
 
 #[test]
 fn the_bytes_settle_the_type_then_the_label_then_the_name() {
-    let files: [(&str, &str, &[u8], &str); 16] = [
+    let files: [(&str, &str, &[u8], &str); 20] = [
         ("logo.svg", "image/svg+xml", b"<svg/>", "text/plain"),
         ("order.json", "application/json", b"{}", "text/plain"),
         ("SALES.CSV", EXCEL, b"day,cups\n", "text/csv"),
@@ -27,6 +27,10 @@ fn the_bytes_settle_the_type_then_the_label_then_the_name() {
         ("notes", "", b"%PDF-1.7 begins every PDF\n", "text/plain"),
         ("notes.txt", "text/plain", b"%PDF-1.7\nbegins every PDF\n", "text/plain"),
         ("scan", "", b"%PDF-1.4\r\n1 0 obj\r\n", "application/pdf"),
+        ("a.pdf", "application/pdf", b"\n%PDF-1.4\n1 0 obj\n%%EOF", "application/pdf"),
+        ("b.pdf", "", b"Status: 200\n\n%PDF-1.4\n1 0 obj\n%%EOF", "application/pdf"),
+        ("c.pdf", "application/pdf", b"Not found: no %PDF-1.4 here\n", "text/plain"),
+        ("format", "", b"The least is:\n%PDF-1.4\n%%EOF\n", "text/plain"),
         ("photo.jpg", "image/jpeg", PNG, "image/png"),
         ("photo.txt", "text/plain", PNG, "image/png"),
         ("voice.flac", "audio/x-flac", b"fLaC\0\0", "audio/flac"),
@@ -76,6 +80,21 @@ fn what_does_not_decode_is_refused_with_the_cause() {
             assert_eq!(error.kind(), ErrorKind::InvalidInput);
             assert!(error.message().contains(name) && error.message().contains(cause), "{error}");
         }
+    });
+}
+
+#[test]
+fn the_model_is_told_why_a_tools_file_was_left_out() {
+    let export = tool("export", async |_, context| {
+        context.attach(Media::inline("text/csv", b"caf\xE9").named("old.csv"));
+        Ok(json!("Exported"))
+    });
+    run_with(generate_content().tool(export), async |chat| {
+        chat.say("Go", [Reply::call("export", json!({})), Reply::text("Oh")]).await;
+        let note =
+            "[The tool's file `old.csv` was left out: line 1 is not UTF-8; save it as UTF-8.]";
+        let held = &chat.next_contents().await[2]["parts"][0]["functionResponse"]["parts"];
+        assert_eq!(held[0]["inlineData"]["data"].as_str(), Media::inline("", note).base64());
     });
 }
 
