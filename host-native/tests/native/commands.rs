@@ -80,6 +80,22 @@ async fn output_is_never_retyped() {
 }
 
 #[tokio::test]
+async fn output_is_read_by_its_byte_order_mark_and_what_does_not_decode_is_explained() {
+    let world = World::new().await;
+    world.agent("", "cat printed");
+    let units = || "\u{feff}Да\r\n".encode_utf16();
+    world.write("printed", Vec::from_iter(units().flat_map(u16::to_le_bytes)));
+    assert_eq!(call(&world, json!({})).await["output"], "Да");
+    world.write("printed", Vec::from_iter(units().flat_map(u16::to_be_bytes)));
+    assert_eq!(call(&world, json!({})).await["output"], "Да");
+
+    world.write("printed", b"caf\xE9 au lait\n");
+    let expected = "caf\u{fffd} au lait\n[\u{fffd} stands for bytes that did not decode: the \
+        command must print UTF-8, or UTF-16 with a byte order mark]";
+    assert_eq!(call(&world, json!({})).await["output"], expected);
+}
+
+#[tokio::test]
 async fn the_secrets_of_its_environment_are_hidden_even_across_a_cut() {
     let world = World::new().await;
     let secrets = "$AI_API_KEY $GITHUB_TOKEN $DATABASE_URL $KEYBOARD";

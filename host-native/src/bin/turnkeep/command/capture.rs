@@ -1,5 +1,6 @@
 //! Reads all that a program writes, so that it never blocks, and keeps only so much.
 
+use encoding_rs::{Decoder, UTF_8};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use turnkeep::internal::secrets;
 
@@ -8,9 +9,14 @@ const TAIL_BYTES: usize = 4 << 10;
 /// Kept beyond those, so that a secret across the cut is still whole when it is looked for.
 const MARGIN_BYTES: usize = 16 << 10;
 
-#[derive(Default)]
+const NOT_DECODED: &str = "[\u{fffd} stands for bytes that did not decode: the command must print \
+    UTF-8, or UTF-16 with a byte order mark]";
+
 pub struct Capture {
     keeps_tail: bool,
+    /// It works as the bytes come, so that secrets and cuts are found in UTF-8.
+    decoder: Decoder,
+    is_damaged: bool,
     kept: Vec<u8>,
     total: usize,
 }
@@ -18,37 +24,48 @@ pub struct Capture {
 impl Capture {
     /// For a result, which reads from the top.
     pub fn head() -> Self {
-        Self::default()
+        let decoder = UTF_8.new_decoder();
+        Self { keeps_tail: false, decoder, is_damaged: false, kept: Vec::new(), total: 0 }
     }
 
     /// For a log, which ends with the cause.
     pub fn tail() -> Self {
-        Self { keeps_tail: true, ..Self::default() }
+        Self { keeps_tail: true, ..Self::head() }
     }
 
     /// What has been read is kept even if this is dropped.
     pub async fn drain(&mut self, pipe: Option<impl AsyncRead + Unpin>) {
         let (mut pipe, mut buffer) = (pipe.expect("it is piped"), vec![0; 64 << 10]);
         while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
-            self.total = self.total.saturating_add(count);
-            self.kept.extend_from_slice(&buffer[..count]);
-            self.keep(MARGIN_BYTES);
+            self.add(&buffer[..count], false);
         }
     }
 
     pub fn into_text(mut self) -> String {
+        self.add(&[], true);
         let mut lost = self.total - self.kept.len();
         if let Some(hidden) = secrets([]).hidden(&self.kept) {
             self.kept = hidden;
         }
         lost += self.keep(0);
         let text = String::from_utf8_lossy(&self.kept);
-        let text = text.trim_start_matches('\u{feff}').trim_end();
-        match lost {
+        let text = text.trim_end();
+        let text = match lost {
             0 => text.into(),
             _ if self.keeps_tail => format!("…{text}"),
             lost => format!("{text}\n[cut: {lost} more bytes of output]"),
-        }
+        };
+        if self.is_damaged { format!("{text}\n{NOT_DECODED}") } else { text }
+    }
+
+    fn add(&mut self, bytes: &[u8], is_last: bool) {
+        let room = self.decoder.max_utf8_buffer_length(bytes.len()).expect("a read is small");
+        let mut text = String::with_capacity(room);
+        let (_, _, is_damaged) = self.decoder.decode_to_string(bytes, &mut text, is_last);
+        self.is_damaged |= is_damaged;
+        self.total = self.total.saturating_add(text.len());
+        self.kept.extend_from_slice(text.as_bytes());
+        self.keep(MARGIN_BYTES);
     }
 
     /// Drops what is over the limit by more than `margin`, and says how much that was.
