@@ -94,7 +94,7 @@ impl Turn {
 
     /// Only the text of the answer, piece by piece.
     pub fn text(self) -> TextStream {
-        TextStream { steps: self.steps, line_breaks: 2, is_new_reply: false }
+        TextStream { steps: self.steps, line_breaks: 2, is_new_reply: false, has_answered: false }
     }
 
     /// Waits for the end. A turn that fails has an end too: see [`TurnEnd::into_result`].
@@ -148,13 +148,16 @@ impl fmt::Debug for TurnHandle {
 }
 
 /// The text of a turn. It ends with an error unless the turn is `done`, so a plain loop cannot
-/// take a cut answer for a whole one. A blank line parts the replies before and after a tool call.
+/// take a cut answer for a whole one. It also gives an error if text that it gave is withdrawn.
+/// A blank line parts the replies before and after a tool call.
 #[derive(Debug)]
 pub struct TextStream {
     steps: StepStream,
     /// How many the text so far ends in, up to 2.
     line_breaks: usize,
     is_new_reply: bool,
+    /// Whether some of the current reply has been given.
+    has_answered: bool,
 }
 
 impl TextStream {
@@ -164,6 +167,7 @@ impl TextStream {
     }
 
     fn parted(&mut self, mut text: String) -> String {
+        self.has_answered |= !text.trim().is_empty();
         let is_break = |byte: &u8| *byte == b'\n';
         if mem::take(&mut self.is_new_reply) {
             let breaks = self.line_breaks + text.bytes().take_while(is_break).count();
@@ -183,7 +187,12 @@ impl Stream for TextStream {
         while let Some(step) = ready!(Pin::new(&mut self.steps).poll_next(context)) {
             match step?.kind {
                 StepKind::Text { text } => return Poll::Ready(Some(Ok(self.parted(text)))),
-                StepKind::ToolCall(_) => self.is_new_reply = true,
+                StepKind::ToolCall(_) => (self.is_new_reply, self.has_answered) = (true, false),
+                StepKind::Retry { withdrawn: true, .. } if mem::take(&mut self.has_answered) => {
+                    let message = "the answer broke off and starts again, so the text so far is \
+                        void; the turn's result has the whole answer";
+                    return Poll::Ready(Some(Err(crate::ErrorKind::BadReply.because(message))));
+                }
                 StepKind::TurnEnd(end) => drop(end.into_result()?),
                 _ => {}
             }

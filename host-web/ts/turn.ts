@@ -40,7 +40,8 @@ export class Turn<Output = JsonValue> implements AsyncIterable<Step> {
 
   /**
    * The answer, piece by piece. It throws unless the turn ends `done`, so a plain loop cannot take
-   * a cut answer for a whole one. A blank line parts the replies before and after a tool call.
+   * a cut answer for a whole one. It also throws if text that it gave is withdrawn, while the turn
+   * goes on to its `result`. A blank line parts the replies before and after a tool call.
    */
   get text(): AsyncIterable<string> {
     return { [Symbol.asyncIterator]: () => this.#log.read(textReader()) };
@@ -84,15 +85,22 @@ async function endOf(raw: RawTurn, tenant: Tenant): Promise<TurnEnd> {
 }
 
 function textReader(): (step: Step) => string | undefined {
-  let [ending, isNewReply] = ['\n\n', false];
+  let [ending, isNewReply, hasAnswered] = ['\n\n', false, false];
   return (step) => {
     if (step.type === 'turn_end' && step.status !== 'done') {
       const { kind = 'cancelled', message = 'the turn was cancelled' } = step.error ?? {};
       throw new TurnkeepError(kind, message);
     }
-    isNewReply ||= step.type === 'tool_call';
+    if (step.type === 'retry' && step.withdrawn && hasAnswered) {
+      throw new TurnkeepError(
+        'bad_reply',
+        "the answer broke off and starts again, so the text so far is void; the turn's result has the whole answer",
+      );
+    }
+    if (step.type === 'tool_call') [isNewReply, hasAnswered] = [true, false];
     if (step.type !== 'text') return undefined;
     let { text } = step;
+    hasAnswered ||= text.trim() !== '';
     while (isNewReply && !(ending + text.slice(0, 2)).includes('\n\n')) text = `\n${text}`;
     isNewReply = false;
     ending = text.length > 1 ? text.slice(-2) : ending.slice(-1) + text;
