@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     ErrorKind, Overrides, Result, ThinkingLevel,
-    history::{History, cut::Keep},
+    history::{History, cut::Keep, entry::Edit},
     session::{Driver, Session, turn::ActiveTurn},
     tools::hooks::in_time,
 };
@@ -28,6 +28,8 @@ pub(super) struct TurnSettings {
     pub thinking: Option<ThinkingLevel>,
     /// Why a summary failed. After that, a long turn does not ask for one in every round.
     pub summary_error: Option<crate::Error>,
+    /// Repairs that hold for this turn only, and are not in the history.
+    pub edits: Vec<Edit>,
 }
 
 #[async_trait]
@@ -83,6 +85,7 @@ impl Gemini {
             model: model_name(model)?.to_owned(),
             thinking: turn.overrides.thinking.or(routed_level).or(thinking),
             summary_error: None,
+            edits: Vec::new(),
         })
     }
 

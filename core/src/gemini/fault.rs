@@ -49,6 +49,8 @@ pub(super) enum Clue {
     Tool(usize),
     /// A quota is used up, and it names none.
     UnnamedQuota,
+    /// The text does not go on from where an answer was cut off.
+    Seam,
 }
 
 impl From<Error> for Fault {
@@ -76,6 +78,14 @@ impl Fault {
     /// The wait that the server asked for.
     pub fn asked_delay(&self) -> Option<Duration> {
         if let Cause::Passing(asked) = self.cause { asked } else { None }
+    }
+
+    /// Whether the server is busy or out of reach. Some files draw that every time, but far more
+    /// often it has nothing to do with the request.
+    pub fn is_unavailable(&self) -> bool {
+        use ErrorKind::{Network, Server, Timeout};
+        matches!((self.cause, self.clue), (Cause::Passing(_), None))
+            && matches!(self.error.kind(), Network | Server | Timeout)
     }
 
     /// Its error, with that wait.

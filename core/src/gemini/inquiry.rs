@@ -24,7 +24,7 @@ pub(super) enum Finding {
     Tool(String),
     /// The new message, even by itself.
     Message,
-    /// Neither of those, unless there is nothing but the message.
+    /// Neither of those, unless there is nothing but the message, or the server is unavailable.
     Context,
 }
 
@@ -48,7 +48,8 @@ impl Inquiry<'_> {
                 _ => None,
             };
         }
-        Some(if self.refuses_message().await? { Finding::Message } else { Finding::Context })
+        let is_message = !self.fault.is_unavailable() && self.refuses_message().await?;
+        Some(if is_message { Finding::Message } else { Finding::Context })
     }
 
     /// Whether the new message draws the fault without the rest, if there is any rest.

@@ -1,10 +1,12 @@
 //! Gets one reply from the model, over as many requests as that takes.
 
+use std::mem;
+
 use futures_util::FutureExt;
 
 use super::{
     driver::{Gemini, TurnSettings},
-    fault::{Cause, Fault},
+    fault::{Cause, Clue, Fault},
     hop,
     leak::LeakWatch,
     recovery::Recovery,
@@ -22,6 +24,8 @@ use crate::{
 
 /// Far more than the largest output of any model needs.
 const MAX_CONTINUATIONS: u32 = 100;
+/// How often the model may fail to go on with a cut answer, before it is asked for a new one.
+const MAX_BAD_SEAMS: u32 = 2;
 
 pub(super) struct ModelCall<'a> {
     gemini: &'a Gemini,
@@ -35,14 +39,25 @@ pub(super) struct ModelCall<'a> {
     /// Where the log ended at the request that is continued. A late result may have come since.
     horizon: EntryId,
     attempt: u32,
+    bad_seams: u32,
     recovery: Recovery<'a>,
 }
 
 impl<'a> ModelCall<'a> {
     pub fn new(gemini: &'a Gemini, turn: &'a ActiveTurn, settings: &'a mut TurnSettings) -> Self {
-        let (reply, continuation, resume) = Default::default();
+        let (reply, continuation, resume, bad_seams) = Default::default();
         let recovery = Recovery::new(gemini, turn, settings);
-        Self { gemini, turn, reply, continuation, resume, horizon: 0, attempt: 1, recovery }
+        Self {
+            gemini,
+            turn,
+            reply,
+            continuation,
+            resume,
+            horizon: 0,
+            attempt: 1,
+            bad_seams,
+            recovery,
+        }
     }
 
     /// Streams the reply and logs it, or as much of it as came. Gives the calls that it asks for.
@@ -52,7 +67,7 @@ impl<'a> ModelCall<'a> {
         self.turn.add_usage(self.reply.usage.unwrap_or_default());
 
         if ending.is_ok() || !self.reply.reply.parts.is_empty() {
-            self.recovery.trial.current.log(&self.turn.session);
+            self.recovery.adopt();
         }
         if ending.is_err() {
             self.reply.keep_only_shown();
@@ -111,7 +126,7 @@ impl<'a> ModelCall<'a> {
             if continuation.is_none() {
                 self.horizon = history.entries;
             }
-            request.body(history, self.horizon, &self.recovery.trial.current.edits)
+            request.body(history, self.horizon, &self.recovery.edits())
         });
         let mut seam = None;
         if let Some(resume) = &self.resume {
@@ -146,9 +161,10 @@ impl<'a> ModelCall<'a> {
         }
 
         let is_midway = self.continuation.is_some() || self.resume.is_some();
+        let is_bad_seam = fault.clue == Some(Clue::Seam);
         let (delay, reason) = self.recovery.after(fault, is_midway).await?;
         self.attempt += 1;
-        let withdrawn = has_streamed && !is_midway;
+        let withdrawn = has_streamed && !is_midway || is_bad_seam && self.gives_up_answer();
         if withdrawn {
             session.journal.withdraw_draft();
         }
@@ -159,6 +175,19 @@ impl<'a> ModelCall<'a> {
             withdrawn,
         });
         self.turn.until_cancelled(session.setup.host.runtime.sleep(delay)).await
+    }
+
+    /// Counts an attempt that did not go on with the cut answer. As the last resort, it drops that
+    /// answer, so that the next attempt is for a new one.
+    fn gives_up_answer(&mut self) -> bool {
+        self.bad_seams += 1;
+        if self.bad_seams < MAX_BAD_SEAMS && !self.recovery.is_last_attempt() {
+            return false;
+        }
+        let usage = mem::take(&mut self.reply).usage.unwrap_or_default();
+        self.turn.add_usage(Usage { context_tokens: 0, ..usage });
+        (self.resume, self.continuation) = (None, None);
+        true
     }
 }
 

@@ -16,6 +16,7 @@ use crate::{
         History,
         context::tokens,
         cut::{Files, Keep},
+        entry::Edit,
     },
     session::turn::ActiveTurn,
 };
@@ -28,7 +29,7 @@ pub(super) struct Recovery<'a> {
     gemini: &'a Gemini,
     turn: &'a ActiveTurn,
     settings: &'a mut TurnSettings,
-    pub trial: Trial,
+    trial: Trial,
     failures: u32,
     has_changed_level: bool,
     has_repeated_refusal: bool,
@@ -57,6 +58,24 @@ impl<'a> Recovery<'a> {
             thinking: self.settings.thinking,
             ..Request::new(&self.gemini.generation, &self.settings.model)
         }
+    }
+
+    /// The edits of the next request that are not in the history.
+    pub fn edits(&self) -> Vec<Edit> {
+        [&self.settings.edits[..], &self.trial.current.edits].concat()
+    }
+
+    /// Keeps the repair on trial, now that the API has taken it.
+    pub fn adopt(&mut self) {
+        let repair = mem::take(&mut self.trial.current);
+        if repair.is_for_one_turn {
+            self.settings.edits.extend_from_slice(&repair.edits);
+        }
+        repair.log(&self.turn.session);
+    }
+
+    pub fn is_last_attempt(&self) -> bool {
+        self.failures + 1 >= self.gemini.generation.retry.attempts
     }
 
     /// Prepares another attempt, or gives the error to end with. Once a reply `is_midway`, the API

@@ -31,13 +31,24 @@ pub(super) struct Repair {
     pub edits: Vec<Edit>,
     /// What was replaced, for the user.
     pub notice: String,
+    /// Whether the fault may well pass, so that the next turn should try without this.
+    pub is_for_one_turn: bool,
 }
 
 impl Repair {
-    /// Makes it last, and tells the user.
-    pub fn log(self, session: &Session) {
+    fn new(edits: Vec<Edit>, notice: impl Into<String>) -> Self {
+        let notice = if edits.is_empty() { String::new() } else { notice.into() };
+        Self { edits, notice, is_for_one_turn: false }
+    }
+
+    /// Tells the user, and makes it last unless it is for one turn.
+    pub fn log(mut self, session: &Session) {
         if self.edits.is_empty() {
             return;
+        }
+        if self.is_for_one_turn {
+            self.edits.clear();
+            self.notice += " That holds for this turn only.";
         }
         let notice = Some(self.notice).filter(|notice| !notice.is_empty());
         session.journal.record(Entry::Repair { edits: self.edits, notice: notice.clone() });
@@ -48,6 +59,7 @@ impl Repair {
     pub fn after(mut self, earlier: &Self) -> Self {
         self.edits.extend_from_slice(&earlier.edits);
         self.notice = format!("{} {}", earlier.notice, self.notice).trim().into();
+        self.is_for_one_turn |= earlier.is_for_one_turn;
         self
     }
 }
@@ -165,16 +177,29 @@ impl<'a> Suspects<'a> {
             Cause::Filter => {
                 let mut earlier = self.unproven.clone();
                 earlier.retain(|item| item.turn != self.turn);
-                let stopped = Repair {
-                    edits: self.stopped.iter().map(|item| edit(item, Change::Omit)).collect(),
-                    notice: "An earlier exchange that a safety filter stopped is left out.".into(),
-                };
+                let stopped = Repair::new(
+                    self.stopped.iter().map(|item| edit(item, Change::Omit)).collect(),
+                    "An earlier exchange that a safety filter stopped is left out.",
+                );
                 vec![omitted(&earlier, "a safety filter blocked it"), stopped]
             }
             Cause::Final | Cause::ThinkingLevel => Vec::new(),
         };
         repairs.retain(|repair| !repair.edits.is_empty());
+        if matches!(fault.cause, Cause::Passing(_) | Cause::Unexplained) {
+            for repair in &mut repairs {
+                repair.is_for_one_turn = fault.is_unavailable()
+                    || repair.edits.iter().any(|it| self.removes_accepted(it));
+            }
+        }
         repairs
+    }
+
+    /// Whether `edit` removes media that the API has taken before, which speaks for that media.
+    fn removes_accepted(&self, edit: &Edit) -> bool {
+        let is_unseen =
+            |item: &&Item| item.entry == edit.entry && !matches!(item.kind, ItemKind::Summary(_));
+        matches!(edit.change, Change::Media { .. }) && !self.unproven.iter().any(is_unseen)
     }
 
     /// What to try when a request is still too large after compaction.
@@ -226,7 +251,7 @@ impl<'a> Suspects<'a> {
         let has_message = self.new.iter().any(|item| is_message(&item));
         let blamed = self.new.iter().filter(|item| is_message(item) || !has_message);
         let edits = blamed.map(|item| edit(item, Change::Omit)).collect();
-        Repair { edits, notice: String::new() }
+        Repair::new(edits, "")
     }
 
     /// Whether the contents could be what draws `fault`, which looks as if it would pass. The
@@ -239,7 +264,8 @@ impl<'a> Suspects<'a> {
                 let uncounted = [&self.unproven[..], &self.new].concat();
                 has_media(&uncounted) || size.saturating_add(3 * tokens(&uncounted)) > limit
             }
-            _ => false,
+            // That is too little to blame a new message for, so its turn just fails.
+            _ => fault.is_unavailable() && has_media(&self.old),
         }
     }
 
@@ -307,7 +333,7 @@ fn without_results(items: &[&Item], limit: u64) -> Repair {
         "The result of {} did not fit the context, and was replaced by a placeholder.",
         names.join(", ")
     );
-    Repair { notice: if edits.is_empty() { String::new() } else { notice }, edits }
+    Repair::new(edits, notice)
 }
 
 /// The `repair` of each of the newest `items` alone, so that the others need not go with it.
@@ -341,7 +367,7 @@ fn without_media(items: &[&Item], why: &str) -> Repair {
         "Earlier media ({}) was replaced by a placeholder, because {why}.",
         json::clip(&labels.join(", "), 300)
     );
-    Repair { notice: if edits.is_empty() { String::new() } else { notice }, edits }
+    Repair::new(edits, notice)
 }
 
 /// Leaves out the messages among `items`, and replaces their tool results.
@@ -358,12 +384,12 @@ fn omitted(items: &[&Item], why: &str) -> Repair {
         }
     }
     let notice = format!("An unanswered message or tool result is left out, because {why}.");
-    Repair { notice: if edits.is_empty() { String::new() } else { notice }, edits }
+    Repair::new(edits, notice)
 }
 
 fn plain(items: &[&Item], notice: &str) -> Repair {
     let replies = items
         .iter()
         .filter(|item| item.round().is_some() && !item.changes.contains(&Change::Plain));
-    Repair { edits: replies.map(|item| edit(item, Change::Plain)).collect(), notice: notice.into() }
+    Repair::new(replies.map(|item| edit(item, Change::Plain)).collect(), notice)
 }

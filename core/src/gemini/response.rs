@@ -66,6 +66,8 @@ pub(super) struct Response {
     /// The [`footprint`] of all that was taken from the events.
     size: u64,
     text_size: usize,
+    /// Where among the parts the text belongs that the screen holds.
+    held_at: usize,
 }
 
 impl Response {
@@ -114,6 +116,9 @@ impl Response {
         if let Some(Piece::Text(text)) = &mut part.piece
             && let Some(shown) = self.screen.alter(text)?
         {
+            if !text.is_empty() {
+                self.held_at = self.reply.parts.len() + usize::from(!shown.is_empty());
+            }
             *text = shown;
         }
         match &part.piece {
@@ -137,6 +142,7 @@ impl Response {
         self.grow(footprint::of_text(text))?;
         let shown = self.screen.alter(text)?.unwrap_or_else(|| text.to_owned());
         self.show(shown, emit);
+        self.held_at = self.reply.parts.len();
         Ok(())
     }
 
@@ -152,13 +158,15 @@ impl Response {
         let (rest, flaw) = self.screen.close(self.finish_reason.is_some());
         let is_call = |part: &ReplyPart| matches!(part.piece, Some(Piece::Call(_)));
         let first_call = self.reply.parts.iter().position(is_call);
-        if first_call.is_none() && self.has_stopped() {
+        let goes_on = self.finish_reason.as_deref() == Some("CONTINUATION");
+        if first_call.is_none() && (self.has_stopped() || goes_on) {
             self.flaw = self.flaw.take().or(flaw);
         }
         // Nothing may come between the calls and their results.
-        let calls = self.reply.parts.split_off(first_call.unwrap_or(self.reply.parts.len()));
+        let end = first_call.unwrap_or(self.reply.parts.len());
+        let later = self.reply.parts.split_off(self.held_at.min(end));
         self.show(rest, emit);
-        self.reply.parts.extend(calls);
+        self.reply.parts.extend(later);
     }
 
     /// Drops what cannot stand in a reply that never finished: its calls must not run, and half of

@@ -54,7 +54,12 @@ fn what_the_model_repeats_is_not_shown_twice() {
             "寺が多く、見頃は朝です。",
             "京都には寺が多く、見頃は朝です。",
         ),
+        (HALF, "...to see them is early in the day.", WHOLE),
+        (HALF, "… The best time to see them is early in the day.", WHOLE),
+        ("```js\nlet a;\nlet b", "```js\nlet b = 2;\n```", "```js\nlet a;\nlet b = 2;\n```"),
         // None of these is a repeat.
+        ("Row: 0, 0, 0, 0, 0, ", "0, 0, 0, 0, 0, 1", "Row: 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1"),
+        ("```js\nlet a;\n", "```\nDone.", "```js\nlet a;\n```\nDone."),
         ("Take an ", "another", "Take an another"),
         ("It costs 100", "0 yen.", "It costs 1000 yen."),
         ("Day trip 1: Nara\n", "Day trip 2: Uji", "Day trip 1: Nara\nDay trip 2: Uji"),
@@ -78,6 +83,64 @@ fn an_attempt_that_says_nothing_or_starts_over_in_other_words_is_made_again() {
             let turn = chat.say("Hi", [cut(HALF), bad, Reply::text(WHOLE)]).await;
             turn.assert_done(WHOLE);
             assert_eq!(turn.text(), WHOLE);
+        });
+    }
+}
+
+#[test]
+fn the_model_is_asked_for_last_words_that_come_only_once() {
+    run(async |chat| {
+        let row = format!("Row:{}", " 0,".repeat(20));
+        let half = format!("{} {row}", "Here is the table that you asked for.".repeat(2));
+        let turn = chat.say("Hi", [cut(&half), slowly(&format!("asked for. {row} 0, 1"))]).await;
+        turn.assert_done(&format!("{half} 0, 1"));
+        assert!(chat.context()[2].contains(&format!("asked for. {row}\"")));
+    });
+}
+
+#[test]
+fn a_seam_that_can_be_read_in_two_ways_is_not_guessed_at() {
+    for (half, unclear, rest) in [
+        ("The code is 12", "12 34.", " 34."),
+        ("It was in 20", "20.", "20."),
+        ("The capital of France is", "Paris.", " Paris."),
+        ("The capital of France", "... is Paris.", " is Paris."),
+        ("The capital of France is ", "Sorry. The capital of France is Paris.", "Paris."),
+        ("```js\nlet a;\n", "```js\nvar a;\n```", "```"),
+    ] {
+        let continued = Reply::stream().text(unclear).finish("CONTINUATION").end();
+        for second in [Reply::text(unclear), slowly(unclear), continued] {
+            run(async move |chat| {
+                let whole = format!("{half}{rest}");
+                let turn = chat.say("Hi", [cut(half), second, Reply::text(&whole)]).await;
+                turn.assert_done(&whole);
+                assert_eq!(turn.text(), whole);
+            });
+        }
+    }
+}
+
+#[test]
+fn an_answer_that_the_model_will_not_go_on_with_is_withdrawn_for_a_new_one() {
+    let structured = || config().response_schema(json!({"type": "object"}));
+    for (config, half, other) in [
+        (config(), "The capital of France is", "The capital city of France is Paris."),
+        (config().retry(Retry::new().attempts(3)), HALF, "Kyoto has many shrines."),
+        (structured(), r#"{"a":"x"#, r#"{"b":2,"a":"xy"}"#),
+        (structured(), r#"{"a":"x"#, "```json\n{\"a\":\"other\"}\n```"),
+    ] {
+        run_with(config, async move |chat| {
+            chat.mock.respond_with(move |_| Reply::text(other));
+            let turn = chat.say("Hi", [cut(half)]).await;
+            turn.assert_done(other);
+            assert_eq!(turn.json("retry").last().unwrap()["withdrawn"], true);
+            assert_eq!(chat.context(), ["user: Hi"]);
+            assert_eq!(chat.outline(), ["user: Hi", &format!("assistant: {other} [done]")]);
+
+            let mut text = chat.start("Again", [cut(half)]).text();
+            assert_eq!(text.next().await.unwrap().unwrap(), half);
+            assert_eq!(text.next().await.unwrap().unwrap_err().kind(), ErrorKind::BadReply);
+            chat.wait_for_idle().await.unwrap();
         });
     }
 }

@@ -127,6 +127,42 @@ fn an_earlier_attachment_that_comes_to_draw_500s_is_replaced_and_the_others_stay
 }
 
 #[test]
+fn an_attachment_that_the_api_took_before_is_back_when_the_fault_ends() {
+    for fault in [Reply::api_error(400, "Budget has been exceeded"), crash()] {
+        run_with(config().tool(echo()), async move |chat| {
+            chat.exchange(photo("old.png"), "Nice").await;
+            chat.refuse("old.png", fault);
+            for _ in 0..2 {
+                chat.say("Well?", []).await.assert_done("OK");
+            }
+            assert!(chat.notices().iter().all(|it| it.ends_with("for this turn only.")));
+            assert_eq!(chat.notices().len(), 2);
+            chat.reopen().await;
+            assert!(chat.next_context().await[0].ends_with("<image/png>"));
+        });
+    }
+}
+
+#[test]
+fn an_attachment_that_always_draws_a_503_or_a_reset_fails_only_its_own_turn() {
+    for fault in [Reply::api_error(503, "Busy"), Reply::stream().reset()] {
+        run_with(config().tool(echo()), async move |chat| {
+            chat.mock.respond_with(move |request| match context(request).concat() {
+                all if all.contains("bad.png") => fault.clone(),
+                all if all.ends_with("Go") => Reply::call("echo", json!({})),
+                _ => Reply::text("OK"),
+            });
+            assert_eq!(chat.say(photo("bad.png"), []).await.end.status, TurnStatus::Failed);
+            let turn = chat.say("Go", []).await;
+            turn.assert_done("OK");
+            assert_eq!(turn.json("notice").len(), 1, "the second round goes without it at once");
+            chat.say("More", []).await.assert_done("OK");
+            assert!(chat.next_context().await[0].ends_with("<image/png>"));
+        });
+    }
+}
+
+#[test]
 fn an_outage_costs_no_attachment_whenever_it_ends() {
     for count in 4..=13 {
         run(async move |chat| {
