@@ -114,6 +114,8 @@ pub enum ErrorKind {
     Process,
     /// An agent or a tool server refused a request, or broke its protocol.
     Protocol,
+    /// A coding agent did, without asking, what it would not have been allowed to.
+    Unasked,
     /// A tool failed, and knows for certain that it had no effect.
     NotDone,
     /// A bug in turnkeep.

@@ -65,7 +65,7 @@ pub use crate::{
         conversation::{Conversation, Line, Speaker},
         model::{Answers, DecisionModel, DecisionRequest, MockDecisionModel},
         question::{Decision, Question},
-        report::{Admission, DecisionReport, Ruling},
+        report::{Admission, Authority, DecisionReport, Ruling},
     },
     error::{BoxError, Error, ErrorKind, Result},
     flow::confirmed,

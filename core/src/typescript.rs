@@ -41,6 +41,7 @@ pub fn declarations() -> String {
         RetrySpec,
         Role,
         Admission,
+        Authority,
         DecisionReport,
         DecisionSpec,
         Flow,

@@ -43,7 +43,9 @@ mod http;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
+        acp::{KnownAgent, Modes, open_in_modes as open_agent},
         environment::{api_key, base_url, secrets},
+        gemini_cli::open_in_modes as open_gemini_cli,
         http::{causes, client},
     };
 }
@@ -55,16 +57,16 @@ mod tokio_host;
 
 // Core's other modules are only for the hosts.
 pub use turnkeep_core::{
-    Admission, Agent, Answer, Answers, Api, BoxError, BuiltinTool, CancelSignal, Citations,
-    Compaction, Config, Connection, Content, Conversation, Credential, Decision, DecisionModel,
-    DecisionReport, DecisionRequest, DecisionScope, Decisions, Diff, Error, ErrorKind,
-    GeminiChatDecisionModel, GeminiConnection, GeminiDecisionModel, Hooks, IfBusy, Judgement, Line,
-    Media, MockDecisionModel, Origin, Outcome, Overrides, Part, PermissionRequest, PlanEntry,
-    Prompt, Question, Result, Retry, Role, Round, Rule, Ruling, SendOptions, Source, Speaker,
-    State, Step, StepKind, StepStream, TextRange, TextStream, ThinkingLevel, Tool, ToolCall,
-    ToolContext, ToolResult, ToolStatus, TranscriptEntry, TranscriptToolCall, Turn, TurnEnd,
-    TurnHandle, TurnStatus, UnsettledCall, Usage, Verdict, async_trait, confirmed, export_history,
-    flow, host, read_transcript, store,
+    Admission, Agent, Answer, Answers, Api, Authority, BoxError, BuiltinTool, CancelSignal,
+    Citations, Compaction, Config, Connection, Content, Conversation, Credential, Decision,
+    DecisionModel, DecisionReport, DecisionRequest, DecisionScope, Decisions, Diff, Error,
+    ErrorKind, GeminiChatDecisionModel, GeminiConnection, GeminiDecisionModel, Hooks, IfBusy,
+    Judgement, Line, Media, MockDecisionModel, Origin, Outcome, Overrides, Part, PermissionRequest,
+    PlanEntry, Prompt, Question, Result, Retry, Role, Round, Rule, Ruling, SendOptions, Source,
+    Speaker, State, Step, StepKind, StepStream, TextRange, TextStream, ThinkingLevel, Tool,
+    ToolCall, ToolContext, ToolResult, ToolStatus, TranscriptEntry, TranscriptToolCall, Turn,
+    TurnEnd, TurnHandle, TurnStatus, UnsettledCall, Usage, Verdict, async_trait, confirmed,
+    export_history, flow, host, read_transcript, store,
 };
 
 pub use crate::{environment::config_from_env, file_store::FileStore, tokio_host::host};

@@ -4,7 +4,9 @@
 //! log, gate and steps as the Gemini backend by reporting what happens to a [`PeerTurn`].
 
 mod copy;
+mod lost;
 mod turn;
+mod unasked;
 
 use std::sync::Arc;
 
@@ -13,10 +15,10 @@ use serde_json::{Value, json};
 
 pub use self::{
     copy::open_copy,
-    turn::{PeerTurn, Proposal},
+    turn::{PeerTurn, Proposal, Target},
 };
 use crate::{
-    Agent, Config, ErrorKind, PlanEntry, Result, Tool,
+    Agent, Config, ErrorKind, PlanEntry, Result, Rule, Tool,
     connection::Shared,
     history::format,
     host::Host,
@@ -81,6 +83,22 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
         thinking,
         is_guarded: config.gate.restricts() || config.hooks.screens_tools(),
     })
+}
+
+/// The rules, each with the name or the prefix that it is for.
+pub fn rules(config: &Config) -> &[(String, Rule)] {
+    &config.gate.rules
+}
+
+/// Whether `pattern` covers a tool of `config`, or a kind of call of an agent.
+pub fn covers_a_tool(config: &Config, pattern: &str) -> bool {
+    config.gate.knows(pattern)
+}
+
+/// Says that no person is behind `on_permission`, which gives every call this answer.
+pub fn with_standing_answer(mut config: Config, is_allowed: bool) -> Config {
+    config.gate.standing_answer = Some(is_allowed);
+    config
 }
 
 /// One task of an agent's plan.

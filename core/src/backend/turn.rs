@@ -4,10 +4,10 @@ use std::{mem, sync::Mutex, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::Peer;
+use super::{Peer, lost, unasked};
 use crate::{
-    Admission, CancelSignal, Content, Diff, Media, Part, PlanEntry, Result, StepKind,
-    ThinkingLevel, ToolCall, ToolStatus, Usage,
+    Admission, Authority, CancelSignal, Content, Diff, ErrorKind, Media, Part, PlanEntry, Result,
+    Rule, StepKind, ThinkingLevel, ToolCall, ToolStatus, Usage,
     error::cancelled,
     history::{
         entry::{Entry, Outcome, Piece, Reply},
@@ -21,6 +21,18 @@ use crate::{
 };
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(500);
+
+/// The files or the command of an agent's call. Only a host can tell where a path leads.
+pub trait Target: Send + Sync {
+    /// In words for the record, if the agent has said what it is.
+    fn describe(&self) -> Option<String>;
+
+    /// Why a `rule` on paths or commands does not admit it, if it does not.
+    fn misfit(&self, rule: &Rule) -> Option<String>;
+
+    /// Whether it is a command that is known to change nothing.
+    fn only_looks(&self) -> bool;
+}
 
 /// A call that an agent asks leave to make.
 #[derive(Clone, Debug)]
@@ -47,6 +59,8 @@ pub struct PeerTurn<'a> {
     text: Mutex<secrets::Stream>,
     thought: Mutex<secrets::Stream>,
     attempt: Mutex<u32>,
+    /// Fires once the agent has been caught at what it may not do, and is told to stop.
+    caught: CancelSignal,
     /// The gate takes one call at a time, so that each sees the last in the ledger.
     gate: futures_util::lock::Mutex<()>,
 }
@@ -59,6 +73,7 @@ impl<'a> PeerTurn<'a> {
             text: Mutex::default(),
             thought: Mutex::default(),
             attempt: Mutex::new(1),
+            caught: CancelSignal::new(),
             gate: futures_util::lock::Mutex::new(()),
         }
     }
@@ -93,6 +108,11 @@ impl<'a> PeerTurn<'a> {
             });
             asides.chain(said.cloned()).collect()
         })
+    }
+
+    /// Words for an agent that forgets a turn when it is cancelled, if the last one was.
+    pub fn reminder(&self) -> Option<String> {
+        self.turn.session.journal.read(lost::reminder)
     }
 
     /// The model for this turn only.
@@ -224,14 +244,14 @@ impl<'a> PeerTurn<'a> {
     pub fn started(&self, id: &str) {
         let Some(call) = self.open_call(id).filter(|_| !self.has_started(id)) else { return };
         let (turn, key) = (self.turn.number, self.turn.session.setup.host.uuid());
-        let read_only = ["acp:read", "acp:search", "acp:think"].contains(&call.name.as_str());
+        let read_only = unasked::LOOKING.contains(&call.name.as_str());
         self.turn.session.journal.record(Entry::ToolStart(Run::new(call, turn, key, read_only)));
     }
 
     /// Takes a call through the gate, and says whether the agent may make it. Its start is stored
     /// by then; a refused call has its result. An error means that the turn is cancelled, or that
     /// the store failed and the turn has to end. A call takes the gate only once.
-    pub async fn permit(&self, id: &str, proposal: Proposal) -> Result<bool> {
+    pub async fn permit(&self, id: &str, proposal: Proposal, target: &dyn Target) -> Result<bool> {
         let _one_at_a_time = self.turn.until_cancelled(self.gate.lock()).await?;
         let Proposal { kind, args, title, diffs } = proposal;
         if to_output(&args) != args {
@@ -243,7 +263,7 @@ impl<'a> PeerTurn<'a> {
         let Some(call) = self.open_call(id) else { return Ok(false) };
         let Some(tool) = session.setup.gate.tool(&call.name) else { return Ok(false) };
 
-        let detail = Detail { title, diffs };
+        let detail = Detail { title, diffs, ..self.detail(&call, target) };
         let refusal = match self.turn.until_cancelled(self.turn.admit(&call, tool, &detail)).await?
         {
             _ if !self.is_open(id) => return Ok(false),
@@ -257,12 +277,42 @@ impl<'a> PeerTurn<'a> {
                 if !(pass.rests_on_consent && self.turn.superseded.is_cancelled()) {
                     return Ok(true);
                 }
-                self.turn.rule_on(&call, Admission::Refused, SUPERSEDED, Vec::new());
+                self.turn.rule(&call, &detail, Admission::Refused, None, SUPERSEDED, Vec::new());
                 SUPERSEDED.into()
             }
         };
         self.refuse(id, &refusal).await;
         Ok(false)
+    }
+
+    /// Records that a call runs, or ran, with no request. An error means that it would not have
+    /// been allowed, and that the turn has to end.
+    pub async fn unasked(&self, id: &str, target: &dyn Target) -> Result<()> {
+        let Some(call) = self.open_call(id) else { return Ok(()) };
+        let detail = self.detail(&call, target);
+        let objection = unasked::objection(self.turn, &call, &detail, target.only_looks()).await;
+        self.record_unasked(&call, &detail, objection)
+    }
+
+    /// The same for a call that the agent made although it had been refused.
+    pub fn defied(&self, id: &str, target: &dyn Target) -> Result<()> {
+        let Some(call) = self.open_call(id) else { return Ok(()) };
+        self.record_unasked(&call, &self.detail(&call, target), Some("it had been refused".into()))
+    }
+
+    /// The same for an admitted call that turns out to have another target, if its rule minds.
+    pub fn strayed(&self, id: &str, target: &dyn Target) -> Result<()> {
+        let Some(call) = self.open_call(id) else { return Ok(()) };
+        let detail = self.detail(&call, target);
+        match detail.misfit.clone() {
+            None => Ok(()),
+            misfit => self.record_unasked(&call, &detail, misfit),
+        }
+    }
+
+    /// Notes that the agent is told to stop, although the turn was not cancelled.
+    pub fn stopping(&self) {
+        self.caught.cancel();
     }
 
     /// Closes a call as not run, even if the agent called it running before it asked.
@@ -275,11 +325,41 @@ impl<'a> PeerTurn<'a> {
         if matches!(status, ToolStatus::Ok | ToolStatus::Error) {
             self.started(id);
             // The Gemini CLI calls a killed command completed.
-            if self.signal().is_cancelled() {
+            if self.signal().is_cancelled() || self.caught.is_cancelled() {
                 (status, output) = (ToolStatus::Cancelled, stopped(output));
             }
         }
         self.close(id, Outcome::new(status, to_output(output)), self.has_started(id)).await;
+    }
+
+    fn detail(&self, call: &ToolCall, target: &dyn Target) -> Detail {
+        let gate = &self.turn.session.setup.gate;
+        let rule = gate.tool(&call.name).and_then(|tool| gate.policy(tool).on_targets);
+        let misfit = rule.and_then(|rule| target.misfit(&rule));
+        Detail { target: target.describe(), misfit, is_audited: true, ..Detail::default() }
+    }
+
+    fn record_unasked(
+        &self,
+        call: &ToolCall,
+        detail: &Detail,
+        objection: Option<String>,
+    ) -> Result<()> {
+        let objection = objection.as_deref().map(|it| it.trim_end_matches('.'));
+        let reason = match objection {
+            Some(objection) => format!("the agent ran it without leave, and {objection}"),
+            None => "the agent ran it without asking".into(),
+        };
+        let nobody = Some(Authority::Nobody);
+        self.turn.rule(call, detail, Admission::Unasked, nobody, &reason, Vec::new());
+        self.started(&call.id);
+        let Some(objection) = objection else { return Ok(()) };
+        let target = detail.target.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+        Err(ErrorKind::Unasked.because(format!(
+            "the agent ran `{}`{target} without leave, and {objection}. It was stopped, but the \
+             call may have taken effect; check what it did",
+            call.name
+        )))
     }
 
     async fn close(&self, id: &str, outcome: Outcome, ran: bool) {

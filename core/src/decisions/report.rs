@@ -22,8 +22,8 @@ pub struct DecisionReport {
     pub ruling: Option<Ruling>,
 }
 
-/// Why a call that a guard, a stage or `once` governs ran or did not. A later ruling on the same
-/// call replaces an earlier one.
+/// Why a call ran or did not: a coding agent's, or one that a guard, a stage or `once` governs.
+/// A later ruling on the same call replaces an earlier one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
@@ -32,6 +32,14 @@ pub struct Ruling {
     pub id: String,
     /// What was ruled.
     pub verdict: Admission,
+    /// Who let it run, if it may or did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub by: Option<Authority>,
+    /// The command or the paths of a coding agent's call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub target: Option<String>,
     /// The facts behind it.
     pub reason: String,
     /// The answers that it rests on, with their certainty.
@@ -48,7 +56,27 @@ pub enum Admission {
     Admitted,
     /// It does not run.
     Refused,
+    /// A coding agent ran it without asking.
+    Unasked,
     /// A person is asked.
     #[serde(other)]
     Asked,
+}
+
+/// Who let a call run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Authority {
+    /// A rule, or a guard that needed no judge.
+    Rule,
+    /// The judge, whose answers made a guard hold.
+    Judge,
+    /// A person, or whatever answers `on_permission` for one.
+    Person,
+    /// The command line's `--approve all`.
+    Approve,
+    /// Nobody: the agent did not ask.
+    Nobody,
 }

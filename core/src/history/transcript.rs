@@ -97,7 +97,7 @@ pub struct TranscriptToolCall {
     pub output: Value,
     /// Media that the tool attached.
     pub media: Vec<Media>,
-    /// Why it ran or did not, if a guard, a stage or `once` had a say.
+    /// Why it ran or did not, if it is a coding agent's, or a guard, a stage or `once` had a say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ruling: Option<Ruling>,
 }

@@ -95,7 +95,7 @@ impl Hide for DecisionReport {
         self.error.hide(secrets);
         self.answers.iter_mut().for_each(|answer| answer.unanswered.hide(secrets));
         if let Some(ruling) = &mut self.ruling {
-            ruling.reason.hide(secrets);
+            hide!(secrets; ruling.reason, ruling.target);
             ruling.answers.iter_mut().for_each(|answer| answer.unanswered.hide(secrets));
         }
     }

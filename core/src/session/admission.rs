@@ -2,8 +2,8 @@
 
 use super::turn::ActiveTurn;
 use crate::{
-    Admission, DecisionReport, Diff, Judgement, PermissionRequest, Ruling, StepKind, Tool,
-    ToolCall,
+    Admission, Authority, DecisionReport, Diff, Judgement, PermissionRequest, Ruling, StepKind,
+    Tool, ToolCall,
     flow::{
         Guard,
         evaluate::{Finding, Truth},
@@ -12,7 +12,8 @@ use crate::{
     tools::gate::Policy,
 };
 
-const NEEDS_APPROVAL: &str = "this tool needs approval";
+pub(crate) const NEEDS_APPROVAL: &str = "this tool needs approval";
+pub(crate) const DENIED: &str = "this tool is not allowed.";
 
 /// Leave to start one call.
 pub(crate) struct Pass {
@@ -21,11 +22,17 @@ pub(crate) struct Pass {
     pub rests_on_consent: bool,
 }
 
-/// What a person who is asked about a call sees besides its arguments.
+/// What is known of a coding agent's call besides its arguments.
 #[derive(Default)]
 pub(crate) struct Detail {
     pub title: Option<String>,
     pub diffs: Vec<Diff>,
+    /// Its command or its paths.
+    pub target: Option<String>,
+    /// Why its rule on paths or commands does not admit it.
+    pub misfit: Option<String>,
+    /// Whether it gets a ruling even with no guard.
+    pub is_audited: bool,
 }
 
 impl ActiveTurn {
@@ -38,26 +45,31 @@ impl ActiveTurn {
     ) -> Result<Pass, String> {
         let setup = &self.session.setup;
         let policy = setup.gate.policy(tool);
+        let refuse = |reason: String, is_recorded: bool| {
+            if is_recorded {
+                self.rule(call, detail, Admission::Refused, None, &reason, Vec::new());
+            }
+            reason
+        };
         if let Some(reason) = self.bar(call, tool) {
-            self.rule_on(call, Admission::Refused, &reason, Vec::new());
-            return Err(reason);
+            return Err(refuse(reason, true));
         }
         let mut rests_on_consent = false;
         match &policy.guard {
-            _ if policy.is_denied => return Err("this tool is not allowed.".into()),
-            Some(guard) => {
+            Some(guard) if !policy.is_denied => {
                 rests_on_consent = self.apply_guard(call, tool, detail, guard, &policy).await?
             }
-            None if policy.asks => self.ask_person(call, detail, NEEDS_APPROVAL).await?,
-            None => {}
-        }
-        if let Err(reason) = setup.hooks.screen_tool(&setup.host, call).await {
-            // The guard's ruling must not stand as the last word.
-            if policy.guard.is_some() {
-                self.rule_on(call, Admission::Refused, &reason, Vec::new());
+            _ => {
+                let admitted = self.apply_rule(call, detail, &policy).await;
+                let (by, reason) = admitted.map_err(|reason| refuse(reason, detail.is_audited))?;
+                if detail.is_audited {
+                    self.rule(call, detail, Admission::Admitted, Some(by), reason, Vec::new());
+                }
             }
-            return Err(reason);
         }
+        // An earlier ruling must not stand as the last word.
+        let screened = setup.hooks.screen_tool(&setup.host, call).await;
+        screened.map_err(|reason| refuse(reason, detail.is_audited || policy.guard.is_some()))?;
 
         let (likeness, key) = self.session.journal.read(|history| {
             let likeness = history.likeness(call);
@@ -76,7 +88,7 @@ impl ActiveTurn {
     }
 
     /// What rules a call out whatever any judge or person says.
-    pub(super) fn bar(&self, call: &ToolCall, tool: &Tool) -> Option<String> {
+    pub(crate) fn bar(&self, call: &ToolCall, tool: &Tool) -> Option<String> {
         if let Some(stage) = self.session.stage().filter(|stage| !stage.allows(tool.name())) {
             return Some(format!("this tool cannot be used in stage `{}`.", stage.id));
         }
@@ -91,6 +103,30 @@ impl ActiveTurn {
             let first = history.ledger.of(tool.name()).find(|run| tool.is_once && !run.is_not_done())?;
             Some(format!("this tool can be used only once. It was, and {}.", history.result_of(first)))
         })
+    }
+
+    /// Says who admits a call that has no guard, and why.
+    async fn apply_rule(
+        &self,
+        call: &ToolCall,
+        detail: &Detail,
+        policy: &Policy,
+    ) -> Result<(Authority, &'static str), String> {
+        match &detail.misfit {
+            _ if policy.is_denied => Err(DENIED.into()),
+            Some(misfit) => Err(misfit.clone()),
+            None if policy.asks => {
+                self.ask_person(call, detail, NEEDS_APPROVAL).await.map(|()| self.approver())
+            }
+            None => Ok((Authority::Rule, "a rule allows it")),
+        }
+    }
+
+    fn approver(&self) -> (Authority, &'static str) {
+        match self.session.setup.gate.standing_answer {
+            Some(_) => (Authority::Approve, "--approve all allows it"),
+            None => (Authority::Person, "a person approved it"),
+        }
     }
 
     /// Says whether the call is admitted on the strength of the user's yes.
@@ -113,7 +149,7 @@ impl ActiveTurn {
         let is_unsure = truth == Truth::Unknown && policy.asks_if_unsure;
         if truth != Truth::True && !is_unsure {
             // The ruling is for people, so the advice goes to the model alone.
-            self.rule_on(call, Admission::Refused, &because, answers);
+            self.rule(call, detail, Admission::Refused, None, &because, answers);
             return Err(format!("{because}. Tell the user, and ask them before you try again."));
         }
         let doubts = [
@@ -126,15 +162,17 @@ impl ActiveTurn {
         ];
         let doubts = Vec::from_iter(doubts.into_iter().filter_map(|(is, why)| is.then_some(why)));
         if doubts.is_empty() {
-            self.rule_on(call, Admission::Admitted, &because, answers);
+            let by = if answers.is_empty() { Authority::Rule } else { Authority::Judge };
+            self.rule(call, detail, Admission::Admitted, Some(by), &because, answers);
             return Ok(rests_on_consent);
         }
         let doubt = &doubts.join(", and ");
-        self.rule_on(call, Admission::Asked, doubt, answers.clone());
+        self.rule(call, detail, Admission::Asked, None, doubt, answers.clone());
         let verdict = self.ask_person(call, detail, doubt).await;
+        let (by, approval) = self.approver();
         match &verdict {
-            Ok(()) => self.rule_on(call, Admission::Admitted, "a person approved it", answers),
-            Err(reason) => self.rule_on(call, Admission::Refused, reason, answers),
+            Ok(()) => self.rule(call, detail, Admission::Admitted, Some(by), approval, answers),
+            Err(reason) => self.rule(call, detail, Admission::Refused, None, reason, answers),
         }
         verdict.map(|()| guard.consent().is_some())
     }
@@ -144,14 +182,17 @@ impl ActiveTurn {
         self.session.journal.read(|history| history.ledger.of(tool.name()).any(is_unsettled))
     }
 
-    pub fn rule_on(
+    pub fn rule(
         &self,
         call: &ToolCall,
+        detail: &Detail,
         verdict: Admission,
+        by: Option<Authority>,
         reason: &str,
         answers: Vec<Judgement>,
     ) {
-        let ruling = Ruling { id: call.id.clone(), verdict, reason: reason.into(), answers };
+        let (id, target) = (call.id.clone(), detail.target.clone());
+        let ruling = Ruling { id, verdict, by, target, reason: reason.into(), answers };
         self.report(DecisionReport { ruling: Some(ruling), ..DecisionReport::default() });
     }
 

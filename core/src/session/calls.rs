@@ -179,7 +179,14 @@ impl ActiveTurn {
             Ok(Ending::InTime(Ok(outcome))) => return self.log_result(call, outcome, true),
             Ok(Ending::InTime(Err(unstarted))) => {
                 if unstarted.status == ToolStatus::Refused {
-                    self.rule_on(call, Admission::Refused, SUPERSEDED, Vec::new());
+                    self.rule(
+                        call,
+                        &Detail::default(),
+                        Admission::Refused,
+                        None,
+                        SUPERSEDED,
+                        Vec::new(),
+                    );
                 }
                 return self.log_result(call, unstarted, false);
             }

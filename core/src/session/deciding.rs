@@ -112,7 +112,7 @@ impl ActiveTurn {
         });
     }
 
-    pub(super) fn evaluate(&self, guard: &Guard, args: &Value, consent: Finding) -> Finding {
+    pub(crate) fn evaluate(&self, guard: &Guard, args: &Value, consent: Finding) -> Finding {
         let has_succeeded = |tool: &str| {
             self.session.journal.read(|history| {
                 let has_succeeded =

@@ -25,8 +25,8 @@ pub(crate) const PEER_TOOLS: [(&str, &str); 10] = [
 
 /// Who decides whether a tool's calls run.
 ///
-/// As JSON it is `"allow"`, `"deny"`, `"ask"`, or `{ "when": guard }` with an optional
-/// `"unsure": "ask"`.
+/// As JSON it is `"allow"`, `"deny"`, `"ask"`, `{ "when": guard }` with an optional
+/// `"unsure": "ask"`, `{ "paths": […] }` or `{ "commands": […] }`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Value")]
 #[non_exhaustive]
@@ -41,14 +41,24 @@ pub enum Rule {
     When(Guard),
     /// They run when the guard holds. When it is unknown, a person is asked.
     WhenOrAsk(Guard),
+    /// A coding agent's call runs if all its files are among these, such as `src` or `docs/*.md`.
+    /// Any other is refused.
+    Paths(Vec<String>),
+    /// A coding agent's command runs if it is one of these, such as `npm test` or `git log *`.
+    /// Any other is refused.
+    Commands(Vec<String>),
 }
 
 impl Rule {
     pub(crate) fn guard(&self) -> Option<&Guard> {
         match self {
             Self::When(guard) | Self::WhenOrAsk(guard) => Some(guard),
-            Self::Allow | Self::Deny | Self::Ask => None,
+            _ => None,
         }
+    }
+
+    fn is_on_targets(&self) -> bool {
+        matches!(self, Self::Paths(_) | Self::Commands(_))
     }
 }
 
@@ -56,6 +66,17 @@ impl TryFrom<Value> for Rule {
     type Error = String;
 
     fn try_from(json: Value) -> Result<Self, String> {
+        for (key, rule) in [("paths", Self::Paths as fn(_) -> _), ("commands", Self::Commands)] {
+            let Some(list) = json.get(key) else { continue };
+            let is_alone = json.as_object().is_some_and(|rule| rule.len() == 1);
+            let texts = list
+                .as_array()
+                .filter(|_| is_alone)
+                .and_then(|list| list.iter().map(|text| text.as_str().map(String::from)).collect());
+            return texts.map(rule).ok_or_else(|| {
+                format!("`{key}` takes a list of strings, and no other key beside it")
+            });
+        }
         let unknown_key = json
             .as_object()
             .and_then(|rule| rule.keys().find(|key| *key != "when" && *key != "unsure"));
@@ -64,7 +85,7 @@ impl TryFrom<Value> for Rule {
             (Some("deny"), ..) => Ok(Self::Deny),
             (Some("ask"), ..) => Ok(Self::Ask),
             (Some(other), ..) => Err(format!("unknown variant `{other}`, expected one of `allow`, `deny`, `ask`")),
-            _ if unknown_key.is_some() => Err(format!("unknown field `{}`, expected `when` or `unsure`", unknown_key.map_or("", |key| key))),
+            _ if unknown_key.is_some() => Err(format!("unknown field `{}`, expected one of `when`, `unsure`, `paths`, `commands`", unknown_key.map_or("", |key| key))),
             (_, Some(guard), Some(unsure)) if unsure == "ask" => guard.clone().try_into().map(Self::WhenOrAsk),
             (_, Some(guard), unsure) if unsure.is_none_or(|unsure| unsure == "refuse") => guard.clone().try_into().map(Self::When),
             _ => Err("a rule is \"allow\", \"deny\", \"ask\", or { when, unsure: \"refuse\" or \"ask\" }".into()),
@@ -104,6 +125,8 @@ pub(crate) struct Policy {
     pub asks: bool,
     /// Whether a person may approve a call whose guard is neither true nor false.
     pub asks_if_unsure: bool,
+    /// A rule on paths or commands, which only the host of a coding agent can apply.
+    pub on_targets: Option<Rule>,
 }
 
 impl Policy {
@@ -118,6 +141,8 @@ pub(crate) struct Gate {
     /// By a tool's name, or by a prefix that ends in `*`.
     pub rules: Vec<(String, Rule)>,
     pub on_permission: Option<Callback<PermissionRequest, Verdict>>,
+    /// What `on_permission` says to every call, if no person is behind it.
+    pub standing_answer: Option<bool>,
     pub decisions: Decisions,
     pub facts: Option<Callback<ToolCall, String>>,
     pub flow: Option<Flow>,
@@ -131,6 +156,12 @@ impl Gate {
             if self.tools[..index].iter().any(|earlier| earlier.name() == tool.name()) {
                 let message = format!("two tools are named `{}`; rename one", tool.name());
                 return Err(ErrorKind::Config.because(message));
+            }
+            if self.policy(tool).on_targets.is_some() {
+                return Err(ErrorKind::Config.because(format!(
+                    "`paths` and `commands` are for a coding agent's calls, not for `{}`",
+                    tool.name()
+                )));
             }
         }
         // A misspelt `deny` would otherwise protect nothing, and nobody would know.
@@ -157,7 +188,9 @@ impl Gate {
 
     /// Whether the application has set anything that can refuse a call.
     pub fn restricts(&self) -> bool {
-        self.flow.is_some() || self.rules.iter().any(|(_, rule)| !matches!(rule, Rule::Allow))
+        self.flow.is_some()
+            || self.standing_answer == Some(false)
+            || self.rules.iter().any(|(_, rule)| !matches!(rule, Rule::Allow))
     }
 
     pub fn needs_judge(&self) -> bool {
@@ -196,6 +229,7 @@ impl Gate {
             is_denied: matches!(rule, Some(Rule::Deny)),
             asks: matches!(rule, Some(Rule::Ask)),
             asks_if_unsure: rules().any(|rule| matches!(rule, Rule::WhenOrAsk(_))),
+            on_targets: rule.filter(|rule| rule.is_on_targets()).cloned(),
             guard: if guards.len() > 1 { Some(flow::all(guards)) } else { guards.pop() },
         }
     }

@@ -48,6 +48,7 @@ mod connection;
 mod error;
 mod events;
 mod json;
+mod known;
 mod line;
 mod outcome;
 mod permission;
@@ -56,12 +57,18 @@ mod rpc;
 mod server;
 mod session;
 mod setup;
+mod target;
 mod tool_call;
 mod update;
 mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+#[doc(hidden)]
+pub use self::{adapter::Modes, target::check_rules};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use self::{adapter::open_in_modes, known::KnownAgent};
 pub use self::{
     adapter::{AgentOptions, open},
     agent_info::{AgentInfo, Capability},

@@ -31,13 +31,20 @@ impl TurnOutcome {
     }
 }
 
-fn read_usage(json: &Value, context_tokens: u64) -> Usage {
+pub(super) fn read_usage(json: &Value, context_tokens: u64) -> Usage {
     let count = |name: &str| json[name].as_u64().unwrap_or_default();
     let mut usage = Usage::default();
     usage.prompt_tokens = count("inputTokens");
     usage.cached_tokens = count("cachedReadTokens");
     usage.output_tokens = count("outputTokens");
     usage.thought_tokens = count("thoughtTokens");
+    // Most agents leave the cache out of their input, and only their total shows it.
+    let cache = usage.cached_tokens.saturating_add(count("cachedWriteTokens"));
+    let whole_input = usage.prompt_tokens.saturating_add(cache);
+    let rest = count("totalTokens").checked_sub(whole_input.saturating_add(usage.output_tokens));
+    if rest.is_some_and(|rest| rest == 0 || rest == usage.thought_tokens) {
+        usage.prompt_tokens = whole_input;
+    }
     // The Gemini CLI leaves thoughts out of its total.
     let parts = [usage.prompt_tokens, usage.output_tokens, usage.thought_tokens];
     usage.total_tokens = parts.into_iter().fold(0, u64::saturating_add).max(count("totalTokens"));

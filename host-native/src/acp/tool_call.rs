@@ -8,6 +8,9 @@ use super::{
     json::{items, present, text},
 };
 
+/// What a command prints after this much is left out of its result.
+const MAX_PRINTED_BYTES: usize = 256 << 10;
+
 /// A tool call. An update or a permission request may hold only what changed: see
 /// [`merge`](Self::merge).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +38,9 @@ pub struct ToolCall {
     /// What else it has to show.
     pub content: Vec<Block>,
     /// Its text from before it ran. Later text is progress or a result.
-    description: Option<String>,
+    pub(super) description: Option<String>,
+    /// What its command has printed, which Codex sends in pieces in `_meta`.
+    pub(super) printed: String,
     mcp_server: Option<String>,
     mcp_tool: Option<String>,
 }
@@ -52,6 +57,9 @@ impl ToolCall {
         self.status = later.status.or(self.status.take());
         self.input = later.input.or(self.input.take());
         self.output = later.output.or(self.output.take());
+        if self.printed.len() < MAX_PRINTED_BYTES {
+            self.printed.push_str(&later.printed);
+        }
         if !later.locations.is_empty() {
             self.locations = later.locations;
         }
@@ -109,9 +117,15 @@ impl ToolCall {
         if title.is_some() || input.is_some() || !locations.is_empty() || !diffs.is_empty() {
             return request;
         }
-        let mut call = Self { output: None, content: Vec::new(), ..self };
+        let mut call = Self { output: None, printed: String::new(), content: Vec::new(), ..self };
         call.merge(request);
         call
+    }
+
+    /// What it gave, wherever the agent put that.
+    pub(super) fn result(&self) -> Option<Value> {
+        let printed = (!self.printed.is_empty()).then(|| self.printed.as_str().into());
+        printed.or_else(|| self.output.clone()).or_else(|| self.text().map(Value::from))
     }
 
     pub(super) fn text(&self) -> Option<String> {
@@ -130,6 +144,10 @@ impl ToolCall {
             input: present(&json["rawInput"]),
             output: present(&json["rawOutput"]),
             locations: items(&json["locations"]).filter_map(|at| text(&at["path"])).collect(),
+            printed: ["terminal_output_delta", "terminal_output"]
+                .iter()
+                .find_map(|key| text(&json["_meta"][key]["data"]))
+                .unwrap_or_default(),
             mcp_server: text(&mcp["server_name"]),
             mcp_tool: text(&mcp["tool_name"]),
             ..Self::default()

@@ -7,7 +7,7 @@ use turnkeep_core::backend::peer_settings;
 use super::{ClientConfig, Error, GeminiTransport, Hooks, PermissionMode};
 use crate::{
     Agent, Config, ErrorKind, Result,
-    acp::{self, AgentProcess, Events, Launcher, SessionSetup},
+    acp::{self, AgentProcess, Events, Launcher, Modes, SessionSetup},
     async_trait,
 };
 
@@ -26,7 +26,12 @@ use crate::{
 /// agent.shutdown().await
 /// # }
 /// ```
-pub async fn open(mut cli: ClientConfig, config: Config) -> Result<Agent> {
+pub async fn open(cli: ClientConfig, config: Config) -> Result<Agent> {
+    open_in_modes(cli, Modes::default(), config).await
+}
+
+/// As [`open`], for a caller that keeps `modes` to change them.
+pub async fn open_in_modes(mut cli: ClientConfig, modes: Modes, config: Config) -> Result<Agent> {
     let settings = peer_settings(&config)?;
     let reject = |problem: String| Err(crate::Error::new(ErrorKind::Config, problem));
     if let Some((setting, advice)) = client_only_setting(&cli) {
@@ -47,7 +52,7 @@ pub async fn open(mut cli: ClientConfig, config: Config) -> Result<Agent> {
         (one, other) => one.or(other),
     };
     let transport = GeminiTransport::from_config(&cli)?;
-    acp::open_with(Cli { transport, config: cli }, None, config).await
+    acp::open_with(Cli { transport, config: cli }, modes, config).await
 }
 
 /// The first setting that a conversation would ignore, and what to do instead.
@@ -88,6 +93,10 @@ impl Launcher for Cli {
 
     fn environment(&self) -> &acp::Environment {
         &self.config.env
+    }
+
+    fn names_mode(&self, _: &str) -> bool {
+        self.config.permission_mode != PermissionMode::Default
     }
 
     fn explain(&self, error: acp::Error) -> crate::Error {

@@ -41,6 +41,9 @@ mod translate;
 mod transport;
 mod turn;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use self::adapter::open_in_modes;
 pub use self::{
     adapter::open,
     client::Client,

@@ -109,7 +109,7 @@ async fn a_misspelt_name_gets_its_line_and_the_nearest_valid_one() {
 #[tokio::test]
 async fn any_other_mistake_gets_its_line() {
     let cases = [
-        ("\nzzz = 1", "2: zzz: unknown key `zzz`, expected one of `mcp`, `model`"),
+        ("\nzzz = 1", "2: zzz: unknown key `zzz`, expected one of `mcp`, `mode`, `model`"),
         ("\nsystem = 'open", "2: "),
         (
             "\nmax_rounds = '3'",
@@ -177,4 +177,33 @@ async fn a_file_past_a_limit_is_refused() {
         (&" ".repeat(5 << 20), " it is over 4 MiB"),
     ];
     assert_errors("agent.json", &cases).await;
+}
+
+#[tokio::test]
+async fn a_rule_that_can_never_match_is_a_mistake() {
+    let cases = [
+        (
+            "rules.'acp:execute'.paths = ['src']",
+            "1: rules.acp:execute.paths: `paths` can never match here",
+        ),
+        (
+            "rules.'acp:edit'.commands = ['ls']",
+            "1: rules.acp:edit.commands: `commands` can never match",
+        ),
+        ("rules.'acp:edit'.paths = []", "1: rules.acp:edit.paths: `paths` is empty"),
+        (
+            "rules.'acp:edit'.paths = ['src',\n'../b']",
+            "2: rules.acp:edit.paths[1]: `../b` can never match",
+        ),
+        (
+            "rules.'acp:execute'.commands = ['a && b']",
+            "1: rules.acp:execute.commands[0]: `a && b` can never",
+        ),
+        ("rules.'acp:edti*' = 'deny'", "1: rules.acp:edti*: it can never match"),
+        (
+            "TOOL\nrule.paths = ['src']",
+            "4: tools.book.rule.paths: `paths` and `commands` are for a coding agent",
+        ),
+    ];
+    assert_errors("a.toml", &cases).await;
 }

@@ -21,6 +21,8 @@ mod dice;
 mod environment;
 mod examples;
 #[cfg(unix)]
+mod gate;
+#[cfg(unix)]
 mod gemini_cli;
 #[cfg(unix)]
 mod kills;

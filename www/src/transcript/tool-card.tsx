@@ -16,6 +16,7 @@ const VERDICT: Record<Ruling['verdict'], string> = {
   admitted: 'Admitted',
   refused: 'Refused',
   asked: 'Put to you',
+  unasked: 'Not asked',
 };
 
 /** How much of its arguments a folded card shows. */

@@ -1,20 +1,27 @@
 //! The tool calls of one turn, pieced together from the agent's reports and questions.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
-use serde_json::Value;
 use tokio::sync::watch;
 use turnkeep_core::backend::{PeerTurn, Proposal};
 
 use crate::{
     ErrorKind, Result, ToolStatus,
-    acp::{CallStatus, OptionKind, PermissionRequest, ToolCall},
+    acp::{CallStatus, OptionKind, PermissionRequest, ToolCall, known::KnownAgent, target::Target},
 };
 
 const ALTERED: &str = "the agent changed the call while it waited for permission.";
 
 pub(super) struct Calls<'a> {
     turn: &'a PeerTurn<'a>,
+    agent: &'static KnownAgent,
+    folder: &'a str,
     /// By the agent's id.
     known: HashMap<String, Call>,
 }
@@ -23,16 +30,64 @@ struct Call {
     /// Its id in the conversation.
     id: String,
     report: ToolCall,
+    target: Target,
     /// Set once it is asked about. From then on, the log keeps the arguments that the gate saw.
-    question: Option<watch::Sender<()>>,
+    question: Option<Asked>,
+    /// Whether it is on record as run without leave.
+    is_unasked: bool,
+}
+
+struct Asked {
+    /// Tells the [`Question`] that the call has changed. Closed once that has its answer.
+    changes: watch::Sender<()>,
+    is_refused: Arc<AtomicBool>,
+}
+
+impl Call {
+    /// Some agents call it running before they ask, so this alone proves nothing.
+    fn is_said_to_run(&self) -> bool {
+        self.question.is_none()
+            && !self.is_unasked
+            && self.report.status == Some(CallStatus::InProgress)
+    }
+
+    /// Whether `news` shows that it runs or ran.
+    fn is_shown_to_run(&self, news: &ToolCall, agent: &KnownAgent) -> bool {
+        let is_running = self.report.status == Some(CallStatus::InProgress);
+        match news.status {
+            Some(CallStatus::Completed) => true,
+            // Agents also fail a call for its arguments, before they would ask.
+            Some(CallStatus::Failed) => {
+                self.target.has_command() || (is_running && !agent.announces_early)
+            }
+            _ => {
+                let has_output = news.text().is_some_and(|text| Some(text) != self.report.text());
+                !news.printed.is_empty() || (is_running && has_output && self.target.has_command())
+            }
+        }
+    }
+
+    fn is_altered_by(&self, news: &ToolCall, agent: &KnownAgent) -> bool {
+        if !(agent.announces_early && news.status == Some(CallStatus::InProgress)) {
+            return self.report.is_altered_by(news);
+        }
+        // The announcement may be overtaken by the question, and words the input in its own way.
+        let (mut report, mut target) = (self.report.clone(), self.target.clone());
+        report.merge(news.clone());
+        target.learn(&report, agent);
+        report.kind != self.report.kind
+            || report.diffs != self.report.diffs
+            || target != self.target
+    }
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(turn: &'a PeerTurn<'a>) -> Self {
-        Self { turn, known: HashMap::new() }
+    pub fn new(turn: &'a PeerTurn<'a>, agent: &'static KnownAgent, folder: &'a str) -> Self {
+        Self { turn, agent, folder, known: HashMap::new() }
     }
 
-    pub async fn announced(&mut self, report: ToolCall) {
+    /// An error, here and below, means that the agent did what it may not.
+    pub async fn announced(&mut self, report: ToolCall) -> Result<()> {
         // Some agents use an id again once its call is over. Others only confirm our refusal.
         let is_new = |call: &Call| {
             let confirms =
@@ -42,28 +97,71 @@ impl<'a> Calls<'a> {
         if self.known.get(&report.id).is_some_and(is_new) {
             self.known.remove(&report.id);
         }
-        self.updated(report).await;
+        self.updated(report).await
     }
 
-    pub async fn updated(&mut self, report: ToolCall) {
-        let turn = self.turn;
-        if let Some(Call { report: asked, question: Some(question), .. }) =
-            self.known.get(&report.id)
-            && !question.is_closed()
-            && asked.is_altered_by(&report)
-        {
-            question.send_replace(());
+    pub async fn updated(&mut self, news: ToolCall) -> Result<()> {
+        let (turn, agent) = (self.turn, self.agent);
+        if let Some(call @ Call { question: Some(asked), .. }) = self.known.get(&news.id) {
+            if !asked.changes.is_closed() && call.is_altered_by(&news, agent) {
+                asked.changes.send_replace(());
+            }
+            if asked.is_refused.load(Relaxed) && news.status == Some(CallStatus::Completed) {
+                let mut report = call.report.clone();
+                report.merge(news);
+                self.known.remove(&report.id);
+                let call = self.merge(report);
+                let verdict = turn.defied(&call.id, &call.target);
+                turn.result(&call.id, ToolStatus::Ok, call.report.result().unwrap_or_default())
+                    .await;
+                return verdict;
+            }
         }
-        let Call { id, report, question } = self.merge(report);
-        if question.is_none() {
-            turn.revise(id, report.kind_or_other(), report.arguments());
+        let earlier = self.known.get(&news.id);
+        let has_run = earlier.is_some_and(|call| call.is_shown_to_run(&news, agent));
+        let earlier_target = earlier.map(|call| call.target.clone());
+        let call = self.merge(news.clone());
+        let has_run = has_run || call.is_shown_to_run(&news, agent);
+        let is_retargeted = earlier_target.as_ref() != Some(&call.target);
+        // One that is done before its question has an answer did not wait for leave.
+        let has_leave = call.question.as_ref().is_some_and(|asked| {
+            asked.changes.is_closed() || news.status != Some(CallStatus::Completed)
+        });
+
+        let mut verdict = Ok(());
+        if call.question.is_none() {
+            turn.revise(&call.id, call.report.kind_or_other(), call.report.arguments());
         }
-        if let Some(status) = ending(report) {
-            let output = report.output.clone().or_else(|| report.text().map(Value::from));
-            turn.result(id, status, output.unwrap_or_default()).await;
-        } else if report.status == Some(CallStatus::InProgress) {
-            turn.started(id);
+        if !has_leave && if call.is_unasked { is_retargeted } else { has_run } {
+            call.is_unasked = true;
+            verdict = turn.unasked(&call.id, &call.target).await;
+        } else if is_retargeted && call.question.as_ref().is_some_and(|it| it.changes.is_closed()) {
+            verdict = turn.strayed(&call.id, &call.target);
         }
+        if let Some(status) = ending(&call.report) {
+            turn.result(&call.id, status, call.report.result().unwrap_or_default()).await;
+        } else if call.report.status == Some(CallStatus::InProgress) {
+            turn.started(&call.id);
+        }
+        verdict
+    }
+
+    /// Whether a call is said to be running, and nothing explains why it is not asked about.
+    pub fn awaits_question(&self) -> bool {
+        let is_ahead = |call: &Call| call.question.is_some() && self.turn.is_open(&call.id);
+        !self.agent.announces_early
+            && self.known.values().any(Call::is_said_to_run)
+            && !self.known.values().any(is_ahead)
+    }
+
+    /// Takes the agent's word for the calls that it says are running.
+    pub async fn stop_waiting(&mut self) -> Result<()> {
+        let mut verdict = Ok(());
+        for call in self.known.values_mut().filter(|call| call.is_said_to_run()) {
+            call.is_unasked = true;
+            verdict = verdict.and(self.turn.unasked(&call.id, &call.target).await);
+        }
+        verdict
     }
 
     pub fn asked(&mut self, request: PermissionRequest) -> Question<'a> {
@@ -76,24 +174,40 @@ impl<'a> Calls<'a> {
         {
             report = earlier.report.followed_by(report);
         }
-        let Call { id, report, question } = self.merge(report);
-        let facts = question.insert(watch::Sender::new(())).subscribe();
+        let Call { id, report, target, question, .. } = self.merge(report);
+        let (changes, facts) = watch::channel(());
+        let is_refused = Arc::<AtomicBool>::default();
+        *question = Some(Asked { changes, is_refused: is_refused.clone() });
         let proposal = Proposal {
             kind: report.kind_or_other().into(),
             args: report.arguments(),
             title: report.title.clone(),
             diffs: report.diffs.clone(),
         };
-        Question { turn, id: id.clone(), proposal, request, facts }
+        Question {
+            turn,
+            id: id.clone(),
+            proposal,
+            target: target.clone(),
+            request,
+            facts,
+            is_refused,
+        }
     }
 
     /// Takes in a report, and shows what is new in it.
-    fn merge(&mut self, report: ToolCall) -> &mut Call {
-        let turn = self.turn;
+    fn merge(&mut self, mut report: ToolCall) -> &mut Call {
+        let (turn, agent) = (self.turn, self.agent);
+        let title = report.title.as_deref().unwrap_or_default();
+        if report.kind.as_deref() == Some("other") && agent.thinks_with.contains(&title) {
+            report.kind = Some("think".into());
+        }
         let call = self.known.entry(report.id.clone()).or_insert_with(|| Call {
             id: turn.call(&report.id, report.kind_or_other(), report.arguments()),
             report: ToolCall::default(),
+            target: Target::new(self.folder),
             question: None,
+            is_unasked: false,
         });
         let earlier = &call.report;
         // Without an input, the title is among the arguments.
@@ -106,6 +220,7 @@ impl<'a> Calls<'a> {
             turn.update(&call.id, progress, diffs);
         }
         call.report.merge(report);
+        call.target.learn(&call.report, agent);
         call
     }
 }
@@ -115,17 +230,20 @@ pub(super) struct Question<'a> {
     turn: &'a PeerTurn<'a>,
     id: String,
     proposal: Proposal,
+    target: Target,
     request: PermissionRequest,
     /// Stirs when the call is altered, or another takes its id.
     facts: watch::Receiver<()>,
+    is_refused: Arc<AtomicBool>,
 }
 
 impl Question<'_> {
     /// Answers it. If the store fails, it has the agent `stop` before it lets go of the request.
     pub async fn decide(self, stop: impl FnOnce()) -> Result<()> {
-        let Self { turn, id, proposal, request, mut facts } = self;
+        let Self { turn, id, proposal, target, request, mut facts, is_refused } = self;
         if !request.options.iter().any(|option| option.kind == OptionKind::AllowOnce) {
             request.deny();
+            is_refused.store(true, Relaxed);
             let reason = "The agent offers no way to allow this call alone.";
             turn.result(&id, ToolStatus::Refused, reason.into()).await;
             return Ok(());
@@ -134,7 +252,7 @@ impl Question<'_> {
             tokio::select! {
                 biased;
                 _ = facts.changed() => {}
-                verdict = turn.permit(&id, proposal) => return verdict,
+                verdict = turn.permit(&id, proposal, &target) => return verdict,
             }
             turn.refuse(&id, ALTERED).await;
             Ok(false)
@@ -146,7 +264,10 @@ impl Question<'_> {
         };
         let is_answered = match verdict {
             Some(Ok(true)) => request.allow(),
-            Some(Ok(false)) => request.deny(),
+            Some(Ok(false)) => {
+                is_refused.store(true, Relaxed);
+                request.deny()
+            }
             Some(Err(error)) => {
                 stop();
                 if error.kind() != ErrorKind::Cancelled {

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Result,
-    acp::{AgentProcess, Block, Events},
+    acp::{AgentProcess, Block, Events, known::KnownAgent},
 };
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
@@ -25,6 +25,8 @@ pub(super) struct Link {
     /// Held by the running turn, and otherwise by `discarding`.
     events: Arc<Mutex<Events>>,
     discarding: JoinHandle<()>,
+    /// Whether the agent has said that it no longer knows the session.
+    pub is_lost: bool,
 }
 
 impl Link {
@@ -44,7 +46,7 @@ impl Link {
             Ok(session) => session,
             Err(error) => return Err(recipe.launcher.explain(process.abandon(error).await)),
         };
-        let link = Self { process, session, events, discarding };
+        let link = Self { process, session, events, discarding, is_lost: false };
         if let Err(error) = link.check_mode(recipe) {
             link.close().await?;
             return Err(error);
@@ -60,7 +62,7 @@ impl Link {
         }
     }
 
-    /// Whether the agent lives and is done with its last turn, or is so after a little while.
+    /// Whether the agent lives, knows its session and is done with its last turn, or is so after a little while.
     pub async fn becomes_idle(&self) -> bool {
         let connection = self.process.connection();
         if let Some(ending) = connection.cancel_turn(&self.session.id)
@@ -68,7 +70,7 @@ impl Link {
         {
             return false;
         }
-        self.process.is_running() && !connection.is_closed()
+        !self.is_lost && self.process.is_running() && !connection.is_closed()
     }
 
     /// Sees that the session is the log's, and has the turn's settings.
@@ -81,6 +83,7 @@ impl Link {
             // Only a courtesy, which not every agent offers.
             let _ = connection.close_session(&old.id).await;
         }
+        recipe.modes.update(connection, &self.session.id).await.map_err(explain)?;
         self.check_mode(recipe)?;
         let choice = Choice::of(turn).or(&self.session.usual);
         choice.apply(connection, &self.session.id).await.map_err(explain)?;
@@ -110,14 +113,19 @@ impl Link {
         while events.try_next().is_some() {}
         let (connection, session) = (self.process.connection(), &mut self.session);
         let content = turn.content(session.is_blank);
-        let blocks = content.parts().iter().cloned().map(Block::from).collect();
+        let forgets = KnownAgent::of(connection).forgets_cancelled;
+        let reminder = forgets.then(|| turn.reminder()).flatten().map(|text| Block::Text { text });
+        let blocks = reminder.into_iter().chain(content.parts().iter().cloned().map(Block::from));
+        let blocks = blocks.collect();
         connection.start_prompt(&session.id, blocks).map_err(|it| recipe.launcher.explain(it))?;
         session.is_blank = false;
-        Relay { recipe, connection, session: &session.id, turn }.run(events).await
+        Relay { recipe, connection, session: &session.id, turn }
+            .run(events, &mut self.is_lost)
+            .await
     }
 
     fn check_mode(&self, recipe: &Recipe) -> Result<()> {
-        recipe.settings.check_session(self.process.connection(), &self.session.id)
+        recipe.modes.check_session(self.process.connection(), &self.session.id)
     }
 }
 

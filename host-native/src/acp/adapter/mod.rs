@@ -2,6 +2,7 @@
 
 mod calls;
 mod link;
+mod modes;
 mod options;
 mod quirks;
 mod relay;
@@ -12,12 +13,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use tokio::sync::Mutex;
-use turnkeep_core::backend::{self, Peer, PeerTurn};
+use turnkeep_core::backend::{self, Peer, PeerSettings, PeerTurn};
 
-pub use self::options::AgentOptions;
-use self::{link::Link, settings::Settings};
-use super::Environment;
-use super::{AgentProcess, Error, Events, SessionSetup};
+use self::link::Link;
+pub use self::{modes::Modes, options::AgentOptions};
+use super::{AgentProcess, Environment, Error, Events, SessionSetup, target::check_rules};
 use crate::{Agent, Config, ErrorKind, Result, async_trait};
 
 /// Starts a coding agent, and opens or continues a conversation with it.
@@ -26,8 +26,9 @@ use crate::{Agent, Config, ErrorKind, Result, async_trait};
 /// What only the Gemini API could honour, such as tools or a system instruction, is an error.
 ///
 /// Rules name the kind of a call, as in `acp:edit` or `acp:execute`, and the default is to ask.
-/// Only calls that the agent asks about can be stopped, so a guard, a flow, a `deny` or an `ask`
-/// rule is an error in a mode that is known not to ask.
+/// Only calls that the agent asks about can be stopped, so it is put into a mode that asks, unless
+/// you choose [one](AgentOptions::mode). A call that it makes unasked is recorded so, and fails
+/// the turn if a rule would not have admitted it. This is no sandbox.
 ///
 /// An agent that dies fails its turn, and the next turn starts it again. Where its session cannot
 /// be reopened, a [`Notice`](crate::StepKind::Notice) says that it starts afresh. Continuing in
@@ -49,17 +50,24 @@ use crate::{Agent, Config, ErrorKind, Result, async_trait};
 /// ```
 pub async fn open(agent: impl Into<AgentOptions>, config: Config) -> Result<Agent> {
     let options = agent.into();
-    let mode = options.mode.clone();
-    open_with(options, mode, config).await
+    let modes = Modes::new(options.mode.clone());
+    open_in_modes(options, modes, config).await
+}
+
+/// As [`open`], for a caller that keeps `modes` to change them.
+pub async fn open_in_modes(options: AgentOptions, modes: Modes, config: Config) -> Result<Agent> {
+    open_with(options, modes, config).await
 }
 
 pub(crate) async fn open_with(
     launcher: impl Launcher,
-    mode: Option<String>,
+    modes: Modes,
     config: Config,
 ) -> Result<Agent> {
-    let settings = Settings { mode, conversation: backend::peer_settings(&config)? };
-    let recipe = Recipe { setup: launcher.setup()?, launcher: Box::new(launcher), settings };
+    let settings = backend::peer_settings(&config)?;
+    check_rules(&config)?;
+    modes.guard(settings.is_guarded);
+    let recipe = Recipe { setup: launcher.setup()?, launcher: Box::new(launcher), settings, modes };
     let config = backend::hiding(config, &recipe.setup.secrets(recipe.launcher.environment()));
     let adapter = Adapter { recipe, link: Mutex::default(), offers: OnceLock::new() };
     backend::open(crate::host()?, config, adapter).await
@@ -77,6 +85,9 @@ pub(crate) trait Launcher: Send + Sync + 'static {
 
     fn environment(&self) -> &Environment;
 
+    /// Whether the user has the agent start in `mode`.
+    fn names_mode(&self, mode: &str) -> bool;
+
     /// Words an error for the users of this agent.
     fn explain(&self, error: Error) -> crate::Error {
         error.into()
@@ -87,7 +98,8 @@ pub(crate) trait Launcher: Send + Sync + 'static {
 struct Recipe {
     launcher: Box<dyn Launcher>,
     setup: SessionSetup,
-    settings: Settings,
+    settings: PeerSettings,
+    modes: Modes,
 }
 
 struct Adapter {
@@ -104,6 +116,15 @@ struct Offers {
 }
 
 impl Adapter {
+    async fn prompt(&self, slot: &mut Option<Link>, turn: &PeerTurn<'_>) -> Result<()> {
+        let link = tokio::select! {
+            biased;
+            () = turn.signal().cancelled() => return Err(cancelled()),
+            link = self.prepare(slot, turn) => link?,
+        };
+        link.answer(&self.recipe, turn).await
+    }
+
     /// Gives an agent that is ready for the turn's prompt, starting a new one if it has to.
     async fn prepare<'a>(
         &self,
@@ -135,14 +156,16 @@ impl Peer for Adapter {
 
     async fn answer(&self, turn: &PeerTurn<'_>) -> Result<()> {
         let mut slot = self.link.lock().await;
-        let link = tokio::select! {
-            biased;
-            () = turn.signal().cancelled() => return Err(cancelled()),
-            link = self.prepare(&mut slot, turn) => link?,
-        };
-        let ending = link.answer(&self.recipe, turn).await;
-        // It has switched to a mode that the guards cannot hold, so it must not go on.
-        if ending.as_ref().is_err_and(|error| error.kind() == ErrorKind::Config) {
+        let mut ending = self.prompt(&mut slot, turn).await;
+        // It has done nothing with the prompt, so a new process can be given it.
+        if ending.is_err() && slot.as_ref().is_some_and(|link| link.is_lost) {
+            ending = self.prompt(&mut slot, turn).await;
+        }
+        // It has got past the gate, or is in a mode in which it would, so it must not go on.
+        if ending
+            .as_ref()
+            .is_err_and(|it| matches!(it.kind(), ErrorKind::Config | ErrorKind::Unasked))
+        {
             stop(&mut slot).await?;
         }
         ending

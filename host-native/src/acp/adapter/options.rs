@@ -2,10 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::Launcher;
+use super::{Launcher, modes::is_named};
 use crate::{
     Error, ErrorKind, Result,
-    acp::{AgentCommand, AgentProcess, Environment, Events, SessionSetup, directory},
+    acp::{
+        AgentCommand, AgentProcess, Environment, Events, SessionSetup, directory, known::KnownAgent,
+    },
     async_trait, mcp,
 };
 
@@ -29,8 +31,9 @@ pub struct AgentOptions {
 }
 
 impl AgentOptions {
-    /// Runs `command` with the agent's own settings.
+    /// Runs `command` with the agent's own settings, except that it is made to ask.
     pub fn new(command: AgentCommand) -> Self {
+        let command = KnownAgent::asking(command);
         Self { command, mcp_servers: BTreeMap::new(), auth_method: None, mode: None }
     }
 
@@ -40,7 +43,7 @@ impl AgentOptions {
         self
     }
 
-    /// Switches the session to one of the agent's modes. Some start in one that does not ask.
+    /// Switches the session to one of the agent's modes, instead of one that asks.
     pub fn mode(self, mode: impl Into<String>) -> Self {
         Self { mode: Some(mode.into()), ..self }
     }
@@ -77,5 +80,10 @@ impl Launcher for AgentOptions {
 
     fn environment(&self) -> &Environment {
         &self.command.env
+    }
+
+    fn names_mode(&self, mode: &str) -> bool {
+        let args = self.command.args.iter().map(|arg| arg.to_string_lossy().into_owned());
+        is_named(mode, &Vec::from_iter(args))
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use turnkeep_core::backend::PeerTurn;
 
 use super::{Recipe, calls::Calls, cancelled, quirks::Quirks};
@@ -12,12 +12,16 @@ use crate::{
     Error, ErrorKind, Media, Result, Usage,
     acp::{
         self, Block, Chunk, Connection, Event, Events, Resource, SessionId, StopReason,
-        TurnOutcome, Update,
+        TurnOutcome, Update, known::KnownAgent, outcome::read_usage,
     },
 };
 
 /// How long an agent has to confirm a cancel, and to report on the calls that were running.
 pub(super) const CANCEL_GRACE: Duration = Duration::from_secs(2);
+/// How long an agent may be silent between calling a call running and asking about it.
+const QUESTION_WAIT: Duration = Duration::from_secs(2);
+/// How long we listen for text that an unknown agent sends just after its answer to the prompt.
+const LATE_TEXT_WAIT: Duration = Duration::from_millis(50);
 
 pub(super) struct Relay<'a> {
     pub recipe: &'a Recipe,
@@ -27,7 +31,8 @@ pub(super) struct Relay<'a> {
 }
 
 impl Relay<'_> {
-    pub async fn run(&self, events: &mut Events) -> Result<()> {
+    /// Sets `is_lost` if the agent did nothing but say that it does not know the session.
+    pub async fn run(&self, events: &mut Events, is_lost: &mut bool) -> Result<()> {
         let cancelling = async {
             self.turn.signal().cancelled().await;
             self.cancel();
@@ -37,54 +42,93 @@ impl Relay<'_> {
         let ending = tokio::select! {
             biased;
             () = cancelling => Err(cancelled()),
-            ending = self.follow(events) => ending,
+            ending = self.follow(events, is_lost) => ending,
         };
-        if self.turn.signal().is_cancelled() { Err(cancelled()) } else { ending }
+        match ending {
+            Err(error) if error.kind() == ErrorKind::Unasked => Err(error),
+            _ if self.turn.signal().is_cancelled() => Err(cancelled()),
+            ending => ending,
+        }
     }
 
-    async fn follow(&self, events: &mut Events) -> Result<()> {
-        let mut calls = Calls::new(self.turn);
+    async fn follow(&self, events: &mut Events, is_lost: &mut bool) -> Result<()> {
+        let mut calls =
+            Calls::new(self.turn, KnownAgent::of(self.connection), &self.recipe.setup.cwd);
         let mut questions = FuturesUnordered::new();
+        // Why the agent was told to stop, and until when its reports are still recorded.
+        let mut breach: Option<(Error, Instant)> = None;
+        let mut has_begun = false;
         let ending = loop {
-            let event = tokio::select! {
+            let deadline = breach.as_ref().map(|(_, deadline)| *deadline);
+            let verdict = tokio::select! {
                 // A question reaches the gate before the updates that follow it are shown.
                 biased;
                 Some(answered) = questions.next() => match answered {
                     Ok(()) => continue,
                     Err(error) => break Err(error),
                 },
-                event = events.next() => event,
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => break Ok(()),
+                event = events.next() => match event {
+                    Some(Event::Permission(request)) if request.session_id == *self.session => {
+                        has_begun = true;
+                        questions.push(calls.asked(request).decide(|| self.cancel()));
+                        continue;
+                    }
+                    Some(Event::Update(news)) if news.session_id == *self.session => match news.update {
+                        Update::TurnEnded(outcome) => {
+                            *is_lost = !has_begun && outcome.as_ref().is_err_and(denies_session);
+                            break self.conclude(outcome);
+                        }
+                        update => {
+                            has_begun |= update.is_conversation();
+                            self.show(update, news.raw, &mut calls).await
+                        }
+                    },
+                    Some(_) => continue,
+                    None => break self.conclude(Err(self.connection.closed().await)),
+                },
+                () = sleep(QUESTION_WAIT), if calls.awaits_question() => calls.stop_waiting().await,
             };
-            match event {
-                Some(Event::Permission(request)) if request.session_id == *self.session => {
-                    questions.push(calls.asked(request).decide(|| self.cancel()));
-                }
-                Some(Event::Update(news)) if news.session_id == *self.session => {
-                    if let Update::TurnEnded(outcome) = news.update {
-                        break self.conclude(outcome);
-                    }
-                    if let Err(error) = self.show(news.update, news.raw, &mut calls).await {
-                        self.cancel();
-                        break Err(error);
-                    }
-                }
-                Some(_) => {}
-                None => break self.conclude(Err(self.connection.closed().await)),
+            if let Err(error) = verdict {
+                self.cancel();
+                self.turn.stopping();
+                breach.get_or_insert((error, Instant::now() + CANCEL_GRACE));
             }
         };
         // They have all been cancelled by now, and only have to say so.
         while questions.next().await.is_some() {}
-        ending
+        if ending.is_ok() && breach.is_none() && KnownAgent::of(self.connection).is_unknown() {
+            let _ = timeout(CANCEL_GRACE, self.take_late_text(events)).await;
+        }
+        // After a cancel, a call that was announced early may just not have got to its question.
+        let is_cut_short =
+            breach.is_some() || ending.as_ref().is_err_and(|it| it.kind() == ErrorKind::Cancelled);
+        let is_unclear = is_cut_short && KnownAgent::of(self.connection).announces_early;
+        let left_running = if is_unclear { Ok(()) } else { calls.stop_waiting().await };
+        breach.map_or(left_running, |(error, _)| Err(error)).and(ending)
+    }
+
+    async fn take_late_text(&self, events: &mut Events) {
+        while let Ok(Some(Event::Update(news))) = timeout(LATE_TEXT_WAIT, events.next()).await {
+            if let (Update::Message(chunk), true) = (news.update, news.session_id == *self.session)
+            {
+                self.say(chunk, news.raw, PeerTurn::text);
+            }
+        }
     }
 
     async fn show(&self, update: Update, raw: Value, calls: &mut Calls<'_>) -> Result<()> {
-        let (turn, settings) = (self.turn, &self.recipe.settings);
+        let (turn, modes) = (self.turn, &self.recipe.modes);
         let quirks = Quirks::of(self.connection);
+        let usage = &raw["_meta"]["usage"];
+        if usage.is_object() && KnownAgent::of(self.connection).counts_in_text {
+            turn.usage(read_usage(usage, 0));
+        }
         match update {
             Update::Message(chunk) => match quirks.new_mode(&chunk) {
                 Some(mode) => {
                     turn.other(raw);
-                    settings.check_mode(mode)?;
+                    modes.check(mode)?;
                 }
                 None => self.say(chunk, raw, PeerTurn::text),
             },
@@ -92,8 +136,8 @@ impl Relay<'_> {
                 Some((attempt, delay_ms, reason)) => turn.retry(attempt, delay_ms, reason),
                 None => self.say(chunk, raw, PeerTurn::thought),
             },
-            Update::ToolCall(call) => calls.announced(call).await,
-            Update::ToolCallUpdate(call) => calls.updated(call).await,
+            Update::ToolCall(call) => calls.announced(call).await?,
+            Update::ToolCallUpdate(call) => calls.updated(call).await?,
             Update::Plan(entries) => turn.plan(entries),
             Update::Usage { used, .. } => {
                 let mut usage = Usage::default();
@@ -104,7 +148,7 @@ impl Relay<'_> {
             Update::User(_) | Update::TurnEnded(_) => {}
             Update::Other(data) => {
                 turn.other(data);
-                settings.check_session(self.connection, self.session)?;
+                modes.check_session(self.connection, self.session)?;
             }
         }
         Ok(())
@@ -150,4 +194,13 @@ impl Relay<'_> {
     fn cancel(&self) {
         self.connection.cancel_turn(self.session);
     }
+}
+
+/// The protocol has no code for an unknown session, so each agent words it in its own way.
+fn denies_session(error: &acp::Error) -> bool {
+    const NOT_FOUND: i32 = -32002;
+    let acp::Error::Refused { error, .. } = error else { return false };
+    let reason = error.reason().to_lowercase();
+    let names_it = ["session", "thread", "conversation"].iter().any(|word| reason.contains(word));
+    error.kind() == ErrorKind::Protocol && (names_it || error.code == NOT_FOUND)
 }

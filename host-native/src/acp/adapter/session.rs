@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use turnkeep_core::backend::PeerTurn;
 
-use super::{Recipe, settings::Choice};
+use super::{
+    Recipe,
+    settings::{Choice, configure},
+};
 use crate::{
     ErrorKind,
     acp::{Connection, Error, Result, SessionDetails, SessionId, SessionSetup},
@@ -72,7 +75,8 @@ impl Session {
             Ok(details) => (details, None),
             Err(why) => (connection.new_session_with(&setup).await?, Some(why)),
         };
-        let usual = recipe.settings.apply(connection, &id).await?;
+        recipe.modes.start(connection, &id, |mode| recipe.launcher.names_mode(mode)).await?;
+        let usual = configure(&recipe.settings, connection, &id).await?;
         Ok(Self { id, usual, is_blank: why_new.is_some(), agent, folder: setup.cwd, why_new })
     }
 

@@ -1,64 +1,22 @@
-//! The session's mode, model and thinking level.
+//! The session's model and thinking level.
 
 use turnkeep_core::backend::{PeerSettings, PeerTurn};
 
-use crate::{
-    ErrorKind,
-    acp::{Connection, Error, Result, SessionDetails, SessionId},
-};
+use crate::acp::{Connection, Error, Result, SessionDetails, SessionId};
 
 /// The category of the config option for the thinking level.
 pub(super) const THINKING: &str = "thought_level";
 
-/// The protocol does not say which modes approve calls by themselves. These are the names that
-/// agents give them, in lower case and without punctuation.
-const AUTO_APPROVING: [&str; 9] = [
-    "acceptedits",
-    "agentfullaccess",
-    "auto",
-    "autoapprove",
-    "autoedit",
-    "bypass",
-    "bypasspermissions",
-    "fullaccess",
-    "yolo",
-];
-
-pub(super) struct Settings {
-    pub mode: Option<String>,
-    pub conversation: PeerSettings,
-}
-
-impl Settings {
-    /// Configures a session that has just been opened, and says what it then has.
-    pub async fn apply(&self, connection: &Connection, id: &SessionId) -> Result<Choice> {
-        let details = connection.session(id).ok_or(Error::Closed)?;
-        if let Some(mode) = self.mode.as_deref().filter(|mode| details.mode() != Some(mode)) {
-            connection.set_mode(id, mode).await?;
-        }
-        let PeerSettings { model, thinking, .. } = self.conversation.clone();
-        let configured = Choice { model, thinking: thinking.map(|level| level.to_string()) };
-        configured.apply(connection, id).await?;
-        Ok(configured.or(&Choice::current(&connection.session(id).unwrap_or(details))))
-    }
-
-    pub fn check_session(&self, connection: &Connection, id: &SessionId) -> crate::Result<()> {
-        let details = connection.session(id);
-        details.as_ref().and_then(SessionDetails::mode).map_or(Ok(()), |it| self.check_mode(it))
-    }
-
-    /// Refuses a mode in which calls would get past the guards.
-    pub fn check_mode(&self, mode: &str) -> crate::Result<()> {
-        let name = mode.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
-        if !(self.conversation.is_guarded && AUTO_APPROVING.contains(&name.as_str())) {
-            return Ok(());
-        }
-        let problem = format!(
-            "in mode `{mode}` the agent acts without asking, so no rule, guard, stage or hook could \
-             stop it; choose a mode that asks"
-        );
-        Err(crate::Error::new(ErrorKind::Config, problem))
-    }
+/// Gives a session that has just been opened the conversation's `settings`, and says what it then has.
+pub(super) async fn configure(
+    settings: &PeerSettings,
+    connection: &Connection,
+    id: &SessionId,
+) -> Result<Choice> {
+    let thinking = settings.thinking.map(|level| level.to_string());
+    let configured = Choice { model: settings.model.clone(), thinking };
+    configured.apply(connection, id).await?;
+    Ok(configured.or(&Choice::current(&connection.session(id).ok_or(Error::Closed)?)))
 }
 
 /// A model and a thinking level. `None` leaves it as it is.

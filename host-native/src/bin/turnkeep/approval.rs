@@ -4,6 +4,7 @@ use std::future;
 
 use tokio::sync::{mpsc, oneshot};
 use turnkeep::{BoxError, Config, PermissionRequest, Verdict};
+use turnkeep_core::backend::with_standing_answer;
 
 use crate::{
     args::Approve,
@@ -24,6 +25,10 @@ pub struct Question {
 pub fn wire(config: Config, mode: Approve) -> (Config, Questions) {
     let (sender, questions) = mpsc::unbounded_channel();
     let config = config.on_permission(move |request| answer(request, mode, sender.clone()));
+    let config = match mode {
+        Approve::Ask => config,
+        Approve::All | Approve::None => with_standing_answer(config, mode == Approve::All),
+    };
     (config, Questions(questions))
 }
 

@@ -19,7 +19,8 @@ Environment:
   TURNKEEP_HOME           Where sessions are kept [default: the platform's data folder]
   NO_COLOR                Turns off colour, Markdown rendering and the spinner
 
-Exit status: 0 done, 1 failed, 2 usage or configuration, 3 blocked or truncated, 130 cancelled";
+Exit status: 0 done, 1 failed, 2 usage or configuration, 3 blocked or truncated,
+4 ended by a refused call, 130 cancelled";
 
 /// Conversations with Gemini that survive cancels, faults and crashes
 #[derive(Parser)]
@@ -144,9 +145,12 @@ pub struct AgentOptions {
     /// What is at the other end [default: gemini]
     #[arg(long, value_enum)]
     pub backend: Option<Backend>,
-    /// The command of an ACP agent, split as a shell would but not run by one; implies --backend acp
+    /// claude, codex, gemini, opencode, qwen, or any ACP agent's command, split as a shell would but not run by one; implies --backend acp
     #[arg(long = "agent", value_name = "COMMAND")]
     pub command: Option<String>,
+    /// One of the coding agent's modes [default: one that asks before it acts]
+    #[arg(long, value_name = "ID")]
+    pub mode: Option<String>,
     /// Have the Gemini CLI trust the folder, which turns on the project's own hooks and settings
     #[arg(long)]
     pub trust_folder: bool,
@@ -162,6 +166,9 @@ impl AgentOptions {
         let backend = self.backend.unwrap_or(implied);
         if backend == Backend::Acp && self.command.is_none() {
             return Err(usage("--backend acp needs a command, as in --agent 'qwen --acp'"));
+        }
+        if backend == Backend::Gemini && self.mode.is_some() {
+            return Err(usage("--mode goes only with a coding agent, as in --agent codex"));
         }
         let flags = [
             ("agent", self.command.is_some(), Backend::Acp),
@@ -183,7 +190,7 @@ impl AgentOptions {
 
 /// `acp` parses these only to say why it refuses them.
 fn hide_from_acp(arg: clap::Arg) -> clap::Arg {
-    let refused = ["cwd", "approve", "backend", "command", "trust_folder"];
+    let refused = ["cwd", "approve", "backend", "command", "mode", "trust_folder"];
     let is_refused = refused.contains(&arg.get_id().as_str());
     arg.hide(is_refused)
 }

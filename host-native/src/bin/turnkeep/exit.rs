@@ -10,6 +10,8 @@ pub enum Exit {
     Usage = 2,
     /// The answer was blocked or truncated.
     Incomplete = 3,
+    /// The turn ended because a call was refused.
+    Refused = 4,
     Cancelled = 130,
 }
 

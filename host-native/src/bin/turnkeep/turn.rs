@@ -1,6 +1,6 @@
 //! Follows one turn to its end.
 
-use turnkeep::{Result, Turn};
+use turnkeep::{Result, StepKind, ToolStatus, Turn};
 
 use crate::{
     approval::{Question, Questions},
@@ -17,16 +17,24 @@ pub async fn follow(
     questions: &mut Questions,
     signals: &mut Signals,
 ) -> Result<Exit> {
+    let mut refusal = Refusal::default();
     loop {
         tokio::select! {
             biased;
-            () = signals.next() => turn.cancel(),
+            () = signals.next() => {
+                refusal.is_interrupted = true;
+                turn.cancel();
+            }
             step = turn.next() => match step {
-                Some(step) => printer.print(&step?)?,
-                None => return Ok(Exit::from(&turn.result().await)),
+                Some(step) => {
+                    let step = step?;
+                    refusal.note(&step.kind);
+                    printer.print(&step)?;
+                }
+                None => return Ok(refusal.exit(Exit::from(&turn.result().await))),
             },
             // Last, so that the steps which led to it have been printed.
-            question = questions.next() => ask(question, &turn, signals).await,
+            question = questions.next() => refusal.is_interrupted |= !ask(question, &turn, signals).await,
             never = spinner::spin(), if printer.has_room_to_spin() => match never {},
         }
         if printer.is_closed() {
@@ -37,15 +45,50 @@ pub async fn follow(
     }
 }
 
-async fn ask(mut question: Question, turn: &Turn, signals: &mut Signals) {
+/// Whether a refusal is what ended the turn. Agents show that by cancelling it, or by falling silent.
+#[derive(Default)]
+struct Refusal {
+    /// A call was refused, and none has succeeded since.
+    is_latest: bool,
+    is_answered: bool,
+    is_interrupted: bool,
+}
+
+impl Refusal {
+    fn note(&mut self, step: &StepKind) {
+        match step {
+            StepKind::ToolResult(result) if result.status == ToolStatus::Refused => {
+                (self.is_latest, self.is_answered) = (true, false);
+            }
+            StepKind::ToolResult(result) if result.status == ToolStatus::Ok => {
+                self.is_latest = false
+            }
+            StepKind::Text { text, .. } => self.is_answered |= !text.trim().is_empty(),
+            _ => {}
+        }
+    }
+
+    fn exit(&self, exit: Exit) -> Exit {
+        match exit {
+            Exit::Done if self.is_latest && !self.is_answered => Exit::Refused,
+            Exit::Cancelled if self.is_latest && !self.is_interrupted => Exit::Refused,
+            exit => exit,
+        }
+    }
+}
+
+/// Gives `false` if a signal came instead of an answer.
+async fn ask(mut question: Question, turn: &Turn, signals: &mut Signals) -> bool {
     tokio::select! {
         biased;
         () = signals.next() => {
             turn.cancel();
             question.withdrawn().await;
+            return false;
         }
         verdict = question.ask() => if let Some(verdict) = verdict {
             question.answer(verdict);
         },
     }
+    true
 }

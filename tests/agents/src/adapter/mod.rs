@@ -2,17 +2,20 @@
 
 mod calls;
 mod gate;
+mod losses;
 mod real;
 mod sessions;
 mod settings;
+mod targets;
 mod turns;
+mod unasked;
 
 use std::env;
 
 use serde_json::{Value, json};
 use tokio::join;
 use turnkeep::{
-    Agent, Config, Result, StepKind, ToolStatus, Turn, TurnEnd,
+    Agent, Config, Result, Ruling, StepKind, ToolStatus, Turn, TurnEnd,
     acp::{self, AgentCommand, AgentOptions},
 };
 
@@ -90,6 +93,14 @@ async fn greet(agent: &mut Scripted, mut details: Value) {
     agent.serve("session/new", details).await;
 }
 
+/// The same as an agent that calls itself `name`.
+async fn greet_as(agent: &mut Scripted, name: &str, mut details: Value) {
+    let info = json!({"name": name, "version": "1"});
+    agent.serve("initialize", json!({"protocolVersion": 1, "agentInfo": info})).await;
+    details["sessionId"] = "a".into();
+    agent.serve("session/new", details).await;
+}
+
 async fn update(agent: &mut Scripted, kind: &str, mut update: Value) {
     update["sessionUpdate"] = kind.into();
     agent.update("a", update).await;
@@ -155,6 +166,11 @@ fn line(step: StepKind) -> Option<String> {
 
 fn texts(chat: &Agent) -> Vec<String> {
     chat.transcript().into_iter().map(|entry| entry.text).filter(|text| !text.is_empty()).collect()
+}
+
+fn rulings(chat: &Agent) -> Vec<Ruling> {
+    let calls = chat.transcript().into_iter().flat_map(|entry| entry.tool_calls);
+    calls.filter_map(|call| call.ruling).collect()
 }
 
 fn statuses(chat: &Agent) -> Vec<ToolStatus> {

@@ -14,14 +14,6 @@ fn modes(current: &str) -> Value {
     json!({"modes": {"currentModeId": current, "availableModes": available}})
 }
 
-async fn greet_as(agent: &mut Scripted, name: &str) {
-    let info = json!({"name": name, "version": "1"});
-    agent.serve("initialize", json!({"protocolVersion": 1, "agentInfo": info})).await;
-    let mut session = modes("default");
-    session["sessionId"] = "a".into();
-    agent.serve("session/new", session).await;
-}
-
 fn guarded() -> Config {
     Config::new().rule("acp:edit", Rule::Deny)
 }
@@ -114,14 +106,28 @@ async fn guards_rule_out_a_mode_that_does_not_ask() {
     for config in [guarded(), Config::new().hooks(hooks)] {
         let script = script();
         let mut agent = script.agent();
-        let opening = acp::open(AgentCommand::new(script.path()), config);
+        let opening = acp::open(AgentCommand::new(script.path()).arg("--mode=auto_edit"), config);
         let error = join!(soon(opening), greet(&mut agent, modes("autoEdit"))).0.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Config);
         assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
     }
 
-    let unguarded = Pair::open(Config::new(), async |it| greet(it, modes("autoEdit")).await);
+    let start = async |agent: &mut Scripted| greet(agent, modes("autoEdit")).await;
+    let unguarded = Pair::open_with(Config::new(), |it| it.mode("autoEdit"), start);
     unguarded.await.unwrap().assert_next_turn_works().await;
+}
+
+#[tokio::test]
+async fn an_agent_is_put_into_a_mode_that_asks() {
+    for (current, asking) in [("auto", "default"), ("agent", "read-only"), ("code", "ask")] {
+        let available = json!([{"id": "plan"}, {"id": current}, {"id": asking}]);
+        let modes = json!({"modes": {"currentModeId": current, "availableModes": available}});
+        let pair = Pair::open(Config::new(), async |agent| {
+            greet(agent, modes).await;
+            assert_eq!(agent.serve("session/set_mode", json!({})).await["modeId"], asking);
+        });
+        pair.await.unwrap().assert_next_turn_works().await;
+    }
 }
 
 #[tokio::test]
@@ -129,7 +135,9 @@ async fn a_guarded_agent_that_stops_asking_is_stopped() {
     let text = json!({"content": {"type": "text", "text": "[MODE_UPDATE] yolo"}});
     let mode = json!({"currentModeId": "autoEdit"});
     for (kind, change) in [("agent_message_chunk", text), ("current_mode_update", mode)] {
-        let pair = Pair::open(guarded(), async |agent| greet_as(agent, "gemini-cli").await);
+        let pair = Pair::open(guarded(), async |agent| {
+            greet_as(agent, "gemini-cli", modes("default")).await
+        });
         let mut pair = pair.await.unwrap();
         let (turn, prompt) = pair.begin("Hi").await;
         update(&mut pair.agent, kind, change).await;
@@ -147,7 +155,8 @@ async fn only_the_gemini_cli_has_its_words_taken_for_news() {
         ("gemini-cli", &["other agent_message_chunk", "Done"][..]),
         ("another", &[&format!("({retry})"), mode, "Done"]),
     ] {
-        let pair = Pair::open(Config::new(), async |agent| greet_as(agent, name).await);
+        let pair =
+            Pair::open(Config::new(), async |agent| greet_as(agent, name, modes("default")).await);
         let talk = async |agent: &mut Scripted| {
             let thought = json!({"content": {"type": "text", "text": retry}});
             update(agent, "agent_thought_chunk", thought).await;

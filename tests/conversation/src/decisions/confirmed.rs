@@ -31,7 +31,7 @@ fn a_yes_runs_the_call_and_the_steps_log_and_transcript_say_why() {
         let answers =
             json!([{"id": "confirmed:book", "outcome": "yes", "value": true, "confidence": 0.99}]);
         let ruling = json!({
-            "id": turn.json("tool_call")[0]["id"], "verdict": "admitted",
+            "id": turn.json("tool_call")[0]["id"], "verdict": "admitted", "by": "judge",
             "reason": "the user agreed to this call", "answers": answers,
         });
         let steps = turn.json("decisions");

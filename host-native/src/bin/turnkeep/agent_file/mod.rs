@@ -13,8 +13,8 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_json::{Map, Value};
-use turnkeep::{Config, Result};
-use turnkeep_core::spec::AgentSpec;
+use turnkeep::{Config, Result, acp::check_rules};
+use turnkeep_core::{backend, spec::AgentSpec};
 
 use self::{
     document::{Document, Format},
@@ -45,6 +45,8 @@ pub struct AgentFile {
 struct Keys {
     #[serde(rename = "mcp")]
     _servers: Option<IgnoredAny>,
+    #[serde(rename = "mode")]
+    _mode: Option<String>,
     #[serde(flatten)]
     portable: Map<String, Value>,
 }
@@ -93,13 +95,22 @@ impl AgentFile {
         let Keys { portable, .. } = read(root)?;
         let spec = read(&portable.into()).map_err(|error| {
             // So that a misspelt `mcp` is recognised too.
-            usage(error.message().replace("one of `model`", "one of `mcp`, `model`"))
+            usage(error.message().replace("one of `model`", "one of `mcp`, `mode`, `model`"))
         })?;
         let servers = Servers::read(root, folder)?;
         let summary = summary::of(root);
         let file = Self { spec, root: root.clone(), servers, folder: folder.into(), summary };
         // Over the defaults, so that the file is not blamed for a flag or a variable.
-        file.servers.assume_tools(file.apply(Config::new(), None)?).check()?;
+        let config = file.servers.assume_tools(file.apply(Config::new(), None)?);
+        check_rules(&config)?;
+        config.check()?;
+        // The library lets a prefix wait for tools that may come. A file has all that it will have.
+        let mut patterns = backend::rules(&config).iter().map(|(pattern, _)| pattern);
+        if let Some(prefix) = patterns.find(|pattern| !backend::covers_a_tool(&config, pattern)) {
+            return Err(usage(format!(
+                "rules.{prefix}: it can never match, since no tool's name starts so"
+            )));
+        }
         Ok(file)
     }
 }

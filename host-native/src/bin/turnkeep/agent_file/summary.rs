@@ -6,8 +6,9 @@ use serde_json::Value;
 pub fn of(root: &Value) -> String {
     let fields = |key: &str| root[key].as_object().into_iter().flatten();
     let stages = root["flow"]["stages"].as_array().into_iter().flatten();
-    let rows: [(_, Vec<_>); 6] = [
+    let rows: [(_, Vec<_>); 7] = [
         ("model", root["model"].as_str().map(String::from).into_iter().collect()),
+        ("mode", root["mode"].as_str().map(String::from).into_iter().collect()),
         ("tools", fields("tools").map(|(name, tool)| describe_tool(name, tool)).collect()),
         ("mcp", fields("mcp").map(|(name, server)| describe_server(name, server)).collect()),
         ("rules", fields("rules").map(|(name, rule)| format!("{name} ({})", word(rule))).collect()),

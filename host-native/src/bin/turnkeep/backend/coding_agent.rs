@@ -4,6 +4,7 @@ use turnkeep::{
     Agent, Config, Result,
     acp::{self, AgentCommand},
     gemini_cli::{self, ClientConfig, GeminiTransport},
+    internal::{self, KnownAgent, Modes},
     mcp,
 };
 
@@ -19,8 +20,8 @@ pub fn check(setup: &Setup, config: &Config) -> Result<()> {
     }
 }
 
-pub async fn gemini_cli(setup: &Setup, config: Config) -> Result<Agent> {
-    gemini_cli::open(cli_config(setup)?, config).await
+pub async fn gemini_cli(setup: &Setup, modes: Modes, config: Config) -> Result<Agent> {
+    internal::open_gemini_cli(cli_config(setup)?, modes, config).await
 }
 
 fn cli_config(setup: &Setup) -> Result<ClientConfig> {
@@ -43,25 +44,36 @@ fn cli_config(setup: &Setup) -> Result<ClientConfig> {
     Ok(cli)
 }
 
-pub async fn any(line: &str, setup: &Setup, config: Config) -> Result<Agent> {
+pub async fn any(line: &str, setup: &Setup, modes: Modes, config: Config) -> Result<Agent> {
     let command = setup.options.cwd.iter().fold(command(line)?, AgentCommand::cwd);
     let mut agent = acp::AgentOptions::new(command);
     for (name, server) in servers(setup)? {
         agent = agent.mcp_server(name, server);
     }
-    acp::open(agent, config).await
+    internal::open_agent(agent, modes, config).await
 }
 
 fn command(line: &str) -> Result<AgentCommand> {
+    let known = KnownAgent::ALL.iter().find(|known| known.short_name == line.trim());
+    let line = known.map_or(line, |known| known.command);
     let words = shlex::split(line).ok_or_else(|| usage("--agent: a quote is not closed"))?;
     let [program, args @ ..] = words.as_slice() else {
         return Err(usage("--agent needs a command, as in --agent 'qwen --acp'"));
     };
     // This also finds the `.cmd` that npm installs on Windows.
     let path = which::which(program).map_err(|_| {
-        let advice = match program.contains(['=', '$', '~']) {
-            true => "no shell is involved, so variables and `~` mean nothing here",
-            false => "install it, or give the path of an executable file",
+        let advice = match known {
+            Some(known) => format!("install it with `npm install -g {}`", known.package),
+            None if program.contains(['=', '$', '~']) => {
+                "no shell is involved, so variables and `~` mean nothing here".into()
+            }
+            None => {
+                let names = Vec::from_iter(KnownAgent::ALL.iter().map(|known| known.short_name));
+                format!(
+                    "install it, give the path of an executable file, or use a short name ({})",
+                    names.join(", ")
+                )
+            }
         };
         usage(format!("--agent: there is no program `{program}`; {advice}"))
     })?;

@@ -5,6 +5,7 @@ pub mod setup;
 
 use turnkeep::{
     Agent, Config, FileStore, Result,
+    internal::Modes,
     mcp::{self, Toolbox},
     store::Store,
 };
@@ -12,8 +13,9 @@ use turnkeep::{
 use self::setup::{Configured, Setup};
 use crate::{
     approval::{self, Questions},
-    args::{AgentOptions, Backend, Options},
+    args::{AgentOptions, Approve, Backend, Options},
     exit::usage,
+    input::terminal::Terminal,
     output::spinner,
     sessions::naming_file,
 };
@@ -23,6 +25,7 @@ pub struct Conversation {
     pub agent: Agent,
     pub questions: Questions,
     pub configured: Configured,
+    pub modes: Modes,
     toolbox: Option<Toolbox>,
 }
 
@@ -30,24 +33,36 @@ impl Conversation {
     /// Opens it for `chat` or `run`, with a spinner, since an agent takes seconds to start.
     pub async fn open_in_terminal(options: &Options, name: Option<&str>) -> Result<Self> {
         tokio::select! {
-            opened = Self::open(&options.agent, name) => opened,
+            opened = Self::open_for(&options.agent, name, Terminal::open().is_some()) => opened,
             never = spinner::spin(), if !options.json => match never {},
         }
     }
 
     /// Opens or continues the session `name`. Without one, nothing is saved.
     pub async fn open(options: &AgentOptions, name: Option<&str>) -> Result<Self> {
+        Self::open_for(options, name, true).await
+    }
+
+    async fn open_for(options: &AgentOptions, name: Option<&str>, can_ask: bool) -> Result<Self> {
         let backend = options.backend()?;
         let setup = Setup::load(options).await?;
         let config = setup.config(options.cwd.as_deref())?;
-        let (config, questions) = approval::wire(config, options.approve);
+        let (mut config, questions) = approval::wire(config, options.approve);
+        let modes = Modes::new(setup.mode());
+        let words = options.command.as_deref().and_then(shlex::split).unwrap_or_default();
+        // With nobody to ask it is as `none`, unless the user chose a mode that lets the agent act.
+        if options.approve == Approve::Ask && !can_ask && !modes.is_meant_to_act(&words) {
+            config = turnkeep_core::backend::with_standing_answer(config, false);
+        }
         let start = async |config| {
             let (agent, toolbox) = match (backend, &options.command) {
                 (Backend::Gemini, _) => gemini(&setup, config).await?,
-                (_, Some(line)) => (coding_agent::any(line, &setup, config).await?, None),
-                (_, None) => (coding_agent::gemini_cli(&setup, config).await?, None),
+                (_, Some(line)) => {
+                    (coding_agent::any(line, &setup, modes.clone(), config).await?, None)
+                }
+                (_, None) => (coding_agent::gemini_cli(&setup, modes.clone(), config).await?, None),
             };
-            Ok(Self { agent, questions, configured: setup.configured(backend), toolbox })
+            Ok(Self { agent, questions, configured: setup.configured(backend), modes, toolbox })
         };
         let Some(name) = name else { return start(config).await };
         let store = FileStore::from_env()?;

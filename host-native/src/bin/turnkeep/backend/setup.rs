@@ -71,6 +71,11 @@ impl Setup {
         }
     }
 
+    /// The coding agent's mode, if one was chosen.
+    pub fn mode(&self) -> Option<String> {
+        self.options.mode.clone().or_else(|| self.file.as_ref()?.setting("mode"))
+    }
+
     /// The MCP servers, for us to connect to.
     pub fn servers(&self) -> Vec<(String, mcp::Server)> {
         self.file.iter().flat_map(|file| file.servers.own()).collect()

@@ -1,21 +1,23 @@
-//! `/model` and `/thinking`. Core takes a choice for one turn, so it is repeated before each.
+//! `/model`, `/thinking` and `/mode`. Core takes the first two for one turn, so they are repeated
+//! before each.
 
-use turnkeep::{Agent, Result, ThinkingLevel};
+use turnkeep::{Agent, Result, ThinkingLevel, internal::Modes};
 
-use crate::backend::setup::Configured;
+use crate::{backend::setup::Configured, exit::usage};
 
 /// Goes back to what the chat started with.
 const DEFAULT: &str = "default";
 
 pub struct Choices {
     configured: Configured,
+    modes: Modes,
     model: Option<String>,
     thinking: Option<ThinkingLevel>,
 }
 
 impl Choices {
-    pub fn new(configured: Configured) -> Self {
-        Self { configured, model: None, thinking: None }
+    pub fn new(configured: Configured, modes: Modes) -> Self {
+        Self { configured, modes, model: None, thinking: None }
     }
 
     /// Sets the model, unless `id` is empty, and says which it is.
@@ -38,6 +40,18 @@ impl Choices {
         }
         let level = self.thinking.map(|it| it.to_string()).or(self.configured.thinking.clone());
         Ok(format!("Thinking: {}", level.as_deref().unwrap_or("the model's own")))
+    }
+
+    /// Sets a coding agent's mode, unless `id` is empty, and says which it is.
+    pub fn mode(&self, id: &str) -> Result<String> {
+        if self.modes.list().1.is_empty() {
+            return Err(usage("/mode is unsupported: this agent has no modes"));
+        }
+        if !id.is_empty() {
+            self.modes.choose(id)?;
+        }
+        let (mode, offered) = self.modes.list();
+        Ok(format!("Mode: {} (of {})", mode.unwrap_or_default(), offered.join(", ")))
     }
 
     pub fn apply(&self, agent: &Agent) -> Result<()> {

@@ -17,6 +17,7 @@ use crate::{
 const HELP: &str = "\
 /model [ID]        Show or set the model; `default` goes back
 /thinking [LEVEL]  The same for thinking: minimal, low, medium, high or xhigh
+/mode [ID]         List a coding agent's modes, or switch to one
 /attach [FILE]     Send a file with the next message, or list those that wait
 /retry             Replace the last answer with a new one
 /compact           Summarise older turns, to make room
@@ -42,6 +43,7 @@ impl Chat<'_> {
             ("help", "") => Ok(HELP.into()),
             ("model", id) => self.choices.model(self.agent, id),
             ("thinking", level) => self.choices.thinking(self.agent, level),
+            ("mode", id) => self.choices.mode(id),
             ("attach", file) => self.attach(file).await,
             ("retry", "") => match self.take_back().await {
                 Ok(message) => return self.send(message).await,

@@ -18,6 +18,7 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
         code_execution,
         backend,
         command,
+        mode,
         trust_folder,
         api,
     } = options;
@@ -26,6 +27,7 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
         ("session", Some(session.to_owned())),
         ("backend", backend.map(spelling)),
         ("agent", command.clone()),
+        ("mode", mode.clone()),
         ("api", api.map(spelling)),
         ("config", config.as_ref().map(path)),
         ("cwd", cwd.as_ref().map(path)),

@@ -32,12 +32,12 @@ pub async fn chat(options: &Options) -> Result<Exit> {
     let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
         return Ok(Exit::Cancelled);
     };
-    let Conversation { agent, questions, configured, .. } = &mut conversation;
+    let Conversation { agent, questions, configured, modes, .. } = &mut conversation;
     let is_typed = io::stdin().is_terminal();
     // Piped lines are a script, and nobody wants to cancel one of those line by line.
     signals.attach(agent, if is_typed { Signal::Cancel } else { Signal::Stop });
     let printer = StepPrinter::new(options.json, true);
-    let choices = Choices::new(configured.clone());
+    let choices = Choices::new(configured.clone(), modes.clone());
     let chat = Chat { agent, questions, signals, printer, choices, attachments, is_typed };
     let exit = chat.talk().await;
     conversation.close().await?;

@@ -4,7 +4,8 @@ use std::fmt::Debug;
 
 use serde_json::Value;
 use turnkeep::{
-    Citations, Diff, Judgement, Media, Outcome, PlanEntry, Ruling, ToolStatus, UnsettledCall,
+    Authority, Citations, Diff, Judgement, Media, Outcome, PlanEntry, Ruling, ToolStatus,
+    UnsettledCall,
 };
 
 use super::escape::{clip, exact, line};
@@ -55,7 +56,14 @@ pub fn answers(answers: &[Judgement]) -> Option<String> {
 }
 
 pub fn ruling(ruling: &Ruling) -> String {
-    format!("[gate] {}: {}", word(ruling.verdict), line(&ruling.reason))
+    let target = ruling.target.as_ref().map(|it| format!(" {}", excerpt(it))).unwrap_or_default();
+    let judge = if ruling.by == Some(Authority::Judge) { " (by the judge)" } else { "" };
+    format!("[gate] {}{target}: {}{judge}", word(ruling.verdict), line(&ruling.reason))
+}
+
+/// A call in a few words: its tool, and its command or paths where the gate knows them.
+pub fn subject(name: &str, target: Option<&str>) -> String {
+    target.map_or_else(|| line(name), |target| format!("{} {}", line(name), excerpt(target)))
 }
 
 pub fn plan(entries: &[PlanEntry]) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Everything that is printed. All text passes through [`escape`] here, whoever wrote it.
 
+mod audit;
 pub mod describe;
 mod diff;
 pub mod escape;

@@ -4,7 +4,10 @@ use std::mem;
 
 use turnkeep::{DecisionReport, Result, Step, StepKind, ToolResult, TurnEnd, TurnStatus};
 
-use super::{DIM, Stdout, describe, error, is_styled, markdown::Markdown, note, stderr, warning};
+use super::{
+    DIM, Stdout, audit::Audit, describe, error, is_styled, markdown::Markdown, note, stderr,
+    warning,
+};
 
 #[derive(Default)]
 pub struct StepPrinter {
@@ -12,6 +15,7 @@ pub struct StepPrinter {
     /// Whether to show thoughts, tools, decisions and retries.
     shows_progress: bool,
     stdout: Stdout,
+    audit: Audit,
     /// `None` when the answer is printed as it was written.
     markdown: Option<Markdown>,
     /// Whether the reply under way has printed words, which cannot be taken back.
@@ -49,6 +53,13 @@ impl StepPrinter {
                 warning("the reply broke off and starts again; disregard what it had printed");
             }
             _ => {}
+        }
+        // Progress has these already.
+        if let Some(line) =
+            self.audit.warning(&step.kind).filter(|_| self.json || !self.shows_progress)
+        {
+            self.aside(None)?;
+            warning(&line);
         }
         match &step.kind {
             StepKind::TurnEnd(end) => self.end(end),

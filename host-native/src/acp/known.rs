@@ -1,0 +1,122 @@
+//! What we know of particular agents, from running them.
+
+use std::{ffi::OsStr, path::Path};
+
+use super::{AgentCommand, Connection};
+
+/// One agent's ways, where the protocol does not tell them.
+#[derive(Debug)]
+pub struct KnownAgent {
+    /// What `--agent` takes.
+    pub short_name: &'static str,
+    /// What that stands for.
+    pub command: &'static str,
+    /// The npm package that has the command.
+    pub package: &'static str,
+    /// What it calls itself in `initialize`.
+    name: &'static str,
+    /// The variable and value that make it ask, if no mode does.
+    asks_with: Option<(&'static str, &'static str)>,
+    /// Its modes that do not ask, where their names do not show it.
+    pub(super) unasking_modes: &'static [&'static str],
+    /// It reports a call as running before it asks about it.
+    pub(super) announces_early: bool,
+    /// It sends no input, and the title of a command is the command.
+    pub(super) titles_commands: bool,
+    /// It drops a cancelled turn from its context.
+    pub(super) forgets_cancelled: bool,
+    /// It sends the usage of each model call with a piece of text, and none for the turn.
+    pub(super) counts_in_text: bool,
+    /// The titles of calls that only keep its own notes, though their kind is `other`.
+    pub(super) thinks_with: &'static [&'static str],
+}
+
+const UNKNOWN: KnownAgent = KnownAgent {
+    short_name: "",
+    command: "",
+    package: "",
+    name: "",
+    asks_with: None,
+    unasking_modes: &[],
+    announces_early: false,
+    titles_commands: false,
+    forgets_cancelled: false,
+    counts_in_text: false,
+    thinks_with: &[],
+};
+
+impl KnownAgent {
+    /// The table.
+    pub const ALL: &[Self] = &[
+        Self {
+            short_name: "claude",
+            command: "claude-agent-acp",
+            package: "@agentclientprotocol/claude-agent-acp",
+            name: "@agentclientprotocol/claude-agent-acp",
+            ..UNKNOWN
+        },
+        Self {
+            short_name: "codex",
+            command: "codex-acp",
+            package: "@agentclientprotocol/codex-acp",
+            name: "@agentclientprotocol/codex-acp",
+            unasking_modes: &["agent", "workspace-write"],
+            announces_early: true,
+            ..UNKNOWN
+        },
+        Self {
+            short_name: "gemini",
+            command: "gemini --acp",
+            package: "@google/gemini-cli",
+            name: "gemini-cli",
+            titles_commands: true,
+            forgets_cancelled: true,
+            ..UNKNOWN
+        },
+        Self {
+            short_name: "opencode",
+            command: "opencode acp",
+            package: "opencode-ai",
+            name: "OpenCode",
+            asks_with: Some((
+                "OPENCODE_PERMISSION",
+                r#"{"edit":"ask","bash":"ask","webfetch":"ask"}"#,
+            )),
+            announces_early: true,
+            thinks_with: &["todowrite", "task", "skill"],
+            ..UNKNOWN
+        },
+        Self {
+            short_name: "qwen",
+            command: "qwen --acp",
+            package: "@qwen-code/qwen-code",
+            name: "qwen-code",
+            counts_in_text: true,
+            ..UNKNOWN
+        },
+    ];
+
+    /// The agent at the other end, or one with no peculiarities.
+    pub(super) fn of(connection: &Connection) -> &'static Self {
+        let name = connection.agent().and_then(|agent| agent.name.as_deref());
+        Self::ALL.iter().find(|known| name == Some(known.name)).unwrap_or(&UNKNOWN)
+    }
+
+    pub(super) fn is_unknown(&self) -> bool {
+        self.name.is_empty()
+    }
+
+    /// Adds the variable that makes the agent ask, unless the user has set it. It has not said its
+    /// name yet, so this goes by the words of the command, as in `npx opencode-ai acp`.
+    pub(super) fn asking(command: AgentCommand) -> AgentCommand {
+        let words = command.args.iter().map(Path::new).chain([command.program.as_path()]);
+        let names = Vec::from_iter(words.filter_map(Path::file_name).filter_map(OsStr::to_str));
+        let known =
+            Self::ALL.iter().filter(|it| names.iter().any(|name| name.starts_with(it.short_name)));
+        let mut settings = known.filter_map(|known| known.asks_with);
+        match settings.find(|(name, _)| command.env.get(name).is_none_or(|it| it.is_empty())) {
+            Some((name, value)) => command.env(name, value),
+            None => command,
+        }
+    }
+}
