@@ -53,6 +53,8 @@ pub mod internal {
 pub mod mcp;
 #[cfg(feature = "mcp")]
 mod process;
+#[cfg(feature = "mcp")]
+mod surrogates;
 mod tokio_host;
 
 // Core's other modules are only for the hosts.

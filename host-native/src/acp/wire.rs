@@ -11,8 +11,9 @@ use tokio::{
 use super::{
     Error,
     budget::Budget,
-    line::{self, Unread, without_lone_surrogates},
+    line::{self, Unread},
 };
+use crate::surrogates::without_lone_surrogates;
 
 const MARK: &str = "\"jsonrpc\"";
 const MEMBERS: [&str; 6] = [MARK, "\"id\"", "\"method\"", "\"params\"", "\"result\"", "\"error\""];

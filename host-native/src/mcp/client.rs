@@ -9,7 +9,7 @@ use rmcp::{
         Implementation, ProgressNotificationParam, ProtocolVersion, ServerResult, Tool,
     },
     service::{NotificationContext, PeerRequestOptions, RunningService},
-    transport::{IntoTransport, async_rw::AsyncRwTransport},
+    transport::IntoTransport,
 };
 use serde_json::Value;
 use tokio::{
@@ -22,6 +22,7 @@ use super::{
     Server, http,
     link::{Fault, Link},
     server::Address,
+    stdio,
 };
 
 use crate::process::Secrets;
@@ -49,8 +50,7 @@ impl Client {
         match &server.address {
             Address::Command { program, args } => {
                 let (stdout, stdin) = link.spawn(program, args, &server)?;
-                let pipes = AsyncRwTransport::new_client(stdout, stdin);
-                Self::start(link, pipes.with_max_line_length(MAX_MESSAGE_BYTES), &server).await
+                Self::start(link, stdio::transport(stdout, stdin), &server).await
             }
             Address::Url(url) => {
                 server.add_credentials(&link.secrets);

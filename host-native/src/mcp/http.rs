@@ -3,22 +3,25 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use reqwest::{
-    Client, Url,
+    Url,
     header::{HeaderName, HeaderValue},
+    redirect::{Action, Attempt, Policy},
 };
 use rmcp::transport::{
     StreamableHttpClientTransport, common::client_side_sse::ExponentialBackoff,
     streamable_http_client::StreamableHttpClientTransportConfig,
 };
 
-use super::client::MAX_MESSAGE_BYTES;
-use crate::http::{causes, client};
+use super::http_client::HttpClient;
+use crate::http::{causes, client_following};
+
+const MAX_REDIRECTS: usize = 5;
 
 /// An error says what is wrong without quoting it, since a URL or a header may hold a token.
 pub(super) fn transport(
     url: &str,
     headers: &[(String, String)],
-) -> Result<StreamableHttpClientTransport<Client>, String> {
+) -> Result<StreamableHttpClientTransport<HttpClient>, String> {
     let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("its URL must start with https:// or http://, followed by a host")?;
     let headers = headers.iter().map(|(name, value)| {
@@ -26,15 +29,26 @@ pub(super) fn transport(
             .ok_or(format!("header `{name}` has a character that HTTP does not allow"))
     });
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-        .custom_headers(headers.collect::<Result<HashMap<_, _>, _>>()?)
-        .max_sse_event_size(MAX_MESSAGE_BYTES)
-        .max_json_response_size(MAX_MESSAGE_BYTES);
+        .custom_headers(headers.collect::<Result<HashMap<_, _>, _>>()?);
     // By default a broken stream is resumed for ever, so a call would outlive a dead server.
     let mut retry = ExponentialBackoff::default();
     (retry.max_times, retry.base_duration) = (Some(4), Duration::from_millis(250));
     config.retry_config = Arc::new(retry);
-    let client = client(&url).map_err(|error| causes(&error))?;
-    Ok(StreamableHttpClientTransport::with_client(client, config))
+    let client =
+        client_following(&url, || Policy::custom(follow)).map_err(|error| causes(&error))?;
+    Ok(StreamableHttpClientTransport::with_client(HttpClient(client), config))
+}
+
+/// Python's servers send `/mcp` on to `/mcp/`. Another origin must not be shown the headers, and
+/// other statuses would turn a POST into a GET.
+fn follow(attempt: Attempt) -> Action {
+    let is_same_origin =
+        attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+    let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
+    match is_same_origin && keeps_method && attempt.previous().len() <= MAX_REDIRECTS {
+        true => attempt.follow(),
+        false => attempt.stop(),
+    }
 }
 
 fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {

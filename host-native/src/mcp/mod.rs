@@ -21,10 +21,12 @@
 
 mod client;
 mod http;
+mod http_client;
 mod link;
 mod names;
 mod output;
 mod server;
+mod stdio;
 
 use std::{fmt, sync::Arc};
 
@@ -49,17 +51,32 @@ pub use self::server::Server;
 pub async fn connect(
     servers: impl IntoIterator<Item = (impl Into<String>, Server)>,
 ) -> Result<Toolbox> {
+    let servers = Vec::from_iter(servers.into_iter().map(|(name, server)| (name.into(), server)));
+    let required = servers.len();
+    Ok(connect_some(servers, required).await?.0)
+}
+
+/// Like [`connect`], but only the first `required` servers must connect. Gives the others' errors.
+pub(crate) async fn connect_some(
+    servers: Vec<(String, Server)>,
+    required: usize,
+) -> Result<(Toolbox, Vec<Error>)> {
     crate::tokio_host::runtime()?;
-    let servers: Vec<(String, Server)> =
-        servers.into_iter().map(|(name, server)| (name.into(), server)).collect();
     for (index, (name, _)) in servers.iter().enumerate() {
         if servers[..index].iter().any(|(earlier, _)| earlier == name) {
             let message = format!("two MCP servers are named `{name}`; rename one");
             return Err(Error::new(ErrorKind::Config, message));
         }
     }
-    let connections = servers.into_iter().map(|(name, server)| Client::connect(name, server));
-    let (clients, lists): (Vec<_>, Vec<_>) = try_join_all(connections).await?.into_iter().unzip();
+    let connections = servers.into_iter().enumerate().map(|(index, (name, server))| async move {
+        match Client::connect(name, server).await {
+            Err(error) if index < required => Err(error),
+            connection => Ok(connection),
+        }
+    });
+    let connections = try_join_all(connections).await?;
+    let failures = connections.iter().filter_map(|it| it.as_ref().err().cloned()).collect();
+    let (clients, lists): (Vec<_>, Vec<_>) = connections.into_iter().flatten().unzip();
 
     let offers = clients.iter().zip(lists);
     let offers: Vec<_> = offers
@@ -69,7 +86,7 @@ pub async fn connect(
     let names = names::assign(wanted.collect());
     let tools = offers.into_iter().zip(names);
     let tools = tools.map(|((client, offer), name)| tool(name, client.clone(), offer));
-    Ok(Toolbox { tools: tools.filter(is_usable).collect(), clients })
+    Ok((Toolbox { tools: tools.filter(is_usable).collect(), clients }, failures))
 }
 
 /// The user cannot mend a server's schema, so a bad one costs only its own tool.

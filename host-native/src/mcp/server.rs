@@ -57,7 +57,7 @@ impl Server {
         Self::at(Address::Command { program: program.into(), args })
     }
 
-    /// A server that speaks streamable HTTP. Redirects are not followed.
+    /// A server that speaks streamable HTTP. A 307 or 308 to the same origin is followed.
     pub fn url(url: impl Into<String>) -> Self {
         Self::at(Address::Url(url.into()))
     }

@@ -9,7 +9,10 @@ use tokio::{
     sync::mpsc,
 };
 
-use crate::acp::{budget::Budget, line};
+use crate::{
+    acp::{budget::Budget, line},
+    surrogates::without_lone_surrogates,
+};
 
 /// Gives the transport, and the work of writing `output`, which ends once that is dropped.
 ///
@@ -21,7 +24,7 @@ pub(super) fn lines(
 ) -> (impl ConnectTo<Agent>, impl Future<Output = io::Result<()>>) {
     let incoming = stream::try_unfold(BufReader::new(input), |mut input| async move {
         let line = line::read(&mut input).await.map_err(io::Error::other)?;
-        Ok(line.map(|line| (line::without_lone_surrogates(&line), input)))
+        Ok(line.map(|line| (without_lone_surrogates(&line), input)))
     });
     let (outgoing, writing) = backlog(output);
     (Lines::new(Box::pin(outgoing), Box::pin(incoming.take_until(stop))), writing)

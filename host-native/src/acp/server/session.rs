@@ -10,7 +10,7 @@ use std::{
 
 use agent_client_protocol::v1::schema::{ContentBlock, Meta, PromptResponse, StopReason};
 use serde_json::json;
-use turnkeep_core::{Agent, Config, IfBusy, Result, Role, TurnEnd, TurnHandle, TurnStatus};
+use turnkeep_core::{Agent, Config, Error, IfBusy, Result, Role, TurnEnd, TurnHandle, TurnStatus};
 
 use super::{catalog::CWD_KEY, content, errors::Answer, feed::Feed, permission, updates::Updates};
 use crate::{acp::lock, mcp::Toolbox};
@@ -18,6 +18,10 @@ use crate::{acp::lock, mcp::Toolbox};
 pub(super) struct Session {
     pub agent: Agent,
     toolbox: Toolbox,
+    /// Why MCP servers were left out. It is told at the first prompt, since a client does not know
+    /// a new session until it has the response.
+    skipped: Mutex<Vec<Error>>,
+    updates: Updates,
     feed: Feed,
     latest: Mutex<Option<Arc<Prompt>>>,
 }
@@ -33,6 +37,7 @@ impl Session {
         config: Config,
         cwd: &Path,
         toolbox: Toolbox,
+        skipped: Vec<Error>,
         updates: Updates,
     ) -> Result<Self> {
         let (feed, pump) = Feed::new();
@@ -50,8 +55,15 @@ impl Session {
         agent.state().set(CWD_KEY, cwd.to_string_lossy())?;
         updates.replay(agent.transcript());
         updates.usage(agent.usage());
-        tokio::spawn(pump.run(agent.subscribe_steps(), updates));
-        Ok(Self { agent, toolbox, feed, latest: Mutex::default() })
+        tokio::spawn(pump.run(agent.subscribe_steps(), updates.clone()));
+        Ok(Self {
+            agent,
+            toolbox,
+            skipped: Mutex::new(skipped),
+            updates,
+            feed,
+            latest: Mutex::default(),
+        })
     }
 
     /// Starts the turn at once. The future gives the response, after the turn's last update.
@@ -59,6 +71,9 @@ impl Session {
         self: Arc<Self>,
         blocks: Vec<ContentBlock>,
     ) -> Answer<impl Future<Output = Answer<PromptResponse>>> {
+        for error in lock(&self.skipped).drain(..) {
+            self.updates.notice(format!("{error}; the session goes on without its tools"));
+        }
         let turn = self.agent.chat_with(content::from_prompt(blocks)?, IfBusy::Interrupt)?.handle();
         let prompt = Arc::new(Prompt { turn, is_cancelled: AtomicBool::new(false) });
         *lock(&self.latest) = Some(prompt.clone());

@@ -121,15 +121,16 @@ impl Sessions {
         let servers: Vec<_> =
             servers.into_iter().map(|(name, server)| (name, server.within(cwd))).collect();
         let mut is_over = self.is_over.subscribe();
-        let toolbox = tokio::select! {
+        // An editor brings all that it knows to every agent, whether they still work or not.
+        let (toolbox, skipped) = tokio::select! {
             biased;
-            toolbox = mcp::connect(servers) => toolbox,
+            connected = mcp::connect_some(servers, self.server.mcp.len()) => connected,
             _ = is_over.wait_for(|is_over| *is_over) => {
                 Err(Error::new(ErrorKind::Closed, "the agent is shutting down"))
             }
         }?;
         let updates = Updates::new(client, id.clone(), self.takes_notices.load(Ordering::Relaxed));
-        let session = Session::open(config, cwd, toolbox, updates).await?;
+        let session = Session::open(config, cwd, toolbox, skipped, updates).await?;
         lock(&self.open).insert(id.clone(), Arc::new(session));
         Ok(())
     }

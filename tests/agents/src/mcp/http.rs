@@ -1,3 +1,7 @@
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 use turnkeep::ErrorKind;
 
 use super::*;
@@ -72,5 +76,44 @@ async fn an_event_over_the_limit_gives_an_error_result() {
 
     assert_eq!(status, ToolStatus::Error);
     assert_says(output, &["`lab`", "closed"]);
+    assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.1, "hi");
+}
+
+#[tokio::test]
+async fn half_an_emoji_costs_only_itself_on_both_transports() {
+    let (Some(peers), Some(stdio)) = (Peers::find(), lab()) else { return };
+    let (_node, url) = peers.lab_on_http().await;
+    for server in [stdio, Server::url(url).header("authorization", TOKEN)] {
+        let chat = Chat::allowing(server).await;
+        let result = chat.call("lab_echo", json!({"say": "Picnic 😀", "cut": -1})).await;
+        assert_eq!(result, (ToolStatus::Ok, json!("Picnic \u{fffd}")));
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_has_restarted_gets_a_new_session() {
+    let Some(peers) = Peers::find() else { return };
+    let (_node, url) = peers.lab_on_http().await;
+    let chat = Chat::allowing(Server::url(&url).header("authorization", TOKEN)).await;
+
+    let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
+    let mut socket = TcpStream::connect(address).await.unwrap();
+    socket.write_all(b"GET /restart HTTP/1.0\r\n\r\n").await.unwrap();
+    soon(socket.read_u8()).await.unwrap();
+
+    assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await, (ToolStatus::Ok, json!("hi")));
+}
+
+#[tokio::test]
+async fn a_redirect_is_followed_only_within_its_origin() {
+    let Some(peers) = Peers::find() else { return };
+    let ((_node, url), (_other, elsewhere)) =
+        tokio::join!(peers.lab_on_http(), peers.lab_on_http());
+    let moved = |to: &str| Server::url(format!("{url}?to={to}")).header("authorization", TOKEN);
+
+    let error = soon(mcp::connect([("lab", moved(&elsewhere))])).await.unwrap_err();
+    assert_says(&error, &["`lab`", "307"]);
+
+    let chat = Chat::allowing(moved("/mcp/")).await;
     assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.1, "hi");
 }

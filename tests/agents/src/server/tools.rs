@@ -47,14 +47,28 @@ async fn the_client_s_servers_and_our_own_are_tools_behind_the_gate() {
 }
 
 #[tokio::test]
-async fn a_server_that_cannot_start_fails_the_session_by_name() {
+async fn an_editors_server_that_cannot_start_is_skipped_with_a_notice() {
     let world = World::new().await;
     let mut editor = Editor::start(&world, world.server(|config| config)).await;
     let servers = json!([{"name": "gone", "command": "no-such-mcp-server", "args": [], "env": []}]);
+    let session = editor.new_session(servers).await;
 
-    let response = editor
-        .call("session/new", json!({"cwd": world.folder.path(), "mcpServers": servers}))
-        .await;
+    for is_told in [true, false] {
+        world.mock.push(Reply::text("Hello"));
+        assert_eq!(editor.say(&session, "Hi").await, "end_turn");
+        assert_eq!(editor.outline().concat().contains("MCP server `gone`"), is_told);
+    }
+    editor.quit().await;
+}
+
+#[tokio::test]
+async fn a_server_of_our_own_that_cannot_start_fails_the_session_by_name() {
+    let world = World::new().await;
+    let gone = mcp::Server::command("no-such-mcp-server", [""; 0]);
+    let mut editor = Editor::start(&world, world.server(|config| config).mcp("gone", gone)).await;
+
+    let response =
+        editor.call("session/new", json!({"cwd": world.folder.path(), "mcpServers": []})).await;
 
     assert!(response["error"]["message"].as_str().unwrap().contains("`gone`"), "{response}");
     editor.quit().await;
