@@ -69,8 +69,8 @@ impl ToolContext {
         self.update(None, vec![diff]);
     }
 
-    /// Adds inline media to the result, for the model to look at. Media that is empty or of no
-    /// known type is left out with a warning, since an error would say that the tool did nothing.
+    /// Adds inline media to the result, for the model to look at. A file that cannot be read is
+    /// left out, and the model is told why, since an error would say that the tool did nothing.
     pub fn attach(&self, media: Media) {
         match media.checked() {
             Ok(media) => lock(&self.0.media).iter_mut().for_each(|all| all.push(media.clone())),

@@ -77,6 +77,16 @@ impl Block {
         }
     }
 
+    /// A text document as plain text, for an agent that takes no documents.
+    pub(super) fn inlined(self) -> Self {
+        match self {
+            Self::Resource { resource: Resource { uri, text: Some(text), .. } } => {
+                Self::Text { text: format!("[{uri}]\n{text}\n[End of the attachment]\n") }
+            }
+            other => other,
+        }
+    }
+
     pub(super) fn read(json: &Value) -> Self {
         Self::deserialize(json).unwrap_or_else(|_| Self::Other(json.clone()))
     }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Result,
-    acp::{AgentProcess, Block, Events, known::KnownAgent},
+    acp::{AgentProcess, Block, Capability, Events, known::KnownAgent},
 };
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
@@ -116,7 +116,10 @@ impl Link {
         let forgets = KnownAgent::of(connection).forgets_cancelled;
         let reminder = forgets.then(|| turn.reminder()).flatten().map(|text| Block::Text { text });
         let blocks = reminder.into_iter().chain(content.parts().iter().cloned().map(Block::from));
-        let blocks = blocks.collect();
+        let takes_documents =
+            connection.agent().is_some_and(|it| it.offers(Capability::EmbeddedContext));
+        let blocks =
+            blocks.map(|block| if takes_documents { block } else { block.inlined() }).collect();
         connection.start_prompt(&session.id, blocks).map_err(|it| recipe.launcher.explain(it))?;
         session.is_blank = false;
         Relay { recipe, connection, session: &session.id, turn }

@@ -82,3 +82,13 @@ async fn input_tokens_include_the_cache_however_the_agent_counts() {
         assert_eq!(end(&turn).await.usage.prompt_tokens, 100);
     }
 }
+
+#[tokio::test]
+async fn a_text_file_reaches_an_agent_that_takes_no_documents() {
+    let mut pair = Pair::new(Config::new()).await;
+    let mail = turnkeep::Media::inline("text/plain", "Dear Sir").named("mail.txt");
+    let _turn = pair.chat.chat(turnkeep::Content::from(mail).with("Summarise")).unwrap();
+    let prompt = pair.agent.expect("session/prompt").await;
+    let first = prompt["params"]["prompt"][0]["text"].as_str().unwrap();
+    assert!(first.contains("mail.txt") && first.contains("Dear Sir"), "{first}");
+}

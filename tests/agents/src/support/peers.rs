@@ -40,7 +40,7 @@ impl Peers {
     /// Our own MCP server, `mcp/server.mjs`, over HTTP, and its URL.
     pub async fn lab_on_http(&self) -> (Child, String) {
         let mut node = Command::new("node");
-        node.arg(crate::mcp::LAB).arg("http");
+        node.arg(self.file("../../agents/src/mcp/server.mjs")).arg("http");
         let mut node = node.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
         let mut lines = BufReader::new(node.stdout.take().unwrap()).lines();
         (node, soon(lines.next_line()).await.unwrap().unwrap())
