@@ -103,6 +103,8 @@ pub(super) struct Suspects<'a> {
     unproven: Vec<&'a Item>,
     /// What earlier turns that a filter stopped left in the context.
     stopped: Vec<&'a Item>,
+    /// What turns that failed left there.
+    failed: Vec<&'a Item>,
     turn: u64,
 }
 
@@ -115,14 +117,18 @@ impl<'a> Suspects<'a> {
             context[last_reply..].iter().copied().partition(is_new);
         let mut old = context.clone();
         old.retain(|item| new.iter().all(|new| new.entry != item.entry));
-        let is_block = |item: &&Item| matches!(&item.kind, ItemKind::End(end) if end.status == TurnStatus::Blocked);
-        let blocked: Vec<u64> =
-            history.items.iter().filter(is_block).map(|item| item.turn).collect();
-        let mut stopped = old.clone();
-        stopped.retain(|item| {
-            blocked.contains(&item.turn) && (item.is_prompt() || item.round().is_some())
-        });
-        Self { context, new, old, unproven, stopped, turn: history.turn }
+        let left_by = |status| {
+            let is_end =
+                |item: &&Item| matches!(&item.kind, ItemKind::End(end) if end.status == status);
+            let turns = Vec::from_iter(history.items.iter().filter(is_end).map(|item| item.turn));
+            let mut left = old.clone();
+            left.retain(|item| {
+                turns.contains(&item.turn) && (item.is_prompt() || item.round().is_some())
+            });
+            left
+        };
+        let (stopped, failed) = (left_by(TurnStatus::Blocked), left_by(TurnStatus::Failed));
+        Self { context, new, old, unproven, stopped, failed, turn: history.turn }
     }
 
     /// The repairs worth trying for `fault`, the least lossy first.
@@ -148,6 +154,9 @@ impl<'a> Suspects<'a> {
             // A new attachment is a far likelier culprit than anything the API took before.
             Cause::Media if self.has_new_media() => vec![without_media(&self.unproven, REJECTED)],
             Cause::Media => self.without_some_media(REJECTED),
+            Cause::Passing(_) if fault.is_unavailable() => {
+                vec![without_media(&self.failed, "its turn failed, and this one fails with it")]
+            }
             Cause::Passing(_) => {
                 let mut repairs = self.without_some_media("the API failed on it every time");
                 repairs.extend(
@@ -264,8 +273,8 @@ impl<'a> Suspects<'a> {
                 let uncounted = [&self.unproven[..], &self.new].concat();
                 has_media(&uncounted) || size.saturating_add(3 * tokens(&uncounted)) > limit
             }
-            // That is too little to blame a new message for, so its turn just fails.
-            _ => fault.is_unavailable() && has_media(&self.old),
+            // That is so common that only media whose own turn has failed is suspected.
+            _ => fault.is_unavailable() && has_media(&self.failed),
         }
     }
 

@@ -144,6 +144,16 @@ fn an_attachment_that_the_api_took_before_is_back_when_the_fault_ends() {
 }
 
 #[test]
+fn a_503_is_never_held_against_an_attachment_that_was_answered() {
+    run(async |chat| {
+        chat.exchange(photo("old.png"), "Nice").await;
+        chat.refuse("old.png", Reply::api_error(503, "Busy"));
+        assert_eq!(chat.say("Well?", []).await.end.status, TurnStatus::Failed);
+        assert!(chat.notices().is_empty());
+    });
+}
+
+#[test]
 fn an_attachment_that_always_draws_a_503_or_a_reset_fails_only_its_own_turn() {
     for fault in [Reply::api_error(503, "Busy"), Reply::stream().reset()] {
         run_with(config().tool(echo()), async move |chat| {
