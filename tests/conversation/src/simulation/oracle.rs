@@ -47,6 +47,8 @@ pub struct Oracle {
 #[derive(Default)]
 struct Running {
     text: String,
+    /// How much of that belongs to replies that have ended, and so cannot be withdrawn.
+    settled: usize,
     open_calls: BTreeSet<String>,
     /// Promises that are made if the turn gets any further.
     earned: Vec<Promise>,
@@ -109,7 +111,13 @@ impl Oracle {
                 self.reached.insert(turn, index + 1);
                 match kind {
                     StepKind::Text { text, .. } => running.text += &text,
-                    StepKind::ToolCall(call) => drop(running.open_calls.insert(call.id)),
+                    StepKind::ToolCall(call) => {
+                        running.settled = running.text.len();
+                        running.open_calls.insert(call.id);
+                    }
+                    StepKind::Retry { withdrawn: true, .. } => {
+                        return running.text.truncate(running.settled);
+                    }
                     _ => return,
                 }
                 mem::take(&mut running.earned).into_iter().for_each(|p| self.promise(turn, p));
@@ -143,7 +151,7 @@ impl Oracle {
     fn end_turn(&mut self, turn: u64, end: TurnEnd) {
         use ErrorKind::{Conflict, Corrupt, Internal};
 
-        let Running { text, open_calls, earned, cancelled_at, clears } =
+        let Running { text, open_calls, earned, cancelled_at, clears, .. } =
             self.running.take().unwrap();
         self.check_text(&text, &end);
         self.require(open_calls.is_empty(), "a turn ends with a call that has no result");
