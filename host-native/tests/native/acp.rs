@@ -12,8 +12,9 @@ use crate::{
 };
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn acpx_sends_a_prompt_and_answers_a_permission() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let world = World::new().await;
     world.agent("rule = 'ask'", "cat >ran");
     // acpx prints both directions as one stream, so each is copied on its way.

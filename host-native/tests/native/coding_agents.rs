@@ -18,8 +18,9 @@ async fn prompted(agent: &mut Scripted) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn the_example_agent_needs_no_key_and_gives_json_steps() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let world = World::new().await;
     let agent = format!("node {:?}", peers.file("@agentclientprotocol/sdk/dist/examples/agent.js"));
     let mut run = world.command(&["run", "--agent", &agent, "--json", "--approve", "all", "Go"]);

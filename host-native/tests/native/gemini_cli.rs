@@ -19,11 +19,11 @@ struct Desk {
 }
 
 impl Desk {
-    async fn new() -> Option<Self> {
-        let (gemini, world) = (RealGemini::new().await?, World::new().await);
+    async fn new() -> Self {
+        let (gemini, world) = (RealGemini::new().await, World::new().await);
         let (pid, program) = (world.path("pid"), &gemini.program);
         world.script("gemini", &format!("echo $$ >{pid:?}; exec {program:?} \"$@\""));
-        Some(Self { world, gemini })
+        Self { world, gemini }
     }
 
     fn command(&self, args: &[&str]) -> Command {
@@ -63,8 +63,9 @@ impl Drop for Desk {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_session_is_continued_by_the_command_that_it_prints() {
-    let Some(desk) = Desk::new().await else { return };
+    let desk = Desk::new().await;
     desk.gemini.mock.push(Reply::text("Hello, Ada."));
     let mut chat = Process::start(&mut desk.command(&["chat", "--session", "s"]));
     chat.send("I am Ada\n/compact\n").await;
@@ -83,8 +84,9 @@ async fn a_session_is_continued_by_the_command_that_it_prints() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_session_stays_in_its_folder_until_that_is_gone() {
-    let Some(desk) = Desk::new().await else { return };
+    let desk = Desk::new().await;
     let project = &desk.gemini.project;
     let run_in = async |folder: &Path, message| {
         let mut run = desk.command_in(folder, &["run", "--session", "s", message]);
@@ -110,8 +112,9 @@ async fn a_session_stays_in_its_folder_until_that_is_gone() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_bad_key_says_where_the_key_comes_from() {
-    let Some(desk) = Desk::new().await else { return };
+    let desk = Desk::new().await;
     desk.gemini.mock.configure(|settings| settings.required_key = Some("another".into()));
     let run = desk.run(&["run", "Hi"]).await.exits(2);
     let expected = "error: the Gemini CLI's key or login was refused (API key not valid. Please pass \
@@ -120,8 +123,9 @@ async fn a_bad_key_says_where_the_key_comes_from() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn an_image_reaches_the_model() {
-    let Some(desk) = Desk::new().await else { return };
+    let desk = Desk::new().await;
     desk.world.write("cat.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
     desk.gemini.mock.push(Reply::text("A cat"));
     desk.run(&["run", "--attach", "cat.png", "Look"]).await.exits(0).prints("A cat\n");
@@ -133,8 +137,9 @@ async fn an_image_reaches_the_model() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn approve_all_allows_a_write_unless_a_rule_denies_it() {
-    let Some(desk) = Desk::new().await else { return };
+    let desk = Desk::new().await;
     desk.will_call("write_file", "file_path", "yes.txt");
     desk.run(&["run", "--approve", "all", "Write"]).await.exits(0).prints("Done\n");
     assert_eq!(fs::read(desk.gemini.project.join("yes.txt")).unwrap(), b"hello\n");
@@ -148,9 +153,10 @@ async fn approve_all_allows_a_write_unless_a_rule_denies_it() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn it_gets_the_files_mcp_servers_in_a_trusted_folder() {
-    let Some(desk) = Desk::new().await else { return };
-    desk.world.write("agent.toml", crate::mcp::filesystem().unwrap());
+    let desk = Desk::new().await;
+    desk.world.write("agent.toml", crate::mcp::filesystem());
     let args = ["run", "--approve", "all", "--config", "agent.toml", "Write"];
     desk.run(&args).await.exits(2).says("add --trust-folder");
 
@@ -162,8 +168,9 @@ async fn it_gets_the_files_mcp_servers_in_a_trusted_folder() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn ctrl_c_mid_stream_leaves_no_process() {
-    let Some(desk) = Desk::new().await else { return };
+    let desk = Desk::new().await;
     desk.gemini.mock.push(Reply::stream().text("Once upon").hang());
     let mut run =
         Process::start(desk.command(&["run", "A story"]).stdin(std::process::Stdio::null()));
@@ -175,8 +182,9 @@ async fn ctrl_c_mid_stream_leaves_no_process() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_setting_that_it_does_not_offer_is_a_usage_error() {
-    let Some(desk) = Desk::new().await else { return };
+    let desk = Desk::new().await;
     desk.run(&["run", "--thinking", "low", "Hi"])
         .await
         .exits(2)
@@ -184,8 +192,9 @@ async fn a_setting_that_it_does_not_offer_is_a_usage_error() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_missing_key_or_program_says_what_to_do() {
-    let Some(desk) = Desk::new().await else { return };
+    let desk = Desk::new().await;
     let run = Process::start(desk.command(&["run", "Hi"]).env_remove("GEMINI_API_KEY"));
     run.finish().await.exits(2).says("set GEMINI_API_KEY, or run `gemini` once to log in");
 

@@ -1,7 +1,7 @@
 //! The one test that may reach Google, and only when asked to:
 //!
 //! ```sh
-//! GEMINI_API_KEY=… cargo test -p turnkeep --test native -- --ignored
+//! GEMINI_API_KEY=… cargo test -p turnkeep --test native -- --ignored live::
 //! ```
 
 use mock_gemini::Reply;

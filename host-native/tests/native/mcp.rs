@@ -13,13 +13,14 @@ use crate::{
 const SERVER: &str = "@modelcontextprotocol/server-filesystem/dist/index.js";
 
 /// A table for the real `server-filesystem`, which serves the folder that it starts in.
-pub fn filesystem() -> Option<String> {
-    Some(format!("[mcp.files]\ncommand = ['node', {:?}, '.']\n", Peers::find()?.file(SERVER)))
+pub fn filesystem() -> String {
+    format!("[mcp.files]\ncommand = ['node', {:?}, '.']\n", Peers::find().file(SERVER))
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_servers_calls_pass_the_gate_and_it_is_stopped() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let world = World::new().await;
     fs::create_dir(world.path("agent")).unwrap();
     world.script("agent/files.sh", &format!("echo $$ >pid; exec node {:?} .", peers.file(SERVER)));
@@ -43,8 +44,9 @@ async fn a_servers_calls_pass_the_gate_and_it_is_stopped() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_server_at_a_url_gets_its_headers_and_serves_a_call() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let (world, (_node, url)) = (World::new().await, peers.lab_on_http().await);
     let header = "headers.Authorization = 'Bearer open-sesame'";
     world.write("a.toml", format!("[mcp.web]\nurl = '{url}'\n{header}"));

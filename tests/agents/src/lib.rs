@@ -1,7 +1,8 @@
 //! ACP in both roles, the Gemini CLI and MCP, through the public API only.
 //!
-//! The tests against real peers need Node and `npm ci --ignore-scripts` in `tests/peers`. They run
-//! when `TURNKEEP_PEERS` is that folder's absolute path, and say `SKIPPED` when it is not set.
+//! The tests against real peers need Node and `npm ci --ignore-scripts` in `tests/peers`. They are
+//! ignored by default. To run them, set `TURNKEEP_PEERS` to that folder's absolute path and pass
+//! `--include-ignored`.
 #![cfg(test)]
 
 #[cfg(unix)]

@@ -1,7 +1,5 @@
 //! Writes that the operating system really refuses.
 
-use std::io::{self, Write};
-
 use super::*;
 use crate::world::{PROGRAM, Process};
 
@@ -34,18 +32,13 @@ async fn a_file_that_cannot_grow_stops_the_turn_and_the_session_goes_on() {
 }
 
 #[tokio::test]
+#[ignore = "needs mounts of its own, from `unshare`"]
 async fn a_disk_that_fills_up_stops_the_next_tool_and_the_session_goes_on() {
     const OWN_MOUNTS: &[&str] = &["unshare", "--map-root-user", "--mount", "sh"];
     const MOUNT: &str = "mkdir -p home && mount -t tmpfs -o size=256k tmpfs home";
 
     // The result is larger than what is left of the history's last page.
     let world = booking_desk("cat /dev/zero >home/filler; printf '%070000d' 0").await;
-    let probe = [&OWN_MOUNTS[1..], &["-c", MOUNT]].concat();
-    if !world.program(OWN_MOUNTS[0], &probe).output().await.is_ok_and(|o| o.status.success()) {
-        // Not `eprintln!`, which the harness hides for a test that passes.
-        let why = "this system gives it no mounts of its own";
-        return writeln!(io::stderr(), "SKIPPED the test of a full tmpfs, because {why}").unwrap();
-    }
     // The mount ends with the shell, which copies out what is on it.
     let script = format!(
         r#"{MOUNT} || exit

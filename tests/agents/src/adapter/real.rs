@@ -21,8 +21,9 @@ fn write_file(name: &str) -> Reply {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn turns_have_memory_also_in_a_new_process() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let config = Config::new().id("chat").store(MemoryStore::new());
     let config = config.rule("acp:edit", Rule::Allow);
     let chat = open(&gemini, config.clone()).await;
@@ -45,8 +46,9 @@ async fn turns_have_memory_also_in_a_new_process() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_rule_refuses_a_write_and_an_override_changes_one_turn() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new().rule("acp:edit", Rule::Deny)).await;
     gemini.mock.push(write_file("no.txt"));
     answer(&gemini, &chat, "Write", "I may not.").await;
@@ -69,8 +71,9 @@ async fn a_rule_refuses_a_write_and_an_override_changes_one_turn() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_cancel_with_a_permission_open_is_followed_by_another_turn() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new().on_permission(|_| future::pending())).await;
     gemini.mock.push(write_file("note.txt"));
     let mut turn = chat.chat("Write").unwrap();
@@ -91,8 +94,9 @@ async fn a_cancel_with_a_permission_open_is_followed_by_another_turn() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_command_that_a_cancel_kills_is_no_success() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new().rule("acp:execute", Rule::Allow)).await;
     let path = gemini.project.join("started");
     assert!(Command::new("mkfifo").arg(&path).status().unwrap().success());
@@ -113,8 +117,9 @@ async fn a_command_that_a_cancel_kills_is_no_success() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_wait_for_the_model_is_a_retry_step() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new()).await;
     gemini.mock.push(Reply::api_error(429, "Slow down"));
     let mut turn = chat.chat("Hi").unwrap();
@@ -134,8 +139,9 @@ async fn a_wait_for_the_model_is_a_retry_step() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_session_that_it_has_lost_is_reported_without_its_advice() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new()).await;
     answer(&gemini, &chat, "I am Ada", "Hello, Ada.").await;
     let history = String::from_utf8(chat.history_bytes().unwrap()).unwrap();
@@ -153,8 +159,9 @@ async fn a_session_that_it_has_lost_is_reported_without_its_advice() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_broken_stream_is_withdrawn_once_also_when_its_retry_is_only_a_call() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new().rule("acp:edit", Rule::Allow)).await;
     gemini.mock.push(Reply::stream().text("Hal").end());
     gemini.mock.push(write_file("a.txt"));

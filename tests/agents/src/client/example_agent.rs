@@ -7,8 +7,9 @@ use super::CWD;
 use crate::support::{Peers, soon};
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn one_session_is_cancelled_while_the_other_finishes() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let script = peers.file("@agentclientprotocol/sdk/dist/examples/agent.js");
     let command =
         AgentCommand::new("node").arg(script).env_clear().env("PATH", env::var_os("PATH").unwrap());

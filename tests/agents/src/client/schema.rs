@@ -11,8 +11,9 @@ use crate::support::{Peers, Schema, Side};
 
 /// All but `session/set_model`, which is the Gemini CLI's own and is sent only where it is offered.
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn every_kind_of_message_that_we_send_is_valid() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let Pair { client, mut agent, mut requests, .. } = Pair::offering(json!({
         "loadSession": true,
         "promptCapabilities": {"image": true, "audio": true, "embeddedContext": true},
@@ -72,8 +73,9 @@ async fn every_kind_of_message_that_we_send_is_valid() {
 }
 
 #[test]
+#[ignore = "needs TURNKEEP_PEERS"]
 fn the_checker_finds_what_is_wrong() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let asked = [json!({"id": 0, "method": "session/request_permission"})];
     let wrong = [
         json!({"jsonrpc": "2.0", "id": 1, "method": "session/new", "params": {"cwd": "/"}}),

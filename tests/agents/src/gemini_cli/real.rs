@@ -45,8 +45,9 @@ fn write_file(name: &str) -> Reply {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn turns_have_thoughts_usage_images_and_memory() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let (client, group) = connect(gemini.config()).await;
     gemini.mock.push(Reply::stream().thought("**Plan** Greet").text("Hello, ").text("Ada.").stop());
     let first = turn(&client, "I am Ada").await;
@@ -71,8 +72,9 @@ async fn turns_have_thoughts_usage_images_and_memory() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn one_write_is_allowed_and_the_next_is_refused() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let (client, group) = connect(gemini.config().can_use_tool(|name, _, context| async move {
         let is_allowed = name == "write_file" && context.locations[0].ends_with("/yes.txt");
         Ok(if is_allowed { PermissionDecision::Allow } else { PermissionDecision::deny("no") })
@@ -97,8 +99,9 @@ async fn one_write_is_allowed_and_the_next_is_refused() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn the_process_outlives_a_cancel_in_a_stream_and_one_in_a_permission() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let asked = Arc::new(Notify::new());
     let asking = asked.clone();
     let (client, group) = connect(gemini.config().can_use_tool(move |_, _, _| {
@@ -128,8 +131,9 @@ async fn the_process_outlives_a_cancel_in_a_stream_and_one_in_a_permission() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_new_process_resumes_with_no_doubled_or_false_messages() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let config = gemini.config().can_use_tool(|_, _, _| async { Ok(PermissionDecision::Allow) });
     for reply in [write_file("note.txt"), Reply::text("Written."), Reply::text("A note.")] {
         gemini.mock.push(reply);
@@ -148,8 +152,9 @@ async fn a_new_process_resumes_with_no_doubled_or_false_messages() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn an_api_error_fails_the_turn_and_a_broken_stream_is_reset() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let (client, group) = connect(gemini.config()).await;
     gemini.mock.push(Reply::api_error(400, "That will not do"));
     let failed = turn(&client, "Fail").await.pop().unwrap();
@@ -167,8 +172,9 @@ async fn an_api_error_fails_the_turn_and_a_broken_stream_is_reset() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_missing_key_says_what_to_do() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let error = query(gemini.config_without("GEMINI_API_KEY").prompt("Hi")).await.unwrap_err();
     assert!(matches!(error, Error::AuthRequired(_)), "{error}");
     assert!(error.to_string().contains("set GEMINI_API_KEY"));
@@ -176,8 +182,9 @@ async fn a_missing_key_says_what_to_do() {
 
 /// The CLI runs a command in a group of its own, which a signal to the CLI's group does not reach.
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_drop_during_a_command_leaves_no_process() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let config = gemini.config().can_use_tool(|_, _, _| async { Ok(PermissionDecision::Allow) });
     let (client, group) = connect(config).await;
     let command = "ps -o pgid= -p $$ > new && mv new group && sleep 300";
@@ -203,8 +210,9 @@ async fn a_drop_during_a_command_leaves_no_process() {
 
 /// As users run it, the CLI starts itself again in a second process.
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_relaunched_cli_leaves_no_process_after_a_close_or_a_drop() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     for is_closed in [true, false] {
         let (client, group) = connect(gemini.config_without("GEMINI_CLI_NO_RELAUNCH")).await;
         assert!(members(group).await.len() >= 2);
@@ -218,8 +226,9 @@ async fn a_relaunched_cli_leaves_no_process_after_a_close_or_a_drop() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn in_a_folder_that_is_not_trusted_it_answers_and_asks() {
-    let Some(gemini) = RealGemini::new().await else { return };
+    let gemini = RealGemini::new().await;
     let config = gemini.config_without("GEMINI_CLI_TRUST_WORKSPACE");
     let (client, group) =
         connect(config.can_use_tool(|_, _, _| async { Ok(PermissionDecision::Allow) })).await;

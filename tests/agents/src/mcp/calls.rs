@@ -1,8 +1,9 @@
 use super::*;
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn every_page_of_tools_is_offered_under_a_valid_name() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let chat = Chat::allowing(lab).await;
 
     let names: Vec<_> = chat.toolbox.tools().iter().map(|tool| &tool.name()[4..]).collect();
@@ -14,8 +15,9 @@ async fn every_page_of_tools_is_offered_under_a_valid_name() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn text_data_errors_and_images_reach_the_model() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let chat = Chat::allowing(lab).await;
 
     assert_eq!(chat.call("lab_echo", json!({"say": "hé"})).await, (ToolStatus::Ok, json!("hé")));
@@ -38,8 +40,9 @@ async fn text_data_errors_and_images_reach_the_model() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn progress_comes_out_and_a_cancel_goes_in() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let chat = Chat::allowing(lab).await;
 
     let turn = chat.start_waiting().await;
@@ -51,16 +54,18 @@ async fn progress_comes_out_and_a_cancel_goes_in() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_tool_that_claims_to_only_read_still_needs_approval() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let chat = Chat::open("lab", lab, |config| config).await;
 
     assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.0, ToolStatus::Refused);
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_server_that_dies_gives_error_results_and_the_conversation_goes_on() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let chat = Chat::allowing(lab).await;
 
     for tool in ["lab_die", "lab_echo"] {
@@ -71,8 +76,9 @@ async fn a_server_that_dies_gives_error_results_and_the_conversation_goes_on() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_token_in_a_servers_environment_stays_out_of_its_refusals() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let chat = Chat::allowing(lab.env("LAB_TOKEN", "open-sesame")).await;
 
     let (_, output) = chat.call("lab_fail", json!({"quote": "LAB_TOKEN"})).await;
@@ -81,8 +87,9 @@ async fn a_token_in_a_servers_environment_stays_out_of_its_refusals() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_message_over_the_limit_gives_an_error_result() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let chat = Chat::allowing(lab).await;
 
     let (status, output) = chat.call("lab_echo", json!({"say": "a", "times": 64 << 20})).await;

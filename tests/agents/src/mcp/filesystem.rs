@@ -27,19 +27,22 @@ async fn write(peers: Peers, answer: Option<Verdict>) -> (ToolStatus, Option<Str
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn an_allowed_write_happens() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     assert_eq!(write(peers, Some(Verdict::Allow)).await, (ToolStatus::Ok, Some("hi".into())));
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_refused_write_does_not() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     assert_eq!(write(peers, Some(Verdict::refuse("no"))).await, (ToolStatus::Refused, None));
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn with_nobody_to_ask_it_is_refused() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     assert_eq!(write(peers, None).await, (ToolStatus::Refused, None));
 }

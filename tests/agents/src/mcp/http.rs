@@ -7,8 +7,9 @@ use turnkeep::ErrorKind;
 use super::*;
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn calls_progress_and_cancels_work_over_http() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let (_node, url) = peers.lab_on_http().await;
     let chat = Chat::allowing(Server::url(url).header("Authorization", TOKEN)).await;
 
@@ -23,8 +24,9 @@ async fn calls_progress_and_cancels_work_over_http() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_server_that_dies_in_mid_stream_gives_an_error_result() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let (mut node, url) = peers.lab_on_http().await;
     let server = Server::url(url + "?key=hunter2").header("authorization", TOKEN);
     let chat = Chat::allowing(server).await;
@@ -41,8 +43,9 @@ async fn a_server_that_dies_in_mid_stream_gives_an_error_result() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_refused_token_is_reported_and_not_quoted() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let (_node, url) = peers.lab_on_http().await;
 
     let server = Server::url(url + "?k=xyz").header("authorization", "Bearer not-the-token");
@@ -67,8 +70,9 @@ async fn a_token_in_the_path_is_not_quoted_when_the_server_hangs_up() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn an_event_over_the_limit_gives_an_error_result() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let (_node, url) = peers.lab_on_http().await;
     let chat = Chat::allowing(Server::url(url).header("authorization", TOKEN)).await;
 
@@ -80,8 +84,9 @@ async fn an_event_over_the_limit_gives_an_error_result() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn half_an_emoji_costs_only_itself_on_both_transports() {
-    let (Some(peers), Some(stdio)) = (Peers::find(), lab()) else { return };
+    let (peers, stdio) = (Peers::find(), lab());
     let (_node, url) = peers.lab_on_http().await;
     for server in [stdio, Server::url(url).header("authorization", TOKEN)] {
         let chat = Chat::allowing(server).await;
@@ -91,8 +96,9 @@ async fn half_an_emoji_costs_only_itself_on_both_transports() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_server_that_has_restarted_gets_a_new_session() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let (_node, url) = peers.lab_on_http().await;
     let chat = Chat::allowing(Server::url(&url).header("authorization", TOKEN)).await;
 
@@ -105,8 +111,9 @@ async fn a_server_that_has_restarted_gets_a_new_session() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_redirect_is_followed_only_within_its_origin() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let ((_node, url), (_other, elsewhere)) =
         tokio::join!(peers.lab_on_http(), peers.lab_on_http());
     let moved = |to: &str| Server::url(format!("{url}?to={to}")).header("authorization", TOKEN);

@@ -20,8 +20,8 @@ pub const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/mcp/server.mjs")
 pub const TOKEN: &str = "Bearer open-sesame";
 
 /// `server.mjs` over stdio.
-fn lab() -> Option<Server> {
-    Peers::find().map(|_| Server::command("node", [LAB]))
+fn lab() -> Server {
+    Server::command("node", [LAB])
 }
 
 /// A conversation with the mock that has a server's tools.

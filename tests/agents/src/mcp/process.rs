@@ -39,8 +39,8 @@ impl Lifeline {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn no_process_is_left_after_close() {
-    let Some(_) = Peers::find() else { return };
     let lifeline = Lifeline::new();
     let chat = Chat::allowing(lifeline.server(r#"node "$0""#)).await;
 
@@ -51,8 +51,8 @@ async fn no_process_is_left_after_close() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn tools_outlive_their_toolbox_and_no_process_outlives_them() {
-    let Some(_) = Peers::find() else { return };
     let lifeline = Lifeline::new();
     let mut chat = Chat::allowing(lifeline.server(r#"node "$0""#)).await;
 
@@ -64,8 +64,8 @@ async fn tools_outlive_their_toolbox_and_no_process_outlives_them() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_death_is_noticed_though_a_fork_keeps_the_pipe_open() {
-    let Some(_) = Peers::find() else { return };
     let lifeline = Lifeline::new();
     let chat = Chat::allowing(lifeline.server(r#"exec node "$0""#)).await;
 
@@ -111,8 +111,8 @@ async fn a_missing_program_is_named() {
 }
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn a_server_gets_its_folder_and_variables_but_our_keys_only_if_given() {
-    let Some(_) = Peers::find() else { return };
     // Variables cannot safely be set in a running process, so the test starts itself with them.
     if env::var("GOOGLE_API_KEY").as_deref() != Ok("ours") {
         let test = std::thread::current().name().unwrap().to_owned();

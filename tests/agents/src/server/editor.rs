@@ -195,10 +195,10 @@ impl<'a> Editor<'a> {
             assert_eq!(answers.count(), 1, "{request}");
         }
         // The schema comes with the peers. Without them, the rest of the test still counts.
-        if let Some(peers) = env::var_os("TURNKEEP_PEERS").and_then(|_| Peers::find()) {
+        if env::var_os("TURNKEEP_PEERS").is_some() {
             // The answer to a line that is not JSON belongs to no method.
             self.received.retain(|message| message["error"]["code"] != -32700);
-            Schema::load(&peers).assert_valid(Side::Agent, &self.received, &self.sent);
+            Schema::load(&Peers::find()).assert_valid(Side::Agent, &self.received, &self.sent);
         }
     }
 

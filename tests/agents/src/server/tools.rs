@@ -11,8 +11,9 @@ use crate::{
 };
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
 async fn the_client_s_servers_and_our_own_are_tools_behind_the_gate() {
-    let Some(peers) = Peers::find() else { return };
+    let peers = Peers::find();
     let (world, (_node, url)) = (World::new().await, peers.lab_on_http().await);
     let files = peers.file("@modelcontextprotocol/server-filesystem/dist/index.js");
     let files = mcp::Server::command("node", [files, ".".into()]);

@@ -23,9 +23,8 @@ impl RealGemini {
     /// Naming a model spares the call that would choose one.
     pub const MODEL: &str = "gemini-2.5-flash";
 
-    /// `None` where the test is skipped.
-    pub async fn new() -> Option<Self> {
-        let program = Peers::find()?.file(".bin/gemini");
+    pub async fn new() -> Self {
+        let program = Peers::find().file(".bin/gemini");
         let root = tempfile::tempdir().unwrap();
         let project = root.path().canonicalize().unwrap().join("project");
         fs::create_dir(&project).unwrap();
@@ -42,7 +41,7 @@ impl RealGemini {
         let mock = Mock::new();
         // The CLI makes up call ids and signatures of its own.
         mock.configure(|settings| (settings.serve_retired, settings.trust_foreign) = (true, true));
-        Some(Self { server: mock.serve().await, mock, program, project, root })
+        Self { server: mock.serve().await, mock, program, project, root }
     }
 
     /// The CLI's whole environment.

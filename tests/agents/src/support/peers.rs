@@ -1,12 +1,6 @@
 //! Finds the real programs.
 
-use std::{
-    env,
-    io::{self, Write},
-    path::PathBuf,
-    process::Stdio,
-    thread,
-};
+use std::{env, path::PathBuf, process::Stdio};
 
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -19,15 +13,10 @@ use super::soon;
 pub struct Peers(PathBuf);
 
 impl Peers {
-    /// `None`, after saying that the running test is skipped, where `TURNKEEP_PEERS` is not set.
-    pub fn find() -> Option<Self> {
-        let Some(root) = env::var_os("TURNKEEP_PEERS").filter(|root| !root.is_empty()) else {
-            let test = thread::current().name().unwrap_or("a test").to_owned();
-            // Not `eprintln!`, which the harness hides for a test that passes.
-            let _ = writeln!(io::stderr(), "SKIPPED {test}, because TURNKEEP_PEERS is not set");
-            return None;
-        };
-        Some(Self(PathBuf::from(root).join("node_modules")))
+    /// A test that calls this is marked `#[ignore = "needs TURNKEEP_PEERS"]`.
+    pub fn find() -> Self {
+        let root = env::var_os("TURNKEEP_PEERS").expect("set TURNKEEP_PEERS to tests/peers");
+        Self(PathBuf::from(root).join("node_modules"))
     }
 
     /// A file under `node_modules`, such as `acpx/dist/cli.js`.

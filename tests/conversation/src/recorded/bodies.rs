@@ -22,10 +22,9 @@ const SPLITS: u64 = 6;
 const NEXT_ANSWER: &str = "The answer after the recorded one.";
 
 #[tokio::test(start_paused = true)]
+#[ignore = "needs TURNKEEP_RECORDED"]
 async fn every_body_gives_what_it_holds() {
-    let Some(Corpus { bodies, .. }) = Corpus::load("the replay of bodies") else {
-        return;
-    };
+    let Corpus { bodies, .. } = Corpus::load();
     assert!(bodies.len() >= EXPECTED_BODIES, "{} bodies of {EXPECTED_BODIES}", bodies.len());
 
     let mut failed = Vec::new();

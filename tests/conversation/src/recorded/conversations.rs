@@ -23,10 +23,9 @@ const EXPECTED_CONVERSATIONS: usize = 19;
 const RESULT: &str = "functionResponse";
 
 #[tokio::test(start_paused = true)]
+#[ignore = "needs TURNKEEP_RECORDED"]
 async fn every_follow_up_carries_what_the_recorded_one_did() {
-    let Some(Corpus { conversations, .. }) = Corpus::load("the replay of conversations") else {
-        return;
-    };
+    let Corpus { conversations, .. } = Corpus::load();
     let count = conversations.len();
     assert!(count >= EXPECTED_CONVERSATIONS, "{count} conversations of {EXPECTED_CONVERSATIONS}");
     let follow_ups: usize = conversations.iter().map(|exchanges| exchanges.len() - 1).sum();

@@ -27,15 +27,11 @@ pub struct Exchange {
 }
 
 impl Corpus {
-    /// `None`, after saying that `test` is skipped, where there are no recordings.
-    pub fn load(test: &str) -> Option<Self> {
-        let Some(root) = env::var_os("TURNKEEP_RECORDED").filter(|root| !root.is_empty()) else {
-            report(&format!("SKIPPED {test}, because TURNKEEP_RECORDED is not set"));
-            return None;
-        };
+    pub fn load() -> Self {
+        let root = env::var_os("TURNKEEP_RECORDED").expect("set TURNKEEP_RECORDED to a folder");
         let mut corpus = Self::default();
         corpus.add_folder(Path::new(&root));
-        Some(corpus)
+        corpus
     }
 
     fn add_folder(&mut self, folder: &Path) {

@@ -1,6 +1,6 @@
 //! Real traffic from other projects' recordings, replayed through a connection.
 //!
-//! `TURNKEEP_RECORDED` names the folder. Without it, these tests say that they were skipped.
+//! `TURNKEEP_RECORDED` names the folder. These tests are ignored by default.
 
 mod bodies;
 mod body;

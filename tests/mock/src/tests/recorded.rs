@@ -1,18 +1,14 @@
 //! The rules must not be stricter than the service was on real traffic.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::*;
 
 #[tokio::test]
+#[ignore = "needs TURNKEEP_RECORDED"]
 async fn requests_that_the_service_answered_are_accepted() {
-    let Some(root) = env::var_os("TURNKEEP_RECORDED") else {
-        // The test harness would swallow a `println!`.
-        _ = writeln!(std::io::stderr(), "skipped: TURNKEEP_RECORDED is not set");
-        return;
-    };
+    let root = env::var_os("TURNKEEP_RECORDED").expect("set TURNKEEP_RECORDED to a folder");
     let mock = obliging();
     mock.configure(|settings| {
         settings.trust_foreign = true;
