@@ -6,13 +6,9 @@ use reqwest::{Client, Url, redirect::Policy};
 
 /// A client for addresses like `url`. It follows no redirect, which would be shown the key.
 pub fn client(url: &Url) -> reqwest::Result<Client> {
-    client_following(url, Policy::none)
-}
-
-pub(crate) fn client_following(url: &Url, redirects: fn() -> Policy) -> reqwest::Result<Client> {
     let is_local = is_loopback(url);
     let builder = || {
-        let builder = Client::builder().redirect(redirects());
+        let builder = Client::builder().redirect(Policy::none());
         // A proxy would look for `localhost` on its own machine, and would be shown the key.
         if is_local { builder.no_proxy() } else { builder }
     };

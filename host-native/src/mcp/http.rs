@@ -5,7 +5,6 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use reqwest::{
     Url,
     header::{HeaderName, HeaderValue},
-    redirect::{Action, Attempt, Policy},
 };
 use rmcp::transport::{
     StreamableHttpClientTransport, common::client_side_sse::ExponentialBackoff,
@@ -13,9 +12,7 @@ use rmcp::transport::{
 };
 
 use super::http_client::HttpClient;
-use crate::http::{causes, client_following};
-
-const MAX_REDIRECTS: usize = 5;
+use crate::http::{causes, client};
 
 /// An error says what is wrong without quoting it, since a URL or a header may hold a token.
 pub(super) fn transport(
@@ -34,21 +31,8 @@ pub(super) fn transport(
     let mut retry = ExponentialBackoff::default();
     (retry.max_times, retry.base_duration) = (Some(4), Duration::from_millis(250));
     config.retry_config = Arc::new(retry);
-    let client =
-        client_following(&url, || Policy::custom(follow)).map_err(|error| causes(&error))?;
+    let client = client(&url).map_err(|error| causes(&error))?;
     Ok(StreamableHttpClientTransport::with_client(HttpClient(client), config))
-}
-
-/// Python's servers send `/mcp` on to `/mcp/`. Another origin must not be shown the headers, and
-/// other statuses would turn a POST into a GET.
-fn follow(attempt: Attempt) -> Action {
-    let is_same_origin =
-        attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-    let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
-    match is_same_origin && keeps_method && attempt.previous().len() <= MAX_REDIRECTS {
-        true => attempt.follow(),
-        false => attempt.stop(),
-    }
 }
 
 fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {

@@ -88,6 +88,10 @@ impl Link {
         }
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| !process.is_running())
+    }
+
     pub async fn stop(&self) -> Option<Exit> {
         let stopped = self.process.as_ref()?.stop(GRACE).await;
         stopped.inspect_err(|error| tracing::warn!("MCP server `{}`: {error}", self.name)).ok()
@@ -165,9 +169,6 @@ impl From<ServiceError> for Fault {
 impl From<ClientInitializeError> for Fault {
     fn from(error: ClientInitializeError) -> Self {
         match error {
-            _ if error.is_authorization_required() => {
-                Self::Gone("it wants authorization; give it a header with a valid token".into())
-            }
             ClientInitializeError::TransportError { error, .. } => {
                 Self::Gone(causes(&*error.error))
             }

@@ -20,9 +20,11 @@
 //! tools, such as that they only read, has no effect.
 
 mod client;
+mod connection;
 mod http;
 mod http_client;
 mod link;
+mod messages;
 mod names;
 mod output;
 mod server;
@@ -82,7 +84,7 @@ pub(crate) async fn connect_some(
     let offers: Vec<_> = offers
         .flat_map(|(client, list)| list.into_iter().map(move |tool| (client, tool)))
         .collect();
-    let wanted = offers.iter().map(|(client, tool)| format!("{}_{}", client.link.name, tool.name));
+    let wanted = offers.iter().map(|(client, tool)| format!("{}_{}", client.name, tool.name));
     let names = names::assign(wanted.collect());
     let tools = offers.into_iter().zip(names);
     let tools = tools.map(|((client, offer), name)| tool(name, client.clone(), offer));

@@ -43,7 +43,7 @@ pub(super) fn read(result: CallToolResult, context: &ToolContext) -> Result<Valu
     }
 }
 
-const UNKNOWN: &str = "[Content of an unknown kind was left out.]";
+pub(super) const UNKNOWN: &str = "[Content of an unknown kind was left out.]";
 
 /// Most servers say the same thing in both forms, and the model need not read it twice.
 fn merge(text: String, structured: Option<Value>) -> Value {

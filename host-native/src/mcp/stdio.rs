@@ -1,32 +1,103 @@
 //! The transport to a server that is a program.
 
-use std::io::{self, Cursor};
+use std::{
+    collections::BTreeSet,
+    io::{self, Cursor},
+    mem,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use futures_util::stream;
 use rmcp::{
     RoleClient,
+    model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
     transport::{Transport, async_rw::AsyncRwTransport},
 };
+use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     process::{ChildStdin, ChildStdout},
 };
 use tokio_util::io::StreamReader;
 
-use super::client::MAX_MESSAGE_BYTES;
-use crate::surrogates::without_lone_surrogates;
+use super::{
+    client::MAX_MESSAGE_BYTES,
+    messages::{self, Message, Reply},
+};
 
-/// The SDK drops a line that is not Unicode, and its call would wait for ever. So each is mended.
 pub(super) fn transport(stdout: ChildStdout, stdin: ChildStdin) -> impl Transport<RoleClient> {
-    let lines = stream::try_unfold(BufReader::new(stdout), |mut stdout| async move {
+    let unanswered = Unanswered::default();
+    let start = (BufReader::new(stdout), unanswered.clone(), false);
+    let lines = stream::try_unfold(start, |(mut stdout, unanswered, was_cut)| async move {
         let mut line = Vec::new();
-        (&mut stdout).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await?;
-        // A part of a longer line goes on as it is, for the SDK to refuse.
-        if line.ends_with(b"\n") {
-            line = without_lone_surrogates(&String::from_utf8_lossy(&line)).into();
+        if (&mut stdout).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await? == 0 {
+            return io::Result::Ok(None);
         }
-        io::Result::Ok((!line.is_empty()).then(|| (Cursor::new(line), stdout)))
+        // The parts of a longer line go on as they are, for the SDK to refuse.
+        let is_cut = !line.ends_with(b"\n");
+        if !is_cut && !was_cut {
+            let messages = messages::read(&String::from_utf8_lossy(&line));
+            let routed = messages.into_iter().flat_map(|message| unanswered.route(message));
+            // A read of no bytes would mean the end.
+            line = routed.fold("\n".to_owned(), |all, one| format!("{all}{one}\n")).into();
+        }
+        Ok(Some((Cursor::new(line), (stdout, unanswered, is_cut))))
     });
-    AsyncRwTransport::new_client(StreamReader::new(Box::pin(lines)), stdin)
-        .with_max_line_length(MAX_MESSAGE_BYTES)
+    let pipes = AsyncRwTransport::new_client(StreamReader::new(Box::pin(lines)), stdin);
+    Tracked { inner: pipes.with_max_line_length(MAX_MESSAGE_BYTES), unanswered }
+}
+
+/// The ids of the requests that have had no reply.
+#[derive(Clone, Default)]
+struct Unanswered(Arc<Mutex<BTreeSet<i64>>>);
+
+impl Unanswered {
+    fn ids(&self) -> MutexGuard<'_, BTreeSet<i64>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A reply that fits no request may be meant for any, so it ends them all.
+    fn route(&self, message: Message) -> Vec<Value> {
+        let reply = match message {
+            Message::Other(other) => return vec![other],
+            Message::Reply(reply) => reply,
+        };
+        if let Some(id) = reply.id.filter(|id| self.ids().remove(id)) {
+            return vec![reply.to(id)];
+        }
+        let why = match reply.error() {
+            Some(error) => format!("it gave an error that fits no request: {error}"),
+            None => "it gave an answer that fits no request; the tool may have run".into(),
+        };
+        mem::take(&mut *self.ids()).into_iter().map(|id| Reply::failure(&why).to(id)).collect()
+    }
+}
+
+struct Tracked<T> {
+    inner: T,
+    unanswered: Unanswered,
+}
+
+impl<T: Transport<RoleClient>> Transport<RoleClient> for Tracked<T> {
+    type Error = T::Error;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        if let JsonRpcMessage::Request(request) = &message
+            && let RequestId::Number(id) = request.id
+        {
+            self.unanswered.ids().insert(id);
+        }
+        self.inner.send(message)
+    }
+
+    fn receive(&mut self) -> impl Future<Output = Option<ServerJsonRpcMessage>> + Send {
+        self.inner.receive()
+    }
+
+    fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
+        self.inner.close()
+    }
 }

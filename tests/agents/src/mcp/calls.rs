@@ -3,8 +3,7 @@ use super::*;
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn every_page_of_tools_is_offered_under_a_valid_name() {
-    let lab = lab();
-    let chat = Chat::allowing(lab).await;
+    let chat = Chat::allowing(lab()).await;
 
     let names: Vec<_> = chat.toolbox.tools().iter().map(|tool| &tool.name()[4..]).collect();
     assert_eq!(names.join(" "), "echo get_weather report picture fail about wait cancelled die");
@@ -17,8 +16,7 @@ async fn every_page_of_tools_is_offered_under_a_valid_name() {
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn text_data_errors_and_images_reach_the_model() {
-    let lab = lab();
-    let chat = Chat::allowing(lab).await;
+    let chat = Chat::allowing(lab()).await;
 
     assert_eq!(chat.call("lab_echo", json!({"say": "hé"})).await, (ToolStatus::Ok, json!("hé")));
     assert_eq!(
@@ -42,8 +40,7 @@ async fn text_data_errors_and_images_reach_the_model() {
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn progress_comes_out_and_a_cancel_goes_in() {
-    let lab = lab();
-    let chat = Chat::allowing(lab).await;
+    let chat = Chat::allowing(lab()).await;
 
     let turn = chat.start_waiting().await;
     turn.cancel();
@@ -56,30 +53,27 @@ async fn progress_comes_out_and_a_cancel_goes_in() {
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn a_tool_that_claims_to_only_read_still_needs_approval() {
-    let lab = lab();
-    let chat = Chat::open("lab", lab, |config| config).await;
+    let chat = Chat::open("lab", lab(), |config| config).await;
 
     assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.0, ToolStatus::Refused);
 }
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn a_server_that_dies_gives_error_results_and_the_conversation_goes_on() {
-    let lab = lab();
-    let chat = Chat::allowing(lab).await;
+async fn a_server_that_dies_fails_its_call_and_is_started_afresh() {
+    let chat = Chat::allowing(lab()).await;
 
-    for tool in ["lab_die", "lab_echo"] {
-        let (status, output) = chat.call(tool, json!({})).await;
-        assert_eq!(status, ToolStatus::Error);
-        assert_says(output, &["`lab`", "3", "out of cheese"]);
-    }
+    let (status, output) = chat.call("lab_die", json!({})).await;
+
+    assert_eq!(status, ToolStatus::Error);
+    assert_says(output, &["`lab`", "3", "out of cheese"]);
+    assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await, (ToolStatus::Ok, json!("hi")));
 }
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn a_token_in_a_servers_environment_stays_out_of_its_refusals() {
-    let lab = lab();
-    let chat = Chat::allowing(lab.env("LAB_TOKEN", "open-sesame")).await;
+    let chat = Chat::allowing(lab().env("LAB_TOKEN", "open-sesame")).await;
 
     let (_, output) = chat.call("lab_fail", json!({"quote": "LAB_TOKEN"})).await;
 
@@ -89,8 +83,7 @@ async fn a_token_in_a_servers_environment_stays_out_of_its_refusals() {
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn a_message_over_the_limit_gives_an_error_result() {
-    let lab = lab();
-    let chat = Chat::allowing(lab).await;
+    let chat = Chat::allowing(lab()).await;
 
     let (status, output) = chat.call("lab_echo", json!({"say": "a", "times": 64 << 20})).await;
 

@@ -79,16 +79,16 @@ async fn an_event_over_the_limit_gives_an_error_result() {
     let (status, output) = chat.call("lab_echo", json!({"say": "a", "times": 64 << 20})).await;
 
     assert_eq!(status, ToolStatus::Error);
-    assert_says(output, &["`lab`", "closed"]);
+    assert_says(output, &["`lab`", "64 MiB"]);
     assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.1, "hi");
 }
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn half_an_emoji_costs_only_itself_on_both_transports() {
-    let (peers, stdio) = (Peers::find(), lab());
+    let peers = Peers::find();
     let (_node, url) = peers.lab_on_http().await;
-    for server in [stdio, Server::url(url).header("authorization", TOKEN)] {
+    for server in [lab(), Server::url(url).header("authorization", TOKEN)] {
         let chat = Chat::allowing(server).await;
         let result = chat.call("lab_echo", json!({"say": "Picnic 😀", "cut": -1})).await;
         assert_eq!(result, (ToolStatus::Ok, json!("Picnic \u{fffd}")));

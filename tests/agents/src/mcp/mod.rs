@@ -4,6 +4,7 @@ mod calls;
 mod description;
 mod filesystem;
 mod http;
+mod oddities;
 #[cfg(unix)]
 mod process;
 

@@ -118,7 +118,7 @@ async fn a_server_gets_its_folder_and_variables_but_our_keys_only_if_given() {
         let test = std::thread::current().name().unwrap().to_owned();
         let mut again = Command::new(env::current_exe().unwrap());
         again
-            .args(["--exact", &test])
+            .args(["--include-ignored", "--exact", &test])
             .envs([("GOOGLE_API_KEY", "ours"), ("GEMINI_API_KEY", "ours")]);
         let output = soon(again.output()).await.unwrap();
         return assert_says(String::from_utf8_lossy(&output.stdout), &["ok. 1 passed"]);

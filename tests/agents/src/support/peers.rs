@@ -1,6 +1,6 @@
 //! Finds the real programs.
 
-use std::{env, path::PathBuf, process::Stdio};
+use std::{ffi::OsStr, env, path::PathBuf, process::Stdio};
 
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -28,8 +28,13 @@ impl Peers {
 
     /// Our own MCP server, `mcp/server.mjs`, over HTTP, and its URL.
     pub async fn lab_on_http(&self) -> (Child, String) {
+        self.on_http(self.file("../../agents/src/mcp/server.mjs"), "http").await
+    }
+
+    /// Runs a script that prints the URL at which it listens.
+    pub async fn on_http(&self, script: impl AsRef<OsStr>, argument: &str) -> (Child, String) {
         let mut node = Command::new("node");
-        node.arg(self.file("../../agents/src/mcp/server.mjs")).arg("http");
+        node.arg(script).arg(argument);
         let mut node = node.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
         let mut lines = BufReader::new(node.stdout.take().unwrap()).lines();
         (node, soon(lines.next_line()).await.unwrap().unwrap())
