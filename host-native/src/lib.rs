@@ -47,6 +47,7 @@ pub mod internal {
         environment::{api_key, base_url, secrets},
         gemini_cli::open_in_modes as open_gemini_cli,
         http::{causes, client},
+        process::{Pipes, Process},
     };
 }
 #[cfg(feature = "mcp")]

@@ -111,6 +111,16 @@ pub fn base_url(config: &Config) -> &str {
     &config.endpoint.base_url
 }
 
+/// Fails if there is no key that could be sent.
+pub fn check_key(config: &Config) -> Result<()> {
+    config.endpoint.check_key()
+}
+
+/// The size of the context, in tokens, past which it is compacted.
+pub fn compacts_at(config: &Config) -> Option<u64> {
+    config.generation.compaction.threshold
+}
+
 /// Has errors about the key name the environment `variable`, until another key is set.
 pub fn with_key_variable(mut config: Config, variable: &'static str) -> Config {
     config.endpoint.key_variable = Some(variable);

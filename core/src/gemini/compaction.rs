@@ -31,7 +31,7 @@ const MIN_PIECE_BYTES: usize = 500;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Compaction {
-    pub(super) threshold: Option<u64>,
+    pub(crate) threshold: Option<u64>,
     pub(super) keep_turns: usize,
 }
 

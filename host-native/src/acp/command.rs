@@ -5,7 +5,7 @@ use std::{
     env,
     ffi::{OsStr, OsString},
     fmt, io,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -76,10 +76,7 @@ impl AgentCommand {
     }
 
     pub(super) fn build(&self) -> io::Result<Command> {
-        // Systems differ on which directory a relative program starts from.
-        let is_path = self.program.components().count() > 1;
-        let program = if is_path { path::absolute(&self.program)? } else { self.program.clone() };
-        let mut command = Command::new(program);
+        let mut command = crate::process::command(&self.program)?;
         if self.env.is_cleared {
             command.env_clear();
         }

@@ -59,6 +59,7 @@ mod session;
 mod setup;
 mod target;
 mod tool_call;
+pub(crate) mod tracker;
 mod update;
 mod wire;
 

@@ -1,31 +1,39 @@
 //! Turns one turn's updates into messages.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use serde_json::Value;
 use turnkeep_core::Media;
 
 use super::{ContentBlock, Message, ToolResult, ToolUse, message::RESET};
-use crate::acp::{Block, CallStatus, Chunk, ToolCall, Update};
+use crate::acp::{Block, CallStatus, Chunk, ToolCall, Update, tracker::{Standing, Tracked, Tracker}};
 
 pub(super) struct Translator {
     session_id: String,
-    /// All that is known of each call. `None` once it has its result.
-    calls: HashMap<String, Option<ToolCall>>,
-    asked: HashSet<String>,
-    denials: HashMap<String, String>,
+    calls: Tracker<Notes>,
     pub messages: VecDeque<Message>,
+}
+
+#[derive(Default)]
+struct Notes {
+    is_asked: bool,
+    denial: Option<String>,
+    has_result: bool,
+}
+
+impl Notes {
+    fn standing(&self) -> Standing {
+        match self.is_asked {
+            _ if self.has_result || self.denial.is_some() => Standing::Closed,
+            true => Standing::Asked,
+            false => Standing::Open,
+        }
+    }
 }
 
 impl Translator {
     pub fn new(session_id: String) -> Self {
-        Self {
-            session_id,
-            calls: HashMap::new(),
-            asked: HashSet::new(),
-            denials: HashMap::new(),
-            messages: VecDeque::new(),
-        }
+        Self { session_id, calls: Tracker::new(), messages: VecDeque::new() }
     }
 
     /// Gives the result of a call, if `update` ends one.
@@ -52,9 +60,7 @@ impl Translator {
                 None => self.pass_on(raw),
             },
             Update::ToolCall(call) => {
-                if self.is_over(&call.id) {
-                    self.forget(&call.id);
-                }
+                self.calls.announced(&call, Notes::standing);
                 return self.progress(call, raw);
             }
             Update::ToolCallUpdate(call) => return self.progress(call, raw),
@@ -64,61 +70,41 @@ impl Translator {
     }
 
     /// Takes in the call of a permission request, and gives all that is known.
-    pub fn asked(&mut self, mut report: ToolCall) -> ToolCall {
-        report.status = Some(CallStatus::Pending);
-        // To ask about a call again, or about one that is over, is to propose another.
-        if (self.asked.contains(&report.id) || self.is_over(&report.id))
-            && let Some(earlier) = self.forget(&report.id)
-        {
-            report = earlier.followed_by(report);
-        }
-        self.asked.insert(report.id.clone());
-        self.note(report)
+    pub fn asked(&mut self, report: ToolCall) -> ToolCall {
+        let report = self.calls.asked(report, Notes::standing);
+        let call = self.note(report);
+        call.notes.is_asked = true;
+        call.report.clone()
     }
 
-    fn is_over(&self, id: &str) -> bool {
-        self.calls.get(id).is_some_and(Option::is_none)
-    }
-
-    fn forget(&mut self, id: &str) -> Option<ToolCall> {
-        self.asked.remove(id);
-        self.denials.remove(id);
-        self.calls.remove(id).flatten()
-    }
-
-    /// Takes in a report on a call, announces the call if it is new, and gives all that is known.
-    fn note(&mut self, report: ToolCall) -> ToolCall {
-        if !self.calls.contains_key(&report.id) {
+    /// Takes in a report on a call, and announces the call if it is new.
+    fn note(&mut self, report: ToolCall) -> &mut Tracked<Notes> {
+        if self.calls.get(&report.id).is_none() {
             self.say(ContentBlock::ToolUse(ToolUse::new(&report)));
         }
-        match self.calls.entry(report.id.clone()).or_insert_with(|| Some(ToolCall::default())) {
-            Some(call) => {
-                call.merge(report);
-                call.clone()
-            }
-            None => report,
-        }
+        let call = self.calls.entry(&report.id, Notes::default);
+        call.report.merge(report);
+        call
     }
 
-    pub fn deny(&mut self, id: String, reason: String) {
-        self.denials.insert(id, reason);
+    pub fn deny(&mut self, id: &str, reason: String) {
+        self.calls.entry(id, Notes::default).notes.denial = Some(reason);
     }
 
     fn progress(&mut self, report: ToolCall, raw: Value) -> Option<ToolResult> {
-        let was_open = self.calls.get(&report.id).map(Option::is_some);
-        let has_diffs = !report.diffs.is_empty();
-        let call = self.note(report);
-        let is_error = match (was_open, &call.status) {
-            (None | Some(true), Some(CallStatus::Completed)) => false,
-            (None | Some(true), Some(CallStatus::Failed)) => true,
-            (None, _) => return None,
-            (Some(_), _) => {
+        let (is_new, has_diffs) = (self.calls.get(&report.id).is_none(), !report.diffs.is_empty());
+        let Tracked { report, notes } = self.note(report);
+        let is_error = match report.status {
+            Some(CallStatus::Completed) if !notes.has_result => false,
+            Some(CallStatus::Failed) if !notes.has_result => true,
+            _ if is_new => return None,
+            _ => {
                 self.pass_on(raw);
                 return None;
             }
         };
-        self.calls.insert(call.id.clone(), None);
-        let denial = self.denials.remove(&call.id).map(Block::from);
+        notes.has_result = true;
+        let (call, denial) = (report.clone(), notes.denial.take().map(Block::from));
         let output = call.output.filter(|_| call.content.is_empty()).map(Block::Other);
         let content = denial.into_iter().chain(call.content).chain(output).collect();
         // What a failed call had proposed did not happen.

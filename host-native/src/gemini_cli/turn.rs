@@ -121,7 +121,7 @@ impl Turn {
             request.allow();
             return;
         };
-        self.translator.deny(request.tool_call.id.clone(), message);
+        self.translator.deny(&request.tool_call.id, message);
         request.deny();
         if interrupt {
             self.session.interrupt();

@@ -5,7 +5,7 @@ use std::{
     ffi::OsString,
     fmt::Display,
     future, io,
-    path::{self, Path},
+    path::Path,
     pin::pin,
     time::Duration,
 };
@@ -23,7 +23,7 @@ use turnkeep_core::{Error, ErrorKind, Result};
 use super::{Server, client::MAX_MESSAGE_BYTES};
 use crate::{
     http,
-    process::{Exit, Process, Secrets},
+    process::{self, Exit, Process, Secrets},
 };
 
 /// How long a program gets to leave at the end of its input, and again after SIGTERM.
@@ -143,10 +143,8 @@ impl Link {
 
 fn command(program: &Path, args: &[OsString], server: &Server) -> io::Result<Command> {
     let cwd = server.cwd.as_deref().unwrap_or(Path::new("."));
-    // Systems differ on which folder a relative program starts from.
     let is_path = program.components().count() > 1;
-    let mut command =
-        Command::new(if is_path { path::absolute(cwd.join(program))? } else { program.into() });
+    let mut command = process::command(&if is_path { cwd.join(program) } else { program.into() })?;
     command.args(args).current_dir(cwd).env_remove("GEMINI_API_KEY").env_remove("GOOGLE_API_KEY");
     command.envs(server.env.iter().cloned());
     Ok(command)

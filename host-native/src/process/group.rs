@@ -1,6 +1,12 @@
 //! Process groups, on Unix.
 
-use std::{io, process::Stdio, time::Duration};
+use std::{
+    fs::File,
+    io::{self, Write},
+    os::fd::AsFd,
+    process::{self, Stdio},
+    time::Duration,
+};
 
 use nix::{
     errno::Errno,
@@ -15,11 +21,11 @@ use tokio::{
 
 use super::Signal;
 
-/// Ends group `$1` once its own stdin closes.
+/// Reads the id of a group, and ends that group once its own stdin closes.
 ///
 /// A child in its own group misses the terminal's Ctrl-C, and a library must not take over its
 /// program's signals. But the kernel closes our end of a pipe however we exit, even on SIGKILL.
-const WATCHDOG: &str = "read _; kill -TERM -$1 && sleep 2 && kill -KILL -$1";
+const WATCHDOG: &str = "read id || exit; read _; kill -TERM -$id && sleep 2 && kill -KILL -$id";
 
 /// How long what a child leaves behind gets after each signal.
 const LINGER: Duration = Duration::from_secs(1);
@@ -31,12 +37,12 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub fn spawn(command: Command) -> io::Result<(Box<dyn ChildWrapper>, Self, Sweeper)> {
-        let child = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
-        let id = Pid::from_raw(child.id().expect("it has not been waited for").cast_signed());
-        let mut watchdog = watch_over(id)
+    pub fn spawn(mut command: Command) -> io::Result<(Box<dyn ChildWrapper>, Self, Sweeper)> {
+        let mut watchdog = watch_over(&mut command)
             .inspect_err(|error| tracing::warn!(%error, "a child may outlive this program"))
             .ok();
+        let child = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
+        let id = Pid::from_raw(child.id().expect("it has not been waited for").cast_signed());
         let leash = watchdog.as_mut().and_then(|watchdog| watchdog.stdin.take());
         Ok((child, Self { id, leash }, Sweeper { id, watchdog }))
     }
@@ -58,11 +64,18 @@ impl Group {
     }
 }
 
-fn watch_over(group: Pid) -> io::Result<Child> {
+/// A tool acts at once, so the child itself tells the watchdog its id before its program starts.
+#[expect(unsafe_code, reason = "nothing safe runs between fork and exec")]
+fn watch_over(child: &mut Command) -> io::Result<Child> {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", WATCHDOG, "turnkeep-watchdog", &group.to_string()]);
+    command.args(["-c", WATCHDOG, "turnkeep-watchdog"]);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    command.current_dir("/").process_group(0).spawn()
+    let watchdog = command.current_dir("/").process_group(0).spawn()?;
+    let leash = watchdog.stdin.as_ref().expect("it is piped").as_fd();
+    let mut leash = File::from(leash.try_clone_to_owned()?);
+    // SAFETY: it calls only `getpid` and `write`, and takes no lock and no memory.
+    unsafe { child.pre_exec(move || writeln!(leash, "{}", process::id())) };
+    Ok(watchdog)
 }
 
 /// Clears up after a child that has exited.

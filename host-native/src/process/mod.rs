@@ -7,6 +7,7 @@ mod stderr;
 
 use std::{
     fmt, io,
+    path::{self, Path},
     process::{ExitStatus, Stdio},
     sync::Arc,
     time::Duration,
@@ -14,7 +15,7 @@ use std::{
 
 use process_wrap::tokio::ChildWrapper;
 use tokio::{
-    process::{ChildStdin, ChildStdout, Command},
+    process::{ChildStderr, ChildStdin, ChildStdout, Command},
     sync::{Notify, watch},
     time::timeout,
 };
@@ -62,7 +63,7 @@ pub(crate) enum Signal {
 ///
 /// The whole group ends when the child exits, when this is dropped, and when our own process ends,
 /// however that comes about.
-pub(crate) struct Process {
+pub struct Process {
     id: u32,
     group: Group,
     kill: Arc<Notify>,
@@ -70,23 +71,58 @@ pub(crate) struct Process {
     secrets: Secrets,
 }
 
+/// A child's standard streams.
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+/// A command for `program`, as a shell would find it from our own working folder.
+pub(crate) fn command(program: &Path) -> io::Result<Command> {
+    // Systems differ on which folder a relative program starts from.
+    let is_path = program.components().count() > 1;
+    let program = if is_path { path::absolute(program)? } else { program.into() };
+    // By itself Windows looks only for an `.exe`, and npm installs a `.cmd`.
+    let shim = cfg!(windows).then(|| which::which(&program).ok()).flatten();
+    Ok(Command::new(shim.unwrap_or(program)))
+}
+
 impl Process {
-    /// Starts `command`, and gives its stdout and stdin.
-    pub fn spawn(mut command: Command) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+    /// Starts `command`, and gives its stdout and stdin. The end of its stderr is in its [`Exit`].
+    pub(crate) fn spawn(command: Command) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+        let (mut process, Pipes { stdin, stdout, stderr }) = Self::with_pipes(command, async {})?;
+        let tail = Tail::drain(stderr, process.secrets());
+        let (ending, (report, exit)) = (process.exited(), watch::channel(None));
+        tokio::spawn(async move {
+            let status = ending.await.status;
+            report.send_replace(Some(Exit { status, stderr: tail.finish().await }))
+        });
+        process.exit = exit;
+        Ok((process, stdout, stdin))
+    }
+
+    /// Starts `command`. Once it has exited, the rest of its group may stay until `last_words` ends.
+    pub fn with_pipes(
+        mut command: Command,
+        last_words: impl Future<Output = ()> + Send + 'static,
+    ) -> io::Result<(Self, Pipes)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let given = command.as_std().get_envs().filter_map(|(name, value)| Some((name, value?)));
         let secrets = crate::environment::secrets(given);
         let (mut child, group, sweeper) = Group::spawn(command)?;
         let id = child.id().expect("it has not been waited for");
-        let stdin = child.stdin().take().expect("it is piped");
-        let stdout = child.stdout().take().expect("it is piped");
-        let tail = Tail::drain(child.stderr().take().expect("it is piped"), secrets.clone());
+        let pipes = Pipes {
+            stdin: child.stdin().take().expect("it is piped"),
+            stdout: child.stdout().take().expect("it is piped"),
+            stderr: child.stderr().take().expect("it is piped"),
+        };
 
         let kill = Arc::new(Notify::new());
         let (report, exit) = watch::channel(None);
-        let ending = supervise(child, sweeper, tail, kill.clone());
+        let ending = supervise(child, sweeper, last_words, kill.clone());
         tokio::spawn(async move { report.send_replace(Some(ending.await)) });
-        Ok((Self { id, group, kill, exit, secrets }, stdout, stdin))
+        Ok((Self { id, group, kill, exit, secrets }, pipes))
     }
 
     pub fn id(&self) -> u32 {
@@ -111,7 +147,7 @@ impl Process {
     }
 
     /// Signals the group or, where there are no signals, kills it.
-    pub fn signal(&self, signal: Signal) -> io::Result<()> {
+    pub(crate) fn signal(&self, signal: Signal) -> io::Result<()> {
         // After the exit, the group's id may be someone else's.
         if self.is_running() && !self.group.signal(signal)? {
             self.kill.notify_one();
@@ -125,6 +161,11 @@ impl Process {
         if let Ok(exit) = timeout(grace, self.exited()).await {
             return Ok(exit);
         }
+        self.terminate(grace).await
+    }
+
+    /// Sends SIGTERM, and SIGKILL after `grace`.
+    pub async fn terminate(&self, grace: Duration) -> io::Result<Exit> {
         if self.signal(Signal::Terminate).is_ok()
             && let Ok(exit) = timeout(grace, self.exited()).await
         {
@@ -147,7 +188,7 @@ impl Drop for Process {
 async fn supervise(
     mut child: Box<dyn ChildWrapper>,
     sweeper: Sweeper,
-    tail: Tail,
+    last_words: impl Future,
     kill: Arc<Notify>,
 ) -> Exit {
     let status = tokio::select! {
@@ -157,6 +198,7 @@ async fn supervise(
             child.wait().await
         }
     };
+    last_words.await;
     sweeper.sweep(kill.notified()).await;
-    Exit { status: status.ok(), stderr: tail.finish().await }
+    Exit { status: status.ok(), stderr: String::new() }
 }

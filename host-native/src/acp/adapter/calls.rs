@@ -1,11 +1,8 @@
 //! The tool calls of one turn, pieced together from the agent's reports and questions.
 
-use std::{
-    collections::HashMap,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use tokio::sync::watch;
@@ -13,7 +10,7 @@ use turnkeep_core::backend::{PeerTurn, Proposal};
 
 use crate::{
     ErrorKind, Result, ToolStatus,
-    acp::{CallStatus, OptionKind, PermissionRequest, ToolCall, known::KnownAgent, target::Target},
+    acp::{CallStatus, OptionKind, PermissionRequest, ToolCall, known::KnownAgent, target::Target, tracker::{Standing, Tracked, Tracker}},
 };
 
 const ALTERED: &str = "the agent changed the call while it waited for permission.";
@@ -22,14 +19,14 @@ pub(super) struct Calls<'a> {
     turn: &'a PeerTurn<'a>,
     agent: &'static KnownAgent,
     folder: &'a str,
-    /// By the agent's id.
-    known: HashMap<String, Call>,
+    known: Tracker<Notes>,
 }
 
-struct Call {
+type Call = Tracked<Notes>;
+
+struct Notes {
     /// Its id in the conversation.
     id: String,
-    report: ToolCall,
     target: Target,
     /// Set once it is asked about. From then on, the log keeps the arguments that the gate saw.
     question: Option<Asked>,
@@ -43,11 +40,21 @@ struct Asked {
     is_refused: Arc<AtomicBool>,
 }
 
+impl Notes {
+    fn standing(&self, turn: &PeerTurn<'_>) -> Standing {
+        match self.question {
+            _ if !turn.is_open(&self.id) => Standing::Closed,
+            Some(_) => Standing::Asked,
+            None => Standing::Open,
+        }
+    }
+}
+
 impl Call {
     /// Some agents call it running before they ask, so this alone proves nothing.
     fn is_said_to_run(&self) -> bool {
-        self.question.is_none()
-            && !self.is_unasked
+        self.notes.question.is_none()
+            && !self.notes.is_unasked
             && self.report.status == Some(CallStatus::InProgress)
     }
 
@@ -58,11 +65,11 @@ impl Call {
             Some(CallStatus::Completed) => true,
             // Agents also fail a call for its arguments, before they would ask.
             Some(CallStatus::Failed) => {
-                self.target.has_command() || (is_running && !agent.announces_early)
+                self.notes.target.has_command() || (is_running && !agent.announces_early)
             }
             _ => {
                 let has_output = news.text().is_some_and(|text| Some(text) != self.report.text());
-                !news.printed.is_empty() || (is_running && has_output && self.target.has_command())
+                !news.printed.is_empty() || (is_running && has_output && self.notes.target.has_command())
             }
         }
     }
@@ -72,109 +79,94 @@ impl Call {
             return self.report.is_altered_by(news);
         }
         // The announcement may be overtaken by the question, and words the input in its own way.
-        let (mut report, mut target) = (self.report.clone(), self.target.clone());
+        let (mut report, mut target) = (self.report.clone(), self.notes.target.clone());
         report.merge(news.clone());
         target.learn(&report, agent);
         report.kind != self.report.kind
             || report.diffs != self.report.diffs
-            || target != self.target
+            || target != self.notes.target
     }
 }
 
 impl<'a> Calls<'a> {
     pub fn new(turn: &'a PeerTurn<'a>, agent: &'static KnownAgent, folder: &'a str) -> Self {
-        Self { turn, agent, folder, known: HashMap::new() }
+        Self { turn, agent, folder, known: Tracker::new() }
     }
 
     /// An error, here and below, means that the agent did what it may not.
     pub async fn announced(&mut self, report: ToolCall) -> Result<()> {
-        // Some agents use an id again once its call is over. Others only confirm our refusal.
-        let is_new = |call: &Call| {
-            let confirms =
-                report.status == Some(CallStatus::Failed) && !call.report.is_altered_by(&report);
-            ending(&call.report).is_some() || !(self.turn.is_open(&call.id) || confirms)
-        };
-        if self.known.get(&report.id).is_some_and(is_new) {
-            self.known.remove(&report.id);
-        }
+        self.known.announced(&report, |notes| notes.standing(self.turn));
         self.updated(report).await
     }
 
     pub async fn updated(&mut self, news: ToolCall) -> Result<()> {
         let (turn, agent) = (self.turn, self.agent);
-        if let Some(call @ Call { question: Some(asked), .. }) = self.known.get(&news.id) {
+        if let Some(call) = self.known.get(&news.id) && let Some(asked) = &call.notes.question {
             if !asked.changes.is_closed() && call.is_altered_by(&news, agent) {
                 asked.changes.send_replace(());
             }
             if asked.is_refused.load(Relaxed) && news.status == Some(CallStatus::Completed) {
                 let mut report = call.report.clone();
                 report.merge(news);
-                self.known.remove(&report.id);
+                self.known.forget(&report.id);
                 let call = self.merge(report);
-                let verdict = turn.defied(&call.id, &call.target);
-                turn.result(&call.id, ToolStatus::Ok, call.report.result().unwrap_or_default())
+                let verdict = turn.defied(&call.notes.id, &call.notes.target);
+                turn.result(&call.notes.id, ToolStatus::Ok, call.report.result().unwrap_or_default())
                     .await;
                 return verdict;
             }
         }
         let earlier = self.known.get(&news.id);
         let has_run = earlier.is_some_and(|call| call.is_shown_to_run(&news, agent));
-        let earlier_target = earlier.map(|call| call.target.clone());
+        let earlier_target = earlier.map(|call| call.notes.target.clone());
         let call = self.merge(news.clone());
         let has_run = has_run || call.is_shown_to_run(&news, agent);
-        let is_retargeted = earlier_target.as_ref() != Some(&call.target);
+        let is_retargeted = earlier_target.as_ref() != Some(&call.notes.target);
         // One that is done before its question has an answer did not wait for leave.
-        let has_leave = call.question.as_ref().is_some_and(|asked| {
+        let has_leave = call.notes.question.as_ref().is_some_and(|asked| {
             asked.changes.is_closed() || news.status != Some(CallStatus::Completed)
         });
 
         let mut verdict = Ok(());
-        if call.question.is_none() {
-            turn.revise(&call.id, call.report.kind_or_other(), call.report.arguments());
+        if call.notes.question.is_none() {
+            turn.revise(&call.notes.id, call.report.kind_or_other(), call.report.arguments());
         }
-        if !has_leave && if call.is_unasked { is_retargeted } else { has_run } {
-            call.is_unasked = true;
-            verdict = turn.unasked(&call.id, &call.target).await;
-        } else if is_retargeted && call.question.as_ref().is_some_and(|it| it.changes.is_closed()) {
-            verdict = turn.strayed(&call.id, &call.target);
+        if !has_leave && if call.notes.is_unasked { is_retargeted } else { has_run } {
+            call.notes.is_unasked = true;
+            verdict = turn.unasked(&call.notes.id, &call.notes.target).await;
+        } else if is_retargeted && call.notes.question.as_ref().is_some_and(|it| it.changes.is_closed()) {
+            verdict = turn.strayed(&call.notes.id, &call.notes.target);
         }
         if let Some(status) = ending(&call.report) {
-            turn.result(&call.id, status, call.report.result().unwrap_or_default()).await;
+            turn.result(&call.notes.id, status, call.report.result().unwrap_or_default()).await;
         } else if call.report.status == Some(CallStatus::InProgress) {
-            turn.started(&call.id);
+            turn.started(&call.notes.id);
         }
         verdict
     }
 
     /// Whether a call is said to be running, and nothing explains why it is not asked about.
     pub fn awaits_question(&self) -> bool {
-        let is_ahead = |call: &Call| call.question.is_some() && self.turn.is_open(&call.id);
+        let is_ahead = |call: &Call| call.notes.question.is_some() && self.turn.is_open(&call.notes.id);
         !self.agent.announces_early
-            && self.known.values().any(Call::is_said_to_run)
-            && !self.known.values().any(is_ahead)
+            && self.known.all().any(Call::is_said_to_run)
+            && !self.known.all().any(is_ahead)
     }
 
     /// Takes the agent's word for the calls that it says are running.
     pub async fn stop_waiting(&mut self) -> Result<()> {
         let mut verdict = Ok(());
-        for call in self.known.values_mut().filter(|call| call.is_said_to_run()) {
-            call.is_unasked = true;
-            verdict = verdict.and(self.turn.unasked(&call.id, &call.target).await);
+        for call in self.known.all_mut().filter(|call| call.is_said_to_run()) {
+            call.notes.is_unasked = true;
+            verdict = verdict.and(self.turn.unasked(&call.notes.id, &call.notes.target).await);
         }
         verdict
     }
 
     pub fn asked(&mut self, request: PermissionRequest) -> Question<'a> {
-        let (turn, mut report) = (self.turn, request.tool_call.clone());
-        report.status = Some(CallStatus::Pending);
-        // To ask about a call again, or about one that is over, is to propose another.
-        let is_spent = |call: &Call| call.question.is_some() || !turn.is_open(&call.id);
-        if self.known.get(&report.id).is_some_and(is_spent)
-            && let Some(earlier) = self.known.remove(&report.id)
-        {
-            report = earlier.report.followed_by(report);
-        }
-        let Call { id, report, target, question, .. } = self.merge(report);
+        let turn = self.turn;
+        let report = self.known.asked(request.tool_call.clone(), |notes| notes.standing(turn));
+        let Call { report, notes: Notes { id, target, question, .. } } = self.merge(report);
         let (changes, facts) = watch::channel(());
         let is_refused = Arc::<AtomicBool>::default();
         *question = Some(Asked { changes, is_refused: is_refused.clone() });
@@ -202,9 +194,8 @@ impl<'a> Calls<'a> {
         if report.kind.as_deref() == Some("other") && agent.thinks_with.contains(&title) {
             report.kind = Some("think".into());
         }
-        let call = self.known.entry(report.id.clone()).or_insert_with(|| Call {
+        let call = self.known.entry(&report.id, || Notes {
             id: turn.call(&report.id, report.kind_or_other(), report.arguments()),
-            report: ToolCall::default(),
             target: Target::new(self.folder),
             question: None,
             is_unasked: false,
@@ -217,10 +208,10 @@ impl<'a> Calls<'a> {
         let progress = text.or(title).filter(|_| ending(&report).is_none());
         let diffs = if report.diffs == earlier.diffs { Vec::new() } else { report.diffs.clone() };
         if progress.is_some() || !diffs.is_empty() {
-            turn.update(&call.id, progress, diffs);
+            turn.update(&call.notes.id, progress, diffs);
         }
         call.report.merge(report);
-        call.target.learn(&call.report, agent);
+        call.notes.target.learn(&call.report, agent);
         call
     }
 }

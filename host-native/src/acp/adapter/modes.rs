@@ -34,6 +34,7 @@ struct State {
     is_due: bool,
     current: Option<String>,
     offered: Vec<String>,
+    models: Vec<String>,
     is_guarded: bool,
     unasking: &'static [&'static str],
 }
@@ -58,6 +59,11 @@ impl Modes {
         let state = lock(&self.0);
         let due = state.chosen.clone().filter(|_| state.is_due);
         (due.or(state.current.clone()), state.offered.clone())
+    }
+
+    /// The models that the agent offers.
+    pub fn models(&self) -> Vec<String> {
+        lock(&self.0).models.clone()
     }
 
     /// Whether the user wants the agent to act by itself, by the chosen mode or by its `args`.
@@ -130,6 +136,8 @@ impl Modes {
             details.option("mode").map(|it| &it.setting).into_iter().chain(&details.modes);
         let offered = settings.map(|setting| &setting.available).find(|list| !list.is_empty());
         state.offered = offered.cloned().unwrap_or_default();
+        let models = details.option("model").map(|it| &it.setting).or(details.models.as_ref());
+        state.models = models.map(|setting| setting.available.clone()).unwrap_or_default();
         state.current = details.mode().map(String::from);
         state.unasking = KnownAgent::of(connection).unasking_modes;
         state.current.clone()

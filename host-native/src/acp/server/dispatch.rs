@@ -36,6 +36,13 @@ pub(super) async fn run(server: Server, pipes: impl ConnectTo<Agent>) -> Result<
             on_receive_request!(),
         )
         .on_receive_request(
+            async |_: AuthenticateRequest, responder, _| {
+                let checked = sessions.check_key().map(|()| AuthenticateResponse::new());
+                requests.answer(responder, async { Ok(checked?) })
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
             async |request: NewSessionRequest, responder, client| {
                 requests.answer(responder, sessions.clone().create(request, client))
             },
@@ -109,7 +116,10 @@ fn introduction() -> InitializeResponse {
         )
         .mcp_capabilities(McpCapabilities::new().http(true))
         .session_capabilities(sessions);
+    let key = AuthMethodAgent::new("gemini-api-key", "Gemini API key")
+        .description("Set GEMINI_API_KEY in this agent's environment, and start it again");
     InitializeResponse::new(ProtocolVersion::V1)
+        .auth_methods(vec![AuthMethod::Agent(key)])
         .agent_capabilities(capabilities)
         .agent_info(Implementation::new("turnkeep", env!("CARGO_PKG_VERSION")))
 }

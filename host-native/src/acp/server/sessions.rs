@@ -44,6 +44,11 @@ impl Sessions {
         self.takes_notices.store(takes_notices, Ordering::Relaxed);
     }
 
+    /// The key comes with the configuration, so all that a login can do is to look for it.
+    pub fn check_key(&self) -> Result<()> {
+        backend::check_key(&(self.server.configure)(Path::new("."))?)
+    }
+
     pub async fn create(
         self: Arc<Self>,
         request: NewSessionRequest,
@@ -129,7 +134,8 @@ impl Sessions {
                 Err(Error::new(ErrorKind::Closed, "the agent is shutting down"))
             }
         }?;
-        let updates = Updates::new(client, id.clone(), self.takes_notices.load(Ordering::Relaxed));
+        let takes_notices = self.takes_notices.load(Ordering::Relaxed);
+        let updates = Updates::new(client, id.clone(), takes_notices, backend::compacts_at(&config));
         let session = Session::open(config, cwd, toolbox, skipped, updates).await?;
         lock(&self.open).insert(id.clone(), Arc::new(session));
         Ok(())

@@ -18,11 +18,14 @@ pub(super) struct Updates {
     pub client: ConnectionTo<Client>,
     pub session: SessionId,
     takes_notices: bool,
+    /// The size at which older turns are summarised, or else the model's window.
+    context_size: u64,
 }
 
 impl Updates {
-    pub fn new(client: ConnectionTo<Client>, session: SessionId, takes_notices: bool) -> Self {
-        Self { client, session, takes_notices }
+    pub fn new(client: ConnectionTo<Client>, session: SessionId, takes_notices: bool, compacts_at: Option<u64>) -> Self {
+        let context_size = compacts_at.unwrap_or(CONTEXT_WINDOW).min(CONTEXT_WINDOW);
+        Self { client, session, takes_notices, context_size }
     }
 
     pub fn replay(&self, transcript: Vec<TranscriptEntry>) {
@@ -103,7 +106,7 @@ impl Updates {
     pub fn usage(&self, usage: Usage) {
         let used = usage.context_tokens;
         if used > 0 {
-            self.send(SessionUpdate::UsageUpdate(UsageUpdate::new(used, CONTEXT_WINDOW.max(used))));
+            self.send(SessionUpdate::UsageUpdate(UsageUpdate::new(used, self.context_size.max(used))));
         }
     }
 

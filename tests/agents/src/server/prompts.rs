@@ -18,7 +18,7 @@ async fn thoughts_text_and_usage_come_before_the_response() {
 
     let updates = editor.updates();
     assert_eq!((updates.len(), &updates[0]["content"]["text"]), (2, &json!("lo")));
-    assert_eq!(updates[1], json!({"sessionUpdate": "usage_update", "used": 9, "size": 1 << 20}));
+    assert_eq!(updates[1], json!({"sessionUpdate": "usage_update", "used": 9, "size": 128_000}));
     assert_eq!(result["stopReason"], "end_turn");
     assert_eq!(result["_meta"]["turnkeep"]["usage"]["outputTokens"], 2);
     let system = &world.mock.requests()[0].json["systemInstruction"]["parts"][0]["text"];

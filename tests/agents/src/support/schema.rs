@@ -2,12 +2,9 @@
 
 use std::{collections::HashMap, fs};
 
-use boon::{Compiler, SchemaIndex, Schemas};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Peers;
-
-const LOCATION: &str = "urn:acp-v1";
 
 /// Who sent a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,22 +16,15 @@ pub enum Side {
 /// The schema's root accepts any method as an extension, so each message is checked against the
 /// definition for its own method.
 pub struct Schema {
-    schemas: Schemas,
-    /// By sender, method and whether it is a response.
-    bodies: Vec<((Side, String, bool), SchemaIndex)>,
-    error: SchemaIndex,
+    definitions: Value,
+    /// The name of a definition, by sender, method and whether it is a response.
+    bodies: Vec<((Side, String, bool), String)>,
 }
 
 impl Schema {
     pub fn load(peers: &Peers) -> Self {
         let text = fs::read(peers.file("acp-schema/schema/v1/schema.json")).unwrap();
         let root: Value = serde_json::from_slice(&text).unwrap();
-        let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
-        compiler.add_resource(LOCATION, root.clone()).unwrap();
-        let mut compile = |name: &str| {
-            compiler.compile(&format!("{LOCATION}#/$defs/{name}"), &mut schemas).unwrap()
-        };
-
         let mut bodies = Vec::new();
         for (name, definition) in root["$defs"].as_object().unwrap() {
             let Some(method) = definition["x-method"].as_str() else { continue };
@@ -45,11 +35,9 @@ impl Schema {
                 ("agent", false) | ("client", true) => &[Side::Client],
                 _ => &[Side::Agent, Side::Client],
             };
-            let index = compile(name);
-            bodies.extend(senders.iter().map(|&side| ((side, method.into(), is_response), index)));
+            bodies.extend(senders.iter().map(|&side| ((side, method.into(), is_response), name.clone())));
         }
-        let error = compile("Error");
-        Self { schemas, bodies, error }
+        Self { definitions: root["$defs"].clone(), bodies }
     }
 
     /// What is wrong with the messages that `side` `sent`. Those that it `received` tell which
@@ -82,21 +70,23 @@ impl Schema {
         if message["jsonrpc"] != "2.0" {
             return Err("it is not JSON-RPC 2.0".into());
         }
-        let (body, index) = if let Some(method) = message["method"].as_str() {
+        let (body, name) = if let Some(method) = message["method"].as_str() {
             (&message["params"], self.body(side, method, false)?)
         } else {
             let method = asked.get(&message["id"].to_string()).ok_or("it answers no request")?;
             match message.get("error") {
-                Some(error) => (error, self.error),
+                Some(error) => (error, "Error"),
                 None => (&message["result"], self.body(side, method, true)?),
             }
         };
-        self.schemas.validate(body, index).map_err(|error| format!("{error:#}"))
+        let schema = json!({"$ref": format!("#/$defs/{name}"), "$defs": self.definitions});
+        let validator = jsonschema::validator_for(&schema).unwrap();
+        validator.validate(body).map_err(|error| format!("{}: {error}", error.instance_path()))
     }
 
-    fn body(&self, side: Side, method: &str, is_response: bool) -> Result<SchemaIndex, String> {
+    fn body(&self, side: Side, method: &str, is_response: bool) -> Result<&str, String> {
         let key = (side, method.to_owned(), is_response);
         let found = self.bodies.iter().find(|(known, _)| *known == key);
-        found.map(|(_, index)| *index).ok_or(format!("the {side:?} has no `{method}` to send"))
+        found.map(|(_, name)| name.as_str()).ok_or(format!("the {side:?} has no `{method}` to send"))
     }
 }

@@ -34,8 +34,8 @@ impl Capture {
     }
 
     /// What has been read is kept even if this is dropped.
-    pub async fn drain(&mut self, pipe: Option<impl AsyncRead + Unpin>) {
-        let (mut pipe, mut buffer) = (pipe.expect("it is piped"), vec![0; 64 << 10]);
+    pub async fn drain(&mut self, mut pipe: impl AsyncRead + Unpin) {
+        let mut buffer = vec![0; 64 << 10];
         while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
             self.add(&buffer[..count], false);
         }

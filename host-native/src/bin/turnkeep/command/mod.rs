@@ -1,15 +1,13 @@
 //! Tools that are programs: JSON in on stdin, the result out on stdout.
 
 mod capture;
-#[cfg_attr(not(unix), path = "no_group.rs")]
-mod group;
 mod output;
 
 use std::{
     io,
     path::{Path, PathBuf},
     pin::pin,
-    process::{ExitStatus, Stdio},
+    process::ExitStatus,
     sync::Arc,
     time::Duration,
 };
@@ -19,18 +17,19 @@ use futures_util::{
     future::{maybe_done, pending},
 };
 use serde_json::Value;
-use tokio::{
-    io::AsyncWriteExt,
-    process::{Child, Command},
-    time::timeout,
+use tokio::{io::AsyncWriteExt, process::Command, sync::oneshot, time::timeout};
+use turnkeep::{
+    BoxError, Error, ErrorKind, Result, Tool, ToolContext,
+    internal::{Pipes, Process},
 };
-use turnkeep::{BoxError, Error, ErrorKind, Result, Tool, ToolContext};
 use turnkeep_core::spec::ToolSpec;
 
-use self::{capture::Capture, group::Group};
+use self::capture::Capture;
 
 /// How long a filter such as `tee` has to pass on the output of a program that has exited.
 const LAST_WORDS: Duration = Duration::from_millis(250);
+/// How long a cancelled program has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(1);
 /// Longer than a group takes to end, and shorter than the 2 s that core gives a cancelled tool.
 const WIND_DOWN: Duration = Duration::from_millis(1500);
 
@@ -75,41 +74,45 @@ struct Program {
 
 impl Program {
     async fn run(self: Arc<Self>, args: Value, context: ToolContext) -> Result<Value, BoxError> {
-        let (mut child, mut group) = self.start(&context).map_err(|e| self.not_started(&e))?;
-        let mut stdin = child.stdin.take().expect("it is piped");
-        let pipes = (child.stdout.take(), child.stderr.take());
-        let (mut stdout, mut stderr) = (Capture::head(), Capture::tail());
-        let status = {
+        let (is_talking, talk_ended) = oneshot::channel::<()>();
+        let last_words = async { _ = timeout(LAST_WORDS, talk_ended).await };
+        let started = Process::with_pipes(self.command(&context), last_words);
+        let (process, Pipes { mut stdin, stdout, stderr }) =
+            started.map_err(|error| self.not_started(&error))?;
+        let (mut output, mut log) = (Capture::head(), Capture::tail());
+        let exit = {
             let mut talk = pin!(maybe_done(async {
                 // A program that takes no arguments need not read them.
                 let feed = async move { stdin.write_all(format!("{args}\n").as_bytes()).await };
-                let _ = tokio::join!(feed, stdout.drain(pipes.0), stderr.drain(pipes.1));
+                let _ = tokio::join!(feed, output.drain(stdout), log.drain(stderr));
+                drop(is_talking);
             }));
-            tokio::select! {
-                _ = child.wait() => drop(timeout(LAST_WORDS, talk.as_mut()).await),
-                () = context.signal().cancelled() => {}
-                () = talk.as_mut().then(|()| pending()) => {}
-            }
-            // Also after an exit, since the program may have left something running.
-            group.end();
-            let _ = timeout(WIND_DOWN, async { tokio::join!(talk, child.wait()) }).await;
-            child.try_wait().ok().flatten()
+            let cancelled = async {
+                context.signal().cancelled().await;
+                timeout(WIND_DOWN, process.terminate(GRACE)).await.ok()?.ok()
+            };
+            let exit = tokio::select! {
+                exit = process.exited() => Some(exit),
+                exit = cancelled => exit,
+                never = talk.as_mut().then(|()| pending()) => never,
+            };
+            // A daemon that has left the group may hold the pipes for ever.
+            let _ = timeout(LAST_WORDS, talk).await;
+            exit
         };
-        outcome(status, stdout, stderr)
+        outcome(exit.and_then(|exit| exit.status), output, log)
     }
 
-    fn start(&self, context: &ToolContext) -> io::Result<(Child, Group)> {
+    fn command(&self, context: &ToolContext) -> Command {
         let mut command = Command::new(&self.path);
-        command.args(&self.args).kill_on_drop(true);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(&self.args);
         command.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_API_KEY");
         command.env("TURNKEEP_CALL_ID", context.call_id());
         command.env("TURNKEEP_IDEMPOTENCY_KEY", context.idempotency_key());
         if let Some(cwd) = &self.cwd {
             command.current_dir(cwd);
         }
-        let group = Group::around(&mut command)?;
-        Ok((command.spawn()?, group))
+        command
     }
 
     fn not_started(&self, error: &io::Error) -> Error {
