@@ -103,12 +103,17 @@ impl Http for Reqwest {
     async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
         let url = Url::parse(&request.url)?;
         let client = self.client(&url).map_err(|error| causes(&error))?;
+        // The path of a gateway's address may hold a token, so only its end is logged.
+        let method = url.path().rsplit('/').next().unwrap_or_default().to_owned();
+        let (size, started) = (request.body.len(), std::time::Instant::now());
         let mut post = client.post(url).body(request.body);
         for (name, value) in request.headers {
             post = post.header(name, value);
         }
         let response = post.send().await.map_err(|error| causes(&error.without_url()))?;
         let status = response.status().as_u16();
+        let (host, waited) = (response.url().host_str().unwrap_or_default(), started.elapsed());
+        tracing::debug!("[request] {method} at {host}, {size} bytes: {status} after {waited:.0?}");
         let retry_after = response.headers().get(RETRY_AFTER);
         let retry_after = retry_after.and_then(|value| Some(value.to_str().ok()?.to_owned()));
         let body = response.bytes_stream().map_ok(Vec::from);

@@ -113,7 +113,7 @@ pub fn base_url(config: &Config) -> &str {
 
 /// Fails if there is no key that could be sent.
 pub fn check_key(config: &Config) -> Result<()> {
-    config.endpoint.check_key()
+    config.endpoint.check()
 }
 
 /// The size of the context, in tokens, past which it is compacted.

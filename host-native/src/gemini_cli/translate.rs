@@ -6,7 +6,10 @@ use serde_json::Value;
 use turnkeep_core::Media;
 
 use super::{ContentBlock, Message, ToolResult, ToolUse, message::RESET};
-use crate::acp::{Block, CallStatus, Chunk, ToolCall, Update, tracker::{Standing, Tracked, Tracker}};
+use crate::acp::{
+    Block, CallStatus, Chunk, ToolCall, Update,
+    tracker::{Standing, Tracked, Tracker},
+};
 
 pub(super) struct Translator {
     session_id: String,

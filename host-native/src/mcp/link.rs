@@ -1,12 +1,7 @@
 //! What is at the other end of a connection, and how to say what became of it.
 
 use std::{
-    error::Error as StdError,
-    ffi::OsString,
-    fmt::Display,
-    future, io,
-    path::Path,
-    pin::pin,
+    error::Error as StdError, ffi::OsString, fmt::Display, future, io, path::Path, pin::pin,
     time::Duration,
 };
 

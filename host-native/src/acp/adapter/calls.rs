@@ -10,7 +10,12 @@ use turnkeep_core::backend::{PeerTurn, Proposal};
 
 use crate::{
     ErrorKind, Result, ToolStatus,
-    acp::{CallStatus, OptionKind, PermissionRequest, ToolCall, known::KnownAgent, target::Target, tracker::{Standing, Tracked, Tracker}},
+    acp::{
+        CallStatus, OptionKind, PermissionRequest, ToolCall,
+        known::KnownAgent,
+        target::Target,
+        tracker::{Standing, Tracked, Tracker},
+    },
 };
 
 const ALTERED: &str = "the agent changed the call while it waited for permission.";
@@ -69,7 +74,8 @@ impl Call {
             }
             _ => {
                 let has_output = news.text().is_some_and(|text| Some(text) != self.report.text());
-                !news.printed.is_empty() || (is_running && has_output && self.notes.target.has_command())
+                !news.printed.is_empty()
+                    || (is_running && has_output && self.notes.target.has_command())
             }
         }
     }
@@ -101,7 +107,9 @@ impl<'a> Calls<'a> {
 
     pub async fn updated(&mut self, news: ToolCall) -> Result<()> {
         let (turn, agent) = (self.turn, self.agent);
-        if let Some(call) = self.known.get(&news.id) && let Some(asked) = &call.notes.question {
+        if let Some(call) = self.known.get(&news.id)
+            && let Some(asked) = &call.notes.question
+        {
             if !asked.changes.is_closed() && call.is_altered_by(&news, agent) {
                 asked.changes.send_replace(());
             }
@@ -111,8 +119,12 @@ impl<'a> Calls<'a> {
                 self.known.forget(&report.id);
                 let call = self.merge(report);
                 let verdict = turn.defied(&call.notes.id, &call.notes.target);
-                turn.result(&call.notes.id, ToolStatus::Ok, call.report.result().unwrap_or_default())
-                    .await;
+                turn.result(
+                    &call.notes.id,
+                    ToolStatus::Ok,
+                    call.report.result().unwrap_or_default(),
+                )
+                .await;
                 return verdict;
             }
         }
@@ -134,7 +146,9 @@ impl<'a> Calls<'a> {
         if !has_leave && if call.notes.is_unasked { is_retargeted } else { has_run } {
             call.notes.is_unasked = true;
             verdict = turn.unasked(&call.notes.id, &call.notes.target).await;
-        } else if is_retargeted && call.notes.question.as_ref().is_some_and(|it| it.changes.is_closed()) {
+        } else if is_retargeted
+            && call.notes.question.as_ref().is_some_and(|it| it.changes.is_closed())
+        {
             verdict = turn.strayed(&call.notes.id, &call.notes.target);
         }
         if let Some(status) = ending(&call.report) {
@@ -147,7 +161,8 @@ impl<'a> Calls<'a> {
 
     /// Whether a call is said to be running, and nothing explains why it is not asked about.
     pub fn awaits_question(&self) -> bool {
-        let is_ahead = |call: &Call| call.notes.question.is_some() && self.turn.is_open(&call.notes.id);
+        let is_ahead =
+            |call: &Call| call.notes.question.is_some() && self.turn.is_open(&call.notes.id);
         !self.agent.announces_early
             && self.known.all().any(Call::is_said_to_run)
             && !self.known.all().any(is_ahead)

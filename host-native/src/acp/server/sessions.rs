@@ -16,7 +16,10 @@ use agent_client_protocol::{
 };
 use futures_util::future::join_all;
 use tokio::sync::watch;
-use turnkeep_core::{Error, ErrorKind, Result, backend::has_peer};
+use turnkeep_core::{
+    Error, ErrorKind, Result,
+    backend::{self, has_peer},
+};
 
 use super::{
     Server, catalog,
@@ -135,7 +138,8 @@ impl Sessions {
             }
         }?;
         let takes_notices = self.takes_notices.load(Ordering::Relaxed);
-        let updates = Updates::new(client, id.clone(), takes_notices, backend::compacts_at(&config));
+        let updates =
+            Updates::new(client, id.clone(), takes_notices, backend::compacts_at(&config));
         let session = Session::open(config, cwd, toolbox, skipped, updates).await?;
         lock(&self.open).insert(id.clone(), Arc::new(session));
         Ok(())

@@ -23,7 +23,12 @@ pub(super) struct Updates {
 }
 
 impl Updates {
-    pub fn new(client: ConnectionTo<Client>, session: SessionId, takes_notices: bool, compacts_at: Option<u64>) -> Self {
+    pub fn new(
+        client: ConnectionTo<Client>,
+        session: SessionId,
+        takes_notices: bool,
+        compacts_at: Option<u64>,
+    ) -> Self {
         let context_size = compacts_at.unwrap_or(CONTEXT_WINDOW).min(CONTEXT_WINDOW);
         Self { client, session, takes_notices, context_size }
     }
@@ -106,7 +111,10 @@ impl Updates {
     pub fn usage(&self, usage: Usage) {
         let used = usage.context_tokens;
         if used > 0 {
-            self.send(SessionUpdate::UsageUpdate(UsageUpdate::new(used, self.context_size.max(used))));
+            self.send(SessionUpdate::UsageUpdate(UsageUpdate::new(
+                used,
+                self.context_size.max(used),
+            )));
         }
     }
 

@@ -1,12 +1,13 @@
 //! The command line. These doc comments are its help.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use clap::{
     Parser, Subcommand, ValueEnum,
     builder::{PathBufValueParser, TypedValueParser},
 };
 use clap_complete::Shell;
+use serde::{Deserialize, Serialize};
 use turnkeep::{Result, ThinkingLevel};
 
 use crate::{exit::usage, serve::ServeOptions};
@@ -20,7 +21,7 @@ Environment:
   NO_COLOR                Turns off colour, Markdown rendering and the spinner
 
 Exit status: 0 done, 1 failed, 2 usage or configuration, 3 blocked or truncated,
-4 ended by a refused call, 130 cancelled";
+4 ended by a refused call, 124 timed out, 130 cancelled";
 
 /// Conversations with Gemini that survive cancels, faults and crashes
 #[derive(Parser)]
@@ -34,7 +35,7 @@ pub struct Args {
 pub enum Command {
     /// Talk in the terminal; the conversation is saved
     Chat(Options),
-    /// Run one turn, with the answer on stdout; saved only with --session
+    /// Run one turn, with the answer on stdout; saved only with --session or --continue
     Run {
         /// The message; piped input is added to it
         prompt: Vec<String>,
@@ -64,7 +65,20 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum Sessions {
     /// List the sessions, newest first
-    List,
+    List {
+        /// Print each session as a line of JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Find the messages and tool calls that hold some words, in any case
+    Search {
+        /// The words, as they stand together
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// Print each match as a line of JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Print a session's transcript
     Show {
         /// The session
@@ -80,6 +94,9 @@ pub enum Sessions {
         /// The file to create, or - for stdout
         #[arg(default_value = "-")]
         file: PathBuf,
+        /// Write Markdown for people to read, which cannot be imported; implied by a .md file
+        #[arg(long)]
+        markdown: bool,
     },
     /// Save an exported history as a new session
     Import {
@@ -101,12 +118,24 @@ pub struct Options {
     /// Create or continue the session with this name
     #[arg(long, value_name = "NAME")]
     pub session: Option<String>,
-    /// Send a text file, PDF, image, audio or video with the first message; may be repeated
+    /// Continue the session that was written to last
+    #[arg(short = 'c', long = "continue", conflicts_with = "session")]
+    pub continues: bool,
+    /// Send a file, or those that a quoted pattern matches, with the first message; may be repeated
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
     /// Print each step as a line of JSON
     #[arg(long)]
     pub json: bool,
+    /// Answer in JSON that fits the JSON Schema in this file
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<PathBuf>,
+    /// Cancel a turn that takes longer
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Show tools, decisions, retries, requests and tokens on stderr, in a pipe too
+    #[arg(short, long)]
+    pub verbose: bool,
     #[command(flatten)]
     pub agent: AgentOptions,
 }
@@ -195,6 +224,11 @@ fn hide_from_acp(arg: clap::Arg) -> clap::Arg {
     arg.hide(is_refused)
 }
 
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    duration.filter(|it| !it.is_zero()).ok_or("give a number of seconds above 0, such as 90 or 2.5")
+}
+
 pub fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
     if path.is_dir() { Ok(path) } else { Err("there is no such folder") }
 }
@@ -210,7 +244,8 @@ pub enum Approve {
     None,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Backend {
     /// The Gemini API
     Gemini,

@@ -12,6 +12,8 @@ pub enum Exit {
     Incomplete = 3,
     /// The turn ended because a call was refused.
     Refused = 4,
+    /// As `timeout` has it.
+    TimedOut = 124,
     Cancelled = 130,
 }
 

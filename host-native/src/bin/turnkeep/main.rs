@@ -32,7 +32,10 @@ use crate::{
 
 fn main() {
     let command = Args::parse().command;
-    output::warnings::show();
+    output::log::show(match &command {
+        Command::Chat(options) | Command::Run { options, .. } => options.verbose,
+        _ => false,
+    });
     main_thread::serve(|| {
         // The conversation has a thread to itself, so it is saved even while our output is blocked.
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();

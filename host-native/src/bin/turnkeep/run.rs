@@ -1,43 +1,68 @@
 //! `turnkeep run`: one turn.
 
-use std::io::{self, IsTerminal};
+use std::{
+    env,
+    io::{self, IsTerminal},
+    path::Path,
+};
 
 use turnkeep::{Content, Error, ErrorKind, Media, Result};
 
 use crate::{
     args::Options,
     backend::Conversation,
-    exit::Exit,
+    exit::{Exit, usage},
     input::{self, attachment},
-    output::{steps::StepPrinter, transcript},
+    output::{self, steps::StepPrinter, transcript},
+    sessions,
     signals::{Signal, Signals},
-    turn,
+    turn::Sender,
 };
 
 pub async fn run(options: &Options, prompt: &[String]) -> Result<Exit> {
+    refuse_paths_in(prompt)?;
+    let (sender, name) = (Sender::new(options).await?, sessions::named(options).await?);
+    if let Some(name) = name.as_ref().filter(|_| options.continues) {
+        output::note(&format!("Continuing session {name}."));
+    }
     let mut signals = Signals::listen()?;
-    let opening = Conversation::open_in_terminal(options, options.session.as_deref());
-    let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
+    let opening = Conversation::open_in_terminal(options, name.as_deref());
+    let Some((mut conversation, remembered)) = signals.unless_stopped(opening).await.transpose()?
+    else {
         return Ok(Exit::Cancelled);
     };
     signals.attach(&conversation.agent, Signal::Stop);
-    let exit = answer(&mut conversation, &mut signals, options, prompt).await;
+    let answer = async {
+        let Some(message) = signals.unless_stopped(message(options, prompt)).await.transpose()?
+        else {
+            return Ok(Exit::Cancelled);
+        };
+        if let Some(name) = &name {
+            remembered.save(name).await?;
+        }
+        let Conversation { agent, questions, .. } = &mut conversation;
+        transcript::warn_of_unsettled(agent);
+        let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
+        let mut printer = StepPrinter::new(options, is_watched);
+        sender.send(agent, message, &mut printer, questions, &mut signals).await
+    };
+    let exit = answer.await;
     conversation.close().await.and(exit)
 }
 
-async fn answer(
-    Conversation { agent, questions, .. }: &mut Conversation,
-    signals: &mut Signals,
-    options: &Options,
-    prompt: &[String],
-) -> Result<Exit> {
-    let Some(message) = signals.unless_stopped(message(options, prompt)).await else {
-        return Ok(Exit::Cancelled);
-    };
-    transcript::warn_of_unsettled(agent);
-    let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
-    let mut printer = StepPrinter::new(options.json, is_watched);
-    turn::follow(agent.chat(message?)?, &mut printer, questions, signals).await
+/// A shell makes `--attach *.rs` one attachment and a prompt of paths. To attach those instead
+/// would send any file that a script's prompt happens to name.
+fn refuse_paths_in(prompt: &[String]) -> Result<()> {
+    let args = Vec::from_iter(env::args_os());
+    let after_flag = args.windows(3).filter(|three| three[0] == "--attach").map(|three| &three[2]);
+    let mut strays = after_flag.filter_map(|arg| prompt.iter().find(|word| *arg == **word));
+    match strays.find(|word| Path::new(word).exists()) {
+        Some(path) => Err(usage(format!(
+            "`{path}` is a path, but --attach takes only one; quote the pattern, as in \
+             --attach '*.rs', or put -- before a prompt that starts with a path"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// The attachments, the prompt and whatever is piped in.

@@ -1,17 +1,67 @@
-//! Follows one turn to its end.
+//! Sends one message, and follows its turn to the end.
 
-use turnkeep::{Result, StepKind, ToolStatus, Turn};
+use std::time::Duration;
+
+use turnkeep::{Agent, Content, Error, ErrorKind, Result, SendOptions, StepKind, ToolStatus, Turn};
 
 use crate::{
     approval::{Question, Questions},
+    args::Options,
     exit::Exit,
-    output::{spinner, steps::StepPrinter},
+    input,
+    output::{self, spinner, steps::StepPrinter},
     signals::Signals,
 };
 
-/// Prints `turn` as it happens, and asks its questions. A signal cancels it, and so does losing
-/// its reader.
-pub async fn follow(
+/// Sends messages as the flags say.
+pub struct Sender {
+    options: SendOptions,
+    timeout: Option<Duration>,
+}
+
+impl Sender {
+    pub async fn new(flags: &Options) -> Result<Self> {
+        let options = match &flags.schema {
+            Some(path) => SendOptions::new().response_schema(input::read_json(path).await?),
+            None => SendOptions::new(),
+        };
+        Ok(Self { options, timeout: flags.timeout })
+    }
+
+    /// Prints the turn as it happens, and asks its questions. A signal cancels it, and so do the
+    /// timeout and losing its reader.
+    pub async fn send(
+        &self,
+        agent: &Agent,
+        message: Content,
+        printer: &mut StepPrinter,
+        questions: &mut Questions,
+        signals: &mut Signals,
+    ) -> Result<Exit> {
+        let turn = agent.chat_with(message, self.options.clone())?;
+        let Some(limit) = self.timeout else {
+            return follow(turn, printer, questions, signals).await;
+        };
+        // A task of its own, so that it keeps time while our output is blocked.
+        let agent = agent.clone();
+        let timer = tokio::spawn(async move {
+            tokio::time::sleep(limit).await;
+            agent.cancel();
+        });
+        let exit = follow(turn, printer, questions, signals).await;
+        timer.abort();
+        match (exit?, timer.await) {
+            (Exit::Cancelled | Exit::Refused, Ok(())) => {
+                let message = format!("the turn was cancelled, since --timeout allows {limit:?}");
+                output::error(&Error::new(ErrorKind::Timeout, message));
+                Ok(Exit::TimedOut)
+            }
+            (exit, _) => Ok(exit),
+        }
+    }
+}
+
+async fn follow(
     mut turn: Turn,
     printer: &mut StepPrinter,
     questions: &mut Questions,

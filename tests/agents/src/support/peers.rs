@@ -1,6 +1,6 @@
 //! Finds the real programs.
 
-use std::{ffi::OsStr, env, path::PathBuf, process::Stdio};
+use std::{env, ffi::OsStr, path::PathBuf, process::Stdio};
 
 use tokio::{
     io::{AsyncBufReadExt, BufReader},

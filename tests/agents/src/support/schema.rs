@@ -35,7 +35,9 @@ impl Schema {
                 ("agent", false) | ("client", true) => &[Side::Client],
                 _ => &[Side::Agent, Side::Client],
             };
-            bodies.extend(senders.iter().map(|&side| ((side, method.into(), is_response), name.clone())));
+            bodies.extend(
+                senders.iter().map(|&side| ((side, method.into(), is_response), name.clone())),
+            );
         }
         Self { definitions: root["$defs"].clone(), bodies }
     }
@@ -87,6 +89,8 @@ impl Schema {
     fn body(&self, side: Side, method: &str, is_response: bool) -> Result<&str, String> {
         let key = (side, method.to_owned(), is_response);
         let found = self.bodies.iter().find(|(known, _)| *known == key);
-        found.map(|(_, name)| name.as_str()).ok_or(format!("the {side:?} has no `{method}` to send"))
+        found
+            .map(|(_, name)| name.as_str())
+            .ok_or(format!("the {side:?} has no `{method}` to send"))
     }
 }

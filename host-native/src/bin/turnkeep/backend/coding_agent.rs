@@ -9,7 +9,7 @@ use turnkeep::{
 };
 
 use super::setup::Setup;
-use crate::exit::usage;
+use crate::{exit::usage, input::words};
 
 /// Finds what would keep the agent from starting, short of starting it.
 pub fn check(setup: &Setup, config: &Config) -> Result<()> {
@@ -56,7 +56,7 @@ pub async fn any(line: &str, setup: &Setup, modes: Modes, config: Config) -> Res
 fn command(line: &str) -> Result<AgentCommand> {
     let known = KnownAgent::ALL.iter().find(|known| known.short_name == line.trim());
     let line = known.map_or(line, |known| known.command);
-    let words = shlex::split(line).ok_or_else(|| usage("--agent: a quote is not closed"))?;
+    let words = words::split(line).ok_or_else(|| usage("--agent: a quote is not closed"))?;
     let [program, args @ ..] = words.as_slice() else {
         return Err(usage("--agent needs a command, as in --agent 'qwen --acp'"));
     };

@@ -1,6 +1,7 @@
 //! From the options to an open conversation.
 
 mod coding_agent;
+pub mod remembered;
 pub mod setup;
 
 use turnkeep::{
@@ -10,12 +11,15 @@ use turnkeep::{
     store::Store,
 };
 
-use self::setup::{Configured, Setup};
+use self::{
+    remembered::Remembered,
+    setup::{Configured, Setup},
+};
 use crate::{
     approval::{self, Questions},
     args::{AgentOptions, Approve, Backend, Options},
     exit::usage,
-    input::terminal::Terminal,
+    input::{terminal::Terminal, words},
     output::spinner,
     sessions::naming_file,
 };
@@ -31,9 +35,17 @@ pub struct Conversation {
 
 impl Conversation {
     /// Opens it for `chat` or `run`, with a spinner, since an agent takes seconds to start.
-    pub async fn open_in_terminal(options: &Options, name: Option<&str>) -> Result<Self> {
+    pub async fn open_in_terminal(
+        options: &Options,
+        name: Option<&str>,
+    ) -> Result<(Self, Remembered)> {
+        let mut remembered = match name {
+            Some(name) => Remembered::load(name).await?,
+            None => Remembered::default(),
+        };
+        let agent = remembered.complete(options.agent.clone()).await?;
         tokio::select! {
-            opened = Self::open_for(&options.agent, name, Terminal::open().is_some()) => opened,
+            opened = Self::open_for(&agent, name, Terminal::open().is_some()) => Ok((opened?, remembered)),
             never = spinner::spin(), if !options.json => match never {},
         }
     }
@@ -49,7 +61,7 @@ impl Conversation {
         let config = setup.config(options.cwd.as_deref())?;
         let (mut config, questions) = approval::wire(config, options.approve);
         let modes = Modes::new(setup.mode());
-        let words = options.command.as_deref().and_then(shlex::split).unwrap_or_default();
+        let words = options.command.as_deref().and_then(words::split).unwrap_or_default();
         // With nobody to ask it is as `none`, unless the user chose a mode that lets the agent act.
         if options.approve == Approve::Ask && !can_ask && !modes.is_meant_to_act(&words) {
             config = turnkeep_core::backend::with_standing_answer(config, false);

@@ -3,40 +3,52 @@
 
 use turnkeep::{Agent, Result, ThinkingLevel, internal::Modes};
 
-use crate::{backend::setup::Configured, exit::usage};
+use crate::{
+    backend::{remembered::Remembered, setup::Configured},
+    exit::usage,
+};
 
 /// Goes back to what the chat started with.
 const DEFAULT: &str = "default";
 
 pub struct Choices {
     configured: Configured,
+    remembered: Remembered,
     modes: Modes,
     model: Option<String>,
     thinking: Option<ThinkingLevel>,
 }
 
 impl Choices {
-    pub fn new(configured: Configured, modes: Modes) -> Self {
-        Self { configured, modes, model: None, thinking: None }
+    pub fn new(configured: Configured, remembered: Remembered, modes: Modes) -> Self {
+        Self { configured, remembered, modes, model: None, thinking: None }
     }
 
     /// Sets the model, unless `id` is empty, and says which it is.
-    pub fn model(&mut self, agent: &Agent, id: &str) -> Result<String> {
+    pub async fn model(&mut self, agent: &Agent, id: &str) -> Result<String> {
         if !id.is_empty() {
             let model = (id != DEFAULT).then(|| id.to_owned());
             agent.set_model_override(model.clone())?;
             self.model = model;
+            self.remember_if_begun(agent).await?;
         }
         let model = self.model.as_deref().or(self.configured.model.as_deref());
-        Ok(format!("Model: {}", model.unwrap_or("the agent's own")))
+        let offered = self.modes.models();
+        let offer = if offered.is_empty() {
+            String::new()
+        } else {
+            format!(" (of {})", offered.join(", "))
+        };
+        Ok(format!("Model: {}{offer}", model.unwrap_or("the agent's own")))
     }
 
     /// Sets the thinking level, unless `level` is empty, and says which it is.
-    pub fn thinking(&mut self, agent: &Agent, level: &str) -> Result<String> {
+    pub async fn thinking(&mut self, agent: &Agent, level: &str) -> Result<String> {
         if !level.is_empty() {
             let level = (level != DEFAULT).then(|| level.parse()).transpose()?;
             agent.set_thinking_override(level)?;
             self.thinking = level;
+            self.remember_if_begun(agent).await?;
         }
         let level = self.thinking.map(|it| it.to_string()).or(self.configured.thinking.clone());
         Ok(format!("Thinking: {}", level.as_deref().unwrap_or("the model's own")))
@@ -54,7 +66,23 @@ impl Choices {
         Ok(format!("Mode: {} (of {})", mode.unwrap_or_default(), offered.join(", ")))
     }
 
-    pub fn apply(&self, agent: &Agent) -> Result<()> {
+    pub fn is_coding_agent(&self) -> bool {
+        self.remembered.is_coding_agent()
+    }
+
+    /// A chat with no message leaves nothing on disk.
+    async fn remember_if_begun(&self, agent: &Agent) -> Result<()> {
+        if agent.transcript().is_empty() { Ok(()) } else { self.remember(agent).await }
+    }
+
+    async fn remember(&self, agent: &Agent) -> Result<()> {
+        let mut remembered = self.remembered.clone();
+        remembered.choose(self.model.clone(), self.thinking);
+        remembered.save(&agent.conversation_id()).await
+    }
+
+    pub async fn apply(&self, agent: &Agent) -> Result<()> {
+        self.remember(agent).await?;
         if self.model.is_some() {
             agent.set_model_override(self.model.clone())?;
         }

@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use turnkeep::{Content, Error, ErrorKind, Result, Role, Usage};
+use turnkeep::{Content, Error, ErrorKind, Result, Role};
 
 use super::{Chat, settle::settle};
 use crate::{
     exit::{Exit, usage},
-    input::attachment,
-    output::{self, spinner},
+    input::{attachment, editor, terminal::Terminal, words},
+    output::{self, describe, spinner},
 };
 
 const HELP: &str = "\
@@ -19,14 +19,23 @@ const HELP: &str = "\
 /thinking [LEVEL]  The same for thinking: minimal, low, medium, high or xhigh
 /mode [ID]         List a coding agent's modes, or switch to one
 /attach [FILE]     Send a file with the next message, or list those that wait
+/edit [TEXT]       Write a message in your $EDITOR
 /retry             Replace the last answer with a new one
 /compact           Summarise older turns, to make room
-/clear             Erase this conversation
+/clear             Erase this conversation, after asking
 /usage             Show the tokens used
 /settle            List the calls whose outcome is unknown, or say how one ended
 /exit              Leave, as Ctrl-D does
 /help              Show this
-Ctrl-C cancels an answer. Put a space before a message that starts with a slash.";
+Tab completes commands and paths, and Ctrl-C cancels an answer.
+Put a space before a message that starts with a slash.";
+
+pub fn names() -> Vec<&'static str> {
+    HELP.lines()
+        .filter_map(|line| line.split(' ').next())
+        .filter(|it| it.starts_with('/'))
+        .collect()
+}
 
 /// The command and its argument, if `line` is one line that starts with a slash and a word. A path
 /// such as `/etc/hosts` is a message.
@@ -41,8 +50,17 @@ impl Chat<'_> {
     pub(super) async fn obey(&mut self, name: &str, argument: &str) -> Result<Exit> {
         let report = match (name, argument) {
             ("help", "") => Ok(HELP.into()),
-            ("model", id) => self.choices.model(self.agent, id),
-            ("thinking", level) => self.choices.thinking(self.agent, level),
+            ("model", id) => self.choices.model(self.agent, id).await,
+            ("thinking", level) => self.choices.thinking(self.agent, level).await,
+            ("edit", _) if !self.is_typed => Err(usage("/edit needs a terminal")),
+            ("edit", draft) => match self.signals.unless_stopped(editor::write(draft)).await {
+                Some(Ok(text)) if !text.trim().is_empty() => {
+                    output::note(text.trim_end());
+                    return self.say(text.trim_end()).await;
+                }
+                Some(Err(error)) => Err(error),
+                _ => Ok("Nothing was written, so nothing is sent.".into()),
+            },
             ("mode", id) => self.choices.mode(id),
             ("attach", file) => self.attach(file).await,
             ("retry", "") => match self.take_back().await {
@@ -50,8 +68,8 @@ impl Chat<'_> {
                 Err(error) => Err(error),
             },
             ("compact", "") => self.compact().await,
-            ("clear", "") => self.clear(),
-            ("usage", "") => Ok(describe(self.agent.usage())),
+            ("clear", "" | "yes") => self.clear(argument == "yes" || !self.is_typed).await,
+            ("usage", "") => Ok(describe::usage(self.agent.usage())),
             ("settle", _) => settle(self.agent, &Vec::from_iter(argument.split_whitespace())).await,
             _ => {
                 let line = format!("/{name} {argument}");
@@ -106,15 +124,32 @@ impl Chat<'_> {
         Ok(report.into())
     }
 
-    fn clear(&self) -> Result<String> {
+    async fn clear(&mut self, is_sure: bool) -> Result<String> {
+        let copy = match self.choices.is_coding_agent() {
+            true => " The coding agent keeps its own copy, which only it can erase.",
+            false => "",
+        };
+        if !is_sure && !self.confirms("Erase this conversation for good? [y/N] ").await? {
+            return Ok("Nothing is erased.".into());
+        }
         self.agent.clear_history()?;
-        Ok("The conversation is erased.".into())
+        Ok(format!("The conversation is erased.{copy}"))
+    }
+
+    async fn confirms(&mut self, question: &str) -> Result<bool> {
+        let mut terminal =
+            Terminal::open().ok_or_else(|| usage("if you are sure, type /clear yes"))?;
+        let answer = tokio::select! {
+            () = self.signals.next() => String::new(),
+            answer = terminal.ask("", question) => answer.unwrap_or_default(),
+        };
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 }
 
 /// `file` as it was typed, or else as a shell reads it: terminals quote a file that is dropped.
 fn path(file: &str) -> PathBuf {
-    let file = match shlex::split(file).as_deref() {
+    let file = match words::split(file).as_deref() {
         Some([word]) if !Path::new(file).exists() => word.clone(),
         _ => file.to_owned(),
     };
@@ -126,13 +161,4 @@ fn path(file: &str) -> PathBuf {
 
 fn explain(error: Error, why_unsupported: &str) -> Error {
     if error.kind() == ErrorKind::Unsupported { usage(why_unsupported) } else { error }
-}
-
-fn describe(usage: Usage) -> String {
-    let Usage { prompt_tokens, cached_tokens, output_tokens, thought_tokens, .. } = usage;
-    format!(
-        "{} tokens used: {prompt_tokens} in ({cached_tokens} cached), {output_tokens} out, \
-         {thought_tokens} thinking. The context holds {}.",
-        usage.total_tokens, usage.context_tokens
-    )
 }

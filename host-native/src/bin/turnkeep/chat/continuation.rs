@@ -1,4 +1,4 @@
-//! The command that continues a chat. A session holds no options, so it repeats them.
+//! The command that continues a chat. It repeats the options that a session does not remember.
 
 use std::path::PathBuf;
 
@@ -10,14 +10,14 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
         config,
         cwd,
         approve,
-        model,
-        thinking,
-        system,
+        model: _,
+        thinking: _,
+        system: _,
         search,
         url_context,
         code_execution,
-        backend,
-        command,
+        backend: _,
+        command: _,
         mode,
         trust_folder,
         api,
@@ -25,16 +25,11 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
     let path = |path: &PathBuf| path.display().to_string();
     let values = [
         ("session", Some(session.to_owned())),
-        ("backend", backend.map(spelling)),
-        ("agent", command.clone()),
         ("mode", mode.clone()),
         ("api", api.map(spelling)),
         ("config", config.as_ref().map(path)),
         ("cwd", cwd.as_ref().map(path)),
         ("approve", (*approve != Approve::default()).then(|| spelling(*approve))),
-        ("model", model.clone()),
-        ("thinking", thinking.map(|level| level.to_string())),
-        ("system", system.clone()),
     ];
     let switches = [
         ("search", search),

@@ -20,25 +20,28 @@ use crate::{
     exit::Exit,
     input::{attachment, lines::Lines},
     output::{self, steps::StepPrinter, transcript},
+    sessions,
     signals::{Signal, Signals},
-    turn,
+    turn::Sender,
 };
 
 pub async fn chat(options: &Options) -> Result<Exit> {
     let attachments = attachment::read_all(&options.attach).await?;
-    let name = options.session.clone().unwrap_or_else(new_name);
+    let sender = Sender::new(options).await?;
+    let name = sessions::named(options).await?.unwrap_or_else(new_name);
     let mut signals = Signals::listen()?;
     let opening = Conversation::open_in_terminal(options, Some(&name));
-    let Some(mut conversation) = signals.unless_stopped(opening).await.transpose()? else {
+    let Some((mut conversation, remembered)) = signals.unless_stopped(opening).await.transpose()?
+    else {
         return Ok(Exit::Cancelled);
     };
     let Conversation { agent, questions, configured, modes, .. } = &mut conversation;
     let is_typed = io::stdin().is_terminal();
     // Piped lines are a script, and nobody wants to cancel one of those line by line.
     signals.attach(agent, if is_typed { Signal::Cancel } else { Signal::Stop });
-    let printer = StepPrinter::new(options.json, true);
-    let choices = Choices::new(configured.clone(), modes.clone());
-    let chat = Chat { agent, questions, signals, printer, choices, attachments, is_typed };
+    let printer = StepPrinter::new(options, true);
+    let choices = Choices::new(configured.clone(), remembered, modes.clone());
+    let chat = Chat { agent, questions, signals, sender, printer, choices, attachments, is_typed };
     let exit = chat.talk().await;
     conversation.close().await?;
     if !conversation.agent.transcript().is_empty() {
@@ -51,6 +54,7 @@ struct Chat<'a> {
     agent: &'a Agent,
     questions: &'a mut Questions,
     signals: Signals,
+    sender: Sender,
     printer: StepPrinter,
     choices: Choices,
     /// They go with the next message.
@@ -66,7 +70,11 @@ impl Chat<'_> {
         }
         transcript::recap(self.agent);
 
-        let mut lines = if self.is_typed { Lines::typed(self.said())? } else { Lines::piped() };
+        let mut lines = if self.is_typed {
+            Lines::typed(self.said(), commands::names())?
+        } else {
+            Lines::piped()
+        };
         let mut exit = Exit::Done;
         while !self.printer.is_closed()
             && let Some(line) = self.signals.unless_stopped(lines.next()).await.flatten()
@@ -76,10 +84,7 @@ impl Chat<'_> {
                 Some(("exit" | "quit", "")) => break,
                 Some((name, argument)) => self.obey(name, argument).await?,
                 None if line.trim().is_empty() => continue,
-                None => {
-                    let attached = Content::from_iter(mem::take(&mut self.attachments));
-                    self.send(attached.with(line.trim())).await?
-                }
+                None => self.say(line.trim()).await?,
             };
             // A person has seen what went wrong; a script has only the status to go by.
             if !self.is_typed && exit == Exit::Done {
@@ -92,10 +97,15 @@ impl Chat<'_> {
         Ok(if self.signals.is_stopped() { Exit::Cancelled } else { exit })
     }
 
+    async fn say(&mut self, text: &str) -> Result<Exit> {
+        let attached = Content::from_iter(mem::take(&mut self.attachments));
+        self.send(attached.with(text)).await
+    }
+
     async fn send(&mut self, message: Content) -> Result<Exit> {
-        self.choices.apply(self.agent)?;
-        let turn = self.agent.chat(message)?;
-        turn::follow(turn, &mut self.printer, self.questions, &mut self.signals).await
+        let Self { agent, sender, printer, questions, signals, choices, .. } = self;
+        choices.apply(agent).await?;
+        sender.send(agent, message, printer, questions, signals).await
     }
 
     /// The editor's history. A file of its own would keep what `/clear` and `delete` erase.

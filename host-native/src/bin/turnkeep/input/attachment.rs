@@ -18,11 +18,22 @@ pub enum Kind {
 
 pub async fn read_all(paths: &[PathBuf]) -> Result<Vec<Media>> {
     let mut attachments = Vec::new();
-    for path in paths {
-        let media = attach(path, read_file(path).await?);
+    for path in paths.iter().flat_map(|path| matches(path)) {
+        let media = attach(&path, read_file(&path).await?);
         attachments.push(media.map_err(|problem| invalid(path.display(), problem))?);
     }
     Ok(attachments)
+}
+
+/// The files that `path` stands for as a pattern, if it names none as it is.
+fn matches(path: &Path) -> Vec<PathBuf> {
+    // As in a shell, `*` leaves out `.env`.
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let pattern = path.to_str().filter(|_| !path.exists());
+    let found = pattern.and_then(|pattern| glob::glob_with(pattern, options).ok());
+    let files = Vec::from_iter(found.into_iter().flatten().flatten().filter(|it| it.is_file()));
+    if files.is_empty() { vec![path.into()] } else { files }
 }
 
 fn attach(path: &Path, bytes: Vec<u8>) -> Result<Media, String> {

@@ -5,10 +5,12 @@ use std::{
     iter,
 };
 
-use rustyline::{Behavior, Config, DefaultEditor, error::ReadlineError};
+use rustyline::{
+    Behavior, CompletionType, Config, Editor, error::ReadlineError, history::DefaultHistory,
+};
 use turnkeep::Result;
 
-use super::{MAX_BYTES, STDIN, invalid, read_to_end, text};
+use super::{MAX_BYTES, STDIN, completion::Completion, invalid, read_to_end, text};
 use crate::main_thread::blocking;
 
 type Source = Box<dyn Iterator<Item = Result<String>> + Send>;
@@ -21,12 +23,18 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn typed(history: impl Iterator<Item = String>) -> Result<Self> {
+    pub fn typed(
+        history: impl Iterator<Item = String>,
+        commands: Vec<&'static str>,
+    ) -> Result<Self> {
         // With `chat > answers.txt`, the prompt still belongs on the terminal.
         let is_redirected = !io::stdout().is_terminal();
         let behavior = if is_redirected { Behavior::PreferTerm } else { Behavior::Stdio };
-        let config = Config::builder().auto_add_history(true).behavior(behavior).build();
-        let mut editor = DefaultEditor::with_config(config).map_err(|e| invalid(STDIN, e))?;
+        let config = Config::builder().auto_add_history(true).behavior(behavior);
+        let config = config.completion_type(CompletionType::List).build();
+        let editor = Editor::<_, DefaultHistory>::with_config(config);
+        let mut editor = editor.map_err(|error| invalid(STDIN, error))?;
+        editor.set_helper(Some(Completion { commands }));
         for line in history {
             editor.add_history_entry(line).map_err(|error| invalid(STDIN, error))?;
         }

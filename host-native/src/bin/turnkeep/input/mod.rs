@@ -1,10 +1,13 @@
 //! What the user gives us: files, piped input and typed lines.
 
 pub mod attachment;
+mod completion;
+pub mod editor;
 pub mod lines;
 #[cfg_attr(not(unix), path = "no_terminal.rs")]
 pub mod terminal;
 pub mod text;
+pub mod words;
 
 use std::{
     fmt::Display,
@@ -27,6 +30,12 @@ pub async fn read_file(path: &Path) -> Result<Vec<u8>> {
     let owned = path.to_owned();
     let bytes = blocking(|| read_to_end(File::open(owned)?)).await;
     bytes.map_err(|error| invalid(path.display(), error))
+}
+
+pub async fn read_json(path: &Path) -> Result<serde_json::Value> {
+    let text = text::decode(&read_file(path).await?).map_err(|why| invalid(path.display(), why))?;
+    let not_json = |error| invalid(path.display(), format!("it is not JSON: {error}"));
+    serde_json::from_str(&text).map_err(not_json)
 }
 
 pub async fn read_stdin() -> Result<Vec<u8>> {

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use serde_json::Value;
 use turnkeep::{
     Authority, Citations, Diff, Judgement, Media, Outcome, PlanEntry, Ruling, ToolStatus,
-    UnsettledCall,
+    UnsettledCall, Usage,
 };
 
 use super::escape::{clip, exact, line};
@@ -111,4 +111,13 @@ fn word(variant: impl Debug) -> String {
 
 fn lines(lines: impl Iterator<Item = String>) -> Option<String> {
     lines.reduce(|above, line| above + "\n" + &line)
+}
+
+pub fn usage(usage: Usage) -> String {
+    let Usage { prompt_tokens, cached_tokens, output_tokens, thought_tokens, .. } = usage;
+    format!(
+        "{} tokens used: {prompt_tokens} in ({cached_tokens} cached), {output_tokens} out, \
+         {thought_tokens} thinking. The context holds {}.",
+        usage.total_tokens, usage.context_tokens
+    )
 }

@@ -3,13 +3,14 @@
 mod audit;
 pub mod describe;
 mod diff;
+pub mod document;
 pub mod escape;
+pub mod log;
 mod markdown;
 pub mod permission;
 pub mod spinner;
 pub mod steps;
 pub mod transcript;
-pub mod warnings;
 
 use std::io::{self, IsTerminal, Write};
 
@@ -56,6 +57,11 @@ impl Stdout {
 fn is_styled() -> bool {
     let stdout = io::stdout();
     stdout.is_terminal() && AutoStream::auto(stdout).current_choice() != ColorChoice::Never
+}
+
+/// The width of the terminal. It is asked for anew each time, since windows are resized.
+pub fn columns() -> usize {
+    terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into())
 }
 
 /// A dimmed line on standard error.

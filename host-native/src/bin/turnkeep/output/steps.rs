@@ -8,12 +8,16 @@ use super::{
     DIM, Stdout, audit::Audit, describe, error, is_styled, markdown::Markdown, note, stderr,
     warning,
 };
+use crate::args::Options;
 
 #[derive(Default)]
 pub struct StepPrinter {
     json: bool,
     /// Whether to show thoughts, tools, decisions and retries.
     shows_progress: bool,
+    shows_usage: bool,
+    /// Whether the answer is printed only at the end, once it is known to fit its schema.
+    is_structured: bool,
     stdout: Stdout,
     audit: Audit,
     /// `None` when the answer is printed as it was written.
@@ -25,9 +29,16 @@ pub struct StepPrinter {
 }
 
 impl StepPrinter {
-    pub fn new(json: bool, shows_progress: bool) -> Self {
-        let markdown = (!json && is_styled()).then(Markdown::default);
-        Self { json, shows_progress, markdown, ..Self::default() }
+    pub fn new(options: &Options, is_watched: bool) -> Self {
+        let Options { json, verbose, .. } = *options;
+        Self {
+            json,
+            shows_progress: is_watched || verbose,
+            shows_usage: verbose,
+            is_structured: options.schema.is_some(),
+            markdown: (!json && is_styled()).then(Markdown::default),
+            ..Self::default()
+        }
     }
 
     /// Whether the reader of standard output has left.
@@ -45,6 +56,7 @@ impl StepPrinter {
             self.stdout.json(step)?;
         }
         match &step.kind {
+            StepKind::Text { .. } if self.is_structured => return Ok(()),
             StepKind::Text { text, .. } => self.has_answered |= !text.trim().is_empty(),
             StepKind::ToolCall(_) | StepKind::TurnEnd(_) => self.has_answered = false,
             StepKind::Retry { withdrawn: true, .. } if !self.json && self.has_answered => {
@@ -145,6 +157,12 @@ impl StepPrinter {
     fn end(&mut self, end: &TurnEnd) -> Result<()> {
         let is_cancelled = self.shows_progress && end.status == TurnStatus::Cancelled;
         self.aside(is_cancelled.then(|| "[cancelled]".into()))?;
+        if let Some(output) = end.output.as_ref().filter(|_| self.is_structured && !self.json) {
+            self.stdout.json(output)?;
+        }
+        if self.shows_usage {
+            note(&format!("[usage] {}", describe::usage(end.usage)));
+        }
         end.error.iter().for_each(error);
         Ok(())
     }

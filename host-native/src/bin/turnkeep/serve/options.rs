@@ -46,6 +46,9 @@ pub struct BridgeOptions {
     /// How hard they think: minimal, low, medium, high or xhigh
     #[arg(long, value_name = "LEVEL")]
     thinking: Option<ThinkingLevel>,
+    /// The coding agents' mode [default: one that asks before it acts]
+    #[arg(long, value_name = "ID")]
+    mode: Option<String>,
     /// How to answer a call that needs approval: ask in the page, all or none [default: ask]
     #[arg(long, value_name = "MODE", value_enum, hide_possible_values = true)]
     approve: Option<Approve>,
@@ -73,6 +76,7 @@ impl BridgeOptions {
             config: self.config.clone(),
             model: self.model.clone(),
             thinking: self.thinking,
+            mode: self.mode.clone().filter(|_| backend != Backend::Gemini),
             approve: self.approve.unwrap_or_default(),
             trust_folder: self.trust_folder && backend == Backend::GeminiCli,
             api: self.api.filter(|_| backend == Backend::Gemini),
@@ -90,6 +94,10 @@ impl BridgeOptions {
         }
         if self.api.is_some() && !self.backend.contains(&Backend::Gemini) {
             return Err(usage("--api goes only with --backend gemini"));
+        }
+        let has_coding_agent = !self.agent.is_empty() || self.backend.contains(&Backend::GeminiCli);
+        if self.mode.is_some() && !has_coding_agent {
+            return Err(usage("--mode goes only with a coding agent, as in --agent codex"));
         }
         let flags = [
             ("cwd", self.cwd.is_some()),

@@ -32,7 +32,7 @@ impl<'a> Block<'a> {
             _ if is_rule(text) => Self::Rule,
             _ => prose(line),
         };
-        let is_only_marks = text.chars().all(|c| "#>-+*_`~ \t".contains(c));
+        let is_only_marks = text.chars().all(|c| "#>-+*_`~ \t.".contains(c) || c.is_ascii_digit());
         let can_stream = matches!(block, Self::Code | Self::Prose { .. }) && !is_only_marks;
         (is_whole || can_stream).then_some(block)
     }
@@ -57,6 +57,9 @@ fn prose(line: &str) -> Block<'_> {
             "-" | "+" | "*" => lead += "• ",
             ">" => lead += "│ ",
             "#" | "##" | "###" | "####" | "#####" | "######" => style = HEADING,
+            _ if mark.strip_suffix('.').is_some_and(|number| number.parse::<u32>().is_ok()) => {
+                lead += &format!("{mark} ");
+            }
             _ => break,
         }
         body = rest;

@@ -1,16 +1,18 @@
 //! Renders Markdown as it streams.
 //!
 //! Nothing is redrawn, so scrolling, resizing and typing ahead cannot garble it. Instead, text whose
-//! look is still in doubt is held back: an open `**` until it closes, a table until it ends.
+//! look is still in doubt is held back: a word, an open `**`, a line of code or a table until it ends.
 
 mod block;
+mod code;
 mod inline;
 mod table;
+mod wrap;
 
 use std::mem;
 
-use self::block::Block;
-use super::{DIM, escape};
+use self::{block::Block, code::Highlighter, wrap::Wrap};
+use super::{DIM, columns, escape};
 
 #[derive(Default)]
 pub struct Markdown {
@@ -20,6 +22,8 @@ pub struct Markdown {
     shown: Option<usize>,
     /// The marks that opened the code block that we are in.
     fence: Option<String>,
+    highlighter: Option<Highlighter>,
+    wrap: Option<Wrap>,
     table: Vec<String>,
 }
 
@@ -57,22 +61,29 @@ impl Markdown {
             Block::Row => self.table.push(self.line.clone()),
             Block::Fence(marks) => {
                 self.fence = self.fence.is_none().then(|| marks.into());
+                self.highlighter = Highlighter::of(&self.line.trim()[marks.len()..]);
                 out += &format!("{DIM}{}{DIM:#}\n", self.line);
             }
-            Block::Rule => out += &format!("{DIM}{}{DIM:#}\n", "─".repeat(40)),
-            Block::Code => {
-                let shown = self.shown.replace(self.line.len()).unwrap_or(0);
-                out += &inline::paint(inline::CODE, &self.line[shown..]);
-            }
-            Block::Prose { lead, style, body } => {
-                if self.shown.is_none() {
-                    out += &lead;
+            Block::Rule => out += &format!("{DIM}{}{DIM:#}\n", "─".repeat(columns().min(40))),
+            Block::Code => match &mut self.highlighter {
+                Some(code) => out.extend(is_whole.then(|| code.line(&self.line) + "\n")),
+                None => {
+                    let shown = self.shown.replace(self.line.len()).unwrap_or(0);
+                    out += &inline::paint(inline::CODE, &self.line[shown..]);
                 }
-                out += &inline::render(body, style, self.shown.get_or_insert(0), is_whole);
+            },
+            Block::Prose { lead, style, body } => {
+                let wrap = self.wrap.get_or_insert_with(|| {
+                    out += &lead;
+                    Wrap::after(&lead, columns())
+                });
+                out +=
+                    &wrap.push(&inline::render(body, style, self.shown.get_or_insert(0), is_whole));
             }
         }
         if is_whole {
             self.line.clear();
+            out.extend(self.wrap.take().map(|mut wrap| wrap.finish_word()));
             out.extend(self.shown.take().map(|_| '\n'));
         }
         out

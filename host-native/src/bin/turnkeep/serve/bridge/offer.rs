@@ -8,6 +8,7 @@ use turnkeep::Result;
 use crate::{
     args::{AgentOptions, Backend},
     backend,
+    input::words,
 };
 
 /// Programs whose first argument says more about the agent than their own name does.
@@ -46,7 +47,7 @@ pub async fn all(agents: Vec<AgentOptions>) -> Result<Vec<Offer>> {
 }
 
 fn name_of(command: &str) -> String {
-    let words = shlex::split(command).unwrap_or_default();
+    let words = words::split(command).unwrap_or_default();
     let words = words.iter().filter(|word| !word.starts_with('-'));
     let mut names = words.filter_map(|word| Path::new(word).file_stem()?.to_str());
     let program = names.next().unwrap_or("agent");

@@ -10,7 +10,12 @@ use turnkeep::{Agent, Error, ErrorKind, Result, Step, StepStream, store::Store};
 use turnkeep_core::{backend::open_copy, view::View};
 
 use super::Bridge;
-use crate::{approval::Question, backend::Conversation, output, sessions::naming_file};
+use crate::{
+    approval::Question,
+    backend::{Conversation, remembered::Remembered},
+    output,
+    sessions::naming_file,
+};
 
 /// How long an idle agent outlasts its last tab. A reload must not cost it its context.
 const LINGER: Duration = Duration::from_secs(30);
@@ -81,6 +86,7 @@ impl Room {
         // What could not be saved is about to go anyway.
         let _ = self.stop(&mut slot).await;
         self.bridge.store.delete(&self.name).await?;
+        Remembered::forget(&self.name).await?;
         self.presence.send_replace(Presence::Stopped);
         Ok(())
     }

@@ -1,31 +1,37 @@
 //! `turnkeep sessions`. No conversation is opened here, so nothing needs a key or runs recovery.
 
+mod listing;
+
 use std::{
-    cmp::Reverse,
     fs::File,
     io::{self, IsTerminal, Write},
     path::Path,
 };
 
-use jiff::{Timestamp, tz::TimeZone};
 use turnkeep::{
-    Error, ErrorKind, FileStore, Result, Role, TranscriptEntry, export_history, read_transcript,
-    store::Store,
+    Error, ErrorKind, FileStore, Result, export_history, read_transcript, store::Store,
 };
 
 use crate::{
-    args::Sessions,
+    args::{Options, Sessions},
+    backend::remembered::Remembered,
+    exit::usage,
     input::{self, text},
-    output::{Stdout, escape, transcript},
+    output::{Stdout, document, transcript},
 };
 
 pub async fn execute(command: Sessions) -> Result<()> {
     let store = FileStore::from_env()?;
     match command {
-        Sessions::List => list(&store).await,
+        Sessions::List { json } => listing::list(&store, json).await,
+        Sessions::Search { words, json } => listing::search(&store, &words.join(" "), json).await,
         Sessions::Show { name, json } => show(&store, &name, json).await,
-        Sessions::Export { name, file } => {
-            let history = export_history(&load(&store, &name).await?);
+        Sessions::Export { name, file, markdown } => {
+            let bytes = load(&store, &name).await?;
+            let history = match markdown || file.extension().is_some_and(|it| it == "md") {
+                true => read_transcript(&bytes).map(|it| document::render(&name, &it).into()),
+                false => export_history(&bytes),
+            };
             export(&history.map_err(|error| naming_file(error, &store, &name))?, &file)
         }
         Sessions::Import { name, file } => import(&store, &name, &file).await,
@@ -33,41 +39,17 @@ pub async fn execute(command: Sessions) -> Result<()> {
     }
 }
 
-async fn list(store: &FileStore) -> Result<()> {
-    let mut rows = Vec::new();
-    for name in store.list().await? {
-        let entries = load(store, &name).await.and_then(|bytes| read_transcript(&bytes));
-        let (at, about) = match entries {
-            Ok(entries) => (entries.last().map(|entry| entry.at), topic(&entries)),
-            Err(error) => (None, format!("cannot be read: {error}")),
-        };
-        rows.push((Reverse(at), escape::line(&name), escape::line(&about)));
+/// The session that the flags of `chat` or `run` name.
+pub async fn named(options: &Options) -> Result<Option<String>> {
+    if !options.continues {
+        return Ok(options.session.clone());
     }
-    rows.sort();
-
-    let is_terminal = io::stdout().is_terminal();
-    if rows.is_empty() && is_terminal {
-        crate::output::note("There are no sessions yet; `turnkeep chat` starts one.");
-    }
-    let width = rows.iter().map(|(_, name, _)| name.chars().count()).max().unwrap_or(0);
-    let mut stdout = Stdout::default();
-    rows.into_iter().try_for_each(|(Reverse(at), name, about)| {
-        let time = at.and_then(local_time).unwrap_or("-".into());
-        stdout.text(&match is_terminal {
-            true => format!("{name:width$}  {time:16}  {about}\n"),
-            false => format!("{name}\t{time}\t{about}\n"),
-        })
-    })
-}
-
-fn topic(entries: &[TranscriptEntry]) -> String {
-    let first = entries.iter().find(|entry| entry.role == Role::User);
-    first.map_or(String::new(), |entry| escape::clip(&entry.text, 50))
-}
-
-fn local_time(milliseconds: u64) -> Option<String> {
-    let time = Timestamp::from_millisecond(milliseconds.try_into().ok()?).ok()?;
-    Some(time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string())
+    let store = FileStore::from_env()?;
+    let written = |name: &String| store.path(name).ok()?.metadata().ok()?.modified().ok();
+    let latest = store.list().await?.into_iter().max_by_key(written);
+    latest
+        .map(Some)
+        .ok_or_else(|| usage("there is no session to continue; `turnkeep chat` starts one"))
 }
 
 async fn show(store: &FileStore, name: &str, json: bool) -> Result<()> {
@@ -76,7 +58,7 @@ async fn show(store: &FileStore, name: &str, json: bool) -> Result<()> {
     let mut stdout = Stdout::default();
     match json {
         true => entries.iter().try_for_each(|entry| stdout.json(entry)),
-        false => stdout.text(&transcript::render(&entries)),
+        false => transcript::print(&entries),
     }
 }
 
@@ -110,6 +92,10 @@ async fn import(store: &FileStore, name: &str, path: &Path) -> Result<()> {
     read_transcript(&history).map_err(|error| input::invalid(&source, error))?;
 
     let _lease = store.lease(name).await?;
+    if !store.path(name)?.exists() {
+        // They may be left from a session whose file was removed by hand.
+        Remembered::forget(name).await?;
+    }
     store.replace(name, None, &history).await.map(drop).map_err(|error| match error.kind() {
         ErrorKind::Conflict => Error::new(
             ErrorKind::InvalidInput,
@@ -123,7 +109,10 @@ async fn import(store: &FileStore, name: &str, path: &Path) -> Result<()> {
 async fn delete(store: &FileStore, name: &str) -> Result<()> {
     match store.path(name)?.try_exists() {
         Ok(false) => Err(missing(name)),
-        _ => store.delete(name).await,
+        _ => {
+            store.delete(name).await?;
+            Remembered::forget(name).await
+        }
     }
 }
 

@@ -1,0 +1,166 @@
+//! What a session was last run with.
+//!
+//! It can name a program, so it is kept apart from the history, which may come from anyone.
+
+use std::{
+    fs,
+    path::{self, Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use turnkeep::{Error, ErrorKind, FileStore, Result, ThinkingLevel, store::Store};
+
+use crate::{
+    agent_file::AgentFile,
+    args::{AgentOptions, Backend},
+    exit::usage,
+};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Remembered {
+    model: Setting,
+    thinking: Setting,
+    system: Setting,
+    agent: Option<CodingAgent>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Setting {
+    /// By a flag or a slash command.
+    chosen: Option<String>,
+    in_file: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct CodingAgent {
+    backend: Backend,
+    command: Option<String>,
+    /// Its rules, without which it must not go on.
+    config: Option<PathBuf>,
+    folder: PathBuf,
+}
+
+impl Remembered {
+    pub async fn load(name: &str) -> Result<Self> {
+        let (has_history, store) = (FileStore::from_env()?.path(name)?.exists(), store()?);
+        let Some(stored) = store.load(name).await?.filter(|_| has_history) else {
+            return Ok(Self::default());
+        };
+        let path = store.path(name)?;
+        serde_json::from_slice(&stored.bytes).map_err(|error| {
+            let advice = "delete it, and give the session's options again";
+            Error::new(ErrorKind::Corrupt, format!("{}: {error}; {advice}", path.display()))
+        })
+    }
+
+    /// Only the holder of the session may call this.
+    pub async fn save(&self, name: &str) -> Result<()> {
+        let mut line = serde_json::to_vec(self).map_err(|error| usage(error.to_string()))?;
+        line.push(b'\n');
+        let store = store()?;
+        match store.load(name).await? {
+            Some(stored) if stored.bytes == line => Ok(()),
+            stored => {
+                store.replace(name, stored.map(|it| it.revision).as_ref(), &line).await.map(drop)
+            }
+        }
+    }
+
+    pub async fn forget(name: &str) -> Result<()> {
+        let store = store()?;
+        if store.path(name)?.exists() { store.delete(name).await } else { Ok(()) }
+    }
+
+    pub fn is_coding_agent(&self) -> bool {
+        self.agent.is_some()
+    }
+
+    pub fn choose(&mut self, model: Option<String>, thinking: Option<ThinkingLevel>) {
+        self.model.chosen = model.or(self.model.chosen.take());
+        self.thinking.chosen = thinking.map(|it| it.to_string()).or(self.thinking.chosen.take());
+    }
+
+    /// Fills in what `options` leave open, and takes in what they say.
+    pub async fn complete(&mut self, mut options: AgentOptions) -> Result<AgentOptions> {
+        self.complete_agent(&mut options)?;
+        let file = match &options.config {
+            Some(path) => Some(AgentFile::load(path).await?),
+            None => None,
+        };
+        let in_file = |key| file.as_ref().map(|file| file.setting(key));
+        options.model = self.model.complete(options.model, in_file("model"));
+        options.system = self.system.complete(options.system, in_file("system"));
+        let level = options.thinking.map(|level| level.to_string());
+        let level = self.thinking.complete(level, in_file("thinking"));
+        options.thinking = level.map(|level| level.parse()).transpose()?;
+        Ok(options)
+    }
+
+    fn complete_agent(&mut self, options: &mut AgentOptions) -> Result<()> {
+        let folder = absolute(options.cwd.as_deref().unwrap_or(Path::new(".")));
+        let is_named = options.command.is_some()
+            || options.backend.is_some_and(|backend| backend != Backend::Acp);
+        if let Some(agent) = self.agent.as_ref().filter(|_| !is_named) {
+            agent.check_folder(&folder)?;
+            options.backend.get_or_insert(agent.backend);
+            options.command.clone_from(&agent.command);
+        }
+        let (backend, command) = (options.backend()?, options.command.clone());
+        let earlier = self.agent.take();
+        let (earlier_backend, earlier_command, earlier_config) =
+            earlier.map_or((Backend::Gemini, None, None), |it| (it.backend, it.command, it.config));
+        if (earlier_backend, &earlier_command) != (backend, &command) {
+            // One agent's models and levels mean nothing to another.
+            *self = Self::default();
+        }
+        if backend != Backend::Gemini {
+            options.config = options.config.take().or(earlier_config);
+            let config = options.config.as_deref().map(absolute);
+            self.agent = Some(CodingAgent { backend, command, config, folder });
+        }
+        Ok(())
+    }
+}
+
+impl Setting {
+    /// The value that counts as a flag. `file` is what the agent file says, if one is given.
+    fn complete(&mut self, flag: Option<String>, file: Option<Option<String>>) -> Option<String> {
+        let has_file = file.is_some();
+        if let Some(value) = file {
+            // A file that says something new is the later choice.
+            if value.is_some() && value != self.in_file {
+                self.chosen = None;
+            }
+            self.in_file = value;
+        }
+        self.chosen = flag.or(self.chosen.take());
+        self.chosen.clone().or_else(|| self.in_file.clone().filter(|_| !has_file))
+    }
+}
+
+impl CodingAgent {
+    /// In another folder, its command could mean a stranger's program.
+    fn check_folder(&self, folder: &Path) -> Result<()> {
+        if fs::canonicalize(&self.folder).ok() == fs::canonicalize(folder).ok() {
+            return Ok(());
+        }
+        Err(usage(format!(
+            "this session's agent worked in the folder {}; go there or give it to --cwd, or name \
+             the agent again if the folder is gone",
+            self.folder.display()
+        )))
+    }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    path::absolute(path).unwrap_or_else(|_| path.into())
+}
+
+/// The folder `options`, beside `sessions`.
+fn store() -> Result<FileStore> {
+    let mut sessions = FileStore::from_env()?.path("any")?;
+    sessions.pop();
+    Ok(FileStore::new(sessions.with_file_name("options")))
+}
