@@ -20,15 +20,14 @@ async fn it_saves_and_says_how_to_continue() {
 }
 
 #[tokio::test]
-async fn the_command_to_continue_repeats_the_options_quoted_for_the_shell() {
+async fn the_command_to_continue_repeats_the_options_that_are_not_remembered() {
     let world = World::new().await;
     world.write("agent.toml", "max_rounds = 3");
     world.write("note.txt", "Only once");
     world.mock.push(Reply::text("Hello"));
     let options = "--session 'my trip' --api interactions --config agent.toml --cwd . \
-                   --approve none --model gemini-pro-latest --thinking low \
-                   --system='- Be brief' --search --url-context --code-execution";
-    let args = shlex::split(&format!("chat --attach note.txt {options}")).unwrap();
+                   --approve none --search --url-context --code-execution";
+    let args = shlex::split(&format!("chat --attach note.txt --system Hi {options}")).unwrap();
     let outcome = world.pipe(&Vec::from_iter(args.iter().map(String::as_str)), "Hi\n").await;
     outcome.exits(0).says(&format!("Continue with: turnkeep chat {options}\n"));
 }

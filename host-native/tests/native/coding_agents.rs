@@ -34,18 +34,23 @@ async fn the_example_agent_needs_no_key_and_gives_json_steps() {
 }
 
 #[tokio::test]
-async fn retry_says_that_an_agent_cannot_go_back() {
+async fn slash_commands_say_what_is_different_with_an_agent() {
     let (world, script) = (World::new().await, Script::new(RELAY));
     world.say("s", "Earlier", "Yes").await;
     let (mut agent, command) = (script.agent(), script.path().display().to_string());
     let mut terminal =
         Terminal::start(&world, &["chat", "--session", "s", "--agent", &command], &[]);
     agent.initialize(json!({})).await;
-    agent.serve("session/new", json!({"sessionId": "s"})).await;
+    let offered = ["big", "small"].map(|id| json!({"modelId": id, "name": id}));
+    let models = json!({"currentModelId": "big", "availableModels": offered});
+    agent.serve("session/new", json!({"sessionId": "s", "models": models})).await;
+    terminal.shows("Yes").await;
     terminal.enter("/retry").await;
     terminal.shows("a coding agent cannot go back to an earlier turn").await;
     terminal.enter("/model").await;
-    terminal.shows("Model: the agent's own").await;
+    terminal.shows("Model: the agent's own (of big, small)").await;
+    terminal.enter("/clear yes").await;
+    terminal.shows("keeps its own copy").await;
 }
 
 #[tokio::test]
@@ -106,7 +111,7 @@ Asked because this tool needs approval.
     agent.end_turn(&prompt, "end_turn").await;
     terminal.shows(PROMPT).await;
     terminal.press(CTRL_D);
-    terminal.shows(&format!("Continue with: turnkeep chat --session s --agent {command}")).await;
+    terminal.shows("Continue with: turnkeep chat --session s").await;
     assert_eq!(terminal.exit_code().await, 0);
 }
 
@@ -122,8 +127,12 @@ async fn a_session_leaves_its_agent_only_on_purpose() {
     let args = ["run", "--session", "s", "--agent", &command, "Hi"];
     tokio::join!(world.run(&args), answering).0.exits(0);
 
+    let elsewhere = world.run(&["run", "-c", "--cwd", "home", "Again"]).await;
+    elsewhere.exits(2).says("this session's agent worked in the folder");
+    std::fs::copy(world.path("home/sessions/s.jsonl"), world.path("home/sessions/copy.jsonl"))
+        .unwrap();
     for command in ["run", "chat"] {
-        let forgotten = world.pipe(&[command, "--session", "s"], "Again\n").await;
+        let forgotten = world.pipe(&[command, "--session", "copy"], "Again\n").await;
         forgotten.exits(2).says("was last with a coding agent").says("--backend gemini to move");
     }
     world.mock.push(Reply::text("Moved"));
@@ -293,4 +302,22 @@ async fn ctrl_c_cancels_an_agents_turn_and_the_next_asks_about_a_command() {
     assert!(terminal.shows("Allow? [y/N] ").await.contains("make all"));
     terminal.press("y\r");
     assert_eq!(agent.answer(1).await, "allow_once 1");
+}
+
+#[tokio::test]
+async fn a_session_goes_on_with_its_agent_and_that_agents_rules() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    world.write("rules.toml", "[rules]\n'acp:edit' = 'deny'");
+    let command = script.path().display().to_string();
+    let first = ["run", "--session", "s", "--agent", &command, "--config", "rules.toml", "Hi"];
+    for args in [&first[..], &["run", "-c", "--approve", "all", "Again"]] {
+        let mut agent = script.agent();
+        let answering = async {
+            let prompt = prompted(&mut agent).await;
+            agent.ask("s", 1, json!({"toolCallId": "1", "kind": "edit", "title": "Edit"})).await;
+            assert_eq!(agent.answer(1).await, "reject_once 1");
+            agent.end_turn(&prompt, "end_turn").await;
+        };
+        tokio::join!(world.run(args), answering).0.exits(4);
+    }
 }

@@ -18,6 +18,8 @@ mod completions;
 #[path = "../../../tests/conversation/src/dice.rs"]
 #[allow(dead_code, reason = "the tests of the library use the rest")]
 mod dice;
+#[cfg(unix)]
+mod editing;
 mod environment;
 mod examples;
 #[cfg(unix)]
@@ -30,9 +32,11 @@ mod library;
 mod live;
 #[cfg(unix)]
 mod mcp;
+mod remembered;
 mod run;
 #[cfg(unix)]
 mod screen;
+mod scripting;
 #[cfg(unix)]
 mod serve;
 mod sessions;

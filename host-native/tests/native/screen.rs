@@ -101,3 +101,64 @@ async fn the_spinner_leaves_no_trace_in_text_tool_lines_or_a_question() {
     assert!(screen.starts_with("Sure\n") && screen.ends_with("\nDone"), "{screen}");
     assert!(screen.contains("\nAllow? [y/N] y\n") && !screen.contains("cancels"), "{screen}");
 }
+
+/// The screen after `source` has arrived in pieces of 7 characters.
+async fn shown(world: &World, source: &str) -> Terminal {
+    let characters = Vec::from_iter(format!("{source}\nEnd").chars());
+    let pieces = characters.chunks(7).map(String::from_iter);
+    world.mock.push(pieces.fold(Reply::stream(), |reply, piece| reply.text(piece)).stop());
+    let mut terminal = Terminal::start(world, &["run", "--session", "s", "Hi"], &[]);
+    terminal.shows("End\r\n").await;
+    terminal
+}
+
+#[tokio::test]
+async fn words_wrap_under_their_list_item() {
+    let world = World::new().await;
+    let (words, wide) = ("**seven77** ".repeat(11), "日".repeat(45));
+
+    let terminal = shown(&world, &format!("10. {words}\n> {wide}")).await;
+
+    let rows = Vec::from_iter(terminal.screen().rows(0, 80).map(|row| row.trim_end().to_owned()));
+    assert_eq!(rows[0], format!("10.{}", " seven77".repeat(9)));
+    assert_eq!(rows[1], "    seven77 seven77");
+    assert_eq!(rows[2..4], [format!("│ {}", "日".repeat(39)), format!("│ {}", "日".repeat(6))]);
+}
+
+#[tokio::test]
+async fn a_wide_table_fits_by_wrapping_its_cells_or_becomes_a_list() {
+    let world = World::new().await;
+    let long = "word ".repeat(20);
+    let many = |cell: &str| format!("|{}", format!("{cell}|").repeat(7));
+    let source = format!(
+        "| A | B | C |\n|-|-|-|\n| one | **{long}last** | two |\n\n{}\n{}\n{}",
+        many("Heading"),
+        many("-"),
+        many("a longer value")
+    );
+
+    let terminal = shown(&world, &source).await;
+
+    let screen = terminal.screen();
+    let rows = Vec::from_iter(screen.rows(0, 80));
+    assert_eq!(rows[2], format!("one  {}  two", "word ".repeat(14)));
+    assert_eq!(rows[3], format!("     {}last", "word ".repeat(6)));
+    assert!(screen.cell(3, 5).unwrap().bold() && !screen.cell(2, 77).unwrap().bold());
+    assert_eq!(rows[5], "Heading: a longer value");
+}
+
+#[tokio::test]
+async fn code_is_highlighted_and_so_is_a_resumed_conversation() {
+    let world = World::new().await;
+    let mut live = shown(&world, "```python\nreturn 'x', y\n```").await;
+    assert_eq!(live.exit_code().await, 0);
+    let mut resumed = Terminal::start(&world, &["chat", "-c"], &[]);
+    resumed.shows("End").await;
+
+    for screen in [live.screen(), resumed.screen()] {
+        let row = screen.rows(0, 80).position(|row| row == "return 'x', y").unwrap();
+        let colour = |column| screen.cell(row.try_into().unwrap(), column).unwrap().fgcolor();
+        use vt100::Color::{Default, Idx};
+        assert_eq!([colour(0), colour(8), colour(12)], [Idx(5), Idx(2), Default]);
+    }
+}

@@ -43,10 +43,10 @@ impl Sender {
             return follow(turn, printer, questions, signals).await;
         };
         // A task of its own, so that it keeps time while our output is blocked.
-        let agent = agent.clone();
+        let handle = turn.handle();
         let timer = tokio::spawn(async move {
             tokio::time::sleep(limit).await;
-            agent.cancel();
+            handle.cancel();
         });
         let exit = follow(turn, printer, questions, signals).await;
         timer.abort();

@@ -10,6 +10,8 @@ async fn it_speaks_version_1_and_offers_what_it_has() {
     let result = editor.call("initialize", json!({"protocolVersion": 7})).await["result"].clone();
 
     assert_eq!(result["protocolVersion"], 1);
+    let method = json!({"methodId": result["authMethods"][0]["id"]});
+    assert_eq!(editor.call("authenticate", method).await["result"], json!({}));
     let offered = &result["agentCapabilities"];
     assert_eq!(offered["loadSession"], true);
     assert_eq!(offered["sessionCapabilities"], json!({"list": {}, "close": {}}));
@@ -30,6 +32,8 @@ async fn a_missing_key_asks_for_authentication() {
     // This server does not take its key from the environment.
     let message = response["error"]["message"].as_str().unwrap();
     assert!(message.contains("no API key") && !message.contains("GEMINI_API_KEY"), "{message}");
+    let login = editor.call("authenticate", json!({"methodId": "gemini-api-key"})).await;
+    assert_eq!(login["error"]["code"], -32000);
     editor.quit().await;
 }
 

@@ -78,7 +78,7 @@ impl Choices {
     async fn remember(&self, agent: &Agent) -> Result<()> {
         let mut remembered = self.remembered.clone();
         remembered.choose(self.model.clone(), self.thinking);
-        remembered.save(&agent.conversation_id()).await
+        remembered.save(agent.conversation_id()).await
     }
 
     pub async fn apply(&self, agent: &Agent) -> Result<()> {
