@@ -75,7 +75,7 @@ pub enum Api {
 #[must_use]
 pub struct Config {
     pub(crate) endpoint: Endpoint,
-    pub(super) generation: Generation,
+    pub(crate) generation: Generation,
     pub(crate) gate: Gate,
     pub(crate) judge: Option<JudgeChoice>,
     pub(crate) hooks: Hooks,
@@ -87,7 +87,7 @@ pub struct Config {
 
 /// What the turn loop asks of the model, and how hard it tries.
 #[derive(Clone, Debug)]
-pub(super) struct Generation {
+pub(crate) struct Generation {
     pub api: Api,
     pub model: Option<String>,
     pub system: Option<String>,

@@ -64,8 +64,12 @@ impl<Notes> Tracker<Notes> {
 
     /// What a question reports. To ask about a call again, or about one that is over, is to
     /// propose another.
-    pub fn asked(&mut self, report: ToolCall, standing: impl Fn(&Notes) -> Standing) -> ToolCall {
-        let report = ToolCall { status: Some(CallStatus::Pending), ..report };
+    pub fn asked(
+        &mut self,
+        mut report: ToolCall,
+        standing: impl Fn(&Notes) -> Standing,
+    ) -> ToolCall {
+        report.status = Some(CallStatus::Pending);
         let is_spent = self.get(&report.id).is_some_and(|it| standing(&it.notes) != Standing::Open);
         match is_spent.then(|| self.forget(&report.id)).flatten() {
             Some(earlier) => earlier.followed_by(report),

@@ -78,7 +78,8 @@ impl StreamableHttpClient for HttpClient {
         let is_stream =
             header(&response, CONTENT_TYPE).is_some_and(|it| it.contains("event-stream"));
         if status.is_success() && is_stream {
-            let events = SseStream::from_bytes_stream(limited(response)).boxed();
+            let events =
+                SseStream::from_bytes_stream(limited(response).map_ok(io::Cursor::new)).boxed();
             return Ok(Posted::Sse(mended(events, id), given));
         }
         let body = limited(response).try_concat().await?;

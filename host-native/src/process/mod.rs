@@ -73,8 +73,11 @@ pub struct Process {
 
 /// A child's standard streams.
 pub struct Pipes {
+    /// Its input.
     pub stdin: ChildStdin,
+    /// Its output.
     pub stdout: ChildStdout,
+    /// Its log.
     pub stderr: ChildStderr,
 }
 
@@ -125,15 +128,15 @@ impl Process {
         Ok((Self { id, group, kill, exit, secrets }, pipes))
     }
 
-    pub fn id(&self) -> u32 {
+    pub(crate) fn id(&self) -> u32 {
         self.id
     }
 
-    pub fn secrets(&self) -> Secrets {
+    pub(crate) fn secrets(&self) -> Secrets {
         self.secrets.clone()
     }
 
-    pub fn is_running(&self) -> bool {
+    pub(crate) fn is_running(&self) -> bool {
         self.exit.borrow().is_none()
     }
 

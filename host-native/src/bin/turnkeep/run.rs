@@ -55,7 +55,7 @@ pub async fn run(options: &Options, prompt: &[String]) -> Result<Exit> {
 fn refuse_paths_in(prompt: &[String]) -> Result<()> {
     let args = Vec::from_iter(env::args_os());
     let after_flag = args.windows(3).filter(|three| three[0] == "--attach").map(|three| &three[2]);
-    let mut strays = after_flag.filter_map(|arg| prompt.iter().find(|word| *arg == **word));
+    let mut strays = after_flag.filter_map(|arg| prompt.iter().find(|word| arg == word.as_str()));
     match strays.find(|word| Path::new(word).exists()) {
         Some(path) => Err(usage(format!(
             "`{path}` is a path, but --attach takes only one; quote the pattern, as in \
