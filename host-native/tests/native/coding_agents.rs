@@ -315,7 +315,7 @@ async fn a_session_goes_on_with_its_agent_and_that_agents_rules() {
         let answering = async {
             let prompt = prompted(&mut agent).await;
             agent.ask("s", 1, json!({"toolCallId": "1", "kind": "edit", "title": "Edit"})).await;
-            assert_eq!(agent.answer(1).await, "reject_once 1");
+            assert_eq!(agent.answer(1).await, "reject_once 3");
             agent.end_turn(&prompt, "end_turn").await;
         };
         tokio::join!(world.run(args), answering).0.exits(4);

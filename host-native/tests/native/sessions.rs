@@ -163,7 +163,7 @@ async fn odd_names_stay_inside_the_store_and_are_listed_as_given() {
     }
     assert_eq!(
         (world.files("."), world.files("home")),
-        (vec!["home".into()], vec!["sessions".into()])
+        (vec!["home".into()], vec!["options".into(), "sessions".into()])
     );
     cases.sort_by_key(|(_, stem)| *stem);
     assert_eq!(world.files("home/sessions"), cases.map(|(_, stem)| format!("{stem}.jsonl")));

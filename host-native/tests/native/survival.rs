@@ -10,7 +10,10 @@ use crate::world::{PROGRAM, Process, World, soon};
 
 async fn start_story(world: &World, command: &str, name: &str) -> Process {
     world.mock.push(Reply::stream().text("Once upon").hang());
-    let mut process = Process::start(&mut world.command(&[command, "--session", name]));
+    // Under `nohup` the tests would hand down SIGHUP as ignored.
+    let heeding = r#"$SIG{HUP} = "DEFAULT"; exec @ARGV"#;
+    let args = ["-e", heeding, PROGRAM, command, "--session", name];
+    let mut process = Process::start(&mut world.program("perl", &args));
     process.send("A story\n").await;
     process.child.stdin.take_if(|_| command == "run");
     process.prints("Once upon").await;

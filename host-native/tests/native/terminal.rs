@@ -144,7 +144,7 @@ async fn a_paste_is_one_message_and_the_next_run_recalls_it() {
         assert_eq!(terminal.exit_code().await, 0);
     }
     assert_eq!(world.context(), ["/clear this\nand that", "Seen", "/clear this\nand that too"]);
-    assert_eq!(world.files("home"), ["sessions"]);
+    assert_eq!(world.files("home"), ["options", "sessions"]);
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{body::Body, list, number, report, text};
+use super::{body::Body, list, number, text};
 
 const NOT_TRAFFIC: [&str; 3] = ["LICENSE", "README.md", ".gitattributes"];
 

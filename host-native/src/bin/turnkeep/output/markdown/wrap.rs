@@ -5,6 +5,9 @@ use std::mem;
 use textwrap::core::display_width;
 use unicode_width::UnicodeWidthChar;
 
+/// A word that starts with this much room is shown as it comes, and is never moved down.
+const AMPLE_COLUMNS: usize = 32;
+
 pub struct Wrap {
     columns: usize,
     /// What each row after the first starts with.
@@ -12,13 +15,21 @@ pub struct Wrap {
     column: usize,
     /// Held back until it is known to fit.
     word: String,
+    /// Whether the start of that word is on the screen.
+    is_begun: bool,
 }
 
 impl Wrap {
     /// For a line that already shows `lead`.
     pub fn after(lead: &str, columns: usize) -> Self {
         let indent = lead.chars().map(|c| if c == '│' { c } else { ' ' }).take(columns / 2);
-        Self { columns, indent: indent.collect(), column: display_width(lead), word: String::new() }
+        Self {
+            columns,
+            indent: indent.collect(),
+            column: display_width(lead),
+            word: String::new(),
+            is_begun: false,
+        }
     }
 
     pub fn push(&mut self, styled: &str) -> String {
@@ -38,18 +49,27 @@ impl Wrap {
                 out += &self.finish_word();
             }
         }
+        if !self.word.is_empty() && self.stays() {
+            out += &self.finish_word();
+            self.is_begun = true;
+        }
         out
+    }
+
+    fn stays(&self) -> bool {
+        self.is_begun || self.column + AMPLE_COLUMNS <= self.columns
     }
 
     pub fn finish_word(&mut self) -> String {
         let (mut word, start) = (mem::take(&mut self.word), self.indent.chars().count());
         let width = display_width(&word);
-        if width > 0 && self.column + width > self.columns && self.column > start {
+        let overflows = width > 0 && self.column + width > self.columns;
+        if overflows && self.column > start && !self.stays() {
             word.insert_str(0, &format!("\n{}", self.indent));
             self.column = start;
         }
-        self.column += width;
-        // The terminal breaks a word that is longer than a row, so that an address stays whole.
+        (self.column, self.is_begun) = (self.column + width, false);
+        // The terminal breaks a very long word, so that an address can still be copied whole.
         if self.column > self.columns {
             self.column = (self.column - 1) % self.columns + 1;
         }
