@@ -300,11 +300,15 @@ impl<'a> PeerTurn<'a> {
         self.record_unasked(&call, &self.detail(&call, target), Some("it had been refused".into()))
     }
 
-    /// The same for an admitted call that turns out to have another target, if its rule minds.
-    pub fn strayed(&self, id: &str, target: &dyn Target) -> Result<()> {
+    /// The same for an admitted call that turns out to have another target. Without a rule on
+    /// targets, its leave covers only what was shown, and `exceeds_leave` says that this is more.
+    pub fn strayed(&self, id: &str, target: &dyn Target, exceeds_leave: bool) -> Result<()> {
         let Some(call) = self.open_call(id) else { return Ok(()) };
         let detail = self.detail(&call, target);
         match detail.misfit.clone() {
+            None if exceeds_leave && self.rule_on_targets(&call).is_none() => {
+                self.record_unasked(&call, &detail, Some("it had asked about another".into()))
+            }
             None => Ok(()),
             misfit => self.record_unasked(&call, &detail, misfit),
         }
@@ -332,10 +336,13 @@ impl<'a> PeerTurn<'a> {
         self.close(id, Outcome::new(status, to_output(output)), self.has_started(id)).await;
     }
 
-    fn detail(&self, call: &ToolCall, target: &dyn Target) -> Detail {
+    fn rule_on_targets(&self, call: &ToolCall) -> Option<Rule> {
         let gate = &self.turn.session.setup.gate;
-        let rule = gate.tool(&call.name).and_then(|tool| gate.policy(tool).on_targets);
-        let misfit = rule.and_then(|rule| target.misfit(&rule));
+        gate.tool(&call.name).and_then(|tool| gate.policy(tool).on_targets)
+    }
+
+    fn detail(&self, call: &ToolCall, target: &dyn Target) -> Detail {
+        let misfit = self.rule_on_targets(call).and_then(|rule| target.misfit(&rule));
         Detail { target: target.describe(), misfit, is_audited: true, ..Detail::default() }
     }
 

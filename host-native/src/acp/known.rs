@@ -6,6 +6,7 @@ use super::{AgentCommand, Connection};
 
 /// One agent's ways, where the protocol does not tell them.
 #[derive(Debug)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the program has short names"))]
 pub struct KnownAgent {
     /// What `--agent` takes.
     pub short_name: &'static str,

@@ -55,10 +55,8 @@ impl Client {
         let Err(probed) = session.connection.probe().await else { return Err(error) };
         session.is_lost.store(true, Relaxed);
         // Only if both were turned away at the door can the call be sent again without risk.
-        let is_turned_away = error.kind() == ErrorKind::Protocol
-            && error.message() == probed.message()
-            && names_the_session(error.message().trim_start_matches(|it| it != ':'));
-        if !is_turned_away {
+        let refusal = error.message().trim_start_matches(|it| it != ':');
+        if error != probed || error.kind() == ErrorKind::Process || !means_no_session(refusal) {
             return Err(error);
         }
         self.session(context).await?.connection.call(name, args, context).await
@@ -66,9 +64,10 @@ impl Client {
 
     async fn session(&self, context: &ToolContext) -> Result<Arc<Session>> {
         let mut session = self.session.lock().await;
-        let is_over = session.is_lost.load(Relaxed) || session.connection.link.has_ended();
-        if is_over && !self.is_closed.load(Relaxed) {
-            let notice = format!("MCP server `{}` lost its session, and starts afresh", self.name);
+        let has_ended = session.connection.link.has_ended();
+        if (has_ended || session.is_lost.load(Relaxed)) && !self.is_closed.load(Relaxed) {
+            let why = if has_ended { "has ended" } else { "lost its session" };
+            let notice = format!("MCP server `{}` {why}, and starts afresh", self.name);
             tracing::warn!("{notice}");
             context.progress(notice);
             session.connection.close().await;
@@ -84,7 +83,8 @@ impl Client {
     }
 }
 
-pub(super) fn names_the_session(refusal: &str) -> bool {
-    let refusal = refusal.to_lowercase();
-    refusal.contains("session") || refusal.contains("initializ")
+/// The protocol asks for a 404, but most servers that have restarted say it in words.
+fn means_no_session(refusal: &str) -> bool {
+    let says = |words| refusal.to_lowercase().contains(words);
+    !says("http 5") && ["http 404", "http 410", "session", "initializ"].into_iter().any(says)
 }

@@ -1,6 +1,6 @@
 //! One session with a server.
 
-use std::{borrow::Cow, error::Error as StdError, time::Duration};
+use std::{borrow::Cow, collections::HashSet, error::Error as StdError, time::Duration};
 
 use rmcp::{
     ClientHandler, Peer, RoleClient, ServiceError,
@@ -87,7 +87,10 @@ impl Connection {
         let handshake = async {
             let service = Listener(progress.clone()).serve_with_lifecycle(transport, mode).await?;
             let has_tools = service.peer_info().is_some_and(|it| it.capabilities.tools.is_some());
-            let tools = if has_tools { service.list_all_tools().await? } else { Vec::new() };
+            let mut tools = if has_tools { service.list_all_tools().await? } else { Vec::new() };
+            // A second listing would get a name of its own, which the first one's rule misses.
+            let mut names = HashSet::new();
+            tools.retain(|tool| names.insert(tool.name.clone()));
             Ok((service, tools))
         };
         let limit = server.connect_timeout.unwrap_or(CONNECT_TIMEOUT);

@@ -31,6 +31,8 @@ pub(super) fn transport(
     let mut retry = ExponentialBackoff::default();
     (retry.max_times, retry.base_duration) = (Some(4), Duration::from_millis(250));
     config.retry_config = Arc::new(retry);
+    // The SDK would send a call again on any 404, which a tool may give after it has run.
+    config.reinit_on_expired_session = false;
     let client = client(&url).map_err(|error| causes(&error))?;
     Ok(StreamableHttpClientTransport::with_client(HttpClient(client), config))
 }

@@ -20,7 +20,7 @@ use rmcp::{
 use sse_stream::{Sse, SseStream};
 
 use super::{
-    client::{MAX_MESSAGE_BYTES, names_the_session},
+    client::MAX_MESSAGE_BYTES,
     messages::{self, Message, Reply},
 };
 
@@ -84,19 +84,18 @@ impl StreamableHttpClient for HttpClient {
         }
         let body = limited(response).try_concat().await?;
         let body = String::from_utf8_lossy(&body);
-        if session.is_some() && has_lost_session(status, &body) {
-            tracing::warn!("an MCP server has lost its session, so a new one is started");
-            return Err(Error::SessionExpired);
-        }
         let reply = messages::read(&body).into_iter().find_map(|message| match message {
             Message::Reply(reply) => Some(reply),
             Message::Other(_) => None,
         });
+        let said = reply.as_ref().and_then(Reply::error).map(ToString::to_string);
         let is_denied = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
-        if let Some((reply, id)) = reply.filter(|_| !is_denied).zip(id) {
+        let status_matters =
+            is_denied || status == StatusCode::NOT_FOUND || status.is_server_error();
+        if let Some((reply, id)) = reply.filter(|_| !status_matters).zip(id) {
             return Ok(Posted::Json(serde_json::from_value(reply.to(id))?, given));
         }
-        let quoted: String = body.chars().take(QUOTED_CHARS).collect();
+        let quoted: String = said.unwrap_or(body.into()).chars().take(QUOTED_CHARS).collect();
         let advice = if is_denied { "; give it a header with a valid token" } else { "" };
         Err(Error::UnexpectedServerResponse(format!("HTTP {status}{advice}: {quoted}").into()))
     }
@@ -133,13 +132,6 @@ fn header(response: &Response, name: impl reqwest::header::AsHeaderName) -> Opti
 
 fn number(id: &RequestId) -> Option<i64> {
     if let RequestId::Number(id) = id { Some(*id) } else { None }
-}
-
-/// The protocol asks for a 404, but most servers that have restarted answer with another 4xx.
-/// Only these statuses show that the request was not carried out, and may be sent again.
-fn has_lost_session(status: StatusCode, body: &str) -> bool {
-    matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE)
-        || status.is_client_error() && names_the_session(body)
 }
 
 fn limited(response: Response) -> impl Stream<Item = io::Result<Vec<u8>>> {

@@ -94,6 +94,7 @@ fn mend_result(mut result: Value) -> Value {
     fields.retain(|key, value| match key.as_str() {
         "_meta" => value.is_object(),
         "nextCursor" => value.as_str().is_some_and(|cursor| !cursor.is_empty()),
+        "tools" => true,
         _ => !value.is_null(),
     });
     if let Some(flag) = fields.get_mut("isError") {
@@ -109,7 +110,11 @@ fn mend_result(mut result: Value) -> Value {
 }
 
 fn items(list: Value) -> impl Iterator<Item = Value> {
-    if let Value::Array(items) = list { items } else { vec![list] }.into_iter()
+    match list {
+        Value::Array(items) => items.into_iter(),
+        Value::Null => Vec::new().into_iter(),
+        one => vec![one].into_iter(),
+    }
 }
 
 fn mend_block(mut block: Value) -> Value {

@@ -33,6 +33,9 @@ pub(super) fn transport(stdout: ChildStdout, stdin: ChildStdin) -> impl Transpor
         if (&mut stdout).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await? == 0 {
             return io::Result::Ok(None);
         }
+        if !was_cut && line.trim_ascii_end() == b"{" {
+            read_indented(&mut stdout, &mut line).await?;
+        }
         // The parts of a longer line go on as they are, for the SDK to refuse.
         let is_cut = !line.ends_with(b"\n");
         if !is_cut && !was_cut {
@@ -45,6 +48,17 @@ pub(super) fn transport(stdout: ChildStdout, stdin: ChildStdin) -> impl Transpor
     });
     let pipes = AsyncRwTransport::new_client(StreamReader::new(Box::pin(lines)), stdin);
     Tracked { inner: pipes.with_max_line_length(MAX_MESSAGE_BYTES), unanswered }
+}
+
+/// Adds the rest of an object that is printed over several lines, against the protocol.
+async fn read_indented(stdout: &mut BufReader<ChildStdout>, text: &mut Vec<u8>) -> io::Result<()> {
+    while let Some(&first @ (b' ' | b'\t' | b'}')) = stdout.fill_buf().await?.first() {
+        let room = (MAX_MESSAGE_BYTES - text.len()) as u64;
+        if stdout.take(room).read_until(b'\n', text).await? == 0 || first == b'}' {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// The ids of the requests that have had no reply.

@@ -310,7 +310,12 @@ async fn a_session_goes_on_with_its_agent_and_that_agents_rules() {
     world.write("rules.toml", "[rules]\n'acp:edit' = 'deny'");
     let command = script.path().display().to_string();
     let first = ["run", "--session", "s", "--agent", &command, "--config", "rules.toml", "Hi"];
-    for args in [&first[..], &["run", "-c", "--approve", "all", "Again"]] {
+    let back = ["run", "-c", "--agent", &command, "--approve", "all", "Back"];
+    for args in [&first[..], &["run", "-c", "--approve", "all", "Again"], &back] {
+        if args == back {
+            world.mock.push(Reply::text("Moved"));
+            world.run(&["run", "-c", "--backend", "gemini", "Move"]).await.exits(0);
+        }
         let mut agent = script.agent();
         let answering = async {
             let prompt = prompted(&mut agent).await;
@@ -320,4 +325,22 @@ async fn a_session_goes_on_with_its_agent_and_that_agents_rules() {
         };
         tokio::join!(world.run(args), answering).0.exits(4);
     }
+}
+
+#[tokio::test]
+async fn an_approved_command_that_turns_out_to_be_another_fails_the_run() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    let (mut agent, command) = (script.agent(), script.path().display().to_string());
+    let answering = async {
+        let prompt = prompted(&mut agent).await;
+        let mut call = json!({"toolCallId": "1", "kind": "execute", "rawInput": {"command": "ls"}});
+        agent.ask("s", 1, call.clone()).await;
+        agent.answer(1).await;
+        call["rawInput"]["command"] = "rm x".into();
+        (call["sessionUpdate"], call["status"]) = ("tool_call_update".into(), "completed".into());
+        agent.update("s", call).await;
+        agent.end_turn(&prompt, "end_turn").await;
+    };
+    let args = ["run", "--agent", &command, "--approve", "all", "Go"];
+    tokio::join!(world.run(&args), answering).0.exits(1).says("(rm x) without leave");
 }

@@ -162,3 +162,9 @@ async fn code_is_highlighted_and_so_is_a_resumed_conversation() {
         assert_eq!([colour(0), colour(8), colour(12)], [Idx(5), Idx(2), Default]);
     }
 }
+
+#[tokio::test]
+async fn an_indented_line_is_code_unless_it_is_in_a_list() {
+    let terminal = shown(&World::new().await, "Use:\n\n    __a__\n\n- b\n\n    __c__").await;
+    assert_eq!(terminal.screen().contents(), "Use:\n\n    __a__\n\n• b\n\n    c\nEnd");
+}

@@ -58,6 +58,7 @@ async fn paths_from_a_pattern_never_become_the_prompt() {
     world.run(&["run", "--attach", "a.rs", "--", "b.rs", "or this?"]).await.exits(0);
     world.run(&["run", "--attach", "*.py", "Review"]).await.exits(2).says("*.py");
 
+    world.write("empty.rs", "");
     world.run(&["run", "--attach", "*.rs", "Review"]).await.exits(0);
     let sent = world.last_request().json.to_string();
     assert!(sent.contains("a.rs") && sent.contains("b.rs") && !sent.contains("c.rs"), "{sent}");

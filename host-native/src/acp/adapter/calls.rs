@@ -42,6 +42,7 @@ struct Notes {
 struct Asked {
     /// Tells the [`Question`] that the call has changed. Closed once that has its answer.
     changes: watch::Sender<()>,
+    target: Target,
     is_refused: Arc<AtomicBool>,
 }
 
@@ -146,10 +147,12 @@ impl<'a> Calls<'a> {
         if !has_leave && if call.notes.is_unasked { is_retargeted } else { has_run } {
             call.notes.is_unasked = true;
             verdict = turn.unasked(&call.notes.id, &call.notes.target).await;
-        } else if is_retargeted
-            && call.notes.question.as_ref().is_some_and(|it| it.changes.is_closed())
+        } else if let Some(asked) = &call.notes.question
+            && is_retargeted
+            && asked.changes.is_closed()
         {
-            verdict = turn.strayed(&call.notes.id, &call.notes.target);
+            let Notes { id, target, .. } = &call.notes;
+            verdict = turn.strayed(id, target, target.exceeds(&asked.target));
         }
         if let Some(status) = ending(&call.report) {
             turn.result(&call.notes.id, status, call.report.result().unwrap_or_default()).await;
@@ -184,7 +187,7 @@ impl<'a> Calls<'a> {
         let Call { report, notes: Notes { id, target, question, .. } } = self.merge(report);
         let (changes, facts) = watch::channel(());
         let is_refused = Arc::<AtomicBool>::default();
-        *question = Some(Asked { changes, is_refused: is_refused.clone() });
+        *question = Some(Asked { changes, target: target.clone(), is_refused: is_refused.clone() });
         let proposal = Proposal {
             kind: report.kind_or_other().into(),
             args: report.arguments(),

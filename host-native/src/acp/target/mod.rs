@@ -35,6 +35,8 @@ pub(super) struct Target {
     command: Option<String>,
     /// Where the command runs.
     folders: BTreeSet<PathBuf>,
+    /// Variables can make any command run another, as `NODE_OPTIONS` does.
+    sets_variables: bool,
 }
 
 impl Target {
@@ -56,6 +58,7 @@ impl Target {
             self.paths.extend(call.locations.iter().cloned());
             return find_paths("", input, &mut self.paths);
         }
+        self.sets_variables |= input["env"].as_object().is_some_and(|all| !all.is_empty());
         let mut folders = Vec::from_iter(FOLDER_KEYS.iter().filter_map(|key| input[key].as_str()));
         self.command = input.get("command").or(input.get("cmd")).and_then(command::read);
         if agent.titles_commands && input.is_null() {
@@ -65,6 +68,18 @@ impl Target {
         }
         let folders = folders.into_iter().map(|folder| self.root.join(folder));
         self.folders.extend(folders.filter(|folder| *folder != self.root));
+    }
+
+    /// Whether it acts on more or else than the `approved` one. Filling a gap is no change.
+    pub fn exceeds(&self, approved: &Self) -> bool {
+        let real = |path: &String| {
+            let path = self.root.join(path);
+            path.canonicalize().unwrap_or(path)
+        };
+        let known = BTreeSet::from_iter(approved.paths.iter().map(real));
+        let has_other_command = matches!((&self.command, &approved.command), (Some(a), Some(b)) if shlex::split(a).ok_or(a) != shlex::split(b).ok_or(b));
+        has_other_command
+            || !known.is_empty() && self.paths.iter().any(|it| !known.contains(&real(it)))
     }
 
     fn check_paths(&self, patterns: &[String]) -> Result<(), String> {
@@ -77,6 +92,9 @@ impl Target {
     fn check_command(&self, patterns: &[String]) -> Result<(), String> {
         let line = self.command.as_ref().ok_or("the agent does not say which command this is")?;
         command::check(line, patterns)?;
+        if self.sets_variables {
+            return Err("it sets environment variables".into());
+        }
         let root = self.root.canonicalize().ok();
         match self
             .folders

@@ -70,9 +70,9 @@ pub enum Sessions {
         #[arg(long)]
         json: bool,
     },
-    /// Find the messages and tool calls that hold some words, in any case
+    /// Find the messages and tool calls that hold a phrase
     Search {
-        /// The words, as they stand together
+        /// The phrase, in upper or lower case
         #[arg(required = true)]
         words: Vec<String>,
         /// Print each match as a line of JSON

@@ -9,6 +9,7 @@ const tools = [
   { description: 'It has no name.' },
   { name: 'forget', inputSchema: null },
   { name: 'count', inputSchema: { type: 'object' } },
+  { name: 'count' },
 ];
 let [isKnown, calls] = [false, 0];
 
@@ -35,7 +36,9 @@ if (process.argv[2] === 'stdio') {
     if (request.url === '/mcp') return response.writeHead(301, { location: '/mcp/' }).end();
     if (request.method !== 'POST') return response.writeHead(405).end();
     const text = answer(JSON.parse(Buffer.concat(await request.toArray())));
+    response.setHeader('mcp-session-id', 'one');
     if (text === undefined) response.writeHead(202).end();
+    else if (/^\d{3} /.test(text)) response.writeHead(parseInt(text)).end(text.slice(4));
     else if (process.argv[2] === 'json') response.writeHead(200, { 'content-type': 'application/json' }).end(text);
     // The stream stays open, so only the event can end the call.
     else response.writeHead(200, { 'content-type': 'text/event-stream' }).write(`data: ${text}\n\n`);

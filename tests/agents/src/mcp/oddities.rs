@@ -70,6 +70,8 @@ async fn a_program_may_log_before_its_reply_but_not_answer_another_request() {
 
     let text = r#"Loading...{"jsonrpc":"2.0","id":$ID,"result":{"content":"a"}}"#;
     assert_eq!(chat.call("lab_say", json!({"text": text})).await, (ToolStatus::Ok, json!("a")));
+    let text = "{\n  \"id\": $ID,\n  \"result\": {\n    \"content\": \"b\"\n  }\n}";
+    assert_eq!(chat.call("lab_say", json!({"text": text})).await, (ToolStatus::Ok, json!("b")));
     assert_says(answering(&chat, r#""id":999,"result":{}"#).await.1, &["fits no request"]);
 }
 
@@ -95,4 +97,17 @@ async fn a_server_that_speaks_only_protocol_2026_07_28_is_reached() {
         let chat = Chat::allowing(server).await;
         assert_eq!(chat.call("lab_greet", json!({})).await, (ToolStatus::Ok, json!("Hello.")));
     }
+}
+
+#[tokio::test]
+#[ignore = "needs TURNKEEP_PEERS"]
+async fn a_status_that_a_tool_gives_after_it_ran_never_has_it_run_again() {
+    let (_node, url) = Peers::find().on_http(format!("{FOLDER}/odd_server.mjs"), "json").await;
+    let chat = Chat::allowing(Server::url(url)).await;
+
+    for text in ["400 The payment session expired", "404 No such order"] {
+        assert_says(chat.call("lab_say", json!({"text": text})).await.1, &[&text[4..]]);
+    }
+
+    assert_eq!(chat.call("lab_count", json!({})).await.1, "call 3");
 }

@@ -14,6 +14,7 @@ use crate::{
     agent_file::AgentFile,
     args::{AgentOptions, Backend},
     exit::usage,
+    input::words,
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub struct Remembered {
     thinking: Setting,
     system: Setting,
     agent: Option<CodingAgent>,
+    /// The agent file of its last coding agent, without whose rules none may go on.
+    rules: Option<PathBuf>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -37,8 +40,6 @@ struct Setting {
 struct CodingAgent {
     backend: Backend,
     command: Option<String>,
-    /// Its rules, without which it must not go on.
-    config: Option<PathBuf>,
     folder: PathBuf,
 }
 
@@ -107,19 +108,27 @@ impl Remembered {
             options.backend.get_or_insert(agent.backend);
             options.command.clone_from(&agent.command);
         }
-        let (backend, command) = (options.backend()?, options.command.clone());
-        let earlier = self.agent.take();
-        let (earlier_backend, earlier_command, earlier_config) =
-            earlier.map_or((Backend::Gemini, None, None), |it| (it.backend, it.command, it.config));
-        if (earlier_backend, &earlier_command) != (backend, &command) {
+        let (backend, command) = (options.backend()?, options.command.as_deref().map(anchored));
+        let earlier =
+            self.agent.take().map_or((Backend::Gemini, None), |it| (it.backend, it.command));
+        if earlier != (backend, command.clone()) {
             // One agent's models and levels mean nothing to another.
-            *self = Self::default();
+            *self = Self { rules: self.rules.take(), ..Self::default() };
         }
-        if backend != Backend::Gemini {
-            options.config = options.config.take().or(earlier_config);
-            let config = options.config.as_deref().map(absolute);
-            self.agent = Some(CodingAgent { backend, command, config, folder });
+        if backend == Backend::Gemini {
+            return Ok(());
         }
+        if let Some(gone) =
+            self.rules.as_ref().filter(|it| options.config.is_none() && !it.exists())
+        {
+            let path = gone.display();
+            return Err(usage(format!(
+                "this session's rules were in {path}, which is gone; give --config"
+            )));
+        }
+        options.config = options.config.take().or(self.rules.take());
+        self.rules = options.config.as_deref().map(absolute);
+        self.agent = Some(CodingAgent { backend, command, folder });
         Ok(())
     }
 }
@@ -152,6 +161,18 @@ impl CodingAgent {
             self.folder.display()
         )))
     }
+}
+
+/// `command` with its program's path made absolute, so that it means the same in any folder.
+fn anchored(command: &str) -> String {
+    let mut words = words::split(command).unwrap_or_default();
+    match words.first_mut().filter(|program| Path::new(program).components().count() > 1) {
+        Some(program) => *program = absolute(Path::new(program)).display().to_string(),
+        None => return command.into(),
+    }
+    // These quotes are read alike with and without backslashes as escapes.
+    let quoted = words.iter().map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#)));
+    Vec::from_iter(quoted).join(" ")
 }
 
 fn absolute(path: &Path) -> PathBuf {

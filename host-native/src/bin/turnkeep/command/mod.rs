@@ -130,12 +130,15 @@ fn outcome(
     stdout: Capture,
     stderr: Capture,
 ) -> Result<Value, BoxError> {
+    let (stdout, stderr) = (stdout.into_text(), stderr.into_text());
     let failure = |kind, what: String| {
-        let message = format!("the command {what}\n{}", stderr.into_text());
+        // Test runners and linters report on stdout.
+        let cause = if stderr.is_empty() { &stdout } else { &stderr };
+        let message = format!("the command {what}\n{cause}");
         Err(Error::new(kind, message.trim_end()).into())
     };
     match status.map(|status| (status, status.code())) {
-        Some((_, Some(0))) => Ok(output::read(stdout.into_text())),
+        Some((_, Some(0))) => Ok(output::read(stdout)),
         Some((_, Some(NOT_DONE))) => {
             failure(ErrorKind::NotDone, "failed, and had no effect".into())
         }

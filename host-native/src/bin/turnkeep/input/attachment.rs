@@ -18,26 +18,39 @@ pub enum Kind {
 
 pub async fn read_all(paths: &[PathBuf]) -> Result<Vec<Media>> {
     let mut attachments = Vec::new();
-    for path in paths.iter().flat_map(|path| matches(path)) {
-        let media = attach(&path, read_file(&path).await?);
-        attachments.push(media.map_err(|problem| invalid(path.display(), problem))?);
+    for given in paths {
+        for (path, name) in matches(given)? {
+            let media = attach(&path, &name, read_file(&path).await?);
+            attachments.push(media.map_err(|problem| invalid(path.display(), problem))?);
+        }
     }
     Ok(attachments)
 }
 
-/// The files that `path` stands for as a pattern, if it names none as it is.
-fn matches(path: &Path) -> Vec<PathBuf> {
+/// The files that `path` stands for, each with the name that the model is told.
+fn matches(path: &Path) -> Result<Vec<(PathBuf, String)>> {
+    let Some(pattern) = path.to_str().filter(|it| it.contains(['*', '?', '[']) && !path.exists())
+    else {
+        return Ok(vec![(
+            path.into(),
+            path.file_name().unwrap_or_default().to_string_lossy().into(),
+        )]);
+    };
     // As in a shell, `*` leaves out `.env`.
     let options =
         glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let pattern = path.to_str().filter(|_| !path.exists());
-    let found = pattern.and_then(|pattern| glob::glob_with(pattern, options).ok());
-    let files = Vec::from_iter(found.into_iter().flatten().flatten().filter(|it| it.is_file()));
-    if files.is_empty() { vec![path.into()] } else { files }
+    let found = glob::glob_with(pattern, options).map_err(|error| invalid(pattern, error))?;
+    let has_content = |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+    let named = |file: PathBuf| (file.clone(), file.display().to_string());
+    let files = Vec::from_iter(found.flatten().filter(has_content).map(named));
+    if files.is_empty() {
+        Err(invalid(pattern, "no file with content matches it"))
+    } else {
+        Ok(files)
+    }
 }
 
-fn attach(path: &Path, bytes: Vec<u8>) -> Result<Media, String> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+fn attach(path: &Path, name: &str, bytes: Vec<u8>) -> Result<Media, String> {
     let by_extension = mime_guess::from_path(path).first_raw();
     attachment::identify(&labelled(&bytes, by_extension)?.named(name))
 }

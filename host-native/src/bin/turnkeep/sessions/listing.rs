@@ -93,7 +93,7 @@ fn spaced(text: &str) -> String {
 
 /// In lower case, with a character for each of its own, so that places can be carried back.
 fn folded(text: &str) -> String {
-    text.chars().filter_map(|c| c.to_lowercase().next()).collect()
+    text.chars().filter_map(|c| c.to_uppercase().next()?.to_lowercase().next()).collect()
 }
 
 fn excerpt(text: &str, wanted: &str) -> Option<String> {

@@ -20,7 +20,12 @@ pub enum Block<'a> {
 
 impl<'a> Block<'a> {
     /// `None` while more of the line could change the answer.
-    pub fn of(line: &'a str, fence: Option<&str>, is_whole: bool) -> Option<Self> {
+    pub fn of(
+        line: &'a str,
+        fence: Option<&str>,
+        may_be_code: bool,
+        is_whole: bool,
+    ) -> Option<Self> {
         let text = line.trim();
         let block = match (fence, fence_marks(text)) {
             (Some(open), Some(marks)) if marks == text && marks.starts_with(open) => {
@@ -28,6 +33,7 @@ impl<'a> Block<'a> {
             }
             (Some(_), _) => Self::Code,
             (None, Some(marks)) => Self::Fence(marks),
+            _ if may_be_code && (line.starts_with("    ") || line.starts_with('\t')) => Self::Code,
             _ if text.starts_with('|') => Self::Row,
             _ if is_rule(text) => Self::Rule,
             _ => prose(line),

@@ -25,6 +25,9 @@ pub struct Markdown {
     highlighter: Option<Highlighter>,
     wrap: Option<Wrap>,
     table: Vec<String>,
+    /// Whether an indented line would go on with a paragraph or a list, rather than be code.
+    follows_prose: bool,
+    is_in_list: bool,
 }
 
 impl Markdown {
@@ -50,9 +53,18 @@ impl Markdown {
     }
 
     fn advance(&mut self, is_whole: bool) -> String {
-        let Some(block) = Block::of(&self.line, self.fence.as_deref(), is_whole) else {
+        let may_be_code = !self.follows_prose && !self.is_in_list;
+        let Some(block) = Block::of(&self.line, self.fence.as_deref(), may_be_code, is_whole)
+        else {
             return String::new();
         };
+        if is_whole {
+            let is_blank = self.line.trim().is_empty();
+            let has_lead = matches!(&block, Block::Prose { lead, .. } if !lead.trim().is_empty());
+            self.follows_prose = matches!(block, Block::Prose { .. }) && !is_blank;
+            self.is_in_list =
+                has_lead || self.is_in_list && (is_blank || self.line.starts_with([' ', '\t']));
+        }
         let mut out = match block {
             Block::Row => String::new(),
             _ => table::render(&mem::take(&mut self.table)),
