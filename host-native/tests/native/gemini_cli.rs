@@ -70,8 +70,7 @@ async fn a_session_is_continued_by_the_command_that_it_prints() {
     let mut chat = Process::start(&mut desk.command(&["chat", "--session", "s"]));
     chat.send("I am Ada\n/compact\n").await;
     let chat = chat.finish().await.exits(2).prints("Hello, Ada.\n");
-    chat.says("/compact is unsupported")
-        .says("turnkeep chat --session s --backend gemini-cli --cwd");
+    chat.says("/compact is unsupported").says("turnkeep chat --session s --cwd");
 
     desk.gemini.mock.push(Reply::text("Ada."));
     let run = desk.run(&["run", "--session", "s", "Who am I?"]).await;

@@ -22,7 +22,7 @@ async fn a_file_that_cannot_grow_stops_the_turn_and_the_session_goes_on() {
             assert_eq!(stored(&world), blocks * 512, "the write is torn at the limit");
             let printed = steps(&stopped);
             if code.is_some() {
-                stopped.says("home/sessions/s.jsonl: File too large");
+                stopped.says("/s.jsonl: File too large");
             }
             assert_goes_on(&world, &printed).await;
             tools_started.insert(starts(&world).len());

@@ -66,7 +66,7 @@ fn styled(entry: &TranscriptEntry) -> String {
     let said = match entry.role {
         Role::User => {
             let lines =
-                textwrap::Options::new(columns()).initial_indent("> ").subsequent_indent("  ");
+                textwrap::Options::new(columns()).initial_indent("› ").subsequent_indent("  ");
             textwrap::fill(&escape::text(&entry.text), lines) + "\n"
         }
         Role::Assistant => {
