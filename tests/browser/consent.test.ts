@@ -47,7 +47,7 @@ test('a reload while a confirmed tool runs leaves it unknown, and no yes runs it
   mock,
 }) => {
   await mock.reply(book, book, { text: 'I cannot tell' });
-  await mock.decide(YES);
+  await mock.decide(YES, YES);
   const before = await reload(page, packageUrl, mock, true);
   await before.evaluate((chat) => void chat.send('Yes, at seven'));
   await page.waitForFunction(() => localStorage.runs);
