@@ -116,7 +116,9 @@ fn check(world: &World, agent: &Agent, has_answered: bool) {
         transcript.iter().filter(|entry| matches!(entry.role, Role::User | Role::Trigger));
     let mut begun = Vec::from_iter(BTreeSet::from_iter(prompts.map(|entry| entry.turn)));
     // Triggers that a rewind kept are shown with the turn before, which may have nothing else.
-    let is_kept = |turn| transcript.iter().all(|e| e.turn != turn || e.role == Role::Trigger);
+    let mut spoken = transcript.clone();
+    spoken.retain(|e| matches!(e.role, Role::User | Role::Assistant) || e.status.is_some());
+    let is_kept = |turn| spoken.iter().all(|e| e.turn != turn);
     begun.retain(|&turn| !is_kept(turn));
     let ended = Vec::from_iter(transcript.iter().filter(|e| e.status.is_some()).map(|e| e.turn));
     assert_eq!(begun, ended, "the turns that began are not those that ended");
