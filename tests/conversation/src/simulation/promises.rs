@@ -41,8 +41,10 @@ impl Promises {
             // Only those that began that turn go with it.
             Promise::Trigger(text) => {
                 let own = transcript.iter().filter(|entry| entry.turn == first);
-                let mut began = own.take_while(|entry| entry.role == Role::Trigger);
-                !began.any(|entry| entry.text == *text)
+                // A summary may come before them.
+                let mut began =
+                    own.take_while(|it| !matches!(it.role, Role::User | Role::Assistant));
+                !began.any(|entry| entry.role == Role::Trigger && entry.text == *text)
             }
             _ => *turn < first,
         });
