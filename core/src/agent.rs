@@ -12,8 +12,7 @@ use futures_util::Stream;
 
 use crate::{
     Connection, Content, Result, SendOptions, Step, StepKind, StepStream, TurnEnd,
-    connection::Shared,
-    session::{Session, schedule::Ticket},
+    session::{Session, connection::Shared, schedule::Ticket},
 };
 
 /// Chats over any [`Connection`], whose methods it also has. Clones share the conversation.

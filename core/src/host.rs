@@ -10,7 +10,10 @@ pub use bytes::Bytes;
 use futures_channel::{mpsc, oneshot};
 use futures_util::{FutureExt, Stream, StreamExt};
 
-use crate::BoxError;
+use crate::{
+    BoxError,
+    util::sync::{Callback, before},
+};
 
 /// A boxed future that can be spawned.
 pub type Task = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -106,7 +109,7 @@ impl Host {
     /// The time `ms` after the Unix epoch, for a model to read.
     pub(crate) fn local_time(&self, ms: u64) -> String {
         let (zone, offset) = self.runtime.time_zone();
-        crate::calendar::in_words(ms, &zone, offset)
+        crate::util::calendar::in_words(ms, &zone, offset)
     }
 
     pub(crate) fn random(&self) -> u64 {
@@ -202,4 +205,26 @@ impl fmt::Debug for HttpResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("HttpResponse").field("status", &self.status).finish_non_exhaustive()
     }
+}
+
+/// How long the application's own checks, hooks and router may take.
+pub(crate) const CALLBACK_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Calls a check or the router, which must not hold the turn up for ever.
+pub(crate) async fn in_time<A, R>(
+    host: &Host,
+    callback: &Callback<A, R>,
+    argument: A,
+) -> Result<R, String> {
+    within(host, CALLBACK_TIMEOUT, callback, argument).await
+}
+
+pub(crate) async fn within<A, R>(
+    host: &Host,
+    timeout: Duration,
+    callback: &Callback<A, R>,
+    argument: A,
+) -> Result<R, String> {
+    let answer = before(host.runtime.sleep(timeout), callback.call(argument)).await;
+    answer.unwrap_or_else(|| Err(format!("it did not answer in {}", in_words(timeout))))
 }

@@ -16,85 +16,83 @@
 
 mod agent;
 #[doc(hidden)]
-pub mod attachment;
-#[doc(hidden)]
 pub mod backend;
-mod calendar;
-mod connection;
-mod content;
-mod decisions;
-mod error;
-pub mod flow;
-mod gather;
-mod gemini;
+mod config;
+mod gate;
+mod gemini_connection;
 mod history;
 pub mod host;
-#[doc(hidden)]
-pub mod json;
-mod overrides;
+mod judges;
+mod model;
+mod peer;
+mod providers;
 #[doc(hidden)]
 pub mod salvage;
-mod schema;
-mod secrets;
-mod send_options;
 mod session;
 #[doc(hidden)]
 pub mod spec;
-mod state;
-mod step;
 pub mod store;
-mod sync;
-mod tools;
+mod types;
 #[cfg(feature = "typescript")]
 #[doc(hidden)]
 pub mod typescript;
+mod util;
 #[doc(hidden)]
 pub mod view;
 
 /// For implementing this crate's async traits.
 pub use async_trait::async_trait;
 
+pub use crate::gate::flow;
+#[doc(hidden)]
+pub use crate::{types::attachment, util::json};
+
 // The `turnkeep` crate lists these too.
 pub use crate::{
     agent::{Agent, TextStream, Turn, TurnHandle},
-    connection::Connection,
-    content::{Content, Media, Part},
-    decisions::{
-        DecisionScope, Decisions, Round,
-        answer::{Answer, Judgement, Outcome},
-        conversation::{Conversation, Line, Speaker},
-        model::{Answers, DecisionModel, DecisionRequest, MockDecisionModel},
-        question::{Decision, Question},
-        report::{Admission, Authority, DecisionReport, Ruling},
+    config::Config,
+    gate::{
+        decisions::{
+            DecisionScope, Decisions, Round,
+            answer::Answer,
+            model::{Answers, DecisionModel, DecisionRequest, MockDecisionModel},
+            question::{Decision, Question},
+        },
+        flow::confirmed,
+        hooks::{Hooks, Prompt},
+        policy::{Rule, Verdict},
+        state::State,
+        tools::{Tool, context::ToolContext},
     },
-    error::{BoxError, Error, ErrorKind, Result},
-    flow::confirmed,
-    gemini::{
-        GeminiConnection,
-        compaction::Compaction,
-        config::{Api, BuiltinTool, Config},
-        endpoint::Credential,
-        judges::{GeminiChatDecisionModel, GeminiDecisionModel},
-        retry::Retry,
-    },
+    gemini_connection::GeminiConnection,
     history::{
         export::export_history,
+        judged::conversation::{Conversation, Line, Speaker},
         ledger::UnsettledCall,
         transcript::{Role, TranscriptEntry, TranscriptToolCall, read_transcript},
     },
-    overrides::{Overrides, ThinkingLevel},
-    send_options::{IfBusy, SendOptions},
-    session::subscribers::StepStream,
-    state::State,
-    step::{
-        Citations, Diff, Origin, PermissionRequest, PlanEntry, Source, Step, StepKind, TextRange,
-        ToolCall, ToolResult, ToolStatus, TurnEnd, TurnStatus, Usage,
+    judges::{GeminiChatDecisionModel, GeminiDecisionModel},
+    model::{
+        compaction::Compaction,
+        endpoint::Credential,
+        retry::Retry,
+        settings::{Api, BuiltinTool},
     },
-    sync::CancelSignal,
-    tools::{
-        Tool,
-        context::ToolContext,
-        gate::{Rule, Verdict},
-        hooks::{Hooks, Prompt},
+    session::{
+        connection::Connection,
+        send_options::{IfBusy, SendOptions},
+        subscribers::StepStream,
     },
+    types::{
+        content::{Content, Media, Part},
+        error::{Error, ErrorKind, Result},
+        judgement::{Judgement, Outcome},
+        overrides::{Overrides, ThinkingLevel},
+        report::{Admission, Authority, DecisionReport, Ruling},
+        step::{
+            Citations, Diff, Origin, PermissionRequest, PlanEntry, Source, Step, StepKind,
+            TextRange, ToolCall, ToolResult, ToolStatus, TurnEnd, TurnStatus, Usage,
+        },
+    },
+    util::sync::{BoxError, CancelSignal},
 };

@@ -3,7 +3,7 @@
 use ts_rs::TS;
 
 use crate::{
-    flow::{Flow, Stage, Transition},
+    gate::flow::{Flow, Stage, Transition},
     spec::{decisions::*, *},
     *,
 };

@@ -95,7 +95,7 @@ fn configure(spec: &str, setup: &Setup) -> Result<Config> {
 
 fn parse(spec: &str) -> Result<AgentSpec> {
     json::read(spec.as_bytes())
-        .map_err(|misfit| Error::new(ErrorKind::Config, format!("option {misfit}")))
+        .map_err(|error| Error::new(ErrorKind::Config, format!("option {error}")))
 }
 
 fn config(setup: &Setup) -> Config {

@@ -7,7 +7,7 @@ use serde_json::Value;
 pub use turnkeep_core::json::text as to_json;
 use turnkeep_core::{
     Error, ErrorKind, Result,
-    json::{self, Misfit},
+    json::{self, ReadError},
 };
 use wasm_bindgen::prelude::*;
 
@@ -59,18 +59,17 @@ pub fn kind(thrown: &JsValue) -> Option<ErrorKind> {
 
 /// Parses the argument called `name`.
 pub fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
-    json::read(text.as_bytes()).map_err(|misfit| invalid(name, &misfit))
+    json::read(text.as_bytes()).map_err(|error| invalid(name, &error))
 }
 
-fn invalid(name: &str, misfit: &Misfit) -> Error {
-    Error::new(ErrorKind::InvalidInput, format!("invalid {name}: {misfit}"))
+fn invalid(name: &str, error: &ReadError) -> Error {
+    Error::new(ErrorKind::InvalidInput, format!("invalid {name}: {error}"))
 }
 
 /// Parses a tool's output. The tool did its work, so a bad output must not read as a failure.
 pub fn output(text: &str) -> Value {
-    json::read(text.as_bytes()).unwrap_or_else(|misfit| {
-        format!("The tool ran, but its output was dropped: {misfit}").into()
-    })
+    json::read(text.as_bytes())
+        .unwrap_or_else(|error| format!("The tool ran, but its output was dropped: {error}").into())
 }
 
 /// [Starts](start) `work`, and gives the promise of its result.

@@ -7,9 +7,8 @@ use serde_json::Value;
 
 use crate::{
     Agent, Config, ErrorKind, Result,
-    connection::Shared,
     host::Host,
-    session::{Driver, Session, Setup, turn::ActiveTurn},
+    session::{Driver, Session, Setup, connection::Shared, turn::ActiveTurn},
 };
 
 /// A copy in memory, as the next opening would find it. It needs no key and takes no lease.

@@ -1,62 +1,30 @@
 //! What the `turnkeep` crate needs from core. Not part of the public API.
-//!
-//! A [`Peer`] is an agent that keeps the model's context and runs its own tools. It gets the same
-//! log, gate and steps as the Gemini backend by reporting what happens to a [`PeerTurn`].
 
 mod copy;
-mod lost;
-mod turn;
-mod unasked;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use serde_json::{Value, json};
-
-pub use self::{
-    copy::open_copy,
-    turn::{PeerTurn, Proposal, Target},
-};
+pub use self::copy::open_copy;
+pub use crate::peer::turn::{PeerTurn, Proposal, Target};
 use crate::{
     Agent, Config, ErrorKind, PlanEntry, Result, Rule, Tool,
-    connection::Shared,
+    gate::policy::PEER_TOOLS,
     history::format,
     host::Host,
-    session::{Driver, Operation, Session, Setup, turn::ActiveTurn},
-    tools::gate::PEER_TOOLS,
+    peer::{Delegated, stand_in},
+    session::{Session, Setup, connection::Shared},
 };
 pub use crate::{
-    gemini::config::DEFAULT_MODEL,
+    gate::hooks::{observe, screen},
     history::room::check_size,
-    secrets::Secrets,
-    sync::Callback,
-    tools::hooks::{observe, screen},
+    model::settings::DEFAULT_MODEL,
+    peer::Peer,
+    types::secrets::Secrets,
+    util::sync::Callback,
 };
 
 /// The most that the API takes in one request.
-pub const MAX_REQUEST_BYTES: usize = crate::content::MAX_REQUEST_BYTES;
-
-/// An agent at the other end of a conversation.
-#[async_trait]
-pub trait Peer: Send + Sync + 'static {
-    /// Gets ready, once the log is loaded. `saved` is from the last [`PeerTurn::save_session`].
-    async fn attach(&self, saved: Option<Value>) -> Result<()>;
-
-    /// Has the agent answer [`PeerTurn::content`]. It must return soon after a cancel.
-    ///
-    /// The kind of an error decides the turn's status: `Cancelled`, `Truncated`, `Blocked`, or
-    /// any other for `failed`.
-    async fn answer(&self, turn: &PeerTurn<'_>) -> Result<()>;
-
-    /// Whether the agent can change its model for one turn.
-    fn takes_model_override(&self) -> bool;
-
-    /// Whether the agent can change its thinking level for one turn.
-    fn takes_thinking_override(&self) -> bool;
-
-    /// Stops the agent. It may be called more than once, and without `attach`.
-    async fn close(&self) -> Result<()>;
-}
+pub const MAX_REQUEST_BYTES: usize = crate::types::content::MAX_REQUEST_BYTES;
 
 /// The settings that a peer has to honour itself.
 #[derive(Clone, Debug)]
@@ -168,37 +136,4 @@ pub async fn open(host: Host, mut config: Config, peer: impl Peer) -> Result<Age
         return Err(error);
     }
     Ok(Agent::new(Shared(session)))
-}
-
-/// What rules and guards see of a kind of call that the agent runs itself.
-fn stand_in(name: &str, description: &str) -> Tool {
-    let never_run = |_, _| async { Err::<(), _>("the agent runs this itself".into()) };
-    Tool::new(name, description, json!({"type": "object"}), never_run).ask_by_default()
-}
-
-struct Delegated(Arc<dyn Peer>);
-
-#[async_trait]
-impl Driver for Delegated {
-    async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
-        turn.brief();
-        turn.flush().await?;
-        PeerTurn::new(turn).run(&*self.0).await.map(|()| None)
-    }
-
-    async fn compact(&self, _: &Session) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn supports(&self, operation: Operation) -> bool {
-        match operation {
-            Operation::ModelOverride => self.0.takes_model_override(),
-            Operation::ThinkingOverride => self.0.takes_thinking_override(),
-            _ => false,
-        }
-    }
-
-    async fn close(&self) -> Result<()> {
-        self.0.close().await
-    }
 }

@@ -7,7 +7,7 @@ use super::{
     entry::{EntryId, Piece, Summary},
     item::{Item, ItemKind},
 };
-use crate::{Media, json};
+use crate::{Media, util::json};
 
 const BYTES_PER_TOKEN: u64 = 4;
 /// Media other than text is charged by pages, seconds or tiles, which its bytes say little about.

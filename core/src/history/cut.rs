@@ -8,7 +8,7 @@ use super::{
     entry::{Cut, Summary},
     item::{Item, ItemKind},
 };
-use crate::{Media, json};
+use crate::{Media, util::json};
 
 /// No summary holds all of a result over this size, so the user is told of it.
 const LARGE_RESULT_BYTES: usize = 20_000;

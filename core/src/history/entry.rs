@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{ledger::Run, patch::Patch};
 use crate::{
     Citations, Content, DecisionReport, Error, Media, Origin, ToolCall, ToolStatus, TurnStatus,
-    Usage, json::Object,
+    Usage, util::json::Object,
 };
 
 /// An entry's position in the log, counted from 0. Later entries refer to earlier ones by it.

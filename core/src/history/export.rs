@@ -8,7 +8,7 @@ use super::{
     patch::{self, Patch},
     room,
 };
-use crate::{Result, json::Object};
+use crate::{Result, util::json::Object};
 
 /// Gives what [`history_bytes`](crate::Connection::history_bytes) would, from bytes that a store
 /// holds.

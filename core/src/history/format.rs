@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{History, entry::Entry, room};
 use crate::{
     Error, ErrorKind, Result,
-    json::{self, Document, Misfit, footprint},
+    util::json::{self, Document, ReadError, footprint},
 };
 
 const VERSION: u64 = 2;
@@ -46,7 +46,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
         let entry = match parse(text) {
             Ok(entry) => entry,
             Err(_) if !line.ends_with(b"\n") && Document::parse(text).is_err() => break,
-            Err(misfit) => return Err(damaged(number, &json::clip(&misfit.to_string(), 120))),
+            Err(error) => return Err(damaged(number, &json::clip(&error.to_string(), 120))),
         };
         history.load(entry).map_err(|problem| damaged(number, problem))?;
         history.size = size;
@@ -62,7 +62,7 @@ pub(crate) fn entries(bytes: &[u8]) -> impl Iterator<Item = Entry> {
     lines.map(|line| parse(line).expect("it was read or written before"))
 }
 
-fn parse(line: &[u8]) -> Result<Entry, Misfit> {
+fn parse(line: &[u8]) -> Result<Entry, ReadError> {
     json::read_tree(Document::parse(line)?.root())
 }
 

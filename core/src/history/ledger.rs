@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::entry::Outcome;
-use crate::{ToolCall, ToolStatus, gather::gather, json};
+use crate::{
+    ToolCall, ToolStatus,
+    util::{gather::gather, json},
+};
 
 /// A call that started, and whose effect nobody knows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -119,12 +122,12 @@ impl Run {
 pub(crate) struct Ledger {
     runs: Vec<Run>,
     /// Whether any consent may wait for a message. It spares most messages a scan of the runs.
-    has_bequest: bool,
+    has_carried_consent: bool,
 }
 
 impl Ledger {
     pub fn from_carried(runs: Vec<Run>) -> Self {
-        Self { runs, has_bequest: true }
+        Self { runs, has_carried_consent: true }
     }
 
     /// The runs for an export. The arguments of one that changed nothing may quote a message that
@@ -197,16 +200,16 @@ impl Ledger {
     }
 
     /// Leaves the consent spent from `turn` on to whatever message comes next.
-    pub fn bequeath(&mut self, turn: u64) {
-        self.has_bequest = true;
+    pub fn carry_consent(&mut self, turn: u64) {
+        self.has_carried_consent = true;
         for spent in self.runs.iter_mut().filter_map(|run| run.consent.as_mut()) {
             spent.turn.take_if(|spent| *spent >= turn);
         }
     }
 
-    /// Counts bequeathed consent, and that of a turn that is `resent`, against `turn`.
-    pub fn inherit(&mut self, resent: Option<u64>, turn: u64) {
-        if !std::mem::take(&mut self.has_bequest) && resent.is_none() {
+    /// Counts carried consent, and that of a turn that is `resent`, against `turn`.
+    pub fn assign_consent(&mut self, resent: Option<u64>, turn: u64) {
+        if !std::mem::take(&mut self.has_carried_consent) && resent.is_none() {
             return;
         }
         for spent in self.runs.iter_mut().filter_map(|run| run.consent.as_mut()) {
@@ -235,7 +238,7 @@ impl Ledger {
                 kept.runs.push(run);
             }
         }
-        latest.into_iter().for_each(|turn| kept.bequeath(turn));
+        latest.into_iter().for_each(|turn| kept.carry_consent(turn));
         kept.runs
     }
 

@@ -9,11 +9,12 @@ pub(crate) mod entry;
 pub(crate) mod export;
 pub(crate) mod format;
 pub(crate) mod item;
-mod judged;
+pub(crate) mod judged;
 pub(crate) mod ledger;
 pub(crate) mod patch;
 pub(crate) mod recovery;
 pub(crate) mod room;
+pub(crate) mod secrets;
 pub(crate) mod transcript;
 
 use std::{cell::RefCell, collections::BTreeSet, mem};
@@ -21,19 +22,18 @@ use std::{cell::RefCell, collections::BTreeSet, mem};
 use serde_json::Value;
 
 use self::{
-    entry::{Carry, Ending, Entry, EntryId, Piece, Reply},
-    item::{Item, ItemKind, Results, Round},
-    ledger::{Ledger, Run},
+    entry::Carry, entry::Ending, entry::Entry, entry::EntryId, entry::Piece, entry::Reply,
+    item::Item, item::ItemKind, item::Results, item::Round, ledger::Ledger, ledger::Run,
     patch::Patch,
 };
-use crate::{ToolCall, Usage, json::Object};
+use crate::{ToolCall, Usage, util::json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
     pub items: Vec<Item>,
     /// The number of entries so far, and so the id of the next.
     pub entries: EntryId,
-    /// The [footprint](crate::json::footprint) of their lines.
+    /// The [footprint](crate::util::json::footprint) of their lines.
     pub size: u64,
     /// The latest turn's number. Numbers are not reused after a rewind or a clear.
     pub turn: u64,
@@ -141,7 +141,7 @@ impl History {
                 self.push(ItemKind::Start { origin, at, seen });
             }
             Entry::User(content) => {
-                self.ledger.inherit(self.resent_turn(&content), self.turn);
+                self.ledger.assign_consent(self.resent_turn(&content), self.turn);
                 self.push(ItemKind::User(content));
             }
             Entry::Trigger(text) => self.triggers.push(text),
@@ -330,7 +330,7 @@ impl History {
     fn rewind(&mut self, turn: u64, keeps_triggers: bool) {
         let Some(start) = self.start_of(turn) else { return };
         let first_entry = self.items[start].entry;
-        self.ledger.bequeath(turn);
+        self.ledger.carry_consent(turn);
         let undone = self.items.split_off(start);
         // The message or the triggers that began the turn are what is taken back.
         let prompt = undone.iter().find(|item| item.is_prompt()).filter(|item| item.turn == turn);

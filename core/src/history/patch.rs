@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::entry::Entry;
-use crate::json::{self, Object};
+use crate::util::json::{self, Object};
 
 /// About what a patch takes in the log, besides its path and its value.
 const PATCH_BYTES: usize = 50;

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     ErrorKind, Result, ToolCall, ToolStatus, TurnStatus, Usage,
-    json::{self, clip},
+    util::json::{self, clip},
 };
 
 /// How much of a call's arguments or result a note to the model repeats.

@@ -1,4 +1,4 @@
-//! How large a history may get, by [footprint](crate::json::footprint).
+//! How large a history may get, by [footprint](crate::util::json::footprint).
 //!
 //! What we wrote must open again. So new work stops well short of what opens, and what is under way
 //! still has room to be recorded.

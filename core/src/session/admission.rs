@@ -4,12 +4,14 @@ use super::turn::ActiveTurn;
 use crate::{
     Admission, Authority, DecisionReport, Diff, Judgement, PermissionRequest, Ruling, StepKind,
     Tool, ToolCall,
-    flow::{
-        Guard,
-        evaluate::{Finding, Truth},
+    gate::{
+        flow::{
+            Guard,
+            evaluate::{Finding, Truth},
+        },
+        policy::Policy,
     },
     history::ledger::{Run, Spent},
-    tools::gate::Policy,
 };
 
 pub(crate) const NEEDS_APPROVAL: &str = "this tool needs approval";
@@ -30,7 +32,7 @@ pub(crate) struct Detail {
     /// Its command or its paths.
     pub target: Option<String>,
     /// Why its rule on paths or commands does not admit it.
-    pub misfit: Option<String>,
+    pub mismatch: Option<String>,
     /// Whether it gets a ruling even with no guard.
     pub is_audited: bool,
 }
@@ -112,9 +114,9 @@ impl ActiveTurn {
         detail: &Detail,
         policy: &Policy,
     ) -> Result<(Authority, &'static str), String> {
-        match &detail.misfit {
+        match &detail.mismatch {
             _ if policy.is_denied => Err(DENIED.into()),
-            Some(misfit) => Err(misfit.clone()),
+            Some(mismatch) => Err(mismatch.clone()),
             None if policy.asks => {
                 self.ask_person(call, detail, NEEDS_APPROVAL).await.map(|()| self.approver())
             }

@@ -12,9 +12,9 @@ use super::{
 };
 use crate::{
     Admission, CancelSignal, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
-    error::cancelled,
     history::entry::{Entry, Outcome},
-    sync::before,
+    types::error::cancelled,
+    util::sync::before,
 };
 
 /// A call on its way, or the result that it gets instead of running.

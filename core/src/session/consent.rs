@@ -5,15 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{consent_question::Case, turn::ActiveTurn};
 use crate::{
     Decision, Judgement, Origin, Outcome, Tool, ToolCall,
-    decisions::{CONSENT, focus::Focus},
-    flow::{
-        Confirmed,
-        evaluate::{Finding, Truth},
-        guard::scope_of,
+    gate::{
+        decisions::CONSENT,
+        flow::{
+            Confirmed,
+            evaluate::{Finding, Truth},
+            guard::scope_of,
+        },
     },
-    json,
-    sync::lock,
-    tools::hooks::in_time,
+    history::judged::focus::Focus,
+    host::in_time,
+    util::{json, sync::lock},
 };
 
 pub(crate) const SUPERSEDED: &str =
@@ -26,7 +28,7 @@ const MAX_ARGUMENT_BYTES: usize = 32_000;
 
 /// What the judge has said about the calls of this turn.
 #[derive(Default)]
-pub(super) struct Hearings {
+pub(super) struct ConsentAnswers {
     /// The calls whose questions have been put, by id.
     consulted: BTreeSet<String>,
     /// The answer about each call, by id. A yes is never looked up by anything else.
@@ -50,11 +52,12 @@ impl ActiveTurn {
             let Some(guard) = policy.guard.filter(|_| is_open) else { continue };
             let id = format!("{CONSENT}{}", tool.name());
             if questions.contains_key(&id)
-                || !lock(&self.hearings).consulted.insert(call.id.clone())
+                || !lock(&self.consent_answers).consulted.insert(call.id.clone())
             {
                 continue;
             }
-            if let Some(confirmed) = guard.consent().filter(|_| self.foregone(call, tool).is_none())
+            if let Some(confirmed) =
+                guard.consent().filter(|_| self.known_without_judge(call, tool).is_none())
             {
                 match self.consent_question(call, tool, confirmed).await {
                     Ok(question) => {
@@ -65,7 +68,7 @@ impl ActiveTurn {
                     Err(error) => {
                         let why = format!("the application's facts are unavailable: {error}");
                         let answer = Judgement::unanswered(&id, why);
-                        lock(&self.hearings).answers.insert(call.id.clone(), answer);
+                        lock(&self.consent_answers).answers.insert(call.id.clone(), answer);
                     }
                 }
             }
@@ -83,15 +86,15 @@ impl ActiveTurn {
             let Some((_, call)) = subjects.iter().find(|(id, _)| *id == answer.id) else {
                 continue;
             };
-            let mut hearings = lock(&self.hearings);
+            let mut consent_answers = lock(&self.consent_answers);
             if answer.outcome != Outcome::Yes && answer.unanswered.is_none() {
-                hearings.refusals.push((
+                consent_answers.refusals.push((
                     call.name.clone(),
                     json::canonical_digest(&call.args),
                     answer.clone(),
                 ));
             }
-            hearings.answers.insert(call.id.clone(), answer);
+            consent_answers.answers.insert(call.id.clone(), answer);
         }
     }
 
@@ -100,23 +103,27 @@ impl ActiveTurn {
         if self.session.setup.gate.policy(tool).consent().is_none() {
             return (Finding::new(Truth::Unknown, "consent is not asked for"), None);
         }
-        let answer = lock(&self.hearings).answers.remove(&call.id);
+        let answer = lock(&self.consent_answers).answers.remove(&call.id);
         match answer {
             Some(answer) if self.superseded.is_cancelled() => {
                 (Finding::new(Truth::False, SUPERSEDED), Some(answer))
             }
             Some(answer) => (finding(&answer), Some(answer)),
             None => self
-                .foregone(call, tool)
+                .known_without_judge(call, tool)
                 .unwrap_or((Finding::new(Truth::Unknown, "the judge was not asked"), None)),
         }
     }
 
     /// The answer, where it is clear without asking the judge.
-    fn foregone(&self, call: &ToolCall, tool: &Tool) -> Option<(Finding, Option<Judgement>)> {
+    fn known_without_judge(
+        &self,
+        call: &ToolCall,
+        tool: &Tool,
+    ) -> Option<(Finding, Option<Judgement>)> {
         let digest = json::canonical_digest(&call.args);
-        let hearings = lock(&self.hearings);
-        let refusals = || hearings.refusals.iter().filter(|(name, ..)| name == tool.name());
+        let consent_answers = lock(&self.consent_answers);
+        let refusals = || consent_answers.refusals.iter().filter(|(name, ..)| name == tool.name());
         let (truth, because) = if self.prompt.origin != Origin::User {
             (Truth::False, "this turn was started by an event, so the user has agreed to nothing")
         } else if self.superseded.is_cancelled() {

@@ -4,12 +4,11 @@ use serde_json::Value;
 
 use crate::{
     Decision, Question, Tool, ToolCall,
-    decisions::conversation::one_line,
-    flow::Confirmed,
-    history::{History, recovery::came_out},
+    gate::flow::Confirmed,
+    history::{History, judged::conversation::one_line, recovery::came_out},
     host::Host,
-    json::clip,
-    schema::meanings::meanings,
+    types::schema::meanings::meanings,
+    util::json::clip,
 };
 
 const WORDING: &str =

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use event_listener::Event;
 
-use crate::sync::{lock, wait_for};
+use crate::util::sync::{lock, wait_for};
 
 #[derive(Clone, Default)]
 pub(super) struct ContextLock(Arc<(Mutex<Users>, Event)>);

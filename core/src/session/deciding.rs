@@ -7,13 +7,12 @@ use serde_json::Value;
 use super::{Session, turn::ActiveTurn};
 use crate::{
     Decision, DecisionReport, Judgement, Origin, Result, State, StepKind, ToolStatus,
-    decisions::focus::Focus,
-    flow::{
+    gate::flow::{
         Guard, Stage,
         evaluate::{Facts, Finding, Truth},
         guard::scope_of,
     },
-    history::{entry::Entry, ledger::Run},
+    history::{entry::Entry, judged::focus::Focus, ledger::Run},
     host::millis,
 };
 

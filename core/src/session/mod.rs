@@ -8,14 +8,18 @@
 
 pub(crate) mod admission;
 pub(crate) mod calls;
+pub(crate) mod connection;
 pub(crate) mod consent;
 mod consent_question;
 mod context_lock;
 mod deciding;
 pub(crate) mod journal;
+pub(crate) mod own_tools;
 pub(crate) mod schedule;
+pub(crate) mod send_options;
 pub(crate) mod subscribers;
 pub(crate) mod turn;
+pub(crate) mod waiting;
 
 use std::sync::{
     Arc, Mutex,
@@ -26,23 +30,23 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use self::{
-    context_lock::ContextLock,
-    journal::Journal,
-    schedule::Control,
-    subscribers::{StepSender, StepStream, Subscribers},
-    turn::ActiveTurn,
+    context_lock::ContextLock, journal::Journal, schedule::Control, subscribers::StepSender,
+    subscribers::StepStream, subscribers::Subscribers, turn::ActiveTurn, waiting::Waiting,
 };
 use crate::{
     CancelSignal, ErrorKind, Media, Result, StepKind, ToolResult, Usage,
-    error::closed,
+    gate::{hooks::Hooks, policy::Gate, tools::output::dropped},
     history::{entry::Outcome, format},
     host::Host,
-    json::footprint,
-    secrets::{Hide, Secrets},
     store::Store,
-    sync::{catch_panic, lock},
-    tools::{gate::Gate, hooks::Hooks, output::dropped},
-    view::Waiting,
+    types::{
+        error::closed,
+        secrets::{Hide, Secrets},
+    },
+    util::{
+        json::footprint,
+        sync::{catch_panic, lock},
+    },
 };
 
 /// The backend's share of a conversation.

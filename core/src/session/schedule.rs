@@ -16,14 +16,16 @@ use super::{
 use crate::{
     CancelSignal, Content, ErrorKind, IfBusy, Origin, Overrides, Result, SendOptions, Step,
     StepKind, TurnEnd,
-    error::{cancelled, closed},
     history::{
         History,
         entry::{Entry, Seen},
     },
     host::Caller,
-    schema::Schema,
-    sync::{lock, wait_for},
+    types::{
+        error::{cancelled, closed},
+        schema::Schema,
+    },
+    util::sync::{lock, wait_for},
 };
 
 /// The cap on waiting messages, and on waiting triggers.

@@ -12,8 +12,10 @@ use futures_util::Stream;
 
 use crate::{
     ErrorKind, Result, Step, StepKind,
-    json::{self, footprint},
-    sync::lock,
+    util::{
+        json::{self, footprint},
+        sync::lock,
+    },
 };
 
 /// A reader this many steps behind gets neighbouring pieces of text as one.

@@ -10,17 +10,19 @@ use futures_util::FutureExt;
 use serde_json::Value;
 
 use super::{
-    Session, consent::Hearings, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket,
+    Session, consent::ConsentAnswers, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket,
 };
 use crate::{
     CancelSignal, Content, ErrorKind, Origin, Overrides, Prompt, Result, StepKind, TurnEnd,
     TurnStatus, Usage,
-    error::{bug, cancelled},
     history::entry::{Ending, Entry},
     host::Caller,
-    schema::Schema,
-    secrets::Hide,
-    sync::{before, catch_panic, lock},
+    types::{
+        error::{bug, cancelled},
+        schema::Schema,
+        secrets::Hide,
+    },
+    util::sync::{before, catch_panic, lock},
 };
 
 /// How long a tool, hook or write that is under way gets after a cancel.
@@ -38,7 +40,7 @@ pub(crate) struct ActiveTurn {
     pub superseded: CancelSignal,
     /// Fired when the questions that were asked beside the model call have their answers.
     pub(super) message_judged: CancelSignal,
-    pub(super) hearings: Mutex<Hearings>,
+    pub(super) consent_answers: Mutex<ConsentAnswers>,
     usage: Mutex<Usage>,
 }
 
@@ -64,7 +66,7 @@ impl ActiveTurn {
             cancel: ticket.cancel.clone(),
             superseded: ticket.superseded.clone(),
             message_judged: CancelSignal::new(),
-            hearings: Mutex::default(),
+            consent_answers: Mutex::default(),
             usage: Mutex::default(),
         };
 

@@ -6,9 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::set;
-use crate::{
-    Config, Decision, Decisions, ErrorKind, Question, Result, gemini::judges::JudgeChoice,
-};
+use crate::{Config, Decision, Decisions, ErrorKind, Question, Result, judges::JudgeChoice};
 
 /// A question that the judge answers about the conversation.
 #[derive(Clone, Debug, Deserialize)]

@@ -11,14 +11,11 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use self::{
-    decisions::{DecisionSpec, JudgeSpec},
-    named::{Named, entries},
-};
+use self::{decisions::DecisionSpec, decisions::JudgeSpec, named::Named, named::entries};
 use crate::{
     Api, BoxError, BuiltinTool, Compaction, Config, ErrorKind, Result, Retry, Rule, ThinkingLevel,
     Tool, ToolContext,
-    flow::{Flow, Guard},
+    gate::flow::{Flow, Guard},
 };
 
 /// The settings of an agent, apart from its credentials, store and functions.
@@ -280,8 +277,8 @@ impl TryFrom<Value> for CompactionSwitch {
             Value::Bool(is_on) => {
                 return Ok(Self(if is_on { Compaction::new() } else { Compaction::off() }));
             }
-            value => crate::json::from_value(&value)
-                .map_err(|misfit| ErrorKind::Config.because(misfit.cause()))?,
+            value => crate::util::json::from_value(&value)
+                .map_err(|error| ErrorKind::Config.because(error.cause()))?,
         };
         let compaction = set(Compaction::new(), spec.threshold, Compaction::threshold);
         Ok(Self(set(compaction, spec.keep_turns, Compaction::keep_turns)))

@@ -6,7 +6,7 @@ use std::{
 use async_trait::async_trait;
 
 use super::{Lease, Revision, Store, Stored};
-use crate::{ErrorKind, Result, sync::lock};
+use crate::{ErrorKind, Result, util::sync::lock};
 
 /// A [`Store`] that lasts as long as the program. Clones share their conversations.
 #[derive(Clone, Debug, Default)]

@@ -8,16 +8,15 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use self::shown::{Changes, Shown};
+use self::{shown::Changes, shown::Shown};
 use crate::{
-    Agent, PermissionRequest, StepKind, Usage,
+    Agent, Usage,
     history::{
         entry::EntryId,
         item::{Item, ItemKind},
     },
-    host::Host,
-    session::Session,
-    sync::lock,
+    session::{Session, waiting::Waiting},
+    util::sync::lock,
 };
 
 /// Follows one conversation: call [`changed`](Self::changed), then [`update`](Self::update), then
@@ -94,41 +93,4 @@ impl View {
 fn is_count(item: &Item) -> bool {
     matches!(item.kind, ItemKind::Start { .. } | ItemKind::User(_) | ItemKind::Summary(_))
         || item.round().is_some_and(|round| round.reply.usage.is_some())
-}
-
-/// What the running turn waits for, which the log does not hold.
-#[derive(Clone, Debug, Default, Serialize)]
-pub(crate) struct Waiting {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub permission: Option<PermissionRequest>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    retry: Option<Retry>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-struct Retry {
-    attempt: u32,
-    reason: String,
-    until: u64,
-}
-
-impl Waiting {
-    pub fn follow(&mut self, step: &StepKind, host: &Host) {
-        match step {
-            StepKind::Permission(request) => self.permission = Some(request.clone()),
-            StepKind::ToolResult(result) => {
-                self.permission.take_if(|request| request.id == result.id);
-            }
-            StepKind::Retry { attempt, delay_ms, reason, .. } => {
-                let until = host.now_ms().saturating_add(*delay_ms);
-                self.retry = Some(Retry { attempt: *attempt, reason: reason.clone(), until });
-            }
-            StepKind::Text { .. }
-            | StepKind::Thought { .. }
-            | StepKind::Media(_)
-            | StepKind::ToolCall(_) => self.retry = None,
-            StepKind::TurnEnd(_) => *self = Self::default(),
-            _ => {}
-        }
-    }
 }

@@ -7,7 +7,7 @@ use turnkeep_core::backend::observe;
 
 use super::{
     ClientConfig, Error, GeminiTransport, Message, Result, SessionInfo, UserContent,
-    session::Session, turn::Turn,
+    session::CliSession, turn::Turn,
 };
 use crate::acp::AgentProcess;
 
@@ -18,7 +18,7 @@ pub struct Client {
     config: ClientConfig,
     transport: Arc<GeminiTransport>,
     /// From a successful `connect` on.
-    session: Option<Arc<Session>>,
+    session: Option<Arc<CliSession>>,
     /// From then until `close`.
     agent: Option<Arc<AgentProcess>>,
 }
@@ -62,7 +62,7 @@ impl Client {
         if self.session.is_some() {
             return Err(Error::Config("a client connects only once; make a new one".into()));
         }
-        let (agent, session, info) = Session::open(&self.transport, &self.config).await?;
+        let (agent, session, info) = CliSession::open(&self.transport, &self.config).await?;
         (self.agent, self.session) = (Some(agent), Some(Arc::new(session)));
         Ok(info)
     }

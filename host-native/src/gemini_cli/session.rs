@@ -35,7 +35,7 @@ pub struct SessionInfo {
 }
 
 /// What a client shares with its turns.
-pub(super) struct Session {
+pub(super) struct CliSession {
     pub id: SessionId,
     pub connection: Arc<Connection>,
     pub config: ClientConfig,
@@ -56,7 +56,7 @@ pub(super) struct Inbox {
     pub is_mid_turn: bool,
 }
 
-impl Session {
+impl CliSession {
     pub async fn open(
         transport: &GeminiTransport,
         config: &ClientConfig,

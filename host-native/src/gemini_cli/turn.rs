@@ -14,7 +14,7 @@ use turnkeep_core::backend::{observe, screen};
 
 use super::{
     Error, Message, PermissionDecision, Result, ToolUse, UserContent,
-    session::{CANCEL_GRACE, Inbox, Session},
+    session::{CANCEL_GRACE, CliSession, Inbox},
     translate::Translator,
 };
 use crate::acp::{self, Block, Event, PermissionRequest, StopReason, TurnOutcome, Update};
@@ -23,7 +23,7 @@ use crate::acp::{self, Block, Event, PermissionRequest, StopReason, TurnOutcome,
 const ABANDONED_TURN: Duration = CANCEL_GRACE.saturating_mul(2);
 
 pub(super) struct Turn {
-    session: Arc<Session>,
+    session: Arc<CliSession>,
     inbox: OwnedMutexGuard<Inbox>,
     translator: Translator,
     /// It waits until the reader has seen the call.
@@ -32,7 +32,7 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    pub async fn start(session: Arc<Session>, content: Vec<UserContent>) -> Result<Self> {
+    pub async fn start(session: Arc<CliSession>, content: Vec<UserContent>) -> Result<Self> {
         let mut inbox = session.inbox.clone().try_lock_owned().or(Err(Error::TurnInProgress))?;
         let prompt = screened(&session, content).await?;
         timeout(ABANDONED_TURN, skip_last_turn(&mut inbox)).await.or(Err(Error::TurnInProgress))?;
@@ -88,7 +88,7 @@ impl Turn {
                 return self.result(ending);
             }
             if let Some(result) = self.translator.update(news.update, news.raw) {
-                let Session { host, config, .. } = &*self.session;
+                let CliSession { host, config, .. } = &*self.session;
                 observe(host, config.hook_timeout, &config.hooks.post_tool_use, &result).await;
             }
         }
@@ -173,8 +173,8 @@ impl Drop for Turn {
 }
 
 /// The prompt's blocks, if they are valid and the hooks let them through.
-async fn screened(session: &Session, content: Vec<UserContent>) -> Result<Vec<Block>> {
-    let Session { host, config, .. } = session;
+async fn screened(session: &CliSession, content: Vec<UserContent>) -> Result<Vec<Block>> {
+    let CliSession { host, config, .. } = session;
     let prompt: Vec<_> = content.into_iter().map(UserContent::into_block).collect::<Result<_>>()?;
     if prompt.iter().all(|block| block.as_text().is_some_and(|text| text.trim().is_empty())) {
         return Err(Error::Config("the prompt is empty; send text or an image".into()));
@@ -196,8 +196,8 @@ async fn skip_last_turn(inbox: &mut Inbox) {
     }
 }
 
-async fn decide(session: &Session, request: &PermissionRequest) -> PermissionDecision {
-    let Session { host, config, .. } = session;
+async fn decide(session: &CliSession, request: &PermissionRequest) -> PermissionDecision {
+    let CliSession { host, config, .. } = session;
     let call = ToolUse::new(&request.tool_call);
     let verdict = screen(host, config.hook_timeout, &config.hooks.pre_tool_use, &call).await;
     match (verdict, &config.can_use_tool) {

@@ -23,11 +23,11 @@ pub(super) struct Client {
     pub name: String,
     pub secrets: Secrets,
     server: Server,
-    session: Mutex<Arc<Session>>,
+    session: Mutex<Arc<Current>>,
     is_closed: AtomicBool,
 }
 
-struct Session {
+struct Current {
     connection: Connection,
     is_lost: AtomicBool,
 }
@@ -35,7 +35,7 @@ struct Session {
 impl Client {
     pub async fn connect(name: String, server: Server) -> Result<(Arc<Self>, Vec<Tool>)> {
         let (connection, tools) = Connection::open(&name, &server).await?;
-        let session = Mutex::new(Arc::new(Session { connection, is_lost: false.into() }));
+        let session = Mutex::new(Arc::new(Current { connection, is_lost: false.into() }));
         let secrets = server.secrets();
         Ok((Arc::new(Self { name, secrets, server, session, is_closed: false.into() }), tools))
     }
@@ -62,7 +62,7 @@ impl Client {
         self.session(context).await?.connection.call(name, args, context).await
     }
 
-    async fn session(&self, context: &ToolContext) -> Result<Arc<Session>> {
+    async fn session(&self, context: &ToolContext) -> Result<Arc<Current>> {
         let mut session = self.session.lock().await;
         let has_ended = session.connection.link.has_ended();
         if (has_ended || session.is_lost.load(Relaxed)) && !self.is_closed.load(Relaxed) {
@@ -72,7 +72,7 @@ impl Client {
             context.progress(notice);
             session.connection.close().await;
             let (connection, _) = Connection::open(&self.name, &self.server).await?;
-            *session = Arc::new(Session { connection, is_lost: false.into() });
+            *session = Arc::new(Current { connection, is_lost: false.into() });
         }
         Ok(session.clone())
     }

@@ -1,5 +1,6 @@
 //! The history in memory, from its loading to its close.
 
+pub(crate) mod state;
 mod trace;
 mod writer;
 
@@ -13,15 +14,17 @@ use event_listener::Event;
 use futures_util::FutureExt;
 
 pub(super) use self::writer::STORE_TIMEOUT;
-use self::writer::{StoredCopy, in_time};
+use self::{writer::StoredCopy, writer::in_time};
 use crate::{
     ErrorKind, Result, StepKind,
-    error::closed,
     history::{History, entry::Entry, format, room},
     host::Host,
-    secrets::{Hide, Secrets},
     store::{Lease, Store},
-    sync::lock,
+    types::{
+        error::closed,
+        secrets::{Hide, Secrets},
+    },
+    util::sync::lock,
 };
 
 /// Recording never waits: the bytes follow in the background, and [`Journal::flush`] is the

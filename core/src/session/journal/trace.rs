@@ -1,6 +1,6 @@
 //! Tells our own stored bytes from another writer's, without keeping a copy of them.
 
-use crate::json::{FNV_START, fnv};
+use crate::util::json::{FNV_START, fnv};
 
 /// The length of some bytes, and their hash. It guards against accidents only.
 #[derive(Clone, Copy, PartialEq)]

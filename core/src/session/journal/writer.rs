@@ -13,7 +13,7 @@ use crate::{
     history::room,
     host::{Caller, Host, in_words},
     store::{Lease, Revision, Store, Stored},
-    sync::{before, catch_panic, lock, wait_for},
+    util::sync::{before, catch_panic, lock, wait_for},
 };
 
 pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(30);

@@ -9,7 +9,7 @@ use turnkeep_core::backend::PeerTurn;
 use super::{
     Offers, Recipe,
     relay::{CANCEL_GRACE, Relay},
-    session::Session,
+    session::AgentSession,
     settings::{Choice, THINKING},
 };
 use crate::{
@@ -21,7 +21,7 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
 
 pub(super) struct Link {
     process: Arc<AgentProcess>,
-    session: Session,
+    session: AgentSession,
     /// Held by the running turn, and otherwise by `discarding`.
     events: Arc<Mutex<Events>>,
     discarding: JoinHandle<()>,
@@ -40,7 +40,7 @@ impl Link {
             if let Some(method) = recipe.launcher.auth_method() {
                 connection.authenticate(method).await?;
             }
-            Session::open(connection, recipe, saved).await
+            AgentSession::open(connection, recipe, saved).await
         };
         let session = match opening.await {
             Ok(session) => session,
@@ -78,7 +78,7 @@ impl Link {
         let connection = self.process.connection();
         let explain = |error| recipe.launcher.explain(error);
         if self.session.was_cleared(turn) {
-            let new = Session::open(connection, recipe, None).await.map_err(explain)?;
+            let new = AgentSession::open(connection, recipe, None).await.map_err(explain)?;
             let old = std::mem::replace(&mut self.session, new);
             // Only a courtesy, which not every agent offers.
             let _ = connection.close_session(&old.id).await;

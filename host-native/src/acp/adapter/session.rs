@@ -15,7 +15,7 @@ use crate::{
     acp::{Connection, Error, Result, SessionDetails, SessionId, SessionSetup},
 };
 
-pub(super) struct Session {
+pub(super) struct AgentSession {
     pub id: SessionId,
     /// The model and thinking level of a turn with no override.
     pub usual: Choice,
@@ -54,7 +54,7 @@ impl Saved {
     }
 }
 
-impl Session {
+impl AgentSession {
     /// Reopens the `saved` session, or else starts a new one, and gives it its settings.
     pub async fn open(
         connection: &Connection,

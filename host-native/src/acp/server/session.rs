@@ -15,7 +15,7 @@ use turnkeep_core::{Agent, Config, Error, IfBusy, Result, Role, TurnEnd, TurnHan
 use super::{catalog::CWD_KEY, content, errors::Answer, feed::Feed, permission, updates::Updates};
 use crate::{acp::lock, mcp::Toolbox};
 
-pub(super) struct Session {
+pub(super) struct EditorSession {
     pub agent: Agent,
     toolbox: Toolbox,
     /// Why MCP servers were left out. It is told at the first prompt, since a client does not know
@@ -31,7 +31,7 @@ struct Prompt {
     is_cancelled: AtomicBool,
 }
 
-impl Session {
+impl EditorSession {
     /// Opens or continues the conversation, and replays what it holds.
     pub async fn open(
         config: Config,
@@ -124,7 +124,7 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for EditorSession {
     /// A turn would run on by itself if serving were dropped in the middle of it.
     fn drop(&mut self) {
         self.cancel();

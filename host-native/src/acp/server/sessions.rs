@@ -24,14 +24,14 @@ use turnkeep_core::{
 use super::{
     Server, catalog,
     errors::{Answer, Failure},
-    session::Session,
+    session::EditorSession,
     updates::Updates,
 };
 use crate::{acp::lock, mcp};
 
 pub(super) struct Sessions {
     server: Server,
-    open: Mutex<HashMap<SessionId, Arc<Session>>>,
+    open: Mutex<HashMap<SessionId, Arc<EditorSession>>>,
     takes_notices: AtomicBool,
     is_over: watch::Sender<bool>,
 }
@@ -86,11 +86,11 @@ impl Sessions {
         catalog::list(self.server.store.clone(), open, request)
     }
 
-    pub fn get(&self, id: &SessionId) -> Answer<Arc<Session>> {
+    pub fn get(&self, id: &SessionId) -> Answer<Arc<EditorSession>> {
         lock(&self.open).get(id).cloned().ok_or_else(|| Failure::not_open(id))
     }
 
-    pub fn remove(&self, id: &SessionId) -> Answer<Arc<Session>> {
+    pub fn remove(&self, id: &SessionId) -> Answer<Arc<EditorSession>> {
         lock(&self.open).remove(id).ok_or_else(|| Failure::not_open(id))
     }
 
@@ -140,7 +140,7 @@ impl Sessions {
         let takes_notices = self.takes_notices.load(Ordering::Relaxed);
         let updates =
             Updates::new(client, id.clone(), takes_notices, backend::compacts_at(&config));
-        let session = Session::open(config, cwd, toolbox, skipped, updates).await?;
+        let session = EditorSession::open(config, cwd, toolbox, skipped, updates).await?;
         lock(&self.open).insert(id.clone(), Arc::new(session));
         Ok(())
     }

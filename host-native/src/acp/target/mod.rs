@@ -118,7 +118,7 @@ impl backend::Target for Target {
         self.command.clone().or((!paths.is_empty()).then_some(paths))
     }
 
-    fn misfit(&self, rule: &Rule) -> Option<String> {
+    fn mismatch(&self, rule: &Rule) -> Option<String> {
         let (checked, patterns) = match rule {
             Rule::Paths(patterns) => (self.check_paths(patterns), patterns),
             Rule::Commands(patterns) => (self.check_command(patterns), patterns),

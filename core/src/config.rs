@@ -1,0 +1,338 @@
+//! How a conversation is set up.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use schemars::JsonSchema;
+use serde_json::{Map, Value};
+
+use crate::{
+    BoxError, Compaction, Credential, DecisionModel, Decisions, Hooks, Overrides,
+    PermissionRequest, Prompt, Result, Retry, Rule, ThinkingLevel, Tool, ToolCall, Verdict,
+    gate::{flow::Flow, policy::Gate},
+    host::Host,
+    judges::JudgeChoice,
+    model::{
+        endpoint::{Endpoint, model_name},
+        settings::{Api, BuiltinTool, Generation},
+    },
+    store::Store,
+    types::{schema::Schema, secrets::Secrets},
+    util::sync::Callback,
+};
+
+/// The settings of a conversation. They are checked when it opens, and a backend refuses those
+/// that it cannot honour.
+///
+/// ```
+/// use turnkeep_core::{Config, ThinkingLevel, store::MemoryStore};
+///
+/// let config = Config::new()
+///     .api_key("your key")
+///     .system("You book tables.")
+///     .thinking(ThinkingLevel::Low)
+///     .id("trip")
+///     .store(MemoryStore::new());
+/// assert!(!format!("{config:?}").contains("your key"));
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Config {
+    pub(crate) endpoint: Endpoint,
+    pub(crate) generation: Generation,
+    pub(crate) gate: Gate,
+    pub(crate) judge: Option<JudgeChoice>,
+    pub(crate) hooks: Hooks,
+    pub(crate) secrets: Secrets,
+    pub(crate) id: Option<String>,
+    pub(crate) store: Option<Arc<dyn Store>>,
+    pub(crate) history: Option<Vec<u8>>,
+}
+
+impl Config {
+    /// The defaults, with no key.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the API key. None is needed behind a proxy that adds its own.
+    pub fn api_key(mut self, key: impl Into<String>) -> Self {
+        self.endpoint.set_key(&key.into());
+        self
+    }
+
+    /// Asks `provider` for a key or a bearer token before every request, instead of a fixed key.
+    pub fn credentials<F>(mut self, provider: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Credential, BoxError>> + Send + 'static,
+    {
+        self.endpoint.provider = Some(Callback::new(move |()| provider()));
+        self
+    }
+
+    /// Sends requests to `url` instead of Google's server. `/v1beta/…` is added to it.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.endpoint.set_base_url(&url.into());
+        self
+    }
+
+    /// Adds a header to every request. From a browser, Google's server allows next to none.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.endpoint.headers.push((name.into().to_ascii_lowercase(), value.into()));
+        self
+    }
+
+    /// Sets how long a request may go without more of its reply: 300 s by default, since thinking
+    /// is silent. What a gateway sends to keep the connection alive does not count.
+    pub fn stall_timeout(mut self, timeout: Duration) -> Self {
+        self.endpoint.stall_timeout = timeout;
+        self
+    }
+
+    /// Sets which API is used. A conversation that was begun on one can continue on the other.
+    pub fn api(mut self, api: Api) -> Self {
+        self.generation.api = api;
+        self
+    }
+
+    /// Sets the model, with or without `models/`. `gemini-flash-latest` by default.
+    pub fn model(mut self, model: impl Into<String>) -> Self {
+        self.generation.model = Some(model.into());
+        self
+    }
+
+    /// Sets the system instruction.
+    pub fn system(mut self, instruction: impl Into<String>) -> Self {
+        self.generation.system = Some(instruction.into()).filter(|text| !text.trim().is_empty());
+        self
+    }
+
+    /// Sets the thinking level. Without one, the model uses its own default.
+    pub fn thinking(mut self, level: ThinkingLevel) -> Self {
+        self.generation.thinking = Some(level);
+        self
+    }
+
+    /// Sets whether to ask for `thought` steps. By default, only when a thinking level is set.
+    pub fn include_thoughts(mut self, include: bool) -> Self {
+        self.generation.include_thoughts = Some(include);
+        self
+    }
+
+    /// Caps each reply. Thoughts count too, so a low cap can leave no room for an answer.
+    pub fn max_output_tokens(mut self, tokens: u32) -> Self {
+        self.generation.max_output_tokens = Some(tokens);
+        self
+    }
+
+    /// Has the model answer in JSON of this schema, parsed into [`TurnEnd::output`](crate::TurnEnd).
+    /// An answer that does not meet the schema fails the turn.
+    pub fn response_schema(self, schema: Value) -> Self {
+        Self { generation: self.generation.answering_by(Schema::new(schema)), ..self }
+    }
+
+    /// Has the model answer in JSON that deserialises as a `T`.
+    pub fn response_type<T: JsonSchema>(self) -> Self {
+        Self { generation: self.generation.answering_by(Schema::of::<T>()), ..self }
+    }
+
+    /// For the wasm binding: has `parser` check and transform answers in place of the schema.
+    #[doc(hidden)]
+    pub fn response_parser(mut self, parser: Callback<Value, Value>) -> Self {
+        self.generation.answer_schema.iter_mut().for_each(|it| it.parser = Some(parser.clone()));
+        self
+    }
+
+    /// Lets the model use one of Google's tools. These run on Google's side and pass no gate.
+    pub fn builtin_tool(mut self, tool: BuiltinTool) -> Self {
+        if !self.generation.builtin_tools.contains(&tool) {
+            self.generation.builtin_tools.push(tool);
+        }
+        self
+    }
+
+    /// Lays `fields`, such as `safetySettings`, over each request of a turn: objects merge and
+    /// arrays join. A request for a summary gets only the safety settings. The fields are sent as
+    /// they are, so spell them as the chosen [`Api`] does.
+    pub fn extra_body(mut self, fields: Map<String, Value>) -> Self {
+        crate::util::json::merge(&mut self.generation.extra_body, &fields);
+        self
+    }
+
+    /// Sets after how many rounds of tool calls a turn ends `truncated`. 32 by default.
+    pub fn max_rounds(mut self, rounds: u32) -> Self {
+        self.generation.max_rounds = rounds;
+        self
+    }
+
+    /// Sets when older turns are summarised.
+    pub fn compaction(mut self, compaction: Compaction) -> Self {
+        self.generation.compaction = compaction;
+        self
+    }
+
+    /// Sets how passing faults are retried.
+    pub fn retry(mut self, retry: Retry) -> Self {
+        self.generation.retry = retry;
+        self
+    }
+
+    /// Adds a tool.
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.gate.tools.push(tool);
+        self
+    }
+
+    /// Sets the rule for the tool named `pattern`, or for all whose names start as `prefix*` does.
+    ///
+    /// The most specific wins: a rule by name, then [the tool's own](Tool::rule), then the longest
+    /// prefix.
+    pub fn rule(mut self, pattern: impl Into<String>, rule: Rule) -> Self {
+        self.gate.rules.push((pattern.into(), rule));
+        self
+    }
+
+    /// Sets how a person is asked about a call. An error refuses it. The future is dropped, and
+    /// the call does not run, if the turn is cancelled or a new message arrives first.
+    pub fn on_permission<F>(
+        mut self,
+        handler: impl Fn(PermissionRequest) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Verdict, BoxError>> + Send + 'static,
+    {
+        self.gate.on_permission = Some(Callback::new(handler));
+        self
+    }
+
+    /// Sets the questions that guards and transitions may name, and the judge's window and timeout.
+    pub fn decisions(mut self, decisions: Decisions) -> Self {
+        self.gate.decisions = decisions;
+        self
+    }
+
+    /// Has `model` judge consent and answer the questions, instead of the model of the
+    /// [decisions](Self::decisions) or, if they have none, Gemini's Decisions API.
+    pub fn decision_model(mut self, model: Arc<dyn DecisionModel>) -> Self {
+        self.judge = Some(JudgeChoice::Own(model));
+        self
+    }
+
+    /// Tells the judge what it needs to know about a call that waits for consent, and cannot see
+    /// in the conversation: the user's own time zone, say, or what an id stands for.
+    ///
+    /// If `facts` fails or takes over 30 s, consent is unsure.
+    pub fn consent_facts<F>(mut self, facts: impl Fn(ToolCall) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, BoxError>> + Send + 'static,
+    {
+        self.gate.facts = Some(Callback::new(facts));
+        self
+    }
+
+    /// Takes the conversation through stages.
+    pub fn flow(mut self, flow: Flow) -> Self {
+        self.gate.flow = Some(flow);
+        self
+    }
+
+    /// Has `router` pick the model and thinking level of each turn from its prompt.
+    ///
+    /// A level above the configured one is lowered to it, and an override that was set by hand
+    /// wins. If the router fails or takes over 30 s, the turn uses the configured values.
+    pub fn router<F>(mut self, router: impl Fn(Prompt) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Overrides, BoxError>> + Send + 'static,
+    {
+        self.generation.router = Some(Callback::new(router));
+        self
+    }
+
+    /// Adds hooks, after any added earlier.
+    pub fn hooks(mut self, hooks: Hooks) -> Self {
+        self.hooks.extend(hooks);
+        self
+    }
+
+    /// Names the conversation, so that it can be found in the store again. A UUID by default.
+    pub fn id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
+        self
+    }
+
+    /// Keeps the conversation in `store`, and continues it if it is there already.
+    pub fn store(mut self, store: impl Store + 'static) -> Self {
+        self.store = Some(Arc::new(store));
+        self
+    }
+
+    /// Starts from [`history_bytes`](crate::Connection::history_bytes). With a store, the id must
+    /// be new to it.
+    pub fn history(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.history = Some(bytes.into());
+        self
+    }
+
+    /// Makes the checks that opening makes, apart from whether there is a key.
+    pub fn check(&self) -> Result<()> {
+        model_name(self.generation.model())?;
+        self.check_for_any_backend()
+    }
+
+    /// Leaves the model alone, since an agent names its models as it likes.
+    pub(crate) fn check_for_any_backend(&self) -> Result<()> {
+        self.endpoint.check_settings()?;
+        self.generation.check()?;
+        if let Some(JudgeChoice::Api(model) | JudgeChoice::Chat(model)) = &self.judge {
+            model_name(model)?;
+        }
+        self.gate.check()
+    }
+
+    /// The [decisions](Self::decisions) with the judge that a conversation would give them, for
+    /// use on their own.
+    pub fn hosted_decisions(&self, host: &Host) -> Result<Decisions> {
+        Ok(self.gate.decisions.clone().hosted(host.clone(), self.judge(host)?))
+    }
+
+    /// All that one conversation has to hide. Its endpoint adds the tokens that it gets later.
+    pub(crate) fn gather_secrets(&mut self) -> Secrets {
+        let secrets = self.secrets.with(&self.endpoint.fixed_secrets());
+        self.gate.tools.iter().for_each(|tool| secrets.add_all(&tool.secrets));
+        self.endpoint.tokens = Some(secrets.clone());
+        secrets
+    }
+
+    pub(crate) fn model_and_thinking(&self) -> (Option<String>, Option<ThinkingLevel>) {
+        (self.generation.model.clone(), self.generation.thinking)
+    }
+
+    /// The first setting that means nothing to an agent which calls its own model.
+    pub(crate) fn api_only_setting(&self) -> Option<&'static str> {
+        let (own, default) = (&self.generation, Generation::default());
+        let settings = [
+            (own.system.is_some(), "a system instruction"),
+            (!self.gate.tools.is_empty(), "tools"),
+            (!own.builtin_tools.is_empty(), "built-in tools"),
+            (own.include_thoughts.is_some(), "whether to include thoughts"),
+            (own.max_output_tokens.is_some(), "a cap on output tokens"),
+            (own.response_schema.is_some(), "a response schema"),
+            (!own.extra_body.is_empty(), "extra request fields"),
+            (own.max_rounds != default.max_rounds, "a cap on tool rounds"),
+            (own.compaction != default.compaction, "compaction"),
+            (own.retry != default.retry, "retries"),
+            (own.router.is_some(), "a router"),
+        ];
+        settings.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("id", &self.id)
+            .field("model", &self.generation.model())
+            .field("thinking", &self.generation.thinking)
+            .field("tools", &self.gate.tools)
+            .finish_non_exhaustive()
+    }
+}

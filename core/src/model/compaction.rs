@@ -1,0 +1,226 @@
+//! Summarises older turns, so that a conversation can outgrow the model's context.
+
+use super::{
+    exchange::Listener,
+    fault::{Cause, Fault},
+    recovery::is_outage,
+    request::Request,
+    response::Decoder,
+    settings::Generation,
+    turn_loop::TurnLoop,
+};
+use crate::{
+    ErrorKind, Media, Result, StepKind, Usage,
+    history::{
+        context::text_tokens,
+        cut::{Files, Keep, Plan, narrate},
+        entry::{Entry, Summary},
+    },
+    host::Host,
+    session::Session,
+    util::json::{clip, floor_boundary},
+};
+
+const INSTRUCTION: &str = include_str!("compaction_prompt.txt");
+const DEFAULT_THRESHOLD: u64 = 128_000;
+/// About 200,000 tokens, which every model takes. Pieces shrink if one does not.
+const PIECE_BYTES: usize = 800_000;
+const MIN_PIECE_BYTES: usize = 500;
+
+/// When older turns are summarised for the model. The transcript always keeps them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Compaction {
+    pub(crate) threshold: Option<u64>,
+    pub(crate) keep_turns: usize,
+}
+
+impl Compaction {
+    /// Compacts when the context passes 128,000 tokens, or when the API says that it is too large.
+    pub fn new() -> Self {
+        Self { threshold: Some(DEFAULT_THRESHOLD), keep_turns: 4 }
+    }
+
+    /// Compacts only when [`compact`](crate::Connection::compact) is called.
+    pub fn off() -> Self {
+        Self { threshold: None, ..Self::new() }
+    }
+
+    /// Sets the size of the context, in tokens, past which it is compacted. Attachments do not
+    /// count: they stay for as long as the model has room for them.
+    pub fn threshold(self, tokens: u64) -> Self {
+        Self { threshold: Some(tokens), ..self }
+    }
+
+    /// Sets how many of the newest turns may stay verbatim: 4 by default. Fewer stay if they are
+    /// over half of the turns, or over a quarter of the threshold.
+    pub fn keep_turns(self, keep_turns: usize) -> Self {
+        Self { keep_turns, ..self }
+    }
+
+    pub(crate) fn keep(&self) -> Keep {
+        let tokens = self.threshold.unwrap_or(DEFAULT_THRESHOLD) / 4;
+        Keep { turns: self.keep_turns, tokens, files: Files::All }
+    }
+}
+
+impl Default for Compaction {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl TurnLoop {
+    /// Summarises all but what `keep` allows, and says whether there was anything to summarise.
+    pub(crate) async fn summarise(
+        &self,
+        session: &Session,
+        model: &str,
+        keep: Keep,
+    ) -> Result<bool> {
+        let (journal, host) = (&session.journal, &session.setup.host);
+        let epoch = journal.epoch();
+        let Some(plan) = journal.read(|history| history.plan(keep)) else { return Ok(false) };
+        let Plan { cut, previous, text: mut older, kept, files, large_results } = plan;
+
+        let mut summariser =
+            Summariser { turn_loop: self, host, model, text: previous, usage: Usage::default() };
+        let (mut read, mut unread, mut binary) = (Vec::new(), Vec::new(), Vec::new());
+        for file in &files {
+            match file.text() {
+                Some(text) => {
+                    narrate(&mut older, "file", &format!("{}:\n{text}", file.label()));
+                    read.push(file.label().to_owned());
+                }
+                None => binary.push(file),
+            }
+        }
+        summariser.read_text(&older).await?;
+        for file in binary {
+            let was_read = summariser.read_file(file).await?;
+            if was_read { &mut read } else { &mut unread }.push(file.label().to_owned());
+        }
+        read.extend(large_results.iter().map(|tool| format!("the result of {tool}")));
+
+        let Summariser { text, usage, .. } = summariser;
+        let (usage, notice) = (Usage { context_tokens: 0, ..usage }, notice(&read, &unread));
+        let summary = Summary {
+            text: text.clone(),
+            cut,
+            usage,
+            kept,
+            files: Vec::new(),
+            notice: notice.clone(),
+        };
+        // A clear, rewind or restore meanwhile has made it the summary of another history.
+        let is_current =
+            !text.is_empty() && journal.record_in_epoch(epoch, Entry::Compaction(summary));
+        if is_current {
+            session.emit(StepKind::Compaction { summary: text });
+            notice.into_iter().for_each(|text| session.emit(StepKind::Notice { text }));
+        }
+        Ok(is_current)
+    }
+}
+
+/// Tells the user of what the summariser has `read`, and of what it could not.
+fn notice(read: &[String], unread: &[String]) -> Option<String> {
+    let sentences = [
+        ("To make room, the model now has only a summary of", read),
+        ("The summariser could not read these, so the model no longer has them:", unread),
+    ];
+    let sentences = sentences.iter().filter(|(_, names)| !names.is_empty());
+    let sentences: Vec<_> = sentences
+        .map(|(start, names)| format!("{start} {}.", clip(&names.join(", "), 2_000)))
+        .collect();
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+/// A summary in the making.
+struct Summariser<'a> {
+    turn_loop: &'a TurnLoop,
+    host: &'a Host,
+    model: &'a str,
+    text: String,
+    usage: Usage,
+}
+
+impl Summariser<'_> {
+    async fn read_text(&mut self, mut rest: &str) -> Result<()> {
+        let mut piece_bytes = PIECE_BYTES;
+        while !rest.is_empty() {
+            let piece = first_piece(rest, piece_bytes);
+            match self.merge(piece, None).await {
+                Ok(()) => rest = &rest[piece.len()..],
+                Err(Fault { cause: Cause::TooManyTokens | Cause::TooManyBytes, .. })
+                    if piece.len() > MIN_PIECE_BYTES =>
+                {
+                    piece_bytes = piece.len() / 2;
+                }
+                Err(fault) => return Err(fault.error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether the model could read it. One that it cannot must not stop every compaction.
+    async fn read_file(&mut self, file: &Media) -> Result<bool> {
+        let mut line = String::new();
+        narrate(&mut line, "file", file.label());
+        match self.merge(&line, Some(file)).await {
+            Err(fault) if is_outage(&fault.error) => Err(fault.error),
+            merged => Ok(merged.is_ok()),
+        }
+    }
+
+    /// Has the model fold `piece`, and the `file` that it names, into the summary.
+    async fn merge(&mut self, piece: &str, file: Option<&Media>) -> Result<(), Fault> {
+        let (TurnLoop { endpoint, generation: own }, host) = (self.turn_loop, self.host);
+        let prompt = format!("Summary so far:\n{}\n\nConversation since:\n{piece}", self.text);
+        // A conversation that needs looser filters needs them for its summary too.
+        let mut extra_body = own.extra_body.clone();
+        extra_body.retain(|key, _| key == "safetySettings" || key == "safety_settings");
+        let (api, system) = (own.api, Some(INSTRUCTION.into()));
+        let generation = Generation { api, system, extra_body, ..Generation::default() };
+        let request = Request::new(&generation, self.model);
+        let mut failures = 0;
+        loop {
+            let mut decoder = Decoder::new(api);
+            let body = request.about(file, &prompt);
+            let sent = endpoint.post(host, &request.path(), body, &mut decoder).await;
+            let response = decoder.response;
+            self.usage += response.usage.unwrap_or_default();
+            let fault = match sent.and_then(|()| response.ending(false)) {
+                Ok(None) if !response.reply.text().trim().is_empty() => {
+                    self.text = response.reply.text();
+                    return Ok(());
+                }
+                Ok(_) => {
+                    return Err(ErrorKind::BadReply
+                        .because("the summary is empty or unfinished")
+                        .into());
+                }
+                Err(fault) => fault.for_size(text_tokens(prompt.len())),
+            };
+            let Cause::Temporary(asked) = fault.cause else { return Err(fault) };
+            failures += 1;
+            host.runtime.sleep(own.retry.delay(&fault, asked, failures, host.random())?).await;
+        }
+    }
+}
+
+impl Listener for Decoder {
+    fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
+        self.read(json, &mut drop)
+    }
+
+    fn progress(&self) -> u64 {
+        self.response.progress()
+    }
+}
+
+/// Up to `bytes` of `text`, in whole lines if any fit.
+fn first_piece(text: &str, bytes: usize) -> &str {
+    let piece = &text[..floor_boundary(text, bytes)];
+    piece.rfind('\n').map_or(piece, |end| &piece[..=end])
+}

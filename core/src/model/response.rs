@@ -1,0 +1,287 @@
+//! Builds a reply from the events of one response, and says how it ended.
+
+use std::mem;
+
+use serde_json::Value;
+
+use super::{
+    codec::{Emit, Reader},
+    fault::Fault,
+    screen::Screen,
+    sources::Sources,
+};
+use crate::{
+    Api, ErrorKind, StepKind, Usage,
+    history::entry::{Piece, Reply, ReplyPart},
+    util::json::{self, Document, Tree, footprint},
+};
+
+/// Each is searched for among the others of its reply.
+const MAX_CALLS: usize = 1_000;
+/// Of text and thoughts. It is several times what any model can write, so only a loop gets there.
+const MAX_TEXT_BYTES: usize = 16 << 20;
+/// Of a reply that is over a limit. The whole would crowd out the rest of the conversation.
+const KEPT_OF_A_RUNAWAY: usize = 32 << 10;
+
+pub(crate) struct Decoder {
+    reader: Box<dyn Reader>,
+    pub response: Response,
+}
+
+impl Decoder {
+    pub fn new(api: Api) -> Self {
+        Self { reader: api.codec().reader(), response: Response::default() }
+    }
+
+    /// Takes one event, and hands the steps in it to `emit`. Calls wait for the end of the reply.
+    pub fn read(&mut self, json: &[u8], emit: Emit<'_>) -> Result<(), Fault> {
+        let parsed = Document::parse(json).map_err(|error| Fault::unreadable(error.cause()))?;
+        let mut read = |event: Tree| {
+            if !event.is_object() {
+                return Err(Fault::unreadable("it is not an object"));
+            }
+            self.reader.read(event, &mut self.response, emit)
+        };
+        let root = parsed.root();
+        if root.is_array() { root.items().try_for_each(read) } else { read(root) }
+    }
+}
+
+/// What the events so far have added up to.
+#[derive(Default)]
+pub(crate) struct Response {
+    pub reply: Reply,
+    /// The last count. Those before it are running totals.
+    pub usage: Option<Usage>,
+    pub sources: Sources,
+    /// In generateContent's words, on either API. The last one counts: parts can follow a `STOP`.
+    pub finish_reason: Option<String>,
+    pub finish_message: Option<String>,
+    pub continuation: Option<String>,
+    /// What is wrong with it, whatever the finish reason says.
+    pub flaw: Option<Fault>,
+    pub screen: Screen,
+    /// Whether a call in it is unfinished, or cannot be read.
+    pub is_malformed: bool,
+    /// The [`footprint`] of all that was taken from the events.
+    size: u64,
+    text_size: usize,
+    /// Where among the parts the text belongs that the screen holds.
+    held_at: usize,
+}
+
+impl Response {
+    /// A copy of a piece of an event, which counts towards the reply's size.
+    pub fn keep(&mut self, piece: Tree) -> Result<Value, Fault> {
+        let piece = json::owned(piece);
+        self.grow(footprint::of_value(&piece)).map(|()| piece)
+    }
+
+    /// Counts `size` more, before that much is kept.
+    pub fn grow(&mut self, size: u64) -> Result<(), Fault> {
+        self.size += size;
+        if self.is_runaway() { Err(self.too_large()) } else { Ok(()) }
+    }
+
+    fn is_runaway(&self) -> bool {
+        self.size > footprint::MAX || self.text_size > MAX_TEXT_BYTES
+    }
+
+    #[inline(never)]
+    fn too_large(&self) -> Fault {
+        let limit = if self.size > footprint::MAX { "128 MiB" } else { "16 MiB of text" };
+        too_large(&format!("is over the limit of {limit}, so only its start is kept"))
+    }
+
+    /// See [`Listener::progress`](super::exchange::Listener::progress).
+    pub fn progress(&self) -> u64 {
+        let tokens = self.usage.map_or(0, |usage| usage.total_tokens);
+        self.size.wrapping_add(tokens).wrapping_add(self.finish_reason.is_some().into())
+    }
+
+    /// Checks the limits on a reply that one or more responses have been joined into.
+    pub fn check_limits(&mut self) -> Result<(), Fault> {
+        if self.reply.calls().count() > MAX_CALLS {
+            return Err(too_large("has over 1,000 tool calls"));
+        }
+        self.grow(0)
+    }
+
+    /// Adds a part to the reply, and shows it.
+    pub fn push(&mut self, mut part: ReplyPart, emit: Emit<'_>) -> Result<(), Fault> {
+        if let Some(Piece::Text(text) | Piece::Thought(text)) = &part.piece {
+            self.text_size += text.len();
+            self.grow(0)?;
+        }
+        if let Some(Piece::Text(text)) = &mut part.piece
+            && let Some(shown) = self.screen.alter(text)?
+        {
+            if !text.is_empty() {
+                self.held_at = self.reply.parts.len() + usize::from(!shown.is_empty());
+            }
+            *text = shown;
+        }
+        match &part.piece {
+            Some(Piece::Text(text)) if !text.is_empty() => {
+                emit(StepKind::Text { text: text.clone() })
+            }
+            Some(Piece::Thought(text)) if !text.is_empty() => {
+                emit(StepKind::Thought { text: text.clone() })
+            }
+            Some(Piece::Media(media)) => emit(StepKind::Media(media.clone())),
+            Some(_) => {}
+            None => emit(StepKind::Other { data: part.provider.clone().into() }),
+        }
+        self.reply.push(part);
+        Ok(())
+    }
+
+    /// The same for bare text, which is nearly every part.
+    pub fn push_text(&mut self, text: &str, emit: Emit<'_>) -> Result<(), Fault> {
+        self.text_size += text.len();
+        self.grow(footprint::of_text(text))?;
+        let shown = self.screen.alter(text)?.unwrap_or_else(|| text.to_owned());
+        self.show(shown, emit);
+        self.held_at = self.reply.parts.len();
+        Ok(())
+    }
+
+    fn show(&mut self, text: String, emit: Emit<'_>) {
+        if !text.is_empty() {
+            self.reply.push_text(&text);
+            emit(StepKind::Text { text });
+        }
+    }
+
+    /// Shows the text that the screen still holds and should not, once no more is to come.
+    pub fn close(&mut self, emit: Emit<'_>) {
+        let (rest, flaw) = self.screen.close(self.finish_reason.is_some());
+        let is_call = |part: &ReplyPart| matches!(part.piece, Some(Piece::Call(_)));
+        let first_call = self.reply.parts.iter().position(is_call);
+        let goes_on = self.finish_reason.as_deref() == Some("CONTINUATION");
+        if first_call.is_none() && (self.has_stopped() || goes_on) {
+            self.flaw = self.flaw.take().or(flaw);
+        }
+        // Nothing may come between the calls and their results.
+        let end = first_call.unwrap_or(self.reply.parts.len());
+        let later = self.reply.parts.split_off(self.held_at.min(end));
+        self.show(rest, emit);
+        self.reply.parts.extend(later);
+    }
+
+    /// Drops what cannot stand in a reply that never finished: its calls must not run, and half of
+    /// a server-side exchange cannot be sent back.
+    pub fn keep_only_shown(&mut self) {
+        let mut room = if self.is_runaway() { KEPT_OF_A_RUNAWAY } else { usize::MAX };
+        self.reply.parts.retain_mut(|part| {
+            let size = match &mut part.piece {
+                _ if room == 0 => return false,
+                Some(Piece::Text(text) | Piece::Thought(text)) if text.len() > room => {
+                    *text = text[..json::floor_boundary(text, mem::take(&mut room))].into();
+                    return true;
+                }
+                Some(Piece::Text(text) | Piece::Thought(text)) => text.len() + 1,
+                Some(Piece::Media(media)) if media.size() <= room => media.size() + 1,
+                _ => return false,
+            };
+            room = room.saturating_sub(size);
+            true
+        });
+    }
+
+    /// Notes the model that answers and the token to go on with, if they are given.
+    pub fn note(&mut self, model: Tree, continuation: Tree) {
+        for (known, given) in
+            [(&mut self.reply.model, model), (&mut self.continuation, continuation)]
+        {
+            if let Some(new) =
+                given.as_str().filter(|new| !new.is_empty() && known.as_deref() != Some(new))
+            {
+                *known = Some(new.to_owned());
+            }
+        }
+    }
+
+    /// Takes the API's `counts`, given its names for prompt, cached, output, thought and all tokens.
+    pub fn count(&mut self, counts: Tree, names: [&str; 5]) {
+        let count = |index: usize| counts.get(names[index]).as_u64().unwrap_or(0);
+        let prompt_tokens = count(0);
+        let usage = Usage {
+            prompt_tokens,
+            cached_tokens: count(1),
+            output_tokens: count(2),
+            thought_tokens: count(3),
+            total_tokens: count(4),
+            context_tokens: prompt_tokens,
+        };
+        // Vertex puts metadata without counts on every event but the last.
+        if usage != Usage::default() {
+            self.usage = Some(usage);
+        }
+    }
+
+    /// Whether the user has been given some of the answer.
+    pub fn has_answer(&self) -> bool {
+        self.reply.pieces().any(|piece| match piece {
+            Piece::Text(text) => !text.trim().is_empty(),
+            Piece::Media(media) => !media.is_thought(),
+            Piece::Thought(_) | Piece::Call(_) => false,
+        })
+    }
+
+    /// Whether the model said that it had finished.
+    pub fn has_stopped(&self) -> bool {
+        self.finish_reason.as_deref() == Some("STOP")
+    }
+
+    pub fn has_streamed(&self) -> bool {
+        self.reply.parts.iter().any(|part| match &part.piece {
+            Some(Piece::Text(text) | Piece::Thought(text)) => !text.is_empty(),
+            Some(Piece::Call(_)) => false,
+            Some(Piece::Media(_)) | None => true,
+        })
+    }
+
+    /// How a response that was read to its end came out: whole, to be continued with a token, or
+    /// not well. `continues_answer` says that earlier responses already hold some of the reply.
+    pub fn ending(&self, continues_answer: bool) -> Result<Option<String>, Fault> {
+        if let Some(flaw) = &self.flaw {
+            return Err(flaw.clone());
+        }
+        let Some(reason) = self.finish_reason.as_deref() else {
+            return Err(Fault::cut_short());
+        };
+        let said = self.finish_message.as_deref();
+        match reason {
+            "STOP" | "UNEXPECTED_TOOL_CALL" | "CONTINUATION" if self.is_malformed => {
+                Err(Fault::malformed(reason, said))
+            }
+            "STOP" if continues_answer || self.reply.has_substance() => Ok(None),
+            "STOP" => {
+                Err(Fault::bad_reply("the model's reply was empty; try again, or rephrase".into()))
+            }
+            // The call is whole, and its result can tell the model that there is no such tool.
+            "UNEXPECTED_TOOL_CALL" if self.reply.calls().next().is_some() => Ok(None),
+            "CONTINUATION" if self.continuation.is_some() => Ok(self.continuation.clone()),
+            _ => Err(Fault::stopped(reason, said)),
+        }
+    }
+
+    /// Adds the response that continues this one.
+    pub fn join(&mut self, next: Self) {
+        self.size += next.size;
+        self.text_size += next.text_size;
+        self.sources.join(next.sources, self.reply.text().len(), next.screen.repeated);
+        next.reply.parts.into_iter().for_each(|part| self.reply.push(part));
+        self.reply.model = next.reply.model.or(self.reply.model.take());
+        match (&mut self.usage, next.usage) {
+            // Only the first request's prompt is the context: later ones count the output too.
+            (Some(usage), Some(more)) => *usage += Usage { context_tokens: 0, ..more },
+            (usage, more) => *usage = usage.or(more),
+        }
+    }
+}
+
+fn too_large(problem: &str) -> Fault {
+    ErrorKind::Limit.because(format!("the reply {problem}; ask for less at a time")).into()
+}

@@ -1,0 +1,144 @@
+//! The turn loop: ask the model, run the tools it calls, and repeat until it calls none.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::{
+    endpoint::{Endpoint, model_name},
+    model_call::ModelCall,
+    settings::Generation,
+};
+use crate::{
+    ErrorKind, Overrides, Result, ThinkingLevel,
+    history::{History, cut::Keep, entry::Edit},
+    host::in_time,
+    session::{Driver, Session, turn::ActiveTurn},
+};
+
+pub(crate) struct TurnLoop {
+    pub endpoint: Arc<Endpoint>,
+    pub generation: Generation,
+}
+
+/// What holds for all model calls of one turn.
+pub(crate) struct TurnSettings {
+    pub model: String,
+    pub thinking: Option<ThinkingLevel>,
+    /// Why a summary failed. After that, a long turn does not ask for one in every round.
+    pub summary_error: Option<crate::Error>,
+    /// Repairs that hold for this turn only, and are not in the history.
+    pub edits: Vec<Edit>,
+}
+
+#[async_trait]
+impl Driver for TurnLoop {
+    async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
+        let own = turn.response_schema.clone().map(|schema| {
+            let generation = self.generation.clone().answering_by(schema);
+            Box::new(Self { endpoint: self.endpoint.clone(), generation })
+        });
+        own.as_deref().unwrap_or(self).answer(turn).await
+    }
+
+    async fn compact(&self, session: &Session) -> Result<bool> {
+        let model = model_name(self.generation.model())?;
+        self.summarise(session, model, self.generation.compaction.keep()).await
+    }
+}
+
+impl TurnLoop {
+    async fn answer(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
+        let mut settings = turn.until_cancelled(self.settings(turn)).await??;
+        for _ in 0..self.generation.max_rounds {
+            turn.session.journal.check_room(0)?;
+            let context = turn.hold_context().await?;
+            turn.take_triggers();
+            if self.is_full(turn) {
+                self.compact_in_turn(turn, &mut settings, self.generation.compaction.keep())
+                    .await?;
+            }
+            let calls = ModelCall::new(self, turn, &mut settings).run().await?;
+            drop(context);
+
+            if calls.is_empty() {
+                return self.structured_output(turn).await;
+            }
+            turn.run_calls(&calls).await?;
+        }
+        Err(ErrorKind::Truncated.because(format!(
+            "the model still called tools after {} rounds; send a message to let it go on",
+            self.generation.max_rounds
+        )))
+    }
+
+    /// The application's own overrides come first, then the router's, then the configuration.
+    async fn settings(&self, turn: &ActiveTurn) -> Result<TurnSettings> {
+        let thinking = self.generation.thinking;
+        let routed = self.route(turn).await;
+        let routed_level =
+            routed.thinking.map(|level| thinking.map_or(level, |cap| level.min(cap)));
+        let model = turn.overrides.model.as_ref().or(routed.model.as_ref());
+        let model = model.map_or(self.generation.model(), String::as_str);
+        Ok(TurnSettings {
+            model: model_name(model)?.to_owned(),
+            thinking: turn.overrides.thinking.or(routed_level).or(thinking),
+            summary_error: None,
+            edits: Vec::new(),
+        })
+    }
+
+    async fn route(&self, turn: &ActiveTurn) -> Overrides {
+        let Some(router) = &self.generation.router else { return Overrides::new() };
+        in_time(&turn.session.setup.host, router, turn.prompt.clone()).await.unwrap_or_else(
+            |error| {
+                tracing::warn!(error, "the router failed");
+                Overrides::new()
+            },
+        )
+    }
+
+    fn is_full(&self, turn: &ActiveTurn) -> bool {
+        let Some(threshold) = self.generation.compaction.threshold else { return false };
+        turn.session.journal.read(|history| {
+            let tokens = history.context_tokens();
+            // Files stay through a compaction, so they are no cause for one.
+            let files = if tokens > threshold { history.file_tokens() } else { 0 };
+            // Instructions and tools can be over the threshold by themselves. Compacting again
+            // then helps only once the conversation has grown.
+            let floor = history.compacted_tokens().map(|tokens| tokens.saturating_sub(files));
+            let floor = floor.filter(|&tokens| tokens > threshold);
+            tokens.saturating_sub(files)
+                > floor.map_or(threshold, |tokens| tokens.saturating_add(threshold / 4))
+        })
+    }
+
+    /// Says whether the context shrank. Only a cancel is an error: the turn goes on regardless.
+    pub(crate) async fn compact_in_turn(
+        &self,
+        turn: &ActiveTurn,
+        settings: &mut TurnSettings,
+        keep: Keep,
+    ) -> Result<bool> {
+        if self.generation.compaction.threshold.is_none() || settings.summary_error.is_some() {
+            return Ok(false);
+        }
+        turn.flush().await?;
+        let result =
+            turn.until_cancelled(self.summarise(&turn.session, &settings.model, keep)).await?;
+        Ok(result.unwrap_or_else(|error| {
+            tracing::warn!(%error, "compaction failed");
+            settings.summary_error = Some(error);
+            false
+        }))
+    }
+
+    async fn structured_output(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
+        let Some(schema) = &self.generation.answer_schema else { return Ok(None) };
+        let text = turn.session.journal.read(History::final_text);
+        // Boxed, since most turns have no use for its room.
+        let output = Box::pin(schema.read_answer(&turn.session.setup.host, &text));
+        turn.until_cancelled(output).await?.map(Some)
+    }
+}

@@ -1,0 +1,90 @@
+//! Reads the events of one response.
+
+use serde_json::Value;
+
+use super::{
+    grounding::{self, Grounding},
+    part,
+    partial_args::PartialCall,
+};
+use crate::{
+    model::{
+        codec::{Emit, Reader},
+        fault::Fault,
+        response::Response,
+    },
+    util::json::{self, Tree},
+};
+
+const COUNTS: [&str; 5] = [
+    "promptTokenCount",
+    "cachedContentTokenCount",
+    "candidatesTokenCount",
+    "thoughtsTokenCount",
+    "totalTokenCount",
+];
+
+#[derive(Default)]
+pub(super) struct Candidates {
+    grounding: Grounding,
+    partial_call: PartialCall,
+    has_nameless_call: bool,
+}
+
+impl Reader for Candidates {
+    fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+        if !event.get("error").is_null() {
+            return Err(Fault::from_error(None, &json::owned(event.get("error"))));
+        }
+        let candidate = event.get("candidates").first();
+        response.count(event.get("usageMetadata"), COUNTS);
+        response.note(event.get("modelVersion"), candidate.get("continuationToken"));
+        let feedback = event.get("promptFeedback");
+        if let Some(reason) = specified(feedback.get("blockReason")) {
+            let said = feedback.get("blockReasonMessage").as_str();
+            response.flaw = Some(Fault::blocked_prompt(reason, said));
+        }
+
+        for part in candidate.get("content").get("parts").items() {
+            match part.only_field().map(|(key, value)| (key, value.as_str())) {
+                Some(("text", Some(text))) => response.push_text(text, emit)?,
+                _ => self.read_part(part, response, emit)?,
+            }
+        }
+        response.is_malformed = self.has_nameless_call || self.partial_call.is_open();
+        if grounding::FIELDS.iter().any(|&field| !candidate.get(field).is_null()) {
+            let candidate = response.keep(candidate)?;
+            self.grounding.read(&candidate, &mut response.sources);
+        }
+        if let Some(reason) = specified(candidate.get("finishReason")) {
+            let message = candidate.get("finishMessage").as_str().filter(|text| !text.is_empty());
+            response.finish_reason = Some(reason.to_owned());
+            response.finish_message = message.map(str::to_owned);
+        }
+        Ok(())
+    }
+}
+
+impl Candidates {
+    #[inline(never)]
+    fn read_part(
+        &mut self,
+        part: Tree,
+        response: &mut Response,
+        emit: Emit<'_>,
+    ) -> Result<(), Fault> {
+        let Value::Object(part) = response.keep(part)? else {
+            return Err(Fault::unreadable("a part is not an object"));
+        };
+        if let Some(part) = self.partial_call.assemble(part, response)?.map(part::decode) {
+            self.has_nameless_call |=
+                part.piece.is_none() && part.provider.contains_key(part::CALL);
+            response.push(part, emit)?;
+        }
+        Ok(())
+    }
+}
+
+fn specified(reason: Tree<'_>) -> Option<&str> {
+    reason.as_str().filter(|reason| !reason.is_empty() && !reason.ends_with("_UNSPECIFIED"))
+}

@@ -1,0 +1,3 @@
+//! All that a vendor decides.
+
+pub(crate) mod gemini;

@@ -1,0 +1,98 @@
+//! Where in a step the words of a user, a tool or an agent are.
+
+use std::mem;
+
+use serde_json::Value;
+
+use super::Secrets;
+use crate::{DecisionReport, Diff, Error, StepKind};
+
+pub(crate) trait Hide {
+    fn hide(&mut self, secrets: &Secrets);
+}
+
+/// Hides the secrets in each of the fields.
+macro_rules! hide {
+    ($secrets:expr; $($field:expr),+) => {{ $($field.hide($secrets);)+ }};
+}
+
+pub(crate) use hide;
+
+impl Hide for StepKind {
+    fn hide(&mut self, secrets: &Secrets) {
+        match self {
+            Self::Notice { text } => text.hide(secrets),
+            Self::Plan { entries } => entries.iter_mut().for_each(|entry| entry.text.hide(secrets)),
+            Self::ToolCall(call) => call.args.hide(secrets),
+            Self::ToolUpdate { progress, diffs, .. } => hide!(secrets; progress, diffs),
+            Self::Permission(request) => hide!(secrets; request.args, request.title, request.diffs),
+            Self::ToolResult(result) => result.output.hide(secrets),
+            Self::Decisions(report) => report.hide(secrets),
+            Self::Retry { reason, .. } => reason.hide(secrets),
+            Self::Other { data } => data.hide(secrets),
+            Self::TurnEnd(end) => end.error.hide(secrets),
+            _ => {}
+        }
+    }
+}
+
+impl Hide for DecisionReport {
+    fn hide(&mut self, secrets: &Secrets) {
+        self.error.hide(secrets);
+        self.answers.iter_mut().for_each(|answer| answer.unanswered.hide(secrets));
+        if let Some(ruling) = &mut self.ruling {
+            hide!(secrets; ruling.reason, ruling.target);
+            ruling.answers.iter_mut().for_each(|answer| answer.unanswered.hide(secrets));
+        }
+    }
+}
+
+impl Hide for Diff {
+    fn hide(&mut self, secrets: &Secrets) {
+        hide!(secrets; self.old_text, self.new_text);
+    }
+}
+
+impl Hide for Error {
+    fn hide(&mut self, secrets: &Secrets) {
+        self.message_mut().hide(secrets);
+    }
+}
+
+impl Hide for Value {
+    fn hide(&mut self, secrets: &Secrets) {
+        match self {
+            Self::String(text) => text.hide(secrets),
+            Self::Array(items) => items.hide(secrets),
+            Self::Object(fields) => {
+                fields.values_mut().for_each(|field| field.hide(secrets));
+                if fields.keys().any(|name| secrets.hidden(name.as_bytes()).is_some()) {
+                    for (name, field) in mem::take(fields) {
+                        fields.insert(secrets.hide(name), field);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Hide for String {
+    fn hide(&mut self, secrets: &Secrets) {
+        if let Some(hidden) = secrets.hidden(self.as_bytes()) {
+            *self = String::from_utf8_lossy(&hidden).into_owned();
+        }
+    }
+}
+
+impl<T: Hide> Hide for Option<T> {
+    fn hide(&mut self, secrets: &Secrets) {
+        self.iter_mut().for_each(|value| value.hide(secrets));
+    }
+}
+
+impl<T: Hide> Hide for Vec<T> {
+    fn hide(&mut self, secrets: &Secrets) {
+        self.iter_mut().for_each(|value| value.hide(secrets));
+    }
+}

@@ -1,0 +1,370 @@
+//! Parses JSON into one flat list of tokens that point into the text.
+//!
+//! A reply is thousands of small events, of which little is kept. A parser that builds values
+//! spends most of a turn's time on allocating them. This one follows only the structure, and leaves
+//! what is delicate to serde_json: strings with escapes, and numbers other than plain digits.
+
+use std::str;
+
+use serde_json::Number;
+
+use super::read::ReadError;
+
+/// serde_json's limit, so that the two take the same texts.
+const MAX_LEVELS: usize = 127;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Null,
+    True,
+    False,
+    Number,
+    String,
+    Escaped,
+    Array,
+    Object,
+}
+
+/// A value or a key. `start..end` is its text. For an escaped string, `start` is its place in
+/// [`Document::unescaped`]. For an array or object, `end` is the token after its descendants, and
+/// `start` has the [`length_bit`] of each key.
+#[derive(Clone, Copy)]
+struct Token {
+    kind: Kind,
+    start: usize,
+    end: usize,
+}
+
+/// Valid JSON.
+pub(crate) struct Document<'a> {
+    text: &'a str,
+    /// The first is a `null` that stands for whatever is missing, and the second is the root.
+    tokens: Vec<Token>,
+    unescaped: Vec<String>,
+}
+
+/// The position after what was read, or the cause of an error.
+type Parsed = Result<usize, &'static str>;
+
+impl<'a> Document<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
+        let text = str::from_utf8(bytes).map_err(|_| ReadError::new("it is not UTF-8".into()))?;
+        let mut document = Self { text, tokens: Vec::with_capacity(40), unescaped: Vec::new() };
+        document.add(Kind::Null, 0, 0);
+        match document.value(0, MAX_LEVELS).map(|end| document.visible(end).0) {
+            Ok(end) if end == text.len() => Ok(document),
+            Ok(_) => Err(ReadError::new("more text follows the value".into())),
+            Err(cause) => Err(ReadError::new(cause.into())),
+        }
+    }
+
+    pub fn root(&self) -> Tree<'_> {
+        Tree { document: self, index: 1 }
+    }
+
+    fn value(&mut self, at: usize, levels: usize) -> Parsed {
+        match self.visible(at) {
+            (at, b'"') => self.string(at + 1),
+            (at, b'{') => self.container(at + 1, Kind::Object, b'}', levels),
+            (at, b'[') => self.container(at + 1, Kind::Array, b']', levels),
+            (at, b'-' | b'0'..=b'9') => self.number(at),
+            (at, b't') => self.word(at, "true", Kind::True),
+            (at, b'f') => self.word(at, "false", Kind::False),
+            (at, _) => self.word(at, "null", Kind::Null),
+        }
+    }
+
+    fn container(&mut self, mut at: usize, kind: Kind, closer: u8, levels: usize) -> Parsed {
+        let levels = levels.checked_sub(1).ok_or("it is nested too deeply")?;
+        let index = self.tokens.len();
+        self.add(kind, 0, index);
+        let mut mark = self.visible(at);
+        while mark.1 != closer {
+            if kind == Kind::Object {
+                let (quote, b'"') = self.visible(at) else { return Err("expected a key") };
+                let end = self.string(quote + 1)?;
+                let is_escaped = self.tokens[self.tokens.len() - 1].kind == Kind::Escaped;
+                self.tokens[index].start |=
+                    if is_escaped { !0 } else { length_bit(end - quote - 2) };
+                let (colon, b':') = self.visible(end) else { return Err("expected `:`") };
+                at = colon + 1;
+            }
+            let end = self.value(at, levels)?;
+            mark = self.visible(end);
+            if mark.1 != b',' && mark.1 != closer {
+                return Err("expected `,` or a closing bracket");
+            }
+            at = mark.0 + 1;
+        }
+        self.tokens[index].end = self.tokens.len();
+        Ok(mark.0 + 1)
+    }
+
+    fn string(&mut self, start: usize) -> Parsed {
+        let (mut end, mut has_escapes) = (start, false);
+        loop {
+            end = self.skip_plain(end);
+            match self.byte(end) {
+                b'"' => break,
+                b'\\' => (end, has_escapes) = (end + 2, true),
+                ..b' ' => return Err("a string is not closed, or holds a control character"),
+                _ => end += 1,
+            }
+        }
+        if has_escapes {
+            let quoted = &self.text[start - 1..end + 1];
+            let text = serde_json::from_str(quoted).map_err(|_| "a string has a bad escape")?;
+            self.add(Kind::Escaped, self.unescaped.len(), 0);
+            self.unescaped.push(text);
+        } else {
+            self.add(Kind::String, start, end);
+        }
+        Ok(end + 1)
+    }
+
+    fn number(&mut self, start: usize) -> Parsed {
+        let (mut end, mut is_plain) = (start, true);
+        while let byte @ (b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E') = self.byte(end) {
+            (end, is_plain) = (end + 1, is_plain && byte.is_ascii_digit());
+        }
+        let is_plain =
+            is_plain && end - start < 20 && (end - start == 1 || self.byte(start) != b'0');
+        if !is_plain && self.text[start..end].parse::<Number>().is_err() {
+            return Err("a number is malformed or out of range");
+        }
+        self.add(Kind::Number, start, end);
+        Ok(end)
+    }
+
+    fn word(&mut self, start: usize, word: &str, kind: Kind) -> Parsed {
+        let end = start + word.len();
+        if self.text.get(start..end) != Some(word) {
+            return Err("expected a value");
+        }
+        self.add(kind, start, end);
+        Ok(end)
+    }
+
+    // The wasm is optimised for size, and would otherwise make a call for each byte.
+
+    /// Skips, eight bytes at a time, what is no quote, backslash or control character.
+    #[inline(always)]
+    fn skip_plain(&self, mut at: usize) -> usize {
+        const EACH: u64 = u64::MAX / 255;
+        while let Some(&bytes) = self.text.as_bytes().get(at..).and_then(<[u8]>::first_chunk) {
+            let word = u64::from_le_bytes(bytes);
+            // A byte that is too small for what is taken from it gains its top bit.
+            let small = word.wrapping_sub(EACH * 0x20)
+                | (word ^ (EACH * b'"' as u64)).wrapping_sub(EACH)
+                | (word ^ (EACH * b'\\' as u64)).wrapping_sub(EACH);
+            let found = small & !word & (EACH * 0x80);
+            if found != 0 {
+                return at + found.trailing_zeros() as usize / 8;
+            }
+            at += 8;
+        }
+        at
+    }
+
+    /// The first byte from `at` on that is not white space, and its position.
+    #[inline(always)]
+    fn visible(&self, mut at: usize) -> (usize, u8) {
+        loop {
+            match self.byte(at) {
+                b' ' | b'\n' | b'\r' | b'\t' => at += 1,
+                byte => return (at, byte),
+            }
+        }
+    }
+
+    /// Past the end it is 0, which is valid nowhere in JSON.
+    #[inline(always)]
+    fn byte(&self, at: usize) -> u8 {
+        if at < self.text.len() { self.text.as_bytes()[at] } else { 0 }
+    }
+
+    fn add(&mut self, kind: Kind, start: usize, end: usize) {
+        self.tokens.push(Token { kind, start, end });
+    }
+}
+
+/// Most keys that are looked for are absent, which their length alone can often show.
+#[inline(always)]
+fn length_bit(length: usize) -> usize {
+    1 << (length % 32)
+}
+
+/// A value in a [`Document`]. Whatever is missing from it reads as `null`.
+#[derive(Clone, Copy)]
+pub(crate) struct Tree<'a> {
+    document: &'a Document<'a>,
+    index: usize,
+}
+
+impl<'a> Tree<'a> {
+    /// The value at `key`, if this is an object.
+    pub fn get(self, key: &str) -> Self {
+        if self.token().start & length_bit(key.len()) == 0 {
+            return self.missing();
+        }
+        let mut fields = self.children(Kind::Object);
+        while let Some(name) = fields.next()
+            && let Some(value) = fields.next()
+        {
+            if name.is(key) {
+                return value;
+            }
+        }
+        self.missing()
+    }
+
+    /// The first item, if this is an array.
+    pub fn first(self) -> Self {
+        self.items().next().unwrap_or(self.missing())
+    }
+
+    /// The items, if this is an array.
+    pub fn items(self) -> Children<'a> {
+        self.children(Kind::Array)
+    }
+
+    /// The key and value of an object that has no other.
+    pub fn only_field(self) -> Option<(&'a str, Self)> {
+        let mut fields = self.children(Kind::Object);
+        let field = (fields.next()?.as_str()?, fields.next()?);
+        fields.next().is_none().then_some(field)
+    }
+
+    pub fn is_null(self) -> bool {
+        self.kind() == Kind::Null
+    }
+
+    pub fn is_array(self) -> bool {
+        self.kind() == Kind::Array
+    }
+
+    pub fn is_object(self) -> bool {
+        self.kind() == Kind::Object
+    }
+
+    pub fn as_str(self) -> Option<&'a str> {
+        let token = self.token();
+        match token.kind {
+            Kind::String => Some(&self.document.text[token.start..token.end]),
+            Kind::Escaped => Some(&self.document.unescaped[token.start]),
+            _ => None,
+        }
+    }
+
+    pub fn as_u64(self) -> Option<u64> {
+        self.digits()?.parse().ok()
+    }
+
+    pub(super) fn as_number(self) -> Option<Number> {
+        self.digits()?.parse().ok()
+    }
+
+    pub(super) fn kind(self) -> Kind {
+        self.token().kind
+    }
+
+    pub(super) fn missing(self) -> Self {
+        Self { index: 0, ..self }
+    }
+
+    /// An array's items, or an object's keys and values by turns. Nothing unless it is a `kind`.
+    #[inline(always)]
+    pub(super) fn children(self, kind: Kind) -> Children<'a> {
+        let token = self.token();
+        let end = if token.kind == kind { token.end } else { 0 };
+        Children { next: Self { index: self.index + 1, ..self }, end }
+    }
+
+    /// Most keys differ in length, which is quicker to see than their text.
+    #[inline(always)]
+    fn is(self, key: &str) -> bool {
+        let token = self.token();
+        (token.kind == Kind::Escaped || token.end - token.start == key.len())
+            && self.as_str() == Some(key)
+    }
+
+    fn digits(self) -> Option<&'a str> {
+        let token = self.token();
+        (token.kind == Kind::Number).then(|| &self.document.text[token.start..token.end])
+    }
+
+    #[inline(always)]
+    fn token(self) -> Token {
+        self.document.tokens.as_slice()[self.index]
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Children<'a> {
+    next: Tree<'a>,
+    end: usize,
+}
+
+impl<'a> Iterator for Children<'a> {
+    type Item = Tree<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Tree<'a>> {
+        let child = self.next;
+        if child.index >= self.end {
+            return None;
+        }
+        self.next.index = match child.token() {
+            Token { kind: Kind::Array | Kind::Object, end, .. } => end,
+            _ => child.index + 1,
+        };
+        Some(child)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::json;
+
+    #[track_caller]
+    fn assert_agrees(text: &[u8]) {
+        let ours = json::read::<Value>(text).ok().map(|value| value.to_string());
+        let theirs = serde_json::from_slice::<Value>(text).ok().map(|value| value.to_string());
+        assert_eq!(ours, theirs, "{}", text.escape_ascii());
+    }
+
+    #[test]
+    fn every_cut_and_changed_byte_reads_as_it_does_in_serde_json() {
+        let text = r#" {"b":[0,10,-2,0.1,1e300,18446744073709551615,2.0,[],{ }],
+            "a\n":{"":null,"é":"\u00e9\ud83d\ude00\\"} , "b" : [true,false]} "#;
+        let text = text.as_bytes();
+        assert!(json::read::<Value>(text).is_ok());
+        for at in 0..text.len() {
+            assert_agrees(&text[..at]);
+            assert_agrees(&[&text[..at], &text[at + 1..]].concat());
+            for byte in 0..=255 {
+                assert_agrees(&[&text[..at], &[byte], &text[at..]].concat());
+                assert_agrees(&[&text[..at], &[byte], &text[at + 1..]].concat());
+            }
+        }
+        for levels in [127, 128] {
+            assert_agrees(("[".repeat(levels) + &"]".repeat(levels)).as_bytes());
+        }
+        assert_agrees("9".repeat(400).as_bytes());
+    }
+
+    #[test]
+    fn what_is_missing_reads_as_null() {
+        let document = Document::parse(br#"{"a":{"b":1},"\u0062":[{"c":2},3],"d":"b"}"#).unwrap();
+        let root = document.root();
+        assert_eq!(root.get("b").first().get("c").as_u64(), Some(2));
+        assert_eq!(root.get("b").items().count(), 2);
+        for missing in [root.get("c"), root.first(), root.get("d").get("b"), root.get("b").get("c")]
+        {
+            assert!(missing.get("a").is_null() && missing.is_null());
+        }
+    }
+}
