@@ -12,8 +12,12 @@ use crate::{
     host::Host,
     judges::JudgeChoice,
     model::{
-        endpoint::{Endpoint, model_name},
-        settings::{Api, BuiltinTool, Generation},
+        endpoint::{Endpoint, trim_pasted},
+        settings::{BuiltinTool, Generation},
+    },
+    providers::{
+        choice::{Choice, ProviderKind},
+        gemini::Api,
     },
     store::Store,
     types::{schema::Schema, secrets::Secrets},
@@ -37,10 +41,12 @@ use crate::{
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Config {
-    pub(crate) endpoint: Endpoint,
+    pub(crate) provider: Choice,
     pub(crate) generation: Generation,
     pub(crate) gate: Gate,
     pub(crate) judge: Option<JudgeChoice>,
+    /// Where the judge is, if not with the conversation's provider.
+    pub(crate) judge_provider: Option<Choice>,
     pub(crate) hooks: Hooks,
     pub(crate) secrets: Secrets,
     pub(crate) id: Option<String>,
@@ -54,9 +60,43 @@ impl Config {
         Self::default()
     }
 
+    /// Sets who serves the model: Gemini by default. Any other needs a [model](Self::model).
+    ///
+    /// ```
+    /// use turnkeep_core::{Config, ProviderKind};
+    ///
+    /// let local = Config::new().provider(ProviderKind::Ollama);
+    /// assert!(local.check().is_err());
+    /// assert!(local.model("llama3.2").check().is_ok());
+    /// ```
+    pub fn provider(mut self, provider: ProviderKind) -> Self {
+        self.provider.kind = provider;
+        self
+    }
+
+    /// Sets the Google Cloud project of Vertex AI. An express key needs none.
+    pub fn project(mut self, project: impl Into<String>) -> Self {
+        self.provider.project = Some(project.into());
+        self
+    }
+
+    /// Sets the location of Vertex AI: `global` by default.
+    pub fn location(mut self, location: impl Into<String>) -> Self {
+        self.provider.location = Some(location.into());
+        self
+    }
+
+    /// Says how many tokens the model's context holds, so that it is compacted in time. Ollama's
+    /// is taken to hold 4,096, and no larger request is sent to it, since it would drop messages.
+    pub fn context_window(mut self, tokens: u64) -> Self {
+        self.provider.context_window = Some(tokens);
+        self
+    }
+
     /// Sets the API key. None is needed behind a proxy that adds its own.
     pub fn api_key(mut self, key: impl Into<String>) -> Self {
-        self.endpoint.set_key(&key.into());
+        self.provider.access.key =
+            Some(Credential::ApiKey(key.into())).filter(|key| !key.secret().is_empty());
         self
     }
 
@@ -65,38 +105,44 @@ impl Config {
     where
         F: Future<Output = Result<Credential, BoxError>> + Send + 'static,
     {
-        self.endpoint.provider = Some(Callback::new(move |()| provider()));
+        self.provider.access.source = Some(Callback::new(move |()| provider()));
         self
     }
 
-    /// Sends requests to `url` instead of Google's server. `/v1beta/…` is added to it.
+    /// Sends requests to `url` instead of the provider's own server. For chat completions it is
+    /// what comes before `/chat/completions`. To any other, the version and the rest are added.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
-        self.endpoint.set_base_url(&url.into());
+        self.provider.base_url = Some(trim_pasted(&url.into()).trim_end_matches('/').into());
         self
     }
 
     /// Adds a header to every request. From a browser, Google's server allows next to none.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.endpoint.headers.push((name.into().to_ascii_lowercase(), value.into()));
+        self.provider.access.headers.push((name.into().to_ascii_lowercase(), value.into()));
         self
     }
 
     /// Sets how long a request may go without more of its reply: 300 s by default, since thinking
     /// is silent. What a gateway sends to keep the connection alive does not count.
     pub fn stall_timeout(mut self, timeout: Duration) -> Self {
-        self.endpoint.stall_timeout = timeout;
+        self.provider.access.stall_timeout = timeout;
         self
     }
 
-    /// Sets which API is used. A conversation that was begun on one can continue on the other.
+    /// Sets which of Gemini's APIs is used. A conversation that was begun on one can continue on the other.
     pub fn api(mut self, api: Api) -> Self {
-        self.generation.api = api;
+        self.provider.api = Some(api);
         self
     }
 
-    /// Sets the model, with or without `models/`. `gemini-flash-latest` by default.
+    /// Sets the model: on Gemini, `gemini-flash-latest` by default.
+    ///
+    /// Several names with commas between them are a fallback order. When one is overloaded or out
+    /// of quota, the rest of that turn goes to the next.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.generation.model = Some(model.into());
+        // An empty name must be refused, and not taken for none.
+        self.generation.model =
+            Some(model.into()).filter(|name| !name.is_empty()).unwrap_or(" ".into());
         self
     }
 
@@ -217,6 +263,14 @@ impl Config {
         self
     }
 
+    /// Has the model of `judge` judge consent and answer the questions, on the provider and with
+    /// the credentials of that configuration. Its other settings are not used.
+    pub fn chat_judge(mut self, judge: Self) -> Self {
+        self.judge = Some(JudgeChoice::Chat(judge.generation.model));
+        self.judge_provider = Some(judge.provider);
+        self
+    }
+
     /// Tells the judge what it needs to know about a call that waits for consent, and cannot see
     /// in the conversation: the user's own time zone, say, or what an id stands for.
     ///
@@ -274,17 +328,21 @@ impl Config {
 
     /// Makes the checks that opening makes, apart from whether there is a key.
     pub fn check(&self) -> Result<()> {
-        model_name(self.generation.model())?;
-        self.check_for_any_backend()
+        self.resolve().map(drop)
+    }
+
+    /// Checks the settings, and gives what the turn loop works with.
+    pub(crate) fn resolve(&self) -> Result<(Endpoint, Generation)> {
+        let resolved = self.provider.resolve(self.generation.clone())?;
+        self.check_for_any_backend()?;
+        self.provider.check_tools(&self.gate.tools).map(|()| resolved)
     }
 
     /// Leaves the model alone, since an agent names its models as it likes.
     pub(crate) fn check_for_any_backend(&self) -> Result<()> {
-        self.endpoint.check_settings()?;
+        self.provider.endpoint("")?;
         self.generation.check()?;
-        if let Some(JudgeChoice::Api(model) | JudgeChoice::Chat(model)) = &self.judge {
-            model_name(model)?;
-        }
+        self.check_judge()?;
         self.gate.check()
     }
 
@@ -296,14 +354,18 @@ impl Config {
 
     /// All that one conversation has to hide. Its endpoint adds the tokens that it gets later.
     pub(crate) fn gather_secrets(&mut self) -> Secrets {
-        let secrets = self.secrets.with(&self.endpoint.fixed_secrets());
+        let secrets = self.secrets.with(&self.provider.access.fixed_secrets());
+        self.judge_provider.iter().for_each(|it| secrets.add_all(&it.access.fixed_secrets()));
         self.gate.tools.iter().for_each(|tool| secrets.add_all(&tool.secrets));
-        self.endpoint.tokens = Some(secrets.clone());
+        self.provider.access.tokens = Some(secrets.clone());
         secrets
     }
 
     pub(crate) fn model_and_thinking(&self) -> (Option<String>, Option<ThinkingLevel>) {
-        (self.generation.model.clone(), self.generation.thinking)
+        (
+            Some(self.generation.model.clone()).filter(|name| !name.is_empty()),
+            self.generation.thinking,
+        )
     }
 
     /// The first setting that means nothing to an agent which calls its own model.
@@ -330,7 +392,8 @@ impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Config")
             .field("id", &self.id)
-            .field("model", &self.generation.model())
+            .field("provider", &self.provider.kind)
+            .field("model", &self.generation.model)
             .field("thinking", &self.generation.thinking)
             .field("tools", &self.gate.tools)
             .finish_non_exhaustive()

@@ -1,4 +1,4 @@
-//! The Gemini API backend.
+//! A conversation with a model's API.
 
 use std::{fmt, sync::Arc};
 
@@ -10,7 +10,7 @@ use crate::{
     session::{Session, Setup, connection::HasSession},
 };
 
-/// One conversation with the Gemini API. Clones share it.
+/// One conversation with the Gemini API, or with another [provider](Config::provider). Clones share it.
 ///
 /// Most of its methods are those of [`Connection`]. The ones here are the same operations, without
 /// the `Result` that other backends need.
@@ -24,12 +24,13 @@ impl GeminiConnection {
     /// tools recorded `unknown`. A conversation that is open elsewhere gives
     /// [`InUse`](crate::ErrorKind::InUse), and can still be [read](crate::read_transcript).
     pub async fn open(host: Host, mut config: Config) -> Result<Self> {
-        config.check()?;
-        config.endpoint.check()?;
         let secrets = config.gather_secrets();
-        let decisions = config.hosted_decisions(&host)?;
-        let Config { endpoint, generation, mut gate, hooks, id, store, history, .. } = config;
-        gate.decisions = decisions;
+        let (endpoint, generation) = config.resolve()?;
+        endpoint.check()?;
+        if config.gate.needs_judge() {
+            config.gate.decisions = config.hosted_decisions(&host)?;
+        }
+        let Config { gate, hooks, id, store, history, .. } = config;
         let driver = Box::new(TurnLoop { endpoint: Arc::new(endpoint), generation });
         let setup = Arc::new(Setup { host, store, gate, hooks, secrets, driver });
         Session::open(setup, id, history.as_deref()).await.map(Self)

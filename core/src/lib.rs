@@ -71,12 +71,13 @@ pub use crate::{
         ledger::UnsettledCall,
         transcript::{Role, TranscriptEntry, TranscriptToolCall, read_transcript},
     },
-    judges::{GeminiChatDecisionModel, GeminiDecisionModel},
     model::{
-        compaction::Compaction,
-        endpoint::Credential,
-        retry::Retry,
-        settings::{Api, BuiltinTool},
+        compaction::Compaction, endpoint::Credential, judge::GeminiChatDecisionModel, retry::Retry,
+        settings::BuiltinTool,
+    },
+    providers::{
+        choice::ProviderKind,
+        gemini::{Api, decisions_api::GeminiDecisionModel},
     },
     session::{
         connection::Connection,
@@ -90,8 +91,9 @@ pub use crate::{
         overrides::{Overrides, ThinkingLevel},
         report::{Admission, Authority, DecisionReport, Ruling},
         step::{
-            Citations, Diff, Origin, PermissionRequest, PlanEntry, Source, Step, StepKind,
-            TextRange, ToolCall, ToolResult, ToolStatus, TurnEnd, TurnStatus, Usage,
+            Citations, Diff, ModelCall, Origin, PermissionRequest, PlanEntry, Purpose, Source,
+            Step, StepKind, TextRange, ToolCall, ToolResult, ToolStatus, TurnEnd, TurnStatus,
+            Usage,
         },
     },
     util::sync::{BoxError, CancelSignal},

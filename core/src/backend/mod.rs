@@ -7,7 +7,7 @@ use std::sync::Arc;
 pub use self::copy::open_copy;
 pub use crate::peer::turn::{PeerTurn, Proposal, Target};
 use crate::{
-    Agent, Config, ErrorKind, PlanEntry, Result, Rule, Tool,
+    Agent, Config, ErrorKind, PlanEntry, ProviderKind, Result, Rule, Tool,
     gate::policy::PEER_TOOLS,
     history::format,
     host::Host,
@@ -17,8 +17,8 @@ use crate::{
 pub use crate::{
     gate::hooks::{observe, screen},
     history::room::check_size,
-    model::settings::DEFAULT_MODEL,
     peer::Peer,
+    providers::{choice::Environment, gemini::DEFAULT_MODEL},
     types::secrets::Secrets,
     util::sync::Callback,
 };
@@ -74,24 +74,39 @@ pub fn plan_entry(text: String, status: String) -> PlanEntry {
     PlanEntry { text, status }
 }
 
-/// Where requests go, without `/v1beta`.
-pub fn base_url(config: &Config) -> &str {
-    &config.endpoint.base_url
+/// Where a conversation's requests would go, for a proxy to send them there.
+pub struct Upstream {
+    /// What the path of a request is added to.
+    pub base_url: String,
+    /// The headers that hold the key, if there is one.
+    pub credentials: Vec<(String, String)>,
 }
 
-/// Fails if there is no key that could be sent.
-pub fn check_key(config: &Config) -> Result<()> {
-    config.endpoint.check()
+/// That of `config`. Fails if it needs a key and has none.
+pub fn upstream(config: &Config) -> Result<Upstream> {
+    let endpoint = config.provider.endpoint("")?;
+    endpoint.check()?;
+    let credentials = endpoint.provider.headers(endpoint.access.key.as_ref());
+    Ok(Upstream { base_url: endpoint.base_url, credentials })
 }
 
 /// The size of the context, in tokens, past which it is compacted.
 pub fn compacts_at(config: &Config) -> Option<u64> {
-    config.generation.compaction.threshold
+    config.resolve().ok()?.1.compaction.threshold
 }
 
-/// Has errors about the key name the environment `variable`, until another key is set.
-pub fn with_key_variable(mut config: Config, variable: &'static str) -> Config {
-    config.endpoint.key_variable = Some(variable);
+/// Adds what the environment offers one provider, which no other is ever given.
+pub fn with_environment(mut config: Config, environment: Environment) -> Config {
+    config.provider.environments.push(environment);
+    config
+}
+
+/// Changes to `provider`, without the model, address and credentials that were meant for another.
+pub fn switching_to(mut config: Config, provider: ProviderKind) -> Config {
+    if config.provider.kind != provider {
+        config.provider = config.provider.switched_to(provider);
+        config.generation.model.clear();
+    }
     config
 }
 

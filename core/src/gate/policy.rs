@@ -195,7 +195,9 @@ impl Gate {
     pub fn needs_judge(&self) -> bool {
         let needs_consent =
             |(_, rule): &(String, Rule)| rule.guard().and_then(Guard::consent).is_some();
-        !self.decisions.bank().is_empty() || self.rules.iter().any(needs_consent)
+        !self.decisions.bank().is_empty()
+            || self.rules.iter().any(needs_consent)
+            || self.tools.iter().any(|tool| self.policy(tool).consent().is_some())
     }
 
     pub fn tool(&self, name: &str) -> Option<&Tool> {

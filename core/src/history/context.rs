@@ -1,7 +1,5 @@
 //! What the model reads, and how large that is.
 
-use bytes::Bytes;
-
 use super::{
     History,
     entry::{EntryId, Piece, Summary},
@@ -12,16 +10,6 @@ use crate::{Media, util::json};
 const BYTES_PER_TOKEN: u64 = 4;
 /// Media other than text is charged by pages, seconds or tiles, which its bytes say little about.
 const TOKENS_PER_MEDIA: u64 = 1_000;
-
-/// A request's body, which the next one extends, so that a turn does not encode its history again.
-#[derive(Debug)]
-pub(crate) struct Sent {
-    pub body: Bytes,
-    /// Where the context begins in it.
-    pub start: usize,
-    /// It holds the context before this entry.
-    pub end: EntryId,
-}
 
 impl History {
     /// The items that the model reads, in order.
@@ -36,6 +24,12 @@ impl History {
         }
         context.extend(self.context_since(from));
         context
+    }
+
+    /// Whether what the model reads of the entries before `end` is as it was then.
+    pub fn has_only_grown_since(&self, end: EntryId) -> bool {
+        let mut since = self.rewrites.iter().rev().take_while(|(at, _)| *at >= end);
+        since.all(|(_, from)| *from >= end)
     }
 
     /// Those from `entry` on, which must not lie before the latest cut.

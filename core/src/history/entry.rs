@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::{ledger::Run, patch::Patch};
 use crate::{
-    Citations, Content, DecisionReport, Error, Media, Origin, ToolCall, ToolStatus, TurnStatus,
-    Usage, util::json::Object,
+    Citations, Content, DecisionReport, Error, Media, Origin, StepKind, ToolCall, ToolStatus,
+    TurnStatus, Usage, util::json::Object,
 };
 
 /// An entry's position in the log, counted from 0. Later entries refer to earlier ones by it.
@@ -104,6 +104,24 @@ pub(crate) enum Entry {
         next_step: u64,
         usage: Usage,
     },
+}
+
+impl Entry {
+    /// The steps that it alone makes. Text has streamed by now, and a result needs its call.
+    pub fn steps(&self) -> Vec<StepKind> {
+        let notice = |text: &Option<String>| text.clone().map(|text| StepKind::Notice { text });
+        let (step, notice) = match self {
+            Self::Reply(reply) => (reply.citations.clone().map(StepKind::Citations), None),
+            Self::Decisions(report) => (Some(StepKind::Decisions(report.clone())), None),
+            Self::Stage(id) => (Some(StepKind::Stage { id: id.clone() }), None),
+            Self::Compaction(it) => {
+                (Some(StepKind::Compaction { summary: it.text.clone() }), notice(&it.notice))
+            }
+            Self::Repair { notice: text, .. } => (None, notice(text)),
+            _ => (None, None),
+        };
+        step.into_iter().chain(notice).collect()
+    }
 }
 
 /// How far the agent had got: in `turn`, so many whole replies and so many bytes of the next.

@@ -17,7 +17,7 @@ pub(crate) mod room;
 pub(crate) mod secrets;
 pub(crate) mod transcript;
 
-use std::{cell::RefCell, collections::BTreeSet, mem};
+use std::{collections::BTreeSet, mem};
 
 use serde_json::Value;
 
@@ -47,8 +47,8 @@ pub(crate) struct History {
     pub state: Object,
     /// How to find the session of the agent at the other end, if there is one.
     pub peer: Option<Value>,
-    /// The latest request, for as long as the context has only grown since.
-    pub sent: RefCell<Option<context::Sent>>,
+    /// Each entry that changed what the model reads, with the earliest one that it changed.
+    rewrites: Vec<(EntryId, EntryId)>,
     /// Whether the log holds words that the transcript no longer shows.
     has_taken_back: bool,
     /// For each state change, its entry, its key and the patch that undoes it.
@@ -125,7 +125,7 @@ impl History {
         let has_step = matches!(entry, Entry::Settled { .. } | Entry::Compaction(_));
         self.next_step = self.next_step.saturating_add(has_step.into());
         if matches!(entry, Entry::Compaction(_) | Entry::Repair { .. } | Entry::Rewind { .. }) {
-            self.sent.take();
+            self.rewrites.push((self.entries, 0));
         }
         self.has_taken_back |= match &entry {
             Entry::Rewind { .. } | Entry::Withdrawn {} | Entry::TriggersDropped(_) => true,
@@ -282,7 +282,7 @@ impl History {
         self.items.iter_mut().rev().find_map(|item| {
             let ItemKind::Round(round) = &mut item.kind else { return None };
             let index = round.reply.calls().position(|call| call.id == id)?;
-            self.sent.get_mut().take_if(|sent| item.entry < sent.end);
+            self.rewrites.push((self.entries, item.entry));
             Some((round, index))
         })
     }

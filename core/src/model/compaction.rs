@@ -1,29 +1,27 @@
 //! Summarises older turns, so that a conversation can outgrow the model's context.
 
 use super::{
-    exchange::Listener,
     fault::{Cause, Fault},
     recovery::is_outage,
     request::Request,
-    response::Decoder,
     settings::Generation,
     turn_loop::TurnLoop,
 };
 use crate::{
-    ErrorKind, Media, Result, StepKind, Usage,
+    ErrorKind, Media, Purpose, Result, Usage,
     history::{
         context::text_tokens,
         cut::{Files, Keep, Plan, narrate},
         entry::{Entry, Summary},
     },
     host::Host,
-    session::Session,
+    session::{Session, turn::ActiveTurn},
     util::json::{clip, floor_boundary},
 };
 
 const INSTRUCTION: &str = include_str!("compaction_prompt.txt");
 const DEFAULT_THRESHOLD: u64 = 128_000;
-/// About 200,000 tokens, which every model takes. Pieces shrink if one does not.
+/// About 200,000 tokens, which most models take. Pieces shrink if one does not.
 const PIECE_BYTES: usize = 800_000;
 const MIN_PIECE_BYTES: usize = 500;
 
@@ -58,6 +56,11 @@ impl Compaction {
         Self { keep_turns, ..self }
     }
 
+    /// The same for a model whose context holds so many tokens.
+    pub(crate) fn within(self, tokens: u64) -> Self {
+        Self { threshold: self.threshold.map(|threshold| threshold.min(tokens.max(1))), ..self }
+    }
+
     pub(crate) fn keep(&self) -> Keep {
         let tokens = self.threshold.unwrap_or(DEFAULT_THRESHOLD) / 4;
         Keep { turns: self.keep_turns, tokens, files: Files::All }
@@ -75,6 +78,7 @@ impl TurnLoop {
     pub(crate) async fn summarise(
         &self,
         session: &Session,
+        turn: Option<&ActiveTurn>,
         model: &str,
         keep: Keep,
     ) -> Result<bool> {
@@ -83,8 +87,14 @@ impl TurnLoop {
         let Some(plan) = journal.read(|history| history.plan(keep)) else { return Ok(false) };
         let Plan { cut, previous, text: mut older, kept, files, large_results } = plan;
 
-        let mut summariser =
-            Summariser { turn_loop: self, host, model, text: previous, usage: Usage::default() };
+        let mut summariser = Summariser {
+            turn_loop: self,
+            turn,
+            host,
+            model,
+            text: previous,
+            usage: Usage::default(),
+        };
         let (mut read, mut unread, mut binary) = (Vec::new(), Vec::new(), Vec::new());
         for file in &files {
             match file.text() {
@@ -104,22 +114,10 @@ impl TurnLoop {
 
         let Summariser { text, usage, .. } = summariser;
         let (usage, notice) = (Usage { context_tokens: 0, ..usage }, notice(&read, &unread));
-        let summary = Summary {
-            text: text.clone(),
-            cut,
-            usage,
-            kept,
-            files: Vec::new(),
-            notice: notice.clone(),
-        };
+        let has_text = !text.is_empty();
+        let summary = Summary { text, cut, usage, kept, files: Vec::new(), notice };
         // A clear, rewind or restore meanwhile has made it the summary of another history.
-        let is_current =
-            !text.is_empty() && journal.record_in_epoch(epoch, Entry::Compaction(summary));
-        if is_current {
-            session.emit(StepKind::Compaction { summary: text });
-            notice.into_iter().for_each(|text| session.emit(StepKind::Notice { text }));
-        }
-        Ok(is_current)
+        Ok(has_text && session.log_in_epoch(Some(epoch), Entry::Compaction(summary)))
     }
 }
 
@@ -139,6 +137,7 @@ fn notice(read: &[String], unread: &[String]) -> Option<String> {
 /// A summary in the making.
 struct Summariser<'a> {
     turn_loop: &'a TurnLoop,
+    turn: Option<&'a ActiveTurn>,
     host: &'a Host,
     model: &'a str,
     text: String,
@@ -165,6 +164,9 @@ impl Summariser<'_> {
 
     /// Says whether the model could read it. One that it cannot must not stop every compaction.
     async fn read_file(&mut self, file: &Media) -> Result<bool> {
+        if !self.turn_loop.endpoint.provider.takes(file) {
+            return Ok(false);
+        }
         let mut line = String::new();
         narrate(&mut line, "file", file.label());
         match self.merge(&line, Some(file)).await {
@@ -180,42 +182,30 @@ impl Summariser<'_> {
         // A conversation that needs looser filters needs them for its summary too.
         let mut extra_body = own.extra_body.clone();
         extra_body.retain(|key, _| key == "safetySettings" || key == "safety_settings");
-        let (api, system) = (own.api, Some(INSTRUCTION.into()));
-        let generation = Generation { api, system, extra_body, ..Generation::default() };
-        let request = Request::new(&generation, self.model);
+        let generation =
+            Generation { system: Some(INSTRUCTION.into()), extra_body, ..Generation::default() };
+        let request = Request::new(&*endpoint.provider, &generation, self.model);
         let mut failures = 0;
         loop {
-            let mut decoder = Decoder::new(api);
-            let body = request.about(file, &prompt);
-            let sent = endpoint.post(host, &request.path(), body, &mut decoder).await;
-            let response = decoder.response;
-            self.usage += response.usage.unwrap_or_default();
-            let fault = match sent.and_then(|()| response.ending(false)) {
-                Ok(None) if !response.reply.text().trim().is_empty() => {
+            let start = host.runtime.now();
+            let (response, ending) =
+                endpoint.ask(host, &request, request.about(file, &prompt)).await;
+            let (usage, took) =
+                (response.usage.unwrap_or_default(), host.runtime.now().saturating_sub(start));
+            self.usage += usage;
+            self.turn.inspect(|turn| turn.note_call(Purpose::Summary, self.model, usage, took));
+            let fault = match ending {
+                Ok(()) if !response.reply.text().trim().is_empty() => {
                     self.text = response.reply.text();
                     return Ok(());
                 }
-                Ok(_) => {
-                    return Err(ErrorKind::BadReply
-                        .because("the summary is empty or unfinished")
-                        .into());
-                }
+                Ok(()) => return Err(ErrorKind::BadReply.because("the summary is empty").into()),
                 Err(fault) => fault.for_size(text_tokens(prompt.len())),
             };
             let Cause::Temporary(asked) = fault.cause else { return Err(fault) };
             failures += 1;
             host.runtime.sleep(own.retry.delay(&fault, asked, failures, host.random())?).await;
         }
-    }
-}
-
-impl Listener for Decoder {
-    fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
-        self.read(json, &mut drop)
-    }
-
-    fn progress(&self) -> u64 {
-        self.response.progress()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where requests go, and with what credentials.
 
-use std::{fmt, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -8,6 +8,10 @@ use futures_util::future::BoxFuture;
 use super::{
     exchange::{Exchange, Listener},
     fault::Fault,
+    provider::Provider,
+    request::Request,
+    response::{Decoder, Ending, Response},
+    window,
 };
 use crate::{
     Error, ErrorKind, Result,
@@ -19,36 +23,38 @@ use crate::{
     util::sync::Callback,
 };
 
-const GOOGLE: &str = "https://generativelanguage.googleapis.com";
-pub(crate) const WHERE_TO_GET_A_KEY: &str = "get a key at https://aistudio.google.com/apikey";
-
 /// What proves who is asking.
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Credential {
-    /// Sent as `x-goog-api-key`.
+    /// Sent in the header that the provider reads keys from.
     ApiKey(String),
     /// Sent as `authorization: Bearer …`.
     Bearer(String),
 }
 
 impl Credential {
-    fn secret(&self) -> &str {
+    pub(crate) fn secret(&self) -> &str {
         let (Self::ApiKey(secret) | Self::Bearer(secret)) = self;
         trim_pasted(secret)
     }
 
-    fn header(&self) -> Result<(String, String)> {
+    /// Its header, for a provider that takes keys in `key_header`, or else as bearer tokens.
+    pub(crate) fn header(&self, key_header: Option<&str>) -> (String, String) {
+        match (self, key_header) {
+            (Self::ApiKey(_), Some(name)) => (name.into(), self.secret().into()),
+            _ => ("authorization".into(), format!("Bearer {}", self.secret())),
+        }
+    }
+
+    fn check(&self) -> Result<()> {
         let secret = self.secret();
         if secret.is_empty() || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(ErrorKind::Auth.because(
                 "the key or token is empty, or holds a space or a character that none has; copy it again",
             ));
         }
-        Ok(match self {
-            Self::ApiKey(_) => ("x-goog-api-key".into(), secret.into()),
-            Self::Bearer(_) => ("authorization".into(), format!("Bearer {secret}")),
-        })
+        Ok(())
     }
 }
 
@@ -58,53 +64,48 @@ impl fmt::Debug for Credential {
     }
 }
 
+/// How requests are made, whoever they go to.
 #[derive(Clone)]
-pub(crate) struct Endpoint {
-    /// Without `/v1beta`.
-    pub base_url: String,
-    key: Option<Credential>,
+pub(crate) struct Access {
+    pub key: Option<Credential>,
     /// The environment variable that the key is from, or would be.
     pub key_variable: Option<&'static str>,
-    pub provider: Option<Callback<(), Credential>>,
-    /// Is told what the provider gives.
+    /// Gives a credential for each request, in place of the key.
+    pub source: Option<Callback<(), Credential>>,
+    /// Is told what the source gives.
     pub tokens: Option<Secrets>,
     pub headers: Vec<(String, String)>,
     pub stall_timeout: Duration,
 }
 
-impl Default for Endpoint {
-    fn default() -> Self {
-        let stall_timeout = Duration::from_secs(300);
-        Self {
-            base_url: GOOGLE.into(),
-            key: None,
-            key_variable: None,
-            provider: None,
-            tokens: None,
-            headers: Vec::new(),
-            stall_timeout,
-        }
-    }
-}
-
-impl Endpoint {
-    pub fn set_key(&mut self, key: &str) {
-        self.key = Some(Credential::ApiKey(key.into())).filter(|key| !key.secret().is_empty());
-        self.key_variable = None;
-    }
-
-    pub fn set_base_url(&mut self, url: &str) {
-        let url = trim_pasted(url).trim_end_matches('/');
-        self.base_url = url.strip_suffix("/v1beta").unwrap_or(url).into();
-    }
-
+impl Access {
     pub fn fixed_secrets(&self) -> Secrets {
         let secrets = Secrets::default();
         self.key.iter().for_each(|key| _ = secrets.add(key.secret()));
         self.headers.iter().for_each(|(name, value)| secrets.add_named(name, value));
         secrets
     }
+}
 
+impl Default for Access {
+    fn default() -> Self {
+        let (key, key_variable, source, tokens, headers) = Default::default();
+        Self { key, key_variable, source, tokens, headers, stall_timeout: Duration::from_secs(300) }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    pub provider: Arc<dyn Provider>,
+    pub base_url: String,
+    pub access: Access,
+    /// Where to get a key, if this server is known to need one.
+    pub key_advice: Option<&'static str>,
+    /// The size of the context, if the server drops what is over it without a word.
+    pub silent_window: Option<u64>,
+}
+
+impl Endpoint {
     pub fn check_settings(&self) -> Result<()> {
         let config = |problem: &str| Err(ErrorKind::Config.because(problem));
         let (scheme, rest) = self.base_url.split_once("://").unwrap_or_default();
@@ -116,10 +117,10 @@ impl Endpoint {
         if authority.contains('@') || rest.contains(['?', '#', ' ']) {
             return config("the base URL cannot hold a login, a query or a space; use headers");
         }
-        if self.stall_timeout.is_zero() {
+        if self.access.stall_timeout.is_zero() {
             return config("the stall timeout must be above zero");
         }
-        for (name, value) in &self.headers {
+        for (name, value) in &self.access.headers {
             let is_name = !name.is_empty()
                 && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
             if !is_name || !value.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) {
@@ -133,19 +134,42 @@ impl Endpoint {
 
     pub fn check(&self) -> Result<()> {
         self.check_settings()?;
-        let has_header = self
-            .headers
-            .iter()
-            .any(|(name, _)| name == "authorization" || name == "x-goog-api-key");
-        let checked = match &self.key {
-            _ if self.provider.is_some() => Ok(()),
-            Some(key) => key.header().map(drop),
-            None if has_header || self.base_url != GOOGLE => Ok(()),
-            None => {
-                Err(ErrorKind::Auth.because(format!("no API key is set; {WHERE_TO_GET_A_KEY}")))
+        let is_credential = |name: &str| name == "authorization" || name.ends_with("api-key");
+        let has_header = self.access.headers.iter().any(|(name, _)| is_credential(name));
+        let checked = match (&self.access.key, self.key_advice) {
+            _ if self.access.source.is_some() => Ok(()),
+            (Some(key), _) => key.check(),
+            (None, Some(advice)) if !has_header => {
+                Err(ErrorKind::Auth.because(format!("no API key is set; {advice}")))
             }
+            (None, _) => Ok(()),
         };
         checked.map_err(|error| self.naming_key(error))
+    }
+
+    /// The first of the models that `list` names, parted by commas, and those to fall back on.
+    pub fn models(&self, list: &str) -> Result<(String, Vec<String>)> {
+        let names = list
+            .split(',')
+            .map(|name| self.provider.model_name(trim_pasted(name)).map(String::from));
+        let mut names = names.collect::<Result<Vec<_>>>()?;
+        Ok((names.remove(0), names))
+    }
+
+    /// Asks for one reply that nobody watches, and gives what came of it.
+    pub async fn ask(
+        &self,
+        host: &Host,
+        request: &Request<'_>,
+        body: Bytes,
+    ) -> (Response, Result<(), Fault>) {
+        let mut decoder = Decoder::new(&*self.provider);
+        let sent = self.post(host, &request.path(), body, &mut decoder).await;
+        let ending = sent.and_then(|()| match decoder.response.ending(false)? {
+            Ending::Whole => Ok(()),
+            Ending::Paused => Err(ErrorKind::BadReply.because("the reply is unfinished").into()),
+        });
+        (decoder.response, ending)
     }
 
     /// Posts `body` to `path` and hands the response to `listener`. Dropping this aborts it.
@@ -157,9 +181,9 @@ impl Endpoint {
         listener: &mut dyn Listener,
     ) -> Result<(), Fault> {
         let (mut exchange, mut credential) =
-            (Exchange::new(host, self.stall_timeout, listener), None);
+            (Exchange::new(host, self.access.stall_timeout, listener), None);
         let result = match self.send(host, path, body, &mut exchange, &mut credential).await {
-            Ok(response) => exchange.read(response).await,
+            Ok(response) => exchange.read(&*self.provider, response).await,
             Err(fault) => Err(fault),
         };
         result.map_err(|fault| self.for_user(fault, credential.as_ref()))
@@ -179,24 +203,26 @@ impl Endpoint {
             if body.len() > MAX_REQUEST_BYTES {
                 return Err(Fault::payload_too_large());
             }
-            *credential = match &self.provider {
-                Some(provider) => {
-                    Some(exchange.wait(provider.call(())).await?.map_err(|error| {
-                        ErrorKind::Auth.because(format!("getting a key or token failed: {error}"))
-                    })?)
-                }
-                None => self.key.clone(),
+            self.silent_window.map_or(Ok(()), |tokens| window::check(&body, tokens))?;
+            *credential = match &self.access.source {
+                Some(source) => Some(exchange.wait(source.call(())).await?.map_err(|error| {
+                    ErrorKind::Auth.because(format!("getting a key or token failed: {error}"))
+                })?),
+                None => self.access.key.clone(),
             };
-            if let Some((tokens, credential)) = self.tokens.as_ref().zip(credential.as_ref()) {
+            if let Some((tokens, credential)) = self.access.tokens.as_ref().zip(credential.as_ref())
+            {
                 tokens.add_rotating(credential.secret());
             }
             let request = self.request(path, body, credential.as_ref())?;
             exchange.wait(host.http.post(request)).await?.map_err(|error| {
-                Fault::network(format!(
-                    "could not reach {}: {error}; check the network and the base URL",
-                    // A proxy's path may hold a token.
-                    self.base_url.split('/').nth(2).unwrap_or_default()
-                ))
+                // A proxy's path may hold a token.
+                let server = self.base_url.split('/').nth(2).unwrap_or_default();
+                let message = format!(
+                    "could not reach {server}: {error}; check the network and the base URL"
+                );
+                let fault = Fault::network(message);
+                Fault { error: fault.error.with_source(error), ..fault }
             })
         })
     }
@@ -208,18 +234,22 @@ impl Endpoint {
         credential: Option<&Credential>,
     ) -> Result<HttpRequest> {
         let mut headers = vec![("content-type".into(), "application/json".into())];
-        headers.extend(credential.map(Credential::header).transpose()?);
-        headers.retain(|(name, _)| self.headers.iter().all(|(own, _)| own != name));
-        headers.extend_from_slice(&self.headers);
-        Ok(HttpRequest { url: format!("{}/v1beta/{path}", self.base_url), headers, body })
+        credential.map(Credential::check).transpose()?;
+        headers.extend(self.provider.headers(credential));
+        headers.retain(|(name, _)| self.access.headers.iter().all(|(own, _)| own != name));
+        headers.extend_from_slice(&self.access.headers);
+        Ok(HttpRequest { url: format!("{}{path}", self.base_url), headers, body })
     }
 
     #[inline(never)]
     fn for_user(&self, mut fault: Fault, credential: Option<&Credential>) -> Fault {
         fault.error = self.naming_key(fault.error);
         // Servers and proxies quote what they were sent.
-        let values =
-            self.headers.iter().map(|(_, value)| value.strip_prefix("Bearer ").unwrap_or(value));
+        let values = self
+            .access
+            .headers
+            .iter()
+            .map(|(_, value)| value.strip_prefix("Bearer ").unwrap_or(value));
         let sent = Secrets::default();
         values.chain(credential.map(Credential::secret)).for_each(|value| _ = sent.add(value));
         fault.error.hide(&sent);
@@ -227,27 +257,15 @@ impl Endpoint {
     }
 
     fn naming_key(&self, error: Error) -> Error {
-        match self.key_variable {
-            Some(name) if error.kind() == ErrorKind::Auth && self.provider.is_none() => {
-                ErrorKind::Auth.because(format!("{error} (the key is read from {name})"))
+        match self.access.key_variable {
+            Some(name) if error.kind() == ErrorKind::Auth && self.access.source.is_none() => {
+                error.reworded(ErrorKind::Auth, format!("{error} (the key is read from {name})"))
             }
             _ => error,
         }
     }
 }
 
-/// A plain model name. It becomes part of a URL, so nothing else may pass.
-pub(crate) fn model_name(model: &str) -> Result<&str> {
-    let model = trim_pasted(model);
-    let name = model.strip_prefix("models/").unwrap_or(model);
-    let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-    is_plain.then_some(name).ok_or_else(|| {
-        ErrorKind::Model
-            .because(format!("`{model}` is not a model name; use one such as gemini-flash-latest"))
-    })
-}
-
-fn trim_pasted(text: &str) -> &str {
+pub(crate) fn trim_pasted(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
 }

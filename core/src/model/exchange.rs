@@ -8,7 +8,7 @@ use futures_util::{
 };
 use serde_json::Value;
 
-use super::{fault::Fault, retry::retry_after, sse::Framer};
+use super::{fault::Fault, provider::Provider, retry::retry_after, sse::Framer};
 use crate::{
     ErrorKind,
     host::{Host, HttpResponse, Task},
@@ -91,10 +91,14 @@ impl<'a> Exchange<'a> {
         Ok(())
     }
 
-    pub async fn read(&mut self, response: HttpResponse) -> Result<(), Fault> {
+    pub async fn read(
+        &mut self,
+        provider: &dyn Provider,
+        response: HttpResponse,
+    ) -> Result<(), Fault> {
         match response.status {
             200..300 => self.read_events(response).await,
-            _ => Err(self.read_error(response).await),
+            _ => Err(self.read_error(provider, response).await),
         }
     }
 
@@ -128,7 +132,11 @@ impl<'a> Exchange<'a> {
     }
 
     #[inline(never)]
-    fn read_error(&mut self, mut response: HttpResponse) -> BoxFuture<'_, Fault> {
+    fn read_error<'b>(
+        &'b mut self,
+        provider: &'b dyn Provider,
+        mut response: HttpResponse,
+    ) -> BoxFuture<'b, Fault> {
         Box::pin(async move {
             let mut body = Vec::new();
             while body.len() < MAX_ERROR_BYTES
@@ -145,7 +153,7 @@ impl<'a> Exchange<'a> {
             }
             let now = self.host.runtime.now();
             let asked = response.retry_after.and_then(|header| retry_after(&header, now));
-            Fault::from_response(response.status, asked, &body)
+            Fault::from_response(provider, response.status, asked, &body)
         })
     }
 }

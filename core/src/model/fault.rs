@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::request::Request;
 use crate::{Error, ErrorKind, host::in_words};
 
 pub(crate) const OVER_QUOTA: &str = "this one request is over the plan's quota of tokens a minute, \
@@ -26,6 +27,8 @@ pub(crate) enum Cause {
     /// Neither waiting nor changing the history helps.
     Final,
     ThinkingLevel,
+    /// The model calls tools only with its thinking turned off.
+    ThinkingWithTools,
     Signature,
     FileGone,
     TooManyBytes,
@@ -51,6 +54,8 @@ pub(crate) enum Clue {
     UnnamedQuota,
     /// The text does not go on from where an answer was cut off.
     Seam,
+    /// The reply is no start for another attempt, and has to be withdrawn.
+    Void,
 }
 
 impl From<Error> for Fault {
@@ -67,7 +72,25 @@ impl Fault {
     /// Its error, now that more is known.
     pub fn advising(&self, kind: ErrorKind, advice: &str) -> Error {
         let message = self.error.message();
-        kind.because([message.strip_suffix(self.advice).unwrap_or(message), advice].concat())
+        self.error
+            .reworded(kind, [message.strip_suffix(self.advice).unwrap_or(message), advice].concat())
+    }
+
+    /// The same fault, read beside the `request` that drew it.
+    pub fn of_request(self, request: &Request<'_>) -> Self {
+        match self.clue {
+            Some(Clue::Tool(index)) if index < request.tools.len() => {
+                self.blaming_tool(request.tools[index].name()).into()
+            }
+            _ => request.provider.review(self, request),
+        }
+    }
+
+    /// Whether another model may well answer where this one does not.
+    pub fn calls_for_another_model(&self) -> bool {
+        matches!(self.error.kind(), ErrorKind::Quota | ErrorKind::RateLimit)
+            || self.error.kind() == ErrorKind::Server
+                && matches!(self.error.status(), Some(503 | 529))
     }
 
     pub fn blaming_tool(&self, name: &str) -> Error {
@@ -89,9 +112,9 @@ impl Fault {
     }
 
     /// Its error, with that wait.
-    pub fn into_timed_error(mut self) -> Error {
-        *self.error.retry_after_mut() = self.asked_delay();
-        self.error
+    pub fn into_timed_error(self) -> Error {
+        let asked = self.asked_delay();
+        self.error.with_retry_after(asked)
     }
 
     /// The fault of a request of about so many `tokens`. One that is over a rate limit by itself
@@ -112,6 +135,44 @@ impl Fault {
 
     pub fn bad_reply(message: String) -> Self {
         Self::new(ErrorKind::BadReply, Cause::Temporary(None), message)
+    }
+
+    pub fn blocked_prompt(why: &str) -> Self {
+        let message = format!("the API blocked the prompt ({why}); rephrase it");
+        Self::new(ErrorKind::Blocked, Cause::Filter, message)
+    }
+
+    pub fn filtered(why: &str) -> Self {
+        ErrorKind::Blocked
+            .because(format!("a filter stopped the reply ({why}); rephrase the request"))
+            .into()
+    }
+
+    pub fn malformed(why: &str) -> Self {
+        Self::bad_reply(format!("the model's reply was malformed ({why}); try again, or rephrase"))
+    }
+
+    pub fn truncated(why: &str) -> Self {
+        let message = format!(
+            "the reply reached the cap on output tokens ({why}), which thoughts count towards; \
+             raise it, or ask for the rest"
+        );
+        ErrorKind::Truncated.because(message).into()
+    }
+
+    pub fn stopped_early(why: &str) -> Self {
+        ErrorKind::BadReply.because(format!("the model stopped early ({why}); try again")).into()
+    }
+
+    pub fn given_up(why: &str) -> Self {
+        let message = format!("the server gave the reply up ({why}); try again shortly");
+        Self::new(ErrorKind::Server, Cause::Temporary(None), message)
+    }
+
+    pub fn too_many_calls() -> Self {
+        ErrorKind::Limit
+            .because("the reply has over 1,000 tool calls; ask for less at a time")
+            .into()
     }
 
     pub fn unreadable(why: &str) -> Self {

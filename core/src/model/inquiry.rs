@@ -14,7 +14,7 @@ use super::{
     response::Decoder,
     retry::at_least,
 };
-use crate::{Tool, Usage, session::turn::ActiveTurn, types::error::cancelled};
+use crate::{Purpose, Tool, Usage, session::turn::ActiveTurn, types::error::cancelled};
 
 const GREETING: &str = "Hello. This is a test of the connection; answer with one word.";
 
@@ -82,11 +82,15 @@ impl Inquiry<'_> {
     /// Whether `body` draws the fault, or `None` if it draws another.
     async fn refuses(&self, body: Bytes) -> Option<bool> {
         let (host, path) = (&self.turn.session.setup.host, self.request.path());
-        let mut probe = Probe(Decoder::new(self.request.generation.api));
+        let mut probe = Probe(Decoder::new(self.request.provider));
+        let start = host.runtime.now();
         let sent = self.endpoint.post(host, &path, body, &mut probe).await;
         let response = probe.0.response;
-        self.turn.add_usage(Usage { context_tokens: 0, ..response.usage.unwrap_or_default() });
-        if !response.reply.parts.is_empty() || response.finish_reason.is_some() {
+        let (usage, took) =
+            (response.usage.unwrap_or_default(), host.runtime.now().saturating_sub(start));
+        self.turn.add_usage(Usage { context_tokens: 0, ..usage });
+        self.turn.note_call(Purpose::Reply, self.request.model, usage, took);
+        if !response.reply.parts.is_empty() || response.finish.is_some() {
             return Some(false);
         }
         let fault = sent.err()?;

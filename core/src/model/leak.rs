@@ -69,7 +69,7 @@ impl LeakWatch {
         match self.has_opener {
             true if !has_ended => Default::default(),
             true if self.is_call() => {
-                let fault = Fault::malformed("it wrote a tool call as text", None);
+                let fault = Fault::malformed("it wrote a tool call as text");
                 (String::new(), Some(fault))
             }
             _ => (self.held, None),

@@ -9,7 +9,7 @@ use super::{
     leak::LeakWatch,
     recovery::Recovery,
     request::Request,
-    response::Response,
+    response::{Ending, Response},
     resume::Resume,
     screen::Screen,
     streaming,
@@ -27,13 +27,13 @@ const MAX_CONTINUATIONS: u32 = 100;
 /// How often the model may fail to go on with a cut answer, before it is asked for a new one.
 const MAX_BAD_SEAMS: u32 = 2;
 
-pub(crate) struct ModelCall<'a> {
+pub(crate) struct Replying<'a> {
     turn_loop: &'a TurnLoop,
     turn: &'a ActiveTurn,
     /// What the requests so far have added up to.
     reply: Response,
-    /// Set while a long reply is being continued.
-    continuation: Option<String>,
+    /// Set while a paused reply is being continued, with the API's token if it gave one.
+    continuation: Option<Option<String>>,
     /// Set once the answer has been cut off.
     resume: Option<Resume>,
     /// Where the log ended at the request that is continued. A late result may have come since.
@@ -43,7 +43,7 @@ pub(crate) struct ModelCall<'a> {
     recovery: Recovery<'a>,
 }
 
-impl<'a> ModelCall<'a> {
+impl<'a> Replying<'a> {
     pub fn new(
         turn_loop: &'a TurnLoop,
         turn: &'a ActiveTurn,
@@ -67,7 +67,6 @@ impl<'a> ModelCall<'a> {
     /// Streams the reply and logs it, or as much of it as came. Gives the calls that it asks for.
     pub async fn run(mut self) -> Result<Vec<ToolCall>> {
         let ending = self.converse().await;
-        let journal = &self.turn.session.journal;
         self.turn.add_usage(self.reply.usage.unwrap_or_default());
 
         if ending.is_ok() || !self.reply.reply.parts.is_empty() {
@@ -80,15 +79,13 @@ impl<'a> ModelCall<'a> {
         if reply.parts.is_empty() {
             return ending.map(|()| Vec::new());
         }
-        reply.api = Some(self.turn_loop.generation.api.codec().tag().into());
+        reply.api = Some(self.turn_loop.endpoint.provider.tag().into());
         reply.usage = self.reply.usage;
         reply.citations = self.reply.sources.citations(&reply.text());
         name_calls(&mut reply, self.turn);
 
         let calls: Vec<_> = reply.calls().cloned().collect();
-        let citations = reply.citations.clone();
-        journal.record(Entry::Reply(reply));
-        citations.into_iter().for_each(|it| self.turn.session.emit(StepKind::Citations(it)));
+        self.turn.session.log(Entry::Reply(reply));
         ending.map(|()| calls)
     }
 
@@ -99,10 +96,11 @@ impl<'a> ModelCall<'a> {
             self.turn.flush().await?;
             let (response, sent) = self.request().await;
             match sent.and_then(|()| response.ending(self.reply.reply.has_substance())) {
-                Ok(token) => {
+                Ok(ending) => {
+                    let token = response.continuation.clone();
                     self.reply.join(response);
                     self.reply.check_limits().map_err(|fault| fault.error)?;
-                    self.continuation = token;
+                    self.continuation = (ending == Ending::Paused).then_some(token);
                     continuations += 1;
                 }
                 // Boxed, since most turns have no use for its code or its room.
@@ -124,17 +122,17 @@ impl<'a> ModelCall<'a> {
     }
 
     async fn request(&mut self) -> (Response, Result<(), Fault>) {
-        let continuation = self.continuation.as_deref();
+        let continuation = self.continuation.as_ref().and_then(Option::as_deref);
         let request = Request { continuation, ..self.recovery.request() };
-        let mut body = self.turn.session.journal.read(|history| {
-            if continuation.is_none() {
-                self.horizon = history.entries;
-            }
-            request.body(history, self.horizon, &self.recovery.edits())
-        });
+        if self.continuation.is_none() {
+            self.horizon = self.turn.session.journal.read(|history| history.entries);
+        }
+        let mut body = request.body(&self.turn.session, self.horizon, &self.recovery.edits());
         let mut seam = None;
-        if let Some(resume) = &self.resume {
-            body = request.resuming(&body, &resume.parts, &resume.note);
+        if self.continuation == Some(None) {
+            body = request.resuming(&body, &self.reply.reply.parts, None);
+        } else if let Some(resume) = &self.resume {
+            body = request.resuming(&body, &resume.parts, Some(&resume.note));
             seam = continuation.is_none().then(|| resume.seam());
         }
         let screen = Screen::new(LeakWatch::new(request.tools, &self.turn.prompt.content), seam);
@@ -145,13 +143,14 @@ impl<'a> ModelCall<'a> {
     async fn recover(&mut self, response: Response, fault: Fault) -> Result<()> {
         let (session, has_streamed) = (&self.turn.session, response.has_streamed());
         // Text that the user has seen cannot be taken back, so the next attempt goes on from it.
-        if response.has_answer() || fault.cause == Cause::Final {
+        let is_final = fault.cause == Cause::Final && !self.recovery.has_fallback_for(&fault);
+        if response.has_answer() && fault.clue != Some(Clue::Void) || is_final {
             let may_be_whole = response.has_stopped()
                 && response.reply.calls().next().is_none()
                 && fault.error.kind() != ErrorKind::BadReply;
             self.reply.join(response);
             self.reply.keep_only_shown();
-            if fault.cause == Cause::Final {
+            if is_final {
                 return Err(fault.of_request(&self.recovery.request()).error);
             }
             self.reply.check_limits().map_err(|fault| fault.error)?;

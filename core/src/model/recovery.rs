@@ -60,7 +60,12 @@ impl<'a> Recovery<'a> {
         Request {
             tools: &self.turn.session.setup.gate.tools,
             thinking: self.settings.thinking,
-            ..Request::new(&self.turn_loop.generation, &self.settings.model)
+            forbids_thinking: self.settings.forbids_thinking,
+            ..Request::new(
+                &*self.turn_loop.endpoint.provider,
+                &self.turn_loop.generation,
+                &self.settings.model,
+            )
         }
     }
 
@@ -82,9 +87,19 @@ impl<'a> Recovery<'a> {
         self.failures + 1 >= self.turn_loop.generation.retry.attempts
     }
 
+    pub fn has_fallback_for(&self, fault: &Fault) -> bool {
+        fault.calls_for_another_model() && !self.settings.fallbacks.is_empty()
+    }
+
     /// Prepares another attempt, or gives the error to end with. Once a reply `is_midway`, the API
     /// has taken its context, which then has to stay as it is.
     pub async fn after(&mut self, fault: Fault, is_midway: bool) -> Result<Next> {
+        if self.has_fallback_for(&fault) {
+            let last = mem::replace(&mut self.settings.model, self.settings.fallbacks.remove(0));
+            let reason =
+                format!("{} is used in place of {last}: {}", self.settings.model, fault.error);
+            return Ok((Duration::ZERO, reason));
+        }
         let size = self.turn.session.journal.read(History::context_tokens);
         let mut fault = fault.of_request(&self.request()).for_size(size);
         if fault.cause == Cause::Media && !self.suspects(|it| it.has_media()) {
@@ -116,6 +131,15 @@ impl<'a> Recovery<'a> {
                 }
             }
             _ if is_midway || fault.cause == Cause::Final => Err(fault.error),
+            Cause::ThinkingWithTools => {
+                match mem::replace(&mut self.settings.forbids_thinking, true) {
+                    false => Ok((
+                        Duration::ZERO,
+                        "this API takes tools only with thinking turned off".into(),
+                    )),
+                    true => Err(fault.error),
+                }
+            }
             Cause::ThinkingLevel => Ok((Duration::ZERO, self.change_level().ok_or(fault.error)?)),
             _ => Ok((at_least(asked), self.repair(fault).await?)),
         }
@@ -171,7 +195,10 @@ impl<'a> Recovery<'a> {
         if fault.cause == Cause::TooManyTokens && self.is_too_large_alone(&fault).await? {
             return Err(self.leave_out(self.suspects(|it| it.without_new()), &fault));
         }
-        if let Some(notice) = self.trial.advance(&fault, self.suspects(|it| it.repairs(&fault))) {
+        if let Some(notice) = self
+            .trial
+            .advance(&fault, self.suspects(|it| it.repairs(&fault, self.request().provider.tag())))
+        {
             return Ok(notice);
         }
         if fault.cause == Cause::Unexplained && self.compact(Keep::LEAST).await? {

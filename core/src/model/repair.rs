@@ -8,7 +8,7 @@ use std::mem;
 
 use super::fault::{Cause, Clue, Fault};
 use crate::{
-    Error, StepKind, TurnStatus,
+    Error, TurnStatus,
     history::{
         History,
         context::{text_tokens, tokens},
@@ -51,8 +51,7 @@ impl Repair {
             self.notice += " That holds for this turn only.";
         }
         let notice = Some(self.notice).filter(|notice| !notice.is_empty());
-        session.journal.record(Entry::Repair { edits: self.edits, notice: notice.clone() });
-        notice.into_iter().for_each(|text| session.emit(StepKind::Notice { text }));
+        session.log(Entry::Repair { edits: self.edits, notice });
     }
 
     /// This repair on top of one for another fault.
@@ -131,11 +130,15 @@ impl<'a> Suspects<'a> {
         Self { context, new, old, unproven, stopped, failed, turn: history.turn }
     }
 
-    /// The repairs worth trying for `fault`, the least lossy first.
-    pub fn repairs(&self, fault: &Fault) -> Vec<Repair> {
+    /// The repairs worth trying for `fault`, the least lossy first. `tag` is the provider's.
+    pub fn repairs(&self, fault: &Fault, tag: &str) -> Vec<Repair> {
+        let is_foreign =
+            |item: &&Item| item.round().is_some_and(|it| it.reply.api.as_deref() != Some(tag));
+        // Another provider's data is not sent, and has to be whole when that one takes over again.
+        let own = Vec::from_iter(self.old.iter().copied().filter(|item| !is_foreign(item)));
         let mut repairs = match fault.cause {
             Cause::Signature => vec![plain(
-                &self.old,
+                &own,
                 "The API rejected a stored thought signature, so earlier replies are sent without theirs.",
             )],
             Cause::FileGone => self.without_files(fault.error.message()),
@@ -166,7 +169,7 @@ impl<'a> Suspects<'a> {
                 repairs
             }
             Cause::Unexplained => {
-                let mut foreign = self.old.clone();
+                let mut foreign = own.clone();
                 foreign.retain(|item| {
                     item.round().is_some_and(|r| r.reply.parts.iter().any(|p| p.piece.is_none()))
                 });
@@ -176,7 +179,7 @@ impl<'a> Suspects<'a> {
                 repairs.extend(self.without_some_media(REJECTED));
                 let notice =
                     "The API rejected an earlier reply, which now goes without its signature.";
-                repairs.push(plain(&self.old, notice));
+                repairs.push(plain(&own, notice));
                 repairs.extend(one_by_one(&self.unproven, |item| omitted(item, REJECTED)));
                 let unanswered = omitted(&self.unproven, REJECTED);
                 let all = unanswered.clone().after(&without_media(&self.old, REJECTED));
@@ -192,10 +195,12 @@ impl<'a> Suspects<'a> {
                 );
                 vec![omitted(&earlier, "a safety filter blocked it"), stopped]
             }
-            Cause::Final | Cause::ThinkingLevel => Vec::new(),
+            Cause::Final | Cause::ThinkingLevel | Cause::ThinkingWithTools => Vec::new(),
         };
         repairs.retain(|repair| !repair.edits.is_empty());
-        if matches!(fault.cause, Cause::Temporary(_) | Cause::Unexplained) {
+        // What another provider has read must be there for it again.
+        let is_shared = fault.cause == Cause::Media && self.old.iter().any(is_foreign);
+        if is_shared || matches!(fault.cause, Cause::Temporary(_) | Cause::Unexplained) {
             for repair in &mut repairs {
                 repair.is_for_one_turn = fault.is_unavailable()
                     || repair.edits.iter().any(|it| self.removes_accepted(it));

@@ -1,33 +1,39 @@
 //! A request: settings that stay byte-identical, then a history that only grows.
 //!
-//! Gemini's implicit cache matches a prefix, so that shape is what keeps it hitting.
+//! A provider's cache matches a prefix, so that shape is what keeps it hitting.
 
 use bytes::Bytes;
 use serde_json::Value;
 
-use super::{codec::Codec, settings::Generation};
+use super::{
+    body::{Body, CLOSING},
+    provider::Provider,
+    settings::Generation,
+};
 use crate::{
     Media, Part, ThinkingLevel, Tool, ToolCall, ToolStatus,
     history::{
         History,
-        context::Sent,
         entry::{Change, Edit, EntryId, Piece, ReplyPart},
         item::{Item, ItemKind, Round, aside, media_placeholder, result_placeholder},
     },
-    util::json::{self, Object},
+    session::{Sent, Session},
+    util::{
+        json::{self, Object},
+        sync::lock,
+    },
 };
-
-const CLOSING: &[u8] = b"]}";
-/// The types that every model takes inside a tool's result.
-const RESULT_TYPES: [&str; 5] =
-    ["image/png", "image/jpeg", "image/webp", "application/pdf", "text/plain"];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
+    pub provider: &'a dyn Provider,
     pub generation: &'a Generation,
     pub model: &'a str,
     pub tools: &'a [Tool],
     pub thinking: Option<ThinkingLevel>,
+    /// Whether the model is told not to think at all.
+    pub forbids_thinking: bool,
+    pub wants_logprobs: bool,
     pub continuation: Option<&'a str>,
 }
 
@@ -36,6 +42,8 @@ pub(crate) struct Replay<'a> {
     pub parts: &'a [ReplyPart],
     /// Whether it goes without its provider data, which is another API's or was rejected.
     pub is_plain: bool,
+    /// Whether what comes before it has been summarised since it was written.
+    pub has_lost_its_past: bool,
     pub changes: &'a [Change],
     pub results: Vec<CallResult<'a>>,
 }
@@ -54,12 +62,23 @@ pub(crate) struct CallResult<'a> {
 
 impl<'a> Request<'a> {
     /// A request without tools, at the configured thinking level.
-    pub fn new(generation: &'a Generation, model: &'a str) -> Self {
-        Self { generation, model, tools: &[], thinking: generation.thinking, continuation: None }
+    pub fn new(provider: &'a dyn Provider, generation: &'a Generation, model: &'a str) -> Self {
+        let (tools, forbids_thinking, wants_logprobs, continuation) = Default::default();
+        let thinking = generation.thinking;
+        Self {
+            provider,
+            generation,
+            model,
+            tools,
+            thinking,
+            forbids_thinking,
+            wants_logprobs,
+            continuation,
+        }
     }
 
     pub fn path(&self) -> String {
-        self.codec().path(self.model)
+        self.provider.path(self.model)
     }
 
     pub fn includes_thoughts(&self) -> bool {
@@ -68,35 +87,42 @@ impl<'a> Request<'a> {
 
     /// The body for the context before entry `end`. `trial` holds edits that are not in the
     /// history yet.
-    pub fn body(&self, history: &History, end: EntryId, trial: &[Edit]) -> Bytes {
-        let is_plain = trial.is_empty() && end == history.entries;
-        let sent = self.extend(history.sent.take().filter(|_| is_plain), history, end, trial);
-        debug_assert!(sent.body == self.extend(None, history, end, trial).body, "a stale body");
-        let body = sent.body.clone();
-        history.sent.replace(is_plain.then_some(sent));
-        body
+    pub fn body(&self, session: &Session, end: EntryId, trial: &[Edit]) -> Bytes {
+        session.journal.read_epoch(|history, epoch| {
+            let is_plain = trial.is_empty() && end == history.entries;
+            let mut cache = lock(&session.last_request);
+            let is_current = |(made_in, sent): &(u64, Sent)| {
+                is_plain && *made_in == epoch && history.has_only_grown_since(sent.end)
+            };
+            let earlier = cache.take().filter(is_current).map(|(_, sent)| sent);
+            let sent = self.extend(earlier, history, end, trial);
+            debug_assert!(sent.body == self.extend(None, history, end, trial).body, "a stale body");
+            let body = sent.body.clone();
+            *cache = is_plain.then_some((epoch, sent));
+            body
+        })
     }
 
     fn extend(&self, sent: Option<Sent>, history: &History, end: EntryId, trial: &[Edit]) -> Sent {
-        let opening = self.opening();
-        let start = opening.len();
-        let (items, mut body) = match sent {
-            Some(sent) => (history.context_since(sent.end), reopen(sent, opening)),
-            None => (history.context(), opening),
+        let mut body = self.opening();
+        let start = body.bytes.len();
+        let items = match sent.filter(|sent| sent.body.len() > sent.start + CLOSING.len()) {
+            Some(sent) => {
+                let items = history.context_since(sent.end);
+                body = body.with_elements_of(sent);
+                items
+            }
+            None => history.context(),
         };
+        let summary = items.first().filter(|item| matches!(item.kind, ItemKind::Summary(_)));
+        let summarised_at = summary.map_or(0, |item| item.entry);
         for item in items.into_iter().filter(|item| item.entry < end) {
             let edits = trial.iter().filter(|edit| edit.entry == item.entry);
             let changes: Vec<_> =
                 item.changes.iter().chain(edits.map(|edit| &edit.change)).cloned().collect();
-            for element in encode(self.codec(), item, &changes) {
-                if body.len() > start {
-                    body.push(b',');
-                }
-                json::write(&mut body, &element);
-            }
+            body.add(encode(self.provider, item, &changes, item.entry < summarised_at));
         }
-        body.extend_from_slice(CLOSING);
-        Sent { body: body.into(), start, end }
+        Sent { last_role: body.last_role.clone(), body: body.close(), start, end }
     }
 
     /// The body for a prompt that stands apart from any history.
@@ -106,122 +132,133 @@ impl<'a> Request<'a> {
 
     /// The same with a `file` to read.
     pub fn about(&self, file: Option<&Media>, prompt: &str) -> Bytes {
-        let codec = self.codec();
-        let parts = file.map(|file| codec.media(file)).into_iter().chain([codec.text(prompt)]);
-        close(self.opening(), &[codec.message(parts.collect())])
+        let provider = self.provider;
+        let parts =
+            file.map(|file| provider.media(file)).into_iter().chain([provider.text(prompt)]);
+        let mut body = self.opening();
+        body.add([provider.message(parts.collect())]);
+        body.close()
     }
 
     /// The body for these `items` of a history, without the rest.
     pub fn only(&self, items: &[&Item]) -> Bytes {
-        let elements = items.iter().flat_map(|item| encode(self.codec(), item, &item.changes));
-        close(self.opening(), &elements.collect::<Vec<_>>())
+        let mut body = self.opening();
+        body.add(items.iter().flat_map(|item| encode(self.provider, item, &item.changes, true)));
+        body.close()
     }
 
-    /// `body`, followed by the `parts` of a reply that was cut off and a `note` on it. The note
-    /// has to be there, since newer models refuse a request that ends with their own turn.
-    pub fn resuming(&self, body: &[u8], parts: &[ReplyPart], note: &str) -> Bytes {
-        let codec = self.codec();
-        let mut elements =
-            codec.round(Replay { parts, is_plain: false, changes: &[], results: Vec::new() });
-        elements.push(codec.message(vec![codec.text(note)]));
-        close(body[..body.len() - CLOSING.len()].to_vec(), &elements)
+    /// `body`, followed by the `parts` of a reply that has not ended. One that was cut off needs a
+    /// `note`, since newer models refuse a request that ends with their own turn.
+    pub fn resuming(&self, body: &[u8], parts: &[ReplyPart], note: Option<&str>) -> Bytes {
+        let provider = self.provider;
+        let (is_plain, has_lost_its_past, changes, results) = Default::default();
+        let mut body = Body::new(provider, body.to_vec());
+        body.add(provider.round(Replay { parts, is_plain, has_lost_its_past, changes, results }));
+        body.add(note.map(|note| provider.message(vec![provider.text(note)])));
+        body.close()
     }
 
-    /// The body up to the history's first element.
-    fn opening(&self) -> Vec<u8> {
-        let mut head = self.codec().head(self);
+    /// The body up to the conversation's first element.
+    fn opening(&self) -> Body<'a> {
+        let mut head = self.provider.head(self);
         json::merge(&mut head, &self.generation.extra_body);
-        head.insert(self.codec().history_field().into(), Value::Array(Vec::new()));
-        let mut body = json::to_bytes(&head);
-        body.truncate(body.len() - CLOSING.len());
-        body
-    }
-
-    fn codec(&self) -> &'static dyn Codec {
-        self.generation.api.codec()
+        let preamble = Vec::from_iter(self.provider.preamble(self));
+        head.insert(self.provider.history_field().into(), preamble.into());
+        Body::new(self.provider, json::to_bytes(&head))
     }
 }
 
-/// Ends an open `body` with these `elements` of the history.
-fn close(mut body: Vec<u8>, elements: &[Object]) -> Bytes {
-    for element in elements {
-        if !body.ends_with(b"[") {
-            body.push(b',');
-        }
-        json::write(&mut body, element);
+impl CallResult<'_> {
+    /// The result for an API that takes only text.
+    pub fn text(&self) -> String {
+        let output = self.output.as_str().map_or_else(|| json::text(&self.output), String::from);
+        Vec::from_iter([output].into_iter().chain(self.note.clone())).join("\n")
     }
-    body.extend_from_slice(CLOSING);
-    body.into()
 }
 
-/// An earlier body after this `opening`, ready for more elements.
-fn reopen(sent: Sent, opening: Vec<u8>) -> Vec<u8> {
-    let mut body = if sent.body[..sent.start] == opening {
-        sent.body.into()
-    } else {
-        [&opening, &sent.body[sent.start..]].concat()
-    };
-    body.truncate(body.len() - CLOSING.len());
-    body
+/// The id under which `call` goes to an API that pairs results with calls. Another provider's id
+/// never does, and nine letters and digits suit even the strictest.
+pub(crate) fn wire_id(call: &ToolCall, provider: &Object, is_plain: bool) -> String {
+    match provider.get("id").and_then(Value::as_str) {
+        Some(id) if !is_plain && id == call.id => id.into(),
+        _ => json::digest(&call.id)[7..].into(),
+    }
 }
 
 /// The elements of the history that `item` becomes.
-fn encode(codec: &dyn Codec, item: &Item, changes: &[Change]) -> Vec<Object> {
+fn encode(
+    provider: &dyn Provider,
+    item: &Item,
+    changes: &[Change],
+    has_lost_its_past: bool,
+) -> Vec<Object> {
     match &item.kind {
         _ if changes.contains(&Change::Omit) => Vec::new(),
         ItemKind::User(message) if !message.parts().is_empty() => {
             let parts = message.parts().iter().flat_map(|part| match part {
-                Part::Text(text) => vec![codec.text(text)],
-                Part::Media(media) => attach(codec, media, changes),
+                Part::Text(text) => vec![provider.text(text)],
+                Part::Media(media) => attach(provider, media, changes),
             });
-            vec![codec.message(parts.collect())]
+            vec![provider.message(parts.collect())]
         }
         ItemKind::Round(round) => {
             let (mut results, mut following) = (results(round, changes), Vec::new());
-            for told in &mut results {
-                let files: Vec<_> = told.media.extract_if(.., |it| !fits_a_result(it)).collect();
-                let note = format!("The tool {} returned these files.", told.call.name);
-                following.extend(handover(codec, &note, &files, changes));
+            for result in &mut results {
+                let files: Vec<_> =
+                    result.media.extract_if(.., |it| !provider.fits_a_result(it)).collect();
+                let note = format!("The tool {} returned these files.", result.call.name);
+                following.extend(handover(provider, &note, &files, changes));
             }
-            let is_plain =
-                changes.contains(&Change::Plain) || round.reply.api.as_deref() != Some(codec.tag());
-            let replay = Replay { parts: &round.reply.parts, is_plain, changes, results };
-            [codec.round(replay), following].into_iter().flatten().collect()
+            let is_plain = changes.contains(&Change::Plain)
+                || round.reply.api.as_deref() != Some(provider.tag());
+            let replay =
+                Replay { parts: &round.reply.parts, is_plain, has_lost_its_past, changes, results };
+            [provider.round(replay), following].into_iter().flatten().collect()
         }
         kind => {
             let asides = item.asides().into_iter();
             let mut messages: Vec<_> =
-                asides.map(|text| codec.message(vec![codec.text(&text)])).collect();
+                asides.map(|text| provider.message(vec![provider.text(&text)])).collect();
             if let ItemKind::Summary(summary) = kind {
                 let note = "These files are from the part of the conversation that was summarised.";
-                messages.extend(handover(codec, note, &Vec::from_iter(&summary.files), changes));
+                messages.extend(handover(provider, note, &Vec::from_iter(&summary.files), changes));
             }
             messages
         }
     }
 }
 
-fn fits_a_result(media: &Media) -> bool {
-    media.uri().is_none() && RESULT_TYPES.contains(&media.mime_type())
-}
-
 /// A message of `files` that the user is not sending, with a `note` on where they are from.
-fn handover(codec: &dyn Codec, note: &str, files: &[&Media], changes: &[Change]) -> Option<Object> {
-    let mut parts = vec![codec.text(&aside("Note", note))];
-    files.iter().for_each(|file| parts.extend(attach(codec, file, changes)));
-    (!files.is_empty()).then(|| codec.message(parts))
+fn handover(
+    provider: &dyn Provider,
+    note: &str,
+    files: &[&Media],
+    changes: &[Change],
+) -> Option<Object> {
+    let mut parts = vec![provider.text(&aside("Note", note))];
+    files.iter().for_each(|file| parts.extend(attach(provider, file, changes)));
+    (!files.is_empty()).then(|| provider.message(parts))
 }
 
 /// The parts of a message for `media`: its name and itself, or else its placeholder.
-fn attach(codec: &dyn Codec, media: &Media, changes: &[Change]) -> Vec<Object> {
+fn attach(provider: &dyn Provider, media: &Media, changes: &[Change]) -> Vec<Object> {
     match (media_placeholder(changes, media), heading(media)) {
-        (Some(placeholder), _) => vec![codec.text(placeholder)],
-        (None, Some(heading)) => vec![codec.text(&heading), codec.media(media)],
-        (None, None) => vec![codec.media(media)],
+        (Some(placeholder), _) => vec![provider.text(placeholder)],
+        // Not a repair, so that it is back when another provider takes over.
+        _ if !provider.takes(media) => {
+            let label = json::text(media.label());
+            vec![
+                provider.text(&format!(
+                    "[The file {label} is left out: this model cannot be sent it.]"
+                )),
+            ]
+        }
+        (None, Some(heading)) => vec![provider.text(&heading), provider.media(media)],
+        (None, None) => vec![provider.media(media)],
     }
 }
 
-/// Neither API has a field for a file's name.
+/// Few APIs have a field for a file's name.
 fn heading(media: &Media) -> Option<String> {
     media.name().map(|name| format!("[Attached file: {}]", json::text(name)))
 }

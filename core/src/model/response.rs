@@ -5,19 +5,20 @@ use std::mem;
 use serde_json::Value;
 
 use super::{
-    codec::{Emit, Reader},
+    exchange::Listener,
     fault::Fault,
+    provider::{Emit, Provider, Reader},
     screen::Screen,
     sources::Sources,
 };
 use crate::{
-    Api, ErrorKind, StepKind, Usage,
+    ErrorKind, StepKind, ToolCall, Usage,
     history::entry::{Piece, Reply, ReplyPart},
     util::json::{self, Document, Tree, footprint},
 };
 
 /// Each is searched for among the others of its reply.
-const MAX_CALLS: usize = 1_000;
+pub(crate) const MAX_CALLS: usize = 1_000;
 /// Of text and thoughts. It is several times what any model can write, so only a loop gets there.
 const MAX_TEXT_BYTES: usize = 16 << 20;
 /// Of a reply that is over a limit. The whole would crowd out the rest of the conversation.
@@ -29,8 +30,8 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(api: Api) -> Self {
-        Self { reader: api.codec().reader(), response: Response::default() }
+    pub fn new(provider: &dyn Provider) -> Self {
+        Self { reader: provider.reader(), response: Response::default() }
     }
 
     /// Takes one event, and hands the steps in it to `emit`. Calls wait for the end of the reply.
@@ -47,6 +48,31 @@ impl Decoder {
     }
 }
 
+impl Listener for Decoder {
+    fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
+        self.read(json, &mut drop)
+    }
+
+    fn progress(&self) -> u64 {
+        self.response.progress()
+    }
+}
+
+/// Why the model stopped.
+pub(crate) enum Finish {
+    Done,
+    /// It goes on when it is asked to.
+    Paused,
+    Early(Fault),
+}
+
+/// How a response that met no fault came out.
+#[derive(PartialEq)]
+pub(crate) enum Ending {
+    Whole,
+    Paused,
+}
+
 /// What the events so far have added up to.
 #[derive(Default)]
 pub(crate) struct Response {
@@ -54,10 +80,12 @@ pub(crate) struct Response {
     /// The last count. Those before it are running totals.
     pub usage: Option<Usage>,
     pub sources: Sources,
-    /// In generateContent's words, on either API. The last one counts: parts can follow a `STOP`.
-    pub finish_reason: Option<String>,
-    pub finish_message: Option<String>,
+    /// The last one counts, since parts can follow a first.
+    pub finish: Option<Finish>,
+    /// The token with which a paused reply goes on. Without one, the reply itself is sent back.
     pub continuation: Option<String>,
+    /// How likely each token was, if that was asked for.
+    pub logprobs: Vec<Value>,
     /// What is wrong with it, whatever the finish reason says.
     pub flaw: Option<Fault>,
     pub screen: Screen,
@@ -96,13 +124,13 @@ impl Response {
     /// See [`Listener::progress`](super::exchange::Listener::progress).
     pub fn progress(&self) -> u64 {
         let tokens = self.usage.map_or(0, |usage| usage.total_tokens);
-        self.size.wrapping_add(tokens).wrapping_add(self.finish_reason.is_some().into())
+        self.size.wrapping_add(tokens).wrapping_add(self.finish.is_some().into())
     }
 
     /// Checks the limits on a reply that one or more responses have been joined into.
     pub fn check_limits(&mut self) -> Result<(), Fault> {
         if self.reply.calls().count() > MAX_CALLS {
-            return Err(too_large("has over 1,000 tool calls"));
+            return Err(Fault::too_many_calls());
         }
         self.grow(0)
     }
@@ -155,10 +183,10 @@ impl Response {
 
     /// Shows the text that the screen still holds and should not, once no more is to come.
     pub fn close(&mut self, emit: Emit<'_>) {
-        let (rest, flaw) = self.screen.close(self.finish_reason.is_some());
+        let (rest, flaw) = self.screen.close(self.finish.is_some());
         let is_call = |part: &ReplyPart| matches!(part.piece, Some(Piece::Call(_)));
         let first_call = self.reply.parts.iter().position(is_call);
-        let goes_on = self.finish_reason.as_deref() == Some("CONTINUATION");
+        let goes_on = matches!(self.finish, Some(Finish::Paused));
         if first_call.is_none() && (self.has_stopped() || goes_on) {
             self.flaw = self.flaw.take().or(flaw);
         }
@@ -191,14 +219,31 @@ impl Response {
 
     /// Notes the model that answers and the token to go on with, if they are given.
     pub fn note(&mut self, model: Tree, continuation: Tree) {
-        for (known, given) in
-            [(&mut self.reply.model, model), (&mut self.continuation, continuation)]
-        {
-            if let Some(new) =
-                given.as_str().filter(|new| !new.is_empty() && known.as_deref() != Some(new))
-            {
-                *known = Some(new.to_owned());
+        self.note_model(model);
+        update(&mut self.continuation, continuation);
+    }
+
+    pub fn note_model(&mut self, model: Tree) {
+        update(&mut self.reply.model, model);
+    }
+
+    /// Adds a piece of a thought, and shows it.
+    pub fn push_thought(&mut self, text: &str, emit: Emit<'_>) -> Result<(), Fault> {
+        self.grow(footprint::of_text(text))?;
+        self.push(Piece::Thought(text.into()).into(), emit)
+    }
+
+    /// Adds a call whose `arguments` came as text, under the `id` that the API gave it, if any.
+    pub fn push_call(&mut self, id: &str, name: &str, arguments: &str) {
+        let arguments = if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments };
+        let args = json::read::<Value>(arguments.as_bytes()).ok();
+        match args.filter(|args| args.is_object() && !json::is_deeper_than(args, json::MAX_DEPTH)) {
+            Some(args) if !name.is_empty() => {
+                let call = ToolCall { id: id.into(), name: name.into(), args };
+                let provider = json::object([("id", id.into())]);
+                self.reply.push(ReplyPart { piece: Some(Piece::Call(call)), provider });
             }
+            _ => self.is_malformed = true,
         }
     }
 
@@ -214,7 +259,7 @@ impl Response {
             total_tokens: count(4),
             context_tokens: prompt_tokens,
         };
-        // Vertex puts metadata without counts on every event but the last.
+        // Some servers put metadata without counts on every event but the last.
         if usage != Usage::default() {
             self.usage = Some(usage);
         }
@@ -231,7 +276,7 @@ impl Response {
 
     /// Whether the model said that it had finished.
     pub fn has_stopped(&self) -> bool {
-        self.finish_reason.as_deref() == Some("STOP")
+        matches!(self.finish, Some(Finish::Done))
     }
 
     pub fn has_streamed(&self) -> bool {
@@ -242,28 +287,18 @@ impl Response {
         })
     }
 
-    /// How a response that was read to its end came out: whole, to be continued with a token, or
-    /// not well. `continues_answer` says that earlier responses already hold some of the reply.
-    pub fn ending(&self, continues_answer: bool) -> Result<Option<String>, Fault> {
-        if let Some(flaw) = &self.flaw {
-            return Err(flaw.clone());
-        }
-        let Some(reason) = self.finish_reason.as_deref() else {
-            return Err(Fault::cut_short());
-        };
-        let said = self.finish_message.as_deref();
-        match reason {
-            "STOP" | "UNEXPECTED_TOOL_CALL" | "CONTINUATION" if self.is_malformed => {
-                Err(Fault::malformed(reason, said))
-            }
-            "STOP" if continues_answer || self.reply.has_substance() => Ok(None),
-            "STOP" => {
+    /// How a response that was read to its end came out. `continues_answer` says that earlier
+    /// responses already hold some of the reply.
+    pub fn ending(&self, continues_answer: bool) -> Result<Ending, Fault> {
+        match (&self.flaw, &self.finish) {
+            (Some(fault), _) | (_, Some(Finish::Early(fault))) => Err(fault.clone()),
+            (_, None) => Err(Fault::cut_short()),
+            _ if self.is_malformed => Err(Fault::malformed("a tool call cannot be read")),
+            (_, Some(Finish::Paused)) => Ok(Ending::Paused),
+            _ if continues_answer || self.reply.has_substance() => Ok(Ending::Whole),
+            _ => {
                 Err(Fault::bad_reply("the model's reply was empty; try again, or rephrase".into()))
             }
-            // The call is whole, and its result can tell the model that there is no such tool.
-            "UNEXPECTED_TOOL_CALL" if self.reply.calls().next().is_some() => Ok(None),
-            "CONTINUATION" if self.continuation.is_some() => Ok(self.continuation.clone()),
-            _ => Err(Fault::stopped(reason, said)),
         }
     }
 
@@ -279,6 +314,13 @@ impl Response {
             (Some(usage), Some(more)) => *usage += Usage { context_tokens: 0, ..more },
             (usage, more) => *usage = usage.or(more),
         }
+    }
+}
+
+fn update(known: &mut Option<String>, given: Tree) {
+    if let Some(new) = given.as_str().filter(|new| !new.is_empty() && known.as_deref() != Some(new))
+    {
+        *known = Some(new.to_owned());
     }
 }
 

@@ -57,8 +57,9 @@ impl Retry {
         failures: u32,
         random: u64,
     ) -> Result<Duration, Error> {
-        let give_up =
-            |why: String| Err(fault.error.kind().because(format!("{} ({why})", fault.error)));
+        let give_up = |why: String| {
+            Err(fault.error.reworded(fault.error.kind(), format!("{} ({why})", fault.error)))
+        };
         match asked {
             Some(asked) if asked > self.max_delay || failures >= self.attempts => {
                 return give_up(format!("the server says to come back in {}", in_words(asked)));

@@ -9,11 +9,9 @@ use crate::{
     util::{json::Object, sync::Callback},
 };
 
-/// The model when none is set. It is an alias, because numbered models get retired.
-pub const DEFAULT_MODEL: &str = "gemini-flash-latest";
-
 /// The fields of a request that the turn loop depends on.
-const OWN_FIELDS: [&str; 4] = ["contents", "input", "previous_interaction_id", "stream"];
+const OWN_FIELDS: [&str; 5] =
+    ["contents", "input", "messages", "previous_interaction_id", "stream"];
 
 /// A tool that runs on Google's side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -29,24 +27,10 @@ pub enum BuiltinTool {
     CodeExecution,
 }
 
-/// Which of Google's APIs carries the conversation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Api {
-    /// `streamGenerateContent`.
-    #[default]
-    #[serde(alias = "generateContent")]
-    GenerateContent,
-    /// The Interactions API, with `store: false`: the history stays with you.
-    Interactions,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Generation {
-    pub api: Api,
-    pub model: Option<String>,
+    /// One name, or several with commas between. Empty until the provider has named its default.
+    pub model: String,
     pub system: Option<String>,
     pub thinking: Option<ThinkingLevel>,
     pub include_thoughts: Option<bool>,
@@ -66,8 +50,7 @@ pub(crate) struct Generation {
 impl Default for Generation {
     fn default() -> Self {
         Self {
-            api: Api::default(),
-            model: None,
+            model: String::new(),
             system: None,
             thinking: None,
             include_thoughts: None,
@@ -85,10 +68,6 @@ impl Default for Generation {
 }
 
 impl Generation {
-    pub fn model(&self) -> &str {
-        self.model.as_deref().unwrap_or(DEFAULT_MODEL)
-    }
-
     pub fn answering_by(self, schema: Schema) -> Self {
         let response_schema = Some(declare::answer(schema.json()));
         Self { response_schema, answer_schema: Some(schema), ..self }
@@ -107,8 +86,8 @@ impl Generation {
         } else if self.compaction.threshold == Some(0) || self.compaction.keep_turns == 0 {
             "the compaction threshold and the turns to keep must be at least 1"
         } else if OWN_FIELDS.iter().any(|field| self.extra_body.contains_key(*field)) {
-            "extra request fields cannot set `contents`, `input`, `previous_interaction_id` or \
-             `stream`: the history is always sent whole, and the reply streamed"
+            "extra request fields cannot set `contents`, `input`, `messages`, \
+             `previous_interaction_id` or `stream`: the history is always sent whole, and the reply streamed"
         } else {
             return Ok(());
         };

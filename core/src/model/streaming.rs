@@ -13,7 +13,7 @@ use super::{
     screen::Screen,
 };
 use crate::{
-    CancelSignal, ErrorKind, StepKind,
+    CancelSignal, ErrorKind, Purpose, StepKind,
     session::{Session, turn::ActiveTurn},
     types::error::{bug, cancelled},
     util::sync::catch_panic,
@@ -41,8 +41,10 @@ pub(crate) async fn run(
     screen: Screen,
 ) -> (Response, Result<(), Fault>) {
     let (session, cancel, endpoint) = (turn.session.clone(), turn.cancel.clone(), endpoint.clone());
-    let (path, mut decoder) = (request.path(), Decoder::new(request.generation.api));
+    let (path, mut decoder) = (request.path(), Decoder::new(request.provider));
     decoder.response.screen = screen;
+    let runtime = &turn.session.setup.host.runtime;
+    let start = runtime.now();
     let task = turn.session.setup.host.detach(async move {
         let mut stream = Streaming {
             session: session.clone(),
@@ -59,10 +61,13 @@ pub(crate) async fn run(
         stream.pause();
         (stream.decoder.response, sent)
     });
-    task.await.unwrap_or_else(|_| {
+    let (response, sent) = task.await.unwrap_or_else(|_| {
         let stopped = ErrorKind::Interrupted.because("the runtime stopped during the request");
         (Response::default(), Err(stopped.into()))
-    })
+    });
+    let took = runtime.now().saturating_sub(start);
+    turn.note_call(Purpose::Reply, request.model, response.usage.unwrap_or_default(), took);
+    (response, sent)
 }
 
 impl Listener for Streaming {

@@ -5,16 +5,18 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{
-    endpoint::{Endpoint, model_name},
-    model_call::ModelCall,
-    settings::Generation,
-};
+use super::{endpoint::Endpoint, model_call::Replying, settings::Generation};
 use crate::{
-    ErrorKind, Overrides, Result, ThinkingLevel,
-    history::{History, cut::Keep, entry::Edit},
+    ErrorKind, Media, Overrides, Result, ThinkingLevel,
+    history::{
+        History,
+        cut::Keep,
+        entry::{Edit, Entry},
+        item::Item,
+    },
     host::in_time,
     session::{Driver, Session, turn::ActiveTurn},
+    util::json::clip,
 };
 
 pub(crate) struct TurnLoop {
@@ -25,7 +27,10 @@ pub(crate) struct TurnLoop {
 /// What holds for all model calls of one turn.
 pub(crate) struct TurnSettings {
     pub model: String,
+    /// The models to go on with when that one is overloaded or out of quota.
+    pub fallbacks: Vec<String>,
     pub thinking: Option<ThinkingLevel>,
+    pub forbids_thinking: bool,
     /// Why a summary failed. After that, a long turn does not ask for one in every round.
     pub summary_error: Option<crate::Error>,
     /// Repairs that hold for this turn only, and are not in the history.
@@ -43,14 +48,15 @@ impl Driver for TurnLoop {
     }
 
     async fn compact(&self, session: &Session) -> Result<bool> {
-        let model = model_name(self.generation.model())?;
-        self.summarise(session, model, self.generation.compaction.keep()).await
+        let (model, _) = self.endpoint.models(&self.generation.model)?;
+        self.summarise(session, None, &model, self.generation.compaction.keep()).await
     }
 }
 
 impl TurnLoop {
     async fn answer(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
         let mut settings = turn.until_cancelled(self.settings(turn)).await??;
+        self.tell_of_files_left_out(turn)?;
         for _ in 0..self.generation.max_rounds {
             turn.session.journal.check_room(0)?;
             let context = turn.hold_context().await?;
@@ -59,7 +65,7 @@ impl TurnLoop {
                 self.compact_in_turn(turn, &mut settings, self.generation.compaction.keep())
                     .await?;
             }
-            let calls = ModelCall::new(self, turn, &mut settings).run().await?;
+            let calls = Replying::new(self, turn, &mut settings).run().await?;
             drop(context);
 
             if calls.is_empty() {
@@ -73,6 +79,34 @@ impl TurnLoop {
         )))
     }
 
+    /// Refuses a new file that cannot be sent. Older ones are named when a provider takes over.
+    fn tell_of_files_left_out(&self, turn: &ActiveTurn) -> Result<()> {
+        let provider = &self.endpoint.provider;
+        let names = |files: Vec<&Media>| {
+            let left_out = files.into_iter().filter(|file| !provider.takes(file));
+            let names = Vec::from_iter(left_out.map(Media::label));
+            (!names.is_empty()).then(|| clip(&names.join(", "), 2_000))
+        };
+        if let Some(names) = names(turn.prompt.content.media().collect()) {
+            let message = format!(
+                "this provider cannot be sent {names}; use another type of file, or another provider"
+            );
+            return Err(ErrorKind::Unsupported.because(message));
+        }
+        let older = turn.session.journal.read(|history| {
+            let last = history.items.iter().rev().find_map(Item::round)?;
+            let takes_over = last.reply.api.as_deref() != Some(provider.tag());
+            takes_over
+                .then(|| names(history.context().into_iter().flat_map(Item::media).collect()))?
+        });
+        if let Some(names) = older {
+            let notice =
+                Some(format!("This provider cannot be sent {names}, so the model goes without."));
+            turn.session.log(Entry::Repair { edits: Vec::new(), notice });
+        }
+        Ok(())
+    }
+
     /// The application's own overrides come first, then the router's, then the configuration.
     async fn settings(&self, turn: &ActiveTurn) -> Result<TurnSettings> {
         let thinking = self.generation.thinking;
@@ -80,9 +114,11 @@ impl TurnLoop {
         let routed_level =
             routed.thinking.map(|level| thinking.map_or(level, |cap| level.min(cap)));
         let model = turn.overrides.model.as_ref().or(routed.model.as_ref());
-        let model = model.map_or(self.generation.model(), String::as_str);
+        let (model, fallbacks) = self.endpoint.models(model.unwrap_or(&self.generation.model))?;
         Ok(TurnSettings {
-            model: model_name(model)?.to_owned(),
+            model,
+            fallbacks,
+            forbids_thinking: false,
             thinking: turn.overrides.thinking.or(routed_level).or(thinking),
             summary_error: None,
             edits: Vec::new(),
@@ -125,8 +161,9 @@ impl TurnLoop {
             return Ok(false);
         }
         turn.flush().await?;
-        let result =
-            turn.until_cancelled(self.summarise(&turn.session, &settings.model, keep)).await?;
+        let result = turn
+            .until_cancelled(self.summarise(&turn.session, Some(turn), &settings.model, keep))
+            .await?;
         Ok(result.unwrap_or_else(|error| {
             tracing::warn!(%error, "compaction failed");
             settings.summary_error = Some(error);

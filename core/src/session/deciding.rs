@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Session, turn::ActiveTurn};
 use crate::{
-    Decision, DecisionReport, Judgement, Origin, Result, State, StepKind, ToolStatus,
+    Decision, DecisionReport, Judgement, Origin, Purpose, Result, State, ToolStatus,
     gate::flow::{
         Guard, Stage,
         evaluate::{Facts, Finding, Truth},
@@ -74,6 +74,10 @@ impl ActiveTurn {
             .journal
             .read(|history| history.conversation(decisions.history_len(), focus));
         let round = decisions.ask_with(ids, consents, &conversation, &self.state()).await;
+        if !round.asked.is_empty() {
+            let model = decisions.model().map(|it| it.model_id()).unwrap_or_default();
+            self.note_call(Purpose::Judge, model, round.usage, round.latency);
+        }
         if !round.answers.is_empty() {
             let (answers, latency_ms) = (round.answers.clone(), millis(round.latency));
             self.report(DecisionReport { answers, latency_ms, error: round.error, ruling: None });
@@ -82,8 +86,7 @@ impl ActiveTurn {
     }
 
     pub(super) fn report(&self, report: DecisionReport) {
-        self.session.journal.record(Entry::Decisions(report.clone()));
-        self.session.emit(StepKind::Decisions(report));
+        self.session.log(Entry::Decisions(report));
     }
 
     /// Takes the first transition whose guard holds.
@@ -96,8 +99,7 @@ impl ActiveTurn {
         let holds = |guard| self.evaluate(guard, &Value::Null, no_call()).truth == Truth::True;
         let taken = flow.transitions(stage).find(|transition| holds(&transition.when));
         if let Some(transition) = taken.filter(|transition| transition.to != stage.id) {
-            self.session.journal.record(Entry::Stage(transition.to.clone()));
-            self.session.emit(StepKind::Stage { id: transition.to.clone() });
+            self.session.log(Entry::Stage(transition.to.clone()));
         }
     }
 

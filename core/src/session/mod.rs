@@ -27,6 +27,7 @@ use std::sync::{
 };
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use serde_json::Value;
 
 use self::{
@@ -36,7 +37,10 @@ use self::{
 use crate::{
     CancelSignal, ErrorKind, Media, Result, StepKind, ToolResult, Usage,
     gate::{hooks::Hooks, policy::Gate, tools::output::dropped},
-    history::{entry::Outcome, format},
+    history::{
+        entry::{Entry, EntryId, Outcome},
+        format,
+    },
     host::Host,
     store::Store,
     types::{
@@ -91,10 +95,23 @@ pub(crate) struct Setup {
     pub driver: Box<dyn Driver>,
 }
 
+/// A request's body, which the next one extends, so that a turn does not encode its history again.
+#[derive(Debug)]
+pub(crate) struct Sent {
+    pub body: Bytes,
+    /// Where the context begins in it.
+    pub start: usize,
+    pub last_role: String,
+    /// It holds the context before this entry.
+    pub end: EntryId,
+}
+
 pub struct Session {
     pub(crate) setup: Arc<Setup>,
     pub(crate) journal: Arc<Journal>,
     pub(crate) waiting: Mutex<Waiting>,
+    /// With the journal's epoch in which it was made.
+    pub(crate) last_request: Mutex<Option<(u64, Sent)>>,
     control: Mutex<Control>,
     subscribers: Mutex<Subscribers>,
     is_idle: AtomicBool,
@@ -119,6 +136,7 @@ impl Session {
             setup,
             journal,
             waiting: Mutex::default(),
+            last_request: Mutex::default(),
             control: Mutex::default(),
             subscribers: Mutex::default(),
             is_idle: AtomicBool::new(true),
@@ -152,6 +170,23 @@ impl Session {
     pub(crate) fn emit(&self, mut kind: StepKind) {
         kind.hide(&self.setup.secrets);
         self.emit_all(vec![kind]);
+    }
+
+    /// Logs `entry`, and emits the steps that tell of it.
+    pub(crate) fn log(&self, entry: Entry) {
+        self.log_in_epoch(None, entry);
+    }
+
+    /// The same, unless the history has been replaced since `epoch`. Says whether it did.
+    pub(crate) fn log_in_epoch(&self, epoch: Option<u64>, entry: Entry) -> bool {
+        let steps = entry.steps();
+        match epoch {
+            Some(epoch) if !self.journal.record_in_epoch(epoch, entry.clone()) => return false,
+            Some(_) => {}
+            None => self.journal.record(entry),
+        }
+        steps.into_iter().for_each(|step| self.emit(step));
+        true
     }
 
     /// Passes on pieces of the reply that is streaming.

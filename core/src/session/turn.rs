@@ -2,6 +2,7 @@
 
 use std::{
     future::pending,
+    mem,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -13,10 +14,10 @@ use super::{
     Session, consent::ConsentAnswers, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket,
 };
 use crate::{
-    CancelSignal, Content, ErrorKind, Origin, Overrides, Prompt, Result, StepKind, TurnEnd,
-    TurnStatus, Usage,
+    CancelSignal, Content, ErrorKind, ModelCall, Origin, Overrides, Prompt, Purpose, Result,
+    StepKind, TurnEnd, TurnStatus, Usage,
     history::entry::{Ending, Entry},
-    host::Caller,
+    host::{Caller, millis},
     types::{
         error::{bug, cancelled},
         schema::Schema,
@@ -42,6 +43,7 @@ pub(crate) struct ActiveTurn {
     pub(super) message_judged: CancelSignal,
     pub(super) consent_answers: Mutex<ConsentAnswers>,
     usage: Mutex<Usage>,
+    calls: Mutex<Vec<ModelCall>>,
 }
 
 impl ActiveTurn {
@@ -68,6 +70,7 @@ impl ActiveTurn {
             message_judged: CancelSignal::new(),
             consent_answers: Mutex::default(),
             usage: Mutex::default(),
+            calls: Mutex::default(),
         };
 
         // With nobody to refuse it, the prompt is in the history by the time `send` returns.
@@ -116,6 +119,11 @@ impl ActiveTurn {
 
     pub fn add_usage(&self, usage: Usage) {
         *lock(&self.usage) += usage;
+    }
+
+    pub fn note_call(&self, purpose: Purpose, model: &str, usage: Usage, took: Duration) {
+        let call = ModelCall { purpose, model: model.into(), usage, duration_ms: millis(took) };
+        lock(&self.calls).push(call);
     }
 
     /// Resolves a little while after the turn is cancelled.
@@ -176,6 +184,7 @@ impl ActiveTurn {
         drop(self.hold_context().await);
 
         (end.text, end.usage) = (journal.read(|history| history.final_text()), *lock(&self.usage));
+        end.calls = mem::take(&mut lock(&self.calls));
         end.error.hide(&setup.secrets);
         self.log_end(&end);
         if let Err(error) = self.flush_with_grace().await

@@ -1,12 +1,14 @@
 //! Questions and their judge, as data.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::set;
-use crate::{Config, Decision, Decisions, ErrorKind, Question, Result, judges::JudgeChoice};
+use crate::{
+    Config, Decision, Decisions, ErrorKind, ProviderKind, Question, Result, judges::JudgeChoice,
+};
 
 /// A question that the judge answers about the conversation.
 #[derive(Clone, Debug, Deserialize)]
@@ -99,9 +101,22 @@ impl DecisionSpec {
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct JudgeSpec {
-    /// A model of Gemini's Decisions API. `gemini-decision-1` by default.
+    /// Who serves the judge. Another provider or `baseUrl` is not given the conversation's key.
+    provider: Option<ProviderKind>,
+    /// Where its requests go.
+    #[serde(alias = "base_url")]
+    base_url: Option<String>,
+    /// Its own key.
+    #[serde(alias = "api_key")]
+    #[cfg_attr(feature = "typescript", ts(type = "string", optional))]
+    api_key: Option<Key>,
+    /// How many tokens its context holds. For Ollama, 4,096 by default.
+    #[serde(alias = "context_window")]
+    context_window: Option<u64>,
+    /// On Gemini, a model of the Decisions API: `gemini-decision-1` by default. On any other
+    /// provider, a chat model.
     model: Option<String>,
-    /// A Gemini chat model to use instead. It is slower, and its certainties are uncalibrated.
+    /// A chat model, on Gemini too. It is slower than the Decisions API.
     #[serde(alias = "chat_model")]
     chat_model: Option<String>,
     /// The deadline for its answers. By default 10,000 for consent and 2,000 for other questions,
@@ -115,14 +130,38 @@ pub(crate) struct JudgeSpec {
     facts: Option<String>,
 }
 
+#[derive(Clone, Deserialize)]
+#[serde(transparent)]
+struct Key(String);
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Key(..)")
+    }
+}
+
 impl JudgeSpec {
     pub fn apply(self, mut config: Config) -> Result<Config> {
         if self.model.is_some() && self.chat_model.is_some() {
             return Err(ErrorKind::Config.because("judge: set `model` or `chatModel`, not both"));
         }
+        let kind = self.provider.unwrap_or(config.provider.kind);
+        let is_elsewhere = kind != config.provider.kind || self.base_url.is_some();
+        if is_elsewhere || self.api_key.is_some() || self.context_window.is_some() {
+            let provider = if is_elsewhere {
+                config.provider.switched_to(kind)
+            } else {
+                config.provider.clone()
+            };
+            let mut own =
+                set(Config { provider, ..Config::new() }, self.base_url, Config::base_url);
+            own = set(own, self.api_key.map(|key| key.0), Config::api_key);
+            config.judge_provider =
+                Some(set(own, self.context_window, Config::context_window).provider);
+        }
         config.judge = self
             .model
-            .map(JudgeChoice::Api)
+            .map(JudgeChoice::Named)
             .or(self.chat_model.map(JudgeChoice::Chat))
             .or(config.judge);
         let decisions = set(config.gate.decisions, self.history_turns, Decisions::history_turns);

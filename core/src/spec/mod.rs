@@ -13,8 +13,8 @@ use serde_json::{Map, Value, json};
 
 use self::{decisions::DecisionSpec, decisions::JudgeSpec, named::Named, named::entries};
 use crate::{
-    Api, BoxError, BuiltinTool, Compaction, Config, ErrorKind, Result, Retry, Rule, ThinkingLevel,
-    Tool, ToolContext,
+    Api, BoxError, BuiltinTool, Compaction, Config, ErrorKind, ProviderKind, Result, Retry, Rule,
+    ThinkingLevel, Tool, ToolContext,
     gate::flow::{Flow, Guard},
 };
 
@@ -23,9 +23,19 @@ use crate::{
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AgentSpec {
-    /// The model. `gemini-flash-latest` by default.
-    model: Option<String>,
-    /// Where requests go instead of Google's server, such as a proxy that adds the key.
+    /// Who serves the model. `gemini` by default.
+    provider: Option<ProviderKind>,
+    /// The model, or several in the order to fall back on. `gemini-flash-latest` on Gemini.
+    #[cfg_attr(feature = "typescript", ts(type = "string | readonly string[]", optional))]
+    model: Option<Models>,
+    /// The Google Cloud project, for `vertex`.
+    project: Option<String>,
+    /// Its location. `global` by default.
+    location: Option<String>,
+    /// How many tokens the model's context holds. For Ollama, 4,096 by default.
+    #[serde(alias = "context_window")]
+    context_window: Option<u64>,
+    /// Where requests go instead of the provider's server, such as a proxy that adds the key.
     #[serde(alias = "base_url")]
     base_url: Option<String>,
     /// Which of Google's APIs is used.
@@ -82,6 +92,21 @@ pub struct AgentSpec {
     flow: Option<Flow>,
 }
 
+/// Their names, with commas between.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+struct Models(String);
+
+impl TryFrom<Value> for Models {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let names = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        let names: Option<Vec<_>> = names.iter().map(Value::as_str).collect();
+        names.map(|names| Self(names.join(","))).ok_or("expected a string, or a list of strings")
+    }
+}
+
 impl AgentSpec {
     /// Lays these settings over `config`. `tool` makes each tool, by way of [`ToolSpec::tool`].
     ///
@@ -105,7 +130,11 @@ impl AgentSpec {
         mut config: Config,
         mut tool: impl FnMut(&str, &ToolSpec) -> Result<Tool>,
     ) -> Result<Config> {
-        config = set(config, self.model, Config::model);
+        config = set(config, self.provider, Config::provider);
+        config = set(config, self.model.map(|models| models.0), Config::model);
+        config = set(config, self.project, Config::project);
+        config = set(config, self.location, Config::location);
+        config = set(config, self.context_window, Config::context_window);
         config = set(config, self.base_url, Config::base_url);
         config = set(config, self.api, Config::api);
         config = set(config, self.system, Config::system);

@@ -1,16 +1,17 @@
 //! The one error type.
 
-use std::time::Duration;
+use std::{error::Error as StdError, fmt, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
+
+use crate::BoxError;
 
 /// A result whose error is turnkeep's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong: a [kind](Self::kind) for code and a [message](Self::message) for people.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "ErrorInfo"))]
-#[error("{}", .0.message)]
 pub struct Error(#[cfg_attr(feature = "typescript", ts(inline))] Box<Details>);
 
 // Behind a pointer, since every `?` copies an error.
@@ -21,15 +22,47 @@ struct Details {
     kind: ErrorKind,
     /// What happened and what to do about it.
     message: String,
-    /// The wait that the server asked for, on its way from a judge to the retry.
+    /// The HTTP status with which a model's server answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    status: Option<u16>,
+    /// How long that server asked to be left alone, in milliseconds.
+    #[serde(default, rename = "retryAfterMs", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    retry_after_ms: Option<u32>,
     #[serde(skip)]
-    retry_after: Option<Duration>,
+    source: Source,
+}
+
+/// It is not saved, so two errors are equal whatever their sources.
+#[derive(Clone, Debug, Default)]
+struct Source(Option<Arc<dyn StdError + Send + Sync>>);
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Source {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        Some(self.0.source.0.as_deref()?)
+    }
 }
 
 impl Error {
     /// Makes an error, for instance in your own [`Store`](crate::store::Store).
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), retry_after: None }))
+        let (status, retry_after_ms, source) = Default::default();
+        Self(Box::new(Details { kind, message: message.into(), status, retry_after_ms, source }))
     }
 
     /// The class of the failure.
@@ -42,12 +75,43 @@ impl Error {
         &self.0.message
     }
 
-    pub(crate) fn retry_after_mut(&mut self) -> &mut Option<Duration> {
-        &mut self.0.retry_after
+    /// The HTTP status with which a model's server answered, if it did.
+    pub fn status(&self) -> Option<u16> {
+        self.0.status
     }
 
-    pub(crate) fn message_mut(&mut self) -> &mut String {
-        &mut self.0.message
+    /// How long that server asked to be left alone, if it said.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after_ms.map(|ms| Duration::from_millis(ms.into()))
+    }
+
+    pub(crate) fn with_status(mut self, status: u16) -> Self {
+        self.0.status = Some(status);
+        self
+    }
+
+    pub(crate) fn with_retry_after(mut self, wait: Option<Duration>) -> Self {
+        let rounded_up =
+            |wait: Duration| wait.as_micros().div_ceil(1000).try_into().unwrap_or(u32::MAX);
+        self.0.retry_after_ms = wait.map(rounded_up);
+        self
+    }
+
+    pub(crate) fn with_source(mut self, source: BoxError) -> Self {
+        self.0.source = Source(Some(source.into()));
+        self
+    }
+
+    /// The same failure, now that more is known.
+    pub(crate) fn reworded(&self, kind: ErrorKind, message: String) -> Self {
+        Self(Box::new(Details { kind, message, ..(*self.0).clone() }))
+    }
+
+    /// Changes the message. A source would still say what was taken out of it, so it goes.
+    pub(crate) fn censor(&mut self, change: impl FnOnce(&mut String)) {
+        let before = self.0.message.clone();
+        change(&mut self.0.message);
+        self.0.source.0.take_if(|_| before != self.0.message);
     }
 }
 

@@ -303,8 +303,11 @@ pub struct TurnEnd {
     /// The answer as JSON, when a response schema is set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<Value>,
-    /// Tokens used by the turn's model calls.
+    /// Tokens used for the turn's replies.
     pub usage: Usage,
+    /// Every call to a model that the turn made, the judge's and the summariser's too.
+    #[serde(default)]
+    pub calls: Vec<ModelCall>,
     /// Why, unless the status is `done` or `cancelled`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
@@ -323,8 +326,8 @@ impl TurnEnd {
     }
 
     pub(crate) fn done(output: Option<Value>) -> Self {
-        let (text, usage) = Default::default();
-        Self { status: TurnStatus::Done, text, output, usage, error: None }
+        let (text, usage, calls) = Default::default();
+        Self { status: TurnStatus::Done, text, output, usage, calls, error: None }
     }
 
     /// `Ok` only for a turn that is `done`, so that `?` cannot take a cut answer for a whole one.
@@ -334,6 +337,36 @@ impl TurnEnd {
             _ => Err(self.error.unwrap_or_else(crate::types::error::cancelled)),
         }
     }
+}
+
+/// One request to a model, whether or not it succeeded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ModelCall {
+    /// What it was for.
+    pub purpose: Purpose,
+    /// The model that was asked.
+    pub model: String,
+    /// Its tokens, as far as the server counted them.
+    pub usage: Usage,
+    /// How long it took, in milliseconds.
+    pub duration_ms: u64,
+}
+
+/// What a model was called for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To answer, or to find out why an answer is refused.
+    Reply,
+    /// To judge consent, or to answer other questions.
+    Judge,
+    /// To summarise older turns.
+    Summary,
 }
 
 /// Whether a turn's answer is whole.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Decisions, question::Posed};
 use crate::{
-    Conversation, Decision, DecisionRequest, Error, ErrorKind, Judgement, State,
+    Conversation, Decision, DecisionRequest, Error, ErrorKind, Judgement, State, Usage,
     history::judged::conversation::CallerTurn,
     util::{gather::gather, json},
 };
@@ -28,6 +28,8 @@ pub struct Round {
     pub reused: Vec<String>,
     /// How long the request took. Zero if there was none.
     pub latency: Duration,
+    /// The tokens that it took, if the model counts them.
+    pub usage: Usage,
     /// Why the request failed, or a question could not be put.
     pub error: Option<Error>,
     /// What was recorded, which leaves out the reused answers.
@@ -102,12 +104,13 @@ impl Decisions {
         let request = DecisionRequest::new(conversation.window(self.window), gather(questions));
         let answers;
         (answers, round.latency) = self.request(request, !consents.is_empty()).await;
+        round.usage = answers.as_ref().map_or(Usage::default(), |(_, usage)| *usage);
         if state.value(CURRENT_TURN) != Some(marker(Some(turn))) {
             return round;
         }
         for Pending { id, decision, posed } in &pending {
             let (judgement, written) = match &answers {
-                Ok(answers) => Judgement::of(id, decision, posed, answers.get(*id)),
+                Ok((answers, _)) => Judgement::of(id, decision, posed, answers.get(*id)),
                 Err(error) => {
                     (Judgement::unanswered(id, format!("the judge is unavailable: {error}")), None)
                 }

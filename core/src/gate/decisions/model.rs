@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 
 use async_trait::async_trait;
 
-use crate::{Answer, BoxError, Conversation, Question};
+use crate::{Answer, BoxError, Conversation, Question, Usage};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -19,6 +19,14 @@ pub trait DecisionModel: Send + Sync {
 
     /// Answers the questions. Any that are left out count as unsure.
     async fn decide(&self, request: DecisionRequest) -> Result<Answers, BoxError>;
+
+    /// The same, with the tokens that it took. By default none are counted.
+    async fn decide_with_usage(
+        &self,
+        request: DecisionRequest,
+    ) -> Result<(Answers, Usage), BoxError> {
+        Ok((self.decide(request).await?, Usage::default()))
+    }
 
     /// How long it gets unless [`Decisions::with_timeout`](crate::Decisions::with_timeout) says.
     fn default_timeout(&self) -> Duration {

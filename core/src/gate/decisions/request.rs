@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Decisions, Judge, model::DEFAULT_TIMEOUT};
 use crate::{
-    Answers, DecisionRequest, Error, ErrorKind, Result,
+    Answers, DecisionRequest, Error, ErrorKind, Result, Usage,
     host::in_words,
     util::sync::{before, catch_panic},
 };
@@ -24,7 +24,7 @@ impl Decisions {
         &self,
         request: DecisionRequest,
         is_for_consent: bool,
-    ) -> (Result<Answers>, Duration) {
+    ) -> (Result<(Answers, Usage)>, Duration) {
         let Some(judge) = &self.judge else {
             let problem = "these decisions have no model; give them one, or a conversation";
             return (Err(ErrorKind::Config.because(problem)), Duration::ZERO);
@@ -34,11 +34,11 @@ impl Decisions {
         let attempts = async {
             let mut delays = CONSENT_RETRY_DELAYS_MS.into_iter().filter(|_| is_for_consent);
             loop {
-                let mut error = match judge.decide(request.clone()).await {
+                let error = match judge.decide(request.clone()).await {
                     Err(error) if may_pass(&error) => error,
                     result => return result,
                 };
-                let asked = error.retry_after_mut().take().unwrap_or_default();
+                let asked = error.retry_after().unwrap_or_default();
                 match delays.next().map(|ms| asked.max(Duration::from_millis(ms))) {
                     Some(delay) if delay < timeout.saturating_sub(elapsed()) => {
                         judge.clock.sleep(delay).await
@@ -58,8 +58,8 @@ impl Decisions {
 }
 
 impl Judge {
-    async fn decide(&self, request: DecisionRequest) -> Result<Answers> {
-        match catch_panic(async { self.model.decide(request).await }).await {
+    async fn decide(&self, request: DecisionRequest) -> Result<(Answers, Usage)> {
+        match catch_panic(async { self.model.decide_with_usage(request).await }).await {
             Ok(Ok(answers)) => Ok(answers),
             Ok(Err(error)) => Err(match error.downcast::<Error>() {
                 Ok(own) => *own,

@@ -4,160 +4,126 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::stop;
 use crate::{
     BuiltinTool, ErrorKind,
     model::{
-        endpoint::WHERE_TO_GET_A_KEY,
+        failure::number_after,
         fault::{Cause, Clue, Fault},
         request::Request,
         wire::list,
     },
-    util::json::{self, clip},
+    util::json,
 };
 
-impl Fault {
-    /// A 200 that is a web page, as a captive portal or a wrong base URL gives.
-    pub fn web_page(body: &[u8]) -> Self {
-        let message =
-            format!("a web page came instead of a reply ({}); check the base URL", page_text(body));
-        Self { is_from_server: true, ..Self::new(ErrorKind::BadReply, Cause::Final, message) }
-    }
-
-    /// Reads a failed response: Google's JSON, alone or in an array, or a page from a proxy.
-    pub fn from_response(status: u16, retry_after: Option<Duration>, body: &[u8]) -> Self {
-        let text = body.trim_ascii().strip_prefix(b"data:").unwrap_or(body);
-        let json: Value = json::read(text).unwrap_or_default();
-        let mut fault = match &json.get(0).unwrap_or(&json)["error"] {
-            Value::Null => Self::classify(status, &page_text(body), &Value::Null),
-            error => Self::from_error(Some(status), error),
-        };
-        if let Cause::Temporary(asked) = &mut fault.cause {
-            *asked = retry_after.max(*asked);
-        }
-        fault
-    }
-
-    /// Reads the `error` object of a response or of an event.
-    pub fn from_error(status: Option<u16>, error: &Value) -> Self {
-        // A number below 100 is gRPC's, not HTTP's.
-        let code = error["code"].as_u64().filter(|code| (100..600).contains(code));
-        let code = code.map(|code| code as u16);
-        let name = error["status"].as_str().or(error["code"].as_str()).unwrap_or_default();
-        let message = error["message"].as_str().or(error.as_str()).unwrap_or(name);
-        Self::from_stop_code(name, error["message"].as_str(), false).unwrap_or_else(|| {
-            Self::classify(status.or(code).unwrap_or_else(|| status_of(name)), message, error)
-        })
-    }
-
-    /// The same fault, read beside the `request` that drew it.
-    pub fn of_request(self, request: &Request<'_>) -> Self {
-        let has_search = request.generation.builtin_tools.contains(&BuiltinTool::Search);
-        match self.clue {
-            Some(Clue::Tool(index)) if index < request.tools.len() => {
-                self.blaming_tool(request.tools[index].name()).into()
-            }
-            Some(Clue::UnnamedQuota) if has_search && self.asked_delay().is_none() => {
-                let advice = "the plan has no quota for Google Search, or none left; turn on \
-                    billing, or leave out the search tool";
-                self.advising(ErrorKind::Quota, advice).into()
-            }
-            _ => self,
-        }
-    }
-
-    fn classify(status: u16, said: &str, error: &Value) -> Self {
-        use {Cause::*, ErrorKind as Kind};
-
-        // Most errors of one status differ only in their words.
-        let words = said.to_ascii_lowercase().replace('_', " ");
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-        let details = list(&error["details"]);
-        let delay = details.iter().find_map(|detail| parse_delay(detail["retryDelay"].as_str()?));
-        // An Interactions error has no details, so only its words can name a delay.
-        let delay = delay.or_else(|| {
-            parse_delay(said.split_once("retry in ")?.1.split(' ').next()?.trim_end_matches('.'))
-        });
-        let quotas = Quotas { details, words: &words };
-        let is_bad_key = details
-            .iter()
-            .any(|detail| detail["reason"].as_str().is_some_and(|r| r.starts_with("API_KEY")));
-
-        let mut clue = None;
-        let (kind, cause, advice) = match status {
-            400..=403 if is_bad_key || says(&["api key"]) => (Kind::Auth, Final, CHECK_THE_KEY),
-            400..=404 if says(FILE_GONE) => (Kind::Rejected, FileGone, "attach the file again"),
-            401 | 403 => (Kind::Auth, Final, CHECK_THE_KEY),
-            402 => (Kind::Quota, Final, "add credit to the account"),
-            404 if error.is_null() => (Kind::Config, Final, "check the base URL"),
-            404 => (Kind::Model, Final, "the model is unknown or retired; try gemini-flash-latest"),
-            429 if says(&["spending cap", "spend cap"]) => {
-                (Kind::Quota, Final, "raise the spending cap at https://ai.studio/spend")
-            }
-            429 if says(&["credits are depleted"]) => {
-                (Kind::Quota, Final, "add credit to the account")
-            }
-            429 if quotas.has_zero() => (
-                Kind::Quota,
-                Final,
-                "this plan has no quota for the model; use another, or turn on billing",
-            ),
-            429 if error["code"] == "quota_exceeded" || quotas.has_daily() => (
-                Kind::Quota,
-                Final,
-                "the daily quota is used up; it resets at midnight Pacific time",
-            ),
-            429 => {
-                clue = quotas.clue();
-                (Kind::RateLimit, Temporary(delay), "wait a little and try again")
-            }
-            499 => (Kind::Server, Final, "try again"),
-            408 | 409 | 500.. => {
-                clue = matches!(status, 500 | 502 | 504).then_some(Clue::Crash);
-                (Kind::Server, Temporary(delay), "try again shortly")
-            }
-            413 => (Kind::ContextTooLarge, TooManyBytes, "send less media, or attach it by URI"),
-            400 if error["status"] == "FAILED_PRECONDITION"
-                || error["code"] == "failed_precondition" =>
-            {
-                (Kind::Auth, Final, "check the project's region and billing")
-            }
-            400 if says(&["payload size"]) => {
-                (Kind::ContextTooLarge, TooManyBytes, "send less media, or attach it by URI")
-            }
-            400 if says(&["token count"]) && says(&["exceeds"]) => {
-                clue = number_after(&words, "allowed (").map(Clue::Tokens);
-                (Kind::ContextTooLarge, TooManyTokens, "send less, or compact or clear the history")
-            }
-            400 if says(&["thinking level"]) && says(&["not supported", "not a supported"]) => {
-                (Kind::Config, ThinkingLevel, "choose another level, or none")
-            }
-            400 if says(&["thought signature"]) => {
-                (Kind::Rejected, Signature, "rewind or clear the history")
-            }
-            400 if says(SETTINGS) && !says(&["contents", "input["]) => {
-                let places = ["function declarations[", "functiondeclarations[", "tools["];
-                let index = places.iter().find(|place| words.contains(*place));
-                let index = index.and_then(|place| number_after(&words, place));
-                clue = index.map(|index| Clue::Tool(index as usize));
-                (Kind::Config, Final, "check the tools and settings")
-            }
-            400 if says(&["input modality", "mime type"]) => {
-                (Kind::Rejected, Media, "attach the file in another format, or use another model")
-            }
-            400 | 422 => (Kind::Rejected, Unexplained, "try again"),
-            _ => (Kind::Config, Final, "check the base URL and any proxy"),
-        };
-        let said = clip(said.trim().trim_end_matches('.'), 2_000);
-        let said = if said.is_empty() { "no reason given" } else { &said };
-        let mut message = format!("the API answered {status}: {said}; {advice}");
-        if advice == CHECK_THE_KEY {
-            message += WHERE_TO_GET_A_KEY;
-        }
-        Self { error: kind.because(message), cause, is_from_server: true, clue, advice }
-    }
+/// Reads the `error` object of a response or of an event.
+pub(super) fn from_error(status: Option<u16>, error: &Value) -> Fault {
+    // A number below 100 is gRPC's, not HTTP's.
+    let code = error["code"].as_u64().filter(|code| (100..600).contains(code));
+    let code = code.map(|code| code as u16);
+    let name = error["status"].as_str().or(error["code"].as_str()).unwrap_or_default();
+    let message = error["message"].as_str().or(error.as_str()).unwrap_or(name);
+    stop::from_code(name, error["message"].as_str(), false).unwrap_or_else(|| {
+        classify(status.or(code).unwrap_or_else(|| status_of(name)), message, error)
+    })
 }
 
-const CHECK_THE_KEY: &str = "check the key, or ";
+pub(super) fn from_response(status: u16, error: &Value, page: &str) -> Fault {
+    if error.is_null() { classify(status, page, error) } else { from_error(Some(status), error) }
+}
+
+pub(super) fn review(fault: Fault, request: &Request<'_>) -> Fault {
+    let has_search = request.generation.builtin_tools.contains(&BuiltinTool::Search);
+    if fault.clue != Some(Clue::UnnamedQuota) || !has_search || fault.asked_delay().is_some() {
+        return fault;
+    }
+    let advice = "the plan has no quota for Google Search, or none left; turn on billing, or leave \
+        out the search tool";
+    fault.advising(ErrorKind::Quota, advice).into()
+}
+
+fn classify(status: u16, said: &str, error: &Value) -> Fault {
+    use {Cause::*, ErrorKind as Kind};
+
+    // Most errors of one status differ only in their words.
+    let words = said.to_ascii_lowercase().replace('_', " ");
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let details = list(&error["details"]);
+    let delay = details.iter().find_map(|detail| parse_delay(detail["retryDelay"].as_str()?));
+    // An Interactions error has no details, so only its words can name a delay.
+    let delay = delay.or_else(|| {
+        parse_delay(said.split_once("retry in ")?.1.split(' ').next()?.trim_end_matches('.'))
+    });
+    let quotas = Quotas { details, words: &words };
+    let is_bad_key = details
+        .iter()
+        .any(|detail| detail["reason"].as_str().is_some_and(|r| r.starts_with("API_KEY")));
+
+    let mut clue = None;
+    let (kind, cause, advice) = match status {
+        400..=403 if is_bad_key || says(&["api key"]) => (Kind::Auth, Final, CHECK_THE_KEY),
+        400..=404 if says(FILE_GONE) => (Kind::Rejected, FileGone, "attach the file again"),
+        401 | 403 => (Kind::Auth, Final, CHECK_THE_KEY),
+        402 => (Kind::Quota, Final, "add credit to the account"),
+        404 if error.is_null() => (Kind::Config, Final, "check the base URL"),
+        404 => (Kind::Model, Final, "the model is unknown or retired; try gemini-flash-latest"),
+        429 if says(&["spending cap", "spend cap"]) => {
+            (Kind::Quota, Final, "raise the spending cap at https://ai.studio/spend")
+        }
+        429 if says(&["credits are depleted"]) => (Kind::Quota, Final, "add credit to the account"),
+        429 if quotas.has_zero() => (
+            Kind::Quota,
+            Final,
+            "this plan has no quota for the model; use another, or turn on billing",
+        ),
+        429 if error["code"] == "quota_exceeded" || quotas.has_daily() => {
+            (Kind::Quota, Final, "the daily quota is used up; it resets at midnight Pacific time")
+        }
+        429 => {
+            clue = quotas.clue();
+            (Kind::RateLimit, Temporary(delay), "wait a little and try again")
+        }
+        499 => (Kind::Server, Final, "try again"),
+        408 | 409 | 500.. => {
+            clue = matches!(status, 500 | 502 | 504).then_some(Clue::Crash);
+            (Kind::Server, Temporary(delay), "try again shortly")
+        }
+        413 => (Kind::ContextTooLarge, TooManyBytes, "send less media, or attach it by URI"),
+        400 if error["status"] == "FAILED_PRECONDITION"
+            || error["code"] == "failed_precondition" =>
+        {
+            (Kind::Auth, Final, "check the project's region and billing")
+        }
+        400 if says(&["payload size"]) => {
+            (Kind::ContextTooLarge, TooManyBytes, "send less media, or attach it by URI")
+        }
+        400 if says(&["token count"]) && says(&["exceeds"]) => {
+            clue = number_after(&words, "allowed (").map(Clue::Tokens);
+            (Kind::ContextTooLarge, TooManyTokens, "send less, or compact or clear the history")
+        }
+        400 if says(&["thinking level"]) && says(&["not supported", "not a supported"]) => {
+            (Kind::Config, ThinkingLevel, "choose another level, or none")
+        }
+        400 if says(&["thought signature"]) => {
+            (Kind::Rejected, Signature, "rewind or clear the history")
+        }
+        400 if says(SETTINGS) && !says(&["contents", "input["]) => {
+            let places = ["function declarations[", "functiondeclarations[", "tools["];
+            let index = places.iter().find(|place| words.contains(*place));
+            let index = index.and_then(|place| number_after(&words, place));
+            clue = index.map(|index| Clue::Tool(index as usize));
+            (Kind::Config, Final, "check the tools and settings")
+        }
+        400 if says(&["input modality", "mime type"]) => {
+            (Kind::Rejected, Media, "attach the file in another format, or use another model")
+        }
+        400 | 422 => (Kind::Rejected, Unexplained, "try again"),
+        _ => (Kind::Config, Final, "check the base URL and any proxy"),
+    };
+    Fault { clue, ..Fault::stated(status, said, kind, cause, advice) }
+}
+
+const CHECK_THE_KEY: &str = "check the key, or get a key at https://aistudio.google.com/apikey";
 
 const FILE_GONE: &[&str] = &[
     "access the file",
@@ -221,10 +187,6 @@ impl Quotas<'_> {
     }
 }
 
-fn number_after(text: &str, start: &str) -> Option<u64> {
-    text.split_once(start)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-}
-
 /// The HTTP status behind an error that came inside a 200 without a number.
 fn status_of(name: &str) -> u16 {
     match name.to_ascii_lowercase().as_str() {
@@ -247,14 +209,4 @@ fn status_of(name: &str) -> u16 {
 fn parse_delay(text: &str) -> Option<Duration> {
     let seconds = json::read(text.strip_suffix('s')?.as_bytes()).ok()?;
     Duration::try_from_secs_f64(seconds).ok()
-}
-
-/// The gist of a body that is not an API error: a page's title, or its first words.
-fn page_text(body: &[u8]) -> String {
-    let page = String::from_utf8_lossy(body);
-    let title = page.split_once("<title>").and_then(|(_, rest)| rest.split_once('<'));
-    let text = title.map_or(&*page, |(title, _)| title).split('<');
-    let outside_tags = text.map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text));
-    // Whole words only, so that a quoted key is never cut to a piece that escapes redaction.
-    outside_tags.flat_map(str::split_whitespace).take(40).collect::<Vec<_>>().join(" ")
 }

@@ -4,7 +4,10 @@
 
 use crate::{
     ErrorKind,
-    model::fault::{Cause, Fault},
+    model::{
+        fault::{Cause, Fault},
+        response::{Finish, Response},
+    },
     util::json::clip,
 };
 
@@ -31,63 +34,50 @@ const UNSIGNED: &str = "MISSING_THOUGHT_SIGNATURE";
 const OTHERS: &[&str] =
     &[UNSIGNED, "TOO_MANY_TOOL_CALLS", "OTHER", "IMAGE_OTHER", "NO_IMAGE", "PUP_LIMITED_DISABLED"];
 
-impl Fault {
-    pub fn blocked_prompt(reason: &str, said: Option<&str>) -> Self {
-        let message = format!("the API blocked the prompt ({}); rephrase it", why(reason, said));
-        Self::new(ErrorKind::Blocked, Cause::Filter, message)
+/// What the finish `reason` of a `response` means, of which the API `said` more or not.
+pub(super) fn finish(reason: &str, said: Option<&str>, response: &Response) -> Finish {
+    match reason {
+        "STOP" => Finish::Done,
+        "CONTINUATION" if response.continuation.is_some() => Finish::Paused,
+        // The call is whole, and its result can tell the model that there is no such tool.
+        "UNEXPECTED_TOOL_CALL" if response.reply.calls().next().is_some() => Finish::Done,
+        _ => Finish::Early(stopped(reason, said)),
     }
+}
 
-    pub fn malformed(reason: &str, said: Option<&str>) -> Self {
-        let why = why(reason, said);
-        Self::bad_reply(format!("the model's reply was malformed ({why}); try again, or rephrase"))
-    }
+pub(super) fn blocked_prompt(reason: &str, said: Option<&str>) -> Fault {
+    Fault::blocked_prompt(&why(reason, said))
+}
 
-    /// The fault of a reply that ended for `reason`, of which the API `said` more or not.
-    pub fn stopped(reason: &str, said: Option<&str>) -> Self {
-        let why = why(reason, said);
-        let (kind, cause, message) = match reason {
-            _ if MALFORMED.contains(&reason) => return Self::malformed(reason, said),
-            _ if PROMPT_FILTERS.contains(&reason) || REPLY_FILTERS.contains(&reason) => (
-                ErrorKind::Blocked,
-                Cause::Final,
-                format!("a filter stopped the reply ({why}); rephrase the request"),
-            ),
-            UNSIGNED => (
-                ErrorKind::Rejected,
-                Cause::Signature,
-                format!("the model stopped ({why}); rewind or clear the history"),
-            ),
-            "MAX_TOKENS" | "BUDGET_EXCEEDED" => (
-                ErrorKind::Truncated,
-                Cause::Final,
-                format!(
-                    "the reply reached the cap on output tokens ({reason}), which thoughts count \
-                     towards; raise it, or ask for the rest"
-                ),
-            ),
-            _ => (
-                ErrorKind::BadReply,
-                Cause::Final,
-                format!("the model stopped early ({why}); try again"),
-            ),
-        };
-        Self::new(kind, cause, message)
+fn stopped(reason: &str, said: Option<&str>) -> Fault {
+    let why = why(reason, said);
+    match reason {
+        _ if MALFORMED.contains(&reason) => Fault::malformed(&why),
+        _ if PROMPT_FILTERS.contains(&reason) || REPLY_FILTERS.contains(&reason) => {
+            Fault::filtered(&why)
+        }
+        UNSIGNED => {
+            let message = format!("the model stopped ({why}); rewind or clear the history");
+            Fault::new(ErrorKind::Rejected, Cause::Signature, message)
+        }
+        "MAX_TOKENS" | "BUDGET_EXCEEDED" => Fault::truncated(reason),
+        _ => Fault::stopped_early(&why),
     }
+}
 
-    /// The fault for an error `code` that is one of these reasons. The code does not say whether a
-    /// filter objected to the prompt or to the reply, so that goes by whether the reply `has_begun`.
-    pub fn from_stop_code(code: &str, said: Option<&str>, has_begun: bool) -> Option<Self> {
-        let reason = &*code.to_ascii_uppercase();
-        let groups = [PROMPT_FILTERS, REPLY_FILTERS, MALFORMED, OTHERS];
-        let fault = if !has_begun && PROMPT_FILTERS.contains(&reason) {
-            Self::blocked_prompt(reason, said)
-        } else if groups.iter().any(|group| group.contains(&reason)) {
-            Self::stopped(reason, said)
-        } else {
-            return None;
-        };
-        Some(Self { is_from_server: true, ..fault })
-    }
+/// The fault for an error `code` that is one of these reasons. The code does not say whether a
+/// filter objected to the prompt or to the reply, so that goes by whether the reply `has_begun`.
+pub(super) fn from_code(code: &str, said: Option<&str>, has_begun: bool) -> Option<Fault> {
+    let reason = &*code.to_ascii_uppercase();
+    let groups = [PROMPT_FILTERS, REPLY_FILTERS, MALFORMED, OTHERS];
+    let fault = if !has_begun && PROMPT_FILTERS.contains(&reason) {
+        blocked_prompt(reason, said)
+    } else if groups.iter().any(|group| group.contains(&reason)) {
+        stopped(reason, said)
+    } else {
+        return None;
+    };
+    Some(Fault { is_from_server: true, ..fault })
 }
 
 fn why(reason: &str, said: Option<&str>) -> String {

@@ -132,6 +132,12 @@ impl Journal {
         read(&inner.history, inner.epoch + inner.amendments)
     }
 
+    /// Reads the history with a number that rises whenever it is replaced.
+    pub fn read_epoch<T>(&self, read: impl FnOnce(&History, u64) -> T) -> T {
+        let inner = lock(&self.inner);
+        read(&inner.history, inner.epoch)
+    }
+
     pub fn export(&self) -> Vec<u8> {
         let inner = lock(&self.inner);
         inner.history.export(&inner.bytes)

@@ -55,7 +55,7 @@ impl Hide for Diff {
 
 impl Hide for Error {
     fn hide(&mut self, secrets: &Secrets) {
-        self.message_mut().hide(secrets);
+        self.censor(|message| message.hide(secrets));
     }
 }
 

@@ -76,11 +76,11 @@ pub(super) fn encode(piece: Option<&Piece>, provider: &Object) -> Object {
     part
 }
 
-pub(super) fn encode_text(text: &str) -> Object {
+pub(crate) fn encode_text(text: &str) -> Object {
     object([("text", text.into())])
 }
 
-pub(super) fn encode_media(media: &Media) -> Object {
+pub(crate) fn encode_media(media: &Media) -> Object {
     let (key, source) = match media.uri() {
         Some(uri) => ("fileData", ("fileUri", uri.into())),
         None => ("inlineData", ("data", media.base64().into())),

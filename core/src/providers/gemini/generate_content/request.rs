@@ -16,7 +16,7 @@ use crate::{
 /// Google's stand-in for a signature that is lost, foreign or rejected.
 const DUMMY_SIGNATURE: &str = "skip_thought_signature_validator";
 
-pub(super) fn head(request: &Request<'_>) -> Object {
+pub(crate) fn head(request: &Request<'_>) -> Object {
     let Request { generation, tools, .. } = request;
     let mut all_tools = Vec::new();
     if !tools.is_empty() {
@@ -57,7 +57,7 @@ pub(super) fn head(request: &Request<'_>) -> Object {
     ])
 }
 
-pub(super) fn round(replay: Replay<'_>) -> Vec<Object> {
+pub(crate) fn round(replay: Replay<'_>) -> Vec<Object> {
     let reply = reply(&replay);
     let results = replay.results.into_iter().map(result).collect();
     let mut contents = vec![content("model", reply), content("user", results)];
@@ -65,7 +65,20 @@ pub(super) fn round(replay: Replay<'_>) -> Vec<Object> {
     contents
 }
 
-pub(super) fn content(role: &str, parts: Vec<Object>) -> Object {
+/// Vertex AI has rejected the ids of calls and results.
+pub(crate) fn without_ids(mut contents: Vec<Object>) -> Vec<Object> {
+    let parts = contents.iter_mut().filter_map(|it| it.get_mut("parts")?.as_array_mut()).flatten();
+    for (key, value) in parts.filter_map(Value::as_object_mut).flatten() {
+        if let Some(fields) =
+            value.as_object_mut().filter(|_| key == CALL || key == "functionResponse")
+        {
+            fields.shift_remove("id");
+        }
+    }
+    contents
+}
+
+pub(crate) fn content(role: &str, parts: Vec<Object>) -> Object {
     object([("role", role.into()), ("parts", parts.into())])
 }
 

@@ -9,10 +9,11 @@ use super::{
 };
 use crate::{
     model::{
-        codec::{Emit, Reader},
         fault::Fault,
+        provider::{Emit, Reader},
         response::Response,
     },
+    providers::gemini::{classify, stop},
     util::json::{self, Tree},
 };
 
@@ -25,7 +26,7 @@ const COUNTS: [&str; 5] = [
 ];
 
 #[derive(Default)]
-pub(super) struct Candidates {
+pub(crate) struct Candidates {
     grounding: Grounding,
     partial_call: PartialCall,
     has_nameless_call: bool,
@@ -34,7 +35,7 @@ pub(super) struct Candidates {
 impl Reader for Candidates {
     fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
         if !event.get("error").is_null() {
-            return Err(Fault::from_error(None, &json::owned(event.get("error"))));
+            return Err(classify::from_error(None, &json::owned(event.get("error"))));
         }
         let candidate = event.get("candidates").first();
         response.count(event.get("usageMetadata"), COUNTS);
@@ -42,7 +43,7 @@ impl Reader for Candidates {
         let feedback = event.get("promptFeedback");
         if let Some(reason) = specified(feedback.get("blockReason")) {
             let said = feedback.get("blockReasonMessage").as_str();
-            response.flaw = Some(Fault::blocked_prompt(reason, said));
+            response.flaw = Some(stop::blocked_prompt(reason, said));
         }
 
         for part in candidate.get("content").get("parts").items() {
@@ -58,8 +59,7 @@ impl Reader for Candidates {
         }
         if let Some(reason) = specified(candidate.get("finishReason")) {
             let message = candidate.get("finishMessage").as_str().filter(|text| !text.is_empty());
-            response.finish_reason = Some(reason.to_owned());
-            response.finish_message = message.map(str::to_owned);
+            response.finish = Some(stop::finish(reason, message, response));
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ pub(super) fn field(kind: &str) -> &'static str {
     if kind == THOUGHT { "summary" } else { "content" }
 }
 
-pub(super) fn step(kind: &str, blocks: Vec<Object>) -> Object {
+pub(crate) fn step(kind: &str, blocks: Vec<Object>) -> Object {
     object([(TYPE, kind.into()), (field(kind), blocks.into())])
 }
 
@@ -44,11 +44,11 @@ fn take_piece(kind: &str, block: &mut Object) -> Option<Piece> {
     Some(Piece::Media(media.in_thought(kind == THOUGHT)))
 }
 
-pub(super) fn encode_text(text: &str) -> Object {
+pub(crate) fn encode_text(text: &str) -> Object {
     object([(TYPE, "text".into()), ("text", text.into())])
 }
 
-pub(super) fn encode_media(media: &Media) -> Object {
+pub(crate) fn encode_media(media: &Media) -> Object {
     // Plain text is not among this API's types of document.
     if media.mime_type() != "text/csv"
         && let Some(text) = media.text()

@@ -16,60 +16,18 @@ mod request;
 mod response;
 mod step;
 
-use crate::{
-    Media,
-    model::{
-        codec::{Codec, Reader},
-        request::{Replay, Request},
-    },
-    util::json::Object,
+pub(super) use self::{
+    block::{encode_media as media, encode_text as text, step},
+    request::{head, round},
+    response::Steps,
 };
+use crate::util::json::Object;
 
 const TYPE: &str = "type";
 const OUTPUT: &str = "model_output";
 const THOUGHT: &str = "thought";
 const CALL: &str = "function_call";
 const SIGNATURE: &str = "signature";
-
-pub(crate) struct Interactions;
-
-impl Codec for Interactions {
-    fn tag(&self) -> &'static str {
-        "interactions"
-    }
-
-    fn path(&self, _model: &str) -> String {
-        "interactions".into()
-    }
-
-    fn history_field(&self) -> &'static str {
-        "input"
-    }
-
-    fn head(&self, request: &Request<'_>) -> Object {
-        request::head(request)
-    }
-
-    fn text(&self, text: &str) -> Object {
-        block::encode_text(text)
-    }
-
-    fn media(&self, media: &Media) -> Object {
-        block::encode_media(media)
-    }
-
-    fn message(&self, blocks: Vec<Object>) -> Object {
-        block::step("user_input", blocks)
-    }
-
-    fn round(&self, replay: Replay<'_>) -> Vec<Object> {
-        request::round(replay)
-    }
-
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<response::Steps>::default()
-    }
-}
 
 /// The type of a step, a delta or a block.
 fn type_of(object: &Object) -> &str {

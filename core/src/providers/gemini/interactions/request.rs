@@ -10,7 +10,7 @@ use crate::{
         item::media_placeholder,
     },
     model::{
-        request::{CallResult, Replay, Request},
+        request::{CallResult, Replay, Request, wire_id},
         wire::{fields, present, text},
     },
     util::json::{self, Object, object},
@@ -20,7 +20,7 @@ use crate::{
 /// the base64 of `skip_thought_signature_validator`.
 const DUMMY_SIGNATURE: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
 
-pub(super) fn head(request: &Request<'_>) -> Object {
+pub(crate) fn head(request: &Request<'_>) -> Object {
     let generation = request.generation;
     let mut tools = Vec::new();
     for tool in request.tools {
@@ -64,7 +64,7 @@ pub(super) fn head(request: &Request<'_>) -> Object {
     ])
 }
 
-pub(super) fn round(replay: Replay<'_>) -> Vec<Object> {
+pub(crate) fn round(replay: Replay<'_>) -> Vec<Object> {
     let no_data = Object::new();
     let own = |provider| if replay.is_plain { &no_data } else { provider };
     let mut steps: Vec<Object> = Vec::new();
@@ -131,9 +131,9 @@ fn is_bare(step: &Object) -> bool {
     matches!(kind, OUTPUT | THOUGHT) && step.len() == 2 && step.contains_key(block::field(kind))
 }
 
-/// This API pairs a result with its call by id, so a call that it did not name goes by ours.
+/// This API pairs a result with its call by id, so a call that it did not name is given one.
 fn call_id(call: &ToolCall, provider: &Object) -> String {
-    provider.get("id").and_then(text).unwrap_or_else(|| call.id.clone())
+    provider.get("id").and_then(text).unwrap_or_else(|| wire_id(call, provider, true))
 }
 
 fn result(call_id: String, told: CallResult<'_>) -> Object {

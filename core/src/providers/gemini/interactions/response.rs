@@ -5,11 +5,12 @@ use serde_json::Value;
 use super::step::{OpenStep, Output, into_object};
 use crate::{
     model::{
-        codec::{Emit, Reader},
         fault::Fault,
+        provider::{Emit, Reader},
         response::Response,
         wire::offset,
     },
+    providers::gemini::{classify, stop},
     util::json::{self, Object, Tree, object},
 };
 
@@ -25,7 +26,7 @@ const COUNTS: [&str; 5] = [
 const MAX_OPEN_STEPS: usize = 1_000;
 
 #[derive(Default)]
-pub(super) struct Steps {
+pub(crate) struct Steps {
     open: Vec<OpenStep>,
     text_len: usize,
 }
@@ -85,7 +86,7 @@ fn read_totals(holder: Tree, response: &mut Response) {
 /// Turns the last status into a finish reason.
 fn finish(interaction: &Value, response: &mut Response) -> Result<(), Fault> {
     let status = interaction["status"].as_str().unwrap_or_default();
-    response.finish_reason = Some(match status {
+    let reason = match status {
         "completed" | "requires_action" => "STOP".into(),
         "incomplete" => "MAX_TOKENS".into(),
         "requires_continuation" => "CONTINUATION".into(),
@@ -96,12 +97,13 @@ fn finish(interaction: &Value, response: &mut Response) -> Result<(), Fault> {
             return Err(fault(interaction["errors"].get(0).unwrap_or(&unexplained), response));
         }
         _ => status.to_ascii_uppercase(),
-    });
+    };
+    response.finish = Some(stop::finish(&reason, None, response));
     Ok(())
 }
 
 fn fault(error: &Value, response: &Response) -> Fault {
     let code = error["code"].as_str().unwrap_or_default();
-    Fault::from_stop_code(code, error["message"].as_str(), !response.reply.parts.is_empty())
-        .unwrap_or_else(|| Fault::from_error(None, error))
+    stop::from_code(code, error["message"].as_str(), !response.reply.parts.is_empty())
+        .unwrap_or_else(|| classify::from_error(None, error))
 }

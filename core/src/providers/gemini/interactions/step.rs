@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::{CALL, OUTPUT, SIGNATURE, THOUGHT, TYPE, block, chunks::Chunks, citations, type_of};
 use crate::{
+    providers::gemini::classify,
     ToolCall,
     history::entry::{Piece, ReplyPart},
     model::{
-        codec::Emit,
         fault::Fault,
+        provider::Emit,
         response::Response,
         wire::{into_list, into_text, remove, text},
     },
@@ -86,7 +87,7 @@ impl OpenStep {
         }
         let piece = match type_of(&fields) {
             OUTPUT if fields.get("error").is_some_and(Value::is_object) => {
-                return Err(Fault::from_error(None, &fields["error"]));
+                return Err(classify::from_error(None, &fields["error"]));
             }
             OUTPUT | THOUGHT if fields.len() == 1 => return Ok(()),
             OUTPUT => Some(Piece::Text(String::new())),

@@ -5,12 +5,13 @@ use std::fmt;
 use async_trait::async_trait;
 use serde_json::Value;
 
+use super::{classify, model_name};
 use crate::{
-    Answer, Answers, BoxError, Config, DecisionModel, DecisionRequest, ErrorKind, Question, Result,
+    Answer, Answers, BoxError, DecisionModel, DecisionRequest, ErrorKind, Question, Result, Usage,
     gate::decisions::{DEFAULT_MODEL, question::NONE},
     host::Host,
     model::{
-        endpoint::{Endpoint, model_name},
+        endpoint::{Endpoint, trim_pasted},
         exchange::Listener,
         fault::Fault,
     },
@@ -31,15 +32,13 @@ pub struct GeminiDecisionModel {
 }
 
 impl GeminiDecisionModel {
-    /// `gemini-decision-1`, with the credentials, base URL and headers of `config`.
-    pub fn new(host: Host, config: &Config) -> Result<Self> {
-        config.endpoint.check()?;
-        Ok(Self { host, endpoint: config.endpoint.clone(), model: DEFAULT_MODEL.into() })
+    pub(crate) fn at(host: Host, endpoint: Endpoint) -> Self {
+        Self { host, endpoint, model: DEFAULT_MODEL.into() }
     }
 
     /// Uses another model of that API.
     pub fn model(self, model: &str) -> Result<Self> {
-        Ok(Self { model: model_name(model)?.into(), ..self })
+        Ok(Self { model: model_name(trim_pasted(model))?.into(), ..self })
     }
 }
 
@@ -50,6 +49,13 @@ impl DecisionModel for GeminiDecisionModel {
     }
 
     async fn decide(&self, request: DecisionRequest) -> Result<Answers, BoxError> {
+        Ok(self.decide_with_usage(request).await?.0)
+    }
+
+    async fn decide_with_usage(
+        &self,
+        request: DecisionRequest,
+    ) -> Result<(Answers, Usage), BoxError> {
         let ids: Vec<&str> = request.questions.keys().map(String::as_str).collect();
         let wire_ids = wire_names(&ids, 64, |c| c.is_ascii_alphanumeric() || "_-".contains(c));
         let questions = wire_ids
@@ -65,7 +71,7 @@ impl DecisionModel for GeminiDecisionModel {
         let mut reply = Reply(Value::Null);
         let sent = self
             .endpoint
-            .post(&self.host, "decisions", json::to_bytes(&body).into(), &mut reply)
+            .post(&self.host, "/v1beta/decisions", json::to_bytes(&body).into(), &mut reply)
             .await;
         sent.map_err(Fault::into_timed_error)?;
         let answers = reply.answers()?;
@@ -73,7 +79,7 @@ impl DecisionModel for GeminiDecisionModel {
             request.questions.iter().zip(&wire_ids).filter_map(|((id, question), wire_id)| {
                 Some((id.clone(), decode(question, answers.get(wire_id)?)?))
             });
-        Ok(gather(answers))
+        Ok((gather(answers), reply.usage()))
     }
 }
 
@@ -86,6 +92,14 @@ impl fmt::Debug for GeminiDecisionModel {
 struct Reply(Value);
 
 impl Reply {
+    fn usage(&self) -> Usage {
+        let count = |name| self.0["usage"][name].as_u64().unwrap_or(0);
+        let (prompt_tokens, output_tokens) =
+            (count("total_input_tokens"), count("total_output_tokens"));
+        let total_tokens = prompt_tokens.saturating_add(output_tokens);
+        Usage { prompt_tokens, output_tokens, total_tokens, ..Usage::default() }
+    }
+
     fn answers(&self) -> Result<&Object> {
         let blocked = self.0["prompt_feedback"]["block_reason"].as_str();
         self.0["answers"].as_object().ok_or_else(|| match blocked {
@@ -100,7 +114,7 @@ impl Reply {
 impl Listener for Reply {
     fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
         self.0 = json::read(json).unwrap_or_default();
-        self.0.get("error").map_or(Ok(()), |error| Err(Fault::from_error(None, error)))
+        self.0.get("error").map_or(Ok(()), |error| Err(classify::from_error(None, error)))
     }
 }
 
