@@ -1,19 +1,25 @@
-//! The environment variables that Google's SDKs read, and those that hold secrets.
+//! The environment variables that providers' SDKs read, and those that hold secrets.
 
 use std::{env, ffi::OsStr};
 
 use turnkeep_core::{
-    Config,
-    backend::{Secrets, hiding, with_key_variable},
+    Config, Credential, ProviderKind,
+    backend::{Environment, Secrets, hiding, with_environment},
 };
 
-/// The default settings, with the key and the base URL taken from the environment as Google's SDKs
-/// take them.
+/// The default settings, with each provider's key taken from the environment as its SDKs take it.
+/// A key goes only to its own [provider](Config::provider).
 ///
-/// The key is `GOOGLE_API_KEY`, or else `GEMINI_API_KEY`; when the two differ, a warning is logged
-/// with `tracing`. The base URL is `GOOGLE_GEMINI_BASE_URL`. An empty variable counts as unset, and
-/// whatever you set on the result wins. A missing key is reported when the conversation opens, and
-/// an error about the key names its variable.
+/// | Provider | Variables |
+/// |---|---|
+/// | Gemini | `GOOGLE_API_KEY`, or else `GEMINI_API_KEY`; `GOOGLE_GEMINI_BASE_URL` |
+/// | Vertex | `GOOGLE_CLOUD_ACCESS_TOKEN`, or else the express key `GOOGLE_VERTEX_API_KEY`; `GOOGLE_CLOUD_PROJECT`, `GOOGLE_CLOUD_LOCATION`, `GOOGLE_VERTEX_BASE_URL` |
+/// | Anthropic | `ANTHROPIC_API_KEY`; `ANTHROPIC_BASE_URL` |
+/// | OpenAI-compatible | `OPENAI_API_KEY`; `OPENAI_BASE_URL` |
+///
+/// When Gemini's two keys differ, a warning is logged with `tracing`. An empty variable counts as
+/// unset, and whatever you set on the result wins. A missing key is reported when the conversation
+/// opens, and an error about the key names its variable.
 ///
 /// The values of variables that hold credentials, such as `GITHUB_TOKEN`, are kept out of the
 /// history and from the model.
@@ -22,24 +28,38 @@ pub fn config_from_env() -> Config {
     if google.is_some() && gemini.is_some() && google != gemini {
         tracing::warn!("GOOGLE_API_KEY and GEMINI_API_KEY are both set; using GOOGLE_API_KEY");
     }
-    let mut config = hiding(Config::new(), &secrets([]));
-    if let Some(key) = api_key() {
-        config = config.api_key(key);
-    }
-    if let Some(url) = base_url() {
-        config = config.base_url(url);
-    }
-    with_key_variable(config, if google.is_some() { "GOOGLE_API_KEY" } else { "GEMINI_API_KEY" })
+    let gemini_key = if google.is_some() { "GOOGLE_API_KEY" } else { "GEMINI_API_KEY" };
+    let environments = [
+        environment(ProviderKind::Gemini, gemini_key, "GOOGLE_GEMINI_BASE_URL"),
+        environment(ProviderKind::Anthropic, "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+        environment(ProviderKind::OpenaiCompatible, "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+        vertex(),
+    ];
+    environments.into_iter().fold(hiding(Config::new(), &secrets([])), with_environment)
 }
 
-/// The key, if one is set.
-pub fn api_key() -> Option<String> {
-    variable("GOOGLE_API_KEY").or_else(|| variable("GEMINI_API_KEY"))
+fn environment(provider: ProviderKind, key: &'static str, base_url: &str) -> Environment {
+    Environment {
+        provider,
+        key: variable(key).map(Credential::ApiKey),
+        key_variable: Some(key),
+        base_url: variable(base_url).map(|url| url.trim_end_matches('/').into()),
+        ..Environment::default()
+    }
 }
 
-/// The base URL, if one is set.
-pub fn base_url() -> Option<String> {
-    variable("GOOGLE_GEMINI_BASE_URL")
+fn vertex() -> Environment {
+    const TOKEN: &str = "GOOGLE_CLOUD_ACCESS_TOKEN";
+    let mut vertex =
+        environment(ProviderKind::Vertex, "GOOGLE_VERTEX_API_KEY", "GOOGLE_VERTEX_BASE_URL");
+    if let Some(token) = variable(TOKEN) {
+        (vertex.key, vertex.key_variable) = (Some(Credential::Bearer(token)), Some(TOKEN));
+    }
+    Environment {
+        project: variable("GOOGLE_CLOUD_PROJECT"),
+        location: variable("GOOGLE_CLOUD_LOCATION"),
+        ..vertex
+    }
 }
 
 /// The credentials in our environment, which a child inherits, and among those `given` to it.

@@ -44,7 +44,7 @@ mod http;
 pub mod internal {
     pub use crate::{
         acp::{KnownAgent, Modes, open_in_modes as open_agent},
-        environment::{api_key, base_url, secrets},
+        environment::secrets,
         gemini_cli::open_in_modes as open_gemini_cli,
         http::{causes, client},
         process::{Pipes, Process},
@@ -64,17 +64,17 @@ pub use turnkeep_core::{
     Citations, Compaction, Config, Connection, Content, Conversation, Credential, Decision,
     DecisionModel, DecisionReport, DecisionRequest, DecisionScope, Decisions, Diff, Error,
     ErrorKind, GeminiChatDecisionModel, GeminiConnection, GeminiDecisionModel, Hooks, IfBusy,
-    Judgement, Line, Media, MockDecisionModel, Origin, Outcome, Overrides, Part, PermissionRequest,
-    PlanEntry, Prompt, Question, Result, Retry, Role, Round, Rule, Ruling, SendOptions, Source,
-    Speaker, State, Step, StepKind, StepStream, TextRange, TextStream, ThinkingLevel, Tool,
-    ToolCall, ToolContext, ToolResult, ToolStatus, TranscriptEntry, TranscriptToolCall, Turn,
-    TurnEnd, TurnHandle, TurnStatus, UnsettledCall, Usage, Verdict, async_trait, confirmed,
-    export_history, flow, host, read_transcript, store,
+    Judgement, Line, Media, MockDecisionModel, ModelCall, Origin, Outcome, Overrides, Part,
+    PermissionRequest, PlanEntry, Prompt, ProviderKind, Purpose, Question, Result, Retry, Role,
+    Round, Rule, Ruling, SendOptions, Source, Speaker, State, Step, StepKind, StepStream,
+    TextRange, TextStream, ThinkingLevel, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
+    TranscriptEntry, TranscriptToolCall, Turn, TurnEnd, TurnHandle, TurnStatus, UnsettledCall,
+    Usage, Verdict, async_trait, confirmed, export_history, flow, host, read_transcript, store,
 };
 
 pub use crate::{environment::config_from_env, file_store::FileStore, tokio_host::host};
 
-/// Opens or continues a Gemini conversation on the current tokio runtime.
+/// Opens or continues a conversation with a model on the current tokio runtime.
 pub async fn open(config: Config) -> Result<Agent> {
     GeminiConnection::open(host()?, config).await.map(Agent::new)
 }

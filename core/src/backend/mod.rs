@@ -76,18 +76,33 @@ pub fn plan_entry(text: String, status: String) -> PlanEntry {
 
 /// Where a conversation's requests would go, for a proxy to send them there.
 pub struct Upstream {
+    /// What the paths of its model calls look like, with `MODEL` where they name the model.
+    pub path: String,
     /// What the path of a request is added to.
     pub base_url: String,
-    /// The headers that hold the key, if there is one.
-    pub credentials: Vec<(String, String)>,
+    /// The headers that every request has, the key's among them.
+    pub headers: Vec<(String, String)>,
+    /// The key, if there is one.
+    pub key: Option<String>,
 }
 
 /// That of `config`. Fails if it needs a key and has none.
 pub fn upstream(config: &Config) -> Result<Upstream> {
     let endpoint = config.provider.endpoint("")?;
     endpoint.check()?;
-    let credentials = endpoint.provider.headers(endpoint.access.key.as_ref());
-    Ok(Upstream { base_url: endpoint.base_url, credentials })
+    let key = endpoint.access.key.as_ref();
+    let (headers, key) = (endpoint.provider.headers(key), key.map(|key| key.secret().into()));
+    Ok(Upstream {
+        path: endpoint.provider.path("MODEL"),
+        base_url: endpoint.base_url,
+        headers,
+        key,
+    })
+}
+
+/// The size of the context, if the server would drop what is over it without a word.
+pub fn silent_window(config: &Config) -> Option<u64> {
+    config.provider.endpoint("").ok()?.silent_window
 }
 
 /// The size of the context, in tokens, past which it is compacted.

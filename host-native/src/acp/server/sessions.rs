@@ -49,7 +49,7 @@ impl Sessions {
 
     /// The key comes with the configuration, so all that a login can do is to look for it.
     pub fn check_key(&self) -> Result<()> {
-        backend::check_key(&(self.server.configure)(Path::new("."))?)
+        backend::upstream(&(self.server.configure)(Path::new("."))?).map(drop)
     }
 
     pub async fn create(

@@ -10,20 +10,22 @@ use clap_complete::Shell;
 use serde::{Deserialize, Serialize};
 use turnkeep::{Result, ThinkingLevel};
 
-use crate::{exit::usage, serve::ServeOptions};
+use crate::{exit::usage, place::Place, serve::ServeOptions};
 
 const AFTER_HELP: &str = "\
 Environment:
   GEMINI_API_KEY          Your key, from https://aistudio.google.com/apikey
   GOOGLE_API_KEY          The same; it wins when both are set
   GOOGLE_GEMINI_BASE_URL  Where requests go instead of Google's server
+  ANTHROPIC_API_KEY       The key of --provider anthropic
+  OPENAI_API_KEY          The key of --provider openai-compatible, if it needs one
   TURNKEEP_HOME           Where sessions are kept [default: the platform's data folder]
   NO_COLOR                Turns off colour, Markdown rendering and the spinner
 
 Exit status: 0 done, 1 failed, 2 usage or configuration, 3 blocked or truncated,
 4 ended by a refused call, 124 timed out, 130 cancelled";
 
-/// Conversations with Gemini that survive cancels, faults and crashes
+/// Conversations with models and coding agents that survive cancels, faults and crashes
 #[derive(Parser)]
 #[command(name = "turnkeep", version, after_help = AFTER_HELP)]
 pub struct Args {
@@ -153,7 +155,9 @@ pub struct AgentOptions {
     /// How to answer a call that needs a person's approval; no answer overrides a guard's no
     #[arg(long, value_enum, default_value_t)]
     pub approve: Approve,
-    /// The model [default: gemini-flash-latest, or a coding agent's own]
+    #[command(flatten)]
+    pub place: Place,
+    /// The model, or several with commas to fall back on [default: gemini-flash-latest, or a coding agent's own]
     #[arg(long, value_name = "ID")]
     pub model: Option<String>,
     /// How hard it thinks: minimal, low, medium, high or xhigh
@@ -206,6 +210,9 @@ impl AgentOptions {
             ("search", self.search, Backend::Gemini),
             ("url-context", self.url_context, Backend::Gemini),
             ("code-execution", self.code_execution, Backend::Gemini),
+            ("provider", self.place.provider.is_some(), Backend::Gemini),
+            ("base-url", self.place.base_url.is_some(), Backend::Gemini),
+            ("context-window", self.place.context_window.is_some(), Backend::Gemini),
             ("api", self.api.is_some(), Backend::Gemini),
         ];
         match flags.iter().find(|(_, is_given, owner)| *is_given && *owner != backend) {
@@ -247,7 +254,7 @@ pub enum Approve {
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Backend {
-    /// The Gemini API
+    /// A model's API: Gemini's, or that of --provider
     Gemini,
     /// The Gemini CLI, which has to be installed
     GeminiCli,

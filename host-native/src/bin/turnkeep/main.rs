@@ -11,6 +11,7 @@ mod exit;
 mod input;
 mod main_thread;
 mod output;
+mod place;
 mod run;
 mod serve;
 mod sessions;

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::{CALL, OUTPUT, SIGNATURE, THOUGHT, TYPE, block, chunks::Chunks, citations, type_of};
 use crate::{
-    providers::gemini::classify,
     ToolCall,
     history::entry::{Piece, ReplyPart},
     model::{
@@ -13,6 +12,7 @@ use crate::{
         response::Response,
         wire::{into_list, into_text, remove, text},
     },
+    providers::gemini::classify,
     util::json::{self, Object, footprint},
 };
 

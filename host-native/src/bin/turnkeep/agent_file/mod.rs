@@ -88,14 +88,24 @@ impl AgentFile {
 
     /// The text that it gives for a top-level `key`.
     pub fn setting(&self, key: &str) -> Option<String> {
-        self.root[key].as_str().map(String::from)
+        match &self.root[key] {
+            Value::Array(names) => {
+                Some(Vec::from_iter(names.iter().filter_map(Value::as_str)).join(","))
+            }
+            value => value.as_str().map(String::from),
+        }
+    }
+
+    /// What it gives for a top-level key, by either of that key's `spellings`.
+    pub fn value(&self, spellings: [&str; 2]) -> &Value {
+        spellings.into_iter().find_map(|key| self.root.get(key)).unwrap_or(&Value::Null)
     }
 
     fn checked(root: &Value, folder: &Path) -> Result<Self> {
         let Keys { portable, .. } = read(root)?;
         let spec = read(&portable.into()).map_err(|error| {
             // So that a misspelt `mcp` is recognised too.
-            usage(error.message().replace("one of `model`", "one of `mcp`, `mode`, `model`"))
+            usage(error.message().replace("one of `provider`", "one of `mcp`, `mode`, `provider`"))
         })?;
         let servers = Servers::read(root, folder)?;
         let summary = summary::of(root);

@@ -3,7 +3,7 @@
 //! It can name a program, so it is kept apart from the history, which may come from anyone.
 
 use std::{
-    fs,
+    fs, mem,
     path::{self, Path, PathBuf},
 };
 
@@ -15,11 +15,16 @@ use crate::{
     args::{AgentOptions, Backend},
     exit::usage,
     input::words,
+    place::Place,
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Remembered {
+    /// As it was in effect, so that a local conversation never goes elsewhere by accident.
+    place: Place,
+    /// What the agent file said of that.
+    place_in_file: Place,
     model: Setting,
     thinking: Setting,
     system: Setting,
@@ -78,6 +83,10 @@ impl Remembered {
         self.agent.is_some()
     }
 
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
     pub fn choose(&mut self, model: Option<String>, thinking: Option<ThinkingLevel>) {
         self.model.chosen = model.or(self.model.chosen.take());
         self.thinking.chosen = thinking.map(|it| it.to_string()).or(self.thinking.chosen.take());
@@ -91,12 +100,43 @@ impl Remembered {
             None => None,
         };
         let in_file = |key| file.as_ref().map(|file| file.setting(key));
-        options.model = self.model.complete(options.model, in_file("model"));
+        if self.agent.is_none() {
+            options.place = self.complete_place(options.place, file.as_ref().map(Place::in_file));
+        }
+        // A file's model is for the file's provider.
+        let provider = options.place.provider.unwrap_or_default();
+        let is_elsewhere = self.agent.is_none()
+            && file
+                .as_ref()
+                .is_some_and(|it| Place::in_file(it).provider.unwrap_or_default() != provider);
+        let model = if is_elsewhere { None } else { in_file("model") };
+        options.model = self.model.complete(options.model, model);
         options.system = self.system.complete(options.system, in_file("system"));
         let level = options.thinking.map(|level| level.to_string());
         let level = self.thinking.complete(level, in_file("thinking"));
         options.thinking = level.map(|level| level.parse()).transpose()?;
         Ok(options)
+    }
+
+    /// Naming a provider, by a flag or anew in the `file`, resets what went with the last one.
+    fn complete_place(&mut self, flags: Place, file: Option<Place>) -> Place {
+        let news =
+            file.clone().filter(|file| *file != self.place_in_file && *file != Place::default());
+        for given in news.into_iter().chain([flags]) {
+            if let Some(provider) = given.provider {
+                let is_same = provider == self.place.provider.unwrap_or_default();
+                let of_file = file.clone().filter(|it| it.provider.unwrap_or_default() == provider);
+                (self.place, self.model) = (of_file.unwrap_or_default(), Setting::default());
+                self.thinking =
+                    if is_same { mem::take(&mut self.thinking) } else { Setting::default() };
+            }
+            let Place { provider, base_url, context_window } = &mut self.place;
+            *provider = given.provider.or(*provider);
+            *base_url = given.base_url.or(base_url.take());
+            *context_window = given.context_window.or(*context_window);
+        }
+        self.place_in_file = file.unwrap_or(mem::take(&mut self.place_in_file));
+        self.place.clone()
     }
 
     fn complete_agent(&mut self, options: &mut AgentOptions) -> Result<()> {

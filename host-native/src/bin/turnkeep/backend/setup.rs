@@ -38,6 +38,7 @@ impl Setup {
         if let Some(file) = &self.file {
             config = file.apply(config, cwd)?;
         }
+        config = options.place.apply(config);
         if let Some(api) = options.api {
             config = config.api(match api {
                 Api::GenerateContent => turnkeep::Api::GenerateContent,

@@ -1,7 +1,7 @@
 //! `/model`, `/thinking` and `/mode`. Core takes the first two for one turn, so they are repeated
 //! before each.
 
-use turnkeep::{Agent, Config, Result, ThinkingLevel, internal::Modes};
+use turnkeep::{Agent, Result, ThinkingLevel, internal::Modes};
 
 use crate::{
     backend::{remembered::Remembered, setup::Configured},
@@ -29,7 +29,7 @@ impl Choices {
         if !id.is_empty() {
             let model = (id != DEFAULT).then(|| id.to_owned());
             if !self.is_coding_agent() {
-                Config::new().model(id).check()?;
+                self.remembered.place().apply(turnkeep::config_from_env()).model(id).check()?;
             }
             agent.set_model_override(model.clone())?;
             self.model = model;

@@ -10,6 +10,7 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
         config,
         cwd,
         approve,
+        place: _,
         model: _,
         thinking: _,
         system: _,

@@ -39,7 +39,7 @@ pub async fn serve(options: &ServeOptions) -> Result<Exit> {
     let mut signals = Signals::listen()?;
     let bridge = Arc::new(Bridge::new(&options.bridge, signals.clone()).await?);
     let page = Arc::new(Page::load(options.page.as_deref())?);
-    let upstream = Upstream::from_env()?;
+    let upstream = Upstream::new(&options.bridge)?;
     let (listener, address) = listen(SocketAddr::new(options.host, options.port)).await?;
     let token = guard::new_token();
     announce(address, &token, upstream.as_ref(), &bridge)?;
@@ -57,8 +57,7 @@ pub async fn serve(options: &ServeOptions) -> Result<Exit> {
 fn api(upstream: Option<Upstream>, bridge: Arc<Bridge>, token: Arc<str>) -> Router {
     let key = Secrets::default();
     upstream.iter().flat_map(|upstream| &upstream.key).for_each(|it| _ = key.add(it));
-    let about =
-        json!({"isProxy": upstream.is_some(), "agents": bridge.offers, "folder": bridge.folder});
+    let about = json!({"isProxy": upstream.is_some(), "proxied": upstream.as_ref().map(|it| &it.page_options), "agents": bridge.offers, "folder": bridge.folder});
     Router::new()
         .route("/api/server", get(Json(about)))
         .merge(proxy::routes(upstream))
@@ -91,8 +90,8 @@ fn announce(
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     output::note(&match upstream {
-        Some(upstream) => format!("Gemini: calls go to {}, and the key stays here.", upstream.host),
-        None => "Gemini: GEMINI_API_KEY is not set. Try the demo, or give the page a key.".into(),
+        Some(upstream) => format!("Model: calls go to {}, and any key stays here.", upstream.host),
+        None => "Model: GEMINI_API_KEY is not set. Try the demo, give the page a key, or add --provider.".into(),
     });
     let names = Vec::from_iter(bridge.offers.iter().map(|offer| offer.name.as_str()));
     output::note(&match names.is_empty() {

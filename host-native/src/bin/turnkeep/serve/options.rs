@@ -8,6 +8,7 @@ use turnkeep::{Result, ThinkingLevel};
 use crate::{
     args::{AgentOptions, Api, Approve, Backend, folder},
     exit::usage,
+    place::Place,
 };
 
 #[derive(clap::Args)]
@@ -40,9 +41,11 @@ pub struct BridgeOptions {
     /// An agent file in TOML or JSON, for each of them
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Their model [default: each one's own]
+    #[command(flatten)]
+    pub place: Place,
+    /// Their model, and that of the page's own chat on --provider [default: each one's own]
     #[arg(long, value_name = "ID")]
-    model: Option<String>,
+    pub model: Option<String>,
     /// How hard they think: minimal, low, medium, high or xhigh
     #[arg(long, value_name = "LEVEL")]
     thinking: Option<ThinkingLevel>,
@@ -74,7 +77,11 @@ impl BridgeOptions {
             command,
             cwd: self.cwd.clone(),
             config: self.config.clone(),
-            model: self.model.clone(),
+            place: if backend == Backend::Gemini { self.place.clone() } else { Place::default() },
+            model: self
+                .model
+                .clone()
+                .filter(|_| backend == Backend::Gemini || self.place.provider.is_none()),
             thinking: self.thinking,
             mode: self.mode.clone().filter(|_| backend != Backend::Gemini),
             approve: self.approve.unwrap_or_default(),
@@ -102,7 +109,7 @@ impl BridgeOptions {
         let flags = [
             ("cwd", self.cwd.is_some()),
             ("config", self.config.is_some()),
-            ("model", self.model.is_some()),
+            ("model", self.model.is_some() && self.place.provider.is_none()),
             ("thinking", self.thinking.is_some()),
             ("approve", self.approve.is_some()),
         ];

@@ -6,51 +6,96 @@ use axum::{
     Router,
     body::{Body, Bytes},
     extract::{State, rejection::BytesRejection},
-    http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header},
+    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, header},
     response::{IntoResponse, Response},
     routing::any,
 };
 use reqwest::{Client, Url};
+use serde_json::{Value, json};
 use turnkeep::{
-    Error, ErrorKind, Result,
+    Config, ErrorKind, ProviderKind, Result,
     internal::{self, causes},
 };
+use turnkeep_core::backend;
 
-use super::refusal::Refusal;
+use super::{options::BridgeOptions, refusal::Refusal};
 use crate::exit::usage;
 
 pub struct Upstream {
     client: Client,
     headers: HeaderMap,
-    /// Without `/v1beta`.
     base_url: String,
+    /// That of a model call, with `MODEL` where it names the model.
+    path: String,
+    pub provider: ProviderKind,
     /// All of the base URL that may be shown, since a gateway's path can hold a token.
     pub host: String,
-    pub key: Option<Arc<str>>,
+    pub key: Option<String>,
+    /// The options with which the page opens a chat through this proxy.
+    pub page_options: Value,
 }
 
 impl Upstream {
-    /// Reads what `config_from_env` does. `None` where there is neither a key nor a base URL.
-    pub fn from_env() -> Result<Option<Self>> {
-        let (config, key) = (turnkeep::config_from_env(), internal::api_key());
+    /// Reads what `chat` would. `None` where nothing is asked for and Gemini has no key.
+    pub fn new(options: &BridgeOptions) -> Result<Option<Self>> {
+        let (place, provider) = (&options.place, options.place.provider.unwrap_or_default());
+        let model = options.model.as_ref().filter(|_| place.provider.is_some());
+        let config =
+            model.into_iter().fold(place.apply(turnkeep::config_from_env()), Config::model);
         config.check()?;
-        if key.is_none() && internal::base_url().is_none() {
-            return Ok(None);
-        }
-        let base_url = turnkeep_core::backend::base_url(&config).to_owned();
+        let backend::Upstream { path, base_url, headers, key } = match backend::upstream(&config) {
+            Err(error) if place.provider.is_none() && error.message().starts_with("no API key") => {
+                return Ok(None);
+            }
+            upstream => upstream?,
+        };
         let url = Url::parse(&base_url)
-            .map_err(|error| usage(format!("GOOGLE_GEMINI_BASE_URL is not a URL: {error}")))?;
+            .map_err(|error| usage(format!("the base URL is not a URL: {error}")))?;
         let client = internal::client(&url)
             .map_err(|error| usage(format!("could not set up HTTP: {}", causes(&error))))?;
-        let (headers, host) = (headers(key.as_deref())?, url.authority().into());
-        Ok(Some(Self { client, headers, base_url, host, key: key.map(Into::into) }))
+        // The page cannot tell by the proxy's address that Ollama is behind it.
+        let is_ollama =
+            provider == ProviderKind::OpenaiCompatible && backend::silent_window(&config).is_some();
+        let (named, context_window) =
+            (if is_ollama { ProviderKind::Ollama } else { provider }, place.context_window);
+        let page_options =
+            json!({"provider": named, "model": model, "contextWindow": context_window});
+        let (headers, host) = (header_map(headers), url.authority().into());
+        Ok(Some(Self { client, headers, base_url, path, provider, host, key, page_options }))
+    }
+
+    /// The path and query to send a request for `uri` to, if it is a call of this provider. It
+    /// reads the path as it was sent, so an escape cannot mean one thing here and another there.
+    fn target(&self, uri: &Uri) -> Option<String> {
+        let is_name = |model: &&str| {
+            model.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && model.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+        };
+        let model = |start| {
+            uri.path().strip_prefix(start)?.strip_suffix(":streamGenerateContent").filter(is_name)
+        };
+        let asked =
+            uri.path_and_query().filter(|_| matches!(uri.query(), None | Some("alt=sse")))?;
+        match (self.provider, uri.path()) {
+            (ProviderKind::Gemini, "/v1beta/interactions" | "/v1beta/decisions") => {
+                Some(asked.to_string())
+            }
+            (ProviderKind::Gemini, _) => model("/v1beta/models/").map(|_| asked.to_string()),
+            (ProviderKind::Vertex, _) => {
+                Some(self.path.replace(
+                    "MODEL:",
+                    &format!("{}:", model("/v1beta1/publishers/google/models/")?),
+                ))
+            }
+            (ProviderKind::Anthropic, path) => (path == "/v1/messages").then(|| self.path.clone()),
+            (_, path) => (path == "/v1/chat/completions").then(|| self.path.clone()),
+        }
     }
 
     /// Nothing of the browser's request goes along but its path and body. Dropping the future or
     /// the response aborts the call.
-    async fn post(&self, uri: &Uri, body: Bytes) -> Result<Response, Refusal> {
-        let query = uri.query().map_or(String::new(), |query| format!("?{query}"));
-        let request = self.client.post(format!("{}{}{query}", self.base_url, uri.path()));
+    async fn post(&self, target: &str, body: Bytes) -> Result<Response, Refusal> {
+        let request = self.client.post(format!("{}{target}", self.base_url));
         let failure = |why| Refusal::new(StatusCode::BAD_GATEWAY, ErrorKind::Network, why);
         let response = request.headers(self.headers.clone()).body(body).send().await;
         let response = response.map_err(|error| {
@@ -59,7 +104,7 @@ impl Upstream {
         })?;
         if response.status().is_redirection() {
             return Err(failure(format!(
-                "{} redirects, and the key does not follow; correct GOOGLE_GEMINI_BASE_URL",
+                "{} redirects, and the key does not follow; correct the base URL",
                 self.host
             )));
         }
@@ -72,7 +117,10 @@ impl Upstream {
 }
 
 pub fn routes(upstream: Option<Upstream>) -> Router {
-    Router::new().route("/v1beta/{*call}", any(forward)).with_state(Arc::new(upstream))
+    let calls = ["/v1/{*call}", "/v1beta/{*call}", "/v1beta1/{*call}"].into_iter();
+    calls
+        .fold(Router::new(), |router, path| router.route(path, any(forward)))
+        .with_state(Arc::new(upstream))
 }
 
 async fn forward(
@@ -81,42 +129,29 @@ async fn forward(
     uri: Uri,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, Refusal> {
-    if method != Method::POST || !is_forwarded(&uri) {
-        let message = "turnkeep serve forwards only POSTs to models/ID:streamGenerateContent, \
-                       interactions and decisions, with no query but alt=sse";
-        return Err(Refusal::new(StatusCode::NOT_FOUND, ErrorKind::Unsupported, message));
-    }
     let Some(upstream) = &*upstream else {
         let message = "turnkeep serve has no API key; set GEMINI_API_KEY and start it again";
         return Err(Refusal::new(StatusCode::FORBIDDEN, ErrorKind::Auth, message));
     };
-    upstream.post(&uri, body?).await
+    let Some(target) = upstream.target(&uri).filter(|_| method == Method::POST) else {
+        let message = format!(
+            "turnkeep serve forwards only POSTs that call a model of `{}`",
+            upstream.provider
+        );
+        return Err(Refusal::new(StatusCode::NOT_FOUND, ErrorKind::Unsupported, message));
+    };
+    upstream.post(&target, body?).await
 }
 
-/// It reads the path as it was sent, so an escape cannot mean one thing here and another there.
-fn is_forwarded(uri: &Uri) -> bool {
-    let is_name = |model: &str| {
-        model.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && model.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
-    };
-    let is_call = match uri.path().strip_prefix("/v1beta/models/") {
-        Some(call) => call.strip_suffix(":streamGenerateContent").is_some_and(is_name),
-        None => matches!(uri.path(), "/v1beta/interactions" | "/v1beta/decisions"),
-    };
-    is_call && matches!(uri.query(), None | Some("alt=sse"))
-}
-
-fn headers(key: Option<&str>) -> Result<HeaderMap> {
-    let mut headers = HeaderMap::new();
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    if let Some(key) = key {
-        let value = HeaderValue::from_str(key).ok();
-        let value = value.filter(|_| key.bytes().all(|byte| byte.is_ascii_graphic()));
-        let problem =
-            "the key in the environment holds a space or a character that none has; copy it again";
-        let mut value = value.ok_or_else(|| Error::new(ErrorKind::Auth, problem))?;
+fn header_map(headers: Vec<(String, String)>) -> HeaderMap {
+    let mut map = HeaderMap::from_iter([(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("application/json"),
+    )]);
+    for (name, value) in headers {
+        let mut value = HeaderValue::from_str(&value).expect("core has checked the key");
         value.set_sensitive(true);
-        headers.insert("x-goog-api-key", value);
+        map.insert(HeaderName::from_bytes(name.as_bytes()).expect("core names them"), value);
     }
-    Ok(headers)
+    map
 }
