@@ -5,6 +5,10 @@ export class TurnkeepError extends Error {
   override readonly name = 'TurnkeepError';
   /** The class of the failure. */
   readonly kind: ErrorKind;
+  /** The HTTP status with which a model's server answered, if it did. */
+  declare readonly status?: number;
+  /** How long that server asked to be left alone, if it said. */
+  declare readonly retryAfterMs?: number;
 
   /** Makes an error, for instance in your own store. */
   constructor(kind: ErrorKind, message: string, options?: ErrorOptions) {

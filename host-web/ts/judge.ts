@@ -3,7 +3,7 @@ import type { Awaitable, CallbackContext } from './options.js';
 
 /** Who answers the questions, and on how much of the conversation. */
 export interface JudgeOptions extends Omit<JudgeSpec, 'model' | 'facts'> {
-  /** A model of Gemini's Decisions API, `gemini-decision-1` by default, or your own. */
+  /** A model of Gemini's Decisions API, a chat model on any other provider, or your own. */
   model?: string | DecisionModel;
   /**
    * What it needs to know to judge consent and cannot see in the conversation, such as the user's

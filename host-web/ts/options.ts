@@ -63,6 +63,10 @@ export const DECISIONS_OPTIONS = [
   'judge',
   'apiKey',
   'credentials',
+  'provider',
+  'model',
+  'project',
+  'location',
   'baseUrl',
   'headers',
   'fetch',
@@ -71,7 +75,7 @@ export const DECISIONS_OPTIONS = [
 /** The questions, their judge, and how it is reached. A judge that is a function needs no key. */
 export type DecisionsOptions = Pick<ChatOptions, (typeof DECISIONS_OPTIONS)[number]>;
 
-/** Sent as `x-goog-api-key`, or as `authorization: Bearer …`. */
+/** Sent in the provider's header for keys, or as `authorization: Bearer …`. */
 export type Credential = { apiKey: string } | { bearer: string };
 
 /** Only `true` allows. The model reads the reason for a refused call. */

@@ -26,7 +26,11 @@ const HOST_OPTIONS = {
 /** @internal The name of every option. The compiler keeps the list in step with core. */
 export const OPTIONS = Object.keys({
   ...HOST_OPTIONS,
+  provider: true,
   model: true,
+  project: true,
+  location: true,
+  contextWindow: true,
   baseUrl: true,
   api: true,
   headers: true,

@@ -88,8 +88,8 @@ function textReader(): (step: Step) => string | undefined {
   let [ending, isNewReply, hasAnswered] = ['\n\n', false, false];
   return (step) => {
     if (step.type === 'turn_end' && step.status !== 'done') {
-      const { kind = 'cancelled', message = 'the turn was cancelled' } = step.error ?? {};
-      throw new TurnkeepError(kind, message);
+      const { kind = 'cancelled', message = 'the turn was cancelled', ...http } = step.error ?? {};
+      throw Object.assign(new TurnkeepError(kind, message), http);
     }
     if (step.type === 'retry' && step.withdrawn && hasAnswered) {
       throw new TurnkeepError(

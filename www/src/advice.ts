@@ -24,7 +24,7 @@ const ADVICE: Partial<Record<ErrorKind, string>> = {
 
 const BEHIND_PROXY: typeof ADVICE = {
   ...ADVICE,
-  auth: 'Check GEMINI_API_KEY where turnkeep serve runs, or the key in Settings if you gave one.',
+  auth: 'Check the key, such as GEMINI_API_KEY, where turnkeep serve runs, or the key in Settings if you gave one.',
   network: 'Check that turnkeep serve is running, and any base URL in Settings.',
 };
 

@@ -15,7 +15,8 @@ import { ContextMeter } from './context-meter.js';
 import { demoPrompts } from './demo/booking.js';
 import { Obstacle } from './obstacle.js';
 import { refusal, server } from './served/server.js';
-import { DEFAULT_MODEL, type Settings } from './settings.js';
+import { answerer } from './chat/assistant.js';
+import type { Settings } from './settings.js';
 import { Approval } from './transcript/approval.js';
 import { Plan } from './transcript/plan.js';
 import { Transcript } from './transcript/transcript.js';
@@ -68,7 +69,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
   const isNew = opened && entries.length === 0 && !(problem && title);
   const agent = agentOf(id);
   const hasMenus = conversation && !demo && !agent;
-  const usualModel = settings.model ?? DEFAULT_MODEL;
+  const { provider, model: usualModel = '' } = answerer(settings);
   const prompts = suggestions(id, entries);
   function suggest(text: string) {
     focusComposer();
@@ -160,7 +161,7 @@ export function Room({ id, title, settings, onSettings }: Props) {
               <strong>{agent.name}</strong> in {server?.folder}
             </p>
           )}
-          {hasMenus && <NextTurn usual={usualModel} value={overrides} onChange={setOverrides} />}
+          {hasMenus && <NextTurn provider={provider} usual={usualModel} value={overrides} onChange={setOverrides} />}
         </Composer>
       </footer>
     </main>

@@ -1,5 +1,9 @@
+import { Fragment } from 'preact';
+import { useState } from 'preact/hooks';
+import { answerer } from './chat/assistant.js';
+import { PROVIDERS, providerOf } from './providers.js';
 import { server } from './served/server.js';
-import { DEFAULT_MODEL, hasStoredSettings, type Settings, submitSettings } from './settings.js';
+import { hasStoredSettings, type Settings, submitSettings } from './settings.js';
 import { Dialog } from './ui/dialog.js';
 
 interface Props {
@@ -9,6 +13,11 @@ interface Props {
 }
 
 export function SettingsDialog({ settings, onSave, onClose }: Props) {
+  const [chosen, choose] = useState(answerer(settings).provider);
+  const provider = PROVIDERS[chosen];
+  // One provider's key and address must not be left in the fields of another.
+  const shown = chosen === providerOf(settings.provider) ? settings : {};
+  const proxied = server?.proxied?.provider === chosen ? server.proxied : undefined;
   return (
     <Dialog
       title="Settings"
@@ -17,47 +26,79 @@ export function SettingsDialog({ settings, onSave, onClose }: Props) {
       onClose={onClose}
     >
       {server?.agents[0] && (
-        <p class="note">These are for Gemini. Agents are set up on the server's command line.</p>
+        <p class="note">These are for the page's own chat. Agents are set up on the server's command line.</p>
       )}
-      <div class="field">
+      <label class="field">
+        Provider
+        <select name="provider" value={chosen} onChange={(event) => choose(providerOf(event.currentTarget.value))}>
+          {Object.entries(PROVIDERS).map(([id, { name }]) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
+        </select>
+      </label>
+      <Fragment key={chosen}>
+        <div class="field">
+          <label class="field">
+            API key
+            <input name="apiKey" type="password" autocomplete="off" defaultValue={shown.apiKey} />
+          </label>
+          <p class="note">
+            {proxied && 'Leave it and the base URL empty to go through turnkeep serve. '}
+            {provider.keyPage && (
+              <>
+                Get one from{' '}
+                <a href={provider.keyPage.url} target="_blank" rel="noreferrer">
+                  {provider.keyPage.name}
+                </a>
+                .{' '}
+              </>
+            )}
+            {provider.note}
+          </p>
+        </div>
         <label class="field">
-          API key
-          <input name="apiKey" type="password" autocomplete="off" defaultValue={settings.apiKey} />
+          Model
+          <input
+            name="model"
+            required={chosen !== 'gemini' && !proxied?.model}
+            placeholder={proxied?.model ?? provider.model}
+            autocapitalize="off"
+            spellcheck={false}
+            defaultValue={shown.model}
+          />
         </label>
-        <p class="note">
-          {server?.isProxy && 'Leave it and the base URL empty to use the key of turnkeep serve. '}
-          Get one from{' '}
-          <a href="https://aistudio.google.com/apikey" target="_blank" rel="noreferrer">
-            Google AI Studio
-          </a>
-          . It goes only to Google, or to the base URL below.
-        </p>
-      </div>
-      <label class="field">
-        Model
-        <input
-          name="model"
-          placeholder={DEFAULT_MODEL}
-          autocapitalize="off"
-          spellcheck={false}
-          defaultValue={settings.model}
-        />
-      </label>
-      <label class="field">
-        Base URL
-        <input
-          name="baseUrl"
-          type="url"
-          pattern="https:.*|http://(localhost|127\.0\.0\.1)([:\/].*)?"
-          title="An https address, or one on this computer"
-          placeholder="https://generativelanguage.googleapis.com"
-          defaultValue={settings.baseUrl}
-        />
-      </label>
-      <label class="check">
-        <input name="search" type="checkbox" defaultChecked={Boolean(settings.search)} />
-        Let Gemini use Google Search
-      </label>
+        <label class="field">
+          Base URL
+          <input
+            name="baseUrl"
+            type="url"
+            required={chosen === 'openai-compatible' && !proxied}
+            pattern="https:.*|http://(localhost|127\.0\.0\.1)([:\/].*)?"
+            title="An https address, or one on this computer"
+            placeholder={provider.baseUrl}
+            defaultValue={shown.baseUrl}
+          />
+        </label>
+        {chosen === 'gemini' || chosen === 'vertex' ? (
+          <label class="check">
+            <input name="search" type="checkbox" defaultChecked={Boolean(shown.search)} />
+            Let Gemini use Google Search
+          </label>
+        ) : (
+          <label class="field">
+            Context window, in tokens
+            <input
+              name="contextWindow"
+              type="number"
+              min="1024"
+              placeholder={String(proxied?.contextWindow ?? (chosen === 'ollama' ? 4096 : ''))}
+              defaultValue={shown.contextWindow}
+            />
+          </label>
+        )}
+      </Fragment>
       <label class="check">
         <input name="remember" type="checkbox" defaultChecked={hasStoredSettings()} />
         Remember these in this browser, including the key

@@ -3,9 +3,7 @@
 
 import { recall, remember } from './storage.js';
 
-export const DEFAULT_MODEL = 'gemini-flash-latest';
-
-const FIELDS = ['apiKey', 'model', 'baseUrl', 'search'] as const;
+const FIELDS = ['provider', 'apiKey', 'model', 'baseUrl', 'contextWindow', 'search'] as const;
 
 /** The form's fields. What was left blank or unticked is absent. */
 export type Settings = Partial<Record<(typeof FIELDS)[number], string>>;

@@ -21,7 +21,7 @@ export function Welcome({ id, needsKey }: { id: string; needsKey: boolean }) {
       <p>
         {isBridged(id)
           ? `Work with ${agent?.name ?? 'an agent'}. Reload the page or close it: the turn goes on, and the conversation is saved where the terminal finds it too.`
-          : 'Talk with Gemini. Stop it, reload the page or lose the network: what was said stays in this browser, and you go on from there.'}
+          : 'Talk with a model. Stop it, reload the page or lose the network: what was said stays in this browser, and you go on from there.'}
       </p>
       {server?.agents[0] && (
         <fieldset class="choice" aria-label="Who answers">
@@ -48,7 +48,7 @@ function Choice({ agent, isChosen }: { agent?: Agent; isChosen: boolean }) {
       aria-pressed={isChosen}
       onClick={() => isChosen || goTo(newId({ agent }))}
     >
-      <Icon name={agent ? 'terminal' : 'chat'} /> {agent?.name ?? 'Gemini'}
+      <Icon name={agent ? 'terminal' : 'chat'} /> {agent?.name ?? 'Model'}
     </button>
   );
 }

@@ -40,6 +40,8 @@ pub(crate) struct Request<'a> {
 /// A reply and its results, as the model is to read them.
 pub(crate) struct Replay<'a> {
     pub parts: &'a [ReplyPart],
+    /// The tag of the provider that wrote it, if one did.
+    pub origin: Option<&'a str>,
     /// Whether it goes without its provider data, which is another API's or was rejected.
     pub is_plain: bool,
     /// Whether what comes before it has been summarised since it was written.
@@ -151,9 +153,16 @@ impl<'a> Request<'a> {
     /// `note`, since newer models refuse a request that ends with their own turn.
     pub fn resuming(&self, body: &[u8], parts: &[ReplyPart], note: Option<&str>) -> Bytes {
         let provider = self.provider;
-        let (is_plain, has_lost_its_past, changes, results) = Default::default();
+        let (origin, is_plain, has_lost_its_past, changes, results) = Default::default();
         let mut body = Body::new(provider, body.to_vec());
-        body.add(provider.round(Replay { parts, is_plain, has_lost_its_past, changes, results }));
+        body.add(provider.round(Replay {
+            parts,
+            origin,
+            is_plain,
+            has_lost_its_past,
+            changes,
+            results,
+        }));
         body.add(note.map(|note| provider.message(vec![provider.text(note)])));
         body.close()
     }
@@ -211,8 +220,14 @@ fn encode(
             }
             let is_plain = changes.contains(&Change::Plain)
                 || round.reply.api.as_deref() != Some(provider.tag());
-            let replay =
-                Replay { parts: &round.reply.parts, is_plain, has_lost_its_past, changes, results };
+            let replay = Replay {
+                parts: &round.reply.parts,
+                origin: round.reply.api.as_deref(),
+                is_plain,
+                has_lost_its_past,
+                changes,
+                results,
+            };
             [provider.round(replay), following].into_iter().flatten().collect()
         }
         kind => {

@@ -25,6 +25,10 @@ fn a_round_trip_is_numbered_step_by_step_and_sums_its_usage() {
             "promptTokens": 30, "cachedTokens": 4, "outputTokens": 3, "thoughtTokens": 3,
             "totalTokens": 36, "contextTokens": 20,
         });
+        let calls = &turn.end.calls;
+        let listed = calls.iter().map(|it| (it.purpose, &*it.model, it.usage.prompt_tokens));
+        let reply = |tokens| (turnkeep_core::Purpose::Reply, "gemini-flash-latest", tokens);
+        assert_eq!(Vec::from_iter(listed), [reply(10), reply(20)]);
         assert_eq!(
             json!(turn.steps),
             json!([
@@ -34,7 +38,7 @@ fn a_round_trip_is_numbered_step_by_step_and_sums_its_usage() {
                 {"turn": 1, "index": 3, "type": "tool_update", "id": id, "progress": "asleep", "diffs": []},
                 {"turn": 1, "index": 4, "type": "tool_result", "id": id, "name": name, "status": "ok", "output": "woke"},
                 {"turn": 1, "index": 5, "type": "text", "text": "Done"},
-                {"turn": 1, "index": 6, "type": "turn_end", "status": "done", "text": "Done", "usage": usage},
+                {"turn": 1, "index": 6, "type": "turn_end", "status": "done", "text": "Done", "usage": usage, "calls": calls},
             ])
         );
         assert_eq!(

@@ -1,6 +1,7 @@
 import type { ChatOptions, Tool } from 'turnkeep';
+import { DEFAULT_MODEL, providerOf } from '../providers.js';
 import { server, token } from '../served/server.js';
-import { DEFAULT_MODEL, type Settings } from '../settings.js';
+import type { Settings } from '../settings.js';
 import { noteTools } from './notes.js';
 
 const currentTime: Tool = {
@@ -20,16 +21,29 @@ const currentTime: Tool = {
   },
 };
 
-/** Gemini, with the visitor's own key or base URL, or else through the server's proxy. */
-export function assistant({ search, ...access }: Settings): ChatOptions {
-  const isProxied = server?.isProxy && !access.apiKey && !access.baseUrl;
+/** Who answers: the server's proxy, unless the visitor has chosen something else. */
+export function answerer({ apiKey, baseUrl, ...settings }: Settings) {
+  const unnamed = apiKey || baseUrl ? undefined : server?.proxied?.provider;
+  const provider = providerOf(settings.provider ?? unnamed);
+  const proxied = unnamed === provider ? server?.proxied : undefined;
+  // A model that was stored with no provider is one of Gemini's.
+  const chosen = providerOf(settings.provider) === provider ? settings.model : undefined;
+  const model = chosen ?? proxied?.model ?? (provider === 'gemini' ? DEFAULT_MODEL : undefined);
+  const contextWindow = Number(settings.contextWindow) || proxied?.contextWindow || undefined;
+  return { provider, model, contextWindow, isProxied: Boolean(proxied) };
+}
+
+export function assistant(settings: Settings): ChatOptions {
+  const { isProxied, ...choice } = answerer(settings);
+  const { apiKey, baseUrl, search } = settings;
+  const isGoogle = choice.provider === 'gemini' || choice.provider === 'vertex';
+  const proxy = location.origin + (choice.provider === 'openai-compatible' ? '/v1' : '');
   return {
-    ...access,
-    model: access.model ?? DEFAULT_MODEL,
-    ...(isProxied && { baseUrl: location.origin, credentials: () => ({ bearer: token() }) }),
+    ...choice,
+    ...(isProxied ? { baseUrl: proxy, credentials: () => ({ bearer: token() }) } : { apiKey, baseUrl }),
     system: 'You are a helpful assistant. Your answers are shown as Markdown.',
-    includeThoughts: true,
-    builtinTools: search ? ['search'] : [],
+    includeThoughts: isGoogle || undefined,
+    builtinTools: search && isGoogle ? ['search'] : [],
     tools: { current_time: currentTime, ...noteTools },
   };
 }

@@ -1,17 +1,18 @@
-import type { Overrides, ThinkingLevel } from 'turnkeep';
-import { DEFAULT_MODEL } from '../settings.js';
+import type { Overrides, ProviderKind, ThinkingLevel } from 'turnkeep';
+import { DEFAULT_MODEL } from '../providers.js';
 
 const MODELS = [DEFAULT_MODEL, 'gemini-flash-lite-latest', 'gemini-pro-latest'];
 const LEVELS: ThinkingLevel[] = ['minimal', 'low', 'medium', 'high'];
 
 interface Props {
+  provider: ProviderKind;
   /** The model of every turn that has no other. */
   usual: string;
   value: Overrides;
   onChange(value: Overrides): void;
 }
 
-export function NextTurn({ usual, value, onChange }: Props) {
+export function NextTurn({ provider, usual, value, onChange }: Props) {
   return (
     <>
       <select
@@ -20,7 +21,7 @@ export function NextTurn({ usual, value, onChange }: Props) {
         value={value.model ?? ''}
         onChange={(event) => onChange({ ...value, model: event.currentTarget.value || undefined })}
       >
-        {[...new Set([usual, ...MODELS])].map((model) => (
+        {[...new Set([usual, ...(provider === 'gemini' ? MODELS : [])])].map((model) => (
           <option key={model} value={model === usual ? '' : model}>
             {shortName(model)}
           </option>

@@ -1,6 +1,6 @@
 // `turnkeep serve`, where that is what serves the page.
 
-import { type ErrorInfo, TurnkeepError } from 'turnkeep';
+import { type ErrorInfo, type ProviderKind, TurnkeepError } from 'turnkeep';
 import { recall, remember } from '../storage.js';
 
 export interface Agent {
@@ -11,8 +11,10 @@ export interface Agent {
 }
 
 interface Server {
-  /** Whether it passes Gemini calls on, with a key of its own. */
+  /** Whether it passes model calls on, with any key of its own. */
   isProxy: boolean;
+  /** Whom it passes them to. */
+  proxied: { provider: ProviderKind; model: string | null; contextWindow: number | null } | null;
   agents: Agent[];
   /** Where the agents work. */
   folder: string;

@@ -67,11 +67,21 @@ pub(crate) fn head(request: &Request<'_>) -> Object {
 pub(crate) fn round(replay: Replay<'_>) -> Vec<Object> {
     let no_data = Object::new();
     let own = |provider| if replay.is_plain { &no_data } else { provider };
+    let is_foreign = !matches!(replay.origin, None | Some("generateContent" | "interactions"));
+    // This API pairs a result with its call by id, so a call that it did not name goes by ours.
+    let call_id = |call: &ToolCall, provider| match own(provider).get("id").and_then(text) {
+        None if is_foreign => wire_id(call, provider, true),
+        id => id.unwrap_or_else(|| call.id.clone()),
+    };
     let mut steps: Vec<Object> = Vec::new();
     for part in replay.parts {
-        let Some(step) = encode(part.piece.as_ref(), own(&part.provider), replay.changes) else {
+        let Some(mut step) = encode(part.piece.as_ref(), own(&part.provider), replay.changes)
+        else {
             continue;
         };
+        if let Some(Piece::Call(call)) = &part.piece {
+            step.insert("id".into(), call_id(call, &part.provider).into());
+        }
         match steps.last_mut() {
             Some(last) if is_bare(last) && type_of(last) == type_of(&step) => {
                 json::merge(last, &step);
@@ -91,7 +101,7 @@ pub(crate) fn round(replay: Replay<'_>) -> Vec<Object> {
         steps[first_call].insert(SIGNATURE.into(), DUMMY_SIGNATURE.into());
     }
     for told in replay.results {
-        let id = call_id(told.call, own(told.provider));
+        let id = call_id(told.call, told.provider);
         steps.push(result(id, told));
     }
     steps
@@ -107,7 +117,6 @@ fn encode(piece: Option<&Piece>, provider: &Object, changes: &[Change]) -> Optio
                 ("arguments", call.args.clone()),
             ]);
             json::merge(&mut step, provider);
-            step.insert("id".into(), call_id(call, provider).into());
             return Some(step);
         }
         _ if provider.contains_key(TYPE) => return Some(provider.clone()),
@@ -129,11 +138,6 @@ fn encode(piece: Option<&Piece>, provider: &Object, changes: &[Change]) -> Optio
 fn is_bare(step: &Object) -> bool {
     let kind = type_of(step);
     matches!(kind, OUTPUT | THOUGHT) && step.len() == 2 && step.contains_key(block::field(kind))
-}
-
-/// This API pairs a result with its call by id, so a call that it did not name is given one.
-fn call_id(call: &ToolCall, provider: &Object) -> String {
-    provider.get("id").and_then(text).unwrap_or_else(|| wire_id(call, provider, true))
 }
 
 fn result(call_id: String, told: CallResult<'_>) -> Object {
