@@ -122,7 +122,7 @@ test('a second tab takes over only once it has the focus', async ({ page, contex
 
 test('the key is stored only when asked for, and the transcript always', async ({ page, mock }) => {
   await mock.reply({ text: 'Hello' });
-  await expect(page.getByRole('status')).toContainText('Add a Gemini API key');
+  await expect(page.getByRole('status')).toContainText('Add an API key');
   await enterKey(page, mock.url);
   await enterKey(page, mock.url, { remember: false });
   await say(page, 'Hi');
@@ -131,7 +131,7 @@ test('the key is stored only when asked for, and the transcript always', async (
   expect(storage + (await saved(page))).not.toContain('test-key');
 
   await page.reload();
-  await expect(page.getByRole('status')).toContainText('Add a Gemini API key');
+  await expect(page.getByRole('status')).toContainText('Add an API key');
   await expect(messages(page)).toHaveText(['Hi', 'Hello']);
 });
 

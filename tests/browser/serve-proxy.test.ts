@@ -20,7 +20,7 @@ test('the page chats with no key, and is never shown the one that is used', asyn
   await expectAnswer(page, 'Hello');
   expect((await mock.lastRequest()).headers['x-goog-api-key']).toBe(KEY);
   await say(page, 'Again');
-  await expectAnswer(page, 'Check GEMINI_API_KEY where turnkeep serve runs');
+  await expectAnswer(page, 'such as GEMINI_API_KEY, where turnkeep serve runs');
   await page.unrouteAll({ behavior: 'wait' });
 
   const storage = await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 pub use self::copy::open_copy;
 pub use crate::peer::turn::{PeerTurn, Proposal, Target};
 use crate::{
-    Agent, Config, ErrorKind, PlanEntry, ProviderKind, Result, Rule, Tool,
+    Agent, Config, DecisionModel, ErrorKind, PlanEntry, ProviderKind, Result, Rule, Tool,
     gate::policy::PEER_TOOLS,
     history::format,
     host::Host,
@@ -108,6 +108,12 @@ pub fn silent_window(config: &Config) -> Option<u64> {
 /// The size of the context, in tokens, past which it is compacted.
 pub fn compacts_at(config: &Config) -> Option<u64> {
     config.resolve().ok()?.1.compaction.threshold
+}
+
+/// The judge that a conversation with `config` would have.
+pub fn judge(config: &Config, host: &Host) -> Result<Arc<dyn DecisionModel>> {
+    config.check_judge()?;
+    config.judge(host)
 }
 
 /// Adds what the environment offers one provider, which no other is ever given.

@@ -26,6 +26,7 @@ mod examples;
 mod gate;
 #[cfg(unix)]
 mod gemini_cli;
+mod judge;
 #[cfg(unix)]
 mod kills;
 mod library;

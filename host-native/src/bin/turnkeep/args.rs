@@ -10,7 +10,7 @@ use clap_complete::Shell;
 use serde::{Deserialize, Serialize};
 use turnkeep::{Result, ThinkingLevel};
 
-use crate::{exit::usage, place::Place, serve::ServeOptions};
+use crate::{exit::usage, judge::JudgeOptions, place::Place, serve::ServeOptions};
 
 const AFTER_HELP: &str = "\
 Environment:
@@ -52,6 +52,8 @@ pub enum Command {
     /// Manage saved conversations
     #[command(subcommand)]
     Sessions(Sessions),
+    /// Measure how well a judge tells whether the user agreed to a call
+    Judge(JudgeOptions),
     /// Validate an agent file; needs no key, and runs nothing
     Check {
         /// The agent file, in TOML or JSON
@@ -231,7 +233,7 @@ fn hide_from_acp(arg: clap::Arg) -> clap::Arg {
     arg.hide(is_refused)
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
     duration.filter(|it| !it.is_zero()).ok_or("give a number of seconds above 0, such as 90 or 2.5")
 }

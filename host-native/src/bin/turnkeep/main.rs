@@ -9,6 +9,7 @@ mod chat;
 mod command;
 mod exit;
 mod input;
+mod judge;
 mod main_thread;
 mod output;
 mod place;
@@ -58,6 +59,7 @@ async fn execute(command: Command) -> Result<Exit> {
         Command::Acp(options) => acp::serve(&options).await,
         Command::Serve(options) => serve::serve(&options).await,
         Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),
+        Command::Judge(options) => judge::measure(&options).await,
         Command::Check { file } => check(&file).await.map(|()| Exit::Done),
         Command::Completions { shell } => completions(shell).map(|()| Exit::Done),
     }
