@@ -19,7 +19,8 @@ export function Obstacle({ problem, needsKey, onSettings, onRetry }: Props) {
       </button>
     </p>
   );
-  if (needsKey) return notice('Add an API key, or choose a local model, to chat.', 'Add key', onSettings);
+  if (needsKey)
+    return notice('Add an API key, or choose a local model, to chat.', 'Add key', onSettings);
   if (problem.kind === 'in_use') {
     const text = 'This conversation is in use in another tab, so it is read-only here.';
     return notice(`${text} Close that tab to go on.`, 'Try again', onRetry);

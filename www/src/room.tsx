@@ -2,6 +2,7 @@ import { useSyncExternalStore } from 'preact/compat';
 import { useCallback, useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
 import { agentOf, isBridged, isDemo } from './address.js';
+import { answerer } from './chat/assistant.js';
 import { stillView } from './chat/conversation.js';
 import { noteActivity } from './chat/library.js';
 import { useConversation } from './chat/use-conversation.js';
@@ -15,7 +16,6 @@ import { ContextMeter } from './context-meter.js';
 import { demoPrompts } from './demo/booking.js';
 import { Obstacle } from './obstacle.js';
 import { refusal, server } from './served/server.js';
-import { answerer } from './chat/assistant.js';
 import type { Settings } from './settings.js';
 import { Approval } from './transcript/approval.js';
 import { Plan } from './transcript/plan.js';
@@ -161,7 +161,14 @@ export function Room({ id, title, settings, onSettings }: Props) {
               <strong>{agent.name}</strong> in {server?.folder}
             </p>
           )}
-          {hasMenus && <NextTurn provider={provider} usual={usualModel} value={overrides} onChange={setOverrides} />}
+          {hasMenus && (
+            <NextTurn
+              provider={provider}
+              usual={usualModel}
+              value={overrides}
+              onChange={setOverrides}
+            />
+          )}
         </Composer>
       </footer>
     </main>

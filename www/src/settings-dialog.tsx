@@ -26,11 +26,17 @@ export function SettingsDialog({ settings, onSave, onClose }: Props) {
       onClose={onClose}
     >
       {server?.agents[0] && (
-        <p class="note">These are for the page's own chat. Agents are set up on the server's command line.</p>
+        <p class="note">
+          These are for the page's own chat. Agents are set up on the server's command line.
+        </p>
       )}
       <label class="field">
         Provider
-        <select name="provider" value={chosen} onChange={(event) => choose(providerOf(event.currentTarget.value))}>
+        <select
+          name="provider"
+          value={chosen}
+          onChange={(event) => choose(providerOf(event.currentTarget.value))}
+        >
           {Object.entries(PROVIDERS).map(([id, { name }]) => (
             <option key={id} value={id}>
               {name}

@@ -26,6 +26,13 @@ export const npmClients = [
   ...['genai', 'ai', 'pi'].map((name) => npm(name, `peers/${name}`, ['npm_install tests/bench'])),
 ];
 
+export const npmChatClients = [
+  npm('floor', 'chat-floor', []),
+  npm('turnkeep', 'turnkeep', ['scripts/build']),
+  npm('openai', 'peers/openai', ['npm_install tests/bench']),
+  npm('ai', 'peers/ai-chat', ['npm_install tests/bench']),
+];
+
 export const nativeClients = [
   native('floor', cargo('--package bench-floor')),
   native('turnkeep', cargo('--package bench-turnkeep')),
@@ -52,7 +59,10 @@ export function build(builds: Build[]): void {
 /** Takes the types out beforehand, or Node's doing so would be measured. No package is bundled. */
 export function transpile(): void {
   buildSync({
-    entryPoints: [join(bench, 'npm/sample.ts'), ...npmClients.map(({ source }) => source)],
+    entryPoints: [
+      join(bench, 'npm/sample.ts'),
+      ...new Set([...npmClients, ...npmChatClients].map(({ source }) => source)),
+    ],
     outdir: join(bench, 'dist'),
     format: 'esm',
     bundle: true,

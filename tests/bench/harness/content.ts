@@ -13,23 +13,41 @@ export interface Reply {
   whole: Buffer;
 }
 
-export function reply(length: number): Reply {
+export function reply(length: number, isChat: boolean): Reply {
   const pieces = Array.from({ length }, (_, index) => piece(index));
-  const events = pieces.map((text, index) => {
-    const ending = index === length - 1 && { finishReason: 'STOP' };
-    const event = {
-      candidates: [{ content: { parts: [{ text }], role: 'model' }, ...ending }],
-      usageMetadata: {
-        promptTokenCount: 12,
-        candidatesTokenCount: index + 1,
-        totalTokenCount: index + 13,
-      },
-      modelVersion: MODEL,
-      responseId: 'mT3xaPqLBc2vz7IPu5KhwQ4',
-    };
-    return Buffer.from(`data: ${JSON.stringify(event)}\r\n\r\n`);
-  });
+  const event = isChat ? chunk : candidate;
+  const data = pieces.map((text, index) =>
+    JSON.stringify(event(text, index, index === length - 1)),
+  );
+  const events = data.map((json) => Buffer.from(`data: ${json}\r\n\r\n`));
   return { text: pieces.join(''), events, whole: Buffer.concat(events) };
+}
+
+function candidate(text: string, index: number, isLast: boolean): object {
+  return {
+    candidates: [
+      { content: { parts: [{ text }], role: 'model' }, ...(isLast && { finishReason: 'STOP' }) },
+    ],
+    usageMetadata: {
+      promptTokenCount: 12,
+      candidatesTokenCount: index + 1,
+      totalTokenCount: index + 13,
+    },
+    modelVersion: MODEL,
+    responseId: 'mT3xaPqLBc2vz7IPu5KhwQ4',
+  };
+}
+
+function chunk(content: string, index: number, isLast: boolean): object {
+  const delta = { ...(index === 0 && { role: 'assistant' }), content };
+  return {
+    id: 'chatcmpl-mT3xaPqLBc2vz7IPu5KhwQ4',
+    object: 'chat.completion.chunk',
+    created: 1_800_000_000,
+    model: MODEL,
+    system_fingerprint: 'fp_0a1b2c3d4e',
+    choices: [{ index: 0, delta, logprobs: null, finish_reason: isLast ? 'stop' : null }],
+  };
 }
 
 /** Messages of 500 bytes, of the user and the model by turns. */

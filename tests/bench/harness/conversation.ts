@@ -8,7 +8,7 @@ import { options } from './options.ts';
 import { sample, scratch } from './process.ts';
 import { serve } from './server.ts';
 
-export interface Work extends Partial<Pick<Job, 'conversations' | 'turns'>> {
+export interface Work extends Partial<Pick<Job, 'conversations' | 'turns' | 'isChat'>> {
   from: Job['from'];
   /** In each measured reply. */
   events: number;
@@ -19,9 +19,9 @@ export interface Work extends Partial<Pick<Job, 'conversations' | 'turns'>> {
 
 /** Gives the function that takes one sample, which fails unless all the work was done. */
 export function conversation(client: Client, work: Work): () => Promise<Report> {
-  const { from, gapMs = 0, conversations = 1, turns = 1 } = work;
-  const warmUp = from === 'import' ? undefined : reply(10);
-  const answer = reply(work.events);
+  const { from, gapMs = 0, conversations = 1, turns = 1, isChat = false } = work;
+  const warmUp = from === 'import' ? undefined : reply(10, isChat);
+  const answer = reply(work.events, isChat);
   const messages = history(work.messages ?? 0);
   const file = messages.length ? write(client, messages) : undefined;
   const before = warmUp && from === 'turn' ? [...messages, PROMPT, warmUp.text] : messages;
@@ -37,6 +37,7 @@ export function conversation(client: Client, work: Work): () => Promise<Report> 
     const { url } = server;
     const job: Job = {
       url,
+      isChat,
       model: MODEL,
       prompt: PROMPT,
       history: file,

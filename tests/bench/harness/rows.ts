@@ -2,7 +2,7 @@
 
 import { agentClients, ownTime } from './agent.ts';
 import { bundleKb } from './bundle.ts';
-import { type Client, nativeClients, npmClients } from './clients.ts';
+import { type Client, nativeClients, npmChatClients, npmClients } from './clients.ts';
 import { conversation, type Work } from './conversation.ts';
 
 export interface Row {
@@ -25,6 +25,7 @@ export interface Case {
 }
 
 const BURST: Work = { from: 'turn', events: 20_000 };
+const CHAT: Work = { ...BURST, isChat: true };
 const PACED: Work = { from: 'turn', events: 1500, gapMs: 1 };
 const LONG: Work = { from: 'turn', events: 10, messages: 10_000, turns: 10 };
 const START: Work = { from: 'import', events: 10 };
@@ -33,6 +34,7 @@ const CROWD: Work = { from: 'open', events: 100, conversations: 100 };
 
 export const rows: Row[] = [
   perEvent('npm-events', '20,000 events at once', npmClients, BURST, 1.5),
+  perEvent('npm-chat', '20,000 chat completion chunks at once', npmChatClients, CHAT, 1.5),
   perEvent('npm-paced', '1,500 events, 1 ms apart', npmClients, PACED, 1.3),
   perTurn('npm-turn', 'a turn with 10,000 messages', npmClients, LONG, 0.7),
   perTurn('npm-start', 'import to the end of the first turn', npmClients, START, 1.5),
@@ -45,6 +47,13 @@ export const rows: Row[] = [
   },
   ...scaling('npm', npmClients),
   perEvent('native-events', '20,000 events at once', nativeClients, BURST, 1),
+  perEvent(
+    'native-chat',
+    '20,000 chat completion chunks at once',
+    nativeClients.slice(0, 2),
+    CHAT,
+    1,
+  ),
   perTurn('native-turn', 'a turn with 10,000 messages', nativeClients, LONG, 0.3),
   {
     name: 'native-agent',

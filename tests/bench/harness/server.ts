@@ -54,10 +54,14 @@ export async function serve({ warmUp, reply, gapMs, together }: Script) {
 
 /** Joins neighbours of one role, since a client may keep each event as a content of its own. */
 function messagesOf(body: string): string[] {
-  const contents: { role: string; parts: { text?: string }[] }[] = JSON.parse(body).contents;
+  const request: {
+    messages?: { content: string }[];
+    contents: { role: string; parts: { text?: string }[] }[];
+  } = JSON.parse(body);
+  if (request.messages) return request.messages.map(({ content }) => content);
   const messages: string[] = [];
   let speaker = 'model';
-  for (const { role, parts } of contents) {
+  for (const { role, parts } of request.contents) {
     const text = parts.map((part) => part.text ?? '').join('');
     if (role === speaker) messages[messages.length - 1] += text;
     else messages.push(text);

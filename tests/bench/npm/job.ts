@@ -2,6 +2,8 @@
 
 export interface Job {
   url: string;
+  /** Whether the server speaks chat completions, and not `generateContent`. */
+  isChat: boolean;
   model: string;
   prompt: string;
   /** A file with the conversation so far, in the form that this client takes. */

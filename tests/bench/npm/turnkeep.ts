@@ -5,6 +5,7 @@ export const open: Open = async (job, history) => {
   const { name, ...declaration } = tool;
   const chat = await openChat({
     apiKey: 'key',
+    provider: job.isChat ? 'openai-compatible' : 'gemini',
     baseUrl: job.url,
     model: job.model,
     compaction: false,

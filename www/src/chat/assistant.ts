@@ -40,7 +40,9 @@ export function assistant(settings: Settings): ChatOptions {
   const proxy = location.origin + (choice.provider === 'openai-compatible' ? '/v1' : '');
   return {
     ...choice,
-    ...(isProxied ? { baseUrl: proxy, credentials: () => ({ bearer: token() }) } : { apiKey, baseUrl }),
+    ...(isProxied
+      ? { baseUrl: proxy, credentials: () => ({ bearer: token() }) }
+      : { apiKey, baseUrl }),
     system: 'You are a helpful assistant. Your answers are shown as Markdown.',
     includeThoughts: isGoogle || undefined,
     builtinTools: search && isGoogle ? ['search'] : [],

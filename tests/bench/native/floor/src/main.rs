@@ -13,19 +13,31 @@ struct Floor {
     client: reqwest::Client,
     url: String,
     request: Value,
+    is_chat: bool,
 }
 
 impl Chat for Floor {
     async fn open(job: &Job, history: Option<&[u8]>) -> Result<Self> {
+        let (client, is_chat) = (reqwest::Client::new(), job.is_chat);
+        if is_chat {
+            let request = json!({ "model": job.model, "stream": true, "messages": [] });
+            return Ok(Self {
+                client,
+                url: format!("{}/chat/completions", job.url),
+                request,
+                is_chat,
+            });
+        }
         Ok(Self {
-            client: reqwest::Client::new(),
+            client,
+            is_chat,
             url: format!("{}/v1beta/models/{}:streamGenerateContent?alt=sse", job.url, job.model),
             request: json!({ "contents": messages(history, user, model)? }),
         })
     }
 
     async fn send(&mut self, prompt: &str) -> Result<String> {
-        self.keep(user(prompt.to_owned()));
+        self.keep("user", prompt, user);
         let mut response = (self.client.post(&self.url))
             .header("content-type", "application/json")
             .header("x-goog-api-key", "key")
@@ -40,20 +52,27 @@ impl Chat for Floor {
             let mut start = 0;
             for end in blank_line.find_iter(&buffer) {
                 let event: Value = serde_json::from_slice(&buffer[start + "data: ".len()..end])?;
-                let piece = &event["candidates"][0]["content"]["parts"][0]["text"];
+                let piece = match self.is_chat {
+                    true => &event["choices"][0]["delta"]["content"],
+                    false => &event["candidates"][0]["content"]["parts"][0]["text"],
+                };
                 text += piece.as_str().context("an event has no text")?;
                 start = end + blank_line.needle().len();
             }
             buffer.drain(..start);
         }
-        self.keep(model(text.clone()));
+        self.keep("assistant", &text, model);
         Ok(text)
     }
 }
 
 impl Floor {
-    fn keep(&mut self, content: Value) {
-        self.request["contents"].as_array_mut().expect("it was opened as an array").push(content);
+    fn keep(&mut self, role: &str, text: &str, as_content: fn(String) -> Value) {
+        let (list, content) = match self.is_chat {
+            true => ("messages", json!({ "role": role, "content": text })),
+            false => ("contents", as_content(text.into())),
+        };
+        self.request[list].as_array_mut().expect("it was opened as an array").push(content);
     }
 }
 

@@ -28,6 +28,8 @@ pub trait Chat: Sized {
 #[derive(Deserialize)]
 pub struct Job {
     pub url: String,
+    #[serde(rename = "isChat")]
+    pub is_chat: bool,
     pub model: String,
     prompt: String,
     history: Option<PathBuf>,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bench_sample::{Chat, Job};
-use turnkeep::{Agent, Compaction, Config};
+use turnkeep::{Agent, Compaction, Config, ProviderKind};
 
 fn main() -> Result<()> {
     bench_sample::run::<Turnkeep>()
@@ -13,6 +13,9 @@ struct Turnkeep(Agent);
 impl Chat for Turnkeep {
     async fn open(job: &Job, history: Option<&[u8]>) -> Result<Self> {
         let mut config = Config::new().api_key("key").base_url(&job.url).model(&job.model);
+        if job.is_chat {
+            config = config.provider(ProviderKind::OpenaiCompatible);
+        }
         if let Some(bytes) = history {
             config = config.history(bytes);
         }
