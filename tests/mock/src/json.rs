@@ -43,6 +43,14 @@ pub(crate) fn entries(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
     fields.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.as_str(), value))
 }
 
+/// `object` without its fields that are `null`.
+pub(crate) fn present(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
 /// Whether `key` spells one of the space-separated camelCase `names`.
 pub(crate) fn is_one_of(key: &str, names: &str) -> bool {
     names.split_whitespace().any(|name| spells(key, name))

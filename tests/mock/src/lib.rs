@@ -1,4 +1,4 @@
-//! A strict, scriptable stand-in for the Gemini API.
+//! A strict, scriptable stand-in for the Gemini API, chat completions and Anthropic's Messages.
 //!
 //! Every request is checked against the service's rules before a scripted [`Reply`] is used, so
 //! each test that talks to a [`Mock`] also tests the requests it makes. The mock shares no code
@@ -24,13 +24,18 @@
 //! [`Mock::serve`] puts the same engine on a loopback port.
 
 mod answers;
+mod beats;
+mod chat_completions;
+mod contents;
 mod control;
 mod interactions;
 mod json;
 mod ledger;
+mod messages;
 mod mock;
 mod models;
 mod playback;
+mod protocol;
 mod refusal;
 mod render;
 mod reply;
@@ -46,6 +51,7 @@ mod tests;
 
 pub use mock::Mock;
 pub use playback::Chunks;
+pub use protocol::Protocol;
 pub use reply::{AUTO, Reply, StreamReply};
 pub use request::Request;
 pub use server::Server;

@@ -80,7 +80,7 @@ impl Mock {
 
     /// Refuses, from now on, every signature issued so far. Sending one is not a violation.
     pub fn reject_signatures(&self) {
-        self.write(|State { ledger, .. }| ledger.rejected.extend(ledger.signatures.drain()));
+        self.write(|state| state.ledger.reject_signatures());
     }
 
     /// Makes the mock as good as new.

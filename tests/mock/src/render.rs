@@ -6,12 +6,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::interactions::{self, Renderer};
 use crate::json::entries;
 use crate::ledger::Ledger;
 use crate::reply::{self, Pause, Step};
 use crate::request::{Endpoint, weigh};
-use crate::{AUTO, Request, answers};
+use crate::{AUTO, Protocol, Request, answers, chat_completions, interactions, messages};
 
 const PARTS: &str = "/candidates/0/content/parts";
 const FINISH_REASON: &str = "/candidates/0/finishReason";
@@ -43,9 +42,27 @@ pub(crate) fn render(
         steps = merge_events(steps);
     }
 
-    if request.is_interaction() {
-        let mut new_signature = || ledger.mint(request, opaque);
-        translate(&mut steps, streamed, Renderer::new(model_version, &mut new_signature));
+    let mut mint = |kind: &str| ledger.mint(request, |n| format!("{kind}_{n:06}"));
+    match request.protocol {
+        Protocol::GenerateContent => {}
+        Protocol::Interactions => {
+            let mut new_signature = || ledger.mint(request, opaque);
+            let mut renderer = interactions::Renderer::new(model_version, &mut new_signature);
+            translate(&mut steps, interactions::error, |event, is_last| match streamed {
+                true => renderer.chunk(event, is_last),
+                false => renderer.whole(event),
+            });
+        }
+        Protocol::ChatCompletions => {
+            let mut renderer = chat_completions::Renderer::new(model_version, &mut mint);
+            translate(&mut steps, chat_completions::error, |it, is_last| {
+                renderer.chunk(it, is_last)
+            });
+        }
+        Protocol::Messages => {
+            let mut renderer = messages::Renderer::new(model_version, request.tokens(), &mut mint);
+            translate(&mut steps, messages::error, |it, is_last| renderer.chunk(it, is_last));
+        }
     }
 
     let mut body = Vec::new();
@@ -66,18 +83,19 @@ pub(crate) fn render(
     actions
 }
 
-/// Replaces what is in generateContent's form by the same in that of Interactions.
-fn translate(steps: &mut [Step], streamed: bool, mut renderer: Renderer<'_>) {
+/// Replaces what is in generateContent's form by the same in another.
+fn translate(
+    steps: &mut [Step],
+    error: fn(&Value) -> Value,
+    mut render: impl FnMut(&Value, bool) -> String,
+) {
     let last_finish = steps.iter().rposition(
         |step| matches!(step, Step::Event(event) if event.pointer(FINISH_REASON).is_some_and(Value::is_string)),
     );
     for (index, step) in steps.iter_mut().enumerate() {
         *step = match &*step {
-            Step::Event(event) if streamed => {
-                Step::Raw(renderer.chunk(event, Some(index) == last_finish).into())
-            }
-            Step::Event(event) => Step::Raw(renderer.whole(event).into()),
-            Step::Error(body) => Step::Error(interactions::error(body)),
+            Step::Event(event) => Step::Raw(render(event, Some(index) == last_finish).into()),
+            Step::Error(body) => Step::Error(error(body)),
             _ => continue,
         };
     }
@@ -89,6 +107,11 @@ fn opaque(n: u64) -> String {
 
 /// Fills in the event's new signatures, call ids and continuation token.
 fn issue(event: &mut Value, request: &Request, ledger: &mut Ledger) {
+    let call_id: fn(u64) -> String = match request.protocol {
+        Protocol::ChatCompletions => |n| format!("call_{n:06}"),
+        Protocol::Messages => |n| format!("toolu_{n:06}"),
+        _ => |n| format!("fc{n:06}"),
+    };
     let mut fill = |slot: Option<&mut Value>, spell: fn(u64) -> String| {
         if let Some(slot) = slot.filter(|slot| **slot == AUTO) {
             *slot = ledger.mint(request, spell).into();
@@ -96,8 +119,9 @@ fn issue(event: &mut Value, request: &Request, ledger: &mut Ledger) {
     };
     fill(event.pointer_mut("/candidates/0/continuationToken"), opaque);
     for part in event.pointer_mut(PARTS).and_then(Value::as_array_mut).into_iter().flatten() {
-        fill(part.pointer_mut("/functionCall/id"), |n| format!("fc{n:06}"));
-        fill(part.get_mut("thoughtSignature"), opaque);
+        fill(part.pointer_mut("/functionCall/id"), call_id);
+        // The other protocols sign thoughts, as they are rendered.
+        fill(part.get_mut("thoughtSignature").filter(|_| request.protocol.is_gemini()), opaque);
     }
 }
 

@@ -14,8 +14,8 @@ pub const AUTO: &str = "<auto>";
 /// event and each piece of raw bytes is one chunk of the body. On `:generateContent` the events
 /// are merged into one JSON object.
 ///
-/// Events and parts are scripted in generateContent's form, and translated for an Interactions
-/// request. An event that has an `event_type`, or a part that has a `type`, is sent to it as it is.
+/// Events and parts are scripted in generateContent's form, and translated for the other
+/// protocols. An event that is already in the form of the request's protocol is sent as it is.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Reply {

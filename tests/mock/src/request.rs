@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::interactions;
 use crate::json::{self, Proto};
+use crate::{Protocol, chat_completions, interactions, messages};
 
 /// What the service charges for a small image. The mock charges it for any media but text.
 const MEDIA_TOKENS: usize = 258;
@@ -11,7 +11,7 @@ const MEDIA_TOKENS: usize = 258;
 /// A request as the mock received it.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// The model named in the path or, for an interaction or a decision, in the body.
+    /// The model named in the path or in the body.
     pub model: String,
     /// The path and query.
     pub path: String,
@@ -21,14 +21,16 @@ pub struct Request {
     pub body: Vec<u8>,
     /// The parsed body, or `null` if it is not JSON.
     pub json: Value,
+    /// The wire format, by the path.
+    pub protocol: Protocol,
     pub(crate) endpoint: Endpoint,
-    /// For an Interactions request, the same in generateContent's form.
+    /// For another protocol, the same request in generateContent's form.
     translation: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Endpoint {
-    /// This and the next are those of either API.
+    /// This and the next are those of any protocol.
     Stream,
     Unary,
     CountTokens,
@@ -48,9 +50,15 @@ impl Request {
             .iter()
             .map(|(name, value)| (name.as_ref().to_ascii_lowercase(), value.as_ref().to_owned()))
             .collect();
-        let translation = is_interactions(path).then(|| interactions::translate(&json));
+        let protocol = Protocol::of(path);
+        let translation = match protocol {
+            Protocol::GenerateContent => None,
+            Protocol::Interactions => Some(interactions::translate(&json)),
+            Protocol::ChatCompletions => Some(chat_completions::translate(&json)),
+            Protocol::Messages => Some(messages::translate(&json)),
+        };
         let (model, path) = (model.to_owned(), path.to_owned());
-        Self { model, path, headers, body, json, endpoint, translation }
+        Self { model, path, headers, body, json, protocol, endpoint, translation }
     }
 
     /// The parsed body as generateContent would have it, whichever API it was sent to.
@@ -59,13 +67,17 @@ impl Request {
     }
 
     pub(crate) fn is_interaction(&self) -> bool {
-        self.translation.is_some()
+        self.protocol == Protocol::Interactions
     }
 
-    /// The key from `x-goog-api-key` or a bearer token.
+    pub(crate) fn is_for_vertex(&self) -> bool {
+        self.path.contains("/publishers/google/")
+    }
+
+    /// The key from `x-goog-api-key`, `x-api-key` or a bearer token.
     pub fn key(&self) -> Option<&str> {
         let header = |name| self.headers.get(name).map(String::as_str);
-        let key = header("x-goog-api-key").filter(|key| !key.is_empty());
+        let key = header("x-goog-api-key").or(header("x-api-key")).filter(|key| !key.is_empty());
         key.or_else(|| header("authorization")?.strip_prefix("Bearer "))
     }
 
@@ -87,12 +99,19 @@ impl Request {
     }
 }
 
-fn is_interactions(path: &str) -> bool {
-    path.split('?').next() == Some("/v1beta/interactions")
+/// What follows `models/` in a path of the Gemini API or of Vertex AI.
+fn model_and_method(path: &str) -> Option<&str> {
+    match Vec::from_iter(path.split('/'))[..] {
+        ["", "v1beta", "models", rest] => Some(rest),
+        ["", "v1" | "v1beta1", ref place @ .., "publishers", "google", "models", rest] => {
+            matches!(place, [] | ["projects", _, "locations", _]).then_some(rest)
+        }
+        _ => None,
+    }
 }
 
 fn route<'a>(path: &'a str, body: &'a Value) -> Option<(Endpoint, &'a str)> {
-    if is_interactions(path) {
+    if Protocol::of(path) != Protocol::GenerateContent {
         let endpoint = if body["stream"] == true { Endpoint::Stream } else { Endpoint::Unary };
         return Some((endpoint, body.text("model")));
     }
@@ -100,7 +119,7 @@ fn route<'a>(path: &'a str, body: &'a Value) -> Option<(Endpoint, &'a str)> {
     if path == "/v1beta/decisions" {
         return Some((Endpoint::Decisions, body.text("model")));
     }
-    let (model, method) = path.strip_prefix("/v1beta/models/")?.split_once(':')?;
+    let (model, method) = model_and_method(path)?.split_once(':')?;
     let endpoint = match method {
         "streamGenerateContent" if query.split('&').any(|pair| pair == "alt=sse") => {
             Endpoint::Stream
@@ -109,7 +128,7 @@ fn route<'a>(path: &'a str, body: &'a Value) -> Option<(Endpoint, &'a str)> {
         "countTokens" => Endpoint::CountTokens,
         _ => return None,
     };
-    (!model.is_empty() && !model.contains('/')).then_some((endpoint, model))
+    (!model.is_empty()).then_some((endpoint, model))
 }
 
 /// The bytes that count towards a value's tokens.

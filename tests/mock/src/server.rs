@@ -16,9 +16,9 @@ use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 
 use crate::socket::{Cut, Socket};
-use crate::{Mock, Request, control};
+use crate::{Mock, Protocol, Request, control};
 
-/// The only request headers that the service lets a page send.
+/// The only request headers that Gemini lets a page send.
 const CORS_HEADERS: [&str; 4] =
     ["content-type", "x-goog-api-key", "x-goog-api-client", "authorization"];
 
@@ -94,7 +94,17 @@ async fn api(
         .expect("the script has a valid status and content type")
 }
 
-async fn preflight(headers: HeaderMap) -> Response<Body> {
+async fn preflight(uri: Uri, headers: HeaderMap) -> Response<Body> {
+    // The other services admit whatever headers a page asks for.
+    if !Protocol::of(uri.path()).is_gemini() {
+        let asked = headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+        let allowed = [
+            (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin(&headers)),
+            (header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("POST")),
+            (header::ACCESS_CONTROL_ALLOW_HEADERS, asked.unwrap_or(HeaderValue::from_static("*"))),
+        ];
+        return allowed.into_response();
+    }
     let admitted = headers
         .get_all(header::ACCESS_CONTROL_REQUEST_HEADERS)
         .iter()

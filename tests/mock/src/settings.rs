@@ -31,6 +31,18 @@ pub struct Settings {
     pub allow_sampling: bool,
     /// Accept Interactions requests that have the service keep the conversation.
     pub allow_stored: bool,
+    /// On Messages, refuse a signature unless the messages before it are those that it followed.
+    pub bind_signatures: bool,
+}
+
+impl Settings {
+    pub(crate) fn admits(&self, mime_type: &str) -> bool {
+        let essence = mime_type.split(';').next().unwrap_or_default().to_ascii_lowercase();
+        let admits = |known: &String| {
+            *known == essence || (known.ends_with('/') && essence.starts_with(known))
+        };
+        mime_type.is_empty() || self.mime_types.iter().any(admits)
+    }
 }
 
 const MIME_TYPES: &str = "text/ application/pdf application/json application/rtf \
@@ -59,6 +71,7 @@ impl Default for Settings {
             trust_foreign: false,
             allow_sampling: false,
             allow_stored: false,
+            bind_signatures: false,
         }
     }
 }

@@ -8,6 +8,7 @@ mod steps;
 
 use serde_json::{Value, json};
 
+use crate::json::present;
 pub(crate) use events::Renderer;
 pub(crate) use request::translate;
 
@@ -31,14 +32,6 @@ pub(crate) fn error(body: &Value) -> Value {
         _ => "api_error",
     };
     json!({"error": {"code": code, "message": error["message"]}})
-}
-
-/// `object` without its fields that are `null`.
-fn present(mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    object
 }
 
 /// `object` with the fields of `source` that are not among the space-separated `known`.

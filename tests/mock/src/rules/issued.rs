@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use super::{all_parts, of_kind};
+use super::{all_parts, of_kind, shape};
 use crate::json::{Proto, entries, is_one_of};
 use crate::ledger::Ledger;
 use crate::refusal::{Verdict, require};
@@ -18,6 +18,16 @@ const DUMMIES: [&str; 2] =
 
 pub(super) fn check(request: &Request, ledger: &Ledger, settings: &Settings) -> Verdict {
     let body = request.generate_content();
+    for part in all_parts(body) {
+        let (call, result) = (part.at("functionCall"), part.at("functionResponse"));
+        shape::own_id(call.text("id"), request.protocol, ledger, settings)?;
+        require!(
+            settings.trust_foreign
+                || !request.is_for_vertex()
+                || !call.has("id") && !result.has("id"),
+            "Invalid JSON payload received. Unknown name \"id\": Cannot find field."
+        );
+    }
     if !settings.trust_foreign {
         all_parts(body).try_for_each(|part| check_signature(part, ledger))?;
         // Interactions needs an id on every call, so there a client has to make some up.

@@ -1,11 +1,15 @@
 //! The checks that the service makes before it answers.
 
+mod chat_completions;
 mod config;
 mod decisions;
 mod history;
 mod interactions;
 mod issued;
+mod messages;
+mod other_worlds;
 mod parts;
+mod shape;
 mod tools;
 mod world;
 
@@ -16,7 +20,7 @@ use crate::ledger::Ledger;
 use crate::models::Model;
 use crate::refusal::{Refusal, Verdict, require};
 use crate::request::Endpoint;
-use crate::{Request, Settings};
+use crate::{Protocol, Request, Settings};
 
 const FIELDS: &str = "model contents systemInstruction tools toolConfig safetySettings \
     generationConfig cachedContent continuationToken serviceTier store";
@@ -27,6 +31,10 @@ pub(crate) fn check(request: &Request, settings: &Settings, ledger: &Ledger) -> 
     if request.endpoint == Endpoint::Unknown {
         let message = format!("mock-gemini: no such endpoint: {}", request.path);
         return Err(Refusal { code: 404, ..Refusal::violation(message) });
+    }
+    check_key_header(request)?;
+    if !request.protocol.is_gemini() {
+        return check_other(request, settings, ledger);
     }
     world::key(request, settings)?;
     require!(body.is_object(), "Invalid JSON payload received. Root element must be a message.");
@@ -53,9 +61,31 @@ pub(crate) fn check(request: &Request, settings: &Settings, ledger: &Ledger) -> 
         history::check(body.list("contents"), &model)?;
     }
     issued::check(request, ledger, settings)?;
-    tools::check(body, &model)?;
+    tools::check(body, &model, request.is_for_vertex())?;
     config::check(body.at("generationConfig"), &model, settings)?;
     world::generation(request, &model, settings, ledger)
+}
+
+fn check_other(request: &Request, settings: &Settings, ledger: &Ledger) -> Verdict {
+    other_worlds::key(request, settings)?;
+    require!(!request.model.is_empty(), "model: Field required");
+    require!(request.endpoint == Endpoint::Stream, "mock-gemini: only `stream: true` is served");
+    match request.protocol {
+        Protocol::Messages => messages::check(request, ledger, settings)?,
+        _ => chat_completions::check(&request.json, ledger, settings)?,
+    }
+    other_worlds::generation(request, settings, ledger)
+}
+
+/// A key in another provider's header is likely to be that provider's key.
+fn check_key_header(request: &Request) -> Verdict {
+    let protocol = request.protocol;
+    for (name, is_own) in
+        [("x-goog-api-key", protocol.is_gemini()), ("x-api-key", protocol == Protocol::Messages)]
+    {
+        require!(is_own || !request.headers.contains_key(name), "{name} is another API's header.");
+    }
+    Ok(())
 }
 
 /// Checks that `message`, if present, is an object with none but the space-separated `names`.

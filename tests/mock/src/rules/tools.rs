@@ -17,7 +17,7 @@ const OPENAPI: &str = "type format title description nullable enum items minItem
     properties required minProperties maxProperties minLength maxLength pattern example anyOf \
     propertyOrdering default minimum maximum";
 
-pub(super) fn check(body: &Value, model: &Model) -> Verdict {
+pub(super) fn check(body: &Value, model: &Model, is_vertex: bool) -> Verdict {
     let mut names = HashSet::new();
     let mut built_in = false;
     for (index, tool) in body.list("tools").iter().enumerate() {
@@ -35,12 +35,13 @@ pub(super) fn check(body: &Value, model: &Model) -> Verdict {
     let config = body.at("toolConfig");
     known_fields(config, "tool_config", FIELDS)?;
     let server_side = *config.at("includeServerSideToolInvocations") == true;
+    require!(!server_side || !is_vertex, "Vertex AI has no include_server_side_tool_invocations.");
     require!(
         !server_side || model.era != Era::Two,
         "Tool call context circulation is not enabled for this model."
     );
     require!(
-        server_side || !built_in || names.is_empty(),
+        server_side || is_vertex || !built_in || names.is_empty(),
         "Please enable tool_config.include_server_side_tool_invocations to use Built-in tools \
          with Function calling."
     );

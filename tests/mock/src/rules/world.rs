@@ -95,10 +95,7 @@ fn media(mime_type: &str, uri: &str, settings: &Settings) -> Verdict {
             format!("You do not have permission to access the File {id} or it may not exist.");
         return refuse(403, message);
     }
-    let essence = mime_type.split(';').next().unwrap_or_default().to_ascii_lowercase();
-    let admits =
-        |known: &String| *known == essence || (known.ends_with('/') && essence.starts_with(known));
-    if !mime_type.is_empty() && !settings.mime_types.iter().any(admits) {
+    if !settings.admits(mime_type) {
         return refuse(400, format!("Unsupported MIME type: {mime_type}"));
     }
     Ok(())

@@ -1,6 +1,7 @@
 mod decisions;
 mod http;
 mod interactions;
+mod others;
 mod recorded;
 mod replies;
 mod rules;

@@ -41,6 +41,31 @@ async fn requests_that_the_service_answered_are_accepted() {
     println!("accepted {} recorded requests, {interactions} of Interactions", requests.len());
 }
 
+#[tokio::test]
+#[ignore = "needs TURNKEEP_RECORDED"]
+async fn streams_that_other_providers_answered_are_accepted() {
+    let gemini = env::var_os("TURNKEEP_RECORDED").expect("set TURNKEEP_RECORDED to a folder");
+    let root = Path::new(&gemini).with_file_name("recorded-providers");
+    let headers = [("authorization", "Bearer key"), ("anthropic-version", "2023-06-01")];
+    let mock = obliging();
+    mock.configure(|settings| settings.trust_foreign = true);
+    for folder in folders(&root).iter().flat_map(|source| folders(source)) {
+        let index = fs::read(folder.join("index.json")).unwrap();
+        let index: Value = serde_json::from_slice(&index).unwrap();
+        for exchange in index["exchanges"].as_array().unwrap() {
+            let field = |name: &str| exchange[name].as_str().unwrap();
+            let is_messages = field("url").ends_with("/messages");
+            let path = if is_messages { "/v1/messages" } else { "/v1/chat/completions" };
+            if exchange["status"] == 200 && field("response").ends_with(".sse") {
+                let body = fs::read(folder.join(field("request"))).unwrap();
+                drop(mock.respond(path, &headers, body).await);
+            }
+        }
+    }
+    assert_eq!(mock.violations(), [""; 0]);
+    assert!(mock.requests().len() >= 130, "only {} requests", mock.requests().len());
+}
+
 fn folders(parent: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(parent).unwrap().map(|entry| entry.unwrap().path());
     paths.filter(|path| path.is_dir()).collect()
