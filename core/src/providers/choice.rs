@@ -136,7 +136,7 @@ impl Choice {
                 let url =
                     without(without(given.unwrap_or(anthropic::BASE_URL), "/messages"), "/v1");
                 (
-                    Arc::new(Anthropic),
+                    Arc::new(Anthropic::at(url)),
                     url.into(),
                     (url == anthropic::BASE_URL).then_some(anthropic::KEY_ADVICE),
                 )

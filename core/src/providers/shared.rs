@@ -7,6 +7,7 @@ use crate::{
     model::{
         failure::number_after,
         fault::{Cause, Clue, Fault},
+        response::Response,
     },
     util::json::{self, Object, object},
 };
@@ -39,6 +40,11 @@ pub(super) fn is_on_the_web(media: &Media) -> bool {
     media.uri().is_some_and(|uri| {
         uri.starts_with("http") && !uri.contains("generativelanguage.googleapis.com")
     })
+}
+
+/// A filter's stop. Before the first word it is the prompt that was blocked, and would be again.
+pub(super) fn filtered(why: &str, response: &Response) -> Fault {
+    if response.reply.parts.is_empty() { Fault::blocked_prompt(why) } else { Fault::filtered(why) }
 }
 
 /// A copy of `schema` in which `change` has seen every schema, the innermost first.
@@ -93,6 +99,15 @@ impl Complaint {
         Fault::stated(self.status, &self.said, kind, cause, advice)
     }
 
+    /// Whether no history is short enough for the cap on output. vLLM words that as an overflow.
+    fn is_about_the_cap(&self) -> bool {
+        let number = |start| number_after(&self.words, start);
+        let cap = number("is too large: ").or(number("in the messages, "));
+        cap.zip(number("context length is ")).is_some_and(|(cap, window)| cap >= window)
+            || self.says(&["max tokens", "max completion tokens"])
+                && !self.says(&["messages", "prompt", "input"])
+    }
+
     /// The fault by what all these servers have in common.
     pub fn classify(&self) -> Fault {
         use {Cause::*, ErrorKind as Kind};
@@ -113,10 +128,7 @@ impl Complaint {
                 clue = number(&["(tpm): limit "]).map(Clue::Tokens);
                 (Kind::RateLimit, Temporary(None), "wait a little and try again")
             }
-            400 | 422
-                if says(&["max tokens", "max completion tokens"])
-                    && !says(&["messages", "prompt", "input"]) =>
-            {
+            400 | 422 if self.is_about_the_cap() => {
                 (Kind::Config, Final, "set a lower cap on output tokens")
             }
             _ if says(OVERFLOW) => {

@@ -1,7 +1,8 @@
 //! Anthropic's Messages API.
 //!
 //! A block of thinking is its thoughts, followed by an empty one whose provider data has the
-//! signature. A block that has no neutral form is provider data alone.
+//! signature, and under `thinking` the number of bytes that it signs. A block that has no neutral
+//! form is provider data alone.
 
 mod request;
 mod response;
@@ -16,17 +17,26 @@ use crate::{
         provider::{Provider, Reader},
         request::{Replay, Request},
     },
-    util::json::Object,
+    util::json::{self, Object},
 };
 
 pub(super) const BASE_URL: &str = "https://api.anthropic.com";
 pub(super) const KEY_ADVICE: &str = "get a key at https://console.anthropic.com/settings/keys";
 
-pub(super) struct Anthropic;
+pub(super) struct Anthropic {
+    tag: String,
+}
+
+impl Anthropic {
+    /// Other servers speak this API too, and each one's signatures are its own.
+    pub fn at(base_url: &str) -> Self {
+        Self { tag: format!("anthropic:{}", json::digest(base_url)) }
+    }
+}
 
 impl Provider for Anthropic {
     fn tag(&self) -> &str {
-        "anthropic"
+        &self.tag
     }
 
     fn model_name<'a>(&self, model: &'a str) -> Result<&'a str> {

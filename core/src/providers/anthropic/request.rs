@@ -9,7 +9,7 @@ use crate::{
     history::entry::Piece,
     model::{
         request::{CallResult, Replay, Request, wire_id},
-        wire::{fields, present},
+        wire::{fields, offset, present},
     },
     providers::shared::{PDF, map_schemas, text, tool_name},
     util::json::{self, Object, object},
@@ -41,6 +41,8 @@ pub(super) fn head(request: &Request<'_>) -> Object {
     let max_tokens = generation.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
     let has_budget = OLDER_MODELS.iter().any(|mark| model.contains(mark));
     let level = request.thinking.or(request.includes_thoughts().then_some(ThinkingLevel::Medium));
+    // Even the least budget has to stay under the cap.
+    let level = level.filter(|_| !has_budget || max_tokens > MIN_BUDGET);
     let display = if request.includes_thoughts() { "summarized" } else { "omitted" };
     let thinking = level.and_then(|level| {
         fields(&mut [
@@ -77,7 +79,7 @@ pub(super) fn message(role: &str, mut blocks: Vec<Object>) -> Object {
 
 pub(super) fn media(media: &Media) -> Object {
     if let Some(content) = media.text() {
-        return text(&content);
+        return text(if content.trim().is_empty() { "[The file is empty.]" } else { &content });
     }
     let source = match media.uri() {
         Some(url) => object([("type", "url".into()), ("url", url.into())]),
@@ -106,9 +108,13 @@ fn reply(replay: &Replay<'_>) -> Vec<Object> {
         let kind = part.provider.get("type").and_then(Value::as_str);
         match (&part.piece, kind) {
             (Some(Piece::Thought(more)), None) => thought += more,
-            (Some(Piece::Thought(_)), Some(kind)) if keeps_thinking => {
+            (Some(Piece::Thought(_)), Some(_)) if keeps_thinking => {
                 let (mut block, thought) = (part.provider.clone(), mem::take(&mut thought));
-                block.extend((kind == "thinking").then(|| ("thinking".into(), thought.into())));
+                if let Some(signed) = block.get_mut("thinking") {
+                    // Before it may stand a thought that was cut off, and never got a signature.
+                    let start = thought.len().saturating_sub(offset(signed));
+                    *signed = thought.get(start..).unwrap_or(&thought).into();
+                }
                 blocks.push(block);
             }
             (Some(Piece::Text(said)), _) => blocks.push(text(said)),
@@ -132,6 +138,9 @@ fn reply(replay: &Replay<'_>) -> Vec<Object> {
             _ => {}
         }
     }
+    // The API refuses a reply that ends in a thought, as one that was cut off can.
+    let is_thought = |it: &Object| it.contains_key("signature") || it.contains_key("data");
+    while blocks.pop_if(|last| is_thought(last) || is_blank(last)).is_some() {}
     blocks
 }
 

@@ -12,6 +12,7 @@ use crate::{
         response::{Finish, Response},
         wire::{into_text, remove},
     },
+    providers::shared,
     util::json::{self, Object, Tree, footprint},
 };
 
@@ -28,11 +29,13 @@ pub(super) struct Events {
     thought_tokens: u64,
 }
 
+#[derive(Default)]
 struct Block {
     index: Option<u64>,
     fields: Object,
     input: String,
     signature: String,
+    thought_bytes: usize,
 }
 
 impl Reader for Events {
@@ -45,8 +48,7 @@ impl Reader for Events {
                 let Value::Object(fields) = response.keep(event.get("content_block"))? else {
                     return Err(Fault::unreadable("a block is not an object"));
                 };
-                let mut block =
-                    Block { index, fields, input: String::new(), signature: String::new() };
+                let mut block = Block { index, fields, ..Block::default() };
                 block.add(event.get("content_block"), response, emit)?;
                 self.open.push(block);
             }
@@ -62,7 +64,7 @@ impl Reader for Events {
                 self.count(event.get("usage"), response);
                 if let Some(reason) = delta.get("stop_reason").as_str() {
                     self.open.drain(..).try_for_each(|block| block.stop(response, emit))?;
-                    response.finish = Some(finish(reason));
+                    response.finish = Some(finish(reason, response));
                 }
             }
             _ if !event.get("error").is_null() => {
@@ -100,6 +102,7 @@ impl Block {
             return response.push_text(text, emit);
         }
         if let Some(text) = delta.get("thinking").as_str() {
+            self.thought_bytes += text.len();
             response.push_thought(text, emit)?;
         }
         for (kept, name) in [(&mut self.input, "partial_json"), (&mut self.signature, "signature")]
@@ -112,7 +115,7 @@ impl Block {
     }
 
     fn stop(self, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
-        let Self { mut fields, input, signature, .. } = self;
+        let Self { mut fields, input, signature, thought_bytes, .. } = self;
         let thought = Some(Piece::Thought(String::new()));
         let piece = match fields.get("type").and_then(Value::as_str).unwrap_or_default() {
             "text" => return Ok(()),
@@ -125,7 +128,7 @@ impl Block {
             // Without a signature it cannot go back.
             "thinking" if signature.is_empty() => return Ok(()),
             "thinking" => {
-                fields.shift_remove("thinking");
+                fields.insert("thinking".into(), thought_bytes.into());
                 fields.insert("signature".into(), signature.into());
                 thought
             }
@@ -143,7 +146,7 @@ impl Block {
     }
 }
 
-fn finish(reason: &str) -> Finish {
+fn finish(reason: &str, response: &Response) -> Finish {
     Finish::Early(match reason {
         "end_turn" | "tool_use" | "stop_sequence" => return Finish::Done,
         "pause_turn" => return Finish::Paused,
@@ -151,7 +154,7 @@ fn finish(reason: &str) -> Finish {
         "model_context_window_exceeded" => ErrorKind::Truncated
             .because("the reply filled the context window; ask for the rest")
             .into(),
-        "refusal" => Fault::filtered(reason),
+        "refusal" => shared::filtered(reason, response),
         "schema_enforcement_failed" => Fault { clue: Some(Clue::Void), ..Fault::malformed(reason) },
         _ => Fault::stopped_early(reason),
     })

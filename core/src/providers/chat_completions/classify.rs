@@ -8,6 +8,9 @@ use crate::{
     providers::shared::Complaint,
 };
 
+pub(super) const NEEDS_RESPONSES: &str = "this model calls tools only on OpenAI's Responses API, \
+    which turnkeep does not speak; use another";
+
 /// `status` is `None` for an error that came after a 200.
 pub(super) fn classify(status: Option<u16>, error: &Value, page: &str) -> Fault {
     let own = ["code", "status_code"].iter().find_map(|key| error[key].as_u64());
@@ -32,11 +35,7 @@ pub(super) fn classify(status: Option<u16>, error: &Value, page: &str) -> Fault 
             && says(&["tools"])
             && says(&["not supported", "/v1/responses"]) =>
         {
-            (
-                ErrorKind::Config,
-                Cause::ThinkingWithTools,
-                "this model calls tools only on OpenAI's Responses API, which turnkeep does not speak; use another",
-            )
+            (ErrorKind::Config, Cause::ThinkingWithTools, NEEDS_RESPONSES)
         }
         () if says(&["reasoning effort", "support thinking", "think value"]) => {
             (ErrorKind::Config, Cause::ThinkingLevel, "choose another thinking level, or none")

@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::shared::{self, IMAGE_TYPES, PDF};
 use crate::{
-    Credential, Media, Result,
+    Credential, ErrorKind, Media, Result,
     model::{
-        fault::Fault,
+        fault::{Cause, Fault},
         provider::{Provider, Reader},
         request::{Replay, Request},
     },
@@ -139,6 +139,14 @@ impl Provider for ChatCompletions {
 
     fn classify(&self, status: u16, error: &Value, page: &str) -> Fault {
         classify::classify(Some(status), error, page)
+    }
+
+    /// A model that cannot stop thinking has no way left to call tools here.
+    fn review(&self, fault: Fault, request: &Request<'_>) -> Fault {
+        if request.forbids_thinking && fault.cause == Cause::ThinkingLevel {
+            return fault.advising(ErrorKind::Config, classify::NEEDS_RESPONSES).into();
+        }
+        fault
     }
 
     fn has_logprobs(&self) -> bool {

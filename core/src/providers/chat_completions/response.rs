@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{DETAILS, FIELD, calls::Calls, classify::classify};
 use crate::{
-    Usage,
+    ErrorKind, Usage,
     history::entry::{Piece, ReplyPart},
     model::{
         fault::Fault,
@@ -14,6 +14,7 @@ use crate::{
         response::{Finish, Response},
         wire::present,
     },
+    providers::shared,
     util::json::{self, Tree},
 };
 
@@ -37,7 +38,14 @@ impl Reader for Chunks {
             .map(|it| it.get("error"))
             .find(|it| !it.is_null());
         if let Some(error) = error {
-            return Err(classify(None, &json::owned(error), ""));
+            let fault = classify(None, &json::owned(error), "");
+            // OpenRouter can follow the cap on output with an error that says only the same.
+            return Err(match &response.finish {
+                Some(Finish::Early(cap)) if cap.error.kind() == ErrorKind::Truncated => {
+                    fault.advising(ErrorKind::Truncated, cap.error.message()).into()
+                }
+                _ => fault,
+            });
         }
         response.note_model(chunk.get("model"));
         let Some(choice) = choice else { return Ok(()) };
@@ -132,7 +140,7 @@ impl Chunks {
         response.finish = Some(match reason {
             _ if self.has_refused => Finish::Early(Fault::filtered("refusal")),
             "length" | "model_length" => Finish::Early(Fault::truncated(reason)),
-            "content_filter" => Finish::Early(Fault::filtered(reason)),
+            "content_filter" => Finish::Early(shared::filtered(reason, response)),
             "error" | "abort" | "insufficient_system_resource" => {
                 Finish::Early(Fault::given_up(reason))
             }
