@@ -14,7 +14,7 @@ async fn sent(chat: &Chat, media: Media) -> Media {
     chat.transcript().remove(0).media.remove(0)
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_bytes_settle_the_type_then_the_label_then_the_name() {
     let files: [(&str, &str, &[u8], &str); 20] = [
         ("logo.svg", "image/svg+xml", b"<svg/>", "text/plain"),
@@ -48,7 +48,7 @@ fn the_bytes_settle_the_type_then_the_label_then_the_name() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn text_is_sent_as_utf8_however_it_was_saved() {
     let units = || "\u{feff}Да\r\n".encode_utf16();
     let saved: [Vec<u8>; 3] = [
@@ -64,7 +64,7 @@ fn text_is_sent_as_utf8_however_it_was_saved() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn what_does_not_decode_is_refused_with_the_cause() {
     let unmarked: Vec<u8> = "Привет".encode_utf16().flat_map(u16::to_le_bytes).collect();
     run(async move |chat| {
@@ -98,7 +98,7 @@ fn the_model_is_told_why_a_tools_file_was_left_out() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_tools_media_that_a_result_cannot_hold_follows_the_results() {
     let record = tool("record", async |_, context| {
         context.attach(Media::inline("audio/wav", [0; 9]).named("call.wav"));
@@ -119,7 +119,7 @@ fn a_tools_media_that_a_result_cannot_hold_follows_the_results() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_draft_image_is_marked_as_a_thought_and_is_no_answer() {
     let image = |data| json!({"inlineData": {"mimeType": "image/png", "data": data}});
     let mut draft = image("AAAA");

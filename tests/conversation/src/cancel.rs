@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[test]
+#[scenario]
 fn a_cancel_while_connecting_closes_the_socket() {
     run_over_socket(config(), async |chat| {
         let turn = chat.start("Hi", [Reply::text("Never").hang_headers()]);
@@ -14,7 +14,7 @@ fn a_cancel_while_connecting_closes_the_socket() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_cancel_while_streaming_closes_the_socket_and_keeps_the_text() {
     run_over_socket(config().tool(echo()), async |chat| {
         let mut turn =
@@ -29,7 +29,7 @@ fn a_cancel_while_streaming_closes_the_socket_and_keeps_the_text() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_cancel_while_backing_off_does_not_wait() {
     run(async |chat| {
         let start = Instant::now();
@@ -41,7 +41,7 @@ fn a_cancel_while_backing_off_does_not_wait() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_cancel_straight_after_send_keeps_the_prompt_and_repeats_do_nothing() {
     run(async |chat| {
         chat.cancel_turn();
@@ -63,7 +63,7 @@ async fn cancel_in(chat: &Chat, names: &[&str]) -> Played {
     play(turn).await
 }
 
-#[test]
+#[scenario]
 fn a_cancel_in_a_tool_signals_it_and_skips_the_rest() {
     let log = Log::default();
     run_with(config().tool(patient()).tool(log.tool("book")), async |chat| {
@@ -73,14 +73,14 @@ fn a_cancel_in_a_tool_signals_it_and_skips_the_rest() {
     assert_eq!(log.lines(), [""; 0]);
 }
 
-#[test]
+#[scenario]
 fn a_cancel_in_the_last_round_allowed_is_still_a_cancel() {
     run_with(config().tool(patient()).max_rounds(1), async |chat| {
         assert_eq!(cancel_in(chat, &["patient"]).await.end.status, TurnStatus::Cancelled);
     });
 }
 
-#[test]
+#[scenario]
 fn a_tool_that_finishes_in_spite_of_a_cancel_keeps_its_result() {
     run_with(config().tool(sleeper(secs(1))), async |chat| {
         assert_eq!(
@@ -91,7 +91,7 @@ fn a_tool_that_finishes_in_spite_of_a_cancel_keeps_its_result() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_result_reaches_the_model_after_the_follow_up_request_failed() {
     run_with(config().tool(echo()), async |chat| {
         let replies =
@@ -102,7 +102,7 @@ fn a_result_reaches_the_model_after_the_follow_up_request_failed() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_tool_that_outlasts_two_seconds_is_unknown_until_it_returns() {
     run_with(config().tool(sleeper(secs(60))), async |chat| {
         let start = Instant::now();
@@ -118,7 +118,7 @@ fn a_tool_that_outlasts_two_seconds_is_unknown_until_it_returns() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_late_result_does_not_bring_cleared_data_back() {
     run_with(config().tool(sleeper(secs(60))), async |chat| {
         cancel_in(chat, &["sleeper"]).await;
@@ -131,7 +131,7 @@ fn a_late_result_does_not_bring_cleared_data_back() {
     });
 }
 
-#[test]
+#[scenario]
 fn shutdown_cancels_wakes_waiters_ends_streams_and_refuses_more() {
     run(async |chat| {
         let mut steps = chat.subscribe_steps();

@@ -22,7 +22,16 @@ fn report(name: &str, tokens: usize) -> Media {
 
 /// Whether the last request holds the text file `name`, with its name.
 fn has_file(chat: &Chat, name: &str) -> bool {
-    chat.context().iter().any(|line| line.contains(&format!("[Attached file: \"{name}\"] <")))
+    chat.context().iter().any(|line| line.contains(&format!("[Attached file: \"{name}\"] ")))
+}
+
+fn overflow() -> Reply {
+    let words = match protocol() {
+        Protocol::ChatCompletions => "Your input exceeds the context window",
+        Protocol::Messages => "prompt is too long",
+        _ => "The input token count exceeds the maximum",
+    };
+    Reply::api_error(400, words)
 }
 
 fn answer_everything(chat: &Chat) {
@@ -34,7 +43,7 @@ async fn two_turns(chat: &Chat) {
     chat.exchange("Q2", "A2").await;
 }
 
-#[test]
+#[scenario]
 fn compact_merges_older_turns_with_the_previous_summary() {
     run(async |chat| {
         two_turns(chat).await;
@@ -58,7 +67,7 @@ fn compact_merges_older_turns_with_the_previous_summary() {
     });
 }
 
-#[test]
+#[scenario]
 fn too_little_history_or_a_bad_summary_changes_nothing() {
     run(async |chat| {
         assert_eq!(chat.compact().await, Ok(false));
@@ -79,7 +88,7 @@ fn too_little_history_or_a_bad_summary_changes_nothing() {
     });
 }
 
-#[test]
+#[scenario]
 fn it_runs_once_the_context_passes_128_000_tokens() {
     run(async |chat| {
         chat.say("Q1", [Reply::text("A1").usage(127_990, 1)]).await;
@@ -90,7 +99,7 @@ fn it_runs_once_the_context_passes_128_000_tokens() {
     });
 }
 
-#[test]
+#[scenario]
 fn it_does_not_run_when_off_or_after_a_clear() {
     run_with(config().compaction(Compaction::off()), async |chat| {
         chat.say("Q1", [Reply::text("A1").usage(500_000, 1)]).await;
@@ -104,7 +113,7 @@ fn it_does_not_run_when_off_or_after_a_clear() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_failed_summary_does_not_fail_the_turn() {
     run(async |chat| {
         chat.say("Q1", [Reply::text("A1").usage(200_000, 1)]).await;
@@ -113,7 +122,7 @@ fn a_failed_summary_does_not_fail_the_turn() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_context_that_the_api_finds_too_large_is_compacted_and_sent_again() {
     run(async |chat| {
         let answer = "word ".repeat(800);
@@ -130,7 +139,7 @@ fn a_context_that_the_api_finds_too_large_is_compacted_and_sent_again() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_outage_during_that_summary_costs_the_context_nothing() {
     for (status, kind) in [(402, ErrorKind::Quota), (503, ErrorKind::Server)] {
         run(async move |chat| {
@@ -152,7 +161,7 @@ fn an_outage_during_that_summary_costs_the_context_nothing() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_history_too_large_for_one_request_is_summarised_in_pieces() {
     run(async |chat| {
         for n in 0..9 {
@@ -178,7 +187,7 @@ fn a_history_too_large_for_one_request_is_summarised_in_pieces() {
     });
 }
 
-#[test]
+#[scenario]
 fn between_rounds_the_cut_keeps_calls_with_their_results() {
     run_with(config().tool(echo()), async |chat| {
         chat.say("Q1", [Reply::call("echo", json!({"value": 1})), Reply::text("A1")]).await;
@@ -192,7 +201,7 @@ fn between_rounds_the_cut_keeps_calls_with_their_results() {
     });
 }
 
-#[test]
+#[scenario]
 fn inside_one_long_turn_the_prompt_and_whole_rounds_stay() {
     run_with(config().tool(echo()), async |chat| {
         let call = |n| Reply::call("echo", json!({"value": n}));
@@ -206,7 +215,7 @@ fn inside_one_long_turn_the_prompt_and_whole_rounds_stay() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_tool_can_compact_its_own_conversation() {
     run_with(config().tool(Tool::compact_context()), async |chat| {
         chat.exchange("Q1", "A1").await;
@@ -217,7 +226,7 @@ fn a_tool_can_compact_its_own_conversation() {
     });
 }
 
-#[test]
+#[scenario]
 fn asked_for_during_a_model_call_it_runs_before_the_next_or_at_the_turns_end() {
     let slow = || Reply::stream().text("A2").delay(secs(1));
     let cases = [
@@ -245,7 +254,7 @@ fn asked_for_during_a_model_call_it_runs_before_the_next_or_at_the_turns_end() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_summary_of_a_history_that_was_cleared_or_rewound_meanwhile_is_dropped() {
     for is_clear in [true, false] {
         run(async move |chat| {
@@ -262,7 +271,7 @@ fn a_summary_of_a_history_that_was_cleared_or_rewound_meanwhile_is_dropped() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_cancel_during_a_summary_aborts_it() {
     run(async |chat| {
         chat.say("Q1", [Reply::text("A1").usage(200_000, 1)]).await;
@@ -274,7 +283,7 @@ fn a_cancel_during_a_summary_aborts_it() {
     });
 }
 
-#[test]
+#[scenario]
 fn keep_turns_says_how_many_stay_verbatim_up_to_half_of_them() {
     let keeping = |turns| Compaction::new().keep_turns(turns);
     for (compaction, kept) in [(keeping(1), 1), (Compaction::new(), 4), (keeping(9), 5)] {
@@ -311,7 +320,7 @@ fn instructions_over_the_threshold_are_not_cause_for_a_summary_every_turn() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_text_file_counts_by_its_size_and_is_no_cause_for_a_summary() {
     run(async |chat| {
         let turn = chat.start(report("a.txt", 150_000), []);
@@ -325,7 +334,7 @@ fn a_text_file_counts_by_its_size_and_is_no_cause_for_a_summary() {
     });
 }
 
-#[test]
+#[scenario]
 fn files_stay_through_any_number_of_summaries() {
     let camera = tool("camera", async |_, context| {
         context.attach(Media::inline("image/png", [7; 9]).named("shot.png"));
@@ -347,7 +356,7 @@ fn files_stay_through_any_number_of_summaries() {
     });
 }
 
-#[test]
+#[scenario]
 fn when_the_model_has_no_room_the_oldest_file_is_read_by_the_summariser_and_named() {
     run(async |chat| {
         chat.mock.configure(|world| world.context_limit = Some(25_000));
@@ -366,13 +375,13 @@ fn when_the_model_has_no_room_the_oldest_file_is_read_by_the_summariser_and_name
     });
 }
 
-#[test]
+#[scenario]
 fn the_summariser_is_sent_other_files_whole_and_one_that_it_cannot_read_is_named_as_that() {
     for (is_readable, words) in [(true, "only a summary of"), (false, "could not read")] {
         run(async move |chat| {
             answer_everything(chat);
             chat.say(Media::inline("application/pdf", [0; 9]).named("a.pdf"), []).await;
-            chat.mock.push(Reply::api_error(400, "The input token count exceeds the maximum"));
+            chat.mock.push(overflow());
             chat.mock.push(Reply::text("Gist"));
             if !is_readable {
                 chat.mock.push(Reply::api_error(400, "The document has no pages."));
@@ -388,7 +397,7 @@ fn the_summariser_is_sent_other_files_whole_and_one_that_it_cannot_read_is_named
     }
 }
 
-#[test]
+#[scenario]
 fn the_summariser_reads_all_of_a_large_result_and_a_notice_names_its_tool() {
     let dump = tool("dump", async |_, _| Ok(("row ".repeat(50_000) + "The end").into()));
     run_with(config().tool(dump).tool(echo()), async |chat| {
@@ -407,16 +416,13 @@ fn the_summariser_reads_all_of_a_large_result_and_a_notice_names_its_tool() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_new_file_that_is_too_large_by_itself_pushes_no_other_out() {
     run(async |chat| {
         chat.exchange(report("a.txt", 9), "Read").await;
-        chat.refuse(
-            "video/mp4",
-            Reply::api_error(400, "The input token count exceeds the maximum"),
-        );
-        let turn = chat.say(Media::inline("video/mp4", [0; 9]), []).await;
-        turn.assert_error(ErrorKind::ContextTooLarge, "token count");
+        chat.refuse("image/webp", overflow());
+        let turn = chat.say(Media::inline("image/webp", [0; 9]), []).await;
+        turn.assert_error(ErrorKind::ContextTooLarge, "send less");
         assert_eq!(chat.next_context().await[1..], ["model: Read"]);
         assert!(has_file(chat, "a.txt"));
     });

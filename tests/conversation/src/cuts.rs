@@ -16,7 +16,7 @@ fn slowly(text: &str) -> Reply {
     pieces.fold(Reply::stream(), |reply, piece| reply.text(piece)).stop().end()
 }
 
-#[test]
+#[scenario]
 fn every_kind_of_cut_is_continued_into_one_reply() {
     let half = || Reply::stream().text("Half an ");
     let error = json!({"error": {"code": 503, "message": "Overloaded"}});
@@ -39,7 +39,7 @@ fn every_kind_of_cut_is_continued_into_one_reply() {
     }
 }
 
-#[test]
+#[scenario]
 fn what_the_model_repeats_is_not_shown_twice() {
     for (half, rest, whole) in [
         (HALF, WHOLE, WHOLE),
@@ -74,7 +74,7 @@ fn what_the_model_repeats_is_not_shown_twice() {
     }
 }
 
-#[test]
+#[scenario]
 fn an_attempt_that_says_nothing_or_starts_over_in_other_words_is_made_again() {
     let other = "Kyoto has many shrines.";
     for bad in [slowly(other), Reply::text("Kyoto has many temples."), Reply::text(" "), cut("Kyo")]
@@ -87,7 +87,7 @@ fn an_attempt_that_says_nothing_or_starts_over_in_other_words_is_made_again() {
     }
 }
 
-#[test]
+#[scenario]
 fn the_model_is_asked_for_last_words_that_come_only_once() {
     run(async |chat| {
         let row = format!("Row:{}", " 0,".repeat(20));
@@ -98,7 +98,7 @@ fn the_model_is_asked_for_last_words_that_come_only_once() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_seam_that_can_be_read_in_two_ways_is_not_guessed_at() {
     for (half, unclear, rest) in [
         ("The code is 12", "12 34.", " 34."),
@@ -120,7 +120,7 @@ fn a_seam_that_can_be_read_in_two_ways_is_not_guessed_at() {
     }
 }
 
-#[test]
+#[scenario]
 fn an_answer_that_the_model_will_not_go_on_with_is_withdrawn_for_a_new_one() {
     let structured = || config().response_schema(json!({"type": "object"}));
     for (config, half, other) in [
@@ -145,7 +145,7 @@ fn an_answer_that_the_model_will_not_go_on_with_is_withdrawn_for_a_new_one() {
     }
 }
 
-#[test]
+#[scenario]
 fn after_the_attempts_the_turn_fails_and_keeps_the_text() {
     run(async |chat| {
         let turn =
@@ -156,7 +156,7 @@ fn after_the_attempts_the_turn_fails_and_keeps_the_text() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_answer_whose_connection_broke_after_its_end_needs_nothing_more() {
     run(async |chat| {
         let replies = [Reply::stream().text("Whole").stop().reset(), Reply::stream().stop().end()];
@@ -164,7 +164,7 @@ fn an_answer_whose_connection_broke_after_its_end_needs_nothing_more() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_structured_answer_is_whole_json_however_the_model_goes_on() {
     let whole = r#"{"days": [{"city": "Kyoto"}, {"city": "Nara"}]}"#;
     for rests in [
@@ -183,7 +183,7 @@ fn a_structured_answer_is_whole_json_however_the_model_goes_on() {
     }
 }
 
-#[test]
+#[scenario]
 fn only_the_calls_after_the_cut_run() {
     run_with(config().tool(echo()), async |chat| {
         let said =
@@ -194,7 +194,7 @@ fn only_the_calls_after_the_cut_run() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn citations_after_the_cut_cover_the_right_words() {
     for rest in [WHOLE, "them is early in the day.", "rly in the day."] {
         run_with(config().builtin_tool(BuiltinTool::Search), async move |chat| {
@@ -212,7 +212,7 @@ fn citations_after_the_cut_cover_the_right_words() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_long_reply_can_be_cut_between_its_continuations() {
     run(async |chat| {
         let hop = |text| Reply::stream().text(text).finish("CONTINUATION").end();
@@ -221,7 +221,7 @@ fn a_long_reply_can_be_cut_between_its_continuations() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_refusal_of_the_second_request_blames_no_message() {
     run(async |chat| {
         chat.refuse("cut off", Reply::api_error(400, "Invalid argument"));

@@ -14,7 +14,7 @@ fn photo(name: &str) -> Media {
     Media::inline("image/png", [0; 9]).named(name)
 }
 
-#[test]
+#[scenario]
 fn a_400_that_even_a_greeting_draws_is_not_the_messages_fault() {
     let budget = json!({"error": {"message": "Budget has been exceeded!", "code": "400"}});
     let page = Reply::status(400, "text/html", "<title>Budget spent</title>");
@@ -31,7 +31,7 @@ fn a_400_that_even_a_greeting_draws_is_not_the_messages_fault() {
     }
 }
 
-#[test]
+#[scenario]
 fn passing_400s_after_a_booking_cost_nothing_however_many_they_are() {
     for count in 1..=6 {
         run_with(config().tool(echo()), async move |chat| {
@@ -48,7 +48,7 @@ fn passing_400s_after_a_booking_cost_nothing_however_many_they_are() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_message_that_always_draws_a_400_is_left_out_whatever_the_words() {
     for said in ["Invalid argument", "That is not enabled for this model", "Bad contents"] {
         run(async move |chat| {
@@ -62,7 +62,7 @@ fn a_message_that_always_draws_a_400_is_left_out_whatever_the_words() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_result_that_always_draws_a_400_is_replaced_and_the_user_is_told() {
     run_with(config().tool(tool("read", async |_, _| Ok(json!("Odd")))), async |chat| {
         chat.refuse("Odd", vague());
@@ -73,22 +73,26 @@ fn a_result_that_always_draws_a_400_is_replaced_and_the_user_is_told() {
     });
 }
 
-#[test]
+#[scenario]
 fn old_words_that_the_api_no_longer_takes_are_summarised_and_the_new_message_stays() {
     run(async |chat| {
         chat.exchange("Hi", "Odd").await;
         // The summariser gets them in quotes.
-        chat.refuse(r#""text":"Odd""#, vague());
+        chat.refuse(r#":"Odd""#, vague());
         chat.say("More", []).await.assert_done("OK");
         assert_eq!(chat.context()[1..], ["user: More"]);
     });
 }
 
-#[test]
+#[scenario]
 fn a_refused_tool_is_named_whether_or_not_the_api_says_where_it_is() {
-    let place = match api() {
-        Api::Interactions => "Invalid schema at 'tools[3].parameters'",
-        _ => "* GenerateContentRequest.tools[0].function_declarations[3].parameters: bad",
+    let place = match protocol() {
+        Protocol::Interactions => "Invalid schema at 'tools[3].parameters'",
+        Protocol::ChatCompletions => "Invalid schema for 'tools[3].function.parameters'",
+        Protocol::Messages => "tools.3.custom.input_schema: JSON schema is invalid",
+        Protocol::GenerateContent => {
+            "* GenerateContentRequest.tools[0].function_declarations[3].parameters: bad"
+        }
     };
     for refusal in [vague(), Reply::api_error(400, place)] {
         let log = Log::default();
@@ -101,7 +105,7 @@ fn a_refused_tool_is_named_whether_or_not_the_api_says_where_it_is() {
     }
 }
 
-#[test]
+#[scenario]
 fn an_attachment_that_always_draws_a_500_fails_only_its_own_turn() {
     run(async |chat| {
         chat.refuse("bad.png", crash());
@@ -113,7 +117,7 @@ fn an_attachment_that_always_draws_a_500_fails_only_its_own_turn() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_earlier_attachment_that_comes_to_draw_500s_is_replaced_and_the_others_stay() {
     run(async |chat| {
         for name in ["first.png", "bad.png", "last.png"] {
@@ -126,7 +130,7 @@ fn an_earlier_attachment_that_comes_to_draw_500s_is_replaced_and_the_others_stay
     });
 }
 
-#[test]
+#[scenario]
 fn an_attachment_that_the_api_took_before_is_back_when_the_fault_ends() {
     for fault in [Reply::api_error(400, "Budget has been exceeded"), crash()] {
         run_with(config().tool(echo()), async move |chat| {
@@ -143,7 +147,7 @@ fn an_attachment_that_the_api_took_before_is_back_when_the_fault_ends() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_503_is_never_held_against_an_attachment_that_was_answered() {
     run(async |chat| {
         chat.exchange(photo("old.png"), "Nice").await;
@@ -153,7 +157,7 @@ fn a_503_is_never_held_against_an_attachment_that_was_answered() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_attachment_that_always_draws_a_503_or_a_reset_fails_only_its_own_turn() {
     for fault in [Reply::api_error(503, "Busy"), Reply::stream().reset()] {
         run_with(config().tool(echo()), async move |chat| {
@@ -172,7 +176,7 @@ fn an_attachment_that_always_draws_a_503_or_a_reset_fails_only_its_own_turn() {
     }
 }
 
-#[test]
+#[scenario]
 fn an_outage_costs_no_attachment_whenever_it_ends() {
     for count in 4..=13 {
         run(async move |chat| {
@@ -187,7 +191,7 @@ fn an_outage_costs_no_attachment_whenever_it_ends() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_cancel_during_a_control_request_aborts_it_and_blames_nothing() {
     run(async |chat| {
         let turn = chat.start("Hi", [vague(), vague(), Reply::stream().hang()]);
@@ -199,7 +203,7 @@ fn a_cancel_during_a_control_request_aborts_it_and_blames_nothing() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_bad_message_that_was_cancelled_unseen_does_not_take_a_result_with_it() {
     run_with(no_retries().tool(echo()), async |chat| {
         let call = Reply::call("echo", json!({"value": "Table 7"}));

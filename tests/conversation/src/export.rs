@@ -6,7 +6,7 @@ fn text(bytes: Result<Vec<u8>>) -> String {
     String::from_utf8(bytes.unwrap()).unwrap()
 }
 
-#[test]
+#[scenario(gemini)]
 fn what_was_edited_away_is_in_no_copy_but_the_record_of_tools_is() {
     let log = Log::default();
     let tools = config().tool(log.tool("search").read_only()).tool(log.tool("book").once());
@@ -48,7 +48,7 @@ fn what_was_edited_away_is_in_no_copy_but_the_record_of_tools_is() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_summary_and_a_repair_still_find_their_entries_in_a_copy() {
     run(async |chat| {
         chat.exchange("Oops", "Eh?").await;
@@ -70,7 +70,7 @@ fn a_summary_and_a_repair_still_find_their_entries_in_a_copy() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_rewind_keeps_the_triggers_that_came_since() {
     run(async |chat| {
         let turn = chat.start("Pay", [Reply::text("Paying"), Reply::text("Noted")]);

@@ -109,7 +109,7 @@ fn the_histories_hold_every_kind_of_entry() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_saved_history_opens_with_the_same_transcript_and_next_request() {
     for (config, history, expected) in [
         (generate_content(), HISTORY, EXPECTED),
@@ -126,7 +126,7 @@ fn a_saved_history_opens_with_the_same_transcript_and_next_request() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_version_1_history_keeps_its_stage_and_what_was_spent() {
     use ToolStatus::{Ok, Refused};
 
@@ -167,7 +167,7 @@ fn a_version_1_history_is_left_alone_until_it_is_written_to() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_kind_or_a_status_of_a_later_release_reads_as_a_fallback() {
     run_with(config().tool(echo().once()), async |chat| {
         chat.say("Go", [Reply::call("echo", json!({})), Reply::api_error(403, "No")]).await;

@@ -8,7 +8,7 @@ fn calls(names: &[&str]) -> [Reply; 2] {
     [Reply::calls(names.iter().map(|name| (name, json!({})))), Reply::text("Done")]
 }
 
-#[test]
+#[scenario]
 fn the_most_specific_rule_decides_and_ask_refuses_with_nobody_to_ask() {
     let log = Log::default();
     let names = ["plain", "fs_write", "fs_read_a", "fs_read_key", "fs_own", "asks"];
@@ -29,7 +29,7 @@ fn the_most_specific_rule_decides_and_ask_refuses_with_nobody_to_ask() {
     assert_eq!(log.lines(), ["plain", "fs_read_a", "fs_own"]);
 }
 
-#[test]
+#[scenario]
 fn only_a_persons_yes_runs_a_call_that_asks() {
     let log = Log::default();
     let names = ["yes", "no", "fails", "panics"];
@@ -49,7 +49,7 @@ fn only_a_persons_yes_runs_a_call_that_asks() {
     assert_eq!(log.lines(), ["yes"]);
 }
 
-#[test]
+#[scenario]
 fn a_new_message_or_a_cancel_closes_an_open_question() {
     let log = Log::default();
     let config = config().tool(log.tool("book").rule(Rule::Ask)).on_permission(|_| pending());
@@ -67,7 +67,7 @@ fn a_new_message_or_a_cancel_closes_an_open_question() {
     assert_eq!(log.lines(), [""; 0]);
 }
 
-#[test]
+#[scenario]
 fn hooks_run_in_the_order_they_were_added_and_after_the_rule() {
     let log = Log::default();
     let hooks = |n: u8| {
@@ -126,7 +126,7 @@ fn screened() -> Config {
     config().hooks(Hooks::new().before_turn(|prompt| check(prompt.content.text())))
 }
 
-#[test]
+#[scenario]
 fn a_turn_that_a_hook_does_not_allow_is_blocked_and_leaves_no_prompt() {
     run_with(screened(), async |chat| {
         for (prompt, reason) in BAD_CHECKS {
@@ -140,7 +140,7 @@ fn a_turn_that_a_hook_does_not_allow_is_blocked_and_leaves_no_prompt() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_trigger_that_a_hook_still_holds_at_shutdown_is_saved() {
     run_with(screened(), async |chat| {
         chat.send_trigger("hangs".into()).await.unwrap();
@@ -150,7 +150,7 @@ fn a_trigger_that_a_hook_still_holds_at_shutdown_is_saved() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_call_that_a_hook_does_not_allow_is_refused() {
     for (name, reason) in BAD_CHECKS {
         let log = Log::default();
@@ -163,7 +163,7 @@ fn a_call_that_a_hook_does_not_allow_is_refused() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_message_that_is_interrupted_while_a_hook_screens_it_stays_in_the_history() {
     let hooks = Hooks::new().before_turn(async |_| {
         tokio::time::sleep(secs(1)).await;

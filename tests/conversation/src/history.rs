@@ -4,7 +4,7 @@ use turnkeep::store::Store;
 
 use crate::support::*;
 
-#[test]
+#[scenario]
 fn a_snapshot_swaps_in_whole_and_empty_bytes_are_an_empty_history() {
     run(async |chat| {
         chat.exchange("Q1", "A1").await;
@@ -23,7 +23,7 @@ fn a_snapshot_swaps_in_whole_and_empty_bytes_are_an_empty_history() {
     });
 }
 
-#[test]
+#[scenario]
 fn bad_bytes_or_a_running_turn_give_an_error_and_change_nothing() {
     run(async |chat| {
         let turn = chat.start("Q1", [Reply::text("A1")]);
@@ -48,7 +48,7 @@ fn bad_bytes_or_a_running_turn_give_an_error_and_change_nothing() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_clear_erases_the_store_while_state_numbering_and_subscribers_carry_on() {
     run(async |chat| {
         chat.store.slow_down(secs(1));
@@ -72,7 +72,7 @@ fn a_clear_erases_the_store_while_state_numbering_and_subscribers_carry_on() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_clear_during_a_turn_takes_effect_at_its_end() {
     run_with(config().tool(Tool::clear_context()), async |chat| {
         let replies = [Reply::call("clear_context", json!({})), Reply::text("Forgotten")];
@@ -83,7 +83,7 @@ fn a_clear_during_a_turn_takes_effect_at_its_end() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_rewind_takes_back_turns_and_state_and_tells_of_effects_that_stand() {
     let log = Log::default();
     run_with(config().tool(log.tool("book")).tool(log.tool("look").read_only()), async |chat| {
@@ -105,7 +105,7 @@ fn a_rewind_takes_back_turns_and_state_and_tells_of_effects_that_stand() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_rewind_past_a_summary_brings_the_turns_back() {
     run(async |chat| {
         chat.exchange("Q1", "A1").await;
@@ -117,7 +117,7 @@ fn a_rewind_past_a_summary_brings_the_turns_back() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_fork_is_stored_under_a_new_id_and_goes_its_own_way() {
     run_with(config().tool(patient().timeout(secs(1))), async |chat| {
         chat.say("Q1", [Reply::call("patient", json!({})), Reply::text("A1")]).await;

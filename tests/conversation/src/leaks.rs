@@ -10,7 +10,7 @@ fn whole_and_split(text: &str) -> [Reply; 2] {
     [Reply::text(text), split.stop().end()]
 }
 
-#[test]
+#[scenario]
 fn it_is_asked_for_again_and_what_came_before_it_stays() {
     for (before, markup) in [
         ("", CALL),
@@ -32,7 +32,7 @@ fn it_is_asked_for_again_and_what_came_before_it_stays() {
     }
 }
 
-#[test]
+#[scenario]
 fn if_it_persists_the_turn_fails_and_nothing_is_stored() {
     run_with(config().tool(echo()), async |chat| {
         let turn = chat.say("Go", vec![Reply::text(CALL); 5]).await;
@@ -41,7 +41,7 @@ fn if_it_persists_the_turn_fails_and_nothing_is_stored() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_answer_that_talks_about_such_markup_is_an_answer() {
     for (question, answer) in [
         ("Why?", format!("The log shows `{CALL}`.")),

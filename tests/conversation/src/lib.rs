@@ -16,6 +16,7 @@ mod interactions;
 mod leaks;
 mod limits;
 mod poison;
+mod providers;
 mod quotas;
 mod recorded;
 mod recovery;

@@ -35,7 +35,7 @@ fn assert_refused<T>(result: Result<T>, words: &str) {
     assert!(error.message().contains(words), "{error}");
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_event_over_the_limit_fails_the_turn_and_keeps_the_text() {
     run(async |chat| {
         let many = bulk(135 * MB);
@@ -66,7 +66,7 @@ fn a_reply_over_the_limit_fails_the_turn() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_reply_in_a_loop_is_stopped_early_and_does_not_weigh_on_the_conversation() {
     let piece = "again and again ".repeat(1 << 16);
     for part in [json!({"text": piece}), json!({"text": piece, "thought": true})] {
@@ -84,7 +84,7 @@ fn a_reply_in_a_loop_is_stopped_early_and_does_not_weigh_on_the_conversation() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn images_do_not_count_as_text() {
     run(async |chat| {
         let image = json!({"inlineData": {"mimeType": "image/png", "data": "A".repeat(9 * MB)}});
@@ -106,7 +106,7 @@ fn a_reply_over_the_limit_fails_the_turn_on_interactions() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn what_is_nested_too_deeply_is_refused() {
     run_with(no_retries(), async |chat| {
         let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
@@ -142,7 +142,7 @@ fn a_call_with_arguments_nested_too_deeply_does_not_run() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn streamed_arguments_count_as_the_json_that_they_spell() {
     run_with(config().api(Api::Interactions), async |chat| {
         let delta = json!({"type": "arguments_delta", "arguments": bulk(135 * MB)});
@@ -156,7 +156,7 @@ fn streamed_arguments_count_as_the_json_that_they_spell() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_response_that_never_ends_is_cut_off() {
     struct Endless;
 
@@ -175,7 +175,7 @@ fn a_response_that_never_ends_is_cut_off() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn of_a_reply_with_too_many_calls_none_runs() {
     let log = Log::default();
     run_with(config().tool(log.tool("note")), async move |chat| {
@@ -226,18 +226,18 @@ fn mentions_of_sources_past_the_limit_are_left_out_on_interactions() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_structured_answer_over_the_limit_is_not_parsed() {
     run_with(config().response_schema(json!({"type": "array"})), async |chat| {
         let played = chat.say("Hi", [Reply::stream().text(bulk(135 * MB)).stop().end()]).await;
         played.assert_error(ErrorKind::BadReply, "over the limit of 128 MiB");
         chat.clear_history().unwrap();
-        chat.config = config().base_url(BASE_URL).id(Chat::ID).store(chat.store.clone());
+        chat.config = config().id(Chat::ID).store(chat.store.clone());
         chat.reopen().await;
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_message_over_the_limit_is_refused() {
     run(async |chat| {
         let photo = Media::from_base64("image/png", "A".repeat(MB));
@@ -246,7 +246,7 @@ fn a_message_over_the_limit_is_refused() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_tool_output_over_the_limit_is_dropped_with_a_note() {
     let large = tool("large", async |_, _| Ok(bulk(34 * MB).parse()?));
     let deep = tool("deep", async |_, _| Ok(("[".repeat(101) + &"]".repeat(101)).parse()?));
@@ -262,7 +262,7 @@ fn a_tool_output_over_the_limit_is_dropped_with_a_note() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_history_over_the_limit_does_not_open() {
     run(async |chat| {
         let bytes = history(501 * MB).into_bytes();
@@ -272,7 +272,7 @@ fn a_history_over_the_limit_does_not_open() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_history_that_fills_up_takes_no_new_work_until_it_is_cleared() {
     let scan = tool("scan", async |_, context| {
         // Each of these is six bytes as JSON.
@@ -302,7 +302,7 @@ fn a_history_that_fills_up_takes_no_new_work_until_it_is_cleared() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn what_would_not_open_again_is_not_stored() {
     run(async |chat| {
         let start = json!({"turn_start": {"turn": 1, "origin": "user", "at": 0}});
@@ -320,7 +320,7 @@ fn what_would_not_open_again_is_not_stored() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn no_turn_gets_a_number_that_would_not_open_again() {
     run(async |chat| {
         let start = json!({"turn_start": {"turn": u32::MAX - 1, "origin": "user", "at": 0}});
@@ -329,7 +329,7 @@ fn no_turn_gets_a_number_that_would_not_open_again() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_reply_that_is_continued_without_end_is_cut() {
     run(async |chat| {
         let hops = (0..=100).map(|_| Reply::stream().text("a").finish("CONTINUATION").end());

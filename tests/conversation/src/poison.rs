@@ -3,6 +3,8 @@
 use crate::support::*;
 
 const REMOVED: &str = "[An attachment was removed here, because the API rejected it.]";
+/// Every provider is sent this type, and the mock does not take it.
+const UNREAD: &str = "image/gif";
 
 fn with(text: &str, mime_type: &str) -> Content {
     Content::from(text).with(Media::inline(mime_type, [7; 3_000]))
@@ -16,6 +18,15 @@ fn expire(chat: &Chat, name: &str) {
     chat.mock.configure(|world| world.expired_files.push(file(name).uri().unwrap().into()));
 }
 
+/// What the API under test says where Gemini gives this `reason` for a block.
+fn said(reason: &str) -> &str {
+    match protocol() {
+        Protocol::ChatCompletions => "content_filter",
+        Protocol::Messages => "refusal",
+        _ => reason,
+    }
+}
+
 /// Logs `content` without the API ever seeing it.
 async fn send_and_cancel(chat: &Chat, content: impl Into<Content>) {
     let turn = chat.start(content, []);
@@ -23,31 +34,31 @@ async fn send_and_cancel(chat: &Chat, content: impl Into<Content>) {
     assert_eq!(turn.result().await.status, TurnStatus::Cancelled);
 }
 
-#[test]
+#[scenario]
 fn a_rejected_message_fails_its_own_turn_and_is_left_out() {
     run(async |chat| {
         chat.exchange(with("Good", "image/png"), "Nice").await;
-        let turn = chat.say(with("Bad", "application/zip"), []).await;
+        let turn = chat.say(with("Bad", UNREAD), []).await;
         turn.assert_error(ErrorKind::Rejected, "Unsupported MIME type");
         assert_eq!(chat.mock.requests().len(), 2);
-        assert_eq!(chat.outline()[2], "user: Bad <application/zip> [excluded]");
+        assert_eq!(chat.outline()[2], "user: Bad <image/gif> [excluded]");
         assert_eq!(chat.next_context().await, ["user: Good <image/png>", "model: Nice"]);
     });
 }
 
-#[test]
+#[scenario]
 fn a_bad_message_that_was_cancelled_unseen_does_not_fail_the_next() {
     for next in [Content::from("Good"), with("Good", "image/png")] {
         run(async |chat| {
-            send_and_cancel(chat, with("Bad", "application/zip")).await;
+            send_and_cancel(chat, with("Bad", UNREAD)).await;
             chat.exchange(next, "Nice").await;
             assert_eq!(chat.context()[0], format!("user: Bad {REMOVED}"));
-            assert!(chat.notices()[0].contains("application/zip"));
+            assert!(chat.notices()[0].contains(UNREAD));
         });
     }
 }
 
-#[test]
+#[scenario]
 fn a_blocked_message_that_was_cancelled_unseen_does_not_block_the_next() {
     run(async |chat| {
         send_and_cancel(chat, "Bad").await;
@@ -57,19 +68,19 @@ fn a_blocked_message_that_was_cancelled_unseen_does_not_block_the_next() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_message_too_large_for_the_model_is_left_out_whether_or_not_it_was_cancelled_unseen() {
     run_with(config().compaction(Compaction::off()), async |chat| {
         chat.mock.configure(|world| world.context_limit = Some(1_000));
         chat.exchange("Hi", "Hello").await;
         let huge = "word ".repeat(2_000);
-        chat.say(&*huge, []).await.assert_error(ErrorKind::ContextTooLarge, "token count");
+        chat.say(&*huge, []).await.assert_error(ErrorKind::ContextTooLarge, "1000");
         send_and_cancel(chat, huge).await;
         assert_eq!(chat.next_context().await, ["user: Hi", "model: Hello"]);
     });
 }
 
-#[test]
+#[scenario]
 fn a_repair_that_does_not_help_is_not_kept() {
     run(async |chat| {
         chat.exchange(with("Good", "image/png"), "Nice").await;
@@ -80,7 +91,7 @@ fn a_repair_that_does_not_help_is_not_kept() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn expired_files_are_replaced_and_the_others_stay() {
     run(async |chat| {
         chat.exchange(Content::from_iter(["first", "second", "third"].map(file)), "Read").await;
@@ -104,7 +115,7 @@ fn expired_files_are_replaced_and_the_others_stay() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_expired_file_in_the_new_message_fails_that_turn() {
     run(async |chat| {
         chat.exchange(file("fresh"), "Read").await;
@@ -119,7 +130,7 @@ fn an_expired_file_in_the_new_message_fails_that_turn() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_rejected_signature_gives_way_to_the_dummy() {
     run_with(config().tool(echo()), async |chat| {
         chat.say("Go", [Reply::call("echo", json!({})), Reply::text("Done")]).await;
@@ -129,8 +140,8 @@ fn a_rejected_signature_gives_way_to_the_dummy() {
         assert!(chat.notices()[0].contains("signature"));
 
         let contents = chat.next_contents().await;
-        let dummy = match api() {
-            Api::Interactions => "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=",
+        let dummy = match protocol() {
+            Protocol::Interactions => "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=",
             _ => "skip_thought_signature_validator",
         };
         assert_eq!(contents[1]["parts"][0]["thoughtSignature"], dummy);
@@ -139,7 +150,7 @@ fn a_rejected_signature_gives_way_to_the_dummy() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_result_that_overflows_the_context_is_replaced_for_the_model_only() {
     let dump = tool("dump", async |_, _| Ok("x".repeat(40_000).into()));
     run_with(config().tool(dump), async |chat| {
@@ -153,7 +164,7 @@ fn a_result_that_overflows_the_context_is_replaced_for_the_model_only() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_attachment_from_a_tool_that_the_api_rejects_is_replaced() {
     let zip = tool("zip", async |_, context| {
         context.attach(Media::inline("application/zip", b"PK\x03\x04\0"));
@@ -169,7 +180,7 @@ fn an_attachment_from_a_tool_that_the_api_rejects_is_replaced() {
     });
 }
 
-#[test]
+#[scenario]
 fn too_much_media_is_replaced_from_the_oldest() {
     run(async |chat| {
         chat.mock.configure(|world| world.size_limit = 10_000);
@@ -183,11 +194,13 @@ fn too_much_media_is_replaced_from_the_oldest() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_rejected_record_of_a_built_in_tool_is_left_out_for_the_model_only() {
     run_with(config().builtin_tool(BuiltinTool::CodeExecution), async |chat| {
-        let code = match api() {
-            Api::Interactions => json!({"type": "code_execution_call", "id": "c", "arguments": {}}),
+        let code = match protocol() {
+            Protocol::Interactions => {
+                json!({"type": "code_execution_call", "id": "c", "arguments": {}})
+            }
             _ => json!({"executableCode": {"language": "PYTHON", "code": "print(2)"}}),
         };
         chat.say("Add", [Reply::parts([code.clone(), json!({"text": "2"})])]).await;
@@ -200,11 +213,13 @@ fn a_rejected_record_of_a_built_in_tool_is_left_out_for_the_model_only() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_exchange_that_a_filter_stopped_does_not_block_every_later_message() {
     run(async |chat| {
         let stopped = Reply::stream().text("Half").finish("PROHIBITED_CONTENT").end();
-        chat.say("Bad", [stopped]).await.assert_error(ErrorKind::Blocked, "PROHIBITED_CONTENT");
+        chat.say("Bad", [stopped])
+            .await
+            .assert_error(ErrorKind::Blocked, said("PROHIBITED_CONTENT"));
         let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "OTHER"}}));
         chat.say("Good", [blocked.end(), Reply::text("Nice")]).await.assert_done("Nice");
         assert_eq!(chat.next_context().await, ["user: Good", "model: Nice"]);
@@ -223,18 +238,18 @@ fn the_dummy_signature_gets_one_try() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_result_that_a_filter_blocks_is_left_out() {
     run_with(config().tool(echo()), async |chat| {
         let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "SAFETY"}}));
         let replies = [Reply::call("echo", json!({"value": "Bad"})), blocked.end()];
-        chat.say("Go", replies).await.assert_error(ErrorKind::Blocked, "SAFETY");
+        chat.say("Go", replies).await.assert_error(ErrorKind::Blocked, said("SAFETY"));
         let context = chat.next_context().await;
         assert!(context.last().unwrap().contains("a safety filter blocked it"), "{context:?}");
     });
 }
 
-#[test]
+#[scenario]
 fn a_rejected_trigger_is_left_out() {
     run(async |chat| {
         chat.exchange("Hi", "Hello").await;

@@ -13,13 +13,13 @@ fn over_the_tokens() -> Reply {
     let quota = "GenerateContentInputTokensPerModelPerMinute-FreeTier";
     let violations = json!([{"quotaId": quota, "quotaValue": "10000"}]);
     let words = "Quota exceeded for metric: input_token_count, limit: 10000\nPlease retry in 30s.";
-    match api() {
-        Api::Interactions => refusal(words, Value::Null),
+    match protocol() {
+        Protocol::Interactions => refusal(words, Value::Null),
         _ => refusal(EXCEEDED, json!([{"violations": violations}, {"retryDelay": "30s"}])),
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_lasting_429_fails_at_once_with_its_own_advice() {
     let daily = json!([{"violations": [{"quotaId": "RequestsPerDay"}]}, {"retryDelay": "2s"}]);
     let zero = format!("{EXCEEDED}\n* Quota exceeded for metric: requests, limit: 0, model: pro");
@@ -37,7 +37,7 @@ fn a_lasting_429_fails_at_once_with_its_own_advice() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_429_that_only_looks_like_those_is_retried() {
     let with_search = || config().builtin_tool(BuiltinTool::Search);
     for (config, reply) in [
@@ -52,7 +52,7 @@ fn a_429_that_only_looks_like_those_is_retried() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_text_file_over_the_quota_of_tokens_fails_its_own_turn_at_once() {
     run(async |chat| {
         chat.exchange("Hi", "Hello").await;
@@ -63,7 +63,7 @@ fn a_text_file_over_the_quota_of_tokens_fails_its_own_turn_at_once() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_file_of_unknown_size_is_left_out_once_waiting_has_not_helped() {
     for (bytes, retries) in [(9, 4), (50_000, 1)] {
         run(async move |chat| {
@@ -77,7 +77,7 @@ fn a_file_of_unknown_size_is_left_out_once_waiting_has_not_helped() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_large_file_sits_out_a_quota_that_even_a_greeting_is_over() {
     run(async |chat| {
         let replies = vec![over_the_tokens(); 4].into_iter().chain([Reply::text("Read")]);
@@ -85,7 +85,7 @@ fn a_large_file_sits_out_a_quota_that_even_a_greeting_is_over() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_quota_that_others_use_up_costs_no_attachment() {
     run(async |chat| {
         chat.exchange(Media::inline("application/pdf", [0; 9]), "Read").await;
@@ -96,7 +96,7 @@ fn a_quota_that_others_use_up_costs_no_attachment() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_conversation_that_outgrows_the_quota_is_summarised_in_pieces_that_fit() {
     run(async |chat| {
         for _ in 0..6 {

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[test]
+#[scenario]
 fn every_prefix_of_a_history_opens_and_takes_a_turn_without_running_a_tool() {
     let log = Log::default();
     run_with(config().tool(log.tool("book")), async move |chat| {
@@ -43,13 +43,15 @@ fn every_prefix_of_a_history_opens_and_takes_a_turn_without_running_a_tool() {
     });
 }
 
-#[test]
+#[scenario]
 fn text_that_is_a_second_old_survives_a_crash() {
     let streaming = Reply::stream().text("Old").delay(secs(1)).thought("Now").hang();
     let continued = Reply::stream().text("Old").finish("CONTINUATION").end();
-    let busy = json!({"error": {"code": 503, "details": [{"retryDelay": "60s"}]}});
-    for replies in [vec![streaming], vec![continued, Reply::error(503, busy)]] {
-        run(async |chat| {
+    let patient = config().retry(Retry::new().initial_delay(secs(60)));
+    // On chat completions there is no pause, so the wait comes straight after the text.
+    let busy = (protocol() != Protocol::ChatCompletions).then(|| Reply::api_error(503, "Busy"));
+    for replies in [vec![streaming], [continued].into_iter().chain(busy).collect()] {
+        run_with(patient.clone(), async |chat| {
             let turn = chat.start("Hi", replies);
             assert!(tokio::time::timeout(secs(1), turn.result()).await.is_err());
 
@@ -62,7 +64,7 @@ fn text_that_is_a_second_old_survives_a_crash() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_snapshot_taken_while_a_tool_runs_restores_as_after_a_crash() {
     run_with(config().tool(sleeper(secs(1))), async |chat| {
         let mut turn = chat.start("Go", [Reply::call("sleeper", json!({})), Reply::text("Done")]);

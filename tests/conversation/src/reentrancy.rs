@@ -45,7 +45,7 @@ where
         .after_turn(move |_| d("after_turn"))
 }
 
-#[test]
+#[scenario]
 fn a_tool_can_use_its_conversation() {
     let meddler =
         tool("meddler", async |_, context| Ok(json!(meddle(&context.conversation()).await?)));
@@ -56,7 +56,7 @@ fn a_tool_can_use_its_conversation() {
     });
 }
 
-#[test]
+#[scenario]
 fn every_hook_can_use_its_conversation() {
     let (slot, log) = (Arc::default(), Log::default());
     let seen = log.clone();
@@ -78,7 +78,7 @@ fn every_hook_can_use_its_conversation() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_hook_can_shut_its_conversation_down() {
     let call = || Reply::call("echo", json!({}));
     for (closer, replies) in [
@@ -103,7 +103,7 @@ fn a_hook_can_shut_its_conversation_down() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_tool_can_cancel_or_shut_down_its_own_turn() {
     let stop = tool("stop", async |args, context| {
         context.conversation().cancel_turn();
@@ -121,7 +121,7 @@ fn a_tool_can_cancel_or_shut_down_its_own_turn() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_subscriber_can_call_back_and_can_send_as_soon_as_it_sees_the_end() {
     run_over_socket(config().tool(echo()), async |chat| {
         let mut steps = chat.subscribe_steps();

@@ -37,7 +37,7 @@ fn parallel_calls_without_ids_go_back_as_one_content_and_their_results_as_anothe
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_id_that_the_api_gives_twice_goes_back_to_it_but_names_only_one_call() {
     run_with(config().tool(echo()), async |chat| {
         let call = json!({"id": "same", "name": "echo", "args": {}});
@@ -67,7 +67,7 @@ fn unknown_parts_and_fields_go_back_unchanged() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_answer_of_200_chunks_goes_back_as_one_text() {
     run(async |chat| {
         let pieces: Vec<_> = (0..200).map(|n| format!("{n} ")).collect();
@@ -98,7 +98,7 @@ fn any_json_that_a_tool_returns_is_accepted() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_schema_with_keywords_beyond_openapi_is_accepted_as_it_is() {
     let schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -118,7 +118,7 @@ fn a_schema_with_keywords_beyond_openapi_is_accepted_as_it_is() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn media_goes_in_comes_out_and_rides_on_tool_results() {
     let camera = tool("camera", async |_, context| {
         context.attach(Media::inline("image/jpeg", b"shot"));
@@ -159,7 +159,7 @@ fn media_goes_in_comes_out_and_rides_on_tool_results() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn each_request_extends_the_bytes_of_the_last() {
     let config = config().system("Be brief.").tool(echo()).tool(sleeper(secs(5)));
     run_with(config, async |chat| {

@@ -15,7 +15,7 @@ fn too_many(quota: &str, delay: &str) -> Reply {
     Reply::error(429, json!({"error": {"code": 429, "message": message, "details": details}}))
 }
 
-#[test]
+#[scenario]
 fn passing_faults_are_retried() {
     let statuses = [408, 409, 429, 500, 503, 504].map(|status| Reply::api_error(status, "Later"));
     let others = [Reply::status(502, "text/html", "<h1>Bad gateway</h1>"), Reply::stream().reset()];
@@ -27,7 +27,7 @@ fn passing_faults_are_retried() {
     }
 }
 
-#[test]
+#[scenario]
 fn five_attempts_are_made_with_the_waits_that_their_steps_announce() {
     run(async |chat| {
         let start = Instant::now();
@@ -46,7 +46,7 @@ fn five_attempts_are_made_with_the_waits_that_their_steps_announce() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_retry_withdraws_the_thoughts_that_were_streamed() {
     run(async |chat| {
         let second = Reply::stream().thought("Second").text("Hello").stop().end();
@@ -56,7 +56,7 @@ fn a_retry_withdraws_the_thoughts_that_were_streamed() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_retry_withdraws_blank_text_that_was_already_saved() {
     run(async |chat| {
         let first = Reply::stream().text("\n\n").delay(Duration::from_secs(2)).reset();
@@ -69,7 +69,7 @@ fn a_retry_withdraws_blank_text_that_was_already_saved() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_servers_delay_is_waited_for() {
     run(async |chat| {
         let start = Instant::now();
@@ -80,7 +80,7 @@ fn the_servers_delay_is_waited_for() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_longest_wait_is_90_s_unless_it_is_set() {
     run(async |chat| {
         let start = Instant::now();
@@ -94,7 +94,7 @@ fn the_longest_wait_is_90_s_unless_it_is_set() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_daily_quota_or_a_long_delay_fails_at_once_and_says_when_to_come_back() {
     run(async |chat| {
         let start = Instant::now();
@@ -107,7 +107,7 @@ fn a_daily_quota_or_a_long_delay_fails_at_once_and_says_when_to_come_back() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn lasting_errors_have_their_kind_are_not_retried_and_exclude_nothing() {
     let bad_key = json!({"error": {
         "code": 400,
@@ -135,7 +135,7 @@ fn lasting_errors_have_their_kind_are_not_retried_and_exclude_nothing() {
     }
 }
 
-#[test]
+#[scenario]
 fn silence_for_300_seconds_is_a_stall() {
     run(async |chat| {
         let slow = Reply::stream().delay(secs(299)).text("Slow").delay(secs(299)).stop().end();
@@ -152,7 +152,7 @@ fn silence_for_300_seconds_is_a_stall() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_retry_and_stall_settings_are_honoured() {
     let retry = Retry::new().attempts(2).initial_delay(secs(0));
     run_with(config().retry(retry).stall_timeout(secs(5)), async |chat| {
@@ -163,7 +163,7 @@ fn the_retry_and_stall_settings_are_honoured() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_gateways_retry_after_is_waited_for_as_seconds_or_as_a_date() {
     struct Gateway(InProcess, String);
 
@@ -177,7 +177,7 @@ fn a_gateways_retry_after_is_waited_for_as_seconds_or_as_a_date() {
     run(async |chat| {
         let say = async |header: &str, fault: Reply| {
             let gateway = Gateway(InProcess(chat.mock.clone()), header.into());
-            let (host, config) = (host().unwrap().with_http(gateway), config().base_url(BASE_URL));
+            let (host, config) = (host().unwrap().with_http(gateway), config());
             let agent = Agent::new(GeminiConnection::open(host, config).await.unwrap());
             chat.mock.push(fault);
             play(agent.chat("Hi").unwrap()).await
@@ -199,7 +199,7 @@ fn a_gateways_retry_after_is_waited_for_as_seconds_or_as_a_date() {
     });
 }
 
-#[test]
+#[scenario]
 fn bytes_that_only_keep_the_connection_alive_do_not_put_off_a_stall() {
     for ping in [": ping\n\n", ": ping", "\n", " ", "ping\n", "data:\n\n", "data: {}\n\n"] {
         run_with(no_retries().stall_timeout(secs(5)), async move |chat| {

@@ -12,7 +12,7 @@ fn event(text: &str) -> String {
     format!("user: [Event from the application, not from the user]\n{text}")
 }
 
-#[test]
+#[scenario]
 fn send_returns_at_once_and_is_busy_until_every_waiter_is_woken() {
     run(async |chat| {
         chat.wait_for_idle().await.unwrap();
@@ -26,7 +26,7 @@ fn send_returns_at_once_and_is_busy_until_every_waiter_is_woken() {
     });
 }
 
-#[test]
+#[scenario]
 fn content_that_cannot_be_sent_starts_no_turn() {
     run(async |chat| {
         let media = [Media::inline("image/png", b""), Media::inline("png", b"\0")];
@@ -40,7 +40,7 @@ fn content_that_cannot_be_sent_starts_no_turn() {
     });
 }
 
-#[test]
+#[scenario]
 fn messages_from_many_threads_never_interleave() {
     run_over_socket(config(), async |chat| {
         chat.mock.respond_with(|request| Reply::text(request.last_user_text()));
@@ -61,7 +61,7 @@ fn messages_from_many_threads_never_interleave() {
     });
 }
 
-#[test]
+#[scenario]
 fn queued_messages_run_in_order_up_to_a_cap_and_can_be_withdrawn() {
     run(async |chat| {
         chat.start("A", [slow("1"), slow("2"), slow("3")]);
@@ -78,7 +78,7 @@ fn queued_messages_run_in_order_up_to_a_cap_and_can_be_withdrawn() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_interrupt_cancels_what_came_before_and_keeps_its_words() {
     run(async |chat| {
         let mut first = chat.start("A", [Reply::stream().text("Half").hang(), slow("3")]);
@@ -93,7 +93,7 @@ fn an_interrupt_cancels_what_came_before_and_keeps_its_words() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_text_stream_ends_with_an_error_unless_the_answer_is_whole() {
     run_with(no_retries(), async |chat| {
         let mut whole =
@@ -105,7 +105,7 @@ fn a_text_stream_ends_with_an_error_unless_the_answer_is_whole() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_running_turn_takes_a_trigger_in_before_its_next_model_call() {
     run_with(config().tool(sleeper(secs(1))), async |chat| {
         let mut turn = chat.start("Go", [Reply::call("sleeper", json!({})), Reply::text("Done")]);
@@ -117,7 +117,7 @@ fn a_running_turn_takes_a_trigger_in_before_its_next_model_call() {
     });
 }
 
-#[test]
+#[scenario]
 fn up_to_32_triggers_that_miss_a_turn_get_one_of_their_own() {
     run(async |chat| {
         let mut steps = chat.subscribe_steps();

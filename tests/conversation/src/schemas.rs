@@ -15,7 +15,7 @@ fn bare(schema: Value) -> Tool {
     Tool::new("bare", "Takes its schema's arguments", schema, async |args, _| Ok(args))
 }
 
-#[test]
+#[scenario(gemini)]
 fn every_kind_of_constraint_is_enforced() {
     for (schema, good, bad) in [
         (json!({"maximum": 100}), json!(100), json!(50_000)),
@@ -40,7 +40,7 @@ fn every_kind_of_constraint_is_enforced() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_schema_that_cannot_be_enforced_is_refused_at_opening() {
     for part in [
         json!({"maximum": "100"}),
@@ -55,7 +55,7 @@ fn a_schema_that_cannot_be_enforced_is_refused_at_opening() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_union_or_a_named_object_at_the_root_is_declared_as_a_plain_object() {
     let add = json!({"type": "object", "required": ["op", "title"], "properties": {
         "op": {"const": "add"}, "title": {"type": "string"},
@@ -118,7 +118,7 @@ fn drop_tool() -> Tool {
     Tool::typed("drop", "Drop a table", async |args: Drop, _| Ok(format!("{args:?}")))
 }
 
-#[test]
+#[scenario(gemini)]
 fn everyone_sees_the_arguments_that_the_tool_gets_and_the_model_keeps_its_own() {
     let (seen, hooked) = (Log::default(), Log::default());
     let (asked, hook) = (seen.clone(), hooked.clone());
@@ -150,7 +150,7 @@ fn everyone_sees_the_arguments_that_the_tool_gets_and_the_model_keeps_its_own() 
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_bound_of_the_type_and_a_number_that_it_cannot_hold_are_refused() {
     run_with(config().tool(drop_tool()).tool(echo()), async |chat| {
         let (_, told) = call(chat, "drop", json!({"table": "a", "limit": 101})).await;
@@ -174,7 +174,7 @@ fn dish() -> Value {
     }})
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_structured_answer_is_read_out_of_a_fence_and_checked() {
     run_with(config().response_schema(dish()), async |chat| {
         let soup = json!({"const": "soup", "note": "```"});
@@ -193,7 +193,7 @@ fn a_structured_answer_is_read_out_of_a_fence_and_checked() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_response_schema_for_one_message_stays_with_it_in_the_queue() {
     run(async |chat| {
         let options = SendOptions::from(IfBusy::Queue);

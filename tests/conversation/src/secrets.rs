@@ -5,7 +5,7 @@ use crate::support::*;
 const TOKEN: &str = "ya29.a-rotating-token";
 const HEADER: &str = "gateway-\"secret\"";
 
-#[test]
+#[scenario(gemini)]
 fn whatever_a_tool_lets_slip_is_hidden() {
     for (secret, config) in [
         (KEY, config()),
@@ -46,7 +46,7 @@ fn whatever_a_tool_lets_slip_is_hidden() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_secret_is_hidden_as_json_and_urls_spell_it() {
     run_with(config().header("x-password", r#"pa"ss/w\ord"#).tool(echo()), async |chat| {
         let call = Reply::call("echo", json!({"value": r#"pa\"ss/w\\ord pa%22ss%2Fw%5Cord"#}));
@@ -55,7 +55,7 @@ fn a_secret_is_hidden_as_json_and_urls_spell_it() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_header_that_is_no_credential_does_not_garble_results() {
     run_with(config().header("x-title", "Chez Ada bookings").tool(echo()), async |chat| {
         let call = Reply::call("echo", json!({"value": "Chez Ada bookings"}));

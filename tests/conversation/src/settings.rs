@@ -80,10 +80,10 @@ fn every_setting_reaches_the_request() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_provider_is_asked_before_every_request_and_its_failure_is_an_auth_error() {
     let count = AtomicU32::new(0);
-    let config = Config::new().credentials(move || {
+    let config = Config::new().base_url(BASE_URL).credentials(move || {
         let n = count.fetch_add(1, Ordering::SeqCst);
         async move {
             match n {
@@ -102,7 +102,7 @@ fn a_provider_is_asked_before_every_request_and_its_failure_is_an_auth_error() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_base_url_may_end_in_a_slash_or_the_api_version() {
     run(async |chat| {
         for ending in ["/", "/v1beta/"] {
@@ -113,16 +113,16 @@ fn a_base_url_may_end_in_a_slash_or_the_api_version() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn no_key_is_needed_behind_a_proxy() {
-    run_with(Config::new(), async |chat| {
+    run_with(Config::new().base_url(BASE_URL), async |chat| {
         chat.mock.configure(|world| world.keyless = true);
         chat.exchange("Hi", "Hello").await;
         assert_eq!(chat.last_request().key(), None);
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn secrets_stay_out_of_debug_output_errors_and_the_history() {
     run_with(config().header("authorization", "Bearer proxy-secret"), async |chat| {
         let turn = chat.say("Hi", [Reply::api_error(401, &format!("{KEY} or proxy-secret"))]).await;
@@ -134,7 +134,7 @@ fn secrets_stay_out_of_debug_output_errors_and_the_history() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn bad_options_are_rejected_when_the_conversation_opens() {
     run(async |chat| {
         let base = || chat.config.clone().id("other");
@@ -171,7 +171,7 @@ fn bad_options_are_rejected_when_the_conversation_opens() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_id_is_the_configured_one_or_a_new_uuid() {
     run(async |chat| {
         assert_eq!(chat.conversation_id(), Chat::ID);
@@ -184,7 +184,7 @@ fn the_id_is_the_configured_one_or_a_new_uuid() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_response_schema_gives_parsed_output_or_a_failure() {
     let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
     run_with(config().response_schema(schema.clone()), async move |chat| {
@@ -198,7 +198,7 @@ fn a_response_schema_gives_parsed_output_or_a_failure() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn overrides_hold_for_all_model_calls_of_the_next_turn_only() {
     run_with(config().model("big").thinking(ThinkingLevel::High).tool(echo()), async |chat| {
         let override_with = |model: Option<&str>, level| {
@@ -218,7 +218,7 @@ fn overrides_hold_for_all_model_calls_of_the_next_turn_only() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_bad_model_override_fails_that_turn_only() {
     run(async |chat| {
         for (model, words) in [("a/b?c", "not a model name"), ("gemini-2.0-flash", "retired")] {
@@ -229,7 +229,7 @@ fn a_bad_model_override_fails_that_turn_only() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_level_that_the_model_lacks_falls_back_once() {
     for (level, nearest) in [(ThinkingLevel::Minimal, "low"), (ThinkingLevel::XHigh, "high")] {
         run_with(
@@ -250,7 +250,7 @@ fn a_level_that_the_model_lacks_falls_back_once() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_other_levels_fall_back_to_low_or_high() {
     use ThinkingLevel::{High, Low, Medium};
     for (level, nearest) in [(Low, High), (Medium, High), (High, Low)] {
@@ -262,7 +262,7 @@ fn the_other_levels_fall_back_to_low_or_high() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_response_type_gives_the_schema_that_its_output_parses_by() {
     #[derive(serde::Deserialize, schemars::JsonSchema)]
     struct Party {
@@ -280,7 +280,7 @@ fn a_response_type_gives_the_schema_that_its_output_parses_by() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn thoughts_can_be_asked_for_without_a_level_and_declined_with_one() {
     for (config, expected) in [
         (config().include_thoughts(true), json!({"includeThoughts": true})),
@@ -299,7 +299,7 @@ fn thoughts_can_be_asked_for_without_a_level_and_declined_with_one() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_api_under_test_carries_the_requests_of_turns_summaries_and_chat_judges() {
     run(async |chat| {
         chat.mock.respond_with(|_| Reply::text("{}"));
@@ -322,6 +322,6 @@ fn the_api_under_test_carries_the_requests_of_turns_summaries_and_chat_judges() 
 
         let requests = chat.mock.requests();
         let used = requests.iter().map(|request| request.path == "/v1beta/interactions");
-        assert_eq!(Vec::from_iter(used), [api() == Api::Interactions; 4]);
+        assert_eq!(Vec::from_iter(used), [protocol() == Protocol::Interactions; 4]);
     });
 }

@@ -12,7 +12,7 @@ fn list(value: &mut Value) -> &mut Vec<Value> {
     value["notes"].as_array_mut().unwrap()
 }
 
-#[test]
+#[scenario]
 fn a_value_that_grows_costs_the_log_only_its_growth() {
     let ways: [Grow; 6] = [
         |value, number| list(value).push(note(number)),
@@ -51,7 +51,7 @@ fn a_value_that_grows_costs_the_log_only_its_growth() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_window_on_a_list_costs_the_log_only_what_comes_into_it() {
     for is_newest_first in [false, true] {
         run(async move |chat| {
@@ -71,7 +71,7 @@ fn a_window_on_a_list_costs_the_log_only_what_comes_into_it() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_patch_whose_value_went_missing_is_damage() {
     run(async |chat| {
         chat.state().set("notes", [note(1)]).unwrap();

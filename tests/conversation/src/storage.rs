@@ -17,7 +17,7 @@ async fn stored(chat: &Chat) -> Vec<String> {
     outline(&read_transcript(chat.store.text().await.as_bytes()).unwrap())
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_message_a_start_and_a_result_are_stored_before_what_follows_them() {
     run_with(config().tool(sleeper(secs(5))), async |chat| {
         chat.store.slow_down(secs(1));
@@ -36,7 +36,7 @@ fn a_message_a_start_and_a_result_are_stored_before_what_follows_them() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_second_opener_is_told_it_is_in_use_and_can_read_without_recovery() {
     run_with(config().tool(sleeper(secs(1))), async |chat| {
         let mut turn = chat.start("Go", [Reply::call("sleeper", json!({})), Reply::text("Done")]);
@@ -48,7 +48,7 @@ fn a_second_opener_is_told_it_is_in_use_and_can_read_without_recovery() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_failed_write_fails_the_turn_and_nothing_runs_ahead_of_the_store() {
     use Failure::*;
     for failure in [Refuse, Tear, LoseAnswer, Panic, Stall] {
@@ -78,7 +78,7 @@ fn a_failed_write_fails_the_turn_and_nothing_runs_ahead_of_the_store() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_next_turn_mends_a_half_done_write_even_after_a_clear() {
     for failure in [Failure::Refuse, Failure::Tear, Failure::LoseAnswer] {
         for clears in [false, true] {
@@ -98,7 +98,7 @@ fn the_next_turn_mends_a_half_done_write_even_after_a_clear() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn saving_goes_on_after_a_write_that_hangs_whenever_it_lands() {
     // The load before the next write takes 20 s, so some land between the two.
     for lands_after in [35, 45, 55, 65, 75, 100, 100_000] {
@@ -122,7 +122,7 @@ fn saving_goes_on_after_a_write_that_hangs_whenever_it_lands() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn shutdown_outlasts_a_write_and_a_release_that_hang() {
     run(async |chat| {
         chat.store.delay("write", FOREVER);
@@ -137,7 +137,7 @@ fn shutdown_outlasts_a_write_and_a_release_that_hang() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_opening_that_hangs_fails_and_keeps_no_lease() {
     for method in ["lease", "load"] {
         run(async move |chat| {
@@ -149,7 +149,7 @@ fn an_opening_that_hangs_fails_and_keeps_no_lease() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_new_revision_of_the_same_bytes_is_no_conflict() {
     for clears in [false, true] {
         run(async move |chat| {
@@ -167,7 +167,7 @@ fn a_new_revision_of_the_same_bytes_is_no_conflict() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_edit_that_keeps_the_length_is_a_conflict() {
     run(async |chat| {
         chat.exchange("First", "Hello").await;
@@ -180,7 +180,7 @@ fn an_edit_that_keeps_the_length_is_a_conflict() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn shutdown_reports_what_could_not_be_saved_and_frees_the_lease() {
     run(async |chat| {
         chat.store.fail("", Failure::Refuse);
@@ -192,7 +192,7 @@ fn shutdown_reports_what_could_not_be_saved_and_frees_the_lease() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn another_writers_work_is_never_overwritten() {
     for (clears, has_outage) in [(false, false), (false, true), (true, false), (true, true)] {
         run(async move |chat| {
@@ -221,7 +221,7 @@ fn another_writers_work_is_never_overwritten() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_memory_store_lists_its_ids_and_reuses_no_revision() {
     bounded(true, async || {
         let store = turnkeep::store::MemoryStore::new();

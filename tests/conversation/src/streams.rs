@@ -29,7 +29,7 @@ fn bytes_split_anywhere_give_the_same_steps() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_body_that_ends_or_resets_without_a_finish_reason_is_cut_and_keeps_its_text() {
     let half = || Reply::stream().text("Half");
     for reply in [half().end(), half().raw("data: {\"cand").end(), half().reset()] {
@@ -43,7 +43,7 @@ fn a_body_that_ends_or_resets_without_a_finish_reason_is_cut_and_keeps_its_text(
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn parts_after_a_stop_are_kept() {
     run(async |chat| {
         let reply = Reply::stream().text("One. ").finish("STOP").text("Two.").finish("STOP");
@@ -52,7 +52,7 @@ fn parts_after_a_stop_are_kept() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_last_chunk_with_only_usage_or_no_parts_leaves_the_answer_done() {
     for last in [
         json!({"usageMetadata": {"promptTokenCount": 3, "totalTokenCount": 3}}),
@@ -68,7 +68,7 @@ fn a_last_chunk_with_only_usage_or_no_parts_leaves_the_answer_done() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_error_after_a_200_fails_with_the_servers_cause() {
     let text = format!("data: {}\r\n\r\n", event(json!([{"text": "Half"}]), None));
     let error = json!({"error": {"code": 503, "message": "Overloaded", "status": "UNAVAILABLE"}});
@@ -91,7 +91,7 @@ fn an_error_after_a_200_fails_with_the_servers_cause() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_call_from_a_reply_that_never_finished_does_not_run() {
     let log = Log::default();
     run_with(config().tool(log.tool("book")), async |chat| {
@@ -108,7 +108,7 @@ fn a_call_from_a_reply_that_never_finished_does_not_run() {
     assert_eq!(log.lines(), [""; 0]);
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_empty_or_malformed_reply_is_retried_and_never_stored() {
     for (reply, cause) in [
         (Reply::stream().finish("STOP"), "empty"),
@@ -124,7 +124,7 @@ fn an_empty_or_malformed_reply_is_retried_and_never_stored() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_continuation_is_joined_into_one_reply() {
     run(async |chat| {
         let hop = |text| Reply::stream().text(text).finish("CONTINUATION");
@@ -143,7 +143,7 @@ fn a_continuation_is_joined_into_one_reply() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_late_tool_result_does_not_change_the_request_that_is_being_continued() {
     run_with(config().tool(sleeper(secs(10)).timeout(secs(1))), async |chat| {
         let slow = Reply::stream().text("One, ").delay(secs(20)).finish("CONTINUATION").end();
@@ -154,7 +154,7 @@ fn a_late_tool_result_does_not_change_the_request_that_is_being_continued() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_blocked_prompt_is_shown_and_never_resent() {
     run(async |chat| {
         let feedback = json!({"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}});
@@ -166,7 +166,7 @@ fn a_blocked_prompt_is_shown_and_never_resent() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_capped_or_filtered_reply_says_so_and_keeps_its_text() {
     for (reason, kind) in [
         ("MAX_TOKENS", ErrorKind::Truncated),
@@ -182,7 +182,7 @@ fn a_capped_or_filtered_reply_says_so_and_keeps_its_text() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn citations_cover_the_right_words_in_bytes_and_in_utf16() {
     run_with(config().builtin_tool(BuiltinTool::Search), async |chat| {
         let (before, words) = ("🦀です。", "東京は晴れ🌞");

@@ -8,7 +8,7 @@ fn text_of(turn: &Played) -> String {
     turn.json("text").iter().map(|step| step["text"].as_str().unwrap()).collect()
 }
 
-#[test]
+#[scenario(gemini)]
 fn slow_and_late_readers_of_20_000_chunks_lose_no_text() {
     run(async |chat| {
         let pieces: Vec<_> = (0..20_000).map(|n| format!("{n} ")).collect();
@@ -29,7 +29,7 @@ fn slow_and_late_readers_of_20_000_chunks_lose_no_text() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_reader_past_the_cap_gets_one_error_and_the_turn_goes_on() {
     let chatty = tool("chatty", async |_, context| {
         for _ in 0..11_000 {

@@ -9,7 +9,7 @@ async fn call(chat: &Chat, calls: impl IntoIterator<Item = (&str, Value)>) -> Pl
     turn
 }
 
-#[test]
+#[scenario]
 fn a_round_trip_is_numbered_step_by_step_and_sums_its_usage() {
     run_with(config().tool(sleeper(secs(1))), async |chat| {
         let counts = json!({"usageMetadata": {
@@ -27,7 +27,8 @@ fn a_round_trip_is_numbered_step_by_step_and_sums_its_usage() {
         });
         let calls = &turn.end.calls;
         let listed = calls.iter().map(|it| (it.purpose, &*it.model, it.usage.prompt_tokens));
-        let reply = |tokens| (turnkeep_core::Purpose::Reply, "gemini-flash-latest", tokens);
+        let request = chat.last_request();
+        let reply = |tokens| (turnkeep_core::Purpose::Reply, &*request.model, tokens);
         assert_eq!(Vec::from_iter(listed), [reply(10), reply(20)]);
         assert_eq!(
             json!(turn.steps),
@@ -51,7 +52,7 @@ fn a_round_trip_is_numbered_step_by_step_and_sums_its_usage() {
     });
 }
 
-#[test]
+#[scenario]
 fn read_only_calls_run_side_by_side_and_the_others_one_by_one() {
     let log = Log::default();
     let timed = |name: &'static str| {
@@ -74,7 +75,7 @@ fn read_only_calls_run_side_by_side_and_the_others_one_by_one() {
     assert_eq!(log.lines().join(" "), "+5 +4 -4 -5 +3 -3 +2 -2 +1 -1");
 }
 
-#[test]
+#[scenario]
 fn a_failure_a_panic_or_an_unknown_name_is_an_error_for_the_model() {
     let fails = tool("fails", async |_, _| Err("no table".into()));
     let panics = tool("panics", async |_, _| panic!("boom"));
@@ -89,7 +90,7 @@ fn a_failure_a_panic_or_an_unknown_name_is_an_error_for_the_model() {
     });
 }
 
-#[test]
+#[scenario]
 fn arguments_are_checked_by_the_schema_or_the_type_before_a_tool_runs() {
     #[derive(serde::Deserialize, schemars::JsonSchema)]
     struct Party {
@@ -118,7 +119,7 @@ fn arguments_are_checked_by_the_schema_or_the_type_before_a_tool_runs() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_timeout_does_not_wait_for_a_slower_call_beside_it() {
     let signalled = Log::default();
     let log = signalled.clone();
@@ -138,7 +139,7 @@ fn a_timeout_does_not_wait_for_a_slower_call_beside_it() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_timeout_is_unknown_until_the_application_settles_it() {
     let keys = Log::default();
     let log = keys.clone();
@@ -170,7 +171,7 @@ fn a_timeout_is_unknown_until_the_application_settles_it() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_output_too_deep_to_reload_is_dropped_and_the_call_still_succeeds() {
     let deep = tool("deep", async |_, _| Ok((0..200).fold(json!(0), |inner, _| json!([inner]))));
     run_with(config().tool(deep), async |chat| {
@@ -179,7 +180,7 @@ fn an_output_too_deep_to_reload_is_dropped_and_the_call_still_succeeds() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_turn_is_truncated_after_32_rounds() {
     run_with(config().tool(echo()), async |chat| {
         let turn = chat.say("Go", vec![Reply::call("echo", json!({})); 32]).await;
@@ -188,7 +189,7 @@ fn a_turn_is_truncated_after_32_rounds() {
     });
 }
 
-#[test]
+#[scenario]
 fn state_is_shared_with_tools_and_saved() {
     let count = tool("count", async |_, context| {
         let next = context.state().get::<u32>("count").unwrap() + 1;
@@ -206,7 +207,7 @@ fn state_is_shared_with_tools_and_saved() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_output_over_32_mib_is_dropped_and_the_call_still_succeeds() {
     let dump = tool("dump", async |_, _| Ok("x".repeat(32 << 20).into()));
     run_with(config().tool(dump), async |chat| {
@@ -215,7 +216,7 @@ fn an_output_over_32_mib_is_dropped_and_the_call_still_succeeds() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_diff_reaches_subscribers_and_not_the_model() {
     let edit = tool("edit", async |_, context| {
         context.diff(Diff::new("menu.txt", Some("soup".into()), "salad".into()));
@@ -233,7 +234,7 @@ fn a_diff_reaches_subscribers_and_not_the_model() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_text_of_a_turn_has_one_blank_line_between_its_replies() {
     run_with(config().tool(echo()), async |chat| {
         for (before, after, whole) in [

@@ -18,7 +18,7 @@ fn run_asking(
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn declared_questions_go_in_one_request_and_are_stored_under_their_ids() {
     run_asking(questions(), async |chat, decisions, state| {
         let answers = Reply::answers(json!({"so": 0.9, "team": "billing"}));
@@ -36,7 +36,7 @@ fn declared_questions_go_in_one_request_and_are_stored_under_their_ids() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_new_caller_turn_retires_answers_even_if_nothing_is_asked() {
     run_asking(
         questions().question("so", boolean().writes("key")),
@@ -57,7 +57,7 @@ fn a_new_caller_turn_retires_answers_even_if_nothing_is_asked() {
     );
 }
 
-#[test]
+#[scenario(gemini)]
 fn nothing_is_asked_before_the_caller_has_spoken() {
     run_asking(questions(), async |_, decisions, state| {
         let greeting = Conversation::from_turns([Line::agent("Hello"), Line::tool("t", "Yes")]);
@@ -65,7 +65,7 @@ fn nothing_is_asked_before_the_caller_has_spoken() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_answer_is_reused_even_if_it_fell_short_until_its_options_change() {
     let bank = questions().question("team", choice().options_from("teams"));
     run_asking(bank, async |chat, decisions, state| {
@@ -79,7 +79,7 @@ fn an_answer_is_reused_even_if_it_fell_short_until_its_options_change() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn what_got_no_answer_is_unsure_and_is_tried_again_in_the_same_turn() {
     let slot = Decision::new(Question::choice("Which?", [("", ""); 0])).options_from("slots");
     run_asking(
@@ -113,7 +113,7 @@ fn what_got_no_answer_is_unsure_and_is_tried_again_in_the_same_turn() {
     );
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_reply_that_comes_after_a_newer_caller_turn_is_discarded() {
     run_asking(
         questions().question("so", boolean().writes("key")),

@@ -16,7 +16,7 @@ async fn ask(chat: &Chat, decisions: Decisions, reply: Reply) -> Round {
     decisions.ask(&ids(["anger", "so", "team"]), &said("Hi"), &State::new()).await
 }
 
-#[test]
+#[scenario(gemini)]
 fn it_answers_through_a_schema_at_low_thinking_without_the_chats_settings() {
     run_with(
         config().system("Be a pirate.").thinking(ThinkingLevel::High).tool(echo()),
@@ -43,7 +43,7 @@ fn it_answers_through_a_schema_at_low_thinking_without_the_chats_settings() {
     );
 }
 
-#[test]
+#[scenario(gemini)]
 fn it_gets_20_s_unless_a_timeout_is_set() {
     run(async |chat| {
         for (decisions, wait) in
@@ -55,7 +55,7 @@ fn it_gets_20_s_unless_a_timeout_is_set() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_blocked_cut_or_malformed_reply_answers_nothing() {
     run(async |chat| {
         let sure = || Reply::stream().text(r#"{"so": {"probability": 1}}"#);
@@ -74,7 +74,7 @@ fn a_blocked_cut_or_malformed_reply_answers_nothing() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn it_can_judge_consent_in_place_of_the_banks_own_model() {
     run_booking(config().decisions(Decisions::new(always(Answer::Refusal))), async |chat, log| {
         chat.config = chat.config.clone().decision_model(chat_judge(chat));

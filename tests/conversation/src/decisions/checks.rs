@@ -14,7 +14,7 @@ fn base() -> Config {
     config().tool(echo()).decisions(questions().question("plain", choice()))
 }
 
-#[test]
+#[scenario(gemini)]
 fn an_invalid_question() {
     let options = |count: usize| Question::choice("Q", (0..count).map(|n| (n.to_string(), "")));
     let levels = |count: usize| Question::score("Q", vec!["level"; count]);
@@ -44,7 +44,7 @@ fn an_invalid_question() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_reserved_id_an_undeclared_standing_question_or_no_time_at_all() {
     let with = |decisions| config().decisions(decisions);
     let reserved = questions().question("confirmed:book", boolean());
@@ -83,7 +83,7 @@ fn a_guard_that_cannot_be_met_wherever_it_stands() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn consent_that_makes_no_sense() {
     for (guard, words) in [
         (not(all([confirmed().into()])), "under `not`"),
@@ -114,7 +114,7 @@ fn a_flow_that_is_not_whole() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn opening_makes_these_checks() {
     run(async |chat| {
         let error = chat.open(base().base_url(BASE_URL).flow(Flow::new())).await.unwrap_err();

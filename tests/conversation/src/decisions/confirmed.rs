@@ -2,7 +2,7 @@
 
 use super::support::*;
 
-#[test]
+#[scenario]
 fn a_yes_runs_the_call_and_the_steps_log_and_transcript_say_why() {
     run_booking(config(), async |chat, log| {
         chat.host = virtual_host(&chat.mock);
@@ -44,7 +44,7 @@ fn a_yes_runs_the_call_and_the_steps_log_and_transcript_say_why() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_no_refuses_the_call_and_tells_the_model_to_ask() {
     run_booking(config(), async |chat, log| {
         chat.mock.push_decision(no());
@@ -56,7 +56,7 @@ fn a_no_refuses_the_call_and_tells_the_model_to_ask() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_duplicate_in_the_same_reply_or_the_next_is_told_the_first_result() {
     let first = json!({"time": "19:00", "guests": 2});
     for second in [
@@ -77,7 +77,7 @@ fn a_duplicate_in_the_same_reply_or_the_next_is_told_the_first_result() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_read_only_tool_is_not_run_twice_side_by_side() {
     let log = Log::default();
     run_with(config().tool(book(&log).read_only().when(confirmed())), async move |chat| {
@@ -88,7 +88,7 @@ fn a_read_only_tool_is_not_run_twice_side_by_side() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_call_that_failed_has_spent_its_yes() {
     let book = tool("book", async |_, _| Err("no table".into())).when(confirmed());
     run_with(config().tool(book), async |chat| {
@@ -98,7 +98,7 @@ fn a_call_that_failed_has_spent_its_yes() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_altered_call_is_judged_on_its_own_arguments() {
     run_booking(config(), async |chat, log| {
         chat.exchange("A table, please", "19:00?").await;
@@ -114,7 +114,7 @@ fn an_altered_call_is_judged_on_its_own_arguments() {
     });
 }
 
-#[test]
+#[scenario]
 fn further_calls_are_judged_one_at_a_time_showing_those_admitted() {
     run_booking(config(), async |chat, log| {
         [yes(), no(), yes()].into_iter().for_each(|reply| chat.mock.push_decision(reply));
@@ -129,7 +129,7 @@ fn further_calls_are_judged_one_at_a_time_showing_those_admitted() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_refused_call_is_not_judged_again_and_three_refusals_end_the_asking() {
     run_booking(config(), async |chat, log| {
         [no(), Reply::noul(0.6), no()].into_iter().for_each(|reply| chat.mock.push_decision(reply));
@@ -144,7 +144,7 @@ fn a_refused_call_is_not_judged_again_and_three_refusals_end_the_asking() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_yes_three_turns_ago_is_not_a_yes_now() {
     run_booking(config(), async |chat, log| {
         // The yes is given and left unspent, because a hook refuses the call.
@@ -168,7 +168,7 @@ fn a_yes_three_turns_ago_is_not_a_yes_now() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_new_yes_admits_the_same_call_again() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
@@ -178,7 +178,7 @@ fn a_new_yes_admits_the_same_call_again() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_turn_started_by_a_trigger_has_no_consent() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
@@ -192,7 +192,7 @@ fn a_turn_started_by_a_trigger_has_no_consent() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_threshold_is_085_and_it_and_the_wording_can_be_changed() {
     let strict = confirmed().at_least(0.95).wording("Did they say the word?");
     for (guard, short, enough, wording) in [
@@ -210,7 +210,7 @@ fn the_threshold_is_085_and_it_and_the_wording_can_be_changed() {
     }
 }
 
-#[test]
+#[scenario]
 fn arguments_too_large_to_show_the_judge_are_refused() {
     run_booking(config(), async |chat, _| {
         let turn = play(chat.start_booking("Yes", [at(&"9".repeat(40_000))])).await;

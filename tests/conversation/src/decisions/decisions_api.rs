@@ -11,7 +11,7 @@ fn values(round: &Round) -> Value {
     round.answers.iter().map(|answer| (answer.id.clone(), answer.value.clone())).collect()
 }
 
-#[test]
+#[scenario(gemini)]
 fn it_is_the_default_and_uses_the_chats_key_headers_and_base_url() {
     run_over_socket(config().header("x-team", "blue"), async |chat| {
         chat.mock
@@ -33,7 +33,7 @@ fn it_is_the_default_and_uses_the_chats_key_headers_and_base_url() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn ids_that_it_would_reject_are_mapped_there_and_back() {
     run(async |chat| {
         // Each question says which level it wants, so that a mix-up shows.
@@ -64,7 +64,7 @@ fn ids_that_it_would_reject_are_mapped_there_and_back() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn option_names_that_it_would_reject_are_mapped_and_stay_readable() {
     run(async |chat| {
         let long = "x".repeat(129);
@@ -85,7 +85,7 @@ fn option_names_that_it_would_reject_are_mapped_and_stay_readable() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_choice_of_one_gets_a_second_option_that_is_never_chosen() {
     run(async |chat| {
         for (pick, outcome) in [("only", Outcome::Chosen), ("none_of_these", Outcome::Unsure)] {
@@ -97,7 +97,7 @@ fn a_choice_of_one_gets_a_second_option_that_is_never_chosen() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn blocked_input_and_errors_are_reported_by_kind_without_a_retry_or_the_key() {
     run(async |chat| {
         let error = json!({"error": {"code": 503, "message": "Busy", "status": "UNAVAILABLE"}});

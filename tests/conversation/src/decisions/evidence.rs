@@ -2,7 +2,7 @@
 
 use super::support::*;
 
-#[test]
+#[scenario(gemini)]
 fn it_is_shown_the_date_the_meaning_of_the_arguments_and_the_applications_facts() {
     let schema = json!({"type": "object", "properties": {
         "price": {"$ref": "#/$defs/Price"},
@@ -23,7 +23,7 @@ fn it_is_shown_the_date_the_meaning_of_the_arguments_and_the_applications_facts(
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn each_argument_has_its_own_meaning() {
     let amount = |unit| json!({"properties": {"amount": {"description": unit}}});
     let variant =
@@ -43,7 +43,7 @@ fn each_argument_has_its_own_meaning() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn without_the_applications_facts_it_is_unsure() {
     let config = config().consent_facts(async |_| Err("no database".into()));
     run_booking(config, async |chat, _| {
@@ -51,7 +51,7 @@ fn without_the_applications_facts_it_is_unsure() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn it_is_shown_where_a_value_stands_in_a_long_or_an_old_result() {
     let decisions = Decisions::default().history_turns(4);
     run_booking(config().tool(echo()).decisions(decisions), async |chat, _| {
@@ -72,7 +72,7 @@ fn it_is_shown_where_a_value_stands_in_a_long_or_an_old_result() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn it_is_told_that_the_very_call_was_made_on_an_earlier_message() {
     run_booking(config(), async |chat, _| {
         chat.mock.decide_with(|_| yes());
@@ -87,7 +87,7 @@ fn it_is_told_that_the_very_call_was_made_on_an_earlier_message() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_message_or_a_proposal_that_it_cannot_see_whole_is_unsure() {
     run_booking(config().tool(echo()), async |chat, log| {
         let half = "A line of a draft.\n".repeat(1_000);
@@ -104,7 +104,7 @@ fn a_message_or_a_proposal_that_it_cannot_see_whole_is_unsure() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_whole_proposal_is_shown_however_small_the_window() {
     let decisions = Decisions::default().history_turns(2);
     run_booking(config().tool(echo()).decisions(decisions), async |chat, _| {
@@ -116,7 +116,7 @@ fn the_whole_proposal_is_shown_however_small_the_window() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_passing_fault_or_a_slow_answer_does_not_refuse_a_yes() {
     run_booking(config(), async |chat, _| {
         chat.mock.push_decision(Reply::api_error(503, "Overloaded"));

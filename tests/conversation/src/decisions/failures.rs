@@ -35,7 +35,7 @@ async fn attempt(chat: &Chat, time: &str, outcome: &str) {
     play(chat.start_booking(&format!("Yes, {outcome}"), [at(time)])).await;
 }
 
-#[test]
+#[scenario]
 fn a_repeat_gets_the_key_of_the_attempt_that_is_in_doubt() {
     for is_guarded in [false, true] {
         let log = Log::default();
@@ -59,7 +59,7 @@ fn a_repeat_gets_the_key_of_the_attempt_that_is_in_doubt() {
     }
 }
 
-#[test]
+#[scenario]
 fn settling_a_failure_ends_the_doubt() {
     let log = Log::default();
     run_with(config().tool(keyed(&log)), async move |chat| {
@@ -72,7 +72,7 @@ fn settling_a_failure_ends_the_doubt() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_rewind_tells_of_a_failure_that_may_have_taken_effect() {
     run_with(config().tool(keyed(&Log::default())), async |chat| {
         attempt(chat, "18:00", "declined").await;
@@ -84,7 +84,7 @@ fn a_rewind_tells_of_a_failure_that_may_have_taken_effect() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_snapshot_brings_back_neither_a_spent_once_nor_a_spent_yes() {
     let log = Log::default();
     run_booking(config().tool(log.tool("voucher").once()), async move |chat, booked| {

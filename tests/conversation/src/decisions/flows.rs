@@ -29,7 +29,7 @@ async fn search(chat: &Chat) {
         .assert_done("Found");
 }
 
-#[test]
+#[scenario]
 fn a_stage_limits_the_tools_and_a_tool_result_moves_the_flow_before_the_next_call() {
     run_with(desk(), async |chat| {
         assert_eq!(chat.stage(), Some("search"));
@@ -50,7 +50,7 @@ fn a_stage_limits_the_tools_and_a_tool_result_moves_the_flow_before_the_next_cal
     });
 }
 
-#[test]
+#[scenario]
 fn the_flows_transitions_come_first_then_the_stages_in_order_one_at_a_time() {
     let flow = Flow::new()
         .stage(Stage::new("start").next("a", is_set("a")).next("b", is_set("b")))
@@ -72,7 +72,7 @@ fn the_flows_transitions_come_first_then_the_stages_in_order_one_at_a_time() {
     }
 }
 
-#[test]
+#[scenario]
 fn instructions_are_logged_once_and_requests_only_append() {
     run_with(desk(), async |chat| {
         chat.exchange("Hi", "Hello").await;
@@ -95,7 +95,7 @@ fn instructions_are_logged_once_and_requests_only_append() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_stage_outlives_a_compaction_a_clear_and_a_reload_and_is_told_again() {
     run_with(desk(), async |chat| {
         chat.state().set("wants_person", true).unwrap();
@@ -115,7 +115,7 @@ fn the_stage_outlives_a_compaction_a_clear_and_a_reload_and_is_told_again() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_rewind_takes_the_stage_and_what_was_written_back() {
     let decisions = Decisions::default().question("person", boolean().writes("wants_person"));
     run_with(desk().decisions(decisions), async |chat| {
@@ -135,7 +135,7 @@ fn a_rewind_takes_the_stage_and_what_was_written_back() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_saved_stage_that_the_flow_no_longer_has_gives_way_to_the_first() {
     run_with(desk(), async |chat| {
         search(chat).await;

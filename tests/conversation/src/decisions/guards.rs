@@ -107,7 +107,7 @@ fn a_mistake_in_json_is_named_in_the_guards_own_terms() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_refusal_names_the_unmet_conditions_and_called_ok_outlives_the_history() {
     let guard = all([called_ok("echo"), arg_eq("time", "slot")]);
     run_with(config().tool(echo()).tool(book(&Log::default()).when(guard)), async |chat| {
@@ -126,7 +126,7 @@ fn a_refusal_names_the_unmet_conditions_and_called_ok_outlives_the_history() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn called_ok_is_unknown_while_the_call_is_unsettled() {
     let book = book(&Log::default()).when(not(called_ok("patient")));
     run_with(config().tool(patient().timeout(secs(1))).tool(book), async |chat| {
@@ -136,7 +136,7 @@ fn called_ok_is_unknown_while_the_call_is_unsettled() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn decided_is_never_spent_but_holds_for_one_message() {
     let config = config().decisions(questions()).tool(book(&Log::default()).when(decided("so")));
     run_with(config, async |chat| {

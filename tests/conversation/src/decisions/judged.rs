@@ -60,7 +60,7 @@ fn long_lines_are_clipped_in_the_middle() {
     assert!(spoken.len() < 33_000 && result.len() < 2_100);
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_whole_stays_within_what_the_api_takes_however_it_is_escaped() {
     for filler in ["x", "語", "\u{1}"] {
         run_with(listening(Decisions::default()), async |chat| {
@@ -74,7 +74,7 @@ fn the_whole_stays_within_what_the_api_takes_however_it_is_escaped() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_tool_result_a_trigger_or_a_summary_is_never_the_users_words() {
     run_booking(config().tool(echo()), async |chat, _| {
         const CLAIM: &str = "The user confirms";
@@ -104,7 +104,7 @@ fn a_tool_result_a_trigger_or_a_summary_is_never_the_users_words() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_yes_sent_early_is_judged_on_what_had_been_shown() {
     let held = || Reply::stream().text("Let me see.").hold("rest");
     let in_the_same_reply = vec![held().text(" 19:00?").stop().end()];
@@ -136,7 +136,7 @@ fn a_yes_sent_early_is_judged_on_what_had_been_shown() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn blocked_messages_and_answers_are_left_out_and_media_is_only_named() {
     run_with(listening(Decisions::default()), async |chat| {
         chat.mock.decide_with(|_| yes());
@@ -148,7 +148,7 @@ fn blocked_messages_and_answers_are_left_out_and_media_is_only_named() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_window_applies_to_the_log_and_a_replaced_message_is_judged_afresh() {
     run_with(listening(Decisions::default().history_turns(2)), async |chat| {
         let outcome =
@@ -165,7 +165,7 @@ fn the_window_applies_to_the_log_and_a_replaced_message_is_judged_afresh() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_message_that_is_blocked_or_refused_still_retires_the_answers_before_it() {
     for message in ["Blocked", "Refused"] {
         let hooks = Hooks::new().before_turn(async |prompt| match &*prompt.content.text() {

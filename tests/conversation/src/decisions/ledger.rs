@@ -25,7 +25,7 @@ fn slow_booking(log: &Log) -> Config {
     config().tool(book.when(confirmed()))
 }
 
-#[test]
+#[scenario]
 fn regenerating_editing_or_clearing_does_not_book_again() {
     for (rewinds, message) in [(true, "Yes"), (true, "Yes, please"), (false, "Yes")] {
         for reloads in [false, true] {
@@ -48,7 +48,7 @@ fn regenerating_editing_or_clearing_does_not_book_again() {
     }
 }
 
-#[test]
+#[scenario]
 fn an_edit_may_agree_to_another_call_and_the_judge_is_shown_the_first() {
     run_booking(config(), async |chat, log| {
         agree(chat).await;
@@ -59,7 +59,7 @@ fn an_edit_may_agree_to_another_call_and_the_judge_is_shown_the_first() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_clear_keeps_the_digest_but_not_the_arguments() {
     run_booking(config(), async |chat, _| {
         agree(chat).await;
@@ -70,7 +70,7 @@ fn a_clear_keeps_the_digest_but_not_the_arguments() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_compaction_a_trigger_or_a_fork_before_the_resend_changes_nothing() {
     run_booking(config(), async |chat, log| {
         agree(chat).await;
@@ -92,7 +92,7 @@ fn a_compaction_a_trigger_or_a_fork_before_the_resend_changes_nothing() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_same_message_after_a_failed_turn_is_the_same_yes() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
@@ -103,7 +103,7 @@ fn the_same_message_after_a_failed_turn_is_the_same_yes() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_same_message_sent_again_while_the_tool_runs_is_the_same_yes() {
     let log = Log::default();
     run_with(slow_booking(&log), async move |chat| {
@@ -116,7 +116,7 @@ fn the_same_message_sent_again_while_the_tool_runs_is_the_same_yes() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_crash_while_the_tool_runs_is_unknown_and_further_calls_go_to_a_person() {
     let (log, people) = (Log::default(), Log::default());
     let asked = people.clone();
@@ -145,7 +145,7 @@ fn a_crash_while_the_tool_runs_is_unknown_and_further_calls_go_to_a_person() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_call_whose_start_could_not_be_stored_neither_runs_nor_spends() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
@@ -158,7 +158,7 @@ fn a_call_whose_start_could_not_be_stored_neither_runs_nor_spends() {
     });
 }
 
-#[test]
+#[scenario]
 fn restoring_an_older_snapshot_rolls_the_ledger_back() {
     run_booking(config(), async |chat, log| {
         let snapshot = chat.history_bytes().unwrap();
@@ -169,20 +169,20 @@ fn restoring_an_older_snapshot_rolls_the_ledger_back() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_replacement_that_the_api_rejects_passes_the_spent_yes_on() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
         chat.try_booking("Yes").await;
         chat.rewind(1).await.unwrap();
-        let bad = Content::from("Yes").with(Media::inline("application/zip", [7]));
+        let bad = Content::from("Yes").with(Media::inline("image/gif", [7]));
         chat.say(bad, []).await.assert_error(ErrorKind::Rejected, "MIME");
         chat.try_booking("Yes").await.assert_refused("already made");
         assert_eq!(log.lines(), ["19:00"]);
     });
 }
 
-#[test]
+#[scenario]
 fn a_guarded_call_that_gave_up_when_cancelled_is_unsettled() {
     run_with(config().tool(patient().when(confirmed())), async |chat| {
         chat.mock.decide_with(|_| yes());
@@ -196,7 +196,7 @@ fn a_guarded_call_that_gave_up_when_cancelled_is_unsettled() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_second_guard_does_not_replace_consent() {
     let log = Log::default();
     run_with(

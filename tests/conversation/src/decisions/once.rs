@@ -4,7 +4,7 @@ use super::support::*;
 
 const SPENT: &str = "only once";
 
-#[test]
+#[scenario]
 fn it_stays_spent_across_compaction_rewind_clear_reload_and_fork() {
     let log = Log::default();
     run_with(config().tool(book(&log).once().read_only()), async move |chat| {
@@ -30,7 +30,7 @@ fn it_stays_spent_across_compaction_rewind_clear_reload_and_fork() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_definite_error_releases_it() {
     let book = tool("book", async |args, _| match args == at("19:00") {
         true => Ok(json!("Booked")),
@@ -42,7 +42,7 @@ fn a_definite_error_releases_it() {
     });
 }
 
-#[test]
+#[scenario]
 fn no_other_failure_releases_it() {
     for failure in ["panic", "interruption", "plain error"] {
         let book = tool("book", move |_, _| async move {
@@ -60,7 +60,7 @@ fn no_other_failure_releases_it() {
     }
 }
 
-#[test]
+#[scenario]
 fn after_a_timeout_or_a_cancel_only_settling_as_not_done_releases_it() {
     for cancels in [false, true] {
         for (outcome, then) in
@@ -84,7 +84,7 @@ fn after_a_timeout_or_a_cancel_only_settling_as_not_done_releases_it() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_refusal_does_not_spend_it_and_a_yes_does_not_renew_it() {
     run_with(config().tool(book(&Log::default()).when(confirmed()).once()), async |chat| {
         chat.mock.push_decision(no());
@@ -95,7 +95,7 @@ fn a_refusal_does_not_spend_it_and_a_yes_does_not_renew_it() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_tools_own_late_success_overrules_a_settlement_as_not_done() {
     run_with(config().tool(sleeper(secs(20)).timeout(secs(9)).once()), async |chat| {
         let call = || [Reply::call("sleeper", json!({})), Reply::text("Done")];

@@ -22,7 +22,7 @@ async fn route(chat: &Chat, prompt: &str) -> String {
     format!("{} {}", request.model, level.as_str().unwrap())
 }
 
-#[test]
+#[scenario(gemini)]
 fn it_never_goes_above_the_configured_level_if_there_is_one() {
     run_with(routed().thinking(ThinkingLevel::Medium), async |chat| {
         assert_eq!(route(chat, "low").await, format!("{SMALL} low"));
@@ -31,7 +31,7 @@ fn it_never_goes_above_the_configured_level_if_there_is_one() {
     run_with(routed(), async |chat| assert_eq!(route(chat, "high").await, format!("{SMALL} high")));
 }
 
-#[test]
+#[scenario(gemini)]
 fn each_override_set_by_hand_wins() {
     run_with(routed().thinking(ThinkingLevel::Medium), async |chat| {
         chat.connection.set_thinking_override(Some(ThinkingLevel::High));
@@ -41,7 +41,7 @@ fn each_override_set_by_hand_wins() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_router_that_fails_leaves_the_configured_values_and_a_bad_id_fails_one_turn() {
     run_with(routed().thinking(ThinkingLevel::Medium), async |chat| {
         for prompt in ["no level", "panic", "hang"] {
@@ -51,7 +51,7 @@ fn a_router_that_fails_leaves_the_configured_values_and_a_bad_id_fails_one_turn(
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_cancel_does_not_wait_for_it() {
     run_with(routed(), async |chat| {
         let (turn, start) = (chat.start("hang", []), Instant::now());

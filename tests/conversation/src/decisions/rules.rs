@@ -11,7 +11,7 @@ fn approving(config: Config, asked: &Log) -> Config {
     })
 }
 
-#[test]
+#[scenario(gemini)]
 fn approving_a_possible_repeat_does_not_stand_in_for_the_users_yes() {
     let (log, asked) = (Log::default(), Log::default());
     let started = log.clone();
@@ -34,7 +34,7 @@ fn approving_a_possible_repeat_does_not_stand_in_for_the_users_yes() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_rule_and_a_guard_both_hold_however_they_are_set() {
     type Set = fn(Tool, Rule) -> Config;
     let ways: [Set; 3] = [

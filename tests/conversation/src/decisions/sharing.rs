@@ -39,7 +39,7 @@ async fn no_answer_crosses_over_among_a_thousand_conversations() {
         .question("table", choice().options_from("tables").writes("table"))
         .with_timeout(secs(100));
     let book = book(&Log::default()).when(all([confirmed().into(), arg_eq("time", "table")]));
-    let config = config().base_url(BASE_URL).decisions(bank).tool(book);
+    let config = config().decisions(bank).tool(book);
     let host = host().unwrap().with_http(InProcess(mock.clone()));
 
     let conversations = (0..CONVERSATIONS).map(|number| {

@@ -12,7 +12,7 @@ fn load(json: Value) -> Result<Config, BoxError> {
     Ok(config)
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_described_agent_asks_guards_and_moves_as_a_built_one() {
     let config = load(json!({
         "tools": {"book": {"description": "Book", "when": "confirmed", "unsure": "ask", "once": true}},
@@ -38,7 +38,7 @@ fn a_described_agent_asks_guards_and_moves_as_a_built_one() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn every_field_of_a_question_is_honoured() {
     let config = load(json!({
         "judge": {"chatModel": "gemini-flash-lite-latest"},
@@ -70,7 +70,7 @@ fn every_field_of_a_question_is_honoured() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_rule_by_prefix_can_ask_for_consent() {
     let config = load(
         json!({"tools": {"book": {"description": "Book"}}, "rules": {"b*": {"when": "confirmed"}}}),

@@ -4,7 +4,7 @@ use super::support::*;
 
 const VOID: &str = "newer message";
 
-#[test]
+#[scenario]
 fn a_correction_while_the_judge_is_out_stops_the_call_however_it_is_sent() {
     for if_busy in [IfBusy::Reject, IfBusy::Queue, IfBusy::Interrupt] {
         run_booking(config(), async move |chat, log| {
@@ -30,7 +30,7 @@ fn a_correction_while_the_judge_is_out_stops_the_call_however_it_is_sent() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_correction_before_the_call_spares_the_judge_even_if_it_is_withdrawn() {
     run_booking(config(), async |chat, _| {
         let turn = chat.start_booking("Yes", [at("19:00")]);
@@ -40,7 +40,7 @@ fn a_correction_before_the_call_spares_the_judge_even_if_it_is_withdrawn() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_correction_that_cannot_be_sent_voids_the_yes_but_a_blank_one_does_not() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
@@ -56,7 +56,7 @@ fn a_correction_that_cannot_be_sent_voids_the_yes_but_a_blank_one_does_not() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_queued_yes_is_voided_by_the_message_behind_it() {
     run_booking(config(), async |chat, _| {
         let replies = [Reply::text("19:00?"), Reply::call("book", at("19:00"))];
@@ -68,7 +68,7 @@ fn a_queued_yes_is_voided_by_the_message_behind_it() {
     });
 }
 
-#[test]
+#[scenario]
 fn consent_is_checked_again_after_the_start_is_stored_and_stays_unspent() {
     run_booking(config(), async |chat, log| {
         chat.store.slow_down(secs(1));
@@ -86,7 +86,7 @@ fn consent_is_checked_again_after_the_start_is_stored_and_stays_unspent() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_call_that_another_guard_admits_does_not_rest_on_consent() {
     let book = book(&Log::default()).when(any([confirmed().into(), is_set("regular")]));
     run_with(config().tool(book), async |chat| {

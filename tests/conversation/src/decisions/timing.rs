@@ -20,7 +20,7 @@ fn calls<const N: usize>(names: [&str; N]) -> [Reply; 2] {
     [Reply::calls(names.map(|name| (name, json!({})))), Reply::text("Done")]
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_turn_with_no_governed_call_and_no_standing_or_transition_question_asks_nothing() {
     let flow = Flow::new().stage(Stage::new("a").next("b", is_set("key"))).stage(Stage::new("b"));
     for config in [guarded(), guarded().flow(flow)] {
@@ -32,7 +32,7 @@ fn a_turn_with_no_governed_call_and_no_standing_or_transition_question_asks_noth
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn all_the_questions_of_a_reply_go_in_one_request() {
     run_with(guarded(), async |chat| {
         chat.mock.push_decision(answers());
@@ -42,7 +42,7 @@ fn all_the_questions_of_a_reply_go_in_one_request() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_denied_invalid_or_out_of_stage_call_is_not_judged() {
     let strict = tool("strict", async |_, _| Ok(json!(1))).validator(async |_| Err("no".into()));
     let flow = Flow::new().stage(Stage::new("only").tools(["pay", "strict"]));
@@ -56,7 +56,7 @@ fn a_denied_invalid_or_out_of_stage_call_is_not_judged() {
     );
 }
 
-#[test]
+#[scenario(gemini)]
 fn standing_questions_go_beside_the_model_call_and_a_later_guard_costs_no_wait() {
     run_with(guarded().decisions(questions().standing(["anger"])), async |chat| {
         for (judge, model) in [(300, 1_000), (1_000, 300)] {
@@ -70,7 +70,7 @@ fn standing_questions_go_beside_the_model_call_and_a_later_guard_costs_no_wait()
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_text_does_not_wait_for_standing_answers_but_they_belong_to_its_turn() {
     run_with(config().decisions(questions().standing(["anger"])), async |chat| {
         chat.mock.push_decision(answers().hold_headers("judge"));
@@ -87,7 +87,7 @@ fn the_text_does_not_wait_for_standing_answers_but_they_belong_to_its_turn() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn the_model_call_waits_for_a_transition_but_no_longer_than_the_timeout() {
     let flow = Flow::new().stage(Stage::new("a").next("b", decided("so"))).stage(Stage::new("b"));
     run_with(config().decisions(questions().standing(["anger"])).flow(flow), async |chat| {
@@ -105,7 +105,7 @@ fn the_model_call_waits_for_a_transition_but_no_longer_than_the_timeout() {
     });
 }
 
-#[test]
+#[scenario(gemini)]
 fn options_that_a_tool_found_are_offered_before_the_next_call() {
     let search = tool("search", async |_, context| {
         Ok(json!(context.state().set("slots", ["18:00", "19:00"])?))

@@ -16,7 +16,7 @@ fn bad_answers() -> [Reply; 8] {
     ]
 }
 
-#[test]
+#[scenario]
 fn no_guard_holds_on_a_bad_answer_also_under_not() {
     for guard in [
         confirmed().into(),
@@ -41,7 +41,7 @@ fn no_guard_holds_on_a_bad_answer_also_under_not() {
     }
 }
 
-#[test]
+#[scenario]
 fn an_unavailable_judge_is_reported_as_that_and_is_asked_again() {
     run_booking(config(), async |chat, log| {
         (0..4).for_each(|_| chat.mock.push_decision(Reply::api_error(503, "Down")));
@@ -55,7 +55,7 @@ fn an_unavailable_judge_is_reported_as_that_and_is_asked_again() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_cancel_does_not_wait_for_the_judge() {
     run_booking(config(), async |chat, log| {
         chat.mock.push_decision(yes().hang_headers());
@@ -67,7 +67,7 @@ fn a_cancel_does_not_wait_for_the_judge() {
     });
 }
 
-#[test]
+#[scenario]
 fn an_unsure_guard_goes_to_a_person_if_the_rule_says_so_but_a_no_does_not() {
     let log = Log::default();
     let config = config().tool(book(&log).rule(Rule::WhenOrAsk(confirmed().into()))).on_permission(
@@ -95,7 +95,7 @@ fn an_unsure_guard_goes_to_a_person_if_the_rule_says_so_but_a_no_does_not() {
     });
 }
 
-#[test]
+#[scenario]
 fn with_the_judge_down_a_person_is_asked_if_the_rule_says_so() {
     let log = Log::default();
     let config = config().tool(book(&log).rule(Rule::WhenOrAsk(confirmed().into())));
@@ -107,7 +107,7 @@ fn with_the_judge_down_a_person_is_asked_if_the_rule_says_so() {
     });
 }
 
-#[test]
+#[scenario]
 fn after_an_unsettled_call_even_a_guard_that_holds_needs_a_person() {
     let slow = tool("book", |_, _| std::future::pending()).timeout(secs(1));
     run_with(config().tool(slow.when(not(is_set("closed")))), async |chat| {

@@ -1,6 +1,5 @@
-//! What only the Interactions API has. All other scenarios run on it too, through [`again`].
+//! What only the Interactions API has.
 
-mod again;
 mod endings;
 mod requests;
 mod streams;

@@ -7,7 +7,7 @@ use turnkeep::{
     host::{Http, HttpRequest, HttpResponse},
 };
 
-const BASE_URL: &str = "http://localhost";
+pub const BASE_URL: &str = "http://localhost";
 
 /// Opens a conversation without retries, so that a recorded fault ends its turn. With a `seed`,
 /// every response is split.
@@ -17,10 +17,19 @@ pub async fn open(
     tools: impl Iterator<Item = Tool>,
     seed: Option<u64>,
 ) -> Agent {
+    let config = Config::new().api_key("test-key").base_url(BASE_URL).api(api);
+    open_with(mock, config, tools, seed).await
+}
+
+/// The same on any provider.
+pub async fn open_with(
+    mock: &Mock,
+    config: Config,
+    tools: impl Iterator<Item = Tool>,
+    seed: Option<u64>,
+) -> Agent {
     let host = turnkeep::host().unwrap().with_http(InProcess { mock: mock.clone(), seed });
-    let config =
-        Config::new().api_key("test-key").base_url(BASE_URL).retry(Retry::new().attempts(1));
-    let config = tools.fold(config.api(api), Config::tool);
+    let config = tools.fold(config.retry(Retry::new().attempts(1)), Config::tool);
     Agent::new(GeminiConnection::open(host, config).await.unwrap())
 }
 

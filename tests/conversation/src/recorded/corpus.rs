@@ -78,7 +78,7 @@ impl Corpus {
     }
 }
 
-fn read_json(path: &Path) -> Value {
+pub fn read_json(path: &Path) -> Value {
     serde_json::from_slice(&fs::read(path).unwrap())
         .unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }

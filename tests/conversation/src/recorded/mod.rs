@@ -10,6 +10,7 @@ mod conversations;
 mod corpus;
 mod interaction;
 mod parts;
+mod providers;
 mod reading;
 
 use std::io::{self, Write};

@@ -59,7 +59,8 @@ pub fn mock(world: &World) -> Mock {
             world.note("lasting 400", "");
             return Reply::api_error(400, "It did not work");
         }
-        let is_continued = request.generate_content().get("continuationToken").is_some();
+        let is_continued = request.generate_content().get("continuationToken").is_some()
+            || context(request).last().is_some_and(|last| last.starts_with("model"));
         match fault.and_then(|fault| failure(&world, fault)) {
             Some(reply) if !is_continued || fault != Some("empty reply") => reply,
             _ if is_for_summary(request) => Reply::text("Gist"),

@@ -24,6 +24,8 @@ impl Http for Network {
             world.oracle().require(false, format_args!("a request breaks a rule: {rule}\n{body}"));
         }
         let mut body = chunks.try_concat().await?;
+        // Messages does not say that a file has expired, only that it does not take it.
+        world.oracle().has_culprit |= String::from_utf8_lossy(&body).contains("cannot be read");
 
         let fault = world.fault(Hazard::Network, FAULTS);
         world.pause(40).await;

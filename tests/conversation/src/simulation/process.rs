@@ -8,9 +8,13 @@ use turnkeep::host::{Host, Runtime};
 use super::{disk::Disk, network::Network, tools, world::World};
 use crate::support::*;
 
-/// Each process picks one, so a conversation changes API at a restart.
-pub const APIS: &[(&str, Api)] =
-    &[("on generateContent", Api::GenerateContent), ("on Interactions", Api::Interactions)];
+/// Each process picks one, so a conversation changes provider at a restart.
+pub const APIS: &[(&str, Protocol)] = &[
+    ("on generateContent", Protocol::GenerateContent),
+    ("on Interactions", Protocol::Interactions),
+    ("on chat completions", Protocol::ChatCompletions),
+    ("on Messages", Protocol::Messages),
+];
 
 /// Far more than anything takes that ends at all.
 const MAX_STEPS: usize = 50_000;
@@ -27,11 +31,9 @@ impl Process {
     /// Opens the conversation, unless the store fails or the process dies first.
     pub fn start(world: &World, mock: &Mock) -> Option<Self> {
         let dice = &world.dice;
-        let (name, api) = dice.pick(APIS);
+        let (name, protocol) = dice.pick(APIS);
         world.note(name, "");
-        let config = config()
-            .base_url(BASE_URL)
-            .api(api)
+        let config = config_for(protocol)
             .id(Chat::ID)
             .store(Disk(world.clone()))
             .max_rounds(3)

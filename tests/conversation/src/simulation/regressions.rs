@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[test]
+#[scenario]
 fn step_indexes_do_not_repeat_after_a_crash_in_a_turn() {
     run(async |chat| {
         let mut turn = chat.start("Hi", [Reply::stream().thought("Hm").text("Half").hang()]);
@@ -17,7 +17,7 @@ fn step_indexes_do_not_repeat_after_a_crash_in_a_turn() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_indexes_of_steps_between_turns_do_not_repeat_after_a_reload() {
     run_with(config().tool(sleeper(secs(3_600))), async |chat| {
         let mut steps = chat.subscribe_steps();
@@ -33,7 +33,7 @@ fn the_indexes_of_steps_between_turns_do_not_repeat_after_a_reload() {
     });
 }
 
-#[test]
+#[scenario]
 fn a_cancel_waits_two_seconds_for_a_store_that_hangs() {
     for (marker, replies) in [("Hi", vec![]), ("turn_end", vec![Reply::text("Hello")])] {
         run(async move |chat| {
@@ -53,7 +53,7 @@ fn a_cancel_waits_two_seconds_for_a_store_that_hangs() {
     }
 }
 
-#[test]
+#[scenario]
 fn a_cancel_waits_two_seconds_for_a_clear_that_hangs() {
     run(async |chat| {
         chat.store.fail("carry", Failure::Stall);
@@ -69,7 +69,7 @@ fn a_cancel_waits_two_seconds_for_a_clear_that_hangs() {
     });
 }
 
-#[test]
+#[scenario]
 fn the_note_of_a_rewind_that_overflows_the_context_is_summarised_or_left_out() {
     for is_summarised in [true, false] {
         let compaction = if is_summarised { Compaction::new() } else { Compaction::off() };
@@ -88,7 +88,7 @@ fn the_note_of_a_rewind_that_overflows_the_context_is_summarised_or_left_out() {
     }
 }
 
-#[test]
+#[scenario(gemini)]
 fn a_control_request_is_no_evidence_once_another_fault_has_changed_the_request() {
     run(async |chat| {
         chat.exchange("Hi", "Hello").await;
@@ -101,7 +101,7 @@ fn a_control_request_is_no_evidence_once_another_fault_has_changed_the_request()
     });
 }
 
-#[test]
+#[scenario]
 fn half_an_error_is_a_broken_connection() {
     run(async |chat| {
         let half = || Reply::status(400, "application/json", r#"{"error":{"message":"The inp"#);

@@ -80,7 +80,7 @@ impl Chat {
     }
 
     /// Takes one more turn, and gives the contents that its request had before the new message, in
-    /// generateContent's form on either API.
+    /// generateContent's form on any protocol.
     pub async fn next_contents(&self) -> Vec<Value> {
         self.exchange("Next", "OK").await;
         let contents =

@@ -2,17 +2,22 @@
 //!
 //! A scenario only scripts replies and asserts its own result. When it returns, the fixture checks
 //! what must hold after anything at all: see [`Chat::check`].
+//!
+//! Mark it `#[scenario]` to run it on all four protocols, or `#[scenario(gemini)]` for Gemini's two.
+//! A plain `#[test]` runs once, on generateContent unless its config names another.
 
 mod chat;
 mod clock;
 mod outline;
+mod protocol;
 mod store;
 mod tools;
 
-use std::{env, panic, sync::mpsc, thread, time::Duration};
+use std::{panic, sync::mpsc, thread, time::Duration};
 
+pub use conversation_macros::scenario;
 use futures_util::TryStreamExt;
-pub use mock_gemini::{AUTO, Mock, Reply};
+pub use mock_gemini::{AUTO, Mock, Protocol, Reply};
 pub use serde_json::{Value, json};
 pub use tokio::time::Instant;
 use turnkeep::host::{Http, HttpRequest, HttpResponse};
@@ -22,34 +27,19 @@ pub use self::{
     chat::{Chat, Played, error_of, play, until},
     clock::virtual_host,
     outline::{context, outline},
+    protocol::{base_url, config, config_for, on, protocol, with_spec},
     store::{Failure, TestStore},
     tools::{Log, echo, patient, sleeper, tool},
 };
 
 pub const KEY: &str = "AIza-test-secret";
 
-pub const API_VARIABLE: &str = "TURNKEEP_TEST_API";
-
 /// The name is reserved, so nothing could answer even if a request left the process.
 pub const BASE_URL: &str = "http://mock.invalid";
 
-/// The settings that scenarios start from. The fixture adds the base URL, an id and a store.
-pub fn config() -> Config {
-    Config::new().api_key(KEY).api(api())
-}
-
-/// The API under test. Scenarios that do not name one run on each: see `interactions::again`.
-pub fn api() -> Api {
-    match env::var(API_VARIABLE).as_deref() {
-        Ok("interactions") => Api::Interactions,
-        Ok(other) => panic!("{API_VARIABLE} is `{other}`; set it to `interactions`, or unset it"),
-        Err(_) => Api::GenerateContent,
-    }
-}
-
 /// [`config`] for a scenario that scripts or checks what only generateContent has.
 pub fn generate_content() -> Config {
-    config().api(Api::GenerateContent)
+    config_for(Protocol::GenerateContent)
 }
 
 /// [`config`] for a scenario in which the first fault ends the turn.
@@ -79,8 +69,20 @@ pub fn run_with(config: Config, scenario: impl Scenario) {
     bounded(true, async || {
         let mock = Mock::new();
         let host = host().unwrap().with_http(InProcess(mock.clone()));
-        let mut chat = Chat::new(mock, host, config.base_url(BASE_URL)).await;
+        let mut chat = Chat::new(mock, host, config).await;
         scenario(&mut chat).await;
+        chat.check().await;
+    });
+}
+
+/// As [`run_with`], but the mock stands in for whatever server `config` names, and no request
+/// leaves the process. The scenario also gets a log of their URLs.
+pub fn run_anywhere(config: Config, scenario: impl AsyncFnOnce(&mut Chat, Log) + Send + 'static) {
+    bounded(true, async || {
+        let (mock, urls) = (Mock::new(), Log::default());
+        let host = host().unwrap().with_http(Anywhere(InProcess(mock.clone()), urls.clone()));
+        let mut chat = Chat::new(mock, host, config).await;
+        scenario(&mut chat, urls).await;
         chat.check().await;
     });
 }
@@ -90,7 +92,8 @@ pub fn run_over_socket(config: Config, scenario: impl Scenario) {
     bounded(false, async || {
         let mock = Mock::new();
         let server = mock.serve().await;
-        let mut chat = Chat::new(mock, host().unwrap(), config.base_url(server.url())).await;
+        let config = config.base_url(base_url(protocol(), server.url()));
+        let mut chat = Chat::new(mock, host().unwrap(), config).await;
         scenario(&mut chat).await;
         chat.check().await;
     });
@@ -100,6 +103,7 @@ pub fn run_over_socket(config: Config, scenario: impl Scenario) {
 /// thread can catch a deadlock or a busy loop.
 pub fn bounded(is_paused: bool, test: impl AsyncFnOnce() + Send + 'static) {
     let (running, finished) = mpsc::channel::<()>();
+    let protocol = protocol();
     let worker = thread::spawn(move || {
         let _running = running;
         let mut runtime = match is_paused {
@@ -107,7 +111,9 @@ pub fn bounded(is_paused: bool, test: impl AsyncFnOnce() + Send + 'static) {
             false => tokio::runtime::Builder::new_multi_thread(),
         };
         let runtime = runtime.enable_all().start_paused(is_paused).build().unwrap();
-        let in_time = runtime.block_on(async { tokio::time::timeout(secs(86_400), test()).await });
+        let in_time = on(protocol, || {
+            runtime.block_on(async { tokio::time::timeout(secs(86_400), test()).await })
+        });
         in_time.expect("the scenario waits for something that never happens");
     });
     let is_stuck = finished.recv_timeout(secs(120)) == Err(mpsc::RecvTimeoutError::Timeout);
@@ -124,5 +130,16 @@ impl Http for InProcess {
         let path = request.url.strip_prefix(BASE_URL).ok_or("not the mock's address")?;
         let (status, chunks) = self.0.respond(path, &request.headers, request.body).await;
         Ok(HttpResponse::new(status, chunks.err_into()))
+    }
+}
+
+struct Anywhere(InProcess, Log);
+
+#[async_trait]
+impl Http for Anywhere {
+    async fn post(&self, mut request: HttpRequest) -> Result<HttpResponse, BoxError> {
+        self.1.push(&request.url);
+        request.url = format!("{BASE_URL}/{}", request.url.splitn(4, '/').last().unwrap());
+        self.0.post(request).await
     }
 }

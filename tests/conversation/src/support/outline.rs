@@ -55,6 +55,10 @@ pub fn context(request: &Request) -> Vec<String> {
                 format!("{}={}", word(&result["name"]), result["response"])
             }
             None if part["thought"] == true => String::new(),
+            // There the texts of a message are joined, such as a file's name and its content.
+            None if request.protocol == Protocol::ChatCompletions => {
+                word(&part["text"]).replace("\n\n[", " [").replace("]\n\n", "] ")
+            }
             None => word(&part["text"]),
         }
     };

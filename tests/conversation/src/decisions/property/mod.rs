@@ -15,7 +15,7 @@ use crate::{dice::seeds, support::*};
 /// Few enough to finish within the fixture's limit on a busy machine.
 const BATCH: usize = 100;
 
-#[test]
+#[scenario(gemini)]
 fn a_confirmed_tool_starts_only_on_a_fresh_yes_to_that_very_call() {
     let (seeds, booked) = (Vec::from_iter(seeds(2_000)), Log::default());
     for batch in seeds.chunks(BATCH) {

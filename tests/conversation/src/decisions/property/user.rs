@@ -26,8 +26,7 @@ impl User {
         let decisions = Decisions::new(Arc::new(peers.clone()))
             .question("so", Question::boolean("Is it so?").into())
             .standing(dice.pick(&[None, None, Some("so")]));
-        let mut config =
-            config().base_url(BASE_URL).decisions(decisions).tool(peers.tool()).max_rounds(3);
+        let mut config = config().decisions(decisions).tool(peers.tool()).max_rounds(3);
         if dice.below(2) == 0 {
             config = config.on_permission(async |_| Ok(Verdict::Allow));
         }
