@@ -62,6 +62,7 @@ export class Progress {
       type: 'turn_end',
       status: 'failed',
       text: this.#text,
+      calls: [],
       usage: { ...NO_USAGE },
       error: { kind, message },
     };

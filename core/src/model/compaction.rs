@@ -20,6 +20,8 @@ use crate::{
 };
 
 const INSTRUCTION: &str = include_str!("compaction_prompt.txt");
+/// A small model answers what it read last.
+const REMINDER: &str = "Now write the summary. State every name and fact that the user gave.";
 const DEFAULT_THRESHOLD: u64 = 128_000;
 /// About 200,000 tokens, which most models take. Pieces shrink if one does not.
 const PIECE_BYTES: usize = 800_000;
@@ -178,7 +180,8 @@ impl Summariser<'_> {
     /// Has the model fold `piece`, and the `file` that it names, into the summary.
     async fn merge(&mut self, piece: &str, file: Option<&Media>) -> Result<(), Fault> {
         let (TurnLoop { endpoint, generation: own }, host) = (self.turn_loop, self.host);
-        let prompt = format!("Summary so far:\n{}\n\nConversation since:\n{piece}", self.text);
+        let prompt =
+            format!("Summary so far:\n{}\n\nConversation since:\n{piece}\n{REMINDER}", self.text);
         // A conversation that needs looser filters needs them for its summary too.
         let mut extra_body = own.extra_body.clone();
         extra_body.retain(|key, _| key == "safetySettings" || key == "safety_settings");

@@ -33,6 +33,8 @@ mod library;
 mod live;
 #[cfg(unix)]
 mod mcp;
+#[cfg(unix)]
+mod providers;
 mod remembered;
 mod run;
 #[cfg(unix)]
