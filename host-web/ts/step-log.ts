@@ -49,13 +49,14 @@ export class StepLog {
    * several more promises for each.
    */
   read<T>(pick: (step: Step) => T | undefined): AsyncIterableIterator<T> {
+    const steps = this.#steps;
     let [index, isOpen] = [0, true];
     const asked: { resolve(result: IteratorResult<T>): void; reject(error: unknown): void }[] = [];
 
     const ready = (): IteratorResult<T> | undefined => {
       if (!isOpen) return DONE;
-      while (index < this.#steps.length) {
-        const value = pick(this.#steps[index++] as Step);
+      while (index < steps.length) {
+        const value = pick(steps[index++] as Step);
         if (value !== undefined) return { done: false, value };
       }
       if (this.#end?.error) throw this.#end.error;
@@ -80,10 +81,21 @@ export class StepLog {
     };
 
     return {
-      next: () =>
-        new Promise((resolve, reject) => {
+      next() {
+        // Most steps are there before they are asked for.
+        if (asked.length === 0 && index < steps.length) {
+          try {
+            const result = ready();
+            if (result) return Promise.resolve(result);
+          } catch (error) {
+            isOpen = false;
+            return Promise.reject(error);
+          }
+        }
+        return new Promise((resolve, reject) => {
           if (asked.push({ resolve, reject }) === 1) answer();
-        }),
+        });
+      },
       async return(value) {
         close();
         return { done: true, value };

@@ -84,8 +84,14 @@ async function endOf(raw: RawTurn, tenant: Tenant): Promise<TurnEnd> {
   }
 }
 
+/** The line breaks that are missing for a blank line between two texts. */
+function paragraphBreak(before: string, after: string): string {
+  const isEnough = (breaks: string) => (before.slice(-2) + (breaks + after).slice(0, 2)).includes('\n\n');
+  return ['', '\n'].find(isEnough) ?? '\n\n';
+}
+
 function textReader(): (step: Step) => string | undefined {
-  let [ending, isNewReply, hasAnswered] = ['\n\n', false, false];
+  let [earlier, last, isNewReply, hasAnswered] = ['', '\n\n', false, false];
   return (step) => {
     if (step.type === 'turn_end' && step.status !== 'done') {
       const { kind = 'cancelled', message = 'the turn was cancelled', ...http } = step.error ?? {};
@@ -101,9 +107,12 @@ function textReader(): (step: Step) => string | undefined {
     if (step.type !== 'text') return undefined;
     let { text } = step;
     hasAnswered ||= text.trim() !== '';
-    while (isNewReply && !(ending + text.slice(0, 2)).includes('\n\n')) text = `\n${text}`;
+    if (isNewReply) text = paragraphBreak(earlier + last, text) + text;
     isNewReply = false;
-    ending = text.length > 1 ? text.slice(-2) : ending.slice(-1) + text;
+    if (text) {
+      earlier = last;
+      last = text;
+    }
     return text;
   };
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{fault::Fault, provider::Provider, retry::retry_after, sse::Framer};
 use crate::{
-    ErrorKind,
+    BoxError, ErrorKind,
     host::{Host, HttpResponse, Task},
     util::json,
 };
@@ -104,30 +104,38 @@ impl<'a> Exchange<'a> {
 
     async fn read_events(&mut self, mut response: HttpResponse) -> Result<(), Fault> {
         let mut received = 0;
-        let broken = loop {
-            let chunk = match self.wait_in_body(response.body.next()).await {
-                Ok(Some(Ok(chunk))) => chunk,
-                Ok(None) => return self.framer.finish(self.listener),
-                Ok(Some(Err(error))) => {
-                    break Fault::network(format!("the connection broke: {error}; try again"));
+        loop {
+            match self.wait_in_body(response.body.next()).await {
+                Ok(Some(Ok(chunk))) if received + chunk.len() <= MAX_RESPONSE_BYTES => {
+                    received += chunk.len();
+                    self.framer.feed(&chunk, self.listener)?;
+                    self.listener.pause();
                 }
-                Err(stall) => break stall,
-            };
-            received += chunk.len();
-            if received > MAX_RESPONSE_BYTES {
+                last => return self.end(last),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn end(&mut self, last: Result<Option<Result<Vec<u8>, BoxError>>, Fault>) -> Result<(), Fault> {
+        let broken = match last {
+            Ok(None) => return self.framer.finish(self.listener),
+            Ok(Some(Ok(_))) => {
                 return Err(ErrorKind::Limit
                     .because("the reply is over 512 MiB, and was cut off")
                     .into());
             }
-            self.framer.feed(&chunk, self.listener)?;
-            self.listener.pause();
+            Ok(Some(Err(error))) => {
+                Fault::network(format!("the connection broke: {error}; try again"))
+            }
+            Err(stall) => stall,
         };
         // The server may have said why just before it went.
         Err(self
             .framer
             .finish(self.listener)
             .err()
-            .filter(|fault| fault.is_from_server)
+            .filter(|it| it.is_from_server)
             .unwrap_or(broken))
     }
 

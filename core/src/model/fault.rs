@@ -175,6 +175,7 @@ impl Fault {
             .into()
     }
 
+    #[inline(never)]
     pub fn unreadable(why: &str) -> Self {
         Self::bad_reply(format!("the API sent an event that cannot be read ({why}); try again"))
     }

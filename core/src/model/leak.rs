@@ -55,6 +55,11 @@ impl LeakWatch {
         if self.held.is_empty() {
             return self.hold_from_opener(text).map(|end| text[..end].into());
         }
+        self.add_to_held(text)
+    }
+
+    #[inline(never)]
+    fn add_to_held(&mut self, text: &str) -> Option<String> {
         self.held.push_str(text);
         if self.has_opener {
             return Some(String::new());

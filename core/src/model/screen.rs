@@ -20,6 +20,11 @@ impl Screen {
     #[inline(never)]
     pub fn alter(&mut self, text: &str) -> Result<Option<String>, Fault> {
         let passed = self.watch.as_mut().and_then(|watch| watch.alter(text));
+        if self.seam.is_none() { Ok(passed) } else { self.join(text, passed) }
+    }
+
+    #[inline(never)]
+    fn join(&mut self, text: &str, passed: Option<String>) -> Result<Option<String>, Fault> {
         let Some(seam) = &mut self.seam else { return Ok(passed) };
         let Some(repeated) = seam.take(passed.as_deref().unwrap_or(text))? else {
             return Ok(Some(String::new()));

@@ -27,9 +27,7 @@ impl Framer {
             if self.line.is_empty() {
                 self.take_line(&chunk[..end], listener)?;
             } else {
-                let mut line = mem::take(&mut self.line);
-                line.extend_from_slice(&chunk[..end]);
-                self.take_line(&line, listener)?;
+                self.end_line(&chunk[..end], listener)?;
             }
             chunk = &chunk[end + 1..];
         }
@@ -73,12 +71,33 @@ impl Framer {
         self.data.len() + bare + if is_event { line.len() } else { 0 }
     }
 
+    #[inline(never)]
+    fn end_line(&mut self, rest: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
+        let mut line = mem::take(&mut self.line);
+        line.extend_from_slice(rest);
+        self.take_line(&line, listener)
+    }
+
     fn check_room(&self, more: usize) -> Result<(), Fault> {
         let held = self.line.len() + self.data.len() + self.bare.len();
         if held as u64 + more as u64 > footprint::MAX { Err(too_large()) } else { Ok(()) }
     }
 
     fn take_line(&mut self, line: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
+        match line {
+            [] | [b'\r'] => self.dispatch(listener),
+            [b'd', b'a', b't', b'a', b':', b' ', data @ ..]
+                if matches!(data, [b'{', .., b'}'] | [b'{', .., b'}', b'\r']) =>
+            {
+                self.data.extend_from_slice(data.strip_suffix(b"\r").unwrap_or(data));
+                Ok(())
+            }
+            _ => self.take_rare_line(line, listener),
+        }
+    }
+
+    #[inline(never)]
+    fn take_rare_line(&mut self, line: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
         let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii_end();
         let ignored: [&[u8]; 4] = [b":", b"event:", b"id:", b"retry:"];
         if line.is_empty() {
@@ -102,6 +121,7 @@ impl Framer {
     }
 }
 
+#[inline(never)]
 fn too_large() -> Fault {
     let message = "an event of the reply is over the limit of 128 MiB; ask for less at a time";
     ErrorKind::Limit.because(message).into()

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     CancelSignal, ErrorKind, Purpose, StepKind,
-    session::{Session, turn::ActiveTurn},
+    session::{Session, subscribers::MERGE_FROM, turn::ActiveTurn},
     types::error::{bug, cancelled},
     util::sync::catch_panic,
 };
@@ -53,13 +53,8 @@ pub(crate) async fn run(
             steps: Vec::new(),
         };
         let post = endpoint.post(&session.setup.host, &path, body, &mut stream);
-        let sent = match catch_panic(cancel.guard(post)).await {
-            Ok(sent) => sent.unwrap_or_else(|| Err(cancelled().into())),
-            Err(panic) => Err(bug(&panic).into()),
-        };
-        stream.decoder.response.close(&mut |step| stream.steps.push(step));
-        stream.pause();
-        (stream.decoder.response, sent)
+        let sent = catch_panic(cancel.guard(post)).await;
+        stream.end(sent)
     });
     let (response, sent) = task.await.unwrap_or_else(|_| {
         let stopped = ErrorKind::Interrupted.because("the runtime stopped during the request");
@@ -68,6 +63,23 @@ pub(crate) async fn run(
     let took = runtime.now().saturating_sub(start);
     turn.note_call(Purpose::Reply, request.model, response.usage.unwrap_or_default(), took);
     (response, sent)
+}
+
+impl Streaming {
+    /// `sent` is `Err` after a panic, and `None` after a cancel.
+    #[inline(never)]
+    fn end(
+        mut self,
+        sent: Result<Option<Result<(), Fault>>, String>,
+    ) -> (Response, Result<(), Fault>) {
+        self.decoder.response.close(&mut |step| self.steps.push(step));
+        self.pause();
+        let sent = match sent {
+            Ok(sent) => sent.unwrap_or_else(|| Err(cancelled().into())),
+            Err(panic) => Err(bug(&panic).into()),
+        };
+        (self.decoder.response, sent)
+    }
 }
 
 impl Listener for Streaming {
@@ -79,7 +91,12 @@ impl Listener for Streaming {
         if self.steps.len() >= MAX_HELD_STEPS {
             self.pause();
         }
-        self.decoder.read(json, &mut |step| self.steps.push(step))
+        let steps = &mut self.steps;
+        // No reader would get these apart, and each step costs more than its text.
+        self.decoder.read(json, &mut |step| match (steps.get_mut(MERGE_FROM..), step) {
+            (Some([.., StepKind::Text { text }]), StepKind::Text { text: more }) => *text += &more,
+            (_, step) => steps.push(step),
+        })
     }
 
     fn pause(&mut self) {

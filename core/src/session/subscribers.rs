@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A reader this many steps behind gets neighbouring pieces of text as one.
-const MERGE_FROM: usize = 16;
+pub(crate) const MERGE_FROM: usize = 16;
 const MAX_STEPS: usize = 10_000;
 const MAX_BYTES: usize = 256 << 20;
 

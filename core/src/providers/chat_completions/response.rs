@@ -28,6 +28,31 @@ pub(super) struct Chunks {
 
 impl Reader for Chunks {
     fn read(&mut self, chunk: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+        match only_text(chunk).filter(|_| response.reply.model.is_some()) {
+            Some(text) => response.push_text(text, emit),
+            None => self.read_any(chunk, response, emit),
+        }
+    }
+}
+
+/// The text of a chunk that brings nothing else, as nearly all do.
+fn only_text(chunk: Tree<'_>) -> Option<&str> {
+    let choice = chunk.get("choices").first();
+    let others = [chunk.get("usage"), chunk.get("x_groq"), chunk.get("error")];
+    let endings = [choice.get("finish_reason"), choice.get("logprobs"), choice.get("error")];
+    let is_plain = others.iter().all(|it| it.is_null()) && endings.iter().all(|it| it.is_null());
+    let (key, text) = choice.get("delta").only_field()?;
+    text.as_str().filter(|_| is_plain && key == "content" && choice.get("index").is_zero())
+}
+
+impl Chunks {
+    #[inline(never)]
+    fn read_any(
+        &mut self,
+        chunk: Tree,
+        response: &mut Response,
+        emit: Emit<'_>,
+    ) -> Result<(), Fault> {
         count(chunk.get("x_groq").get("usage"), response);
         count(chunk.get("usage"), response);
         let choice =
@@ -53,10 +78,7 @@ impl Reader for Chunks {
         // A server that cannot stream sends the whole message.
         let delta = choice.get("delta");
         let delta = if delta.is_null() { choice.get("message") } else { delta };
-        match delta.only_field().map(|(key, value)| (key, value.as_str())) {
-            Some(("content", Some(text))) => response.push_text(text, emit)?,
-            _ => self.read_delta(delta, response, emit)?,
-        }
+        self.read_delta(delta, response, emit)?;
         for token in choice.get("logprobs").get("content").items() {
             let token = response.keep(token)?;
             response.logprobs.push(token);
@@ -66,10 +88,7 @@ impl Reader for Chunks {
         }
         Ok(())
     }
-}
 
-impl Chunks {
-    #[inline(never)]
     fn read_delta(
         &mut self,
         delta: Tree,

@@ -100,6 +100,7 @@ impl<'a> Document<'a> {
         Ok(mark.0 + 1)
     }
 
+    #[inline(never)]
     fn string(&mut self, start: usize) -> Parsed {
         let (mut end, mut has_escapes) = (start, false);
         loop {
@@ -112,14 +113,41 @@ impl<'a> Document<'a> {
             }
         }
         if has_escapes {
-            let quoted = &self.text[start - 1..end + 1];
-            let text = serde_json::from_str(quoted).map_err(|_| "a string has a bad escape")?;
-            self.add(Kind::Escaped, self.unescaped.len(), 0);
-            self.unescaped.push(text);
+            self.unescape(start, end)?;
         } else {
             self.add(Kind::String, start, end);
         }
         Ok(end + 1)
+    }
+
+    /// The commonest escapes are read here, which keeps serde_json's large reader from running hot.
+    #[inline(never)]
+    fn unescape(&mut self, start: usize, end: usize) -> Result<(), &'static str> {
+        let (mut text, mut from, mut at) = (String::with_capacity(end - start), start, start);
+        while at < end {
+            if self.byte(at) == b'\\' {
+                text.push_str(&self.text[from..at]);
+                text.push_str(match self.byte(at + 1) {
+                    b'n' => "\n",
+                    b'"' => "\"",
+                    _ => return self.unescape_any(start, end),
+                });
+                (from, at) = (at + 2, at + 1);
+            }
+            at += 1;
+        }
+        text.push_str(&self.text[from..end]);
+        self.add(Kind::Escaped, self.unescaped.len(), 0);
+        self.unescaped.push(text);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn unescape_any(&mut self, start: usize, end: usize) -> Result<(), &'static str> {
+        let text = serde_json::from_str(&self.text[start - 1..end + 1]);
+        self.add(Kind::Escaped, self.unescaped.len(), 0);
+        self.unescaped.push(text.map_err(|_| "a string has a bad escape")?);
+        Ok(())
     }
 
     fn number(&mut self, start: usize) -> Parsed {
@@ -129,7 +157,7 @@ impl<'a> Document<'a> {
         }
         let is_plain =
             is_plain && end - start < 20 && (end - start == 1 || self.byte(start) != b'0');
-        if !is_plain && self.text[start..end].parse::<Number>().is_err() {
+        if !is_plain && !is_number(&self.text[start..end]) {
             return Err("a number is malformed or out of range");
         }
         self.add(Kind::Number, start, end);
@@ -188,6 +216,11 @@ impl<'a> Document<'a> {
     }
 }
 
+#[inline(never)]
+fn is_number(text: &str) -> bool {
+    text.parse::<Number>().is_ok()
+}
+
 /// Most keys that are looked for are absent, which their length alone can often show.
 #[inline(always)]
 fn length_bit(length: usize) -> usize {
@@ -237,6 +270,11 @@ impl<'a> Tree<'a> {
 
     pub fn is_null(self) -> bool {
         self.kind() == Kind::Null
+    }
+
+    pub fn is_zero(self) -> bool {
+        let Token { kind, start, end } = self.token();
+        kind == Kind::Number && end == start + 1 && self.document.byte(start) == b'0'
     }
 
     pub fn is_array(self) -> bool {

@@ -35,16 +35,11 @@ pub(crate) struct Candidates {
 impl Reader for Candidates {
     fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
         if !event.get("error").is_null() {
-            return Err(classify::from_error(None, &json::owned(event.get("error"))));
+            return Err(failure(event.get("error")));
         }
         let candidate = event.get("candidates").first();
         response.count(event.get("usageMetadata"), COUNTS);
         response.note(event.get("modelVersion"), candidate.get("continuationToken"));
-        let feedback = event.get("promptFeedback");
-        if let Some(reason) = specified(feedback.get("blockReason")) {
-            let said = feedback.get("blockReasonMessage").as_str();
-            response.flaw = Some(stop::blocked_prompt(reason, said));
-        }
 
         for part in candidate.get("content").get("parts").items() {
             match part.only_field().map(|(key, value)| (key, value.as_str())) {
@@ -53,6 +48,30 @@ impl Reader for Candidates {
             }
         }
         response.is_malformed = self.has_nameless_call || self.partial_call.is_open();
+        let is_there = |field: &&str| !candidate.get(field).is_null();
+        if is_there(&"finishReason")
+            || grounding::FIELDS.iter().any(is_there)
+            || !event.get("promptFeedback").is_null()
+        {
+            self.read_rest(event, candidate, response)?;
+        }
+        Ok(())
+    }
+}
+
+impl Candidates {
+    #[inline(never)]
+    fn read_rest(
+        &mut self,
+        event: Tree,
+        candidate: Tree,
+        response: &mut Response,
+    ) -> Result<(), Fault> {
+        let feedback = event.get("promptFeedback");
+        if let Some(reason) = specified(feedback.get("blockReason")) {
+            let said = feedback.get("blockReasonMessage").as_str();
+            response.flaw = Some(stop::blocked_prompt(reason, said));
+        }
         if grounding::FIELDS.iter().any(|&field| !candidate.get(field).is_null()) {
             let candidate = response.keep(candidate)?;
             self.grounding.read(&candidate, &mut response.sources);
@@ -63,9 +82,7 @@ impl Reader for Candidates {
         }
         Ok(())
     }
-}
 
-impl Candidates {
     #[inline(never)]
     fn read_part(
         &mut self,
@@ -83,6 +100,11 @@ impl Candidates {
         }
         Ok(())
     }
+}
+
+#[inline(never)]
+fn failure(error: Tree) -> Fault {
+    classify::from_error(None, &json::owned(error))
 }
 
 fn specified(reason: Tree<'_>) -> Option<&str> {
