@@ -86,7 +86,8 @@ async function endOf(raw: RawTurn, tenant: Tenant): Promise<TurnEnd> {
 
 /** The line breaks that are missing for a blank line between two texts. */
 function paragraphBreak(before: string, after: string): string {
-  const isEnough = (breaks: string) => (before.slice(-2) + (breaks + after).slice(0, 2)).includes('\n\n');
+  const isEnough = (breaks: string) =>
+    (before.slice(-2) + (breaks + after).slice(0, 2)).includes('\n\n');
   return ['', '\n'].find(isEnough) ?? '\n\n';
 }
 

@@ -92,7 +92,7 @@ impl<'a> Replying<'a> {
     async fn converse(&mut self) -> Result<()> {
         let mut continuations = 0;
         loop {
-            self.turn.brief();
+            self.turn.decider().brief();
             self.turn.flush().await?;
             let (response, sent) = self.request().await;
             match sent.and_then(|()| response.ending(self.reply.reply.has_substance())) {

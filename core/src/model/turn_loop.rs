@@ -71,7 +71,7 @@ impl TurnLoop {
             if calls.is_empty() {
                 return self.structured_output(turn).await;
             }
-            turn.run_calls(&calls).await?;
+            turn.tool_runner().run_calls(&calls).await?;
         }
         Err(ErrorKind::Truncated.because(format!(
             "the model still called tools after {} rounds; send a message to let it go on",

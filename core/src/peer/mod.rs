@@ -51,7 +51,7 @@ pub(crate) struct Delegated(pub Arc<dyn Peer>);
 #[async_trait]
 impl Driver for Delegated {
     async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
-        turn.brief();
+        turn.decider().brief();
         turn.flush().await?;
         PeerTurn::new(turn).run(&*self.0).await.map(|()| None)
     }

@@ -264,7 +264,10 @@ impl<'a> PeerTurn<'a> {
         let Some(tool) = session.setup.gate.tool(&call.name) else { return Ok(false) };
 
         let detail = Detail { title, diffs, ..self.detail(&call, target) };
-        let refusal = match self.turn.until_cancelled(self.turn.admit(&call, tool, &detail)).await?
+        let refusal = match self
+            .turn
+            .until_cancelled(self.turn.gatekeeper().admit(&call, tool, &detail))
+            .await?
         {
             _ if !self.is_open(id) => return Ok(false),
             Err(reason) => reason,
@@ -277,7 +280,14 @@ impl<'a> PeerTurn<'a> {
                 if !(pass.rests_on_consent && self.turn.superseded.is_cancelled()) {
                     return Ok(true);
                 }
-                self.turn.rule(&call, &detail, Admission::Refused, None, SUPERSEDED, Vec::new());
+                self.turn.gatekeeper().rule(
+                    &call,
+                    &detail,
+                    Admission::Refused,
+                    None,
+                    SUPERSEDED,
+                    Vec::new(),
+                );
                 SUPERSEDED.into()
             }
         };
@@ -358,7 +368,7 @@ impl<'a> PeerTurn<'a> {
             None => "the agent ran it without asking".into(),
         };
         let nobody = Some(Authority::Nobody);
-        self.turn.rule(call, detail, Admission::Unasked, nobody, &reason, Vec::new());
+        self.turn.gatekeeper().rule(call, detail, Admission::Unasked, nobody, &reason, Vec::new());
         self.started(&call.id);
         let Some(objection) = objection else { return Ok(()) };
         let target = detail.target.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
@@ -371,8 +381,9 @@ impl<'a> PeerTurn<'a> {
 
     async fn close(&self, id: &str, outcome: Outcome, ran: bool) {
         let Some(call) = self.open_call(id) else { return };
-        let (result, setup) = (self.turn.log_result(&call, outcome, ran), &self.turn.session.setup);
-        self.turn.advance();
+        let (result, setup) =
+            (self.turn.tool_runner().log_result(&call, outcome, ran), &self.turn.session.setup);
+        self.turn.decider().advance();
         before(self.turn.grace(), setup.hooks.observe_tool(&setup.host, &result)).await;
     }
 

@@ -33,12 +33,12 @@ pub(super) async fn objection(
     }
     let policy = setup.gate.policy(tool);
     let denial = policy.is_denied.then(|| DENIED.into());
-    if let Some(reason) = turn.bar(call, tool).or(denial).or(detail.mismatch.clone()) {
+    if let Some(reason) = turn.gatekeeper().bar(call, tool).or(denial).or(detail.mismatch.clone()) {
         return Some(reason);
     }
     if let Some(guard) = &policy.guard {
         let consent = Finding::new(Truth::False, "the user's consent was not checked");
-        let Finding { truth, because } = turn.evaluate(guard, &call.args, consent);
+        let Finding { truth, because } = turn.decider().evaluate(guard, &call.args, consent);
         if truth != Truth::True {
             return Some(because);
         }

@@ -37,15 +37,21 @@ pub(crate) struct Detail {
     pub is_audited: bool,
 }
 
-impl ActiveTurn {
+/// Decides whether the calls of a turn may run.
+#[derive(Clone, Copy)]
+pub(crate) struct Gatekeeper<'a> {
+    pub(super) turn: &'a ActiveTurn,
+}
+
+impl Gatekeeper<'_> {
     /// Decides one call. A refusal is the reason, in words for the model.
     pub async fn admit(
-        &self,
+        self,
         call: &ToolCall,
         tool: &Tool,
         detail: &Detail,
     ) -> Result<Pass, String> {
-        let setup = &self.session.setup;
+        let setup = &self.turn.session.setup;
         let policy = setup.gate.policy(tool);
         let refuse = |reason: String, is_recorded: bool| {
             if is_recorded {
@@ -73,31 +79,31 @@ impl ActiveTurn {
         let screened = setup.hooks.screen_tool(&setup.host, call).await;
         screened.map_err(|reason| refuse(reason, detail.is_audited || policy.guard.is_some()))?;
 
-        let (likeness, key) = self.session.journal.read(|history| {
+        let (likeness, key) = self.turn.session.journal.read(|history| {
             let likeness = history.likeness(call);
             let key = history.ledger.key_to_repeat(&call.name, &likeness);
             (likeness, key)
         });
         let key = key.unwrap_or_else(|| setup.host.uuid());
-        let spend = |_| Spent { turn: Some(self.number), digest: likeness.parsed };
+        let spend = |_| Spent { turn: Some(self.turn.number), digest: likeness.parsed };
         let run = Run {
             guarded: tool.is_once || policy.guard.is_some(),
             consent: policy.consent().map(spend),
             written: likeness.written,
-            ..Run::new(call.clone(), self.number, key, tool.is_read_only)
+            ..Run::new(call.clone(), self.turn.number, key, tool.is_read_only)
         };
         Ok(Pass { run, rests_on_consent })
     }
 
     /// What rules a call out whatever any judge or person says.
-    pub(crate) fn bar(&self, call: &ToolCall, tool: &Tool) -> Option<String> {
-        if let Some(stage) = self.session.stage().filter(|stage| !stage.allows(tool.name())) {
+    pub(crate) fn bar(self, call: &ToolCall, tool: &Tool) -> Option<String> {
+        if let Some(stage) = self.turn.session.stage().filter(|stage| !stage.allows(tool.name())) {
             return Some(format!("this tool cannot be used in stage `{}`.", stage.id));
         }
-        let needs_consent = self.session.setup.gate.policy(tool).consent().is_some();
-        self.session.journal.read(|history| {
+        let needs_consent = self.turn.session.setup.gate.policy(tool).consent().is_some();
+        self.turn.session.journal.read(|history| {
             let likeness = needs_consent.then(|| history.likeness(call));
-            let mut admitted = history.ledger.spent(tool.name(), self.number);
+            let mut admitted = history.ledger.spent(tool.name(), self.turn.number);
             if let Some((first, _)) = likeness.and_then(|it| admitted.find(|(run, _)| run.is_like(&it))) {
                 let result = history.result_of(first);
                 return Some(format!("this very call was already made on the user's yes, and {result}. Do not repeat it."));
@@ -109,7 +115,7 @@ impl ActiveTurn {
 
     /// Says who admits a call that has no guard, and why.
     async fn apply_rule(
-        &self,
+        self,
         call: &ToolCall,
         detail: &Detail,
         policy: &Policy,
@@ -124,8 +130,8 @@ impl ActiveTurn {
         }
     }
 
-    fn approver(&self) -> (Authority, &'static str) {
-        match self.session.setup.gate.standing_answer {
+    fn approver(self) -> (Authority, &'static str) {
+        match self.turn.session.setup.gate.standing_answer {
             Some(_) => (Authority::Approve, "--approve all allows it"),
             None => (Authority::Person, "a person approved it"),
         }
@@ -133,20 +139,21 @@ impl ActiveTurn {
 
     /// Says whether the call is admitted on the strength of the user's yes.
     async fn apply_guard(
-        &self,
+        self,
         call: &ToolCall,
         tool: &Tool,
         detail: &Detail,
         guard: &Guard,
         policy: &Policy,
     ) -> Result<bool, String> {
-        self.consult(&[(call, tool)]).await;
-        let (consent, answer) = self.consent(call, tool);
-        let Finding { truth, because } = self.evaluate(guard, &call.args, consent);
-        let mut answers = self.governing_answers(guard);
+        self.turn.consent_check().consult(&[(call, tool)]).await;
+        let (consent, answer) = self.turn.consent_check().consent(call, tool);
+        let Finding { truth, because } = self.turn.decider().evaluate(guard, &call.args, consent);
+        let mut answers = self.turn.decider().governing_answers(guard);
         answers.extend(answer);
 
-        let without_consent = self.evaluate(guard, &call.args, Finding::new(Truth::False, ""));
+        let without_consent =
+            self.turn.decider().evaluate(guard, &call.args, Finding::new(Truth::False, ""));
         let rests_on_consent = without_consent.truth != Truth::True;
         let is_unsure = truth == Truth::Unknown && policy.asks_if_unsure;
         if truth != Truth::True && !is_unsure {
@@ -179,13 +186,13 @@ impl ActiveTurn {
         verdict.map(|()| guard.consent().is_some())
     }
 
-    fn has_unsettled(&self, tool: &Tool) -> bool {
+    fn has_unsettled(self, tool: &Tool) -> bool {
         let is_unsettled = |run: &Run| run.is_unsettled() && !run.read_only;
-        self.session.journal.read(|history| history.ledger.of(tool.name()).any(is_unsettled))
+        self.turn.session.journal.read(|history| history.ledger.of(tool.name()).any(is_unsettled))
     }
 
     pub fn rule(
-        &self,
+        self,
         call: &ToolCall,
         detail: &Detail,
         verdict: Admission,
@@ -195,16 +202,18 @@ impl ActiveTurn {
     ) {
         let (id, target) = (call.id.clone(), detail.target.clone());
         let ruling = Ruling { id, verdict, by, target, reason: reason.into(), answers };
-        self.report(DecisionReport { ruling: Some(ruling), ..DecisionReport::default() });
+        self.turn
+            .decider()
+            .report(DecisionReport { ruling: Some(ruling), ..DecisionReport::default() });
     }
 
     async fn ask_person(
-        &self,
+        self,
         call: &ToolCall,
         detail: &Detail,
         reason: &str,
     ) -> Result<(), String> {
-        let Some(handler) = &self.session.setup.gate.on_permission else {
+        let Some(handler) = &self.turn.session.setup.gate.on_permission else {
             return Err(format!("{reason}, and there is nobody to ask."));
         };
         let ToolCall { id, name, args } = call.clone();
@@ -216,10 +225,10 @@ impl ActiveTurn {
             title: detail.title.clone(),
             diffs: detail.diffs.clone(),
         };
-        let new_message = self.session.open_question();
-        self.session.emit(StepKind::Permission(request.clone()));
+        let new_message = self.turn.session.open_question();
+        self.turn.session.emit(StepKind::Permission(request.clone()));
         let answer = new_message.guard(handler.call(request)).await;
-        self.session.close_question();
+        self.turn.session.close_question();
         match answer {
             Some(Ok(verdict)) => verdict.into_result(),
             Some(Err(error)) => Err(format!("asking for approval failed: {error}")),

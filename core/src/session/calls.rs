@@ -35,79 +35,88 @@ enum Ending {
 
 const STOPPED: &str = "The program stopped while this call was running.";
 
-impl ActiveTurn {
+/// Runs the calls of a turn.
+#[derive(Clone, Copy)]
+pub(crate) struct ToolRunner<'a> {
+    pub(super) turn: &'a ActiveTurn,
+}
+
+impl<'a> ToolRunner<'a> {
     /// Runs the calls in order, neighbouring read-only ones side by side. After an error, the end
     /// of the turn records the rest as skipped.
     ///
     /// Boxed, so that a turn without calls neither holds this future nor has it compiled as wasm.
     #[inline(never)]
-    pub fn run_calls<'a>(&'a self, calls: &'a [ToolCall]) -> BoxFuture<'a, Result<()>> {
+    pub fn run_calls(self, calls: &'a [ToolCall]) -> BoxFuture<'a, Result<()>> {
         Box::pin(self.run_in_batches(calls))
     }
 
-    async fn run_in_batches(&self, calls: &[ToolCall]) -> Result<()> {
+    async fn run_in_batches(self, calls: &[ToolCall]) -> Result<()> {
         let mut checked = Vec::new();
         for call in calls {
             let mut call = call.clone();
             // After a cancel it is still announced, since its result will be.
-            let tool = self.until_cancelled(self.parse(&mut call)).await;
-            self.session.emit(StepKind::ToolCall(call.clone()));
+            let tool = self.turn.until_cancelled(self.parse(&mut call)).await;
+            self.turn.session.emit(StepKind::ToolCall(call.clone()));
             checked.push((call, tool.unwrap_or_else(|_| Err(Outcome::skipped()))));
         }
         let valid: Vec<_> =
             checked.iter().filter_map(|(call, tool)| Some((call, *tool.as_ref().ok()?))).collect();
-        self.until_cancelled(self.consult(&valid)).await?;
+        self.turn.until_cancelled(self.turn.consent_check().consult(&valid)).await?;
 
         for batch in checked.chunk_by(|(a, _), (b, _)| self.may_overlap(a) && self.may_overlap(b)) {
             let mut admitted = Vec::new();
             for (call, tool) in batch {
                 let admission = async {
                     let tool = tool.clone()?;
-                    let pass = self.admit(call, tool, &Detail::default()).await;
+                    let pass = self.turn.gatekeeper().admit(call, tool, &Detail::default()).await;
                     Ok((tool, pass.map_err(|reason| refused(&reason))?))
                 };
-                admitted.push((call, self.until_cancelled(admission).await?));
+                admitted.push((call, self.turn.until_cancelled(admission).await?));
             }
             self.run_batch(admitted).await?;
         }
-        if self.cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) }
+        if self.turn.cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) }
     }
 
-    pub fn log_result(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> ToolResult {
-        let outcome = self.session.fitted(outcome);
+    pub fn log_result(self, call: &ToolCall, outcome: Outcome, ran: bool) -> ToolResult {
+        let outcome = self.turn.session.fitted(outcome);
         let result = ToolResult::new(call, outcome.status, outcome.output.clone());
-        self.session.journal.record(Entry::ToolResult { id: call.id.clone(), outcome, ran });
-        self.session.emit(StepKind::ToolResult(result.clone()));
+        self.turn.session.journal.record(Entry::ToolResult { id: call.id.clone(), outcome, ran });
+        self.turn.session.emit(StepKind::ToolResult(result.clone()));
         result
     }
 
     /// Gives `call` the arguments that its tool would get. All that follows sees only those.
-    async fn parse(&self, call: &mut ToolCall) -> OrResult<&Tool> {
-        let setup = &self.session.setup;
+    async fn parse(self, call: &mut ToolCall) -> OrResult<&'a Tool> {
+        let setup = &self.turn.session.setup;
         let error = |reason| Outcome::new(ToolStatus::Error, reason);
         let tool = setup.gate.find(&call.name).map_err(error)?;
         let args = tool.parse(&setup.host, &call.args).await.map_err(error)?;
         if args != call.args {
-            self.session.journal.record(Entry::Parsed { id: call.id.clone(), args: args.clone() });
+            self.turn
+                .session
+                .journal
+                .record(Entry::Parsed { id: call.id.clone(), args: args.clone() });
         }
         call.args = args;
         Ok(tool)
     }
 
     /// A call that spends something must be in the ledger before the next is admitted.
-    fn may_overlap(&self, call: &ToolCall) -> bool {
-        let gate = &self.session.setup.gate;
+    fn may_overlap(self, call: &ToolCall) -> bool {
+        let gate = &self.turn.session.setup.gate;
         gate.tool(&call.name).is_some_and(|tool| {
             tool.is_read_only && !tool.is_once && gate.policy(tool).consent().is_none()
         })
     }
 
-    async fn run_batch(&self, batch: Vec<(&ToolCall, OrResult<(&Tool, Pass)>)>) -> Result<()> {
+    async fn run_batch(self, batch: Vec<(&ToolCall, OrResult<(&Tool, Pass)>)>) -> Result<()> {
         let (calls, admissions): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
         for (_, pass) in admissions.iter().flatten() {
-            self.session.journal.record(Entry::ToolStart(pass.run.clone()));
+            self.turn.session.journal.record(Entry::ToolStart(pass.run.clone()));
         }
-        let stored = self.flush().await;
+        let stored = self.turn.flush().await;
 
         let given_up = CancelSignal::new();
         let jobs = admissions.into_iter().map(|admission| {
@@ -118,9 +127,9 @@ impl ActiveTurn {
         let jobs: Vec<OrResult<Job>> = jobs.collect();
         let signals: Vec<_> = jobs.iter().flatten().map(|job| job.signal.clone()).collect();
         let on_cancel = async {
-            self.cancel.cancelled().await;
+            self.turn.cancel.cancelled().await;
             signals.iter().for_each(CancelSignal::cancel);
-            self.grace().await;
+            self.turn.grace().await;
             given_up.cancel();
             std::future::pending::<()>().await;
         };
@@ -130,8 +139,8 @@ impl ActiveTurn {
                     Ok(job) => self.await_job(call, job).await,
                     Err(outcome) => self.log_result(call, outcome, false),
                 };
-                self.advance();
-                let setup = &self.session.setup;
+                self.turn.decider().advance();
+                let setup = &self.turn.session.setup;
                 before(given_up.cancelled(), setup.hooks.observe_tool(&setup.host, &result)).await;
             }
         };
@@ -140,15 +149,16 @@ impl ActiveTurn {
     }
 
     fn spawn(
-        &self,
+        self,
         tool: &Tool,
         Pass { run, rests_on_consent }: Pass,
         given_up: CancelSignal,
     ) -> Job {
-        let (host, signal) = (&self.session.setup.host, CancelSignal::new());
-        let context = ToolContext::new(self.session.clone(), run.call.id, run.key, signal.clone());
+        let (host, signal) = (&self.turn.session.setup.host, CancelSignal::new());
+        let context =
+            ToolContext::new(self.turn.session.clone(), run.call.id, run.key, signal.clone());
         let work = tool.run(run.call.args, context, run.guarded);
-        let (cancel, superseded) = (self.cancel.clone(), self.superseded.clone());
+        let (cancel, superseded) = (self.turn.cancel.clone(), self.turn.superseded.clone());
         let mut outcome = host.detach(async move {
             // Checked in the tool's own task, so that nothing can come between this and its start.
             if cancel.is_cancelled() {
@@ -174,12 +184,12 @@ impl ActiveTurn {
         Job { ending, signal }
     }
 
-    async fn await_job(&self, call: &ToolCall, job: Job) -> ToolResult {
+    async fn await_job(self, call: &ToolCall, job: Job) -> ToolResult {
         let (why, late) = match job.ending.await {
             Ok(Ending::InTime(Ok(outcome))) => return self.log_result(call, outcome, true),
             Ok(Ending::InTime(Err(unstarted))) => {
                 if unstarted.status == ToolStatus::Refused {
-                    self.rule(
+                    self.turn.gatekeeper().rule(
                         call,
                         &Detail::default(),
                         Admission::Refused,
@@ -198,8 +208,8 @@ impl ActiveTurn {
         };
         let result = self.log_result(call, Outcome::unknown(why), true);
 
-        let (session, id) = (Arc::downgrade(&self.session), call.id.clone());
-        self.session.setup.host.runtime.spawn(Box::pin(async move {
+        let (session, id) = (Arc::downgrade(&self.turn.session), call.id.clone());
+        self.turn.session.setup.host.runtime.spawn(Box::pin(async move {
             let Ok(Ok(outcome)) = late.await else { return };
             // A tool that only gave up leaves the question of its effect open.
             if matches!(outcome.status, ToolStatus::Ok | ToolStatus::Error)

@@ -37,22 +37,28 @@ pub(super) struct ConsentAnswers {
     refusals: Vec<(String, String, Judgement)>,
 }
 
-impl ActiveTurn {
+/// Finds out whether the user agreed to a turn's calls.
+#[derive(Clone, Copy)]
+pub(crate) struct ConsentCheck<'a> {
+    pub(super) turn: &'a ActiveTurn,
+}
+
+impl ConsentCheck<'_> {
     /// Puts all that the guards of `calls` need to know to the judge, in one request or none.
     ///
     /// Of several calls that need consent for one tool, only the first is judged now. Each later
     /// one gets a request of its own, which shows what has been admitted by then.
-    pub(super) async fn consult(&self, calls: &[(&ToolCall, &Tool)]) {
-        let gate = &self.session.setup.gate;
+    pub(super) async fn consult(self, calls: &[(&ToolCall, &Tool)]) {
+        let gate = &self.turn.session.setup.gate;
         let (mut guards, mut questions, mut subjects) = (Vec::new(), BTreeMap::new(), Vec::new());
         let mut focus = Focus::default();
         for &(call, tool) in calls {
             let policy = gate.policy(tool);
-            let is_open = !policy.is_denied && self.bar(call, tool).is_none();
+            let is_open = !policy.is_denied && self.turn.gatekeeper().bar(call, tool).is_none();
             let Some(guard) = policy.guard.filter(|_| is_open) else { continue };
             let id = format!("{CONSENT}{}", tool.name());
             if questions.contains_key(&id)
-                || !lock(&self.consent_answers).consulted.insert(call.id.clone())
+                || !lock(&self.turn.consent_answers).consulted.insert(call.id.clone())
             {
                 continue;
             }
@@ -68,7 +74,7 @@ impl ActiveTurn {
                     Err(error) => {
                         let why = format!("the application's facts are unavailable: {error}");
                         let answer = Judgement::unanswered(&id, why);
-                        lock(&self.consent_answers).answers.insert(call.id.clone(), answer);
+                        lock(&self.turn.consent_answers).answers.insert(call.id.clone(), answer);
                     }
                 }
             }
@@ -79,14 +85,14 @@ impl ActiveTurn {
             return;
         }
         if !ids.is_empty() {
-            self.message_judged.cancelled().await;
+            self.turn.message_judged.cancelled().await;
         }
 
-        for answer in self.ask_judge(&ids, &questions, focus).await {
+        for answer in self.turn.decider().ask_judge(&ids, &questions, focus).await {
             let Some((_, call)) = subjects.iter().find(|(id, _)| *id == answer.id) else {
                 continue;
             };
-            let mut consent_answers = lock(&self.consent_answers);
+            let mut consent_answers = lock(&self.turn.consent_answers);
             if answer.outcome != Outcome::Yes && answer.unanswered.is_none() {
                 consent_answers.refusals.push((
                     call.name.clone(),
@@ -99,13 +105,13 @@ impl ActiveTurn {
     }
 
     /// Whether the user agreed to `call`, and the judge's answer if that is what it rests on.
-    pub(super) fn consent(&self, call: &ToolCall, tool: &Tool) -> (Finding, Option<Judgement>) {
-        if self.session.setup.gate.policy(tool).consent().is_none() {
+    pub(super) fn consent(self, call: &ToolCall, tool: &Tool) -> (Finding, Option<Judgement>) {
+        if self.turn.session.setup.gate.policy(tool).consent().is_none() {
             return (Finding::new(Truth::Unknown, "consent is not asked for"), None);
         }
-        let answer = lock(&self.consent_answers).answers.remove(&call.id);
+        let answer = lock(&self.turn.consent_answers).answers.remove(&call.id);
         match answer {
-            Some(answer) if self.superseded.is_cancelled() => {
+            Some(answer) if self.turn.superseded.is_cancelled() => {
                 (Finding::new(Truth::False, SUPERSEDED), Some(answer))
             }
             Some(answer) => (finding(&answer), Some(answer)),
@@ -117,16 +123,16 @@ impl ActiveTurn {
 
     /// The answer, where it is clear without asking the judge.
     fn known_without_judge(
-        &self,
+        self,
         call: &ToolCall,
         tool: &Tool,
     ) -> Option<(Finding, Option<Judgement>)> {
         let digest = json::canonical_digest(&call.args);
-        let consent_answers = lock(&self.consent_answers);
+        let consent_answers = lock(&self.turn.consent_answers);
         let refusals = || consent_answers.refusals.iter().filter(|(name, ..)| name == tool.name());
-        let (truth, because) = if self.prompt.origin != Origin::User {
+        let (truth, because) = if self.turn.prompt.origin != Origin::User {
             (Truth::False, "this turn was started by an event, so the user has agreed to nothing")
-        } else if self.superseded.is_cancelled() {
+        } else if self.turn.superseded.is_cancelled() {
             (Truth::False, SUPERSEDED)
         } else if let Some((.., answer)) = refusals().find(|(_, refused, _)| *refused == digest) {
             return Some((finding(answer), Some(answer.clone())));
@@ -144,18 +150,18 @@ impl ActiveTurn {
     }
 
     async fn consent_question(
-        &self,
+        self,
         call: &ToolCall,
         tool: &Tool,
         confirmed: &Confirmed,
     ) -> Result<Decision, String> {
-        let setup = &self.session.setup;
+        let setup = &self.turn.session.setup;
         let facts = match &setup.gate.facts {
             Some(facts) => in_time(&setup.host, facts, call.clone()).await?,
             None => String::new(),
         };
         let case = Case { call, tool, confirmed, facts: &facts, host: &setup.host };
-        Ok(self.session.journal.read(|history| case.question(history)))
+        Ok(self.turn.session.journal.read(|history| case.question(history)))
     }
 }
 

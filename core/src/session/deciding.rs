@@ -23,19 +23,25 @@ impl Session {
     }
 }
 
-impl ActiveTurn {
+/// Puts a turn's questions to the judge, and moves its flow.
+#[derive(Clone, Copy)]
+pub(crate) struct Decider<'a> {
+    pub(super) turn: &'a ActiveTurn,
+}
+
+impl Decider<'_> {
     /// Retires the last message's answers and moves the flow. Gives the questions about the new
     /// message that nothing waits for, to be asked beside the model call.
-    pub(super) async fn receive_message(&self) -> Result<BTreeSet<String>> {
-        let gate = &self.session.setup.gate;
+    pub(super) async fn receive_message(self) -> Result<BTreeSet<String>> {
+        let gate = &self.turn.session.setup.gate;
         if !gate.decisions.bank().is_empty() {
             self.ask_bank(&BTreeSet::new()).await;
         }
-        if self.prompt.origin != Origin::User {
+        if self.turn.prompt.origin != Origin::User {
             return Ok(BTreeSet::new());
         }
 
-        let stage = self.session.stage();
+        let stage = self.turn.session.stage();
         let transitions =
             gate.flow.iter().zip(stage).flat_map(|(flow, stage)| flow.transitions(stage));
         let scope = scope_of(transitions.map(|transition| &transition.when));
@@ -48,35 +54,36 @@ impl ActiveTurn {
                 .filter(|tool| stage.is_none_or(|stage| stage.allows(tool.name())));
             let guards: Vec<_> = tools.filter_map(|tool| gate.policy(tool).guard).collect();
             ids.extend(gate.decisions.governing(&scope_of(&guards)));
-            self.flush().await?;
+            self.turn.flush().await?;
         }
         if !gate.decisions.governing(&scope).is_empty() {
-            self.until_cancelled(self.ask_bank(&std::mem::take(&mut ids))).await?;
+            self.turn.until_cancelled(self.ask_bank(&std::mem::take(&mut ids))).await?;
         }
         self.advance();
         Ok(ids)
     }
 
-    pub(super) async fn ask_bank(&self, ids: &BTreeSet<String>) {
+    pub(super) async fn ask_bank(self, ids: &BTreeSet<String>) {
         self.ask_judge(ids, &BTreeMap::new(), Focus::default()).await;
     }
 
     /// Makes one round, logs and emits it, and gives its answers.
     pub(super) async fn ask_judge(
-        &self,
+        self,
         ids: &BTreeSet<String>,
         consents: &BTreeMap<String, Decision>,
         focus: Focus,
     ) -> Vec<Judgement> {
-        let decisions = &self.session.setup.gate.decisions;
+        let decisions = &self.turn.session.setup.gate.decisions;
         let conversation = self
+            .turn
             .session
             .journal
             .read(|history| history.conversation(decisions.history_len(), focus));
         let round = decisions.ask_with(ids, consents, &conversation, &self.state()).await;
         if !round.asked.is_empty() {
             let model = decisions.model().map(|it| it.model_id()).unwrap_or_default();
-            self.note_call(Purpose::Judge, model, round.usage, round.latency);
+            self.turn.note_call(Purpose::Judge, model, round.usage, round.latency);
         }
         if !round.answers.is_empty() {
             let (answers, latency_ms) = (round.answers.clone(), millis(round.latency));
@@ -85,13 +92,14 @@ impl ActiveTurn {
         round.answers
     }
 
-    pub(super) fn report(&self, report: DecisionReport) {
-        self.session.log(Entry::Decisions(report));
+    pub(super) fn report(self, report: DecisionReport) {
+        self.turn.session.log(Entry::Decisions(report));
     }
 
     /// Takes the first transition whose guard holds.
-    pub fn advance(&self) {
-        let Some((flow, stage)) = self.session.setup.gate.flow.as_ref().zip(self.session.stage())
+    pub fn advance(self) {
+        let Some((flow, stage)) =
+            self.turn.session.setup.gate.flow.as_ref().zip(self.turn.session.stage())
         else {
             return;
         };
@@ -99,30 +107,30 @@ impl ActiveTurn {
         let holds = |guard| self.evaluate(guard, &Value::Null, no_call()).truth == Truth::True;
         let taken = flow.transitions(stage).find(|transition| holds(&transition.when));
         if let Some(transition) = taken.filter(|transition| transition.to != stage.id) {
-            self.session.log(Entry::Stage(transition.to.clone()));
+            self.turn.session.log(Entry::Stage(transition.to.clone()));
         }
     }
 
     /// Tells the model of its stage, unless the context already does. A compaction, a rewind or a
     /// clear may have taken that away.
-    pub fn brief(&self) {
-        let Some(briefing) = self.session.stage().map(Stage::briefing) else { return };
-        self.session.journal.update(|history| {
+    pub fn brief(self) {
+        let Some(briefing) = self.turn.session.stage().map(Stage::briefing) else { return };
+        self.turn.session.journal.update(|history| {
             let is_news = history.briefing() != Some(&briefing);
             (is_news.then_some(Entry::Briefing(briefing)), ())
         });
     }
 
-    pub(crate) fn evaluate(&self, guard: &Guard, args: &Value, consent: Finding) -> Finding {
+    pub(crate) fn evaluate(self, guard: &Guard, args: &Value, consent: Finding) -> Finding {
         let has_succeeded = |tool: &str| {
-            self.session.journal.read(|history| {
+            self.turn.session.journal.read(|history| {
                 let has_succeeded =
                     history.ledger.of(tool).any(|run| run.status == Some(ToolStatus::Ok));
                 let may_have = history.ledger.of(tool).any(Run::is_in_doubt);
                 (has_succeeded || !may_have).then_some(has_succeeded)
             })
         };
-        let decisions = &self.session.setup.gate.decisions;
+        let decisions = &self.turn.session.setup.gate.decisions;
         guard.evaluate(&Facts {
             state: &self.state(),
             decisions,
@@ -132,8 +140,8 @@ impl ActiveTurn {
         })
     }
 
-    pub(super) fn governing_answers(&self, guard: &Guard) -> Vec<Judgement> {
-        let (decisions, state) = (&self.session.setup.gate.decisions, self.state());
+    pub(super) fn governing_answers(self, guard: &Guard) -> Vec<Judgement> {
+        let (decisions, state) = (&self.turn.session.setup.gate.decisions, self.state());
         decisions
             .governing(&guard.scope())
             .iter()
@@ -141,7 +149,7 @@ impl ActiveTurn {
             .collect()
     }
 
-    fn state(&self) -> State {
-        State::of(self.session.journal.clone())
+    fn state(self) -> State {
+        State::of(self.turn.session.journal.clone())
     }
 }

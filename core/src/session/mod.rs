@@ -12,7 +12,7 @@ pub(crate) mod connection;
 pub(crate) mod consent;
 mod consent_question;
 mod context_lock;
-mod deciding;
+pub(crate) mod deciding;
 pub(crate) mod journal;
 pub(crate) mod own_tools;
 pub(crate) mod schedule;

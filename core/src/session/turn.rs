@@ -11,7 +11,14 @@ use futures_util::FutureExt;
 use serde_json::Value;
 
 use super::{
-    Session, consent::ConsentAnswers, context_lock::Held, journal::STORE_TIMEOUT, schedule::Ticket,
+    Session,
+    admission::Gatekeeper,
+    calls::ToolRunner,
+    consent::{ConsentAnswers, ConsentCheck},
+    context_lock::Held,
+    deciding::Decider,
+    journal::STORE_TIMEOUT,
+    schedule::Ticket,
 };
 use crate::{
     CancelSignal, Content, ErrorKind, ModelCall, Origin, Overrides, Prompt, Purpose, Result,
@@ -91,6 +98,22 @@ impl ActiveTurn {
         host.spawn_for(caller, task);
     }
 
+    pub fn gatekeeper(&self) -> Gatekeeper<'_> {
+        Gatekeeper { turn: self }
+    }
+
+    pub fn consent_check(&self) -> ConsentCheck<'_> {
+        ConsentCheck { turn: self }
+    }
+
+    pub fn tool_runner(&self) -> ToolRunner<'_> {
+        ToolRunner { turn: self }
+    }
+
+    pub fn decider(&self) -> Decider<'_> {
+        Decider { turn: self }
+    }
+
     /// Runs `work`, or drops it as soon as the turn is cancelled.
     pub fn until_cancelled<T>(
         &self,
@@ -150,10 +173,10 @@ impl ActiveTurn {
             self.log_prompt();
         }
 
-        let beside = self.receive_message().await?;
+        let beside = self.decider().receive_message().await?;
         let judging = async {
             if !beside.is_empty() {
-                self.ask_bank(&beside).await;
+                self.decider().ask_bank(&beside).await;
             }
             self.message_judged.cancel();
             pending::<()>().await;
@@ -179,7 +202,7 @@ impl ActiveTurn {
         journal.update(|history| (history.abandoned_draft(), ()));
         for call in journal.read(|history| history.open_calls()) {
             let (outcome, ran) = journal.read(|history| history.abandoned_call(&call));
-            self.log_result(&call, outcome, ran);
+            self.tool_runner().log_result(&call, outcome, ran);
         }
         drop(self.hold_context().await);
 

@@ -13,7 +13,8 @@ fn is_for_summary(request: &Request) -> bool {
 /// The prompts that the summariser was given.
 fn summarised(chat: &Chat) -> Vec<String> {
     let requests = chat.mock.requests().into_iter().filter(|request| is_for_summary(request));
-    requests.map(|request| request.last_user_text().to_owned()).collect()
+    let before_reminder = |text: &str| text.rsplit_once("\nNow write").unwrap().0.to_owned();
+    requests.map(|request| before_reminder(request.last_user_text())).collect()
 }
 
 fn report(name: &str, tokens: usize) -> Media {
