@@ -10,7 +10,7 @@ use crate::{
     PermissionRequest, Prompt, Result, Retry, Rule, ThinkingLevel, Tool, ToolCall, Verdict,
     gate::{flow::Flow, policy::Gate},
     host::Host,
-    judges::JudgeChoice,
+    judges::{JudgeChoice, JudgePlace},
     model::{
         endpoint::{Endpoint, trim_pasted},
         settings::{BuiltinTool, Generation},
@@ -45,8 +45,7 @@ pub struct Config {
     pub(crate) generation: Generation,
     pub(crate) gate: Gate,
     pub(crate) judge: Option<JudgeChoice>,
-    /// Where the judge is, if not with the conversation's provider.
-    pub(crate) judge_provider: Option<Choice>,
+    pub(crate) judge_place: JudgePlace,
     pub(crate) hooks: Hooks,
     pub(crate) secrets: Secrets,
     pub(crate) id: Option<String>,
@@ -267,7 +266,7 @@ impl Config {
     /// the credentials of that configuration. Its other settings are not used.
     pub fn chat_judge(mut self, judge: Self) -> Self {
         self.judge = Some(JudgeChoice::Chat(judge.generation.model));
-        self.judge_provider = Some(judge.provider);
+        self.judge_place = JudgePlace { kind: None, own: judge.provider, is_whole: true };
         self
     }
 
@@ -355,7 +354,7 @@ impl Config {
     /// All that one conversation has to hide. Its endpoint adds the tokens that it gets later.
     pub(crate) fn gather_secrets(&mut self) -> Secrets {
         let secrets = self.secrets.with(&self.provider.access.fixed_secrets());
-        self.judge_provider.iter().for_each(|it| secrets.add_all(&it.access.fixed_secrets()));
+        secrets.add_all(&self.judge_place.own.access.fixed_secrets());
         self.gate.tools.iter().for_each(|tool| secrets.add_all(&tool.secrets));
         self.provider.access.tokens = Some(secrets.clone());
         secrets

@@ -17,6 +17,15 @@ pub(crate) enum JudgeChoice {
     Own(Arc<dyn DecisionModel>),
 }
 
+/// Where the judge is. What it leaves open follows the conversation's provider, whenever that is set.
+#[derive(Clone, Default)]
+pub(crate) struct JudgePlace {
+    pub kind: Option<ProviderKind>,
+    pub own: Choice,
+    /// Whether `own` is all that there is to it.
+    pub is_whole: bool,
+}
+
 impl Config {
     /// The model that a conversation with these settings puts its questions to.
     pub(crate) fn judge(&self, host: &Host) -> Result<Arc<dyn DecisionModel>> {
@@ -48,9 +57,21 @@ impl Config {
     }
 
     fn judge_provider(&self) -> Choice {
-        let Some(mut own) = self.judge_provider.clone() else { return self.provider.clone() };
-        own.access.tokens.clone_from(&self.provider.access.tokens);
-        own
+        let (JudgePlace { kind, own, is_whole }, shared) =
+            (self.judge_place.clone(), &self.provider);
+        let kind = kind.unwrap_or(shared.kind);
+        let mut choice = match kind != shared.kind || own.base_url.is_some() {
+            _ if is_whole => own.clone(),
+            true => shared.switched_to(kind),
+            false => shared.clone(),
+        };
+        choice.base_url = own.base_url.or(choice.base_url);
+        choice.context_window = own.context_window.or(choice.context_window);
+        if own.access.key.is_some() {
+            (choice.access.key, choice.access.source) = (own.access.key, own.access.source);
+        }
+        choice.access.tokens.clone_from(&shared.access.tokens);
+        choice
     }
 }
 

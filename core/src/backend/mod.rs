@@ -150,6 +150,18 @@ pub fn has_peer(history_bytes: &[u8]) -> bool {
         && format::read(history_bytes).is_ok_and(|(history, _)| history.peer.is_some())
 }
 
+/// Whether a history's last reply came from another provider than the Gemini API.
+pub fn is_from_another_provider(history_bytes: &[u8]) -> bool {
+    const TAGS: [&str; 3] = ["anthropic:", "chatCompletions:", "vertex"];
+    let mentions =
+        |tag| memchr::memmem::find(history_bytes, format!("\"api\":\"{tag}").as_bytes()).is_some();
+    TAGS.iter().any(mentions)
+        && format::read(history_bytes).is_ok_and(|(history, _)| {
+            let last = history.items.iter().rev().find_map(|item| item.round()?.reply.api.as_ref());
+            last.is_some_and(|api| TAGS.iter().any(|tag| api.starts_with(tag)))
+        })
+}
+
 /// Opens or continues a conversation with `peer`.
 pub async fn open(host: Host, mut config: Config, peer: impl Peer) -> Result<Agent> {
     peer_settings(&config)?;

@@ -124,10 +124,9 @@ fn weigh_words(reply: &mut Value, mut chances: Vec<Option<f64>>) {
     let answers = reply.as_object_mut().into_iter().flat_map(|it| it.values_mut().rev());
     for answer in answers.filter(|answer| answer["answer"].is_string()) {
         let is_yes = answer["answer"] == "yes";
+        let chance = chances.pop().flatten().or(answer["probability"].as_f64());
         // A number that goes against the word is no evidence for either.
-        let written =
-            answer["probability"].as_f64().map(|it| if (it > 0.5) == is_yes { it } else { 0.5 });
-        answer["probability"] = chances.pop().flatten().or(written).into();
+        answer["probability"] = chance.map(|it| if (it > 0.5) == is_yes { it } else { 0.5 }).into();
     }
 }
 
@@ -165,4 +164,16 @@ fn all_required(properties: Object) -> Value {
     let required = properties.keys().cloned().collect();
     object([("type", "object".into()), ("properties", properties.into()), ("required", required)])
         .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_likely_yes_does_not_overturn_a_written_no() {
+        let mut reply = json!({"a": {"answer": "no"}, "b": {"answer": "yes"}});
+        super::weigh_words(&mut reply, vec![Some(0.9), Some(0.9)]);
+        assert_eq!([&reply["a"]["probability"], &reply["b"]["probability"]], [0.5, 0.9]);
+    }
 }

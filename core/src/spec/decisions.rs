@@ -145,20 +145,12 @@ impl JudgeSpec {
         if self.model.is_some() && self.chat_model.is_some() {
             return Err(ErrorKind::Config.because("judge: set `model` or `chatModel`, not both"));
         }
-        let kind = self.provider.unwrap_or(config.provider.kind);
-        let is_elsewhere = kind != config.provider.kind || self.base_url.is_some();
-        if is_elsewhere || self.api_key.is_some() || self.context_window.is_some() {
-            let provider = if is_elsewhere {
-                config.provider.switched_to(kind)
-            } else {
-                config.provider.clone()
-            };
-            let mut own =
-                set(Config { provider, ..Config::new() }, self.base_url, Config::base_url);
-            own = set(own, self.api_key.map(|key| key.0), Config::api_key);
-            config.judge_provider =
-                Some(set(own, self.context_window, Config::context_window).provider);
-        }
+        let place = &mut config.judge_place;
+        let mut own = Config { provider: place.own.clone(), ..Config::new() };
+        own = set(own, self.base_url, Config::base_url);
+        own = set(own, self.api_key.map(|key| key.0), Config::api_key);
+        place.own = set(own, self.context_window, Config::context_window).provider;
+        place.kind = self.provider.or(place.kind);
         config.judge = self
             .model
             .map(JudgeChoice::Named)

@@ -1,6 +1,7 @@
 //! Other providers than Gemini, from the command line.
 
 use mock_gemini::{Protocol, Reply};
+use serde_json::json;
 
 use crate::world::{KEY, Outcome, Process, World};
 
@@ -92,4 +93,46 @@ async fn what_a_provider_lacks_is_refused_by_name() {
             .says(words);
     }
     run(&world, "--provider olama").await.exits(2).says("ollama");
+}
+
+#[tokio::test]
+async fn a_local_conversation_goes_to_google_only_when_that_is_named() {
+    let world = World::new().await;
+    world.mock.respond_with(|_| Reply::text("Ok"));
+    world.write("a.toml", format!("provider = 'ollama'\nbase_url = '{}'", world.server.url()));
+    run(&world, "--config a.toml --model local").await.exits(0);
+
+    world.write("gemini.toml", "base_url = 'http://127.0.0.1:1'");
+    run(&world, "--config gemini.toml").await.exits(0);
+    assert_eq!(world.last_request().protocol, Protocol::ChatCompletions);
+
+    std::fs::remove_file(world.path("home/options/s.jsonl")).unwrap();
+    run(&world, "").await.exits(2).says("was last with another provider");
+
+    run(&world, "--config a.toml --provider gemini").await.exits(0);
+    run(&world, "--config a.toml").await.exits(2).says("choose one with --provider");
+}
+
+#[tokio::test]
+async fn a_judge_follows_a_provider_that_a_flag_names_unless_it_has_its_own() {
+    let world = World::new().await;
+    let (flags, url) =
+        ("--config agent.toml --provider ollama --base-url URL --model m", world.server.url());
+    world.agent(&format!("when = 'confirmed'\n[judge]\nmodel = 'j'\nbase_url = '{url}'"), "true");
+    let no = r#"{"confirmed:book": {"answer": "no", "probability": 0}}"#;
+    world.mock.push(Reply::call("book", json!({})));
+    world.mock.push(Reply::text(no));
+    world.mock.push(Reply::text("Sorry"));
+    run(&world, flags).await.exits(0);
+    let judged = &world.mock.requests()[1];
+    assert_eq!(
+        (judged.protocol, &*judged.model, judged.key()),
+        (Protocol::ChatCompletions, "j", None)
+    );
+
+    world.agent("when = 'confirmed'\n[judge]\nprovider = 'gemini'", "true");
+    world.will_call(json!({}));
+    world.mock.push_decision(Reply::noul(0.99));
+    run(&world, flags).await.exits(0).says_nothing();
+    assert_eq!(world.mock.decision_requests()[0].key(), Some(KEY));
 }

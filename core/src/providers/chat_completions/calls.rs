@@ -43,6 +43,12 @@ impl Calls {
         let by_id = self.0.iter().rposition(|call| {
             !id.is_empty() && call.id == id && (index.is_none() || call.index == index)
         });
+        // Some servers send a whole call again.
+        if by_id.is_some_and(|at| {
+            self.0[at].name == name && self.0[at].arguments == fragment && fragment.ends_with('}')
+        }) {
+            return Ok(());
+        }
         let by_index = || self.0.iter().rposition(|call| index.is_none() || call.index == index);
         let known =
             by_id.or_else(by_index).filter(|&at| !self.0[at].is_followed_by(id, name, fragment));

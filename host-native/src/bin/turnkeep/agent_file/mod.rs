@@ -13,7 +13,7 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_json::{Map, Value};
-use turnkeep::{Config, Result, acp::check_rules};
+use turnkeep::{Config, ProviderKind, Result, acp::check_rules};
 use turnkeep_core::{backend, spec::AgentSpec};
 
 use self::{
@@ -111,7 +111,7 @@ impl AgentFile {
         let summary = summary::of(root);
         let file = Self { spec, root: root.clone(), servers, folder: folder.into(), summary };
         // Over the defaults, so that the file is not blamed for a flag or a variable.
-        let config = file.servers.assume_tools(file.apply(Config::new(), None)?);
+        let config = file.servers.assume_tools(file.apply(with_stand_ins(), None)?);
         check_rules(&config)?;
         config.check()?;
         // The library lets a prefix wait for tools that may come. A file has all that it will have.
@@ -123,6 +123,13 @@ impl AgentFile {
         }
         Ok(file)
     }
+}
+
+/// The defaults, with a model and a base URL, since a flag or a variable may yet give those.
+fn with_stand_ins() -> Config {
+    let (provider, base_url) = (ProviderKind::OpenaiCompatible, Some("http://localhost".into()));
+    let environment = backend::Environment { provider, base_url, ..Default::default() };
+    backend::with_environment(Config::new().model("any"), environment)
 }
 
 /// An error starts with its place, as core's do.

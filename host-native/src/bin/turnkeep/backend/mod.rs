@@ -11,6 +11,8 @@ use turnkeep::{
     store::Store,
 };
 
+use turnkeep_core::backend::{has_peer, is_from_another_provider};
+
 use self::{
     remembered::Remembered,
     setup::{Configured, Setup},
@@ -78,8 +80,8 @@ impl Conversation {
         };
         let Some(name) = name else { return start(config).await };
         let store = FileStore::from_env()?;
-        if backend == Backend::Gemini && options.backend.is_none() {
-            refuse_if_an_agents(&store, name).await?;
+        if backend == Backend::Gemini {
+            refuse_a_move_by_accident(&setup, &store, name).await?;
         }
         let opened = start(config.id(name).store(store.clone())).await;
         opened.map_err(|error| naming_file(error, &store, name))
@@ -105,16 +107,25 @@ pub async fn check(options: &AgentOptions) -> Result<()> {
     }
 }
 
-/// A forgotten flag must not cost an agent its context. It looks before opening, which would first
-/// ask for a key that the agent's user may not have.
-async fn refuse_if_an_agents(store: &FileStore, name: &str) -> Result<()> {
-    match store.load(name).await? {
-        Some(stored) if turnkeep_core::backend::has_peer(&stored.bytes) => Err(usage(format!(
+/// A forgotten flag must not cost an agent its context, or send a local conversation to Google. It
+/// looks before opening, which would first ask for a key that the user may not have.
+async fn refuse_a_move_by_accident(setup: &Setup, store: &FileStore, name: &str) -> Result<()> {
+    let Some(stored) = store.load(name).await? else { return Ok(()) };
+    let in_file = setup.file.as_ref().and_then(|file| file.setting("provider"));
+    let names_a_provider = setup.options.place.provider.is_some() || in_file.is_some();
+    if setup.options.backend.is_none() && has_peer(&stored.bytes) {
+        return Err(usage(format!(
             "session `{name}` was last with a coding agent; give --backend gemini-cli or --agent \
              as before, or --backend gemini to move it to the API, which makes the agent forget it"
-        ))),
-        _ => Ok(()),
+        )));
     }
+    if !names_a_provider && is_from_another_provider(&stored.bytes) {
+        return Err(usage(format!(
+            "session `{name}` was last with another provider; name that with --provider and \
+             --model, or give --provider gemini to send it to Google"
+        )));
+    }
+    Ok(())
 }
 
 async fn gemini(setup: &Setup, config: Config) -> Result<(Agent, Option<Toolbox>)> {

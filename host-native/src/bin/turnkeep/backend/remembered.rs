@@ -8,7 +8,8 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use turnkeep::{Error, ErrorKind, FileStore, Result, ThinkingLevel, store::Store};
+use turnkeep::{Error, ErrorKind, FileStore, ProviderKind, Result, ThinkingLevel, store::Store};
+use turnkeep_core::backend;
 
 use crate::{
     agent_file::AgentFile,
@@ -101,7 +102,8 @@ impl Remembered {
         };
         let in_file = |key| file.as_ref().map(|file| file.setting(key));
         if self.agent.is_none() {
-            options.place = self.complete_place(options.place, file.as_ref().map(Place::in_file));
+            options.place =
+                self.complete_place(options.place, file.as_ref().map(Place::in_file))?;
         }
         // A file's model is for the file's provider.
         let provider = options.place.provider.unwrap_or_default();
@@ -119,9 +121,20 @@ impl Remembered {
     }
 
     /// Naming a provider, by a flag or anew in the `file`, resets what went with the last one.
-    fn complete_place(&mut self, flags: Place, file: Option<Place>) -> Place {
-        let news =
-            file.clone().filter(|file| *file != self.place_in_file && *file != Place::default());
+    fn complete_place(&mut self, flags: Place, file: Option<Place>) -> Result<Place> {
+        let last = self.place.provider.unwrap_or_default();
+        // The address in a file that names no provider is Gemini's.
+        let applies = |file: &Place| file.provider.is_some() || last == ProviderKind::Gemini;
+        let news = file.clone().filter(|file| *file != self.place_in_file && applies(file));
+        let named = file.as_ref().and_then(|file| file.provider);
+        if let Some(named) =
+            named.filter(|&it| it != last && news.is_none() && flags.provider.is_none())
+        {
+            return Err(usage(format!(
+                "the agent file names the provider `{named}`, and this session has moved to \
+                 `{last}`; choose one with --provider"
+            )));
+        }
         for given in news.into_iter().chain([flags]) {
             if let Some(provider) = given.provider {
                 let is_same = provider == self.place.provider.unwrap_or_default();
@@ -136,7 +149,14 @@ impl Remembered {
             *context_window = given.context_window.or(*context_window);
         }
         self.place_in_file = file.unwrap_or(mem::take(&mut self.place_in_file));
-        self.place.clone()
+        // The environment may name another server tomorrow.
+        if self.place.provider == Some(ProviderKind::OpenaiCompatible)
+            && self.place.base_url.is_none()
+        {
+            let upstream = backend::upstream(&self.place.apply(turnkeep::config_from_env()));
+            self.place.base_url = upstream.ok().map(|upstream| upstream.base_url);
+        }
+        Ok(self.place.clone())
     }
 
     fn complete_agent(&mut self, options: &mut AgentOptions) -> Result<()> {

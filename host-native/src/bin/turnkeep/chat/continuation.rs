@@ -10,8 +10,8 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
         config,
         cwd,
         approve,
-        place: _,
-        model: _,
+        place,
+        model,
         thinking: _,
         system: _,
         search,
@@ -24,8 +24,14 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
         api,
     } = options;
     let path = |path: &PathBuf| path.display().to_string();
+    // Beside a file, which may name another, the provider has to be named again.
+    let provider = place.provider.filter(|_| config.is_some());
     let values = [
         ("session", Some(session.to_owned())),
+        ("provider", provider.map(|it| it.to_string())),
+        ("base-url", provider.and(place.base_url.clone())),
+        ("context-window", provider.and(place.context_window).map(|it| it.to_string())),
+        ("model", provider.and(model.clone())),
         ("mode", mode.clone()),
         ("api", api.map(spelling)),
         ("config", config.as_ref().map(path)),
