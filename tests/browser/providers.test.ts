@@ -2,6 +2,9 @@ import { call, expect } from './fixtures.js';
 import { KEY, test } from './serve.js';
 import { button, expectAnswer, say } from './visitor.js';
 
+// Each provider has a key of its own, or none.
+test.beforeEach(({ mock, serve: _ }) => mock.configure({ requiredKey: null, keyless: true }));
+
 test("a conversation moves to a provider that Settings name, without the last one's key", async ({
   page,
   mock,

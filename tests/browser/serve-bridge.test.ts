@@ -105,7 +105,7 @@ test('an agent is chosen, and its conversation is renamed, exported and deleted'
   await mock.reply({ text: 'Hello' }, { text: 'Hello again' }, { text: 'In the tab' });
   await page.goto(await serve.start('--backend', 'gemini', '--agent', 'cat'));
   await expect(page.getByRole('group').getByRole('button')).toHaveText([
-    'Gemini',
+    'Model',
     'Gemini agent',
     'cat',
   ]);
@@ -118,8 +118,8 @@ test('an agent is chosen, and its conversation is renamed, exported and deleted'
 
   await button(page, 'New conversation').click();
   await expect(log(page)).toBeEmpty();
-  await button(page, 'Gemini').click();
-  await expect(button(page, 'Gemini')).toHaveAttribute('aria-pressed', 'true');
+  await button(page, 'Model').click();
+  await expect(button(page, 'Model')).toHaveAttribute('aria-pressed', 'true');
   await say(page, 'Local');
   await expectAnswer(page, 'In the tab');
   await onSaved(page, 'Hi there', 'Rename');

@@ -37,6 +37,14 @@ fn calls_are_put_together_however_they_are_numbered() {
         ("neither", vec![piece(none, "", "echo", one), piece(none, "", "echo", two)]),
         ("one id", vec![piece(0, "a", "echo", one), piece(1, "a", "echo", two)]),
         (
+            "sent twice",
+            vec![
+                piece(0, "a", "echo", one),
+                piece(0, "a", "echo", one),
+                piece(1, "b", "echo", two),
+            ],
+        ),
+        (
             "changing ids",
             vec![
                 piece(0, "a", "echo", start),
