@@ -109,7 +109,7 @@ async fn a_misspelt_name_gets_its_line_and_the_nearest_valid_one() {
 #[tokio::test]
 async fn any_other_mistake_gets_its_line() {
     let cases = [
-        ("\nzzz = 1", "2: zzz: unknown key `zzz`, expected one of `mcp`, `mode`, `model`"),
+        ("\nzzz = 1", "2: zzz: unknown key `zzz`, expected one of `mcp`, `mode`, `provider`"),
         ("\nsystem = 'open", "2: "),
         (
             "\nmax_rounds = '3'",

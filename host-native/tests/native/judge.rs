@@ -36,7 +36,7 @@ async fn mistakes_are_counted_by_kind_and_by_threshold() {
         let low = report["all"]["wrongAdmissions"]["interval"][0].as_f64().unwrap();
         assert!((low - 0.0945).abs() < 0.001, "{low}");
     }
-    let asked = world.last_request().json.to_string();
+    let asked = world.mock.decision_requests()[0].json.to_string();
     assert!(asked.contains("At seven?") && asked.contains("2019"), "{asked}");
 }
 

@@ -5,6 +5,13 @@ use serde_json::json;
 
 use crate::world::{KEY, Outcome, Process, World};
 
+/// Each provider has a key of its own, or none.
+async fn keyless_world() -> World {
+    let world = World::new().await;
+    world.mock.configure(|settings| (settings.keyless, settings.required_key) = (true, None));
+    world
+}
+
 /// Sends a message in session `s`, with a key for every provider. `URL` stands for the mock's.
 async fn run(world: &World, flags: &str) -> Outcome {
     let flags = flags.replace("URL", world.server.url());
@@ -17,7 +24,7 @@ async fn run(world: &World, flags: &str) -> Outcome {
 
 #[tokio::test]
 async fn a_session_stays_with_its_provider_and_each_gets_only_its_own_key() {
-    let world = World::new().await;
+    let world = keyless_world().await;
     world.mock.respond_with(|_| Reply::text("Ok"));
     for (flags, protocol, model, key) in [
         ("", Protocol::GenerateContent, "gemini-flash-latest", Some(KEY)),
@@ -52,7 +59,7 @@ async fn a_session_stays_with_its_provider_and_each_gets_only_its_own_key() {
 
 #[tokio::test]
 async fn naming_a_provider_drops_the_model_and_the_address_of_the_last() {
-    let world = World::new().await;
+    let world = keyless_world().await;
     world.mock.push(Reply::text("Ok"));
     world.write(
         "a.toml",
@@ -76,7 +83,7 @@ async fn naming_a_provider_drops_the_model_and_the_address_of_the_last() {
 
 #[tokio::test]
 async fn what_a_provider_lacks_is_refused_by_name() {
-    let world = World::new().await;
+    let world = keyless_world().await;
     world.script("book.sh", "true");
     world.write(
         "a.toml",
@@ -97,7 +104,7 @@ async fn what_a_provider_lacks_is_refused_by_name() {
 
 #[tokio::test]
 async fn a_local_conversation_goes_to_google_only_when_that_is_named() {
-    let world = World::new().await;
+    let world = keyless_world().await;
     world.mock.respond_with(|_| Reply::text("Ok"));
     world.write("a.toml", format!("provider = 'ollama'\nbase_url = '{}'", world.server.url()));
     run(&world, "--config a.toml --model local").await.exits(0);
@@ -115,7 +122,7 @@ async fn a_local_conversation_goes_to_google_only_when_that_is_named() {
 
 #[tokio::test]
 async fn a_judge_follows_a_provider_that_a_flag_names_unless_it_has_its_own() {
-    let world = World::new().await;
+    let world = keyless_world().await;
     let (flags, url) =
         ("--config agent.toml --provider ollama --base-url URL --model m", world.server.url());
     world.agent(&format!("when = 'confirmed'\n[judge]\nmodel = 'j'\nbase_url = '{url}'"), "true");

@@ -36,7 +36,7 @@ async fn each_run_is_on_loopback_with_a_new_token_and_a_taken_port_says_so() {
     let port = first.origin.strip_prefix("http://127.0.0.1:").unwrap();
     let third = world.run(&["serve", "--page", "page", "--port", port]).await;
     third.exits(2).prints("").says("choose another --port");
-    first.interrupt().await.says("the key stays here");
+    first.interrupt().await.says("any key stays here");
 }
 
 #[tokio::test]
@@ -84,5 +84,7 @@ async fn the_page_learns_the_agents_names_but_not_their_commands() {
         {"id": "cat-2", "name": "cat 2", "keepsContext": true},
     ]);
     let folder = world.path("").canonicalize().unwrap();
-    assert_eq!(about, json!({"isProxy": true, "agents": agents, "folder": folder}));
+    let proxied = json!({"provider": "gemini", "model": null, "contextWindow": null});
+    let expected = json!({"isProxy": true, "proxied": proxied, "agents": agents, "folder": folder});
+    assert_eq!(about, expected);
 }
