@@ -4,11 +4,10 @@ use std::{mem, sync::Mutex, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::{lost, unasked};
+use super::{Peer, lost, unasked};
 use crate::{
     Admission, Authority, CancelSignal, Content, Diff, ErrorKind, Media, Part, PlanEntry, Result,
     Rule, StepKind, ThinkingLevel, ToolCall, ToolStatus, Usage,
-    backend::Peer,
     gate::{policy::PEER_TOOLS, tools::output::to_output},
     history::{
         entry::{Entry, Outcome, Piece, Reply},
