@@ -15,22 +15,25 @@ use crate::{
 
 /// An [`Agent`]. No method takes `&mut self`, so any of them may be called from inside another.
 #[wasm_bindgen]
-pub struct RawChat(Agent);
+pub struct RawChat {
+    agent: Agent,
+    compacts_at: Option<u64>,
+}
 
 impl RawChat {
-    pub fn new(agent: Agent) -> Self {
-        Self(agent)
+    pub fn new(agent: Agent, compacts_at: Option<u64>) -> Self {
+        Self { agent, compacts_at }
     }
 
     fn promise<T: Into<JsValue>>(
         &self,
         work: impl AsyncFnOnce(Agent) -> Result<T> + 'static,
     ) -> Promise {
-        js::promise(work(self.0.clone()))
+        js::promise(work(self.agent.clone()))
     }
 
     fn finished(&self, work: impl AsyncFnOnce(Agent) -> Result<()> + 'static) -> Promise {
-        js::promise(work(self.0.clone()).map_ok(|()| JsValue::UNDEFINED))
+        js::promise(work(self.agent.clone()).map_ok(|()| JsValue::UNDEFINED))
     }
 }
 
@@ -53,11 +56,11 @@ impl RawChat {
             Result::<_>::Ok((from_json::<Content>("message", content)?, options))
         };
         let (content, options) = read().inspect_err(|_| self.supersede())?;
-        Ok(RawTurn::new(self.0.chat_with(content, options)?))
+        Ok(RawTurn::new(self.agent.chat_with(content, options)?))
     }
 
     pub fn supersede(&self) {
-        self.0.supersede();
+        self.agent.supersede();
     }
 
     #[wasm_bindgen(js_name = sendTrigger, unchecked_return_type = "Promise<void>")]
@@ -67,12 +70,12 @@ impl RawChat {
 
     #[wasm_bindgen(js_name = subscribeSteps)]
     pub fn subscribe_steps(&self) -> RawSteps {
-        RawSteps::new(self.0.subscribe_steps())
+        RawSteps::new(self.agent.subscribe_steps())
     }
 
     #[wasm_bindgen(js_name = isIdle)]
     pub fn is_idle(&self) -> bool {
-        self.0.is_idle()
+        self.agent.is_idle()
     }
 
     #[wasm_bindgen(js_name = waitForIdle, unchecked_return_type = "Promise<void>")]
@@ -82,7 +85,7 @@ impl RawChat {
 
     #[wasm_bindgen(js_name = cancelTurn)]
     pub fn cancel_turn(&self) {
-        self.0.cancel_turn();
+        self.agent.cancel_turn();
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
@@ -92,53 +95,58 @@ impl RawChat {
 
     #[wasm_bindgen(js_name = conversationId)]
     pub fn conversation_id(&self) -> String {
-        self.0.conversation_id().into()
+        self.agent.conversation_id().into()
     }
 
     pub fn transcript(&self) -> String {
-        to_json(&self.0.transcript())
+        to_json(&self.agent.transcript())
     }
 
     pub fn view(&self) -> RawView {
-        View::new(&self.0).into()
+        View::new(&self.agent).into()
     }
 
     pub fn usage(&self) -> String {
-        to_json(&self.0.usage())
+        to_json(&self.agent.usage())
+    }
+
+    #[wasm_bindgen(js_name = compactsAt)]
+    pub fn compacts_at(&self) -> Option<f64> {
+        self.compacts_at.map(|tokens| tokens as f64)
     }
 
     pub fn state(&self) -> RawState {
-        self.0.state().into()
+        self.agent.state().into()
     }
 
     pub fn stage(&self) -> Option<String> {
-        self.0.stage().map(Into::into)
+        self.agent.stage().map(Into::into)
     }
 
     /// For the functions of [`crate::salvage`].
     #[wasm_bindgen(js_name = bytesAddress)]
     pub fn bytes_address(&self) -> usize {
-        salvage::bytes_address(&self.0) as usize
+        salvage::bytes_address(&self.agent) as usize
     }
 
     #[wasm_bindgen(js_name = historyBytes, unchecked_return_type = "Uint8Array<ArrayBuffer>")]
     pub fn history_bytes(&self) -> Result<Vec<u8>, Thrown> {
-        Ok(self.0.history_bytes()?)
+        Ok(self.agent.history_bytes()?)
     }
 
     /// The next turn's, as `[model, thinking]`.
     pub fn overrides(&self) -> String {
-        to_json(&salvage::overrides(&self.0))
+        to_json(&salvage::overrides(&self.agent))
     }
 
     #[wasm_bindgen(js_name = setHistoryBytes)]
     pub fn set_history_bytes(&self, bytes: &[u8]) -> Result<(), Thrown> {
-        Ok(self.0.set_history_bytes(bytes)?)
+        Ok(self.agent.set_history_bytes(bytes)?)
     }
 
     #[wasm_bindgen(js_name = clearHistory)]
     pub fn clear_history(&self) -> Result<(), Thrown> {
-        Ok(self.0.clear_history()?)
+        Ok(self.agent.clear_history()?)
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<boolean>")]
@@ -148,12 +156,12 @@ impl RawChat {
 
     #[wasm_bindgen(js_name = setThinkingOverride)]
     pub fn set_thinking_override(&self, level: &str) -> Result<(), Thrown> {
-        Ok(self.0.set_thinking_override(from_json("thinking level", level)?)?)
+        Ok(self.agent.set_thinking_override(from_json("thinking level", level)?)?)
     }
 
     #[wasm_bindgen(js_name = setModelOverride)]
     pub fn set_model_override(&self, model: &str) -> Result<(), Thrown> {
-        Ok(self.0.set_model_override(from_json("model", model)?)?)
+        Ok(self.agent.set_model_override(from_json("model", model)?)?)
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
@@ -163,11 +171,11 @@ impl RawChat {
 
     #[wasm_bindgen(js_name = forkBytes)]
     pub fn fork_bytes(&self) -> Result<Vec<u8>, Thrown> {
-        Ok(salvage::fork_bytes(&self.0)?)
+        Ok(salvage::fork_bytes(&self.agent)?)
     }
 
     pub fn unsettled(&self) -> String {
-        to_json(&self.0.unsettled())
+        to_json(&self.agent.unsettled())
     }
 
     /// `outcome` is `{"Ok": output}` or `{"Err": reason}`.

@@ -1,6 +1,6 @@
 //! From the options of `openChat` and `openDecisions` to what they open.
 
-use futures_util::{FutureExt, future::LocalBoxFuture};
+use futures_util::{FutureExt, TryFutureExt, future::LocalBoxFuture};
 use js_sys::{Function, Promise};
 use turnkeep_core::{
     Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result, host::Host, json,
@@ -56,21 +56,27 @@ extern "C" {
 /// Opens the conversation that `spec`, the JSON of an [`AgentSpec`], and `setup` describe.
 #[wasm_bindgen(unchecked_return_type = "Promise<RawChat>")]
 pub fn open(spec: &str, setup: &Setup) -> Promise {
-    js::promise(connect(spec, setup).map(|agent| agent.map(RawChat::new)))
+    js::promise(connect(spec, setup).map_ok(|(agent, limit)| RawChat::new(agent, limit)))
 }
 
 /// Opens at once a conversation that has left another instance. `setup` has its history and no
 /// store, and `store` still holds its lease.
 #[wasm_bindgen]
 pub fn reopen(spec: &str, setup: &Setup, store: Option<Adapter>) -> Result<RawChat, Thrown> {
-    let agent = connect(spec, setup).now_or_never().expect("only a store is waited for")?;
+    let (agent, limit) =
+        connect(spec, setup).now_or_never().expect("only a store is waited for")?;
     store.into_iter().for_each(|store| JsStore::new(store).take_over(&agent));
-    Ok(RawChat::new(agent))
+    Ok(RawChat::new(agent, limit))
 }
 
-fn connect(spec: &str, setup: &Setup) -> LocalBoxFuture<'static, Result<Agent>> {
+/// Also gives the size at which the context is compacted.
+fn connect(spec: &str, setup: &Setup) -> LocalBoxFuture<'static, Result<(Agent, Option<u64>)>> {
     let (host, config) = (host(setup), configure(spec, setup));
-    Box::pin(async { Ok(Agent::new(GeminiConnection::open(host, config?).await?)) })
+    Box::pin(async {
+        let config = config?;
+        let limit = turnkeep_core::backend::compacts_at(&config);
+        Ok((Agent::new(GeminiConnection::open(host, config).await?), limit))
+    })
 }
 
 /// The decisions that such a conversation would have, on their own.

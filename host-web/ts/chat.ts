@@ -150,6 +150,11 @@ export class Chat<Output = JsonValue> {
     return JSON.parse(this.#conversation.use((raw) => raw.usage()));
   }
 
+  /** The size of the context, in tokens, past which older turns are summarised, if they ever are. */
+  compactsAt(): number | undefined {
+    return this.#conversation.use((raw) => raw.compactsAt());
+  }
+
   /** The values that are saved with the conversation. */
   state(): State {
     return new State((call) => this.#conversation.useValues(call));

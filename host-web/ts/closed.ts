@@ -17,6 +17,7 @@ export type Backing = Omit<RawChat, Private | 'state' | 'subscribeSteps' | 'view
 /** @internal A copy of `raw`, which has been shut down, that needs no memory in the wasm. */
 export function closed(raw: RawChat, bytes: Uint8Array<ArrayBuffer>): Backing {
   const [stage, usage, unsettled] = [raw.stage(), raw.usage(), raw.unsettled()];
+  const compactsAt = raw.compactsAt();
   const rawState = raw.state();
   const state = values(rawState.snapshot());
   rawState.free();
@@ -26,6 +27,7 @@ export function closed(raw: RawChat, bytes: Uint8Array<ArrayBuffer>): Backing {
     historyBytes: () => visit((binding) => binding.exportHistory(bytes)),
     stage: () => stage,
     usage: () => usage,
+    compactsAt: () => compactsAt,
     unsettled: () => unsettled,
     state: () => state,
     shutdown: async () => {},
@@ -47,6 +49,7 @@ export function lost(
     ...remains(id, bytes, JSON.stringify({ isIdle: true, usage: NO_USAGE }), fail),
     stage: fail,
     usage: fail,
+    compactsAt: fail,
     unsettled: fail,
     state: fail,
     shutdown: () => Promise.resolve(released).then(fail),

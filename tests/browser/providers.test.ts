@@ -32,6 +32,8 @@ test("a conversation moves to a provider that Settings name, without the last on
   expect(request).toMatchObject({ path: '/v1/chat/completions', json: { model: 'local' } });
   expect(JSON.stringify(request)).toContain('Hello');
   expect(JSON.stringify(request)).not.toContain('gemini-key');
+  await page.getByRole('button', { name: 'Context' }).click();
+  await expect(page.locator('#context')).toContainText('of 2,048 tokens');
 });
 
 for (const [provider, version, path] of [

@@ -2,14 +2,11 @@ import { type ChatOptions, openChat } from 'turnkeep';
 import type { Conversation } from './conversation.js';
 import { noteChanges } from './notes.js';
 
-const CONTEXT_LIMIT = 128_000;
-
 /** A conversation that runs in this tab. */
 export async function openLocal(options: ChatOptions): Promise<Conversation> {
   const waiting = new Map<string, (isAllowed: boolean) => void>();
   const chat = await openChat({
     ...options,
-    compaction: { threshold: CONTEXT_LIMIT },
     onPermission: ({ id }, { signal }) =>
       new Promise<boolean>((resolve) => {
         waiting.set(id, resolve);
@@ -24,7 +21,7 @@ export async function openLocal(options: ChatOptions): Promise<Conversation> {
 
   return {
     view: chat.view(),
-    contextLimit: CONTEXT_LIMIT,
+    contextLimit: chat.compactsAt(),
     async send(content, { model, thinking }) {
       chat.setModelOverride(model);
       chat.setThinkingOverride(thinking);
