@@ -212,13 +212,15 @@ impl Seam {
         }
     }
 
-    /// A model seldom begins a reply with a space, also where one is due.
+    /// A model seldom begins a reply with a space, also where one is due. So "of" and "ten" may be
+    /// one word or two.
     fn may_lack_space(&self) -> bool {
         let seam = self.shown.chars().next_back().zip(self.held.chars().next());
-        seam.is_some_and(|(last, first)| match last {
-            ',' | ';' | '!' | '?' => first.is_uppercase() || first.is_lowercase(),
-            '.' | ':' | '0'..='9' => first.is_uppercase(),
-            _ => last.is_lowercase() && (first.is_uppercase() || first.is_ascii_digit()),
+        seam.is_some_and(|(last, first)| {
+            !last.is_whitespace()
+                && !is_unspaced(last)
+                && first.is_alphanumeric()
+                && !is_unspaced(first)
         })
     }
 
@@ -237,6 +239,11 @@ impl Seam {
         opening.len() >= if is_mid_sentence { SURE_BYTES * 2 / 3 } else { SURE_BYTES * 2 }
             && !rest.contains(opening.trim_start())
     }
+}
+
+/// Whether `c` is of Thai, Lao, Chinese or Japanese, which put no spaces between words.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{3000}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}')
 }
 
 fn not_continued() -> Fault {

@@ -46,7 +46,6 @@ fn what_the_model_repeats_is_not_shown_twice() {
         (HALF, "best time to see them is early in the day.", WHOLE),
         (HALF, "\nThe best time to see them is early in the day.", WHOLE),
         (HALF, "early in the day.", WHOLE),
-        (HALF, "rly in the day.", WHOLE),
         (WHOLE, "to see them is early in the day.", WHOLE),
         ("One.\n\n", "One.\n\nTwo.", "One.\n\nTwo."),
         (
@@ -61,7 +60,8 @@ fn what_the_model_repeats_is_not_shown_twice() {
         ("Row: 0, 0, 0, 0, 0, ", "0, 0, 0, 0, 0, 1", "Row: 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1"),
         ("```js\nlet a;\n", "```\nDone.", "```js\nlet a;\n```\nDone."),
         ("Take an ", "another", "Take an another"),
-        ("It costs 100", "0 yen.", "It costs 1000 yen."),
+        ("見頃は", "朝です。", "見頃は朝です。"),
+        ("It is early", " in the day.", "It is early in the day."),
         ("Day trip 1: Nara\n", "Day trip 2: Uji", "Day trip 1: Nara\nDay trip 2: Uji"),
     ] {
         for second in [Reply::text(rest), slowly(rest)] {
@@ -104,6 +104,11 @@ fn a_seam_that_can_be_read_in_two_ways_is_not_guessed_at() {
         ("The code is 12", "12 34.", " 34."),
         ("It was in 20", "20.", "20."),
         ("The capital of France is", "Paris.", " Paris."),
+        ("It is one of", "ten.", " ten."),
+        (HALF, "rly in the day.", "rly in the day."),
+        ("It costs 100", "0 yen.", "0 yen."),
+        ("In 2020,", "500 came.", " 500 came."),
+        ("Это один из", "лучших.", " лучших."),
         ("The capital of France", "... is Paris.", " is Paris."),
         ("The capital of France is ", "Sorry. The capital of France is Paris.", "Paris."),
         ("```js\nlet a;\n", "```js\nvar a;\n```", "```"),
@@ -196,7 +201,7 @@ fn only_the_calls_after_the_cut_run() {
 
 #[scenario(gemini)]
 fn citations_after_the_cut_cover_the_right_words() {
-    for rest in [WHOLE, "them is early in the day.", "rly in the day."] {
+    for rest in [WHOLE, "them is early in the day.", "early in the day."] {
         run_with(config().builtin_tool(BuiltinTool::Search), async move |chat| {
             let segment = json!({"startIndex": rest.len() - 8, "endIndex": rest.len() - 1});
             let grounding = json!({"candidates": [{"groundingMetadata": {
