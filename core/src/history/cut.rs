@@ -5,12 +5,12 @@ use std::fmt::Write;
 use super::{
     History,
     context::{media_tokens, tokens},
-    entry::{Cut, Summary},
+    entry::{Cut, Outcome, Summary},
     item::{Item, ItemKind},
 };
-use crate::{Media, util::json};
+use crate::{Media, ToolCall, util::json};
 
-/// No summary holds all of a result over this size, so the user is told of it.
+/// No summary holds all of a result over this size, so it is kept as a file is.
 const LARGE_RESULT_BYTES: usize = 20_000;
 
 /// How much a compaction leaves verbatim.
@@ -45,8 +45,6 @@ pub(crate) struct Plan {
     pub kept: Vec<usize>,
     /// The other files, which the summariser has to read.
     pub files: Vec<Media>,
-    /// The tools whose large results are in `text`.
-    pub large_results: Vec<String>,
 }
 
 impl History {
@@ -57,35 +55,31 @@ impl History {
         let again = previous.filter(|(item, _)| has_files(item)).map(|(_, summary)| summary.cut);
         let cut = self.cut(keep).or(again)?;
 
-        let (mut text, mut large_results) = (String::new(), Vec::new());
+        let mut text = String::new();
         for item in self.context().into_iter().filter(|item| item.entry < cut.from) {
             item.narrate(&mut text);
-            let large =
-                item.results().filter(|it| json::text_len(&it.1.output) > LARGE_RESULT_BYTES);
-            large_results.extend(large.map(|(call, _)| call.name.clone()));
         }
 
         let all = self.files_before(cut);
-        let size: u64 = all.iter().copied().map(media_tokens).sum();
+        let size: u64 = all.iter().map(media_tokens).sum();
         let mut room = if keep.files == Files::Half { size / 2 } else { size };
         let (mut kept, mut files) = (Vec::new(), Vec::new());
         for (place, file) in all.into_iter().enumerate().rev() {
-            match room.checked_sub(media_tokens(file)) {
+            match room.checked_sub(media_tokens(&file)) {
                 Some(left) => {
                     room = left;
                     kept.insert(0, place);
                 }
-                None => files.insert(0, file.clone()),
+                None => files.insert(0, file),
             }
         }
         let previous = previous.map(|(_, summary)| summary.text.clone()).unwrap_or_default();
-        Some(Plan { cut, previous, text, kept, files, large_results })
+        Some(Plan { cut, previous, text, kept, files })
     }
 
     pub(super) fn add_summary(&mut self, mut summary: Summary) {
         let files = self.files_before(summary.cut);
-        summary.files =
-            summary.kept.iter().filter_map(|&at| files.get(at).copied()).cloned().collect();
+        summary.files = summary.kept.iter().filter_map(|&at| files.get(at)).cloned().collect();
         self.usage += summary.usage;
         let notice = summary.notice.take();
         self.push(ItemKind::Summary(summary));
@@ -95,14 +89,14 @@ impl History {
         }
     }
 
-    /// The media that `cut` takes out of the context, drafts aside.
-    fn files_before(&self, cut: Cut) -> Vec<&Media> {
+    /// The files that `cut` takes out of the context.
+    fn files_before(&self, cut: Cut) -> Vec<Media> {
         let mut items = self.context();
         items.retain(|item| {
             matches!(item.kind, ItemKind::Summary(_))
                 || item.entry < cut.from && Some(item.entry) != cut.prompt
         });
-        items.iter().flat_map(|item| item.media()).filter(|media| !media.is_thought()).collect()
+        items.into_iter().flat_map(Item::files).collect()
     }
 
     /// Where to cut, or `None` when there is too little history to summarise.
@@ -151,7 +145,25 @@ pub(crate) fn narrate(out: &mut String, speaker: &str, text: &str) {
     }
 }
 
+fn report(call: &ToolCall, outcome: &Outcome, output: &str) -> String {
+    format!("{}({}) -> {:?}: {output}", call.name, json::text(&call.args), outcome.status)
+}
+
+fn is_large(outcome: &Outcome) -> bool {
+    json::text_len(&outcome.output) > LARGE_RESULT_BYTES
+}
+
 impl Item {
+    /// Its large results as text files, and its media, drafts aside.
+    fn files(&self) -> impl Iterator<Item = Media> {
+        let large = self.results().filter(|(_, outcome)| is_large(outcome));
+        let results = large.map(|(call, outcome)| {
+            Media::inline("text/plain", report(call, outcome, &json::text(&outcome.output)))
+                .named(format!("the result of {}", call.name))
+        });
+        results.chain(self.media().into_iter().filter(|media| !media.is_thought()).cloned())
+    }
+
     fn narrate(&self, out: &mut String) {
         let mut line = |speaker: &str, text: &str| narrate(out, speaker, text);
         match &self.kind {
@@ -162,13 +174,12 @@ impl Item {
                 line("assistant", &round.reply.text());
                 for (call, outcome) in round.told() {
                     let is_read = self.results().any(|(read, _)| read.id == call.id);
-                    let output =
-                        if is_read { json::text(&outcome.output) } else { "omitted".into() };
-                    let args = json::text(&call.args);
-                    line(
-                        "tool",
-                        &format!("{}({args}) -> {:?}: {output}", call.name, outcome.status),
-                    );
+                    let output = match () {
+                        () if !is_read => "omitted".into(),
+                        () if is_large(outcome) => "attached".into(),
+                        () => json::text(&outcome.output),
+                    };
+                    line("tool", &report(call, outcome, &output));
                 }
             }
             _ => {}

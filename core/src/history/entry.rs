@@ -266,14 +266,14 @@ pub(crate) struct Summary {
     pub text: String,
     pub cut: Cut,
     pub usage: Usage,
-    /// The files that stay beside it, by their places among the media that the cut takes out of
-    /// the context.
+    /// The files that stay beside it, by their places among the media and large results that the
+    /// cut takes out of the context.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<usize>,
     /// Those files, found when the entry is applied.
     #[serde(skip)]
     pub files: Vec<Media>,
-    /// Names the other files, and the large results, that only the summary tells of from now on.
+    /// Names the other files, which only the summary tells of from now on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,
 }

@@ -87,7 +87,7 @@ impl TurnLoop {
         let (journal, host) = (&session.journal, &session.setup.host);
         let epoch = journal.epoch();
         let Some(plan) = journal.read(|history| history.plan(keep)) else { return Ok(false) };
-        let Plan { cut, previous, text: mut older, kept, files, large_results } = plan;
+        let Plan { cut, previous, text: mut older, kept, files } = plan;
 
         let mut summariser = Summariser {
             turn_loop: self,
@@ -112,7 +112,6 @@ impl TurnLoop {
             let was_read = summariser.read_file(file).await?;
             if was_read { &mut read } else { &mut unread }.push(file.label().to_owned());
         }
-        read.extend(large_results.iter().map(|tool| format!("the result of {tool}")));
 
         let Summariser { text, usage, .. } = summariser;
         let (usage, notice) = (Usage { context_tokens: 0, ..usage }, notice(&read, &unread));

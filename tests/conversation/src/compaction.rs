@@ -399,21 +399,27 @@ fn the_summariser_is_sent_other_files_whole_and_one_that_it_cannot_read_is_named
 }
 
 #[scenario]
-fn the_summariser_reads_all_of_a_large_result_and_a_notice_names_its_tool() {
+fn a_large_result_stays_while_it_fits_and_then_the_summariser_reads_all_of_it() {
     let dump = tool("dump", async |_, _| Ok(("row ".repeat(50_000) + "The end").into()));
     run_with(config().tool(dump).tool(echo()), async |chat| {
         answer_everything(chat);
         chat.say("Q1", [Reply::calls([("dump", json!({})), ("echo", json!({}))])]).await;
         chat.exchange("Q2", "A2").await;
-        let mut steps = chat.subscribe_steps();
         assert_eq!(chat.compact().await, Ok(true));
+        chat.reopen().await;
+        chat.say("Q3", []).await.assert_done("OK");
+        assert!(chat.last_request().json.to_string().len() > 200_000);
+        assert!(chat.notices().is_empty());
 
-        assert!(summarised(chat)[0].contains("The end"));
+        let turn = chat.say("Q4", [overflow()]).await;
+        turn.assert_done("OK");
+        assert!(chat.last_request().json.to_string().len() < 20_000);
+        assert!(summarised(chat)[1].contains("The end"));
         let notice = "To make room, the model now has only a summary of the result of dump.";
         assert_eq!(chat.notices(), [notice]);
-        let seen = until(&mut steps, "notice").await;
+        let seen = turn.steps.last().unwrap().index;
         chat.reopen().await;
-        assert_eq!(chat.say("Q3", []).await.steps[0].index, seen.index + 1);
+        assert_eq!(chat.say("Q5", []).await.steps[0].index, seen + 1);
     });
 }
 
