@@ -88,3 +88,14 @@ async fn the_page_learns_the_agents_names_but_not_their_commands() {
     let expected = json!({"isProxy": true, "proxied": proxied, "agents": agents, "folder": folder});
     assert_eq!(about, expected);
 }
+
+#[tokio::test]
+async fn the_pages_own_chat_goes_where_the_agent_file_says() {
+    let world = World::new().await;
+    let file = "provider = 'ollama'\nmodel = 'local'\ncontext_window = 8192";
+    world.write("local.toml", file);
+    let args = ["--backend", "gemini", "--config", "local.toml"];
+    let served = Served::start(&world, &args).await;
+    let proxied = json!({"provider": "ollama", "model": "local", "contextWindow": 8192});
+    assert_eq!(ask(served.get("/api/server")).await.ok()["proxied"], proxied);
+}

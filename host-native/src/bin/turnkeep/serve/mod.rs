@@ -39,7 +39,7 @@ pub async fn serve(options: &ServeOptions) -> Result<Exit> {
     let mut signals = Signals::listen()?;
     let bridge = Arc::new(Bridge::new(&options.bridge, signals.clone()).await?);
     let page = Arc::new(Page::load(options.page.as_deref())?);
-    let upstream = Upstream::new(&options.bridge)?;
+    let upstream = Upstream::new(&options.bridge).await?;
     let (listener, address) = listen(SocketAddr::new(options.host, options.port)).await?;
     let token = guard::new_token();
     announce(address, &token, upstream.as_ref(), &bridge)?;

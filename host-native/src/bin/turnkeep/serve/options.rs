@@ -6,6 +6,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use turnkeep::{Result, ThinkingLevel};
 
 use crate::{
+    agent_file::AgentFile,
     args::{AgentOptions, Api, Approve, Backend, folder},
     exit::usage,
     place::Place,
@@ -42,10 +43,10 @@ pub struct BridgeOptions {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
-    pub place: Place,
+    place: Place,
     /// Their model, and that of the page's own chat on --provider [default: each one's own]
     #[arg(long, value_name = "ID")]
-    pub model: Option<String>,
+    model: Option<String>,
     /// How hard they think: minimal, low, medium, high or xhigh
     #[arg(long, value_name = "LEVEL")]
     thinking: Option<ThinkingLevel>,
@@ -90,6 +91,25 @@ impl BridgeOptions {
             ..AgentOptions::default()
         });
         Ok(agents.collect())
+    }
+
+    /// Where the page's own chat goes, and its model off the default. It follows the agent file of
+    /// `--backend gemini`, so that a server set up for a local model sends nothing to Google.
+    pub async fn page_chat(&self) -> Result<(Place, Option<String>)> {
+        let (mut place, mut model) = (self.place.clone(), self.model.clone());
+        if let Some(path) = self.config.as_ref().filter(|_| self.backend.contains(&Backend::Gemini))
+        {
+            let file = AgentFile::load(path).await?;
+            let in_file = Place::in_file(&file);
+            if place.provider.is_none_or(|it| it == in_file.provider.unwrap_or_default()) {
+                place.provider = place.provider.or(in_file.provider);
+                place.base_url = place.base_url.or(in_file.base_url);
+                place.context_window = place.context_window.or(in_file.context_window);
+                model = model.or_else(|| file.setting("model"));
+            }
+        }
+        let model = model.filter(|_| place.provider.is_some());
+        Ok((place, model))
     }
 
     fn check(&self) -> Result<()> {

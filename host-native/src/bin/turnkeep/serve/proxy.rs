@@ -37,11 +37,10 @@ pub struct Upstream {
 
 impl Upstream {
     /// Reads what `chat` would. `None` where nothing is asked for and Gemini has no key.
-    pub fn new(options: &BridgeOptions) -> Result<Option<Self>> {
-        let (place, provider) = (&options.place, options.place.provider.unwrap_or_default());
-        let model = options.model.as_ref().filter(|_| place.provider.is_some());
-        let config =
-            model.into_iter().fold(place.apply(turnkeep::config_from_env()), Config::model);
+    pub async fn new(options: &BridgeOptions) -> Result<Option<Self>> {
+        let (place, model) = options.page_chat().await?;
+        let provider = place.provider.unwrap_or_default();
+        let config = model.iter().fold(place.apply(turnkeep::config_from_env()), Config::model);
         config.check()?;
         let backend::Upstream { path, base_url, headers, key } = match backend::upstream(&config) {
             Err(error) if place.provider.is_none() && error.message().starts_with("no API key") => {
