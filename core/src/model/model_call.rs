@@ -20,6 +20,7 @@ use crate::{
     history::entry::{Entry, EntryId, Piece, Reply},
     host::millis,
     session::turn::ActiveTurn,
+    types::schema::numbers::Rounded,
 };
 
 /// Far more than the largest output of any model needs.
@@ -64,8 +65,9 @@ impl<'a> Replying<'a> {
         }
     }
 
-    /// Streams the reply and logs it, or as much of it as came. Gives the calls that it asks for.
-    pub async fn run(mut self) -> Result<Vec<ToolCall>> {
+    /// Streams the reply and logs it, or as much of it as came. Gives the calls that it asks for,
+    /// and the numbers in them that were rounded.
+    pub async fn run(mut self) -> Result<(Vec<ToolCall>, Rounded)> {
         let ending = self.converse().await;
         self.turn.add_usage(self.reply.usage.unwrap_or_default());
 
@@ -77,7 +79,7 @@ impl<'a> Replying<'a> {
         }
         let mut reply = self.reply.reply;
         if reply.parts.is_empty() {
-            return ending.map(|()| Vec::new());
+            return ending.map(|()| Default::default());
         }
         reply.api = Some(self.turn_loop.endpoint.provider.tag().into());
         reply.usage = self.reply.usage;
@@ -86,7 +88,7 @@ impl<'a> Replying<'a> {
 
         let calls: Vec<_> = reply.calls().cloned().collect();
         self.turn.session.log(Entry::Reply(reply));
-        ending.map(|()| calls)
+        ending.map(|()| (calls, self.reply.rounded))
     }
 
     async fn converse(&mut self) -> Result<()> {

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     ErrorKind, StepKind, ToolCall, Usage,
     history::entry::{Piece, Reply, ReplyPart},
+    types::schema::numbers::Rounded,
     util::json::{self, Document, Tree, footprint},
 };
 
@@ -91,6 +92,7 @@ pub(crate) struct Response {
     pub screen: Screen,
     /// Whether a call in it is unfinished, or cannot be read.
     pub is_malformed: bool,
+    pub rounded: Rounded,
     /// The [`footprint`] of all that was taken from the events.
     size: u64,
     text_size: usize,
@@ -101,8 +103,16 @@ pub(crate) struct Response {
 impl Response {
     /// A copy of a piece of an event, which counts towards the reply's size.
     pub fn keep(&mut self, piece: Tree) -> Result<Value, Fault> {
+        self.rounded.extend(piece.rounded());
         let piece = json::owned(piece);
         self.grow(footprint::of_value(&piece)).map(|()| piece)
+    }
+
+    /// Reads a call's arguments that came as text.
+    pub fn read_arguments(&mut self, text: &str) -> Option<Value> {
+        let args = json::read(text.as_bytes()).ok()?;
+        self.rounded.extend(Document::parse(text.as_bytes()).ok()?.root().rounded());
+        Some(args)
     }
 
     /// Counts `size` more, before that much is kept.
@@ -236,7 +246,7 @@ impl Response {
     /// Adds a call whose `arguments` came as text, under the `id` that the API gave it, if any.
     pub fn push_call(&mut self, id: &str, name: &str, arguments: &str) {
         let arguments = if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments };
-        let args = json::read::<Value>(arguments.as_bytes()).ok();
+        let args = self.read_arguments(arguments);
         match args.filter(|args| args.is_object() && !json::is_deeper_than(args, json::MAX_DEPTH)) {
             Some(args) if !name.is_empty() => {
                 let call = ToolCall { id: id.into(), name: name.into(), args };
@@ -306,6 +316,7 @@ impl Response {
     pub fn join(&mut self, next: Self) {
         self.size += next.size;
         self.text_size += next.text_size;
+        self.rounded.extend(next.rounded);
         self.sources.join(next.sources, self.reply.text().len(), next.screen.repeated);
         next.reply.parts.into_iter().for_each(|part| self.reply.push(part));
         self.reply.model = next.reply.model.or(self.reply.model.take());

@@ -65,13 +65,13 @@ impl TurnLoop {
                 self.compact_in_turn(turn, &mut settings, self.generation.compaction.keep())
                     .await?;
             }
-            let calls = Replying::new(self, turn, &mut settings).run().await?;
+            let (calls, rounded) = Replying::new(self, turn, &mut settings).run().await?;
             drop(context);
 
             if calls.is_empty() {
                 return self.structured_output(turn).await;
             }
-            turn.tool_runner().run_calls(&calls).await?;
+            turn.tool_runner().run_calls(&calls, &rounded).await?;
         }
         Err(ErrorKind::Truncated.because(format!(
             "the model still called tools after {} rounds; send a message to let it go on",

@@ -14,6 +14,7 @@ use crate::{
     Admission, CancelSignal, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
     history::entry::{Entry, Outcome},
     types::error::cancelled,
+    types::schema::numbers::Rounded,
     util::sync::before,
 };
 
@@ -47,16 +48,20 @@ impl<'a> ToolRunner<'a> {
     ///
     /// Boxed, so that a turn without calls neither holds this future nor has it compiled as wasm.
     #[inline(never)]
-    pub fn run_calls(self, calls: &'a [ToolCall]) -> BoxFuture<'a, Result<()>> {
-        Box::pin(self.run_in_batches(calls))
+    pub fn run_calls(
+        self,
+        calls: &'a [ToolCall],
+        rounded: &'a Rounded,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.run_in_batches(calls, rounded))
     }
 
-    async fn run_in_batches(self, calls: &[ToolCall]) -> Result<()> {
+    async fn run_in_batches(self, calls: &[ToolCall], rounded: &Rounded) -> Result<()> {
         let mut checked = Vec::new();
         for call in calls {
             let mut call = call.clone();
             // After a cancel it is still announced, since its result will be.
-            let tool = self.turn.until_cancelled(self.parse(&mut call)).await;
+            let tool = self.turn.until_cancelled(self.parse(&mut call, rounded)).await;
             self.turn.session.emit(StepKind::ToolCall(call.clone()));
             checked.push((call, tool.unwrap_or_else(|_| Err(Outcome::skipped()))));
         }
@@ -88,11 +93,11 @@ impl<'a> ToolRunner<'a> {
     }
 
     /// Gives `call` the arguments that its tool would get. All that follows sees only those.
-    async fn parse(self, call: &mut ToolCall) -> OrResult<&'a Tool> {
+    async fn parse(self, call: &mut ToolCall, rounded: &Rounded) -> OrResult<&'a Tool> {
         let setup = &self.turn.session.setup;
         let error = |reason| Outcome::new(ToolStatus::Error, reason);
         let tool = setup.gate.find(&call.name).map_err(error)?;
-        let args = tool.parse(&setup.host, &call.args).await.map_err(error)?;
+        let args = tool.parse(&setup.host, &call.args, rounded).await.map_err(error)?;
         if args != call.args {
             self.turn
                 .session

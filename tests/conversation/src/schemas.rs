@@ -168,6 +168,42 @@ fn a_bound_of_the_type_and_a_number_that_it_cannot_hold_are_refused() {
     });
 }
 
+#[scenario]
+fn a_number_that_lost_digits_on_its_way_in_is_refused() {
+    let args = r#"{"value":1.000000000000000001}"#;
+    let events = match protocol() {
+        Protocol::GenerateContent => vec![json!({"candidates": [{"finishReason": "STOP",
+            "content": {"parts": [{"functionCall": {"name": "echo", "args": "ARGS"},
+                "thoughtSignature": "skip_thought_signature_validator"}]}}]})],
+        Protocol::Interactions => vec![
+            json!({"event_type": "step.start", "index": 0, "step": {"type": "function_call",
+                "id": "c1", "name": "echo", "signature": "skip_thought_signature_validator"}}),
+            json!({"event_type": "step.delta", "index": 0,
+                "delta": {"type": "arguments_delta", "arguments": args}}),
+            json!({"event_type": "step.stop", "index": 0}),
+            json!({"event_type": "interaction.completed",
+                "interaction": {"status": "requires_action"}}),
+        ],
+        Protocol::ChatCompletions => vec![json!({"choices": [{"finish_reason": "tool_calls",
+            "delta": {"tool_calls": [{"index": 0, "id": "c1",
+                "function": {"name": "echo", "arguments": args}}]}}]})],
+        Protocol::Messages => vec![
+            json!({"type": "content_block_start", "index": 0,
+                "content_block": {"type": "tool_use", "id": "c1", "name": "echo", "input": "ARGS"}}),
+            json!({"type": "content_block_stop", "index": 0}),
+            json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}),
+            json!({"type": "message_stop"}),
+        ],
+    };
+    let framed = events.iter().map(|event| format!("data: {event}\n\n").replace("\"ARGS\"", args));
+    let reply = Reply::stream().raw(String::from_iter(framed)).end();
+    run_with(config().tool(echo()), async |chat| {
+        let (status, told) = chat.say("Go", [reply, Reply::text("Done")]).await.results().remove(0);
+        assert_eq!(status, ToolStatus::Error);
+        assert!(told.to_string().contains("more digits than can be held"), "{told}");
+    });
+}
+
 fn dish() -> Value {
     json!({"type": "object", "required": ["const"], "properties": {
         "const": {"const": "soup"}, "price": {"maximum": 20},

@@ -15,6 +15,7 @@ use crate::{
     BoxError, ErrorKind, Result, Rule, ToolContext,
     history::entry::Outcome,
     host::Host,
+    types::schema::numbers::{Rounded, check_rounded},
     types::{
         schema::{Schema, declare},
         secrets::Secrets,
@@ -251,9 +252,15 @@ impl Tool {
     }
 
     /// The arguments that the function would get.
-    pub(crate) async fn parse(&self, host: &Host, args: &Value) -> Result<Value, String> {
-        let parsed = self.schema.parse(host, args, "arguments").await;
-        parsed.map_err(|problem| format!("Invalid arguments, so the tool did not run: {problem}"))
+    pub(crate) async fn parse(
+        &self,
+        host: &Host,
+        args: &Value,
+        rounded: &Rounded,
+    ) -> Result<Value, String> {
+        let invalid = |problem| format!("Invalid arguments, so the tool did not run: {problem}");
+        check_rounded(args, rounded).map_err(invalid)?;
+        self.schema.parse(host, args, "arguments").await.map_err(invalid)
     }
 
     pub(crate) fn run(

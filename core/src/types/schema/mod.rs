@@ -5,7 +5,7 @@ pub(crate) mod answer;
 mod constraints;
 pub(crate) mod declare;
 pub(crate) mod meanings;
-mod numbers;
+pub(crate) mod numbers;
 mod typed;
 
 use std::sync::{Arc, OnceLock};

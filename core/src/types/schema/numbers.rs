@@ -1,6 +1,8 @@
 //! Numbers that cannot be held exactly.
 
-use serde_json::Value;
+use std::collections::HashSet;
+
+use serde_json::{Number, Value};
 
 use crate::util::json;
 
@@ -9,21 +11,30 @@ const FIRST_GAP: f64 = (1_u64 << 53) as f64;
 /// A float gives back any number of this many digits.
 const EXACT_DIGITS: usize = 15;
 
+/// The numbers of a reply that lost digits when it was read, which no longer shows in them.
+pub(crate) type Rounded = HashSet<Number>;
+
+/// Refuses a `value` that holds one of the `rounded`.
+pub(crate) fn check_rounded(value: &Value, rounded: &Rounded) -> Result<(), String> {
+    refuse(value, &|number| rounded.contains(number))
+}
+
 /// Refuses a whole number, such as a long id, that is a float and has too many digits for one.
 /// `6.02e23` passes. In JavaScript, `all_are_floats`.
 pub(super) fn check(value: &Value, all_are_floats: bool) -> Result<(), String> {
+    refuse(value, &|number| {
+        let is_large = number.as_f64().is_some_and(|number| number.abs() >= FIRST_GAP);
+        is_large
+            && (all_are_floats || number.is_f64())
+            && json::significant(&json::text(number)).len() > EXACT_DIGITS
+    })
+}
+
+fn refuse(value: &Value, is_inexact: &dyn Fn(&Number) -> bool) -> Result<(), String> {
     match value {
-        Value::Array(items) => items.iter().try_for_each(|item| check(item, all_are_floats)),
-        Value::Object(fields) => fields.values().try_for_each(|it| check(it, all_are_floats)),
-        Value::Number(number) if all_are_floats || number.is_f64() => {
-            let text = json::text(number);
-            let digits = text.split('e').next().unwrap_or_default().replace(['-', '.'], "");
-            let is_large = number.as_f64().is_some_and(|number| number.abs() >= FIRST_GAP);
-            if is_large && digits.trim_end_matches('0').len() > EXACT_DIGITS {
-                return Err(inexact(&text));
-            }
-            Ok(())
-        }
+        Value::Array(items) => items.iter().try_for_each(|item| refuse(item, is_inexact)),
+        Value::Object(fields) => fields.values().try_for_each(|it| refuse(it, is_inexact)),
+        Value::Number(number) if is_inexact(number) => Err(inexact(&json::text(number))),
         _ => Ok(()),
     }
 }

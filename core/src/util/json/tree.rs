@@ -221,6 +221,12 @@ fn is_number(text: &str) -> bool {
     text.parse::<Number>().is_ok()
 }
 
+/// The digits of a number, without its exponent and the zeros at either end.
+pub(crate) fn significant(number: &str) -> String {
+    let digits = number.split(['e', 'E']).next().unwrap_or_default().replace(['-', '.'], "");
+    digits.trim_matches('0').into()
+}
+
 /// Most keys that are looked for are absent, which their length alone can often show.
 #[inline(always)]
 fn length_bit(length: usize) -> usize {
@@ -300,6 +306,17 @@ impl<'a> Tree<'a> {
 
     pub(super) fn as_number(self) -> Option<Number> {
         self.digits()?.parse().ok()
+    }
+
+    /// The numbers in it, at any depth, that lose digits when they are read.
+    pub fn rounded(self) -> impl Iterator<Item = Number> {
+        let is_container = self.is_array() || self.is_object();
+        let end = if is_container { self.token().end } else { self.index + 1 };
+        (self.index..end).filter_map(move |index| {
+            let written = Self { index, ..self }.digits()?;
+            let number: Number = written.parse().ok()?;
+            (significant(written) != significant(&number.to_string())).then_some(number)
+        })
     }
 
     pub(super) fn kind(self) -> Kind {
@@ -392,6 +409,15 @@ mod tests {
             assert_agrees(("[".repeat(levels) + &"]".repeat(levels)).as_bytes());
         }
         assert_agrees("9".repeat(400).as_bytes());
+    }
+
+    #[test]
+    fn only_a_number_that_loses_digits_is_rounded() {
+        let text = br#"[0, -0.0, 0.1, 19.990, 1E3, 6.02e23, 0.00000012, 18446744073709551615,
+            "1.000000000000000001", {"a": [2.000000000000000001, 1e-999]}]"#;
+        let document = Document::parse(text).unwrap();
+        let rounded = Vec::from_iter(document.root().rounded().map(|it| it.to_string()));
+        assert_eq!(rounded, ["2.0", "0.0"]);
     }
 
     #[test]

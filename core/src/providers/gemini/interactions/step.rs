@@ -92,7 +92,7 @@ impl OpenStep {
             OUTPUT | THOUGHT if fields.len() == 1 => return Ok(()),
             OUTPUT => Some(Piece::Text(String::new())),
             THOUGHT => Some(Piece::Thought(String::new())),
-            CALL => match take_call(&mut fields, &arguments) {
+            CALL => match take_call(&mut fields, &arguments, out.response) {
                 Some(call) => Some(Piece::Call(call)),
                 // The status decides: a cap on tokens can cut a call short too.
                 None => {
@@ -145,9 +145,9 @@ impl OpenStep {
 }
 
 /// `streamed` arguments replace those of the step's start, which are then a placeholder.
-fn take_call(step: &mut Object, streamed: &str) -> Option<ToolCall> {
+fn take_call(step: &mut Object, streamed: &str, response: &mut Response) -> Option<ToolCall> {
     let args = match remove(step, "arguments") {
-        _ if !streamed.trim().is_empty() => json::read(streamed.as_bytes()).ok()?,
+        _ if !streamed.trim().is_empty() => response.read_arguments(streamed)?,
         Value::Null => Object::new().into(),
         args => args,
     };
