@@ -147,7 +147,7 @@ impl<'a> Replying<'a> {
         // Text that the user has seen cannot be taken back, so the next attempt goes on from it.
         let is_final = fault.cause == Cause::Final && !self.recovery.has_fallback_for(&fault);
         if response.has_answer() && fault.clue != Some(Clue::Void) || is_final {
-            let may_be_whole = response.has_stopped()
+            let may_be_whole = matches!(response.ending(true), Ok(Ending::Whole))
                 && response.reply.calls().next().is_none()
                 && fault.error.kind() != ErrorKind::BadReply;
             self.reply.join(response);

@@ -196,8 +196,7 @@ impl Response {
         let (rest, flaw) = self.screen.close(self.finish.is_some());
         let is_call = |part: &ReplyPart| matches!(part.piece, Some(Piece::Call(_)));
         let first_call = self.reply.parts.iter().position(is_call);
-        let goes_on = matches!(self.finish, Some(Finish::Paused));
-        if first_call.is_none() && (self.has_stopped() || goes_on) {
+        if first_call.is_none() && matches!(self.finish, Some(Finish::Done | Finish::Paused)) {
             self.flaw = self.flaw.take().or(flaw);
         }
         // Nothing may come between the calls and their results.
@@ -282,11 +281,6 @@ impl Response {
             Piece::Media(media) => !media.is_thought(),
             Piece::Thought(_) | Piece::Call(_) => false,
         })
-    }
-
-    /// Whether the model said that it had finished.
-    pub fn has_stopped(&self) -> bool {
-        matches!(self.finish, Some(Finish::Done))
     }
 
     pub fn has_streamed(&self) -> bool {

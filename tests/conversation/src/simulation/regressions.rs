@@ -110,3 +110,12 @@ fn half_an_error_is_a_broken_connection() {
         assert!(requests.iter().all(|request| request.json == requests[0].json));
     });
 }
+
+#[scenario]
+fn an_answer_is_not_taken_for_whole_when_a_cut_follows_a_call_written_as_text() {
+    run_with(config().tool(echo()), async |chat| {
+        let leak = Reply::stream().text("I will.\ncall:default_api:echo{value:1}").stop().reset();
+        let replies = [leak, Reply::stream().stop().end(), Reply::text("I will.\nDone.")];
+        chat.say("Go", replies).await.assert_done("I will.\nDone.");
+    });
+}
