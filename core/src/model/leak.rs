@@ -82,7 +82,10 @@ impl LeakWatch {
     }
 
     fn hold_from_opener(&mut self, text: &str) -> Option<usize> {
-        for (index, byte) in text.bytes().enumerate() {
+        let mut rest = text.as_bytes();
+        while let &[byte, ref after @ ..] = rest {
+            let index = text.len() - rest.len();
+            rest = after;
             if byte <= b' ' {
                 self.is_in_sentence &= byte != b'\n';
                 continue;
@@ -100,6 +103,9 @@ impl LeakWatch {
     #[inline(never)]
     fn holds(&mut self, text: &str, index: usize) -> bool {
         let rest = &text[index..];
+        if OPENERS.iter().all(|opener| opener.as_bytes()[0] != rest.as_bytes()[0]) {
+            return false;
+        }
         self.has_opener = OPENERS.iter().any(|opener| rest.starts_with(opener));
         let holds = self.has_opener || OPENERS.iter().any(|opener| opener.starts_with(rest));
         if holds {

@@ -15,7 +15,7 @@ use crate::{
     ErrorKind, StepKind, ToolCall, Usage,
     history::entry::{Piece, Reply, ReplyPart},
     types::schema::numbers::Rounded,
-    util::json::{self, Document, Tree, footprint},
+    util::json::{self, Document, Spare, Tree, footprint},
 };
 
 /// Each is searched for among the others of its reply.
@@ -27,17 +27,19 @@ const KEPT_OF_A_RUNAWAY: usize = 32 << 10;
 
 pub(crate) struct Decoder {
     reader: Box<dyn Reader>,
+    spare: Spare,
     pub response: Response,
 }
 
 impl Decoder {
     pub fn new(provider: &dyn Provider) -> Self {
-        Self { reader: provider.reader(), response: Response::default() }
+        Self { reader: provider.reader(), spare: Spare::default(), response: Response::default() }
     }
 
     /// Takes one event, and hands the steps in it to `emit`. Calls wait for the end of the reply.
     pub fn read(&mut self, json: &[u8], emit: Emit<'_>) -> Result<(), Fault> {
-        let parsed = Document::parse(json).map_err(|error| Fault::unreadable(error.cause()))?;
+        let parsed = Document::parse_in(json, mem::take(&mut self.spare))
+            .map_err(|error| Fault::unreadable(error.cause()))?;
         let mut read = |event: Tree| {
             if !event.is_object() {
                 return Err(Fault::unreadable("it is not an object"));
@@ -45,7 +47,9 @@ impl Decoder {
             self.reader.read(event, &mut self.response, emit)
         };
         let root = parsed.root();
-        if root.is_array() { root.items().try_for_each(read) } else { read(root) }
+        if root.is_array() { root.items().try_for_each(read) } else { read(root) }?;
+        self.spare = parsed.into_spare();
+        Ok(())
     }
 }
 

@@ -24,12 +24,20 @@ impl Framer {
     pub fn feed(&mut self, mut chunk: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
         while let Some(end) = memchr::memchr(b'\n', chunk) {
             self.check_room(end)?;
-            if self.line.is_empty() {
-                self.take_line(&chunk[..end], listener)?;
-            } else {
-                self.end_line(&chunk[..end], listener)?;
-            }
-            chunk = &chunk[end + 1..];
+            chunk = match (&chunk[..end], &chunk[end + 1..]) {
+                // Nearly every event is one line, which is read where it lies.
+                (
+                    [b'd', b'a', b't', b'a', b':', b' ', json @ ..],
+                    [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..],
+                ) if self.line.is_empty()
+                    && self.data.is_empty()
+                    && matches!(json, [b'{', .., b'}'] | [b'{', .., b'}', b'\r']) =>
+                {
+                    give(if let [json @ .., b'\r'] = json { json } else { json }, listener)?;
+                    rest
+                }
+                (line, rest) => self.end_line(line, listener).map(|()| rest)?,
+            };
         }
         self.check_room(chunk.len())?;
         self.line.extend_from_slice(chunk);
@@ -39,8 +47,7 @@ impl Framer {
     /// Gives what the end of the body left: an event with no blank line after it, and bare JSON.
     #[inline(never)]
     pub fn finish(&mut self, listener: &mut dyn Listener) -> Result<(), Fault> {
-        let line = mem::take(&mut self.line);
-        self.take_line(&line, listener)?;
+        self.end_line(&[], listener)?;
         if footprint::is_too_large(&self.data) || footprint::is_too_large(&self.bare) {
             return Err(too_large());
         }
@@ -74,6 +81,9 @@ impl Framer {
     #[inline(never)]
     fn end_line(&mut self, rest: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
         let mut line = mem::take(&mut self.line);
+        if line.is_empty() {
+            return self.take_line(rest, listener);
+        }
         line.extend_from_slice(rest);
         self.take_line(&line, listener)
     }
@@ -84,20 +94,6 @@ impl Framer {
     }
 
     fn take_line(&mut self, line: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
-        match line {
-            [] | [b'\r'] => self.dispatch(listener),
-            [b'd', b'a', b't', b'a', b':', b' ', data @ ..]
-                if matches!(data, [b'{', .., b'}'] | [b'{', .., b'}', b'\r']) =>
-            {
-                self.data.extend_from_slice(data.strip_suffix(b"\r").unwrap_or(data));
-                Ok(())
-            }
-            _ => self.take_rare_line(line, listener),
-        }
-    }
-
-    #[inline(never)]
-    fn take_rare_line(&mut self, line: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
         let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii_end();
         let ignored: [&[u8]; 4] = [b":", b"event:", b"id:", b"retry:"];
         if line.is_empty() {
@@ -111,14 +107,15 @@ impl Framer {
     }
 
     fn dispatch(&mut self, listener: &mut dyn Listener) -> Result<(), Fault> {
-        if footprint::is_too_large(&self.data) {
-            return Err(too_large());
-        }
         let is_event = !self.data.is_empty() && !is_done_marker(&self.data);
-        let result = if is_event { listener.event(&self.data) } else { Ok(()) };
+        let result = if is_event { give(&self.data, listener) } else { Ok(()) };
         self.data.clear();
         result
     }
+}
+
+fn give(json: &[u8], listener: &mut dyn Listener) -> Result<(), Fault> {
+    if footprint::is_too_large(json) { Err(too_large()) } else { listener.event(json) }
 }
 
 #[inline(never)]

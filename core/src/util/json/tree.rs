@@ -27,7 +27,7 @@ pub(super) enum Kind {
 
 /// A value or a key. `start..end` is its text. For an escaped string, `start` is its place in
 /// [`Document::unescaped`]. For an array or object, `end` is the token after its descendants, and
-/// `start` has the [`length_bit`] of each key.
+/// `start` has the [`key_bit`] of each key.
 #[derive(Clone, Copy)]
 struct Token {
     kind: Kind,
@@ -43,13 +43,21 @@ pub(crate) struct Document<'a> {
     unescaped: Vec<String>,
 }
 
+/// The memory of a [`Document`] that is no longer needed, for the next to use.
+#[derive(Default)]
+pub(crate) struct Spare(Vec<Token>, Vec<String>);
+
 /// The position after what was read, or the cause of an error.
 type Parsed = Result<usize, &'static str>;
 
 impl<'a> Document<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
+        Self::parse_in(bytes, Spare(Vec::with_capacity(40), Vec::new()))
+    }
+
+    pub fn parse_in(bytes: &'a [u8], Spare(tokens, unescaped): Spare) -> Result<Self, ReadError> {
         let text = str::from_utf8(bytes).map_err(|_| ReadError::new("it is not UTF-8".into()))?;
-        let mut document = Self { text, tokens: Vec::with_capacity(40), unescaped: Vec::new() };
+        let mut document = Self { text, tokens, unescaped };
         document.add(Kind::Null, 0, 0);
         match document.value(0, MAX_LEVELS).map(|end| document.visible(end).0) {
             Ok(end) if end == text.len() => Ok(document),
@@ -60,6 +68,12 @@ impl<'a> Document<'a> {
 
     pub fn root(&self) -> Tree<'_> {
         Tree { document: self, index: 1 }
+    }
+
+    pub fn into_spare(mut self) -> Spare {
+        self.tokens.clear();
+        self.unescaped.clear();
+        Spare(self.tokens, self.unescaped)
     }
 
     fn value(&mut self, at: usize, levels: usize) -> Parsed {
@@ -85,7 +99,7 @@ impl<'a> Document<'a> {
                 let end = self.string(quote + 1)?;
                 let is_escaped = self.tokens[self.tokens.len() - 1].kind == Kind::Escaped;
                 self.tokens[index].start |=
-                    if is_escaped { !0 } else { length_bit(end - quote - 2) };
+                    if is_escaped { !0 } else { key_bit(end - quote - 2, self.byte(end - 2)) };
                 let (colon, b':') = self.visible(end) else { return Err("expected `:`") };
                 at = colon + 1;
             }
@@ -227,10 +241,10 @@ pub(crate) fn significant(number: &str) -> String {
     digits.trim_matches('0').into()
 }
 
-/// Most keys that are looked for are absent, which their length alone can often show.
+/// Most keys that are looked for are absent, which their length and last byte can often show.
 #[inline(always)]
-fn length_bit(length: usize) -> usize {
-    1 << (length % 32)
+fn key_bit(length: usize, last: u8) -> usize {
+    1 << ((length + usize::from(last)) % 32)
 }
 
 /// A value in a [`Document`]. Whatever is missing from it reads as `null`.
@@ -243,7 +257,8 @@ pub(crate) struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// The value at `key`, if this is an object.
     pub fn get(self, key: &str) -> Self {
-        if self.token().start & length_bit(key.len()) == 0 {
+        let last = if let [.., last] = key.as_bytes() { *last } else { b'"' };
+        if self.token().start & key_bit(key.len(), last) == 0 {
             return self.missing();
         }
         let mut fields = self.children(Kind::Object);
@@ -338,9 +353,11 @@ impl<'a> Tree<'a> {
     /// Most keys differ in length, which is quicker to see than their text.
     #[inline(always)]
     fn is(self, key: &str) -> bool {
-        let token = self.token();
-        (token.kind == Kind::Escaped || token.end - token.start == key.len())
-            && self.as_str() == Some(key)
+        let Token { kind, start, end } = self.token();
+        if kind == Kind::Escaped {
+            return self.as_str() == Some(key);
+        }
+        end - start == key.len() && &self.document.text.as_bytes()[start..end] == key.as_bytes()
     }
 
     fn digits(self) -> Option<&'a str> {
