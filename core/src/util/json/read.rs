@@ -266,6 +266,8 @@ impl<'a> de::MapAccess<'a> for Fields<'a> {
         self.advance().map(|key| seed.deserialize(BorrowedStrDeserializer::new(key))).transpose()
     }
 
+    // Apart from its struct, so that a wasm engine compiles only the readers of fields that occur.
+    #[inline(never)]
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value, ReadError> {
         seed.deserialize(self.value)
     }
