@@ -174,10 +174,12 @@ impl Item {
                 line("assistant", &round.reply.text());
                 for (call, outcome) in round.told() {
                     let is_read = self.results().any(|(read, _)| read.id == call.id);
-                    let output = match () {
-                        () if !is_read => "omitted".into(),
-                        () if is_large(outcome) => "attached".into(),
-                        () => json::text(&outcome.output),
+                    let output = if !is_read {
+                        "omitted".into()
+                    } else if is_large(outcome) {
+                        "attached".into()
+                    } else {
+                        json::text(&outcome.output)
                     };
                     line("tool", &report(call, outcome, &output));
                 }

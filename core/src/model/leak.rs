@@ -82,6 +82,7 @@ impl LeakWatch {
     }
 
     fn hold_from_opener(&mut self, text: &str) -> Option<usize> {
+        // An iterator would cost the wasm a call for each byte.
         let mut rest = text.as_bytes();
         while let &[byte, ref after @ ..] = rest {
             let index = text.len() - rest.len();

@@ -114,9 +114,12 @@ impl Response {
 
     /// Reads a call's arguments that came as text.
     pub fn read_arguments(&mut self, text: &str) -> Option<Value> {
-        let args = json::read(text.as_bytes()).ok()?;
-        self.rounded.extend(Document::parse(text.as_bytes()).ok()?.root().rounded());
-        Some(args)
+        if footprint::is_too_large(text.as_bytes()) {
+            return None;
+        }
+        let args = Document::parse(text.as_bytes()).ok()?;
+        self.rounded.extend(args.root().rounded());
+        json::read_tree(args.root()).ok()
     }
 
     /// Counts `size` more, before that much is kept.

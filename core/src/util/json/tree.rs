@@ -257,6 +257,7 @@ pub(crate) struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// The value at `key`, if this is an object.
     pub fn get(self, key: &str) -> Self {
+        // In the text, the byte before an empty key's closing quote is its opening one.
         let last = if let [.., last] = key.as_bytes() { *last } else { b'"' };
         if self.token().start & key_bit(key.len(), last) == 0 {
             return self.missing();
