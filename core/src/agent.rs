@@ -11,8 +11,13 @@ use std::{
 use futures_util::Stream;
 
 use crate::{
-    Connection, Content, Result, SendOptions, Step, StepKind, StepStream, TurnEnd,
-    session::{Session, connection::Shared, schedule::Ticket},
+    AnswerOptions, Connection, Content, Result, SendOptions, Step, StepKind, StepStream, TurnEnd,
+    Verdict,
+    session::{
+        Session,
+        connection::Shared,
+        schedule::{Accepted, Ticket},
+    },
 };
 
 /// Chats over any [`Connection`], whose methods it also has. Clones share the conversation.
@@ -49,9 +54,39 @@ impl Agent {
         content: impl Into<Content>,
         options: impl Into<SendOptions>,
     ) -> Result<Turn> {
-        let session = self.session().clone();
-        let (ticket, steps) = session.submit(content.into(), options.into())?;
-        Ok(Turn { handle: TurnHandle { session, ticket }, steps })
+        self.session().submit(content.into(), options.into()).map(|it| self.turn(it))
+    }
+
+    /// Goes back to before `turn` and sends its message again, as one operation. Asked twice, it
+    /// gives the same new turn. See [`SendOptions::replace`].
+    pub fn regenerate(&self, turn: u64, options: impl Into<SendOptions>) -> Result<Turn> {
+        self.session().regenerate(turn, options.into()).map(|it| self.turn(it))
+    }
+
+    /// Answers a [pending](Connection::pending) question, after any turn that is running.
+    ///
+    /// A yes runs the stored call once, if its tool's rules still let it. The model goes on when its
+    /// reply has no other question for the user. The same answer again gives the same turn, and the
+    /// opposite one is a [`Conflict`](crate::ErrorKind::Conflict).
+    pub fn answer(
+        &self,
+        id: &str,
+        verdict: impl Into<Verdict>,
+        options: AnswerOptions,
+    ) -> Result<Turn> {
+        self.session().answer(id, verdict.into(), options).map(|it| self.turn(it))
+    }
+
+    /// Finishes the last turn if it was interrupted or failed, with no new message.
+    ///
+    /// A call that had started is not run again: its repeat gets the stored outcome. An unspent yes
+    /// holds if nothing newer was sent and it is under 15 minutes old.
+    pub fn resume(&self) -> Result<Option<Turn>> {
+        Ok(self.session().resume()?.map(|it| self.turn(it)))
+    }
+
+    pub(crate) fn turn(&self, (ticket, steps): Accepted) -> Turn {
+        Turn { handle: TurnHandle { session: self.session().clone(), ticket }, steps }
     }
 
     /// For the wasm binding: the user sent a message that could not be made a [`Content`]. Like
@@ -146,7 +181,7 @@ impl fmt::Debug for TurnHandle {
     }
 }
 
-/// The text of a turn. It ends with an error unless the turn is `done`, so a plain loop cannot
+/// The text of a turn. It ends with an error unless the turn is `done` or `waiting`, so a plain loop cannot
 /// take a cut answer for a whole one. It also gives an error if text that it gave is withdrawn.
 /// A blank line parts the replies before and after a tool call.
 #[derive(Debug)]

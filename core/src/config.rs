@@ -19,6 +19,7 @@ use crate::{
         choice::{Choice, ProviderKind},
         gemini::Api,
     },
+    session::journal::Initial,
     store::Store,
     types::{schema::Schema, secrets::Secrets},
     util::sync::Callback,
@@ -50,7 +51,7 @@ pub struct Config {
     pub(crate) secrets: Secrets,
     pub(crate) id: Option<String>,
     pub(crate) store: Option<Arc<dyn Store>>,
-    pub(crate) history: Option<Vec<u8>>,
+    pub(crate) history: Option<Initial>,
 }
 
 impl Config {
@@ -245,7 +246,30 @@ impl Config {
     where
         F: Future<Output = Result<Verdict, BoxError>> + Send + 'static,
     {
-        self.gate.on_permission = Some(Callback::new(handler));
+        (self.gate.on_permission, self.gate.asks_later) = (Some(Callback::new(handler)), false);
+        self
+    }
+
+    /// Stores each question and ends the turn [`Waiting`](crate::TurnStatus::Waiting), in place of
+    /// [`on_permission`](Self::on_permission). Any process can then [`answer`](crate::Agent::answer).
+    pub fn on_permission_later(mut self) -> Self {
+        (self.gate.on_permission, self.gate.asks_later) = (None, true);
+        self
+    }
+
+    /// Asks `instruction` for the system instruction at the start of each turn. If it fails, so does
+    /// the turn. A provider's prompt cache hits only while the text stays the same.
+    pub fn system_with<F>(mut self, instruction: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, BoxError>> + Send + 'static,
+    {
+        self.generation.system_source = Some(Callback::new(move |()| instruction()));
+        self
+    }
+
+    /// Sets how long a question waits for its answer. 7 days by default.
+    pub fn pending_timeout(mut self, timeout: Duration) -> Self {
+        self.gate.pending_timeout = Some(timeout);
         self
     }
 
@@ -321,7 +345,7 @@ impl Config {
     /// Starts from [`history_bytes`](crate::Connection::history_bytes). With a store, the id must
     /// be new to it.
     pub fn history(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.history = Some(bytes.into());
+        self.history = Some(Initial::Copy(bytes.into()));
         self
     }
 
@@ -371,7 +395,7 @@ impl Config {
     pub(crate) fn api_only_setting(&self) -> Option<&'static str> {
         let (own, default) = (&self.generation, Generation::default());
         let settings = [
-            (own.system.is_some(), "a system instruction"),
+            (own.system.is_some() || own.system_source.is_some(), "a system instruction"),
             (!self.gate.tools.is_empty(), "tools"),
             (!own.builtin_tools.is_empty(), "built-in tools"),
             (own.include_thoughts.is_some(), "whether to include thoughts"),

@@ -27,13 +27,11 @@ impl GeminiConnection {
         let secrets = config.gather_secrets();
         let (endpoint, generation) = config.resolve()?;
         endpoint.check()?;
-        if config.gate.needs_judge() {
-            config.gate.decisions = config.hosted_decisions(&host)?;
-        }
-        let Config { gate, hooks, id, store, history, .. } = config;
+        let gate = config.hosted_gate(&host)?;
+        let Config { hooks, id, store, history, .. } = config;
         let driver = Box::new(TurnLoop { endpoint: Arc::new(endpoint), generation });
         let setup = Arc::new(Setup { host, store, gate, hooks, secrets, driver });
-        Session::open(setup, id, history.as_deref()).await.map(Self)
+        Session::open(setup, id, history).await.map(Self)
     }
 
     /// See [`Connection::history_bytes`].

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use crate::{
     Config, DecisionModel, ErrorKind, GeminiChatDecisionModel, GeminiDecisionModel, ProviderKind,
-    Result, ThinkingLevel, gate::decisions::DEFAULT_MODEL, host::Host, model::settings::Generation,
+    Result, ThinkingLevel,
+    gate::{decisions::DEFAULT_MODEL, policy::Gate},
+    host::Host,
+    model::settings::Generation,
     providers::choice::Choice,
 };
 
@@ -40,6 +43,18 @@ impl Config {
             }
             (None, None) => Arc::new(api(DEFAULT_MODEL)?),
         })
+    }
+
+    /// The gate, with its judge if it has a use for one and one can be had.
+    pub(crate) fn hosted_gate(&self, host: &Host) -> Result<Gate> {
+        let has_judge = self.judge.is_some()
+            || self.gate.decisions.model().is_some()
+            || self.judge_provider().kind == ProviderKind::Gemini;
+        let mut gate = self.gate.clone();
+        if gate.needs_judge() || gate.uses_judge() && has_judge {
+            gate.decisions = self.hosted_decisions(host)?;
+        }
+        Ok(gate)
     }
 
     /// Finds what is wrong with the judge's settings, apart from its key.

@@ -30,6 +30,8 @@ mod providers;
 pub mod salvage;
 mod session;
 #[doc(hidden)]
+pub mod sharing;
+#[doc(hidden)]
 pub mod spec;
 pub mod store;
 mod types;
@@ -69,6 +71,7 @@ pub use crate::{
         export::export_history,
         judged::conversation::{Conversation, Line, Speaker},
         ledger::UnsettledCall,
+        questions::PendingQuestion,
         transcript::{Role, TranscriptEntry, TranscriptToolCall, read_transcript},
     },
     model::{
@@ -81,7 +84,7 @@ pub use crate::{
     },
     session::{
         connection::Connection,
-        send_options::{IfBusy, SendOptions},
+        send_options::{AnswerOptions, IfBusy, SendOptions},
         subscribers::StepStream,
     },
     types::{

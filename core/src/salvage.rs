@@ -5,7 +5,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Agent, Result, ThinkingLevel,
+    Agent, Config, Result, ThinkingLevel,
+    session::journal::Initial,
     store::{Lease, Revision, Store},
 };
 
@@ -19,6 +20,13 @@ pub fn overrides(agent: &Agent) -> (Option<String>, Option<ThinkingLevel>) {
     let mut copy = (None, None);
     agent.session().change_overrides(|next| copy = (next.model.clone(), next.thinking));
     copy
+}
+
+/// Has the history of `config` opened as the conversation itself, with its questions still open.
+pub fn moved(mut config: Config) -> Config {
+    config.history =
+        config.history.map(|(Initial::Copy(it) | Initial::Moved(it))| Initial::Moved(it));
+    config
 }
 
 /// Has `agent`, which was opened from the bytes alone, save to the store that they were being

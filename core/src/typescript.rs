@@ -38,6 +38,7 @@ pub fn declarations() -> String {
         Purpose,
         Overrides,
         Part,
+        PendingQuestion,
         PermissionRequest,
         PlanEntry,
         Prompt,

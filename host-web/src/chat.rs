@@ -2,7 +2,11 @@
 
 use futures_util::TryFutureExt;
 use js_sys::{Function, Promise};
-use turnkeep_core::{Agent, Content, IfBusy, Result, SendOptions, salvage, view::View};
+use serde::Deserialize;
+use turnkeep_core::{
+    Agent, AnswerOptions, Content, IfBusy, Result, SendOptions, Verdict, salvage, sharing,
+    view::View,
+};
 use wasm_bindgen::prelude::*;
 
 use crate::{
@@ -18,6 +22,15 @@ use crate::{
 pub struct RawChat {
     agent: Agent,
     compacts_at: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Sending {
+    if_busy: Option<IfBusy>,
+    id: Option<String>,
+    after: Option<u64>,
+    replace: Option<u64>,
 }
 
 impl RawChat {
@@ -39,24 +52,68 @@ impl RawChat {
 
 #[wasm_bindgen]
 impl RawChat {
+    /// Without `content`, the message that `options` replaces is sent again.
     pub fn send(
         &self,
-        content: &str,
-        if_busy: &str,
+        content: Option<String>,
+        options: &str,
         response_schema: Option<String>,
         parse_answer: Option<Function>,
     ) -> Result<RawTurn, Thrown> {
         let read = || {
-            let if_busy: Option<IfBusy> = from_json("`ifBusy`", if_busy)?;
+            let Sending { if_busy, id, after, replace } = from_json("option", options)?;
             let mut options = SendOptions::from(if_busy.unwrap_or_default());
+            options = id.into_iter().fold(options, SendOptions::id);
+            options = after.into_iter().fold(options, SendOptions::after);
+            options = replace.into_iter().fold(options, SendOptions::replace);
             if let Some((schema, parse)) = response_schema.zip(parse_answer) {
                 options = options.response_schema(from_json("`responseSchema`", &schema)?);
                 options = options.response_parser(tools::parser(parse));
             }
-            Result::<_>::Ok((from_json::<Content>("message", content)?, options))
+            let content = content.map(|json| from_json::<Content>("message", &json)).transpose()?;
+            Result::<_>::Ok((content, replace, options))
         };
-        let (content, options) = read().inspect_err(|_| self.supersede())?;
-        Ok(RawTurn::new(self.agent.chat_with(content, options)?))
+        Ok(RawTurn::new(match read().inspect_err(|_| self.supersede())? {
+            (Some(content), _, options) => self.agent.chat_with(content, options)?,
+            (None, turn, options) => self.agent.regenerate(turn.unwrap_or_default(), options)?,
+        }))
+    }
+
+    pub fn answer(
+        &self,
+        id: &str,
+        refusal: Option<String>,
+        by: Option<String>,
+        role: Option<String>,
+    ) -> Result<RawTurn, Thrown> {
+        let options = by.into_iter().fold(AnswerOptions::new(), AnswerOptions::by);
+        let options = role.into_iter().fold(options, AnswerOptions::r#as);
+        Ok(RawTurn::new(self.agent.answer(
+            id,
+            refusal.map_or(Verdict::Allow, Verdict::Refuse),
+            options,
+        )?))
+    }
+
+    pub fn resume(&self) -> Result<Option<RawTurn>, Thrown> {
+        Ok(self.agent.resume()?.map(RawTurn::new))
+    }
+
+    pub fn pending(&self) -> String {
+        to_json(&self.agent.pending())
+    }
+
+    pub fn adopt(&self) -> Result<(), Thrown> {
+        Ok(sharing::adopt(&self.agent)?)
+    }
+
+    pub fn deliver(&self, number: f64, age_ms: f64, body: &str) -> Result<Option<RawTurn>, Thrown> {
+        Ok(sharing::deliver(&self.agent, number as u64, age_ms as u64, body)?.map(RawTurn::new))
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
+    pub fn saved(&self) -> Promise {
+        self.finished(async |agent| sharing::saved(&agent).await)
     }
 
     pub fn supersede(&self) {

@@ -4,7 +4,7 @@ use futures_util::{FutureExt, TryFutureExt, future::LocalBoxFuture};
 use js_sys::{Function, Promise};
 use turnkeep_core::{
     Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result, host::Host, json,
-    spec::AgentSpec,
+    salvage, spec::AgentSpec,
 };
 use wasm_bindgen::prelude::*;
 
@@ -39,6 +39,10 @@ extern "C" {
     fn credentials(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method, getter, js_name = onPermission)]
     fn on_permission(this: &Setup) -> Option<Function>;
+    #[wasm_bindgen(method, getter, js_name = asksLater)]
+    fn asks_later(this: &Setup) -> bool;
+    #[wasm_bindgen(method, getter)]
+    fn system(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method, getter)]
     fn judge(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method, getter)]
@@ -56,22 +60,27 @@ extern "C" {
 /// Opens the conversation that `spec`, the JSON of an [`AgentSpec`], and `setup` describe.
 #[wasm_bindgen(unchecked_return_type = "Promise<RawChat>")]
 pub fn open(spec: &str, setup: &Setup) -> Promise {
-    js::promise(connect(spec, setup).map_ok(|(agent, limit)| RawChat::new(agent, limit)))
+    let opening = connect(setup, configure(spec, setup));
+    js::promise(opening.map_ok(|(agent, limit)| RawChat::new(agent, limit)))
 }
 
 /// Opens at once a conversation that has left another instance. `setup` has its history and no
 /// store, and `store` still holds its lease.
 #[wasm_bindgen]
 pub fn reopen(spec: &str, setup: &Setup, store: Option<Adapter>) -> Result<RawChat, Thrown> {
+    let config = configure(spec, setup).map(salvage::moved);
     let (agent, limit) =
-        connect(spec, setup).now_or_never().expect("only a store is waited for")?;
+        connect(setup, config).now_or_never().expect("only a store is waited for")?;
     store.into_iter().for_each(|store| JsStore::new(store).take_over(&agent));
     Ok(RawChat::new(agent, limit))
 }
 
 /// Also gives the size at which the context is compacted.
-fn connect(spec: &str, setup: &Setup) -> LocalBoxFuture<'static, Result<(Agent, Option<u64>)>> {
-    let (host, config) = (host(setup), configure(spec, setup));
+fn connect(
+    setup: &Setup,
+    config: Result<Config>,
+) -> LocalBoxFuture<'static, Result<(Agent, Option<u64>)>> {
+    let host = host(setup);
     Box::pin(async {
         let config = config?;
         let limit = turnkeep_core::backend::compacts_at(&config);
@@ -111,6 +120,11 @@ fn config(setup: &Setup) -> Config {
     config = set(config, setup.history(), Config::history);
     config = set(config, setup.store().map(JsStore::new), Config::store);
     config = set(config, setup.on_permission(), |c, f| c.on_permission(callback(f, verdict)));
+    config = if setup.asks_later() { config.on_permission_later() } else { config };
+    config = set(config, setup.system(), |config, function| {
+        let instruction = callback(function, |text| text);
+        config.system_with(move || instruction(()))
+    });
     config = set(config, setup.facts(), |c, f| c.consent_facts(callback(f, |facts| facts)));
     config = set(config, setup.router(), |config, function| {
         let router = callback(function, |json| js::from_json("route", &json));

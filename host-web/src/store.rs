@@ -5,7 +5,7 @@ use std::sync::Arc;
 use send_wrapper::SendWrapper;
 use turnkeep_core::{
     Agent, Error, ErrorKind, Result, async_trait, salvage,
-    store::{Lease, Revision, Store, Stored},
+    store::{Lease, Revision, SharedStore, Store, Stored},
 };
 use wasm_bindgen::prelude::*;
 
@@ -30,6 +30,12 @@ extern "C" {
     fn delete(this: &Adapter, id: &str) -> JsValue;
     #[wasm_bindgen(method)]
     fn list(this: &Adapter) -> JsValue;
+    #[wasm_bindgen(method, getter, js_name = isShared)]
+    fn is_shared(this: &Adapter) -> bool;
+    #[wasm_bindgen(method, js_name = listAs)]
+    fn list_as(this: &Adapter, id: &str, listing: &str);
+    #[wasm_bindgen(method)]
+    fn posts(this: &Adapter, id: &str, after: f64) -> JsValue;
     /// It never rejects, and does nothing the second time.
     #[wasm_bindgen(method)]
     fn release(this: &Adapter) -> JsValue;
@@ -92,6 +98,22 @@ impl Store for JsStore {
     async fn list(&self) -> Result<Vec<String>> {
         let ids = answer(self.0.list(), |ids| ids.as_string().unwrap_or_default()).await?;
         js::from_json("list of ids", &ids)
+    }
+
+    fn shared(&self) -> Option<&dyn SharedStore> {
+        self.0.is_shared().then_some(self)
+    }
+}
+
+#[async_trait]
+impl SharedStore for JsStore {
+    fn list_as(&self, id: &str, listing: String) {
+        self.0.list_as(id, &listing);
+    }
+
+    async fn posts(&self, id: &str, after: u64) -> Result<Vec<String>> {
+        let posts = answer(self.0.posts(id, after as f64), |it| it.as_string().unwrap_or_default());
+        js::from_json("posts", &posts.await?)
     }
 }
 

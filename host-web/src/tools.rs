@@ -26,6 +26,8 @@ extern "C" {
     fn run(this: &ToolFunctions) -> Function;
     #[wasm_bindgen(method, getter)]
     fn parse(this: &ToolFunctions) -> Function;
+    #[wasm_bindgen(method, getter, js_name = describe)]
+    fn title(this: &ToolFunctions) -> Option<Function>;
 }
 
 pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Tool> {
@@ -33,6 +35,8 @@ pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Too
     let tool = spec.tool(name, move |args, context| {
         SendWrapper::new(run(Function::clone(&function), args, context))
     })?;
+    let title = functions.title().map(|function| callback(function, |title| title));
+    let tool = title.into_iter().fold(tool, Tool::describe);
     Ok(tool.parser(parser(functions.parse())))
 }
 

@@ -1,6 +1,6 @@
 // What `turnkeep` and `turnkeep/edge` both export.
 
-export type { Chat, SendOptions, Settlement } from './chat.js';
+export type { AnswerOptions, Chat, SendOptions, Settlement } from './chat.js';
 export { type Attachment, attachment, type Content } from './content.js';
 export type { DecisionScope, Decisions, Round } from './decisions.js';
 export { TurnkeepError } from './error.js';
@@ -22,6 +22,7 @@ export type {
   ModelCall,
   Overrides,
   Part,
+  PendingQuestion,
   PermissionRequest,
   Prompt,
   ProviderKind,
@@ -63,6 +64,7 @@ export type {
   Credential,
   DecisionsOptions,
   Hooks,
+  Telemetry,
   Verdict,
 } from './options.js';
 export type { State } from './state.js';

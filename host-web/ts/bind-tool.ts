@@ -13,12 +13,21 @@ export function bindTool(name: string, tool: Tool) {
     const message = `\`tools.${name}.command\` is for agent files only; give the tool a \`run\` function`;
     throw new TurnkeepError('config', message);
   }
-  const { run, parameters, ...spec } = tool;
+  const { run, describe: title, parameters, ...spec } = tool;
   check(`tools.${name}.run`, run, 'function', 'config');
-  const { jsonSchema, parse, take } = parser(`tools.${name}.parameters`, 'arguments', parameters);
+  if (title !== undefined) check(`tools.${name}.describe`, title, 'function', 'config');
+  const { jsonSchema, parse, take, peek } = parser(
+    `tools.${name}.parameters`,
+    'arguments',
+    parameters,
+  );
   return {
     spec: { ...spec, parameters: jsonSchema },
     parse,
+    describe:
+      title &&
+      (async (json: string) =>
+        check('title', await tool.describe?.(peek(json) as never), 'string')),
     // Core has just checked consent for the last time, so nothing may be awaited before the tool.
     run: (json: string, signal: AbortSignal, raw: RawToolContext) =>
       withContext(raw, signal, async (context) =>

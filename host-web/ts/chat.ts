@@ -1,12 +1,15 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
-import { check, checkKeys } from './check.js';
+import { check, checkKeys, optional, refusalOf, turnNumber } from './check.js';
+import type { Backing } from './closed.js';
 import { type Content, toParts } from './content.js';
 import type { Conversation } from './conversation.js';
 import { TurnkeepError } from './error.js';
+import type { RawTurn } from './generated/binding.js';
 import type {
   IfBusy,
   JsonValue,
+  PendingQuestion,
   Step,
   ThinkingLevel,
   TranscriptEntry,
@@ -14,6 +17,7 @@ import type {
   Usage,
 } from './generated/types.js';
 import { toJson } from './json.js';
+import type { Verdict } from './options.js';
 import { type Parser, parser } from './schemas/parser.js';
 import type { Describable, Parsed } from './schemas/standard-schema.js';
 import { State } from './state.js';
@@ -30,6 +34,29 @@ export interface SendOptions<Response = unknown> {
   ifBusy?: IfBusy;
   /** As the option of `openChat`, for this message only. */
   responseSchema?: Describable<Response>;
+  /**
+   * Names the message, in up to 256 bytes. The same id again gives the first turn, and starts
+   * nothing. With other content it is an `invalid_input` error.
+   */
+  id?: string | undefined;
+  /**
+   * The last turn that the sender had been shown, or 0 for none. Their message agrees to nothing
+   * from a later one.
+   */
+  after?: number | undefined;
+  /**
+   * Goes back to before this turn and sends the message in its place, as one operation. With
+   * `after`, it is a `conflict` if that would erase a message that the sender has not seen.
+   */
+  replace?: number | undefined;
+}
+
+/** Who answers a question. */
+export interface AnswerOptions {
+  /** Names the person, for the log. */
+  by?: string | undefined;
+  /** The role that the tool has as its `approver`. It is for you to check that they have it. */
+  as?: string | undefined;
 }
 
 /** What really came of a call: its output, or why it did not take effect. */
@@ -71,13 +98,54 @@ export class Chat<Output = JsonValue> {
     options?: SendOptions<Response>,
   ): Turn<[Response] extends [never] ? Output : Parsed<Response, JsonValue>>;
   send(content: Content, options: SendOptions = {}): Turn<unknown> {
-    const turn = this.#submit(content, options);
-    const { signal } = options;
-    const cancel = () => turn.cancel();
-    if (signal?.aborted) cancel();
-    signal?.addEventListener('abort', cancel);
-    void turn.result.then(() => signal?.removeEventListener('abort', cancel));
-    return turn;
+    return this.#submit(() => toJson('content', toParts(content)), options);
+  }
+
+  /**
+   * Goes back to before `turn` and sends its message again, as one operation. Asked twice, it gives
+   * the same new turn.
+   */
+  regenerate(
+    turn: number,
+    options: Pick<SendOptions, 'signal' | 'ifBusy' | 'after'> = {},
+  ): Turn<Output> {
+    return this.#submit(() => undefined, { ...options, replace: turn }) as Turn<Output>;
+  }
+
+  /** The questions that wait for an `answer`, oldest first. */
+  pending(): PendingQuestion[] {
+    return JSON.parse(this.#conversation.use((raw) => raw.pending()));
+  }
+
+  /**
+   * Answers a pending question, after any turn that is running. A yes runs the stored call once,
+   * if its tool's rules still let it. The model goes on when its reply has no other question for
+   * the user. The same answer again gives the same turn, and the opposite one is a `conflict`.
+   */
+  answer(id: string, verdict: Verdict, options: AnswerOptions = {}): Turn<Output> {
+    checkKeys('options', options, ['by', 'as']);
+    const [by, role] = [optional('by', options.by), optional('as', options.as)];
+    const answer = [check('id', id, 'string'), refusalOf(verdict), by, role] as const;
+    return this.#turn((raw) => raw.answer(...answer)) as Turn<Output>;
+  }
+
+  /**
+   * Finishes the last turn if it was interrupted or failed, with no new message. A call that had
+   * started is not run again. An unspent yes holds if nothing newer was sent and it is under 15
+   * minutes old.
+   */
+  resume(): Turn<Output> | undefined {
+    return this.#turn((raw) => raw.resume()) as Turn<Output> | undefined;
+  }
+
+  /** @internal What a server needs: see `sharing.rs` in core. */
+  sharing() {
+    return {
+      adopt: () => this.#conversation.use((raw) => raw.adopt()),
+      deliver: (number: number, ageMs: number, body: string) =>
+        this.#turn((raw) => raw.deliver(number, ageMs, body)),
+      saved: async () => this.#conversation.use((raw) => raw.saved()),
+    };
   }
 
   /**
@@ -237,26 +305,51 @@ export class Chat<Output = JsonValue> {
     await this.#conversation.use((raw) => raw.settle(...json));
   }
 
-  #submit(content: Content, options: SendOptions): Turn<unknown> {
-    let json: [content: string, ifBusy: string, responseSchema: string | undefined];
+  #submit(content: () => string | undefined, options: SendOptions): Turn<unknown> {
+    let json: [content: string | undefined, options: string, responseSchema: string | undefined];
     let own: Parser | undefined;
     try {
-      checkKeys('options', options, ['signal', 'ifBusy', 'responseSchema']);
+      checkKeys('options', options, [
+        'signal',
+        'ifBusy',
+        'responseSchema',
+        'id',
+        'after',
+        'replace',
+      ]);
       if (options.signal !== undefined) check('signal', options.signal, 'AbortSignal');
       if (options.responseSchema !== undefined) {
         own = parser('responseSchema', 'answer', options.responseSchema, 'invalid_input');
       }
       const schema = own && toJson('responseSchema', own.jsonSchema);
-      json = [toJson('content', toParts(content)), toJson('ifBusy', options.ifBusy), schema];
+      const { ifBusy, id } = options;
+      const [after, replace] = [
+        turnNumber('after', options.after),
+        turnNumber('replace', options.replace),
+      ];
+      json = [content(), toJson('options', { ifBusy, id, after, replace }), schema];
     } catch (error) {
       // Core never sees this message, which may be taking a yes back.
       this.#conversation.use((raw) => raw.supersede());
       throw error;
     }
-    const answer = own ?? this.#conversation.answerParser();
-    // A closed chat has no stay, and throws.
-    return this.#conversation.use(
-      (raw, stay) => new Turn(raw.send(...json, own?.parse), stay?.tenant as Tenant, answer),
-    );
+    const turn = this.#turn((raw) => raw.send(...json, own?.parse), own) as Turn<unknown>;
+    const { signal } = options;
+    const cancel = () => turn.cancel();
+    if (signal?.aborted) cancel();
+    signal?.addEventListener('abort', cancel);
+    void turn.result.then(() => signal?.removeEventListener('abort', cancel));
+    return turn;
+  }
+
+  #turn(
+    begin: (raw: Backing) => RawTurn | undefined,
+    answer = this.#conversation.answerParser(),
+  ): Turn<unknown> | undefined {
+    return this.#conversation.use((raw, stay) => {
+      // A closed chat has no stay, and throws.
+      const turn = begin(raw);
+      return turn && new Turn(turn, stay?.tenant as Tenant, answer);
+    });
   }
 }

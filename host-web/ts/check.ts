@@ -64,3 +64,24 @@ export function checkKeys(
   if (unknown === undefined) return;
   throw new TurnkeepError(kind, `\`${name}\` has no \`${unknown}\`; use ${known.join(', ')}`);
 }
+
+/** The reason that a `Verdict` gives for its no, or `undefined` for a yes. */
+export function refusalOf(verdict: unknown, demand = '`verdict` must be'): string | undefined {
+  if (verdict === true) return undefined;
+  const { refuse } = verdict === false ? { refuse: 'it was not approved.' } : Object(verdict);
+  if (typeof refuse === 'string') return refuse;
+  throw new TurnkeepError('invalid_input', `${demand} true, false or { refuse: reason }`);
+}
+
+/** As `check`, for a string that may be left out. */
+export function optional(name: string, value: unknown): string | undefined {
+  return value === undefined ? value : check(name, value, 'string');
+}
+
+/** As JSON, `NaN` would read as if it were left out. */
+export function turnNumber(name: string, value: unknown): number | undefined {
+  if (value === undefined || (Number.isSafeInteger(value) && (value as number) >= 0)) {
+    return value as number | undefined;
+  }
+  throw new TurnkeepError('invalid_input', `\`${name}\` must be the number of a turn`);
+}

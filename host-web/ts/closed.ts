@@ -16,12 +16,22 @@ export type Backing = Omit<RawChat, Private | 'state' | 'subscribeSteps' | 'view
 
 /** @internal A copy of `raw`, which has been shut down, that needs no memory in the wasm. */
 export function closed(raw: RawChat, bytes: Uint8Array<ArrayBuffer>): Backing {
-  const [stage, usage, unsettled] = [raw.stage(), raw.usage(), raw.unsettled()];
+  const [stage, usage, unsettled, pending] = [
+    raw.stage(),
+    raw.usage(),
+    raw.unsettled(),
+    raw.pending(),
+  ];
   const compactsAt = raw.compactsAt();
   const rawState = raw.state();
   const state = values(rawState.snapshot());
   rawState.free();
-  const status = JSON.stringify({ isIdle: true, usage: JSON.parse(usage), stage });
+  const status = JSON.stringify({
+    isIdle: true,
+    usage: JSON.parse(usage),
+    stage,
+    pending: JSON.parse(pending),
+  });
   return {
     ...remains(raw.conversationId(), bytes, status, refuse),
     historyBytes: () => visit((binding) => binding.exportHistory(bytes)),
@@ -29,6 +39,7 @@ export function closed(raw: RawChat, bytes: Uint8Array<ArrayBuffer>): Backing {
     usage: () => usage,
     compactsAt: () => compactsAt,
     unsettled: () => unsettled,
+    pending: () => pending,
     state: () => state,
     shutdown: async () => {},
   };
@@ -46,11 +57,12 @@ export function lost(
     throw new TurnkeepError('closed', `the conversation had to be closed: ${why}; ${advice}`);
   };
   return {
-    ...remains(id, bytes, JSON.stringify({ isIdle: true, usage: NO_USAGE }), fail),
+    ...remains(id, bytes, JSON.stringify({ isIdle: true, usage: NO_USAGE, pending: [] }), fail),
     stage: fail,
     usage: fail,
     compactsAt: fail,
     unsettled: fail,
+    pending: fail,
     state: fail,
     shutdown: () => Promise.resolve(released).then(fail),
   };
@@ -77,6 +89,11 @@ function remains(id: string, bytes: Uint8Array<ArrayBuffer>, status: string, ref
     compact: async () => false,
 
     send: refuse,
+    answer: refuse,
+    resume: refuse,
+    adopt: refuse,
+    deliver: refuse,
+    saved: refuse,
     sendTrigger: refuse,
     setHistoryBytes: refuse,
     clearHistory: refuse,

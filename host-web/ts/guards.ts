@@ -24,6 +24,11 @@ export type Guard =
 export type Rule = 'allow' | 'deny' | 'ask' | { when: Guard; unsure?: 'refuse' | 'ask' };
 
 interface ConfirmedOptions {
+  /**
+   * Turns a call that the user has not agreed to into a question that shows its arguments. They
+   * reply by typing, or through `answer`. With no judge, only `answer` counts.
+   */
+  ask?: boolean;
   /** Replaces the question put to the judge. The tool and its exact arguments still follow it. */
   wording?: string;
   /** How sure the judge must be: above 0.5, and 0.85 by default. */

@@ -20,7 +20,12 @@ export type Awaitable<T> = T | PromiseLike<T>;
  * `responseSchema`. Both are inferred.
  */
 export interface ChatOptions<Schemas = Record<string, unknown>, Response = unknown>
-  extends Omit<AgentSpec, 'tools' | 'judge' | 'responseSchema'> {
+  extends Omit<AgentSpec, 'system' | 'tools' | 'judge' | 'responseSchema'> {
+  /**
+   * The system instruction, or a function that gives it at the start of each turn. A provider's
+   * prompt cache hits only while the text stays the same.
+   */
+  system?: string | ((context: CallbackContext) => Awaitable<string>);
   /** The Gemini API key. None is needed behind a proxy that adds its own. */
   apiKey?: string | undefined;
   /** Asked before every request, instead of a fixed key. */
@@ -43,8 +48,14 @@ export interface ChatOptions<Schemas = Record<string, unknown>, Response = unkno
   /**
    * Asks a person about a call that its rule leaves to one. `signal` aborts, and the call does not
    * run, if the turn is cancelled or a new message arrives first.
+   *
+   * With `'later'` the question is stored and the turn ends `waiting`, for any process to `answer`.
    */
-  onPermission?: (request: PermissionRequest, context: CallbackContext) => Awaitable<Verdict>;
+  onPermission?:
+    | 'later'
+    | ((request: PermissionRequest, context: CallbackContext) => Awaitable<Verdict>);
+  /** Reports turns, model calls and tools. `openTelemetry()` of `turnkeep/otel` makes one. */
+  telemetry?: Telemetry;
   /** Functions that run around each turn and tool call. */
   hooks?: Hooks;
   /** Who judges consent and answers the questions. Gemini's Decisions API by default. */
@@ -56,6 +67,9 @@ export interface ChatOptions<Schemas = Record<string, unknown>, Response = unkno
    */
   router?: (prompt: Prompt, context: CallbackContext) => Awaitable<Overrides | undefined>;
 }
+
+/** Gives the options that one conversation is opened with, with its own functions around theirs. */
+export type Telemetry = (options: ChatOptions) => ChatOptions;
 
 /** The options of a chat that mean something to decisions on their own. */
 export const DECISIONS_OPTIONS = [

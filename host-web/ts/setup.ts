@@ -2,7 +2,7 @@
 // and wrapped here for `src/config.rs`.
 
 import { bindTool } from './bind-tool.js';
-import { check, checkKeys, typeOf } from './check.js';
+import { check, checkKeys, refusalOf, typeOf } from './check.js';
 import { describe, TurnkeepError } from './error.js';
 import { stringify } from './json.js';
 import type { CallbackContext, ChatOptions, Hooks } from './options.js';
@@ -18,7 +18,8 @@ const HOST_OPTIONS = {
   id: 'string',
   store: undefined,
   history: 'Uint8Array',
-  onPermission: 'function',
+  onPermission: undefined,
+  telemetry: 'function',
   hooks: 'object',
   router: 'function',
 } as const;
@@ -44,6 +45,7 @@ export const OPTIONS = Object.keys({
   extraBody: true,
   maxRounds: true,
   stallTimeoutMs: true,
+  pendingTimeoutMs: true,
   retry: true,
   compaction: true,
   tools: true,
@@ -64,8 +66,14 @@ export function split(options: ChatOptions) {
   for (const [name, type] of Object.entries(HOST_OPTIONS)) {
     if (type && given[name] !== undefined) check(name, given[name], type, 'config');
   }
-  const { apiKey, credentials, fetch, id, store, history, onPermission, ...rest } = options;
-  const { hooks = {}, tools = {}, router, responseSchema, ...spec } = rest;
+  const { apiKey, credentials, fetch, id, store, history, onPermission, telemetry, ...rest } =
+    options.telemetry?.(options) ?? options;
+  const { hooks = {}, tools = {}, router, responseSchema, system, ...spec } = rest;
+  const handler = onPermission === 'later' ? undefined : onPermission;
+  if (handler !== undefined && typeof handler !== 'function') {
+    throw new TurnkeepError('config', "`onPermission` must be of type function, or 'later'");
+  }
+  const instruct = typeof system === 'function' ? system : undefined;
   const answer =
     responseSchema === undefined ? undefined : parser('responseSchema', 'answer', responseSchema);
   const judge = splitJudge(spec.judge);
@@ -81,6 +89,7 @@ export function split(options: ChatOptions) {
   return {
     spec: specJson({
       ...spec,
+      system: instruct ? undefined : system,
       responseSchema: answer?.jsonSchema,
       tools: toolSpecs,
       judge: judge.spec,
@@ -91,7 +100,11 @@ export function split(options: ChatOptions) {
       apiKey,
       transport: transport(fetch),
       credentials: credentials && (async () => credential(await credentials())),
-      onPermission: callback(onPermission, verdict),
+      onPermission: callback(handler, verdict),
+      asksLater: onPermission === 'later',
+      system: callback(instruct && ((_, context) => instruct(context)), (text) =>
+        check('system', text, 'string'),
+      ),
       judge: callback(judge.model, answers),
       facts: callback(judge.facts, (facts) => check('facts', facts as string, 'string')),
       parseAnswer: answer?.parse,
@@ -138,11 +151,8 @@ function callback(
 }
 
 function verdict(answer: unknown): string {
-  if (answer === true) return 'allow';
-  if (answer === false) return 'refuse:it was not approved.';
-  const { refuse } = Object(answer);
-  if (typeof refuse === 'string') return `refuse:${refuse}`;
-  throw new Error('the handler must return true, false or { refuse: reason }');
+  const refusal = refusalOf(answer, 'the handler must return');
+  return refusal === undefined ? 'allow' : `refuse:${refusal}`;
 }
 
 function answers(answer: unknown): string {

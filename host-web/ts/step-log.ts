@@ -44,6 +44,15 @@ export class StepLog {
     this.#steps.push(progress.end(failure));
   }
 
+  async *batches(): AsyncGenerator<Step[]> {
+    for (let given = 0; given < this.#steps.length || !this.#end; ) {
+      if (given === this.#steps.length) await new Promise<void>((wake) => this.#waiting.push(wake));
+      const batch = this.#steps.slice(given);
+      given += batch.length;
+      if (batch.length > 0) yield batch;
+    }
+  }
+
   /**
    * What `pick` finds in each step, from the first. It acts as a generator does, which would cost
    * several more promises for each.

@@ -19,6 +19,8 @@ export interface Tool<Schema = unknown> extends Omit<ToolSpec, 'parameters'> {
    * `TurnkeepError` of kind `not_done`.
    */
   run(args: Parsed<Schema, Record<string, JsonValue>>, context: ToolContext): unknown;
+  /** The sentence that a person and the judge see beside the arguments. A throw refuses the call. */
+  describe?(args: Parsed<Schema, Record<string, JsonValue>>): string | PromiseLike<string>;
 }
 
 /** What a running tool can reach. */

@@ -32,14 +32,13 @@ export class Turn<Output = JsonValue> implements AsyncIterable<Step> {
   constructor(raw: RawTurn, tenant: Tenant, answer: Parser | undefined) {
     this.#cancel = () => tenant.attempt(() => raw.cancel());
     this.#log = new StepLog({ raw: tenant.run(() => raw.steps()), tenant });
-    this.result = this.#collect(raw, tenant).then((end) => {
-      const isParsed = answer && end.status === 'done';
-      return isParsed ? { ...end, output: answer.take(JSON.stringify(end.output ?? null)) } : end;
-    }) as Promise<TurnEndStep<Output>>;
+    this.result = this.#collect(raw, tenant).then(async (end) =>
+      answer && end.status === 'done' ? { ...end, output: await outputOf(end, answer) } : end,
+    ) as Promise<TurnEndStep<Output>>;
   }
 
   /**
-   * The answer, piece by piece. It throws unless the turn ends `done`, so a plain loop cannot take
+   * The answer, piece by piece. It throws unless the turn ends `done` or `waiting`, so a plain loop cannot take
    * a cut answer for a whole one. It also throws if text that it gave is withdrawn, while the turn
    * goes on to its `result`. A blank line parts the replies before and after a tool call.
    */
@@ -55,6 +54,11 @@ export class Turn<Output = JsonValue> implements AsyncIterable<Step> {
 
   [Symbol.asyncIterator](): AsyncIterator<Step> {
     return this.#log.read((step) => step);
+  }
+
+  /** @internal The steps as they come, all that are ready at a time. */
+  batches(): AsyncIterable<Step[]> {
+    return this.#log.batches();
   }
 
   async #collect(raw: RawTurn, tenant: Tenant): Promise<TurnEndStep> {
@@ -76,6 +80,15 @@ export class Turn<Output = JsonValue> implements AsyncIterable<Step> {
   }
 }
 
+async function outputOf({ output, text }: TurnEndStep, answer: Parser): Promise<unknown> {
+  try {
+    return answer.take(JSON.stringify(output ?? null));
+  } catch {
+    // It is a repeated message, whose answer was parsed for its first sender.
+    return answer.parse(text).then(answer.take, () => output);
+  }
+}
+
 async function endOf(raw: RawTurn, tenant: Tenant): Promise<TurnEnd> {
   try {
     return JSON.parse(await tenant.run(() => raw.result()));
@@ -91,10 +104,11 @@ function paragraphBreak(before: string, after: string): string {
   return ['', '\n'].find(isEnough) ?? '\n\n';
 }
 
-function textReader(): (step: Step) => string | undefined {
+/** @internal Picks the pieces of the answer out of a turn's steps. */
+export function textReader(): (step: Step) => string | undefined {
   let [earlier, last, isNewReply, hasAnswered] = ['', '\n\n', false, false];
   return (step) => {
-    if (step.type === 'turn_end' && step.status !== 'done') {
+    if (step.type === 'turn_end' && step.status !== 'done' && step.status !== 'waiting') {
       const { kind = 'cancelled', message = 'the turn was cancelled', ...http } = step.error ?? {};
       throw Object.assign(new TurnkeepError(kind, message), http);
     }

@@ -1,6 +1,11 @@
 import type { Conversation } from './conversation.js';
 import type { RawView } from './generated/binding.js';
-import type { PermissionRequest, TranscriptEntry, Usage } from './generated/types.js';
+import type {
+  PendingQuestion,
+  PermissionRequest,
+  TranscriptEntry,
+  Usage,
+} from './generated/types.js';
 import { Snapshots } from './snapshots.js';
 import { checkStack, type Tenant } from './wasm/tenant.js';
 
@@ -14,6 +19,8 @@ export interface Snapshot {
   readonly usage: Usage;
   /** The id of the flow's active stage, if there is a flow. */
   readonly stage?: string;
+  /** The questions that are open, as `pending()` gives them. */
+  readonly pending: readonly PendingQuestion[];
   /** The call that waits for `onPermission` to answer. */
   readonly permission?: PermissionRequest;
   /**

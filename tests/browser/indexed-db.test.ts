@@ -1,11 +1,11 @@
-import { brokenPromises } from '../support/store-contract.js';
+import { checkStore } from 'turnkeep/testing';
 import { call, expect, loadPackage, test } from './fixtures.js';
 
 test.beforeEach(({ page, packageUrl }) => loadPackage(page, packageUrl));
 
 test('indexedDbStore keeps the promises of a store', async ({ page }) => {
   const store = await page.evaluateHandle(() => turnkeep.indexedDbStore());
-  expect(await store.evaluate(brokenPromises)).toEqual([]);
+  expect(await store.evaluate(checkStore)).toEqual([]);
 });
 
 test('an append writes only its own bytes, with strict durability', async ({ page }) => {

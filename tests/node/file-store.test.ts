@@ -16,8 +16,8 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import { fileStore } from 'turnkeep/node';
+import { checkStore } from 'turnkeep/testing';
 import { binary, type Mock, root } from '../support/mock.js';
-import { brokenPromises } from '../support/store-contract.js';
 import { expect, failure, hangAfter, test, texts } from './fixtures.js';
 
 const folder = () => test.info().outputPath('home/sessions');
@@ -42,7 +42,7 @@ function node(code: string) {
 }
 
 test('fileStore keeps the promises of a store', async () => {
-  expect(await brokenPromises(fileStore(folder()))).toEqual([]);
+  expect(await checkStore(fileStore(folder()))).toEqual([]);
 });
 
 test('a conversation goes from Node to the program and back', async ({ mock, open }) => {

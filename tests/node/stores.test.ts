@@ -1,10 +1,10 @@
 import { memoryStore, readTranscript, type Store, TurnkeepError } from 'turnkeep';
-import { brokenPromises } from '../support/store-contract.js';
+import { checkStore } from 'turnkeep/testing';
 import { apart, gemini } from './apart.js';
 import { call, expect, failure, test, texts } from './fixtures.js';
 
 test('memoryStore keeps the promises of a store', async () => {
-  expect(await brokenPromises(memoryStore())).toEqual([]);
+  expect(await checkStore(memoryStore())).toEqual([]);
 });
 
 test('a conversation in use can be read, and opened once it is closed', async ({ mock, open }) => {

@@ -8,14 +8,15 @@ use serde_json::Value;
 use crate::{
     Agent, Config, ErrorKind, Result,
     host::Host,
-    session::{Driver, Session, Setup, connection::Shared, turn::ActiveTurn},
+    session::{Driver, Session, Setup, connection::Shared, journal::Initial, turn::ActiveTurn},
 };
 
 /// A copy in memory, as the next opening would find it. It needs no key and takes no lease.
 pub async fn open_copy(host: Host, history_bytes: &[u8]) -> Result<Agent> {
     let Config { gate, hooks, secrets, .. } = Config::new();
     let setup = Setup { host, store: None, gate, hooks, secrets, driver: Box::new(Nobody) };
-    let session = Session::open(Arc::new(setup), None, Some(history_bytes)).await?;
+    let session =
+        Session::open(Arc::new(setup), None, Some(Initial::Copy(history_bytes.into()))).await?;
     Ok(Agent::new(Shared(session)))
 }
 

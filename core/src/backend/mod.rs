@@ -45,6 +45,12 @@ pub fn peer_settings(config: &Config) -> Result<PeerSettings> {
             "{setting} can be set only on the Gemini API backend; an agent has its own"
         )));
     }
+    if config.gate.asks_later {
+        return Err(ErrorKind::Config.because(
+            "a coding agent cannot wait for an answer without its process, so its questions \
+             cannot be left for later; have a person asked, or set rules",
+        ));
+    }
     let (model, thinking) = config.model_and_thinking();
     Ok(PeerSettings {
         model,
@@ -166,18 +172,14 @@ pub fn is_from_another_provider(history_bytes: &[u8]) -> bool {
 pub async fn open(host: Host, mut config: Config, peer: impl Peer) -> Result<Agent> {
     peer_settings(&config)?;
     let secrets = config.gather_secrets();
-    let mut gate = config.gate.clone();
-    // Without questions there is no judge, and so no need for a key.
-    if gate.needs_judge() {
-        gate.decisions = config.hosted_decisions(&host)?;
-    }
+    let mut gate = config.hosted_gate(&host)?;
     gate.tools = PEER_TOOLS.iter().map(|(name, description)| stand_in(name, description)).collect();
 
     let peer = Arc::new(peer);
     let Config { hooks, id, store, history, .. } = config;
     let setup =
         Setup { host, store, gate, hooks, secrets, driver: Box::new(Delegated(peer.clone())) };
-    let session = Session::open(Arc::new(setup), id, history.as_deref()).await?;
+    let session = Session::open(Arc::new(setup), id, history).await?;
     if let Err(error) = peer.attach(session.journal.read(|history| history.peer.clone())).await {
         // The reason that it could not start matters more than a failure to tidy up.
         let _ = session.shutdown().await;

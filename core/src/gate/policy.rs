@@ -1,5 +1,7 @@
 //! Which tools there are, and which rule each call falls under.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -102,6 +104,12 @@ pub enum Verdict {
     Refuse(String),
 }
 
+impl From<bool> for Verdict {
+    fn from(is_allowed: bool) -> Self {
+        if is_allowed { Self::Allow } else { Self::refuse("it was not approved.") }
+    }
+}
+
 impl Verdict {
     /// A refusal for `reason`.
     pub fn refuse(reason: impl Into<String>) -> Self {
@@ -142,6 +150,9 @@ pub(crate) struct Gate {
     pub on_permission: Option<Callback<PermissionRequest, Verdict>>,
     /// What `on_permission` says to every call, if no person is behind it.
     pub standing_answer: Option<bool>,
+    /// Whether a question is stored and the turn ends, in place of `on_permission`.
+    pub asks_later: bool,
+    pub pending_timeout: Option<Duration>,
     pub decisions: Decisions,
     pub facts: Option<Callback<ToolCall, String>>,
     pub flow: Option<Flow>,
@@ -174,6 +185,9 @@ impl Gate {
                 )));
             }
         }
+        if self.pending_timeout.is_some_and(|timeout| timeout.is_zero()) {
+            return Err(ErrorKind::Config.because("the timeout for questions must be above zero"));
+        }
         flow::check::check(self)
     }
 
@@ -192,12 +206,18 @@ impl Gate {
             || self.rules.iter().any(|(_, rule)| !matches!(rule, Rule::Allow))
     }
 
+    pub fn uses_judge(&self) -> bool {
+        !self.decisions.bank().is_empty() || self.consents().next().is_some()
+    }
+
+    /// Consent that asks can do without one.
     pub fn needs_judge(&self) -> bool {
-        let needs_consent =
-            |(_, rule): &(String, Rule)| rule.guard().and_then(Guard::consent).is_some();
-        !self.decisions.bank().is_empty()
-            || self.rules.iter().any(needs_consent)
-            || self.tools.iter().any(|tool| self.policy(tool).consent().is_some())
+        !self.decisions.bank().is_empty() || self.consents().any(|confirmed| !confirmed.asks)
+    }
+
+    fn consents(&self) -> impl Iterator<Item = &Confirmed> {
+        let own = self.tools.iter().flat_map(|tool| &tool.guards);
+        own.chain(self.rules.iter().map(|(_, rule)| rule)).filter_map(|it| it.guard()?.consent())
     }
 
     pub fn tool(&self, name: &str) -> Option<&Tool> {

@@ -96,6 +96,7 @@ impl Item {
             ItemKind::User(content) => content.text().len(),
             ItemKind::Triggers(texts) => texts.iter().map(String::len).sum(),
             ItemKind::Note(text)
+            | ItemKind::Nudge(text)
             | ItemKind::Briefing(text)
             | ItemKind::Summary(Summary { text, .. }) => text.len(),
             ItemKind::Round(round) => {

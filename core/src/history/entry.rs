@@ -3,7 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ledger::Run, patch::Patch};
+use super::{
+    ledger::Run,
+    patch::Patch,
+    questions::{Answered, Asked},
+    receipts::Receipt,
+};
 use crate::{
     Citations, Content, DecisionReport, Error, Media, Origin, StepKind, ToolCall, ToolStatus,
     TurnStatus, Usage, util::json::Object,
@@ -19,9 +24,12 @@ pub(crate) enum Entry {
         turn: u64,
         origin: Origin,
         at: u64,
-        /// For a message that was submitted while an earlier turn was running.
+        /// For a message whose sender had not been shown all that came before it.
         #[serde(skip_serializing_if = "Option::is_none")]
         seen: Option<Seen>,
+        /// For a message that has an id, or takes another's place.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        receipt: Option<Receipt>,
     },
     User(Content),
     /// A trigger arrived, and waits for a model call.
@@ -57,6 +65,24 @@ pub(crate) enum Entry {
         outcome: Outcome,
         note: String,
     },
+    /// A call waits for a person.
+    Asked(Asked),
+    Answered(Answered),
+    /// The outcome of a call that waited beyond its turn. `note` tells a model that has gone on.
+    Resolved {
+        id: String,
+        outcome: Outcome,
+        ran: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+    },
+    /// Something newer came from the user, which voids any yes of theirs that is unspent.
+    Superseded {},
+    /// Asks the model to go on with an answer that broke off.
+    Nudge(String),
+    Receipt(Receipt),
+    /// All receipts, where there are some that the entries so far do not have.
+    Receipts(Vec<Receipt>),
     /// A state key is set or, with `null`, removed.
     State {
         key: String,
@@ -113,6 +139,7 @@ impl Entry {
         let (step, notice) = match self {
             Self::Reply(reply) => (reply.citations.clone().map(StepKind::Citations), None),
             Self::Decisions(report) => (Some(StepKind::Decisions(report.clone())), None),
+            Self::Asked(asked) => (Some(StepKind::Permission(asked.request())), None),
             Self::Stage(id) => (Some(StepKind::Stage { id: id.clone() }), None),
             Self::Compaction(it) => {
                 (Some(StepKind::Compaction { summary: it.text.clone() }), notice(&it.notice))
@@ -130,6 +157,16 @@ pub(crate) struct Seen {
     pub turn: u64,
     pub replies: usize,
     pub bytes: usize,
+    /// The questions before this entry had been shown too.
+    #[serde(default)]
+    pub entry: EntryId,
+}
+
+impl Seen {
+    /// All of `turn`, and nothing later.
+    pub fn through(turn: u64) -> Self {
+        Self { turn: turn.saturating_add(1), replies: 0, bytes: 0, entry: 0 }
+    }
 }
 
 /// What the model said in one call.
@@ -315,6 +352,9 @@ pub(crate) struct Ending {
     pub usage: Usage,
     /// Where step numbering goes on after a reload.
     pub next_step: u64,
+    /// The structured answer, kept for a sender who may ask again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -328,4 +368,6 @@ pub(crate) struct Carry {
     pub stage: Option<String>,
     pub triggers: Vec<String>,
     pub ledger: Vec<Run>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub receipts: Vec<Receipt>,
 }

@@ -53,7 +53,12 @@ impl History {
             [Entry::Totals { turn, next_step, usage }, Entry::Ledger(self.ledger.exported())];
         let draft =
             (!self.draft.logged.is_empty()).then(|| Entry::Draft(self.draft.logged.clone()));
-        totals.into_iter().chain(self.triggers.iter().cloned().map(Entry::Trigger)).chain(draft)
+        let receipts = (!self.receipts.is_empty()).then(|| Entry::Receipts(self.receipts.clone()));
+        totals
+            .into_iter()
+            .chain(receipts)
+            .chain(self.triggers.iter().cloned().map(Entry::Trigger))
+            .chain(draft)
     }
 }
 
@@ -80,6 +85,8 @@ impl Sieve<'_> {
             }
             // These outlast a rewind.
             Entry::Note(_) | Entry::Settled { .. } => Some(entry),
+            Entry::Resolved { ref id, .. } if self.history.find_call(id).is_some() => Some(entry),
+            Entry::Resolved { note, .. } => note.map(Entry::Note),
             Entry::TriggersTaken(_) | Entry::Triggers(_) => match item {
                 Some(ItemKind::Triggers(texts)) => Some(Entry::Triggers(texts.clone())),
                 _ => None,
@@ -95,6 +102,8 @@ impl Sieve<'_> {
             | Entry::Draft(_)
             | Entry::Withdrawn {}
             | Entry::Ledger(_)
+            | Entry::Receipt(_)
+            | Entry::Receipts(_)
             | Entry::Skipped(_)
             | Entry::Totals { .. } => None,
             _ if self.undone_from.is_some() => None,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::entry::{Change, Ending, EntryId, Outcome, Reply, Seen, Summary};
-use crate::{Content, DecisionReport, Media, Origin, ToolCall};
+use crate::{Content, DecisionReport, Media, Origin, PermissionRequest, ToolCall};
 
 #[derive(Debug)]
 pub(crate) struct Item {
@@ -21,12 +21,18 @@ pub(crate) enum ItemKind {
         origin: Origin,
         at: u64,
         seen: Option<Seen>,
+        /// The id that the sender gave the message.
+        id: Option<String>,
     },
     User(Content),
     Triggers(Vec<String>),
     /// Tells the model of something that really happened, so a rewind keeps it.
     Note(String),
     Briefing(String),
+    Nudge(String),
+    Asked(PermissionRequest),
+    /// The call with this id, of an earlier turn, gets its outcome.
+    Resolved(String),
     Stage(String),
     Decisions(DecisionReport),
     Round(Round),
@@ -48,15 +54,27 @@ pub(crate) struct Round {
 pub(crate) struct Results {
     /// The arguments as the tool's schema made them, if it changed any.
     pub parsed: Option<Value>,
-    /// What the model was told, which never changes, so that requests only append.
+    /// What the model was told. Once it has been read it never changes, so that requests only append.
     pub told: Option<Outcome>,
     /// What turned out later.
     pub settled: Option<Outcome>,
+    pub wait: Wait,
+}
+
+/// Whether a call waits for a person.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Wait {
+    #[default]
+    No,
+    /// What the model is told says only that it waits.
+    On,
+    /// It waited beyond its own turn.
+    Over,
 }
 
 impl Results {
     pub fn latest(&self) -> Option<&Outcome> {
-        self.settled.as_ref().or(self.told.as_ref())
+        self.settled.as_ref().or(self.told.as_ref()).filter(|_| self.wait != Wait::On)
     }
 }
 
@@ -78,6 +96,25 @@ impl Item {
         }
     }
 
+    pub fn message(&self) -> Option<&Content> {
+        match &self.kind {
+            ItemKind::User(content) => Some(content),
+            _ => None,
+        }
+    }
+
+    pub fn ending(&self) -> Option<&Ending> {
+        match &self.kind {
+            ItemKind::End(ending) => Some(ending),
+            _ => None,
+        }
+    }
+
+    /// Whether it starts a turn that resumes no other.
+    pub fn is_first_start(&self) -> bool {
+        matches!(self.kind, ItemKind::Start { origin, .. } if origin != Origin::Resume)
+    }
+
     /// Whether it is a message from the user or the application.
     pub fn is_prompt(&self) -> bool {
         matches!(self.kind, ItemKind::User(_) | ItemKind::Triggers(_))
@@ -94,6 +131,7 @@ impl Item {
                 ItemKind::User(_)
                 | ItemKind::Triggers(_)
                 | ItemKind::Note(_)
+                | ItemKind::Nudge(_)
                 | ItemKind::Briefing(_) => true,
                 ItemKind::Round(round) => round.reply.has_substance(),
                 _ => false,
@@ -105,7 +143,7 @@ impl Item {
     pub fn asides(&self) -> Vec<String> {
         match &self.kind {
             ItemKind::Triggers(texts) => texts.iter().map(|text| aside("Event", text)).collect(),
-            ItemKind::Note(text) => vec![aside("Note", text)],
+            ItemKind::Note(text) | ItemKind::Nudge(text) => vec![aside("Note", text)],
             ItemKind::Briefing(text) => vec![aside("Instructions", text)],
             ItemKind::Summary(summary) => {
                 vec![format!("[Summary of the conversation so far]\n{}", summary.text)]

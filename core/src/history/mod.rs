@@ -12,7 +12,11 @@ pub(crate) mod item;
 pub(crate) mod judged;
 pub(crate) mod ledger;
 pub(crate) mod patch;
+pub(crate) mod questions;
+pub(crate) mod receipts;
 pub(crate) mod recovery;
+mod replay;
+pub(crate) mod resuming;
 pub(crate) mod room;
 pub(crate) mod secrets;
 pub(crate) mod transcript;
@@ -23,10 +27,10 @@ use serde_json::Value;
 
 use self::{
     entry::Carry, entry::Ending, entry::Entry, entry::EntryId, entry::Piece, entry::Reply,
-    item::Item, item::ItemKind, item::Results, item::Round, ledger::Ledger, ledger::Run,
-    patch::Patch,
+    item::Item, item::ItemKind, item::Results, item::Round, item::Wait, ledger::Ledger,
+    ledger::Run, patch::Patch, questions::Open, receipts::Receipt, receipts::Sent,
 };
-use crate::{ToolCall, Usage, util::json::Object};
+use crate::{ErrorKind, Origin, ToolCall, Usage, util::json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -44,6 +48,11 @@ pub(crate) struct History {
     /// Triggers that wait for a model call.
     pub triggers: Vec<String>,
     pub ledger: Ledger,
+    /// Oldest first.
+    pub questions: Vec<Open>,
+    pub receipts: Vec<Receipt>,
+    /// Whether the user has sent something since the latest turn's message or answer.
+    pub is_superseded: bool,
     pub state: Object,
     /// How to find the session of the agent at the other end, if there is one.
     pub peer: Option<Value>,
@@ -81,7 +90,12 @@ impl History {
             Entry::TriggersTaken(count) | Entry::TriggersDropped(count) => {
                 require(*count <= self.triggers.len(), "a trigger is missing")
             }
-            Entry::ToolStart(run) => require(self.awaits_result(&run.call.id), "a call is missing"),
+            Entry::ToolStart(Run { call, .. }) | Entry::Asked(questions::Asked { call, .. }) => {
+                require(
+                    self.awaits_result(&call.id) || self.question(&call.id).is_some(),
+                    "a call is missing",
+                )
+            }
             Entry::Parsed { id, .. } | Entry::ToolResult { id, .. } => {
                 require(self.awaits_result(id), "a call is missing")
             }
@@ -136,9 +150,15 @@ impl History {
             _ => false,
         };
         match entry {
-            Entry::TurnStart { turn, origin, at, seen } => {
+            Entry::TurnStart { turn, origin, at, seen, receipt } => {
                 (self.turn, self.turn_is_open) = (turn, true);
-                self.push(ItemKind::Start { origin, at, seen });
+                if origin == Origin::User {
+                    self.supersede();
+                }
+                self.is_superseded &= origin == Origin::Resume;
+                let id = receipt.as_ref().map(|it| it.id.clone()).filter(|id| !id.is_empty());
+                self.receipts.extend(receipt);
+                self.push(ItemKind::Start { origin, at, seen, id });
             }
             Entry::User(content) => {
                 self.ledger.assign_consent(self.resent_turn(&content), self.turn);
@@ -163,10 +183,21 @@ impl History {
             Entry::ToolStart(run) => self.ledger.start(run),
             Entry::ToolResult { id, outcome, ran } => {
                 self.ledger.close(&id, &outcome, ran);
+                self.close_question(&id);
                 if let Some(results) = self.results_mut(&id) {
-                    results.told = Some(outcome);
+                    (results.told, results.wait) = (Some(outcome), Wait::No);
                 }
             }
+            Entry::Asked(asked) => self.ask(asked),
+            Entry::Answered(answer) => self.note_answer(answer),
+            Entry::Resolved { id, outcome, ran, note } => {
+                self.ledger.close(&id, &outcome, ran);
+                self.resolve(id, outcome, note);
+            }
+            Entry::Superseded {} => self.supersede(),
+            Entry::Nudge(text) => self.push(ItemKind::Nudge(text)),
+            Entry::Receipt(receipt) => self.receipts.push(receipt),
+            Entry::Receipts(receipts) => self.receipts = receipts,
             Entry::Settled { id, outcome, note } => {
                 self.ledger.close(&id, &outcome, true);
                 if let Some(results) = self.results_mut(&id) {
@@ -199,7 +230,7 @@ impl History {
                 (self.turn, self.next_step, self.usage) =
                     (carry.turn, carry.next_step, carry.usage);
                 (self.state, self.triggers) = (carry.state, carry.triggers);
-                self.carried_stage = carry.stage;
+                (self.carried_stage, self.receipts) = (carry.stage, carry.receipts);
                 self.set_ledger(carry.ledger);
             }
             Entry::Ledger(runs) => self.set_ledger(runs),
@@ -223,6 +254,7 @@ impl History {
             triggers: self.triggers.clone(),
             stage: self.stage().map(str::to_owned),
             ledger: self.ledger.carried(self.latest_message().map(|message| message.turn)),
+            receipts: self.receipts.clone(),
         })
     }
 
@@ -247,10 +279,18 @@ impl History {
         &self.items[start.unwrap_or(self.items.len())..]
     }
 
-    /// The text of the latest turn's last reply that has any.
+    /// The latest turn's answer.
     pub fn final_text(&self) -> String {
-        let rounds = self.latest_turn().iter().rev().filter_map(Item::round);
-        rounds.map(|round| round.reply.text()).find(|text| !text.is_empty()).unwrap_or_default()
+        final_text(self.attempts())
+    }
+
+    fn find_call(&self, id: &str) -> Option<(&ToolCall, &Results)> {
+        let rounds = self.items.iter().rev().filter_map(Item::round);
+        rounds.flat_map(|round| round.calls()).find(|(call, _)| call.id == id)
+    }
+
+    fn outcome_of(&self, id: &str) -> Option<&entry::Outcome> {
+        self.find_call(id)?.1.latest()
     }
 
     /// The item that `entry` made, unless it was rewound.
@@ -319,6 +359,12 @@ impl History {
         self.next_step = ending.next_step;
         if mem::take(&mut self.turn_is_open) {
             self.usage += ending.usage;
+            // A crash took the message itself, so it has to be taken when it comes again.
+            let is_cut =
+                ending.error.as_ref().is_some_and(|it| it.kind() == ErrorKind::Interrupted);
+            if is_cut && self.latest_turn().iter().all(|item| item.message().is_none()) {
+                self.receipts.retain(|it| it.of != Sent::Message || it.turn != self.turn);
+            }
             return self.push(ItemKind::End(ending));
         }
         let mut kinds = self.items.iter_mut().rev().map(|item| &mut item.kind);
@@ -332,6 +378,8 @@ impl History {
         let first_entry = self.items[start].entry;
         self.ledger.carry_consent(turn);
         let undone = self.items.split_off(start);
+        self.withdraw_questions(turn);
+        self.supersede();
         // The message or the triggers that began the turn are what is taken back.
         let prompt = undone.iter().find(|item| item.is_prompt()).filter(|item| item.turn == turn);
         let prompt = prompt.map(|item| item.entry);
@@ -347,4 +395,22 @@ impl History {
             undo.apply(&mut self.state, &key);
         }
     }
+}
+
+/// The text of the last reply that has any, after that of the replies which broke off before it.
+fn final_text(items: &[Item]) -> String {
+    let mut pieces = Vec::new();
+    let mut is_wanted = true;
+    for item in items.iter().rev() {
+        match &item.kind {
+            ItemKind::Nudge(_) => is_wanted = true,
+            ItemKind::Round(round) if is_wanted => {
+                pieces.push(round.reply.text());
+                is_wanted = pieces.iter().all(String::is_empty);
+            }
+            ItemKind::Round(_) => break,
+            _ => {}
+        }
+    }
+    pieces.into_iter().rev().reduce(|text, more| text + &more).unwrap_or_default()
 }

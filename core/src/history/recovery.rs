@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{
     History,
     entry::{Ending, Entry, Outcome, Piece, Reply},
-    item::{Item, ItemKind},
+    item::{Item, ItemKind, Wait},
     ledger::{Likeness, Run},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How much of a call's arguments or result a note to the model repeats.
-const NOTE_BYTES: usize = 8_000;
+pub(super) const NOTE_BYTES: usize = 8_000;
 /// The log does not say how many steps an interrupted turn had, so numbering skips more than any has.
 const STEPS_SKIPPED: u64 = 1_000_000_000;
 
@@ -26,12 +26,17 @@ impl History {
         calls.filter(|(_, results)| results.told.is_none()).map(|(call, _)| call.clone()).collect()
     }
 
-    /// Whether call `id` is among those. It looks from the end, where the call nearly always is.
+    /// Whether call `id` is among those, or waits for a person there. It looks from the end, where the call nearly always is.
     pub fn awaits_result(&self, id: &str) -> bool {
         let turn = self.items.iter().rev();
         let turn = turn.take_while(|item| !matches!(item.kind, ItemKind::Start { .. }));
         let mut calls = turn.filter_map(Item::round).flat_map(|round| round.calls());
-        calls.any(|(call, results)| results.told.is_none() && call.id == id)
+        calls.any(|(call, it)| (it.told.is_none() || it.wait == Wait::On) && call.id == id)
+    }
+
+    /// The calls that have to get a result when the turn ends with `status`.
+    pub fn abandoned_calls(&self, status: TurnStatus) -> Vec<ToolCall> {
+        self.abandoned_questions(status).chain(self.open_calls()).collect()
     }
 
     /// The streamed text that no reply has taken up, as a reply.
@@ -56,9 +61,9 @@ impl History {
             return Vec::new();
         }
         let mut entries = Vec::from_iter(self.abandoned_draft());
-        for call in self.open_calls() {
+        for call in self.abandoned_calls(TurnStatus::Failed) {
             let (outcome, ran) = self.abandoned_call(&call);
-            entries.push(Entry::ToolResult { id: call.id, outcome, ran });
+            entries.push(self.result_entry(&call, outcome, ran));
         }
         let mut usage = Usage::default();
         for round in self.latest_turn().iter().filter_map(Item::round) {
@@ -68,7 +73,8 @@ impl History {
             .because("the program stopped before this turn ended; send a message to go on");
         let (status, next_step) =
             (TurnStatus::Failed, self.next_step.saturating_add(STEPS_SKIPPED));
-        entries.push(Entry::TurnEnd(Ending { status, error: Some(error), usage, next_step }));
+        let ending = Ending { status, error: Some(error), usage, next_step, output: None };
+        entries.push(Entry::TurnEnd(ending));
         entries
     }
 
@@ -109,6 +115,9 @@ impl History {
 
     /// What the model wrote for a call of the latest reply, if its schema made something else of it.
     pub fn written_args(&self, id: &str) -> Option<&Value> {
+        if let Some(open) = self.question(id) {
+            return open.asked.written.as_ref();
+        }
         let round = self.items.iter().rev().find_map(Item::round)?;
         let (call, results) = round.calls().find(|(call, _)| call.id == id)?;
         results.parsed.as_ref().map(|_| &call.args)
@@ -121,12 +130,7 @@ impl History {
 
     /// How `run` came out, for a model that calls the tool again.
     pub fn result_of(&self, run: &Run) -> String {
-        let mut calls =
-            self.items.iter().rev().filter_map(Item::round).flat_map(|round| round.calls());
-        let outcome = calls
-            .find(|(call, _)| call.id == run.call.id)
-            .and_then(|(_, results)| results.latest());
-        format!("it {}", came_out(run, outcome))
+        format!("it {}", came_out(run, self.outcome_of(&run.call.id)))
     }
 
     /// The entry that goes back to before `turn`.

@@ -15,10 +15,13 @@ impl Hide for Entry {
             Self::ToolStart(run) => run.call.args.hide(secrets),
             Self::ToolResult { outcome, .. } => outcome.hide(secrets),
             Self::Settled { outcome, note, .. } => hide!(secrets; outcome, note),
+            Self::Resolved { outcome, note, .. } => hide!(secrets; outcome, note),
+            Self::Asked(it) => hide!(secrets; it.call.args, it.written, it.title, it.reason),
+            Self::Answered(answer) => answer.refusal.hide(secrets),
             Self::Decisions(report) => report.hide(secrets),
             Self::Compaction(summary) => summary.text.hide(secrets),
             Self::Repair { notice, .. } => notice.hide(secrets),
-            Self::TurnEnd(ending) => ending.error.hide(secrets),
+            Self::TurnEnd(ending) => hide!(secrets; ending.error, ending.output),
             // A value is hidden before it is compared with the last.
             Self::State { .. } | Self::StatePatch { .. } => {}
             // These hold the application's settings, or what earlier entries held.
@@ -32,6 +35,10 @@ impl Hide for Entry {
             | Self::Rewind { .. }
             | Self::Carry(_)
             | Self::Ledger(_)
+            | Self::Superseded {}
+            | Self::Nudge(_)
+            | Self::Receipt(_)
+            | Self::Receipts(_)
             | Self::Skipped(_)
             | Self::Triggers(_)
             | Self::Note(_)

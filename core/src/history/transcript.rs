@@ -7,11 +7,14 @@ use super::{
     History,
     entry::{Ending, Piece},
     format,
-    item::{ItemKind, Round},
+    item::{Item, ItemKind, Round},
 };
 use crate::{
-    Citations, DecisionReport, Error, Judgement, Media, Result, Ruling, ToolStatus, TurnStatus,
+    Citations, Content, DecisionReport, Error, Judgement, Media, Origin, PendingQuestion, Result,
+    Ruling, ToolStatus, TurnStatus, util::json,
 };
+
+const TITLE_BYTES: usize = 100;
 
 /// Reads the transcript of saved bytes without opening the conversation.
 ///
@@ -32,6 +35,9 @@ pub struct TranscriptEntry {
     pub turn: u64,
     /// When that turn began, in milliseconds since the Unix epoch.
     pub at: u64,
+    /// The id that a user's message was sent with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     /// Who speaks.
     pub role: Role,
     /// What was said.
@@ -100,6 +106,9 @@ pub struct TranscriptToolCall {
     /// Why it ran or did not, if it is a coding agent's, or a guard, a stage or `once` had a say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ruling: Option<Ruling>,
+    /// The question about it, while that has no answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending: Option<PendingQuestion>,
 }
 
 impl History {
@@ -107,14 +116,37 @@ impl History {
         self.transcript_from(0)
     }
 
+    /// What a shared store keeps in indexed rows. Each text is JSON within the JSON, since Postgres
+    /// cannot hold every character.
+    pub fn listing(&self) -> String {
+        let first =
+            self.items.iter().find_map(Item::message).map(Content::text).unwrap_or_default();
+        let title = json::clip(first.trim().lines().next().unwrap_or_default(), TITLE_BYTES);
+        let row = |question: PendingQuestion| {
+            Value::Object(json::object([
+                ("id", json::text(&question.id).into()),
+                ("approver", json::text(&question.approver).into()),
+                ("expiresAt", question.expires_at.min(i64::MAX as u64).into()),
+                ("body", json::text(&question).into()),
+            ]))
+        };
+        let pending = self.pending(0).into_iter().map(row).collect();
+        json::text(&json::object([("title", json::text(&title).into()), ("pending", pending)]))
+    }
+
     /// The entries from item `first` on, which is 0 or the start of a turn.
     pub fn transcript_from(&self, first: usize) -> Vec<TranscriptEntry> {
         let mut page = Page::default();
         for item in &self.items[first..] {
             match &item.kind {
-                ItemKind::Start { at, .. } => (page.turn, page.at) = (item.turn, *at),
+                ItemKind::Start { at, origin, id, .. } => {
+                    (page.turn, page.at, page.id) = (item.turn, *at, id.clone());
+                    page.has_no_prompt = matches!(origin, Origin::Answer | Origin::Resume);
+                }
                 ItemKind::User(content) => {
+                    let id = page.id.take();
                     let entry = page.add(Role::User, content.text());
+                    entry.id = id;
                     entry.media = content.media().cloned().collect();
                     entry.excluded = item.is_omitted();
                 }
@@ -129,7 +161,16 @@ impl History {
                 ItemKind::End(ending) => page.end_turn(ending),
                 ItemKind::Stage(id) => _ = page.add(Role::Stage, id.clone()),
                 ItemKind::Decisions(report) => page.add_decisions(report),
-                ItemKind::Note(_) | ItemKind::Briefing(_) => {}
+                ItemKind::Note(_)
+                | ItemKind::Briefing(_)
+                | ItemKind::Nudge(_)
+                | ItemKind::Asked(_)
+                | ItemKind::Resolved(_) => {}
+            }
+        }
+        for open in self.unanswered() {
+            if let Some(call) = page.call(&open.asked.call.id) {
+                call.pending = Some(self.shown(open));
             }
         }
         let text = [self.draft.logged.as_str(), &self.draft.unlogged].concat();
@@ -145,14 +186,21 @@ struct Page {
     entries: Vec<TranscriptEntry>,
     turn: u64,
     at: u64,
+    id: Option<String>,
+    has_no_prompt: bool,
 }
 
 impl Page {
+    fn call(&mut self, id: &str) -> Option<&mut TranscriptToolCall> {
+        self.entries.iter_mut().rev().flat_map(|it| &mut it.tool_calls).find(|call| call.id == id)
+    }
+
     fn add(&mut self, role: Role, text: String) -> &mut TranscriptEntry {
         let index = self.entries.len();
         self.entries.push(TranscriptEntry {
             turn: self.turn,
             at: self.at,
+            id: None,
             role,
             text,
             thought: String::new(),
@@ -189,18 +237,21 @@ impl Page {
                 output: outcome.map(|outcome| outcome.output.clone()).unwrap_or_default(),
                 media: outcome.map(|outcome| outcome.media.clone()).unwrap_or_default(),
                 ruling: None,
+                pending: None,
             });
         }
     }
 
     fn add_decisions(&mut self, report: &DecisionReport) {
         let turn = self.turn;
-        let mut own = self.entries.iter_mut().rev().take_while(|entry| entry.turn == turn);
         if let Some(ruling) = &report.ruling {
-            let call =
-                own.find_map(|entry| entry.tool_calls.iter_mut().find(|call| call.id == ruling.id));
-            call.into_iter().for_each(|call| call.ruling = Some(ruling.clone()));
-        } else if let Some(prompt) =
+            return self
+                .call(&ruling.id)
+                .into_iter()
+                .for_each(|it| it.ruling = Some(ruling.clone()));
+        }
+        let own = self.entries.iter_mut().rev().take_while(|entry| entry.turn == turn);
+        if let Some(prompt) =
             own.filter(|entry| matches!(entry.role, Role::User | Role::Trigger)).last()
         {
             prompt.decisions.extend_from_slice(&report.answers);
@@ -214,9 +265,9 @@ impl Page {
             own.filter(|entry| !matches!(entry.role, Role::Summary | Role::Notice | Role::Stage));
         let entry = match spoken.next() {
             // A hook refused the prompt, which leaves nothing to show.
-            None => return,
+            None if !self.has_no_prompt => return,
             Some(entry) if entry.role == Role::Assistant => entry,
-            Some(_) => self.add(Role::Assistant, String::new()),
+            _ => self.add(Role::Assistant, String::new()),
         };
         entry.status = Some(ending.status);
         entry.error.clone_from(&ending.error);

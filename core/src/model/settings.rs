@@ -32,6 +32,7 @@ pub(crate) struct Generation {
     /// One name, or several with commas between. Empty until the provider has named its default.
     pub model: String,
     pub system: Option<String>,
+    pub system_source: Option<Callback<(), String>>,
     pub thinking: Option<ThinkingLevel>,
     pub include_thoughts: Option<bool>,
     pub max_output_tokens: Option<u32>,
@@ -52,6 +53,7 @@ impl Default for Generation {
         Self {
             model: String::new(),
             system: None,
+            system_source: None,
             thinking: None,
             include_thoughts: None,
             max_output_tokens: None,

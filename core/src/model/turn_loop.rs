@@ -40,10 +40,18 @@ pub(crate) struct TurnSettings {
 #[async_trait]
 impl Driver for TurnLoop {
     async fn run(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
-        let own = turn.response_schema.clone().map(|schema| {
-            let generation = self.generation.clone().answering_by(schema);
-            Box::new(Self { endpoint: self.endpoint.clone(), generation })
-        });
+        let mut own =
+            turn.response_schema.clone().map(|it| self.generation.clone().answering_by(it));
+        if let Some(source) = &self.generation.system_source {
+            let text = turn.until_cancelled(in_time(&turn.session.setup.host, source, ())).await?;
+            let text = text.map_err(|error| {
+                ErrorKind::Config.because(format!("the system instruction is unavailable: {error}"))
+            })?;
+            let generation = own.get_or_insert_with(|| self.generation.clone());
+            generation.system = Some(text).filter(|text| !text.trim().is_empty());
+        }
+        let own =
+            own.map(|generation| Box::new(Self { endpoint: self.endpoint.clone(), generation }));
         own.as_deref().unwrap_or(self).answer(turn).await
     }
 
@@ -72,6 +80,9 @@ impl TurnLoop {
                 return self.structured_output(turn).await;
             }
             turn.tool_runner().run_calls(&calls, &rounded).await?;
+            if turn.is_waiting() {
+                return Ok(None);
+            }
         }
         Err(ErrorKind::Truncated.because(format!(
             "the model still called tools after {} rounds; send a message to let it go on",

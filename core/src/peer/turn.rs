@@ -14,7 +14,12 @@ use crate::{
         item::{Item, ItemKind},
         ledger::Run,
     },
-    session::{admission::Detail, calls::refused, consent::SUPERSEDED, turn::ActiveTurn},
+    session::{
+        admission::{Detail, Halt},
+        calls::refused,
+        consent::SUPERSEDED,
+        turn::ActiveTurn,
+    },
     types::{error::cancelled, secrets},
     util::sync::{before, lock},
 };
@@ -269,10 +274,12 @@ impl<'a> PeerTurn<'a> {
             .await?
         {
             _ if !self.is_open(id) => return Ok(false),
-            Err(reason) => reason,
+            Err(Halt::Refused(reason)) => reason,
+            Err(Halt::Parked) => unreachable!("an agent's calls are never left waiting"),
             Ok(pass) => {
                 session.journal.record(Entry::ToolStart(pass.run));
-                if let Err(error) = self.turn.flush().await {
+                let stored = self.turn.flush().await;
+                if let Err(error) = stored.and(self.turn.heed_corrections().await) {
                     self.close(id, Outcome::skipped(), false).await;
                     return Err(error);
                 }

@@ -1,9 +1,9 @@
 //! The gate: the stage, then the tool's guard and rule, then the hooks.
 
-use super::turn::ActiveTurn;
+use super::{questions::Wanted, turn::ActiveTurn};
 use crate::{
-    Admission, Authority, DecisionReport, Diff, Judgement, PermissionRequest, Ruling, StepKind,
-    Tool, ToolCall,
+    Admission, Authority, DecisionReport, Diff, Judgement, Origin, Ruling, StepKind, Tool,
+    ToolCall,
     gate::{
         flow::{
             Guard,
@@ -11,10 +11,14 @@ use crate::{
         },
         policy::Policy,
     },
-    history::ledger::{Run, Spent},
+    history::{
+        ledger::{Run, Spent},
+        questions::Answered,
+    },
 };
 
 pub(crate) const NEEDS_APPROVAL: &str = "this tool needs approval";
+const NEEDS_CONSENT: &str = "this call needs the user's consent";
 pub(crate) const DENIED: &str = "this tool is not allowed.";
 
 /// Leave to start one call.
@@ -24,9 +28,24 @@ pub(crate) struct Pass {
     pub rests_on_consent: bool,
 }
 
-/// What is known of a coding agent's call besides its arguments.
+/// Why a call does not start.
+pub(crate) enum Halt {
+    /// The reason is in words for the model.
+    Refused(String),
+    /// It waits for a person, beyond this turn.
+    Parked,
+}
+
+impl From<String> for Halt {
+    fn from(reason: String) -> Self {
+        Self::Refused(reason)
+    }
+}
+
+/// What is known of a call besides its arguments. Most of it is a coding agent's.
 #[derive(Default)]
 pub(crate) struct Detail {
+    pub answered_by: Option<String>,
     pub title: Option<String>,
     pub diffs: Vec<Diff>,
     /// Its command or its paths.
@@ -44,22 +63,22 @@ pub(crate) struct Gatekeeper<'a> {
 }
 
 impl Gatekeeper<'_> {
-    /// Decides one call. A refusal is the reason, in words for the model.
-    pub async fn admit(
-        self,
-        call: &ToolCall,
-        tool: &Tool,
-        detail: &Detail,
-    ) -> Result<Pass, String> {
+    /// Decides one call.
+    pub async fn admit(self, call: &ToolCall, tool: &Tool, detail: &Detail) -> Result<Pass, Halt> {
         let setup = &self.turn.session.setup;
         let policy = setup.gate.policy(tool);
         let refuse = |reason: String, is_recorded: bool| {
             if is_recorded {
                 self.rule(call, detail, Admission::Refused, None, &reason, Vec::new());
             }
-            reason
+            Halt::Refused(reason)
         };
         if let Some(reason) = self.bar(call, tool) {
+            let twin = self.turn.session.journal.read(|it| it.question_like(call).cloned());
+            if let Some(open) = twin.filter(|open| open.is_for_user()) {
+                self.turn.wait_for_user();
+                self.turn.session.emit(StepKind::Permission(open.asked.request()));
+            }
             return Err(refuse(reason, true));
         }
         let mut rests_on_consent = false;
@@ -68,8 +87,10 @@ impl Gatekeeper<'_> {
                 rests_on_consent = self.apply_guard(call, tool, detail, guard, &policy).await?
             }
             _ => {
-                let admitted = self.apply_rule(call, detail, &policy).await;
-                let (by, reason) = admitted.map_err(|reason| refuse(reason, detail.is_audited))?;
+                let (by, reason) = match self.apply_rule(call, tool, detail, &policy).await {
+                    Err(Halt::Refused(reason)) => return Err(refuse(reason, detail.is_audited)),
+                    admitted => admitted?,
+                };
                 if detail.is_audited {
                     self.rule(call, detail, Admission::Admitted, Some(by), reason, Vec::new());
                 }
@@ -78,21 +99,59 @@ impl Gatekeeper<'_> {
         // An earlier ruling must not stand as the last word.
         let screened = setup.hooks.screen_tool(&setup.host, call).await;
         screened.map_err(|reason| refuse(reason, detail.is_audited || policy.guard.is_some()))?;
+        self.ask_approver(call, tool).await?;
+        Ok(self.pass(call, tool, rests_on_consent))
+    }
 
+    /// Decides a call that a person has said yes to, by what may have changed while it waited.
+    pub(super) async fn admit_answered(
+        self,
+        call: &ToolCall,
+        tool: &Tool,
+        answer: &Answered,
+    ) -> Result<Pass, Halt> {
+        let setup = &self.turn.session.setup;
+        let policy = setup.gate.policy(tool);
+        let finding =
+            policy.guard.as_ref().map(|it| self.turn.decider().evaluate_again(it, &call.args));
+        let unmet = finding.filter(|it| it.truth == Truth::False).map(|it| it.because + ".");
+        if let Some(reason) =
+            self.bar(call, tool).or(policy.is_denied.then(|| DENIED.into())).or(unmet)
+        {
+            return Err(reason.into());
+        }
+        setup.hooks.screen_tool(&setup.host, call).await?;
+        let (by, reason) = match self.turn.first.origin {
+            Origin::User if answer.at == self.turn.first.at && policy.consent().is_some() => {
+                (Authority::Judge, "the user's reply accepted it")
+            }
+            _ => (Authority::Person, "a person approved it"),
+        };
+        let detail = Detail { answered_by: answer.by.clone(), ..Detail::default() };
+        self.rule(call, &detail, Admission::Admitted, Some(by), reason, Vec::new());
+        if answer.approver != tool.approver {
+            self.ask_approver(call, tool).await?;
+        }
+        Ok(self.pass(call, tool, answer.approver.is_none()))
+    }
+
+    fn pass(self, call: &ToolCall, tool: &Tool, rests_on_consent: bool) -> Pass {
+        let setup = &self.turn.session.setup;
+        let policy = setup.gate.policy(tool);
         let (likeness, key) = self.turn.session.journal.read(|history| {
             let likeness = history.likeness(call);
             let key = history.ledger.key_to_repeat(&call.name, &likeness);
             (likeness, key)
         });
         let key = key.unwrap_or_else(|| setup.host.uuid());
-        let spend = |_| Spent { turn: Some(self.turn.number), digest: likeness.parsed };
+        let spend = |_| Spent { turn: Some(self.turn.first.turn), digest: likeness.parsed };
         let run = Run {
             guarded: tool.is_once || policy.guard.is_some(),
             consent: policy.consent().map(spend),
             written: likeness.written,
             ..Run::new(call.clone(), self.turn.number, key, tool.is_read_only)
         };
-        Ok(Pass { run, rests_on_consent })
+        Pass { run, rests_on_consent }
     }
 
     /// What rules a call out whatever any judge or person says.
@@ -102,8 +161,11 @@ impl Gatekeeper<'_> {
         }
         let needs_consent = self.turn.session.setup.gate.policy(tool).consent().is_some();
         self.turn.session.journal.read(|history| {
+            if let Some(open) = history.question_like(call) {
+                return Some(format!("this very call already waits for {}.", open.asked.whose_answer()));
+            }
             let likeness = needs_consent.then(|| history.likeness(call));
-            let mut admitted = history.ledger.spent(tool.name(), self.turn.number);
+            let mut admitted = history.ledger.spent(tool.name(), self.turn.first.turn);
             if let Some((first, _)) = likeness.and_then(|it| admitted.find(|(run, _)| run.is_like(&it))) {
                 let result = history.result_of(first);
                 return Some(format!("this very call was already made on the user's yes, and {result}. Do not repeat it."));
@@ -117,14 +179,16 @@ impl Gatekeeper<'_> {
     async fn apply_rule(
         self,
         call: &ToolCall,
+        tool: &Tool,
         detail: &Detail,
         policy: &Policy,
-    ) -> Result<(Authority, &'static str), String> {
+    ) -> Result<(Authority, &'static str), Halt> {
         match &detail.mismatch {
-            _ if policy.is_denied => Err(DENIED.into()),
-            Some(mismatch) => Err(mismatch.clone()),
+            _ if policy.is_denied => Err(DENIED.to_owned().into()),
+            Some(mismatch) => Err(mismatch.clone().into()),
             None if policy.asks => {
-                self.ask_person(call, detail, NEEDS_APPROVAL).await.map(|()| self.approver())
+                self.ask_user(call, tool, detail, NEEDS_APPROVAL, Wanted::Approval).await?;
+                Ok(self.approver())
             }
             None => Ok((Authority::Rule, "a rule allows it")),
         }
@@ -145,23 +209,30 @@ impl Gatekeeper<'_> {
         detail: &Detail,
         guard: &Guard,
         policy: &Policy,
-    ) -> Result<bool, String> {
+    ) -> Result<bool, Halt> {
         self.turn.consent_check().consult(&[(call, tool)]).await;
         let (consent, answer) = self.turn.consent_check().consent(call, tool);
-        let Finding { truth, because } = self.turn.decider().evaluate(guard, &call.args, consent);
+        let evaluate = |consent| self.turn.decider().evaluate(guard, &call.args, consent);
+        let mut finding = evaluate(consent);
+        let asks = finding.truth != Truth::True && guard.consent().is_some_and(|it| it.asks);
+        if asks {
+            finding = evaluate(Finding::new(Truth::True, "the user is asked"));
+        }
+        let Finding { truth, because } = finding;
         let mut answers = self.turn.decider().governing_answers(guard);
         answers.extend(answer);
 
-        let without_consent =
-            self.turn.decider().evaluate(guard, &call.args, Finding::new(Truth::False, ""));
-        let rests_on_consent = without_consent.truth != Truth::True;
+        let rests_on_consent = evaluate(Finding::new(Truth::False, "")).truth != Truth::True;
         let is_unsure = truth == Truth::Unknown && policy.asks_if_unsure;
         if truth != Truth::True && !is_unsure {
             // The ruling is for people, so the advice goes to the model alone.
             self.rule(call, detail, Admission::Refused, None, &because, answers);
-            return Err(format!("{because}. Tell the user, and ask them before you try again."));
+            return Err(
+                format!("{because}. Tell the user, and ask them before you try again.").into()
+            );
         }
         let doubts = [
+            (asks, NEEDS_CONSENT),
             (is_unsure, because.as_str()),
             (
                 self.has_unsettled(tool),
@@ -177,11 +248,19 @@ impl Gatekeeper<'_> {
         }
         let doubt = &doubts.join(", and ");
         self.rule(call, detail, Admission::Asked, None, doubt, answers.clone());
-        let verdict = self.ask_person(call, detail, doubt).await;
+        let wanted = match doubts.len() {
+            _ if !asks => Wanted::Approval,
+            1 => Wanted::Consent,
+            _ => Wanted::Both,
+        };
+        let verdict = self.ask_user(call, tool, detail, doubt, wanted).await;
         let (by, approval) = self.approver();
         match &verdict {
             Ok(()) => self.rule(call, detail, Admission::Admitted, Some(by), approval, answers),
-            Err(reason) => self.rule(call, detail, Admission::Refused, None, reason, answers),
+            Err(Halt::Refused(reason)) => {
+                self.rule(call, detail, Admission::Refused, None, reason, answers)
+            }
+            Err(Halt::Parked) => {}
         }
         verdict.map(|()| guard.consent().is_some())
     }
@@ -200,39 +279,12 @@ impl Gatekeeper<'_> {
         reason: &str,
         answers: Vec<Judgement>,
     ) {
-        let (id, target) = (call.id.clone(), detail.target.clone());
-        let ruling = Ruling { id, verdict, by, target, reason: reason.into(), answers };
+        let (id, target, answered_by) =
+            (call.id.clone(), detail.target.clone(), detail.answered_by.clone());
+        let ruling =
+            Ruling { id, verdict, by, answered_by, target, reason: reason.into(), answers };
         self.turn
             .decider()
             .report(DecisionReport { ruling: Some(ruling), ..DecisionReport::default() });
-    }
-
-    async fn ask_person(
-        self,
-        call: &ToolCall,
-        detail: &Detail,
-        reason: &str,
-    ) -> Result<(), String> {
-        let Some(handler) = &self.turn.session.setup.gate.on_permission else {
-            return Err(format!("{reason}, and there is nobody to ask."));
-        };
-        let ToolCall { id, name, args } = call.clone();
-        let request = PermissionRequest {
-            id,
-            name,
-            args,
-            reason: reason.to_owned(),
-            title: detail.title.clone(),
-            diffs: detail.diffs.clone(),
-        };
-        let new_message = self.turn.session.open_question();
-        self.turn.session.emit(StepKind::Permission(request.clone()));
-        let answer = new_message.guard(handler.call(request)).await;
-        self.turn.session.close_question();
-        match answer {
-            Some(Ok(verdict)) => verdict.into_result(),
-            Some(Err(error)) => Err(format!("asking for approval failed: {error}")),
-            None => Err("the user sent a new message instead of approving it.".into()),
-        }
     }
 }

@@ -6,12 +6,13 @@ use futures_channel::oneshot;
 use futures_util::future::BoxFuture;
 
 use super::{
-    admission::{Detail, Pass},
+    admission::{Detail, Halt, Pass},
     consent::SUPERSEDED,
     turn::ActiveTurn,
 };
 use crate::{
-    Admission, CancelSignal, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
+    Admission, CancelSignal, Origin, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult,
+    ToolStatus,
     history::entry::{Entry, Outcome},
     types::error::cancelled,
     types::schema::numbers::Rounded,
@@ -19,7 +20,7 @@ use crate::{
 };
 
 /// A call on its way, or the result that it gets instead of running.
-type OrResult<T> = Result<T, Outcome>;
+pub(super) type OrResult<T> = Result<T, Outcome>;
 
 /// A tool that runs in a task of its own, so that it can outlive the turn.
 struct Job {
@@ -72,22 +73,38 @@ impl<'a> ToolRunner<'a> {
         for batch in checked.chunk_by(|(a, _), (b, _)| self.may_overlap(a) && self.may_overlap(b)) {
             let mut admitted = Vec::new();
             for (call, tool) in batch {
-                let admission = async {
-                    let tool = tool.clone()?;
-                    let pass = self.turn.gatekeeper().admit(call, tool, &Detail::default()).await;
-                    Ok((tool, pass.map_err(|reason| refused(&reason))?))
-                };
-                admitted.push((call, self.turn.until_cancelled(admission).await?));
+                let admission = self.turn.until_cancelled(self.admit(call, tool.clone())).await?;
+                admitted.extend(admission.map(|admission| (call, admission)));
             }
             self.run_batch(admitted).await?;
         }
         if self.turn.cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) }
     }
 
+    /// `None` for a call that is left waiting for a person.
+    async fn admit(
+        self,
+        call: &ToolCall,
+        tool: OrResult<&'a Tool>,
+    ) -> Option<OrResult<(&'a Tool, Pass)>> {
+        let tool = match tool {
+            Ok(tool) => tool,
+            Err(outcome) => return Some(Err(outcome)),
+        };
+        match self.turn.gatekeeper().admit(call, tool, &Detail::default()).await {
+            Ok(pass) => Some(Ok((tool, pass))),
+            Err(Halt::Refused(reason)) => Some(Err(refused(&reason))),
+            Err(Halt::Parked) => None,
+        }
+    }
+
     pub fn log_result(self, call: &ToolCall, outcome: Outcome, ran: bool) -> ToolResult {
         let outcome = self.turn.session.fitted(outcome);
         let result = ToolResult::new(call, outcome.status, outcome.output.clone());
-        self.turn.session.journal.record(Entry::ToolResult { id: call.id.clone(), outcome, ran });
+        self.turn
+            .session
+            .journal
+            .update(|history| (Some(history.result_entry(call, outcome, ran)), ()));
         self.turn.session.emit(StepKind::ToolResult(result.clone()));
         result
     }
@@ -105,7 +122,10 @@ impl<'a> ToolRunner<'a> {
                 .record(Entry::Parsed { id: call.id.clone(), args: args.clone() });
         }
         call.args = args;
-        Ok(tool)
+        let is_resumed = self.turn.prompt.origin == Origin::Resume;
+        let earlier =
+            is_resumed.then(|| self.turn.session.journal.read(|it| it.earlier_outcome(call)));
+        earlier.flatten().map_or(Ok(tool), Err)
     }
 
     /// A call that spends something must be in the ledger before the next is admitted.
@@ -116,12 +136,18 @@ impl<'a> ToolRunner<'a> {
         })
     }
 
-    async fn run_batch(self, batch: Vec<(&ToolCall, OrResult<(&Tool, Pass)>)>) -> Result<()> {
+    pub(super) async fn run_batch(
+        self,
+        batch: Vec<(&ToolCall, OrResult<(&Tool, Pass)>)>,
+    ) -> Result<()> {
         let (calls, admissions): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
         for (_, pass) in admissions.iter().flatten() {
             self.turn.session.journal.record(Entry::ToolStart(pass.run.clone()));
         }
-        let stored = self.turn.flush().await;
+        let mut stored = self.turn.flush().await;
+        if stored.is_ok() && admissions.iter().flatten().any(|(_, pass)| pass.rests_on_consent) {
+            stored = self.turn.heed_corrections().await;
+        }
 
         let given_up = CancelSignal::new();
         let jobs = admissions.into_iter().map(|admission| {

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{Operation, Session};
 use crate::{
-    Content, Result, SendOptions, State, StepStream, ThinkingLevel, ToolResult, ToolStatus,
-    TranscriptEntry, UnsettledCall, Usage,
+    Content, PendingQuestion, Result, SendOptions, State, StepStream, ThinkingLevel, ToolResult,
+    ToolStatus, TranscriptEntry, UnsettledCall, Usage,
     gate::tools::output::to_output,
     history::{History, entry::Outcome},
 };
@@ -151,6 +151,12 @@ pub trait Connection: HasSession + Send + Sync {
     /// and store. Fails while a turn runs.
     async fn fork(&self) -> Result<Arc<dyn Connection>> {
         Ok(Arc::new(Shared(self.session().supporting(Operation::Fork)?.fork().await?)))
+    }
+
+    /// The questions that wait for an [answer](crate::Agent::answer), oldest first. They include
+    /// any that a handler had open when its process died.
+    fn pending(&self) -> Vec<PendingQuestion> {
+        self.session().pending()
     }
 
     /// The calls that may or may not have taken effect: those recorded `unknown`, and those of a

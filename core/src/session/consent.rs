@@ -21,6 +21,10 @@ use crate::{
 pub(crate) const SUPERSEDED: &str =
     "the user has sent a newer message, which voids their agreement";
 
+pub(super) const STALE: &str = "the user's agreement is over 15 minutes old";
+/// How long a yes holds for a turn that starts late or is resumed.
+pub(super) const YES_LASTS_MS: u64 = 15 * 60 * 1000;
+
 /// After this many refusals of one tool, a model that keeps trying gets no more chances to be lucky.
 const MAX_REFUSALS: usize = 3;
 /// The judge has to see the arguments whole, so larger ones cannot be agreed to.
@@ -72,8 +76,7 @@ impl ConsentCheck<'_> {
                         focus.add(&call.args);
                     }
                     Err(error) => {
-                        let why = format!("the application's facts are unavailable: {error}");
-                        let answer = Judgement::unanswered(&id, why);
+                        let answer = Judgement::unanswered(&id, error);
                         lock(&self.turn.consent_answers).answers.insert(call.id.clone(), answer);
                     }
                 }
@@ -130,10 +133,16 @@ impl ConsentCheck<'_> {
         let digest = json::canonical_digest(&call.args);
         let consent_answers = lock(&self.turn.consent_answers);
         let refusals = || consent_answers.refusals.iter().filter(|(name, ..)| name == tool.name());
-        let (truth, because) = if self.turn.prompt.origin != Origin::User {
+        let (truth, because) = if self.turn.first.origin == Origin::Answer {
+            (Truth::False, "the user has agreed only to the call that they were asked about")
+        } else if self.turn.first.origin != Origin::User {
             (Truth::False, "this turn was started by an event, so the user has agreed to nothing")
         } else if self.turn.superseded.is_cancelled() {
             (Truth::False, SUPERSEDED)
+        } else if self.turn.is_stale {
+            (Truth::False, STALE)
+        } else if self.turn.session.setup.gate.decisions.model().is_none() {
+            (Truth::False, "the user has not been asked about this call")
         } else if let Some((.., answer)) = refusals().find(|(_, refused, _)| *refused == digest) {
             return Some((finding(answer), Some(answer.clone())));
         } else if refusals().count() >= MAX_REFUSALS {
@@ -157,10 +166,13 @@ impl ConsentCheck<'_> {
     ) -> Result<Decision, String> {
         let setup = &self.turn.session.setup;
         let facts = match &setup.gate.facts {
-            Some(facts) => in_time(&setup.host, facts, call.clone()).await?,
+            Some(facts) => in_time(&setup.host, facts, call.clone())
+                .await
+                .map_err(|error| format!("the application's facts are unavailable: {error}"))?,
             None => String::new(),
         };
-        let case = Case { call, tool, confirmed, facts: &facts, host: &setup.host };
+        let title = tool.title(&setup.host, &call.args).await?;
+        let case = Case { call, tool, confirmed, title, facts: &facts, host: &setup.host };
         Ok(self.turn.session.journal.read(|history| case.question(history)))
     }
 }

@@ -12,7 +12,12 @@ use crate::{
         evaluate::{Facts, Finding, Truth},
         guard::scope_of,
     },
-    history::{entry::Entry, judged::focus::Focus, ledger::Run},
+    history::{
+        entry::Entry,
+        item::{Item, ItemKind},
+        judged::focus::Focus,
+        ledger::Run,
+    },
     host::millis,
 };
 
@@ -37,7 +42,11 @@ impl Decider<'_> {
         if !gate.decisions.bank().is_empty() {
             self.ask_bank(&BTreeSet::new()).await;
         }
-        if self.turn.prompt.origin != Origin::User {
+        let is_acted_on =
+            |item: &Item| matches!(item.kind, ItemKind::Round(_) | ItemKind::Stage(_));
+        let was_received = self.turn.prompt.origin == Origin::Resume
+            && self.turn.session.journal.read(|history| history.attempts().iter().any(is_acted_on));
+        if self.turn.first.origin != Origin::User || was_received {
             return Ok(BTreeSet::new());
         }
 
@@ -122,6 +131,21 @@ impl Decider<'_> {
     }
 
     pub(crate) fn evaluate(self, guard: &Guard, args: &Value, consent: Finding) -> Finding {
+        self.evaluate_with(guard, args, consent, false)
+    }
+
+    /// What is left to check of a guard once a person has said yes: the state, and earlier calls.
+    pub(super) fn evaluate_again(self, guard: &Guard, args: &Value) -> Finding {
+        self.evaluate_with(guard, args, Finding::new(Truth::True, ""), true)
+    }
+
+    fn evaluate_with(
+        self,
+        guard: &Guard,
+        args: &Value,
+        consent: Finding,
+        has_waited: bool,
+    ) -> Finding {
         let has_succeeded = |tool: &str| {
             self.turn.session.journal.read(|history| {
                 let has_succeeded =
@@ -136,6 +160,7 @@ impl Decider<'_> {
             decisions,
             args,
             consent,
+            has_waited,
             has_succeeded: &has_succeeded,
         })
     }

@@ -15,6 +15,10 @@ mod context_lock;
 pub(crate) mod deciding;
 pub(crate) mod journal;
 pub(crate) mod own_tools;
+pub(crate) mod posts;
+mod questions;
+mod replies;
+pub(crate) mod requests;
 pub(crate) mod schedule;
 pub(crate) mod send_options;
 pub(crate) mod subscribers;
@@ -31,11 +35,17 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use self::{
-    context_lock::ContextLock, journal::Journal, schedule::Control, subscribers::StepSender,
-    subscribers::StepStream, subscribers::Subscribers, turn::ActiveTurn, waiting::Waiting,
+    context_lock::ContextLock,
+    journal::{Initial, Journal},
+    schedule::Control,
+    subscribers::StepSender,
+    subscribers::StepStream,
+    subscribers::Subscribers,
+    turn::ActiveTurn,
+    waiting::Waiting,
 };
 use crate::{
-    CancelSignal, ErrorKind, Media, Result, StepKind, ToolResult, Usage,
+    CancelSignal, ErrorKind, Media, PendingQuestion, Result, StepKind, Tool, ToolResult, Usage,
     gate::{hooks::Hooks, policy::Gate, tools::output::dropped},
     history::{
         entry::{Entry, EntryId, Outcome},
@@ -83,6 +93,9 @@ pub(crate) enum Operation {
     Rewind,
     Fork,
     Restore,
+    Resume,
+    /// To leave a call waiting beyond its turn.
+    Wait,
 }
 
 /// What a conversation is made of, apart from its history. Forks share it.
@@ -115,6 +128,8 @@ pub struct Session {
     control: Mutex<Control>,
     subscribers: Mutex<Subscribers>,
     is_idle: AtomicBool,
+    /// The number of the latest post that was delivered.
+    delivered: Mutex<u64>,
     closing: CancelSignal,
     context: ContextLock,
 }
@@ -123,7 +138,7 @@ impl Session {
     pub(crate) async fn open(
         setup: Arc<Setup>,
         id: Option<String>,
-        history: Option<&[u8]>,
+        history: Option<Initial>,
     ) -> Result<Arc<Self>> {
         let id = id.unwrap_or_else(|| setup.host.uuid());
         if id.trim().is_empty() {
@@ -140,6 +155,7 @@ impl Session {
             control: Mutex::default(),
             subscribers: Mutex::default(),
             is_idle: AtomicBool::new(true),
+            delivered: Mutex::default(),
             closing: CancelSignal::new(),
             context: ContextLock::default(),
         });
@@ -162,6 +178,8 @@ impl Session {
             Operation::Rewind => "go back to an earlier turn",
             Operation::Fork => "be forked",
             Operation::Restore => "take another history",
+            Operation::Resume => "go on without a message",
+            Operation::Wait => "wait for an answer beyond its turn",
         };
         Err(ErrorKind::Unsupported
             .because(format!("this agent keeps its own context, and cannot {what}")))
@@ -203,16 +221,24 @@ impl Session {
         self.journal.news.notify(usize::MAX);
     }
 
-    /// No step tells of a person's answer, and the call's result may be long in coming.
-    fn close_question(&self) {
-        lock(&self.waiting).permission = None;
-        self.journal.news.notify(usize::MAX);
-    }
-
     pub(crate) fn subscribe(&self) -> StepStream {
         let (sender, stream) = StepSender::channel(false);
         lock(&self.subscribers).add(sender);
         stream
+    }
+
+    /// The tool that a stored question is about.
+    fn tool_for(&self, name: &str) -> Result<&Tool> {
+        self.setup.gate.tool(name).ok_or_else(|| {
+            ErrorKind::Config.because(format!(
+                "this program has no tool `{name}`; the question stays open for one that has"
+            ))
+        })
+    }
+
+    pub(crate) fn pending(&self) -> Vec<PendingQuestion> {
+        let now = self.setup.host.now_ms();
+        self.journal.read(|history| history.pending(now))
     }
 
     pub(crate) fn usage(&self) -> Usage {
@@ -239,7 +265,7 @@ impl Session {
     }
 
     pub(crate) async fn fork(&self) -> Result<Arc<Self>> {
-        Self::open(self.setup.clone(), None, Some(&self.fork_bytes()?)).await
+        Self::open(self.setup.clone(), None, Some(Initial::Copy(self.fork_bytes()?))).await
     }
 
     /// The history that a fork begins with.

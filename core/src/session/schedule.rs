@@ -1,4 +1,4 @@
-//! When turns start: one at a time, messages in order, and triggers when nothing else waits.
+//! When turns start: one at a time, requests in order, and triggers when nothing else waits.
 
 use std::{
     collections::VecDeque,
@@ -9,16 +9,17 @@ use std::{
 use event_listener::Event;
 
 use super::{
-    Operation, Session,
+    Session,
     subscribers::{StepSender, StepStream},
-    turn::ActiveTurn,
+    turn::{ActiveTurn, Opening},
 };
 use crate::{
-    CancelSignal, Content, ErrorKind, IfBusy, Origin, Overrides, Result, SendOptions, Step,
+    CancelSignal, Content, Error, ErrorKind, Origin, Overrides, PermissionRequest, Result, Step,
     StepKind, TurnEnd,
     history::{
-        History,
         entry::{Entry, Seen},
+        questions::Answered,
+        receipts::Receipt,
     },
     host::Caller,
     types::{
@@ -28,43 +29,45 @@ use crate::{
     util::sync::{lock, wait_for},
 };
 
-/// The cap on waiting messages, and on waiting triggers.
+/// The cap on waiting requests, and on waiting triggers.
 const MAX_WAITING: usize = 32;
+
+/// A turn's ticket, and its steps.
+pub(crate) type Accepted = (Arc<Ticket>, StepStream);
 
 #[derive(Default)]
 pub(super) struct Control {
-    running: Option<Arc<Ticket>>,
-    /// Fired by a new message, while the running turn waits for a person's answer.
-    question: Option<CancelSignal>,
-    queue: VecDeque<Message>,
+    pub running: Option<Arc<Ticket>>,
+    /// The call that a handler is being asked about, and a signal that a new message fires.
+    pub question: Option<(String, CancelSignal)>,
+    pub queue: VecDeque<Request>,
     /// Who sent the triggers that came during a turn and may still wait, oldest first.
     trigger_callers: Vec<Caller>,
     next_overrides: Overrides,
     clears_at_turn_end: bool,
 }
 
-impl Control {
-    /// Voids the unspent consent of every message so far, and withdraws any open question.
-    fn supersede(&self) {
-        self.question.iter().for_each(CancelSignal::cancel);
-        let tickets = self.running.iter().chain(self.queue.iter().map(|message| &message.ticket));
-        tickets.for_each(|ticket| ticket.superseded.cancel());
-    }
-}
-
-struct Message {
-    content: Content,
-    /// What it will add to the history.
-    size: u64,
-    ticket: Arc<Ticket>,
-    steps: StepSender,
-    /// How far the running turn had got when this was submitted.
-    seen: Option<Seen>,
+/// Something that gets a turn.
+pub(super) struct Request {
+    pub work: Work,
+    pub receipt: Option<Receipt>,
+    /// How long it waited in a store, in milliseconds.
+    pub age: u64,
+    pub ticket: Arc<Ticket>,
+    pub readers: Vec<StepSender>,
     /// Set if it had to wait, since another's call will then start its turn.
     caller: Option<Caller>,
 }
 
-/// Follows one message from its acceptance to the end of its turn.
+pub(super) enum Work {
+    /// With how much of the conversation its sender had been shown, if not all.
+    Message(Content, Option<Seen>),
+    Answer(Answered),
+    Resume,
+    Triggers,
+}
+
+/// Follows one request from its acceptance to the end of its turn.
 pub(crate) struct Ticket {
     pub response_schema: Option<Schema>,
     pub cancel: CancelSignal,
@@ -75,7 +78,7 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    fn new(response_schema: Option<Schema>) -> Arc<Self> {
+    pub(super) fn new(response_schema: Option<Schema>) -> Arc<Self> {
         Arc::new(Self {
             response_schema,
             cancel: CancelSignal::new(),
@@ -89,79 +92,106 @@ impl Ticket {
         wait_for(&self.ended, || self.end.get()).await
     }
 
-    fn close(&self, end: TurnEnd) {
+    pub(super) fn close(&self, end: TurnEnd) {
         self.end.get_or_init(|| end);
         self.ended.notify(usize::MAX);
     }
 }
 
-impl Message {
-    /// Ends a message that never got its turn.
-    fn withdraw(self) {
-        let end = TurnEnd::stopped(cancelled());
-        self.steps.send(&[Step { turn: 0, index: 0, kind: StepKind::TurnEnd(end.clone()) }]);
+impl Request {
+    pub fn new(work: Work, response_schema: Option<Schema>) -> Self {
+        let (receipt, age, readers, caller) = Default::default();
+        Self { work, receipt, age, ticket: Ticket::new(response_schema), readers, caller }
+    }
+
+    /// What it will add to the history.
+    pub fn size(&self) -> u64 {
+        if let Work::Message(content, _) = &self.work { content.footprint() } else { 0 }
+    }
+
+    /// Gives its turn to one more reader.
+    pub fn join(&mut self) -> Accepted {
+        let (reader, steps) = StepSender::channel(true);
+        self.readers.push(reader);
+        (self.ticket.clone(), steps)
+    }
+
+    /// Ends it without a turn.
+    fn withdraw(self, why: Error) {
+        let end = TurnEnd::stopped(why);
+        let step = [Step { turn: 0, index: 0, kind: StepKind::TurnEnd(end.clone()) }];
+        self.readers.iter().for_each(|reader| _ = reader.send(&step));
         self.ticket.close(end);
     }
 }
 
+impl Control {
+    pub fn check_room(&self) -> Result<()> {
+        if self.queue.len() < MAX_WAITING { Ok(()) } else { Err(too_many("messages")) }
+    }
+}
+
 impl Session {
-    pub(crate) fn submit(
+    pub(super) fn enqueue(
         self: &Arc<Self>,
-        content: Content,
-        SendOptions { if_busy, response_schema }: SendOptions,
-    ) -> Result<(Arc<Ticket>, StepStream)> {
-        let (is_blank, size) = (content.is_blank(), content.footprint());
-        let content = self.check_response_schema(response_schema.as_ref()).and(content.checked());
-        let mut control = lock(&self.control);
-        // Even a message that is refused may be taking a yes back.
-        if !is_blank {
-            control.supersede();
-        }
-        let content = content?;
-        self.check_open()?;
-        if let (Some(_), IfBusy::Reject) = (&control.running, if_busy) {
-            return Err(busy());
-        }
-        if control.queue.len() >= MAX_WAITING {
-            return Err(too_many("messages"));
-        }
-        let queued: u64 = control.queue.iter().map(|message| message.size).sum();
-        self.journal.check_room(queued + size)?;
-        if let (Some(running), IfBusy::Interrupt) = (&control.running, if_busy) {
-            // Earlier messages keep their place in the history, but get no answer.
-            running.cancel.cancel();
-            control.queue.iter().for_each(|message| message.ticket.cancel.cancel());
-        }
-        let (ticket, (steps, stream)) = (Ticket::new(response_schema), StepSender::channel(true));
-        let seen = control.running.as_ref().map(|_| self.journal.read(History::seen));
-        let caller = control.running.as_ref().map(|_| self.setup.host.caller());
-        let message = Message { content, size, ticket: ticket.clone(), steps, seen, caller };
-        control.queue.push_back(message);
-        self.start_next(&mut control);
-        Ok((ticket, stream))
+        control: &mut Control,
+        mut request: Request,
+    ) -> Accepted {
+        request.caller = control.running.as_ref().map(|_| self.setup.host.caller());
+        let accepted = request.join();
+        control.queue.push_back(request);
+        self.start_next(control);
+        accepted
     }
 
     pub(crate) fn supersede(&self) {
-        lock(&self.control).supersede();
+        self.void_consent(&lock(&self.control));
+    }
+
+    /// Voids the unspent consent of every message so far, and withdraws a handler's question.
+    pub(super) fn void_consent(&self, control: &Control) {
+        control.question.iter().for_each(|(_, signal)| signal.cancel());
+        let queued = control.queue.iter().map(|request| &request.ticket);
+        control.running.iter().chain(queued).for_each(|ticket| ticket.superseded.cancel());
+        self.log_superseded();
+    }
+
+    /// So that no turn that resumes this one acts on its yes.
+    pub(super) fn log_superseded(&self) {
+        if self.journal.check_open().is_ok() {
+            let is_guarded = self.setup.gate.uses_judge();
+            self.journal.update(|history| {
+                let matters = is_guarded || !history.questions.is_empty();
+                ((matters && history.has_unspent_yes()).then_some(Entry::Superseded {}), ())
+            });
+        }
     }
 
     pub(crate) async fn trigger(self: &Arc<Self>, text: String) -> Result<()> {
-        let size = Content::from(text.as_str()).checked()?.footprint();
-        {
-            let mut control = lock(&self.control);
-            self.check_open()?;
-            if self.journal.read(|history| history.triggers.len()) >= MAX_WAITING {
-                return Err(too_many("triggers"));
-            }
-            self.journal.check_room(size)?;
-            self.journal.record(Entry::Trigger(text));
-            if control.running.is_some() {
-                control.trigger_callers.push(self.setup.host.caller());
-            }
-            self.start_next(&mut control);
-        }
+        self.add_trigger(text, None)?;
         // The trigger is accepted either way. A failed write is the turn's to report.
         let _ = self.journal.flush().await;
+        Ok(())
+    }
+
+    pub(super) fn add_trigger(
+        self: &Arc<Self>,
+        text: String,
+        receipt: Option<Receipt>,
+    ) -> Result<()> {
+        let size = Content::from(text.as_str()).checked()?.footprint();
+        let mut control = lock(&self.control);
+        self.check_open()?;
+        if self.journal.read(|history| history.triggers.len()) >= MAX_WAITING {
+            return Err(too_many("triggers"));
+        }
+        self.journal.check_room(size)?;
+        self.journal.record(Entry::Trigger(text));
+        receipt.into_iter().for_each(|receipt| self.journal.record(Entry::Receipt(receipt)));
+        if control.running.is_some() {
+            control.trigger_callers.push(self.setup.host.caller());
+        }
+        self.start_next(&mut control);
         Ok(())
     }
 
@@ -169,12 +199,12 @@ impl Session {
         lock(&self.control).running.iter().for_each(|ticket| ticket.cancel.cancel());
     }
 
-    /// Cancels the turn of `ticket`, or takes its message out of the queue.
+    /// Cancels the turn of `ticket`, or takes its request out of the queue.
     pub(crate) fn cancel(&self, ticket: &Arc<Ticket>) {
         let queue = &mut lock(&self.control).queue;
-        let place = queue.iter().position(|message| Arc::ptr_eq(&message.ticket, ticket));
+        let place = queue.iter().position(|request| Arc::ptr_eq(&request.ticket, ticket));
         match place.and_then(|place| queue.remove(place)) {
-            Some(message) => message.withdraw(),
+            Some(request) => request.withdraw(cancelled()),
             None => ticket.cancel.cancel(),
         }
     }
@@ -207,16 +237,26 @@ impl Session {
         if control.running.is_some() { Err(busy()) } else { Ok(work()) }
     }
 
-    /// A signal that fires when the next message arrives.
-    pub(super) fn open_question(&self) -> CancelSignal {
-        lock(&self.control).question.insert(CancelSignal::new()).clone()
+    /// Notes that a handler is being asked. Gives a signal that fires when the next message arrives.
+    pub(super) fn open_question(&self, request: &PermissionRequest) -> CancelSignal {
+        let signal = CancelSignal::new();
+        lock(&self.control).question = Some((request.id.clone(), signal.clone()));
+        lock(&self.waiting).permission = Some(request.clone());
+        signal
+    }
+
+    /// No step tells of a person's answer, and the call's result may be long in coming.
+    pub(super) fn close_question(&self) {
+        lock(&self.control).question = None;
+        lock(&self.waiting).permission = None;
+        self.journal.news.notify(usize::MAX);
     }
 
     pub(super) fn stop_turns(&self) {
         let mut control = lock(&self.control);
         self.closing.cancel();
         control.trigger_callers.clear();
-        control.queue.drain(..).for_each(Message::withdraw);
+        control.queue.drain(..).for_each(|request| request.withdraw(cancelled()));
         control.running.iter().for_each(|ticket| ticket.cancel.cancel());
     }
 
@@ -230,6 +270,8 @@ impl Session {
         let mut control = lock(&self.control);
         self.take_clear(&mut control);
         let ticket = control.running.take();
+        control.question = None;
+        lock(&self.subscribers).backlog = None;
         self.is_idle.store(true, Ordering::SeqCst);
         self.emit(StepKind::TurnEnd(end.clone()));
         ticket.into_iter().for_each(|ticket| ticket.close(end.clone()));
@@ -244,48 +286,77 @@ impl Session {
         is_due
     }
 
-    fn start_next(self: &Arc<Self>, control: &mut Control) {
-        if control.running.is_some() || self.closing.is_cancelled() {
-            return;
-        }
-        let waiting = self.journal.read(|history| history.triggers.len());
-        let taken = control.trigger_callers.len().saturating_sub(waiting);
-        control.trigger_callers.drain(..taken);
-        let (ticket, content, seen, caller) = match control.queue.pop_front() {
-            Some(message) => {
-                lock(&self.subscribers).add(message.steps);
-                (message.ticket, Some(message.content), message.seen, message.caller)
+    pub(super) fn start_next(self: &Arc<Self>, control: &mut Control) {
+        while control.running.is_none() && !self.closing.is_cancelled() {
+            let waiting = self.journal.read(|history| history.triggers.len());
+            let taken = control.trigger_callers.len().saturating_sub(waiting);
+            control.trigger_callers.drain(..taken);
+            let caller = control.trigger_callers.first().cloned();
+            let triggers = || Request { caller, ..Request::new(Work::Triggers, None) };
+            let Some(request) = control.queue.pop_front().or((waiting > 0).then(triggers)) else {
+                return;
+            };
+            match self.make_way(&request) {
+                Ok(()) => self.start(control, request),
+                Err(error) => request.withdraw(error),
             }
-            None if waiting == 0 => return,
-            None => (Ticket::new(None), None, None, control.trigger_callers.first().cloned()),
-        };
+        }
+    }
+
+    /// Checks a request again, since the turns before it may have changed what it is about.
+    fn make_way(&self, request: &Request) -> Result<()> {
+        match (&request.work, request.receipt.as_ref().and_then(|receipt| receipt.replaced)) {
+            (Work::Answer(answer), _) => self.check_answer(answer),
+            (_, Some(turn)) => {
+                self.journal.record(self.journal.read(|history| history.rewinding(turn))?);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn start(self: &Arc<Self>, control: &mut Control, request: Request) {
+        let Request { work, receipt, age, ticket, readers, caller } = request;
         control.running = Some(ticket.clone());
         self.is_idle.store(false, Ordering::SeqCst);
 
-        let origin = if content.is_some() { Origin::User } else { Origin::Trigger };
-        let (turn, at) = (self.journal.read(|history| history.turn) + 1, self.setup.host.now_ms());
+        let turn = self.journal.read(|history| history.turn) + 1;
+        let is_shared = self.setup.store.as_ref().is_some_and(|store| store.shared().is_some());
+        let may_be_repeated = receipt.is_some() || is_shared || matches!(work, Work::Resume);
+        let receipt = receipt.map(|receipt| Receipt { turn, ..receipt });
+        let (origin, content, seen, receipt, answer) = match work {
+            Work::Message(content, seen) => (Origin::User, Some(content), seen, receipt, None),
+            Work::Answer(answer) => (Origin::Answer, None, None, None, Some(answer)),
+            Work::Resume => (Origin::Resume, None, None, None, None),
+            Work::Triggers => (Origin::Trigger, None, None, None, None),
+        };
+        let at = self.setup.host.now_ms().saturating_sub(age);
         self.journal.begin_turn(caller.clone());
-        self.journal.record(Entry::TurnStart { turn, origin, at, seen });
-        lock(&self.subscribers).turn = turn;
+        self.journal.record(Entry::TurnStart { turn, origin, at, seen, receipt });
+        answer.into_iter().for_each(|answer| self.journal.record(Entry::Answered(answer)));
+        if ticket.superseded.is_cancelled() {
+            self.log_superseded();
+        } else if self.journal.read(|history| history.is_superseded) {
+            ticket.superseded.cancel();
+        }
+        {
+            let mut subscribers = lock(&self.subscribers);
+            (subscribers.turn, subscribers.backlog) = (turn, may_be_repeated.then(Vec::new));
+            readers.into_iter().for_each(|reader| subscribers.add(reader));
+        }
         let overrides = mem::take(&mut control.next_overrides);
-        ActiveTurn::start(self.clone(), &ticket, overrides, origin, content, caller);
+        ActiveTurn::start(self.clone(), &ticket, Opening { origin, content, overrides, caller });
     }
 
-    fn check_response_schema(self: &Arc<Self>, schema: Option<&Schema>) -> Result<()> {
-        let Some(schema) = schema else { return Ok(()) };
-        self.supporting(Operation::ResponseSchema)?;
-        schema.check_for_answers().map_err(|problem| ErrorKind::InvalidInput.because(problem))
-    }
-
-    fn check_open(&self) -> Result<()> {
+    pub(super) fn check_open(&self) -> Result<()> {
         if self.closing.is_cancelled() { Err(closed()) } else { Ok(()) }
     }
 }
 
-fn busy() -> crate::Error {
+pub(super) fn busy() -> Error {
     ErrorKind::Busy.because("a turn is running; wait for it to end, or cancel it")
 }
 
-fn too_many(what: &str) -> crate::Error {
+fn too_many(what: &str) -> Error {
     ErrorKind::Limit.because(format!("{MAX_WAITING} {what} already wait; let the turn end first"))
 }

@@ -79,15 +79,21 @@ impl Buffer {
         self.bytes += weight(&step.kind);
         let is_slow = self.items.len() >= MERGE_FROM;
         let last = self.items.back_mut().filter(|_| is_slow).and_then(|last| last.as_mut().ok());
-        match (last.map(|last| &mut last.kind), &step.kind) {
-            (Some(StepKind::Text { text }), StepKind::Text { text: more })
-            | (Some(StepKind::Thought { text }), StepKind::Thought { text: more }) => {
-                text.push_str(more)
-            }
-            _ => self.items.push_back(Ok(step.clone())),
+        if !last.is_some_and(|last| merge(last, step)) {
+            self.items.push_back(Ok(step.clone()));
         }
         true
     }
+}
+
+/// Joins `next` to `last` if both are pieces of one text, and says whether it did.
+fn merge(last: &mut Step, next: &Step) -> bool {
+    match (&mut last.kind, &next.kind) {
+        (StepKind::Text { text }, StepKind::Text { text: more })
+        | (StepKind::Thought { text }, StepKind::Thought { text: more }) => text.push_str(more),
+        _ => return false,
+    }
+    true
 }
 
 /// The writing end of a [`StepStream`]. Dropping it ends the stream.
@@ -140,6 +146,8 @@ fn weight(kind: &StepKind) -> usize {
 pub(crate) struct Subscribers {
     pub turn: u64,
     pub next_index: u64,
+    /// The running turn's steps so far, if a sender may ask for them again.
+    pub backlog: Option<Vec<Step>>,
     senders: Vec<StepSender>,
     is_closed: bool,
 }
@@ -159,6 +167,13 @@ impl Subscribers {
             self.next_index = self.next_index.saturating_add(1);
         }
         self.senders.retain(|sender| sender.send(&steps));
+        if let Some(backlog) = &mut self.backlog {
+            for step in steps {
+                if !backlog.last_mut().is_some_and(|last| merge(last, &step)) {
+                    backlog.push(step);
+                }
+            }
+        }
     }
 
     pub fn close(&mut self) {

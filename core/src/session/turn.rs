@@ -3,7 +3,10 @@
 use std::{
     future::pending,
     mem,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -14,16 +17,22 @@ use super::{
     Session,
     admission::Gatekeeper,
     calls::ToolRunner,
-    consent::{ConsentAnswers, ConsentCheck},
+    consent::{ConsentAnswers, ConsentCheck, YES_LASTS_MS},
     context_lock::Held,
     deciding::Decider,
     journal::STORE_TIMEOUT,
+    replies::Replies,
     schedule::Ticket,
 };
 use crate::{
     CancelSignal, Content, ErrorKind, ModelCall, Origin, Overrides, Prompt, Purpose, Result,
     StepKind, TurnEnd, TurnStatus, Usage,
-    history::entry::{Ending, Entry},
+    history::{
+        History,
+        entry::{Ending, Entry},
+        item::Item,
+        resuming::First,
+    },
     host::{Caller, millis},
     types::{
         error::{bug, cancelled},
@@ -36,9 +45,26 @@ use crate::{
 /// How long a tool, hook or write that is under way gets after a cancel.
 const GRACE: Duration = Duration::from_secs(2);
 
+const GO_ON: &str =
+    "Your last answer broke off. Go on from exactly where it stops, and repeat nothing.";
+
+/// What a turn begins with.
+pub(super) struct Opening {
+    pub origin: Origin,
+    /// The user's message, if that is what begins it.
+    pub content: Option<Content>,
+    pub overrides: Overrides,
+    pub caller: Option<Caller>,
+}
+
 pub(crate) struct ActiveTurn {
     pub session: Arc<Session>,
     pub number: u64,
+    /// Consent is given to this turn, and spent against it.
+    pub first: First,
+    /// Whether the message is too old by now to count as a yes.
+    pub(super) is_stale: bool,
+    waits_for_user: AtomicBool,
     pub prompt: Prompt,
     pub overrides: Overrides,
     /// For this turn only.
@@ -54,20 +80,19 @@ pub(crate) struct ActiveTurn {
 }
 
 impl ActiveTurn {
-    /// Runs the turn whose start has just been logged. Without `content` it answers the triggers.
-    pub(super) fn start(
-        session: Arc<Session>,
-        ticket: &Ticket,
-        overrides: Overrides,
-        origin: Origin,
-        content: Option<Content>,
-        caller: Option<Caller>,
-    ) {
-        let triggers =
-            || session.journal.read(|history| history.triggers.iter().cloned().collect());
-        let prompt = Prompt { origin, content: content.unwrap_or_else(triggers) };
+    /// Runs the turn whose start has just been logged.
+    pub(super) fn start(session: Arc<Session>, ticket: &Ticket, opening: Opening) {
+        let Opening { origin, content, overrides, caller } = opening;
+        let content =
+            content.unwrap_or_else(|| session.journal.read(|it| implied_prompt(it, origin)));
+        let (number, first) =
+            session.journal.read(|history| (history.turn, history.first_attempt()));
+        let prompt = Prompt { origin, content };
         let turn = Self {
-            number: session.journal.read(|history| history.turn),
+            number,
+            first,
+            is_stale: session.setup.host.now_ms().saturating_sub(first.at) >= YES_LASTS_MS,
+            waits_for_user: AtomicBool::new(false),
             session,
             prompt,
             overrides,
@@ -81,7 +106,8 @@ impl ActiveTurn {
         };
 
         // With nobody to refuse it, the prompt is in the history by the time `send` returns.
-        let is_screened = turn.session.setup.hooks.screens_turns();
+        let is_new = matches!(origin, Origin::User | Origin::Trigger);
+        let is_screened = is_new && turn.session.setup.hooks.screens_turns();
         if !is_screened {
             turn.log_prompt();
         }
@@ -89,6 +115,9 @@ impl ActiveTurn {
         let host = turn.session.setup.host.clone();
         let task = Box::pin(async move {
             let end = match catch_panic(turn.answer(is_screened)).await {
+                Ok(Ok(_)) if turn.is_waiting() => {
+                    TurnEnd { status: TurnStatus::Waiting, ..TurnEnd::done(None) }
+                }
                 Ok(Ok(output)) => TurnEnd::done(output),
                 Ok(Err(error)) => TurnEnd::stopped(error),
                 Err(panic) => TurnEnd::stopped(bug(&panic)),
@@ -112,6 +141,15 @@ impl ActiveTurn {
 
     pub fn decider(&self) -> Decider<'_> {
         Decider { turn: self }
+    }
+
+    /// Has the turn end before the model's next reply, since a call waits for the user.
+    pub fn wait_for_user(&self) {
+        self.waits_for_user.store(true, Ordering::SeqCst);
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.waits_for_user.load(Ordering::SeqCst)
     }
 
     /// Runs `work`, or drops it as soon as the turn is cancelled.
@@ -145,7 +183,9 @@ impl ActiveTurn {
     }
 
     pub fn note_call(&self, purpose: Purpose, model: &str, usage: Usage, took: Duration) {
-        let call = ModelCall { purpose, model: model.into(), usage, duration_ms: millis(took) };
+        let duration_ms = millis(took);
+        let started_at = self.session.setup.host.now_ms().saturating_sub(duration_ms);
+        let call = ModelCall { purpose, model: model.into(), usage, started_at, duration_ms };
         lock(&self.calls).push(call);
     }
 
@@ -173,6 +213,16 @@ impl ActiveTurn {
             self.log_prompt();
         }
 
+        if self.session.journal.read(|history| !history.questions.is_empty()) {
+            Box::pin(Replies { turn: self }.settle()).await?;
+            if self.is_waiting() {
+                return Ok(None);
+            }
+        }
+        if self.prompt.origin == Origin::Resume {
+            self.session.journal.update(|history| (nudge(history), ()));
+        }
+
         let beside = self.decider().receive_message().await?;
         let judging = async {
             if !beside.is_empty() {
@@ -194,13 +244,14 @@ impl ActiveTurn {
         self.session.journal.record(match self.prompt.origin {
             Origin::User => Entry::User(self.prompt.content.clone()),
             Origin::Trigger => Entry::TriggersTaken(self.prompt.content.parts().len()),
+            Origin::Answer | Origin::Resume => return,
         });
     }
 
     async fn end(self, mut end: TurnEnd) {
         let Session { journal, setup, .. } = &*self.session;
         journal.update(|history| (history.abandoned_draft(), ()));
-        for call in journal.read(|history| history.open_calls()) {
+        for call in journal.read(|history| history.abandoned_calls(end.status)) {
             let (outcome, ran) = journal.read(|history| history.abandoned_call(&call));
             self.tool_runner().log_result(&call, outcome, ran);
         }
@@ -225,9 +276,13 @@ impl ActiveTurn {
     }
 
     fn log_end(&self, end: &TurnEnd) {
-        let next_step = lock(&self.session.subscribers).next_index.saturating_add(1);
+        let (next_step, may_be_repeated) = {
+            let subscribers = lock(&self.session.subscribers);
+            (subscribers.next_index.saturating_add(1), subscribers.backlog.is_some())
+        };
+        let output = may_be_repeated.then(|| end.output.clone()).flatten();
         let TurnEnd { status, usage, .. } = *end;
-        let ending = Ending { status, error: end.error.clone(), usage, next_step };
+        let ending = Ending { status, error: end.error.clone(), usage, next_step, output };
         self.session.journal.record(Entry::TurnEnd(ending));
     }
 
@@ -243,4 +298,23 @@ impl ActiveTurn {
         self.session.journal.flush_within(limit).await?;
         self.session.journal.lapse().map_or(Ok(()), Err)
     }
+}
+
+/// What a turn that no message began is about, for the router and the hooks.
+fn implied_prompt(history: &History, origin: Origin) -> Content {
+    match origin {
+        Origin::Trigger => history.triggers.iter().cloned().collect(),
+        _ => history
+            .latest_message()
+            .and_then(Item::message)
+            .map(Content::text)
+            .into_iter()
+            .collect(),
+    }
+}
+
+/// A model cannot be asked to go on from its own words without something after them.
+fn nudge(history: &History) -> Option<Entry> {
+    let last = history.items.iter().rfind(|item| item.is_for_model())?.round()?;
+    last.results.is_empty().then(|| Entry::Nudge(GO_ON.into()))
 }

@@ -22,7 +22,6 @@ struct Retry {
 impl Waiting {
     pub fn follow(&mut self, step: &StepKind, host: &Host) {
         match step {
-            StepKind::Permission(request) => self.permission = Some(request.clone()),
             StepKind::ToolResult(result) => {
                 self.permission.take_if(|request| request.id == result.id);
             }

@@ -71,6 +71,9 @@ pub struct AgentSpec {
     /// How long a request may go without a byte. 300,000 by default.
     #[serde(alias = "stall_timeout_ms")]
     stall_timeout_ms: Option<u64>,
+    /// How long a question waits for its answer. 7 days by default.
+    #[serde(alias = "pending_timeout_ms")]
+    pending_timeout_ms: Option<u64>,
     /// How passing faults are retried.
     retry: Option<RetrySpec>,
     /// When older turns are summarised, or `false` for only on request.
@@ -146,6 +149,11 @@ impl AgentSpec {
         config = set(config, self.max_rounds, Config::max_rounds);
         config =
             set(config, self.stall_timeout_ms.map(Duration::from_millis), Config::stall_timeout);
+        config = set(
+            config,
+            self.pending_timeout_ms.map(Duration::from_millis),
+            Config::pending_timeout,
+        );
         config = set(config, self.retry.map(RetrySpec::retry), Config::retry);
         config = set(config, self.compaction.map(|switch| switch.0), Config::compaction);
         config = self.builtin_tools.into_iter().flatten().fold(config, Config::builtin_tool);
@@ -192,6 +200,8 @@ pub struct ToolSpec {
     when: Option<Guard>,
     /// What happens to a call whose guard is neither true nor false. `refuse` by default.
     unsure: Option<Unsure>,
+    /// The role, such as `staff`, whose answer each admitted call waits for.
+    approver: Option<String>,
     /// Lets it run once in the whole conversation, whatever is rewound or cleared.
     once: Option<bool>,
     /// The program that runs it, and its arguments. For agent files only.
@@ -241,6 +251,7 @@ impl ToolSpec {
             (guard, _) => guard.map(Rule::When),
         };
         tool = self.rule.clone().into_iter().chain(guard).fold(tool, Tool::rule);
+        tool.approver.clone_from(&self.approver);
         tool.is_once = self.once.unwrap_or(false);
         tool = set(tool, self.timeout_ms.map(Duration::from_millis), Tool::timeout);
         tool.is_read_only = self.read_only.unwrap_or(false);

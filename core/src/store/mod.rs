@@ -42,6 +42,23 @@ pub trait Store: Send + Sync {
 
     /// The ids of all conversations, in no particular order.
     async fn list(&self) -> Result<Vec<String>>;
+
+    /// What a store that many processes use can do besides.
+    #[doc(hidden)]
+    fn shared(&self) -> Option<&dyn SharedStore> {
+        None
+    }
+}
+
+/// A store through which other processes post to the one that holds a conversation.
+#[doc(hidden)]
+#[async_trait]
+pub trait SharedStore: Send + Sync {
+    /// Sets what the next write stores beside the bytes: see `schema.sql`.
+    fn list_as(&self, id: &str, listing: String);
+
+    /// The bodies of the posts that wait, from the one after number `after`.
+    async fn posts(&self, id: &str, after: u64) -> Result<Vec<String>>;
 }
 
 /// The right to write one conversation. It must also end when it is dropped or its holder dies.

@@ -36,6 +36,10 @@ pub struct Ruling {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub by: Option<Authority>,
+    /// Who answered the question about it, as `answer` was told.
+    #[serde(rename = "answeredBy", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub answered_by: Option<String>,
     /// The command or the paths of a coding agent's call.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]

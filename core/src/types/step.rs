@@ -125,6 +125,10 @@ pub enum StepKind {
 pub enum Origin {
     /// The user's message.
     User,
+    /// A person's answer to a question that was waiting.
+    Answer,
+    /// A request to finish the last turn, which failed or was interrupted.
+    Resume,
     /// An event from the application.
     #[serde(other)]
     Trigger,
@@ -157,7 +161,11 @@ pub struct PermissionRequest {
     pub args: Value,
     /// Why a person is asked.
     pub reason: String,
-    /// What a coding agent says that the call does, such as the command line.
+    /// The role that has to answer. Without one, it is the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub approver: Option<String>,
+    /// What the call does, in the words of the tool's `describe` or of a coding agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub title: Option<String>,
@@ -308,7 +316,7 @@ pub struct TurnEnd {
     /// Every call to a model that the turn made, the judge's and the summariser's too.
     #[serde(default)]
     pub calls: Vec<ModelCall>,
-    /// Why, unless the status is `done` or `cancelled`.
+    /// Why, unless the status is `done`, `waiting` or `cancelled`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
 }
@@ -330,10 +338,10 @@ impl TurnEnd {
         Self { status: TurnStatus::Done, text, output, usage, calls, error: None }
     }
 
-    /// `Ok` only for a turn that is `done`, so that `?` cannot take a cut answer for a whole one.
+    /// `Ok` only for a turn that is `done` or `waiting`, so that `?` cannot take a cut answer for a whole one.
     pub fn into_result(self) -> crate::Result<Self> {
         match self.status {
-            TurnStatus::Done => Ok(self),
+            TurnStatus::Done | TurnStatus::Waiting => Ok(self),
             _ => Err(self.error.unwrap_or_else(crate::types::error::cancelled)),
         }
     }
@@ -351,6 +359,8 @@ pub struct ModelCall {
     pub model: String,
     /// Its tokens, as far as the server counted them.
     pub usage: Usage,
+    /// When it began, in milliseconds since the Unix epoch.
+    pub started_at: u64,
     /// How long it took, in milliseconds.
     pub duration_ms: u64,
 }
@@ -377,6 +387,8 @@ pub enum Purpose {
 pub enum TurnStatus {
     /// The model finished.
     Done,
+    /// A call waits for the user's answer, and the model goes on once it has one.
+    Waiting,
     /// The turn was cancelled.
     Cancelled,
     /// It reached the cap on output tokens or tool rounds.

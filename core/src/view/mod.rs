@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use self::{shown::Changes, shown::Shown};
 use crate::{
-    Agent, Usage,
+    Agent, PendingQuestion, Usage,
     history::{
         entry::EntryId,
         item::{Item, ItemKind},
@@ -46,6 +46,7 @@ struct Status {
     usage: Usage,
     #[serde(skip_serializing_if = "Option::is_none")]
     stage: Option<String>,
+    pending: Vec<PendingQuestion>,
     #[serde(flatten)]
     waiting: Waiting,
 }
@@ -84,7 +85,9 @@ impl View {
         }
         let is_idle = session.is_idle();
         let (waiting, stage) = (lock(&session.waiting).clone(), self.stage.clone());
-        Update { changes, status: Status { is_idle, usage: self.usage, stage, waiting } }
+        let status =
+            Status { is_idle, usage: self.usage, stage, pending: session.pending(), waiting };
+        Update { changes, status }
     }
 }
 

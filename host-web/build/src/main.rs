@@ -1,11 +1,11 @@
-//! Writes the generated part of the npm package: wasm-bindgen's glue and core's types.
+//! Writes the generated part of the npm package: wasm-bindgen's glue, and core's types and SQL.
 //!
 //! As a crate of this workspace it shares `Cargo.lock` with the binding, so the two halves of
 //! wasm-bindgen always have the same version, and nothing has to be installed.
 
 use std::{env, fs, path::PathBuf};
 
-use turnkeep_core::{BoxError, typescript};
+use turnkeep_core::{BoxError, json, sharing::SCHEMA, typescript};
 use wasm_bindgen_cli_support::Bindgen;
 
 fn main() -> Result<(), BoxError> {
@@ -20,5 +20,7 @@ fn main() -> Result<(), BoxError> {
         .typescript(true)
         .omit_default_module_path(true)
         .generate(folder)?;
+    let schema = format!("export const SCHEMA: string = {};\n", json::text(SCHEMA));
+    fs::write(folder.join("schema.ts"), schema)?;
     Ok(fs::write(folder.join("types.ts"), typescript::declarations())?)
 }

@@ -17,6 +17,8 @@ export interface Parser {
   readonly parse: (json: string) => Promise<string>;
   /** The value that `parse` gave this JSON form for, such as one with a `Date` in it. */
   readonly take: (form: string) => unknown;
+  /** The same, for a reader that leaves it to be taken. */
+  readonly peek: (form: string) => unknown;
 }
 
 /** @internal `place` names the option in errors, and `subject` the value in its problems. */
@@ -37,6 +39,13 @@ export function parser(
   const jsonSchema = own ? attempt('gives no JSON Schema', () => inputOf(own)) : schema;
   const standard = own ?? attempt('cannot be enforced', () => fromJsonSchema(schema));
   const latest: { form: string; value: unknown }[] = [];
+  function placeOf(form: string): number {
+    // Core may spell a number or an escape in its own way.
+    const wanted = JSON.stringify(JSON.parse(form));
+    const index = latest.findIndex((parsed) => parsed.form === wanted);
+    if (index >= 0) return index;
+    throw new TurnkeepError('not_done', 'too many calls at once, so this one did not run');
+  }
   return {
     jsonSchema,
     async parse(json) {
@@ -46,14 +55,8 @@ export function parser(
       return form;
     },
     // Each value is given out once, since a tool may change it.
-    take(form) {
-      if (!own) return JSON.parse(form);
-      // Core may spell a number or an escape in its own way.
-      const wanted = JSON.stringify(JSON.parse(form));
-      const index = latest.findIndex((parsed) => parsed.form === wanted);
-      if (index >= 0) return latest.splice(index, 1)[0]?.value;
-      throw new TurnkeepError('not_done', 'too many calls at once, so this one did not run');
-    },
+    take: (form) => (own ? latest.splice(placeOf(form), 1)[0]?.value : JSON.parse(form)),
+    peek: (form) => (own ? latest[placeOf(form)]?.value : JSON.parse(form)),
   };
 }
 

@@ -74,6 +74,10 @@ export function adapt(store: Store) {
     replace: async (id: string, expected: string | undefined, bytes: Uint8Array): Promise<string> =>
       note(await store.replace(id, expected, bytes.slice())),
     delete: async (id: string) => store.delete(id),
+    isShared: store.shared !== undefined,
+    listAs: (id: string, listing: string) => store.shared?.listAs(id, listing),
+    posts: async (id: string, after: number) =>
+      stringify((await store.shared?.posts(id, after))?.map((post) => post.body)),
     list: async () => stringify(await store.list()),
   };
   return adapter;

@@ -22,6 +22,14 @@ export interface Store {
   delete(id: string): Promise<void>;
   /** The ids of all conversations, in no particular order. */
   list(): Promise<string[]>;
+  /** @internal Present if other processes can post to the holder of a conversation. */
+  shared?: SharedStore;
+}
+
+/** @internal Core's `SharedStore`. */
+export interface SharedStore {
+  listAs(id: string, listing: string): void;
+  posts(id: string, after: number): Promise<{ body: string }[]>;
 }
 
 /** The right to write one conversation. It must also end when its holder dies. */

@@ -100,7 +100,7 @@ fn check_guard(guard: &Guard, gate: &Gate) -> Result<(), String> {
         return Err("a guard can hold only one `confirmed`".into());
     }
     conditions.into_iter().try_for_each(|condition| match condition {
-        Condition::Confirmed(Confirmed { wording, threshold }) => {
+        Condition::Confirmed(Confirmed { wording, threshold, .. }) => {
             let question = Decision::new(Question::boolean(wording.as_deref().unwrap_or("?")));
             threshold.iter().copied().fold(question, Decision::at_least).check()
         }

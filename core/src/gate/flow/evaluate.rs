@@ -43,6 +43,8 @@ pub(crate) struct Facts<'a> {
     pub decisions: &'a Decisions,
     pub args: &'a Value,
     pub consent: Finding,
+    /// Whether the call has waited for a person. The judge's answers are by now about other words.
+    pub has_waited: bool,
     pub has_succeeded: &'a dyn Fn(&str) -> Option<bool>,
 }
 
@@ -52,8 +54,14 @@ impl Guard {
     #[doc(hidden)]
     pub fn holds(&self, decisions: &Decisions, state: &State) -> Option<bool> {
         let consent = Finding::new(Truth::Unknown, "there is no call to agree to");
-        let facts =
-            Facts { state, decisions, args: &Value::Null, consent, has_succeeded: &|_| None };
+        let facts = Facts {
+            state,
+            decisions,
+            args: &Value::Null,
+            consent,
+            has_waited: false,
+            has_succeeded: &|_| None,
+        };
         Some(self.evaluate(&facts).truth)
             .filter(|&truth| truth != Truth::Unknown)
             .map(|truth| truth == Truth::True)
@@ -62,6 +70,7 @@ impl Guard {
     pub(crate) fn evaluate(&self, facts: &Facts<'_>) -> Finding {
         match &self.0 {
             Condition::Confirmed(_) => facts.consent.clone(),
+            Condition::Decided { .. } if facts.has_waited => Finding::new(Truth::Unknown, ""),
             Condition::Decided { question, expect } => decided(question, expect, facts),
             Condition::IsSet(path) => {
                 on_state(path, facts, |_| Finding::new(Truth::True, format!("`{path}` is set")))

@@ -40,6 +40,7 @@ pub(crate) enum Expect {
 pub struct Confirmed {
     pub(crate) wording: Option<String>,
     pub(crate) threshold: Option<f64>,
+    pub(crate) asks: bool,
 }
 
 impl Confirmed {
@@ -51,6 +52,13 @@ impl Confirmed {
     /// Sets how sure the judge must be: above 0.5, and 0.85 by default.
     pub fn at_least(self, threshold: f64) -> Self {
         Self { threshold: Some(threshold), ..self }
+    }
+
+    /// Turns a call that the user has not agreed to into a question that shows its arguments. They
+    /// reply by typing, or through [`answer`](crate::Agent::answer). With no judge, only the latter
+    /// counts.
+    pub fn ask(self) -> Self {
+        Self { asks: true, ..self }
     }
 }
 

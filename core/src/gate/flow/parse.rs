@@ -69,15 +69,17 @@ fn parse(json: &Value) -> Result<Guard, String> {
 
 fn confirmed(body: &Value) -> Result<Confirmed, String> {
     if !matches!(body, Value::Null | Value::Bool(true) | Value::Object(_)) {
-        return Err("`confirmed` takes nothing, or { wording, at_least }".into());
+        return Err("`confirmed` takes nothing, or { ask, wording, at_least }".into());
     }
     body.as_object().into_iter().flatten().try_fold(
         guard::confirmed(),
         |confirmed, (key, value)| match (key.as_str(), value) {
             ("wording", Value::String(wording)) => Ok(confirmed.wording(wording)),
+            ("ask", &Value::Bool(asks)) => Ok(Confirmed { asks, ..confirmed }),
+            ("ask", _) => Err("`ask` takes true or false".into()),
             ("wording", _) => Err("`wording` takes a string".into()),
             ("at_least" | "atLeast", _) => Ok(confirmed.at_least(number(key, value)?)),
-            _ => Err(format!("unknown field `{key}`, expected `wording` or `at_least`")),
+            _ => Err(format!("unknown field `{key}`, expected `ask`, `wording` or `at_least`")),
         },
     )
 }

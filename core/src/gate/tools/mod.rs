@@ -14,7 +14,7 @@ use super::flow::Guard;
 use crate::{
     BoxError, ErrorKind, Result, Rule, ToolContext,
     history::entry::Outcome,
-    host::Host,
+    host::{Host, in_time},
     types::schema::numbers::{Rounded, check_rounded},
     types::{
         schema::{Schema, declare},
@@ -55,6 +55,8 @@ pub struct Tool {
     pub(crate) rule: Option<Rule>,
     /// Rules with a guard. They hold whatever other rule applies.
     pub(crate) guards: Vec<Rule>,
+    pub(crate) approver: Option<String>,
+    describe: Option<Callback<Value, String>>,
     pub(crate) is_read_only: bool,
     pub(crate) is_once: bool,
     pub(crate) default_rule: Rule,
@@ -134,6 +136,8 @@ impl Tool {
             function,
             rule: None,
             guards: Vec::new(),
+            approver: None,
+            describe: None,
             is_read_only: false,
             is_once: false,
             default_rule: Rule::Allow,
@@ -184,6 +188,25 @@ impl Tool {
     #[must_use]
     pub fn when(self, guard: impl Into<Guard>) -> Self {
         self.rule(Rule::When(guard.into()))
+    }
+
+    /// Has each call that its rule admits wait for an [answer](crate::Agent::answer) in this role,
+    /// such as `staff`. The conversation goes on meanwhile, and no message withdraws the question.
+    #[must_use]
+    pub fn approver(mut self, role: impl Into<String>) -> Self {
+        self.approver = Some(role.into());
+        self
+    }
+
+    /// Sets the sentence that a person and the judge see beside a call's arguments. If it fails,
+    /// the call is refused.
+    #[must_use]
+    pub fn describe<F>(mut self, describe: impl Fn(Value) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, BoxError>> + Send + 'static,
+    {
+        self.describe = Some(Callback::new(describe));
+        self
     }
 
     /// Lets the tool run once in the whole conversation, whatever is rewound, cleared or restored.
@@ -237,6 +260,8 @@ impl Tool {
             "needs a parameter schema that describes an object, as `\"type\": \"object\"` does"
         } else if self.timeout.is_zero() {
             "needs a timeout above zero"
+        } else if self.approver.as_ref().is_some_and(|role| role.trim().is_empty()) {
+            "needs the name of a role as its approver"
         } else {
             return Ok(());
         };
@@ -261,6 +286,12 @@ impl Tool {
         let invalid = |problem| format!("Invalid arguments, so the tool did not run: {problem}");
         check_rounded(args, rounded).map_err(invalid)?;
         self.schema.parse(host, args, "arguments").await.map_err(invalid)
+    }
+
+    pub(crate) async fn title(&self, host: &Host, args: &Value) -> Result<Option<String>, String> {
+        let Some(describe) = &self.describe else { return Ok(None) };
+        let title = in_time(host, describe, args.clone()).await;
+        title.map(Some).map_err(|error| format!("the call could not be described: {error}"))
     }
 
     pub(crate) fn run(

@@ -9,6 +9,7 @@ use super::{
     History,
     entry::{Outcome, Seen},
     item::{Item, ItemKind},
+    questions::Open,
 };
 use crate::{
     Content, Conversation, Line, Origin, ToolCall, TurnStatus,
@@ -25,6 +26,7 @@ impl History {
             turn: self.turn,
             replies,
             bytes: self.draft.logged.len() + self.draft.unlogged.len(),
+            entry: self.entries,
         }
     }
 
@@ -93,12 +95,10 @@ impl History {
         Conversation::logged(lines, self.items[caller].turn, proposal_lines, focus)
     }
 
-    /// When the latest turn began, in milliseconds since the Unix epoch.
-    pub fn turn_began_at(&self) -> u64 {
-        match self.latest_turn().first().map(|item| &item.kind) {
-            Some(ItemKind::Start { at, .. }) => *at,
-            _ => 0,
-        }
+    /// Whether the sender of the latest message had been shown `question`.
+    pub fn was_shown(&self, question: &Open) -> bool {
+        let seen = self.seen_at_submission(self.first_attempt().turn);
+        seen.is_none_or(|seen| question.turn < seen.turn || question.entry < seen.entry)
     }
 
     /// The id of the stage last entered.
@@ -119,7 +119,7 @@ impl History {
     }
 
     /// The user's latest message.
-    pub(super) fn latest_message(&self) -> Option<&Item> {
+    pub fn latest_message(&self) -> Option<&Item> {
         self.items.iter().rfind(|item| matches!(item.kind, ItemKind::User(_)))
     }
 
@@ -131,14 +131,14 @@ impl History {
         let is_same =
             latest.is_omitted() || matches!(&latest.kind, ItemKind::User(said) if said == content);
         let turn = is_same.then_some(latest.turn)?;
-        let is_done = |item: &Item| matches!(&item.kind, ItemKind::End(end) if end.status == TurnStatus::Done);
+        let is_done = |item: &Item| item.ending().is_some_and(|end| end.status == TurnStatus::Done);
         let has_failed = self.items.iter().rev().all(|item| item.turn != turn || !is_done(item));
         let was_early = self.seen_at_submission(self.turn).is_some_and(|seen| seen.turn <= turn);
         (has_failed || was_early).then_some(turn)
     }
 
-    /// How far the agent had got, if the message of `turn` was submitted during another turn.
-    fn seen_at_submission(&self, turn: u64) -> Option<Seen> {
+    /// How far the sender of the message of `turn` had been shown, if not to the end.
+    pub fn seen_at_submission(&self, turn: u64) -> Option<Seen> {
         match self.items[self.start_of(turn)?].kind {
             ItemKind::Start { seen, .. } => seen,
             _ => None,

@@ -13,8 +13,8 @@ use std::{
 use event_listener::Event;
 use futures_util::FutureExt;
 
-pub(super) use self::writer::STORE_TIMEOUT;
-use self::{writer::StoredCopy, writer::in_time};
+use self::writer::StoredCopy;
+pub(super) use self::writer::{STORE_TIMEOUT, in_time};
 use crate::{
     ErrorKind, Result, StepKind,
     history::{History, entry::Entry, format, room},
@@ -41,6 +41,14 @@ pub(crate) struct Journal {
     pub news: Event,
 }
 
+/// A history to begin with.
+#[derive(Clone)]
+pub(crate) enum Initial {
+    /// Of a conversation that may go on elsewhere too.
+    Copy(Vec<u8>),
+    Moved(Vec<u8>),
+}
+
 #[derive(Default)]
 struct Inner {
     history: History,
@@ -63,7 +71,7 @@ impl Journal {
         id: String,
         store: Option<Arc<dyn Store>>,
         secrets: Secrets,
-        initial: Option<&[u8]>,
+        initial: Option<Initial>,
     ) -> Result<Arc<Self>> {
         let mut inner =
             Inner { bytes: format::HEADER.to_vec(), secrets: secrets.clone(), ..Inner::default() };
@@ -87,7 +95,7 @@ impl Journal {
         Ok(journal)
     }
 
-    async fn load(self: &Arc<Self>, initial: Option<&[u8]>) -> Result<()> {
+    async fn load(self: &Arc<Self>, initial: Option<Initial>) -> Result<()> {
         let store = lock(&self.inner).copy.store.clone();
         let stored = match store {
             Some(store) => in_time(&self.host, store.load(&self.id)).await?,
@@ -95,7 +103,13 @@ impl Journal {
         };
         match (stored, initial) {
             (None, None) => {}
-            (None, Some(initial)) => self.restore(format::read(initial)?),
+            (None, Some(Initial::Copy(bytes))) => self.restore(format::read(&bytes)?),
+            (None, Some(Initial::Moved(bytes))) => {
+                let (history, bytes) = format::read(&bytes)?;
+                let mut inner = lock(&self.inner);
+                inner.swap(history, bytes);
+                inner.recover();
+            }
             (Some(_), Some(_)) => {
                 return Err(ErrorKind::Config.because(format!(
                     "the store already has a conversation `{}`; \
@@ -231,9 +245,11 @@ impl Journal {
         let mut inner = lock(&self.inner);
         let live = inner.swap(history, bytes);
         inner.recover();
-        if let Some(ledger) = inner.history.keeping_ledger_of(&live) {
-            inner.record(ledger);
-        }
+        let history = &inner.history;
+        let kept =
+            history.keeping_ledger_of(&live).into_iter().chain(history.keeping_receipts_of(&live));
+        let entries = Vec::from_iter(history.disarming(&live).into_iter().chain(kept));
+        entries.into_iter().for_each(|entry| inner.record(entry));
         self.changed(&mut inner);
     }
 
@@ -273,7 +289,14 @@ impl Inner {
         entry.hide(&self.secrets);
         match entry {
             Entry::Rewind { .. } => self.epoch += 1,
-            Entry::Settled { .. } | Entry::Repair { .. } => self.amendments += 1,
+            Entry::Settled { .. } | Entry::Repair { .. } | Entry::Resolved { .. } => {
+                self.amendments += 1
+            }
+            Entry::Asked(_) | Entry::Answered(_) => self.amendments += 1,
+            // A question shows the messages since it was asked, and goes with its call's result.
+            Entry::User(_) | Entry::ToolResult { .. } if !self.history.questions.is_empty() => {
+                self.amendments += 1
+            }
             Entry::TurnEnd(_) if !self.history.turn_is_open => self.amendments += 1,
             _ => {}
         }

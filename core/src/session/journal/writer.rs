@@ -50,7 +50,7 @@ impl StoredCopy {
 }
 
 /// Gives up on a call of the store that hangs.
-pub(super) fn in_time<T>(
+pub(crate) fn in_time<T>(
     host: &Host,
     call: impl Future<Output = Result<T>>,
 ) -> impl Future<Output = Result<T>> {
@@ -188,7 +188,12 @@ impl Journal {
         if has_conflicted || !lock(&self.inner).copy.doubts.is_empty() {
             self.catch_up(&**store).await?;
         }
-        let Some(write) = lock(&self.inner).next_write() else { return Ok(()) };
+        let (write, listing) = {
+            let mut inner = lock(&self.inner);
+            (inner.next_write(), store.shared().map(|shared| (shared, inner.history.listing())))
+        };
+        let Some(write) = write else { return Ok(()) };
+        listing.into_iter().for_each(|(shared, listing)| shared.list_as(&self.id, listing));
         let (length, content) = (write.bytes.len(), write.content);
         let mut call = Box::pin(write.run(store.clone(), self.id.clone()));
         let Some(written) = before(self.host.runtime.sleep(STORE_TIMEOUT), &mut call).await else {

@@ -1,10 +1,10 @@
-import type { Store } from 'turnkeep';
+import type { Store } from '../stores/store.js';
 
 /**
- * Uses an empty store, and gives the promises of `Store` that it broke. It refers to nothing
- * outside itself, so that Playwright can run it in a page.
+ * Uses an empty store, and gives the promises of `Store` that it broke, which should be none. It
+ * refers to nothing outside itself, so that a test can run it in a page.
  */
-export async function brokenPromises(store: Store): Promise<string[]> {
+export async function checkStore(store: Store): Promise<string[]> {
   const bytes = (text: string) => new TextEncoder().encode(text);
   const read = async (id: string) => new TextDecoder().decode((await store.load(id))?.bytes);
   const outcome = (work: Promise<unknown>) =>
@@ -35,12 +35,14 @@ export async function brokenPromises(store: Store): Promise<string[]> {
   kept['stale writes conflict'] = stale.every((kind) => kind === 'conflict');
   kept['a conflict changes nothing'] = (await read('a')) === '0abcdefghijkl';
   const race = ['1', '2'].map((text) => outcome(store.replace('a', revision, bytes(text))));
-  kept['one of two racing writes wins'] = `${await Promise.all(race)}` === 'ok,conflict';
-  kept['a replace leaves no old bytes'] = (await read('a')) === '1';
+  const outcomes = await Promise.all(race);
+  kept['one of two racing writes wins'] = `${outcomes.toSorted()}` === 'conflict,ok';
+  kept['a replace leaves no old bytes'] = (await read('a')) === `${outcomes.indexOf('ok') + 1}`;
 
   const lease = await store.lease('a');
   kept['a lease is exclusive'] = (await outcome(store.lease('a'))) === 'in_use';
-  kept['a lease is for one id'] = (await outcome(store.lease('b'))) === 'ok';
+  const other = store.lease('b').then((lease) => lease.release());
+  kept['a lease is for one id'] = (await outcome(other)) === 'ok';
   kept['a lease stops a delete'] = (await outcome(store.delete('a'))) === 'in_use';
   kept['all ids are listed'] = `${(await store.list()).sort()}` === 'a,a/日本語';
   await lease.release();

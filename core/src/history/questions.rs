@@ -1,0 +1,259 @@
+//! The calls that wait for a person. They are in the log, so they outlive the process that asked.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    History,
+    entry::{Entry, EntryId, Outcome},
+    item::{Item, ItemKind, Wait},
+    receipts::Receipt,
+    recovery::NOTE_BYTES,
+};
+use crate::{
+    PermissionRequest, ToolCall, ToolStatus, TurnStatus,
+    util::json::{self, clip},
+};
+
+/// How many of the messages since a question its approver is shown, and how much of each.
+const MESSAGES_SINCE: usize = 20;
+const MESSAGE_BYTES: usize = 2_000;
+
+/// A call that waits for a person's answer.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PendingQuestion {
+    /// The call's id, to answer it by.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The arguments that it would run with.
+    pub args: Value,
+    /// What the tool's `describe` says that the call does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// Why a person is asked.
+    pub reason: String,
+    /// The role that has to answer. Without one, it is the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approver: Option<String>,
+    /// The turn that asked.
+    pub turn: u64,
+    /// When it lapses, in milliseconds since the Unix epoch.
+    pub expires_at: u64,
+    /// The user's latest 20 messages since it was asked, oldest first.
+    pub since: Vec<String>,
+}
+
+/// A question, as the log has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Asked {
+    /// With the arguments that the person is shown.
+    pub call: ToolCall,
+    /// What the model wrote, if the schema made something else of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approver: Option<String>,
+    /// Whether the user may answer by typing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub typed: bool,
+    pub expires_at: u64,
+}
+
+/// An answer, as the log has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Answered {
+    pub id: String,
+    /// The reason for a no.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approver: Option<String>,
+    pub at: u64,
+}
+
+/// A question whose call has no outcome yet.
+#[derive(Clone, Debug)]
+pub(crate) struct Open {
+    pub asked: Asked,
+    pub entry: EntryId,
+    pub turn: u64,
+    pub answer: Option<Answered>,
+    /// Whether the user has spoken since their yes.
+    pub is_void: bool,
+}
+
+impl Asked {
+    pub fn request(&self) -> PermissionRequest {
+        let Self { call: ToolCall { id, name, args }, title, reason, approver, .. } = self.clone();
+        PermissionRequest { id, name, args, reason, title, approver, diffs: Vec::new() }
+    }
+
+    pub fn whose_answer(&self) -> String {
+        match &self.approver {
+            Some(role) => format!("approval by {role}"),
+            None => "the user's answer".into(),
+        }
+    }
+
+    /// What the model reads until there is an outcome.
+    fn placeholder(&self) -> String {
+        format!(
+            "Not run yet: this call of {} waits for {}. Say so, and do not call it again. You will \
+             be told the outcome.",
+            self.call.name,
+            self.whose_answer()
+        )
+    }
+}
+
+impl Open {
+    pub fn is_for_user(&self) -> bool {
+        self.asked.approver.is_none()
+    }
+}
+
+impl History {
+    pub fn question(&self, id: &str) -> Option<&Open> {
+        self.questions.iter().find(|open| open.asked.call.id == id)
+    }
+
+    pub fn unanswered(&self) -> impl Iterator<Item = &Open> {
+        self.questions.iter().filter(|open| open.answer.is_none())
+    }
+
+    /// The questions that can still be answered at `now`.
+    pub fn pending(&self, now: u64) -> Vec<PendingQuestion> {
+        let open = self.unanswered().filter(|open| now < open.asked.expires_at);
+        open.map(|open| self.shown(open)).collect()
+    }
+
+    pub fn shown(&self, open: &Open) -> PendingQuestion {
+        let Asked { call, title, reason, approver, expires_at, .. } = open.asked.clone();
+        let (ToolCall { id, name, args }, turn) = (call, open.turn);
+        let later = self.items[self.index_of(open.entry)..].iter().rev();
+        let messages = later.filter_map(Item::message).take(MESSAGES_SINCE);
+        let mut since = Vec::from_iter(messages.map(|it| clip(&it.text(), MESSAGE_BYTES)));
+        since.reverse();
+        PendingQuestion { id, name, args, title, reason, approver, turn, expires_at, since }
+    }
+
+    /// The unanswered question about this very call.
+    pub fn question_like(&self, call: &ToolCall) -> Option<&Open> {
+        let written = self.written_args(&call.id);
+        self.unanswered().find(|Open { asked, .. }| {
+            let is_written_alike =
+                || written.zip(asked.written.as_ref()).is_some_and(|(a, b)| json::same(a, b));
+            asked.call.name == call.name
+                && (json::same(&asked.call.args, &call.args) || is_written_alike())
+        })
+    }
+
+    /// Whether the model has gone on since it made call `id`, so that what it was told must stand.
+    pub fn has_moved_past(&self, id: &str) -> bool {
+        let is_news = |item: &&Item| matches!(item.kind, ItemKind::Round(_) | ItemKind::Summary(_));
+        let latest = self.items.iter().rfind(is_news).and_then(Item::round);
+        latest.is_none_or(|round| round.reply.calls().all(|call| call.id != id))
+    }
+
+    /// The entry that gives `call` its outcome, in whichever turn it was made.
+    pub fn result_entry(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> Entry {
+        let id = call.id.clone();
+        if self.question(&id).is_none() || self.awaits_result(&id) {
+            return Entry::ToolResult { id, outcome, ran };
+        }
+        let note = self.has_moved_past(&id).then(|| {
+            let [args, output] =
+                [&call.args, &outcome.output].map(|value| clip(&json::text(value), NOTE_BYTES));
+            let (name, status) = (&call.name, outcome.status);
+            format!(
+                "A tool call that was waiting has its outcome: {name}({args}) {status:?}: {output}"
+            )
+        });
+        Entry::Resolved { id, outcome, ran, note }
+    }
+
+    /// The calls that were asked about, and get no other outcome once a turn ends with `status`.
+    /// A yes that a failure left unspent stays, for the turn to be resumed.
+    pub(super) fn abandoned_questions(&self, status: TurnStatus) -> impl Iterator<Item = ToolCall> {
+        let is_over = move |open: &&Open| {
+            let is_own = open.answer.is_some() || open.turn == self.turn && open.is_for_user();
+            self.ledger.get(&open.asked.call.id).is_some()
+                || status == TurnStatus::Cancelled && is_own
+        };
+        self.questions.iter().filter(is_over).map(|open| open.asked.call.clone())
+    }
+
+    /// The entries that leave a copy of a history with no question that `live` does not have open,
+    /// and no unspent yes. Either could otherwise be used once in each copy.
+    pub fn disarming(&self, live: &Self) -> Vec<Entry> {
+        let is_live = |open: &Open| {
+            open.answer.is_none() && live.unanswered().any(|it| it.asked.call == open.asked.call)
+        };
+        let withdraw = |open: &Open| match self.result_entry(&open.asked.call, withdrawn(), false) {
+            Entry::ToolResult { id, outcome, ran } => {
+                Entry::Resolved { id, outcome, ran, note: None }
+            }
+            entry => entry,
+        };
+        let stale = self.questions.iter().filter(|open| !is_live(open)).map(withdraw);
+        stale.chain(self.has_unspent_yes().then_some(Entry::Superseded {})).collect()
+    }
+
+    pub(super) fn ask(&mut self, asked: Asked) {
+        let (id, told) = (asked.call.id.clone(), asked.placeholder());
+        if self.has_moved_past(&id) {
+            self.push(ItemKind::Note(told));
+        } else if let Some(results) = self.results_mut(&id) {
+            (results.told, results.wait) =
+                (Some(Outcome::new(ToolStatus::Refused, told)), Wait::On);
+        }
+        self.push(ItemKind::Asked(asked.request()));
+        self.close_question(&id);
+        let (entry, turn) = (self.entries, self.turn);
+        self.questions.push(Open { asked, entry, turn, answer: None, is_void: false });
+    }
+
+    pub(super) fn note_answer(&mut self, answer: Answered) {
+        self.receipts.push(Receipt { turn: self.turn, ..Receipt::of_answer(&answer) });
+        if let Some(open) = self.questions.iter_mut().find(|open| open.asked.call.id == answer.id) {
+            open.answer = Some(answer);
+        }
+    }
+
+    pub(super) fn resolve(&mut self, id: String, outcome: Outcome, note: Option<String>) {
+        self.close_question(&id);
+        if let Some(results) = self.results_mut(&id) {
+            *if note.is_some() { &mut results.settled } else { &mut results.told } = Some(outcome);
+            results.wait = Wait::Over;
+        }
+        self.push(ItemKind::Resolved(id));
+        note.into_iter().for_each(|text| self.push(ItemKind::Note(text)));
+    }
+
+    pub(super) fn close_question(&mut self, id: &str) {
+        self.questions.retain(|open| open.asked.call.id != id);
+    }
+
+    /// Withdraws the questions that were asked from `turn` on.
+    pub(super) fn withdraw_questions(&mut self, turn: u64) {
+        while let Some(open) = self.questions.pop_if(|open| open.turn >= turn) {
+            if let Some(results) = self.results_mut(&open.asked.call.id) {
+                (results.told, results.wait) = (Some(withdrawn()), Wait::Over);
+            }
+        }
+    }
+}
+
+fn withdrawn() -> Outcome {
+    Outcome::new(ToolStatus::Refused, "Not run: the question about it was withdrawn.")
+}

@@ -1,0 +1,80 @@
+//! What the conversation has already been sent, so that a repeat starts nothing. Receipts outlive
+//! compaction, a rewind, a clear and a restored snapshot.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{History, entry::Entry, questions::Answered};
+use crate::{Content, util::json};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Receipt {
+    pub of: Sent,
+    /// Of the message, the call that was answered, or the post.
+    pub id: String,
+    /// Of a message's content. For an answer, `yes` or `no`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub digest: String,
+    /// The turn that it began or met. 0 if that belongs to another history.
+    pub turn: u64,
+    /// The turn that a message took the place of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced: Option<u64>,
+    /// The role in which an answer was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approver: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Sent {
+    Message,
+    Answer,
+    /// A trigger or a stop that came through a shared store.
+    Post,
+}
+
+impl Receipt {
+    pub fn new(of: Sent, id: String) -> Self {
+        let (digest, turn, replaced, approver, by) = Default::default();
+        Self { of, id, digest, turn, replaced, approver, by }
+    }
+
+    pub fn of_message(id: String, content: &Content, replaced: Option<u64>) -> Self {
+        Self { digest: json::digest(content), replaced, ..Self::new(Sent::Message, id) }
+    }
+
+    pub fn of_answer(answer: &Answered) -> Self {
+        let Answered { id, refusal, by, approver, .. } = answer.clone();
+        let digest = if refusal.is_some() { "no" } else { "yes" }.into();
+        Self { digest, approver, by, ..Self::new(Sent::Answer, id) }
+    }
+
+    /// Whether both are under one name, whatever they say.
+    pub fn has_name_of(&self, other: &Self) -> bool {
+        self.of == other.of && self.id == other.id && self.approver == other.approver
+    }
+
+    pub fn is_repeated_by(&self, new: &Self) -> bool {
+        self.has_name_of(new)
+            && self.digest == new.digest
+            && new.replaced.is_none_or(|turn| self.replaced == Some(turn))
+    }
+
+    fn key(&self) -> String {
+        json::text(&Self { turn: 0, ..self.clone() })
+    }
+}
+
+impl History {
+    /// The entry that keeps what `live` was sent from being taken anew, when this replaces it.
+    pub fn keeping_receipts_of(&self, live: &Self) -> Option<Entry> {
+        let own = BTreeSet::from_iter(self.receipts.iter().map(Receipt::key));
+        let others = live.receipts.iter().filter(|receipt| !own.contains(&receipt.key()));
+        let others = Vec::from_iter(others.map(|it| Receipt { turn: 0, ..it.clone() }));
+        (!others.is_empty()).then(|| Entry::Receipts([others, self.receipts.clone()].concat()))
+    }
+}

@@ -1,0 +1,178 @@
+//! What other processes post to the one that holds a conversation, and what each post means.
+//!
+//! A post stays in the store until its turn is over, so it may be delivered again after a crash.
+//! Receipts make that harmless.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{Session, journal::in_time, schedule::Accepted, turn::ActiveTurn};
+use crate::{
+    AnswerOptions, Content, ErrorKind, IfBusy, Result, SendOptions, Verdict,
+    history::{
+        entry::Entry,
+        item::ItemKind,
+        receipts::{Receipt, Sent},
+    },
+    util::{json, sync::lock},
+};
+
+/// A turn that takes its process down with it would otherwise be resumed for ever.
+const MAX_ATTEMPTS: usize = 20;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+enum Post {
+    /// Without `content`, the message of turn `replace` is sent again.
+    Message {
+        id: Option<String>,
+        content: Option<Content>,
+        after: Option<u64>,
+        replace: Option<u64>,
+        if_busy: Option<IfBusy>,
+    },
+    Answer {
+        id: String,
+        refusal: Option<String>,
+        by: Option<String>,
+        approver: Option<String>,
+    },
+    Trigger {
+        id: String,
+        text: String,
+    },
+    /// For `turn`, for the turn of `message`, or else for whichever runs when it arrives.
+    Stop {
+        id: String,
+        turn: Option<u64>,
+        message: Option<String>,
+    },
+    /// The user sent something that could not be made a message.
+    Void {},
+    Follow {},
+}
+
+impl Session {
+    /// Acts on post `number`, which has waited for `age` milliseconds. Gives the turn that it began
+    /// or met.
+    pub(crate) fn deliver(
+        self: &Arc<Self>,
+        number: u64,
+        age: u64,
+        body: &str,
+    ) -> Result<Option<Accepted>> {
+        *lock(&self.delivered) = number;
+        let post = json::read(body.as_bytes()).map_err(|error| {
+            self.supersede();
+            ErrorKind::InvalidInput.because(format!("invalid request: {error}"))
+        })?;
+        match post {
+            Post::Message { id, content, after, replace, if_busy } => {
+                let if_busy = if_busy.unwrap_or(IfBusy::Queue);
+                let options =
+                    SendOptions { id, after, replace, if_busy, age, response_schema: None };
+                match (content, replace) {
+                    (None, Some(turn)) => self.regenerate(turn, options),
+                    (content, _) => self.submit(content.unwrap_or_default(), options),
+                }
+                .map(Some)
+            }
+            Post::Answer { id, refusal, by, approver } => {
+                let verdict = refusal.map_or(Verdict::Allow, Verdict::Refuse);
+                self.answer(&id, verdict, AnswerOptions { by, approver, age }).map(Some)
+            }
+            Post::Trigger { id, text } => match Receipt::new(Sent::Post, id) {
+                receipt if self.turn_of(&receipt).is_some() => Ok(None),
+                receipt => self.add_trigger(text, Some(receipt)).map(|()| None),
+            },
+            Post::Stop { id, turn, message } => Ok(self.stop(id, turn, message)),
+            Post::Void {} => {
+                self.supersede();
+                Ok(None)
+            }
+            Post::Follow {} => {
+                let (control, turn) = (lock(&self.control), self.first_turn());
+                Ok(control.running.as_ref().map(|_| self.rejoin(&control, turn)))
+            }
+        }
+    }
+
+    /// Goes on with what the last holder left: a turn that it could not finish, or triggers.
+    pub(crate) fn adopt(self: &Arc<Self>) -> Result<()> {
+        let is_orphan = self.journal.read(|history| {
+            let cause = history.resumable().and_then(|it| Some(it.error.as_ref()?.kind()));
+            let starts =
+                history.attempts().iter().filter(|it| matches!(it.kind, ItemKind::Start { .. }));
+            matches!(cause, Some(ErrorKind::Interrupted | ErrorKind::Store))
+                && starts.count() < MAX_ATTEMPTS
+        });
+        if is_orphan {
+            self.resume()?;
+        }
+        self.start_next(&mut lock(&self.control));
+        Ok(())
+    }
+
+    fn stop(&self, id: String, turn: Option<u64>, message: Option<String>) -> Option<Accepted> {
+        let control = lock(&self.control);
+        let (receipt, latest) = (Receipt::new(Sent::Post, id), self.journal.read(|it| it.turn));
+        let message = message.map(|id| Receipt::new(Sent::Message, id));
+        let is_named = |it: &Receipt| message.as_ref().is_some_and(|named| it.has_name_of(named));
+        let queued = control.queue.iter().filter(|it| it.receipt.as_ref().is_some_and(is_named));
+        queued.for_each(|request| request.ticket.cancel.cancel());
+
+        let first_delivery = self.turn_of(&receipt);
+        if first_delivery.is_none() {
+            self.void_consent(&control);
+            self.journal.record(Entry::Receipt(Receipt { turn: latest, ..receipt }));
+        }
+        let turn = turn.or(message.map(|message| self.turn_of(&message).unwrap_or(0)));
+        let turn = turn.or(first_delivery).unwrap_or(latest);
+        let running =
+            control.running.as_ref().filter(|_| (self.first_turn()..=latest).contains(&turn))?;
+        running.cancel.cancel();
+        Some(self.rejoin(&control, latest))
+    }
+
+    fn first_turn(&self) -> u64 {
+        self.journal.read(|history| history.first_attempt().turn)
+    }
+
+    fn turn_of(&self, receipt: &Receipt) -> Option<u64> {
+        self.journal.read(|it| Some(it.receipts.iter().rfind(|it| it.has_name_of(receipt))?.turn))
+    }
+
+    /// Whether a post that has yet to be delivered will void the user's yes.
+    fn is_correction(&self, body: &str) -> bool {
+        match json::read(body.as_bytes()) {
+            Ok(Post::Message { id: Some(id), content: Some(content), replace, .. }) => {
+                let Ok(content) = content.checked() else { return true };
+                let receipt = Receipt::of_message(id, &content, replace);
+                !self.journal.read(|it| it.receipts.iter().any(|it| it.is_repeated_by(&receipt)))
+            }
+            Ok(Post::Stop { id, .. }) => self.turn_of(&Receipt::new(Sent::Post, id)).is_none(),
+            Ok(Post::Answer { .. } | Post::Trigger { .. } | Post::Follow {}) => false,
+            Ok(Post::Message { .. } | Post::Void {}) | Err(_) => true,
+        }
+    }
+}
+
+impl ActiveTurn {
+    /// Looks for a correction in the store, once a tool's start is there. Whatever was posted
+    /// before that start is found, even if no notification of it ever came.
+    pub async fn heed_corrections(&self) -> Result<()> {
+        let Session { setup, journal, delivered, .. } = &*self.session;
+        let Some(store) = setup.store.as_ref().and_then(|store| store.shared()) else {
+            return Ok(());
+        };
+        let after = *lock(delivered);
+        let posts =
+            self.until_cancelled(in_time(&setup.host, store.posts(&journal.id, after))).await??;
+        if posts.iter().any(|body| self.session.is_correction(body)) {
+            self.superseded.cancel();
+            self.session.log_superseded();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! Putting a question to a person: to a handler now, or into the log for later.
+
+use std::time::Duration;
+
+use super::{
+    Operation,
+    admission::{Detail, Gatekeeper, Halt},
+};
+use crate::{
+    Admission, PermissionRequest, StepKind, Tool, ToolCall,
+    history::{
+        entry::Entry,
+        questions::{Answered, Asked},
+    },
+    host::millis,
+};
+
+const PENDING_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
+/// They are all kept, listed and shown to the judge, so a model may not pile them up.
+const MAX_OPEN: usize = 100;
+
+pub(super) const NOT_AN_ANSWER: &str = "the user sent a new message instead of approving it.";
+
+/// What the user is asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wanted {
+    /// What a rule leaves to a person.
+    Approval,
+    /// Their consent, which they may also type.
+    Consent,
+    Both,
+}
+
+impl Gatekeeper<'_> {
+    pub(super) async fn ask_user(
+        self,
+        call: &ToolCall,
+        tool: &Tool,
+        detail: &Detail,
+        reason: &str,
+        wanted: Wanted,
+    ) -> Result<(), Halt> {
+        let session = &self.turn.session;
+        let (gate, can_wait) =
+            (&session.setup.gate, session.setup.driver.supports(Operation::Wait));
+        // A flag on the command line is nobody's consent.
+        let is_person = gate.standing_answer.is_none();
+        let handler =
+            gate.on_permission.as_ref().filter(|_| is_person || wanted == Wanted::Approval);
+        if handler.is_none() && !(can_wait && (gate.asks_later || wanted != Wanted::Approval)) {
+            return Err(format!("{reason}, and there is nobody to ask.").into());
+        }
+        let mut asked = self.question(call, tool, reason).await?;
+        (asked.typed, asked.title) =
+            (wanted == Wanted::Consent, asked.title.or(detail.title.clone()));
+        let Some(handler) = handler else { return Err(self.park(asked)) };
+
+        let request = PermissionRequest { diffs: detail.diffs.clone(), ..asked.request() };
+        let new_message = session.open_question(&request);
+        let is_logged = can_wait && is_person;
+        if is_logged {
+            session.log(Entry::Asked(asked));
+            self.turn
+                .flush()
+                .await
+                .map_err(|error| format!("asking for approval failed: {error}"))?;
+        } else {
+            session.emit(StepKind::Permission(request.clone()));
+        }
+        let answer = new_message.guard(handler.call(request)).await;
+        session.close_question();
+        let refusal = match answer {
+            Some(Ok(verdict)) => verdict.into_result().err(),
+            Some(Err(error)) => return Err(format!("asking for approval failed: {error}").into()),
+            None if is_logged && wanted == Wanted::Consent => {
+                self.turn.wait_for_user();
+                return Err(Halt::Parked);
+            }
+            None => return Err(NOT_AN_ANSWER.to_owned().into()),
+        };
+        if is_logged {
+            let (id, at) = (call.id.clone(), session.setup.host.now_ms());
+            let answer = Answered { id, refusal: refusal.clone(), by: None, approver: None, at };
+            session.journal.record(Entry::Answered(answer));
+        }
+        refusal.map_or(Ok(()), |reason| Err(reason.into()))
+    }
+
+    /// Leaves the call waiting for the tool's approver, if it has one.
+    pub(super) async fn ask_approver(self, call: &ToolCall, tool: &Tool) -> Result<(), Halt> {
+        let Some(role) = &tool.approver else { return Ok(()) };
+        let reason = format!("this tool needs approval by {role}");
+        let asked =
+            Asked { approver: Some(role.clone()), ..self.question(call, tool, &reason).await? };
+        self.rule(call, &Detail::default(), Admission::Asked, None, &reason, Vec::new());
+        Err(self.park(asked))
+    }
+
+    fn park(self, asked: Asked) -> Halt {
+        if asked.approver.is_none() {
+            self.turn.wait_for_user();
+        }
+        self.turn.session.log(Entry::Asked(asked));
+        Halt::Parked
+    }
+
+    async fn question(self, call: &ToolCall, tool: &Tool, reason: &str) -> Result<Asked, String> {
+        let (setup, journal) = (&self.turn.session.setup, &self.turn.session.journal);
+        if journal.read(|history| history.questions.len()) >= MAX_OPEN {
+            return Err(format!(
+                "{reason}, and {MAX_OPEN} other calls already wait for an answer."
+            ));
+        }
+        let timeout = millis(setup.gate.pending_timeout.unwrap_or(PENDING_TIMEOUT));
+        Ok(Asked {
+            call: call.clone(),
+            title: tool.title(&setup.host, &call.args).await?,
+            written: journal.read(|history| history.written_args(&call.id).cloned()),
+            reason: reason.into(),
+            approver: None,
+            typed: false,
+            expires_at: setup.host.now_ms().saturating_add(timeout),
+        })
+    }
+}

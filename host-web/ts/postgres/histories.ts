@@ -1,0 +1,112 @@
+// Reading and writing histories, with the bytes of recent ones kept so that only the rest is read.
+
+import { fenced, type Write } from '../server/hub.js';
+import { pause } from '../server/outbox.js';
+import { concat, conflict } from '../stores/shared.js';
+import type { Stored } from '../stores/store.js';
+import type { Database } from './database.js';
+
+const CACHE_BYTES = 64 << 20;
+/** Short of the 30 seconds that core waits for a store. */
+const PATIENCE_MS = 25_000;
+const RETRY_MS = 250;
+
+/** Drivers give a `bigint` as a string or as a number. */
+type Count = string | number;
+
+interface Known {
+  edition: string;
+  revision: string;
+  chunks: Uint8Array[];
+  length: number;
+}
+
+/** @internal */
+export class Histories {
+  readonly #database: Database;
+  /** The least recently used comes first. */
+  readonly #known = new Map<string, Known>();
+  #size = 0;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  async read(key: string): Promise<Stored | undefined> {
+    const known = this.#known.get(key);
+    const rows = await this.#database.rows<{
+      revision: Count;
+      edition: Count;
+      bytes: Uint8Array | null;
+    }>(
+      'select * from turnkeep.read($1, $2, $3)',
+      [key, known?.edition, known?.length ?? 0],
+      PATIENCE_MS,
+    );
+    if (!rows[0]) return void this.forget(key);
+    const [edition, revision] = [String(rows[0].edition), String(rows[0].revision)];
+    const start = known?.edition === edition ? known.chunks : [];
+    const bytes = concat([...start, ...rows.flatMap((row) => row.bytes ?? [])]);
+    this.forget(key);
+    // The caller may change what it is given.
+    if (fits(bytes.length))
+      this.#keep(key, { edition, revision, chunks: [bytes.slice()], length: bytes.length });
+    return { bytes, revision };
+  }
+
+  /** A holder tries again for `leaseMs`, since the result of a tool may be in these bytes. */
+  async write(
+    key: string,
+    holder: string | undefined,
+    leaseMs: number,
+    write: Write,
+  ): Promise<string> {
+    const { expected, appends, bytes, listing } = write;
+    if (expected !== undefined && !/^\d{1,18}$/.test(expected)) throw conflict(key);
+    const values = [key, holder, crypto.randomUUID(), expected, appends, bytes, listing];
+    const attempt = () =>
+      this.#database.rows<{ problem: string | null; revision: Count; edition: Count }>(
+        'select * from turnkeep.write($1, $2, $3, $4, $5, $6, $7::text::jsonb)',
+        values,
+        PATIENCE_MS,
+      );
+    const deadline = performance.now() + (holder ? Math.min(leaseMs, PATIENCE_MS) : 0);
+    let rows: Awaited<ReturnType<typeof attempt>> | undefined;
+    while (!rows) {
+      rows = await attempt().catch(async (error) => {
+        if (performance.now() >= deadline) throw error;
+        await pause(RETRY_MS);
+        return undefined;
+      });
+    }
+    if (rows[0]?.problem) throw rows[0].problem === 'fenced' ? fenced(key) : conflict(key);
+
+    const [edition, revision] = [String(rows[0]?.edition), String(rows[0]?.revision)];
+    const before = appends ? this.#known.get(key) : { revision: expected, chunks: [], length: 0 };
+    if (before && before.revision === expected) {
+      this.forget(key);
+      const length = before.length + bytes.length;
+      if (fits(length))
+        this.#keep(key, { edition, revision, chunks: [...before.chunks, bytes.slice()], length });
+    }
+    return revision;
+  }
+
+  forget(key: string): void {
+    this.#size -= this.#known.get(key)?.length ?? 0;
+    this.#known.delete(key);
+  }
+
+  #keep(key: string, known: Known): void {
+    this.#known.set(key, known);
+    this.#size += known.length;
+    for (const oldest of this.#known.keys()) {
+      if (this.#size <= CACHE_BYTES) break;
+      this.forget(oldest);
+    }
+  }
+}
+
+function fits(length: number): boolean {
+  return length <= CACHE_BYTES / 2;
+}

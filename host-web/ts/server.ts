@@ -1,0 +1,19 @@
+// The entry `turnkeep/server`.
+
+import { findWasm } from './locate.js';
+
+export {
+  type Chats,
+  type ChatsOptions,
+  type ListedChat,
+  type ListedQuestion,
+  openChats,
+  type ServerSendOptions,
+  type UserOptions,
+} from './server/chats.js';
+export { chatHandler, type HandlerOptions } from './server/handler.js';
+export type { PageOptions } from './server/hub.js';
+export type { Address } from './server/key.js';
+export type { ServerTurn } from './server/turn.js';
+
+findWasm();

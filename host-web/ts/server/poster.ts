@@ -1,0 +1,74 @@
+import { TurnkeepError } from '../error.js';
+import type { ErrorInfo, Step } from '../generated/types.js';
+import type { Context } from './context.js';
+import type { Cursor, ReplyRow } from './hub.js';
+import type { FollowedTurn } from './turn.js';
+
+/** @internal What a holder tells a poster: steps of its turn, that it has none, or a refusal. */
+export type News = { steps: Step[] } | { none: true } | { error: ErrorInfo };
+
+/** @internal Something to post, and what the instance needs to know of it. */
+export interface Request {
+  key: string;
+  body: string;
+  /** Whether it may begin a conversation. */
+  creates: boolean;
+  /** Whether it takes back the user's yes. */
+  voids: boolean;
+  /** The caller's, if the turn is theirs. */
+  context: Context | undefined;
+}
+
+/** @internal One post of this instance, from its storing to the end of its turn. */
+export class Poster {
+  readonly cursor: Cursor = { tag: crypto.randomUUID(), holder: '', next: 0 };
+  /** Whether the post got a turn. It rejects if the holder refuses it. */
+  readonly accepted: Promise<boolean>;
+  /** The holder on this instance that has the post, if one does. */
+  localHolder: string | undefined;
+  isStored = false;
+  #accept!: (hasTurn: boolean) => void;
+  #refuse!: (error: unknown) => void;
+
+  constructor(
+    readonly request: Request,
+    readonly turn: FollowedTurn,
+    readonly onOver: () => void,
+  ) {
+    this.accepted = new Promise((resolve, reject) => {
+      [this.#accept, this.#refuse] = [resolve, reject];
+    });
+    this.accepted.catch(() => {});
+  }
+
+  /** The post is stored, so it gets its turn even if no holder has said so yet. */
+  assumeAccepted(): void {
+    this.#accept(true);
+  }
+
+  read(rows: ReplyRow[]): void {
+    for (const { holder, number, body } of rows) {
+      // A crash of Postgres leaves a gap. The post is then made again once its turn is over.
+      if (number !== (holder === this.cursor.holder ? this.cursor.next : 0)) continue;
+      this.hear(holder, number, JSON.parse(body));
+    }
+  }
+
+  hear(holder: string, number: number, news: News): void {
+    [this.cursor.holder, this.cursor.next] = [holder, number + 1];
+    if ('error' in news) return this.fail(new TurnkeepError(news.error.kind, news.error.message));
+    this.#accept('steps' in news);
+    if ('none' in news) {
+      return this.fail(new TurnkeepError('interrupted', 'the turn ended; load the conversation'));
+    }
+    if (number === 0) this.turn.restart(news.steps);
+    else this.turn.add(news.steps);
+    if (this.turn.isOver) this.onOver();
+  }
+
+  fail(error: TurnkeepError): void {
+    this.#refuse(error);
+    this.turn.fail(error);
+    this.onOver();
+  }
+}
