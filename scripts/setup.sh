@@ -133,3 +133,29 @@ need_chromium() {
     fail "install Chromium or Chrome (on Debian: sudo apt-get install chromium), or set CHROMIUM to its path"
   export CHROMIUM
 }
+
+# Prints the folder of the programs of a Postgres that is version 14 or later.
+find_postgres() {
+  local program
+  for program in "$(command -v postgres)" /usr/lib/postgresql/*/bin/postgres /usr/pgsql-*/bin/postgres \
+    "$cache/postgres/bin/postgres"; do
+    if [[ -x $program && $("$program" --version) =~ \)\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 14)); then
+      dirname "$program"
+      return
+    fi
+  done
+  return 1
+}
+
+# Sets `postgres_bin` to that folder.
+need_postgres() {
+  postgres_bin=$(find_postgres) && return
+  if can_apt; then
+    apt_install postgresql
+  elif has micromamba; then
+    say "Installing Postgres from conda-forge into $cache/postgres"
+    conda_install "$cache/postgres" postgresql=17
+  fi
+  postgres_bin=$(find_postgres) || fail "the tests need Postgres 14 or later; install it" \
+    "(on Debian: sudo apt-get install postgresql), or install micromamba and run this again"
+}
