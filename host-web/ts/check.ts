@@ -8,6 +8,7 @@ interface Types {
   string: string;
   function: (...args: never[]) => unknown;
   object: Record<string, unknown>;
+  Array: unknown[];
   Uint8Array: Uint8Array;
   AbortSignal: AbortSignal;
 }

@@ -27,7 +27,12 @@ test('a view is live while text streams, and keeps what did not change', async (
   expect(during.entries[1]).toBe(before.entries[1]);
   await mock.release('rest');
   const after = await until(chat, (snapshot) => snapshot.isIdle);
-  expect(after).toEqual({ entries: chat.transcript(), isIdle: true, usage: chat.usage() });
+  expect(after).toEqual({
+    entries: chat.transcript(),
+    isIdle: true,
+    usage: chat.usage(),
+    pending: [],
+  });
   expect(after.entries[2]).toBe(during.entries[2]);
   expect(lastText(during)).toBe('Tw');
   expect(() => after.entries[0]?.media.push({ mimeType: 'image/png' })).toThrow(TypeError);

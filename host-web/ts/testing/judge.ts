@@ -1,3 +1,4 @@
+import { check } from '../check.js';
 import type { Answer, DecisionModel, DecisionRequest } from '../judge.js';
 
 /** `true` and `false` are sure answers, and a number is the probability of a yes. */
@@ -12,6 +13,7 @@ export function scriptedJudge(
     | readonly Ruling[]
     | ((question: { id: string; said: string; instructions: string }) => Ruling),
 ): DecisionModel & { requests: DecisionRequest[] } {
+  if (typeof script !== 'function') check('script', script, 'Array', 'config');
   const requests: DecisionRequest[] = [];
   const judge = (request: DecisionRequest) => {
     const place = requests.push(request) - 1;

@@ -1,9 +1,15 @@
+import { check, checkKeys } from '../check.js';
+import { describe } from '../error.js';
 import type { Awaitable } from '../options.js';
 import type { Fetch } from '../transport.js';
 
-/** What the model says in one call: text, which may come in pieces, and then calls of tools. */
+/**
+ * What the model says in one call: text, which may come in pieces, and then calls of tools. A
+ * `Response` is given as it is, so one with the status 503 plays an outage.
+ */
 export type ScriptedReply =
   | string
+  | Response
   | {
       text?: string | Iterable<string> | AsyncIterable<string>;
       calls?: readonly { name: string; args?: object }[];
@@ -13,7 +19,7 @@ export type ScriptedReply =
 export interface ModelRequest {
   /** The system instruction. */
   system: string;
-  /** The context, oldest first. A tool's result has its name, and its output as JSON text. */
+  /** The context, oldest first. A tool's result has its name, and `{ output }` or `{ error }` as JSON. */
   messages: { role: 'user' | 'assistant' | 'tool'; text: string; name?: string }[];
 }
 
@@ -39,21 +45,24 @@ interface Part {
 export function scriptedModel(
   script: readonly ScriptedReply[] | ((request: ModelRequest) => Awaitable<ScriptedReply>),
 ): ScriptedModel {
+  if (typeof script !== 'function') check('script', script, 'Array', 'config');
   const requests: ModelRequest[] = [];
   const fetch: Fetch = async (_, init) => {
-    const request = read(await new Response(init.body).json());
+    const body = await new Response(init.body).json();
+    if (!body.contents) {
+      const message = 'a scripted model cannot judge, so set `judge` to a scriptedJudge';
+      return Response.json({ error: { message } }, { status: 403 });
+    }
+    const request = read(body);
     const place = requests.push(request) - 1;
     try {
-      if (!request.messages.length)
-        throw new Error('it cannot judge; set `judge` to a scriptedJudge');
-      const reply = typeof script === 'function' ? await script(request) : script[place];
-      if (reply === undefined) throw new Error('it has no reply left');
-      return new Response(stream(events(reply)), {
-        headers: { 'content-type': 'text/event-stream' },
-      });
+      if (typeof script === 'function') return respond(await script(request));
+      if (place >= script.length) throw new Error(`the script has no reply ${place + 1}`);
+      return respond(script[place] as ScriptedReply);
     } catch (error) {
-      const message = `the scripted model failed: ${Object(error).message}`;
-      return Response.json({ error: { code: 403, message } }, { status: 403 });
+      // Of the ways to fail, this one is not retried and blames no key.
+      const finishMessage = `the scripted model failed: ${describe(error)}`;
+      return new Response(event({ finishReason: 'OTHER', finishMessage }));
     }
   };
   return Object.defineProperty({ apiKey: 'scripted-model-key', fetch }, 'requests', {
@@ -63,9 +72,9 @@ export function scriptedModel(
 
 function read(body: {
   systemInstruction?: { parts: Part[] };
-  contents?: { role: string; parts: Part[] }[];
+  contents: { role: string; parts: Part[] }[];
 }): ModelRequest {
-  const messages = (body.contents ?? []).flatMap(({ role, parts }) =>
+  const messages = body.contents.flatMap(({ role, parts }) =>
     parts.flatMap(({ text, functionResponse: result }): ModelRequest['messages'] => {
       if (result)
         return [{ role: 'tool', name: result.name, text: JSON.stringify(result.response) }];
@@ -75,23 +84,27 @@ function read(body: {
   return { system: body.systemInstruction?.parts.map(({ text }) => text).join('') ?? '', messages };
 }
 
-async function* events(reply: ScriptedReply): AsyncGenerator<object> {
+function respond(reply: ScriptedReply): Response {
+  if (reply instanceof Response) return reply;
+  if (typeof reply !== 'string') checkKeys('reply', reply, ['text', 'calls']);
   const { text = [], calls = [] } = typeof reply === 'string' ? { text: reply } : reply;
-  for await (const piece of typeof text === 'string' ? [text] : text) {
-    yield { content: { role: 'model', parts: [{ text: piece }] } };
-  }
   const parts = calls.map(({ name, args = {} }) => ({ functionCall: { name, args } }));
-  yield { content: { role: 'model', parts }, finishReason: 'STOP' };
+  const events = (async function* () {
+    for await (const piece of typeof text === 'string' ? [text] : text) {
+      yield event({ content: { role: 'model', parts: [{ text: piece }] } });
+    }
+    yield event({ content: { role: 'model', parts }, finishReason: 'STOP' });
+  })();
+  const body = new ReadableStream({
+    async pull(stream) {
+      const { done, value } = await events.next();
+      done ? stream.close() : stream.enqueue(value);
+    },
+    cancel: () => void events.return(),
+  });
+  return new Response(body, { headers: { 'content-type': 'text/event-stream' } });
 }
 
-function stream(candidates: AsyncGenerator<object>): ReadableStream<Uint8Array> {
-  return new ReadableStream({
-    async pull(controller) {
-      const { done, value } = await candidates.next();
-      if (done) return controller.close();
-      controller.enqueue(
-        new TextEncoder().encode(`data: ${JSON.stringify({ candidates: [value] })}\n\n`),
-      );
-    },
-  });
+function event(candidate: object): Uint8Array<ArrayBuffer> {
+  return new TextEncoder().encode(`data: ${JSON.stringify({ candidates: [candidate] })}\n\n`);
 }
