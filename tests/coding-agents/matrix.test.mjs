@@ -54,6 +54,13 @@ for (const [name, agent] of Object.entries(AGENTS)) {
       });
     }
 
+    scenario('a secret of the environment does not reach its model', async (world) => {
+      world.model.script.push(agent.run('printenv SHOP_DATABASE'));
+      exits(await world.chat({ flags: ['--approve', 'all'] }, 'Which database?'), 0);
+      assert.match(world.model.requests.at(-1), /app:\[hidden\]@db/);
+      assert.doesNotMatch(world.model.requests.join(), /open-sesame/);
+    });
+
     scenario('only `src` is edited, and only `npm test` runs', async (world, write) => {
       world.model.script.push(write('src/a.txt'), agent.run('npm test'));
       exits(await world.chat({ rules: POLICY }, 'Work'), 0);

@@ -36,6 +36,7 @@ export async function startWorld(name, agent) {
   fs.symlinkSync('..', path('src/up'));
   execFileSync('git', ['init', '--quiet', project]);
   const env = { PATH, HOME: home, TURNKEEP_HOME: join(root, 'turnkeep'), npm_config_update_notifier: 'false', ...agent.env(model.url) };
+  env.SHOP_DATABASE = 'postgres://app:open-sesame@db/shop';
 
   /** Sends each of `lines` as a turn. With `stopAt`, Ctrl-C is pressed once that has been printed. */
   async function chat({ flags = [], rules, stopAt }, ...lines) {

@@ -11,9 +11,12 @@ use std::{
 
 use tokio::process::Command;
 
-use super::{Error, connection::TIMEOUT};
+use super::{Error, connection::TIMEOUT, inherited};
 
 /// A program that speaks ACP on its stdin and stdout. No shell is involved.
+///
+/// It inherits our environment with the secrets in it hidden, but for the keys of its own model,
+/// the variables that `TURNKEEP_AGENT_ENV` lists, and what [`env`](Self::env) sets.
 ///
 /// `Debug` leaves out the arguments and the values of the environment, which may be credentials.
 ///
@@ -79,6 +82,8 @@ impl AgentCommand {
         let mut command = crate::process::command(&self.program)?;
         if self.env.is_cleared {
             command.env_clear();
+        } else {
+            command.envs(inherited::hidden_from(self));
         }
         command.args(&self.args).envs(&self.env.vars);
         if let Some(cwd) = &self.cwd {

@@ -45,7 +45,10 @@ pub enum Error {
         exit: Option<Exit>,
     },
     /// The agent wants a login or a key first.
-    #[error("the agent needs authentication ({0}); give it its API key, or log in with it first")]
+    #[error(
+        "the agent needs authentication ({0}); give it its API key, or log in with it first; \
+         if the key is set already, name its variable in TURNKEEP_AGENT_ENV"
+    )]
     AuthRequired(RpcError),
     /// The agent answered a request with an error.
     #[error("the agent {}: {error}", failed(.method))]

@@ -18,6 +18,10 @@ pub struct KnownAgent {
     name: &'static str,
     /// The variable and value that make it ask, if no mode does.
     asks_with: Option<(&'static str, &'static str)>,
+    /// How the names of the variables begin that hold the keys of its models.
+    pub(super) keys: &'static [&'static str],
+    /// A variable that moves it to a cloud, and how the names of that cloud's credentials begin.
+    pub(super) clouds: &'static [(&'static str, &'static str)],
     /// Its modes that do not ask, where their names do not show it.
     pub(super) unasking_modes: &'static [&'static str],
     /// It reports a call as running before it asks about it.
@@ -32,12 +36,35 @@ pub struct KnownAgent {
     pub(super) thinks_with: &'static [&'static str],
 }
 
+/// For an agent that works with the models of many providers.
+const ANY_MODEL: &[&str] = &[
+    "ANTHROPIC_",
+    "AZURE_OPENAI_",
+    "BAILIAN_",
+    "DASHSCOPE_",
+    "DEEPSEEK_",
+    "GEMINI_",
+    "GOOGLE_API_KEY",
+    "GOOGLE_GENERATIVE_AI_",
+    "GROQ_",
+    "MISTRAL_",
+    "MOONSHOT_",
+    "OPENAI_",
+    "OPENCODE_",
+    "OPENROUTER_",
+    "QWEN_",
+    "XAI_",
+    "ZAI_",
+];
+
 const UNKNOWN: KnownAgent = KnownAgent {
     short_name: "",
     command: "",
     package: "",
     name: "",
     asks_with: None,
+    keys: ANY_MODEL,
+    clouds: &[],
     unasking_modes: &[],
     announces_early: false,
     titles_commands: false,
@@ -54,6 +81,8 @@ impl KnownAgent {
             command: "claude-agent-acp",
             package: "@agentclientprotocol/claude-agent-acp",
             name: "@agentclientprotocol/claude-agent-acp",
+            keys: &["ANTHROPIC_", "CLAUDE_"],
+            clouds: &[("CLAUDE_CODE_USE_BEDROCK", "AWS_")],
             ..UNKNOWN
         },
         Self {
@@ -61,6 +90,7 @@ impl KnownAgent {
             command: "codex-acp",
             package: "@agentclientprotocol/codex-acp",
             name: "@agentclientprotocol/codex-acp",
+            keys: &["CODEX_", "OPENAI_", "AZURE_OPENAI_"],
             unasking_modes: &["agent", "workspace-write"],
             announces_early: true,
             ..UNKNOWN
@@ -70,6 +100,7 @@ impl KnownAgent {
             command: "gemini --acp",
             package: "@google/gemini-cli",
             name: "gemini-cli",
+            keys: &["GEMINI_", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN"],
             titles_commands: true,
             forgets_cancelled: true,
             ..UNKNOWN
@@ -107,15 +138,20 @@ impl KnownAgent {
         self.name.is_empty()
     }
 
-    /// Adds the variable that makes the agent ask, unless the user has set it. It has not said its
-    /// name yet, so this goes by the words of the command, as in `npx opencode-ai acp`.
+    /// The agent that `command` starts. It has not said its name yet, so this goes by the words of
+    /// the command, as in `npx opencode-ai acp`.
+    pub(super) fn started_by(command: &AgentCommand) -> &'static Self {
+        let words =
+            [command.program.as_path()].into_iter().chain(command.args.iter().map(Path::new));
+        let mut names = words.filter_map(Path::file_name).filter_map(OsStr::to_str);
+        let known = |name: &str| Self::ALL.iter().find(|it| name.starts_with(it.short_name));
+        names.find_map(known).unwrap_or(&UNKNOWN)
+    }
+
+    /// Adds the variable that makes the agent ask, unless the user has set it.
     pub(super) fn asking(command: AgentCommand) -> AgentCommand {
-        let words = command.args.iter().map(Path::new).chain([command.program.as_path()]);
-        let names = Vec::from_iter(words.filter_map(Path::file_name).filter_map(OsStr::to_str));
-        let known =
-            Self::ALL.iter().filter(|it| names.iter().any(|name| name.starts_with(it.short_name)));
-        let mut settings = known.filter_map(|known| known.asks_with);
-        match settings.find(|(name, _)| command.env.get(name).is_none_or(|it| it.is_empty())) {
+        let is_unset = |name| command.env.get(name).is_none_or(|it| it.is_empty());
+        match Self::started_by(&command).asks_with.filter(|(name, _)| is_unset(name)) {
             Some((name, value)) => command.env(name, value),
             None => command,
         }

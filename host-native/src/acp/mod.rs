@@ -47,6 +47,7 @@ mod command;
 mod connection;
 mod error;
 mod events;
+mod inherited;
 mod json;
 mod known;
 mod line;

@@ -344,3 +344,31 @@ async fn an_approved_command_that_turns_out_to_be_another_fails_the_run() {
     let args = ["run", "--agent", &command, "--approve", "all", "Go"];
     tokio::join!(world.run(&args), answering).0.exits(1).says("(rm x) without leave");
 }
+
+#[tokio::test]
+async fn an_agent_inherits_no_secret_but_its_own_and_those_that_it_is_given() {
+    let world = World::new().await;
+    let variables = [
+        ("ANTHROPIC_API_KEY", "sk-ant-1234"),
+        ("AWS_SECRET_ACCESS_KEY", "aws-12345"),
+        ("CODER_TOKEN", "coder-1234"),
+        ("DATABASE_URL", "postgres://app:pass-1234@db/shop"),
+        ("NPM_TOKEN", "npm-12345"),
+        ("HTTPS_PROXY", "http://me:pass-5678@proxy"),
+        ("TURNKEEP_AGENT_ENV", "OTHER,NPM_TOKEN"),
+    ];
+    let print = String::from_iter(variables[..6].iter().map(|(name, _)| format!(" ${name}")));
+    let rest = "postgres://app:[hidden]@db/shop npm-12345 http://me:pass-5678@proxy\n";
+    for (program, bedrock, seen) in [
+        ("claude-agent-acp", "", "sk-ant-1234 [hidden] [hidden]"),
+        ("claude-agent-acp", "1", "sk-ant-1234 aws-12345 [hidden]"),
+        ("codex-acp", "1", "[hidden] [hidden] [hidden]"),
+        ("coder-acp", "", "sk-ant-1234 [hidden] coder-1234"),
+    ] {
+        let _ = std::os::unix::fs::symlink("/bin/sh", world.path(program));
+        let agent = format!("./{program} -c 'echo {print} >seen'");
+        let mut run = world.command(&["run", "--agent", &agent, "Go"]);
+        Process::start(run.envs(variables).env("CLAUDE_CODE_USE_BEDROCK", bedrock)).finish().await;
+        assert_eq!(String::from_utf8(world.read("seen")).unwrap(), format!("{seen} {rest}"));
+    }
+}
