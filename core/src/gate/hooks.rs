@@ -38,6 +38,7 @@ pub struct Prompt {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Hooks {
+    turn_started: Vec<Callback<(u64, Prompt), ()>>,
     before_turn: Vec<Callback<Prompt, Verdict>>,
     after_turn: Vec<Callback<TurnEnd, ()>>,
     before_tool: Vec<Callback<ToolCall, Verdict>>,
@@ -88,7 +89,15 @@ impl Hooks {
         self
     }
 
+    /// For the wasm binding's traces: runs first in every turn, with its number and its prompt.
+    #[doc(hidden)]
+    pub fn turn_started(mut self, hook: Callback<(u64, Prompt), ()>) -> Self {
+        self.turn_started.push(hook);
+        self
+    }
+
     pub(crate) fn extend(&mut self, later: Self) {
+        self.turn_started.extend(later.turn_started);
         self.before_turn.extend(later.before_turn);
         self.after_turn.extend(later.after_turn);
         self.before_tool.extend(later.before_tool);
@@ -109,6 +118,13 @@ impl Hooks {
 
     pub(crate) async fn screen_tool(&self, host: &Host, call: &ToolCall) -> Result<(), String> {
         screen(host, CALLBACK_TIMEOUT, &self.before_tool, call).await
+    }
+
+    pub(crate) async fn observe_start(&self, host: &Host, start: impl Fn() -> (u64, Prompt)) {
+        for hook in &self.turn_started {
+            // It is no part of the turn, and cannot fail it.
+            let _ = within(host, CALLBACK_TIMEOUT, hook, start()).await;
+        }
     }
 
     pub(crate) async fn observe_turn(&self, host: &Host, end: &TurnEnd) {

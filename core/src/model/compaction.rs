@@ -195,7 +195,9 @@ impl Summariser<'_> {
             let (usage, took) =
                 (response.usage.unwrap_or_default(), host.runtime.now().saturating_sub(start));
             self.usage += usage;
-            self.turn.inspect(|turn| turn.note_call(Purpose::Summary, self.model, usage, took));
+            let error = ending.as_ref().err().map(|fault| &fault.error);
+            self.turn
+                .inspect(|turn| turn.note_call(Purpose::Summary, self.model, usage, took, error));
             let fault = match ending {
                 Ok(()) if !response.reply.text().trim().is_empty() => {
                     self.text = response.reply.text();

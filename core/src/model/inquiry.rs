@@ -89,8 +89,10 @@ impl Inquiry<'_> {
         let (usage, took) =
             (response.usage.unwrap_or_default(), host.runtime.now().saturating_sub(start));
         self.turn.add_usage(Usage { context_tokens: 0, ..usage });
-        self.turn.note_call(Purpose::Reply, self.request.model, usage, took);
-        if !response.reply.parts.is_empty() || response.finish.is_some() {
+        let has_begun = !response.reply.parts.is_empty() || response.finish.is_some();
+        let error = sent.as_ref().err().filter(|_| !has_begun).map(|fault| &fault.error);
+        self.turn.note_call(Purpose::Reply, self.request.model, usage, took, error);
+        if has_begun {
             return Some(false);
         }
         let fault = sent.err()?;

@@ -61,7 +61,8 @@ pub(crate) async fn run(
         (Response::default(), Err(stopped.into()))
     });
     let took = runtime.now().saturating_sub(start);
-    turn.note_call(Purpose::Reply, request.model, response.usage.unwrap_or_default(), took);
+    let error = sent.as_ref().err().map(|fault| &fault.error);
+    turn.note_call(Purpose::Reply, request.model, response.usage.unwrap_or_default(), took, error);
     (response, sent)
 }
 

@@ -92,7 +92,13 @@ impl Decider<'_> {
         let round = decisions.ask_with(ids, consents, &conversation, &self.state()).await;
         if !round.asked.is_empty() {
             let model = decisions.model().map(|it| it.model_id()).unwrap_or_default();
-            self.turn.note_call(Purpose::Judge, model, round.usage, round.latency);
+            self.turn.note_call(
+                Purpose::Judge,
+                model,
+                round.usage,
+                round.latency,
+                round.error.as_ref(),
+            );
         }
         if !round.answers.is_empty() {
             let (answers, latency_ms) = (round.answers.clone(), millis(round.latency));

@@ -25,7 +25,7 @@ use super::{
     schedule::Ticket,
 };
 use crate::{
-    CancelSignal, Content, ErrorKind, ModelCall, Origin, Overrides, Prompt, Purpose, Result,
+    CancelSignal, Content, Error, ErrorKind, ModelCall, Origin, Overrides, Prompt, Purpose, Result,
     StepKind, TurnEnd, TurnStatus, Usage,
     history::{
         History,
@@ -182,10 +182,19 @@ impl ActiveTurn {
         *lock(&self.usage) += usage;
     }
 
-    pub fn note_call(&self, purpose: Purpose, model: &str, usage: Usage, took: Duration) {
+    pub fn note_call(
+        &self,
+        purpose: Purpose,
+        model: &str,
+        usage: Usage,
+        took: Duration,
+        error: Option<&Error>,
+    ) {
         let duration_ms = millis(took);
         let started_at = self.session.setup.host.now_ms().saturating_sub(duration_ms);
-        let call = ModelCall { purpose, model: model.into(), usage, started_at, duration_ms };
+        let error = error.map(Error::kind);
+        let call =
+            ModelCall { purpose, model: model.into(), usage, started_at, duration_ms, error };
         lock(&self.calls).push(call);
     }
 
@@ -197,6 +206,12 @@ impl ActiveTurn {
 
     async fn answer(&self, is_screened: bool) -> Result<Option<Value>> {
         let setup = &self.session.setup;
+        let start = || {
+            let mut prompt = self.prompt.clone();
+            prompt.content.hide(&setup.secrets);
+            (self.number, prompt)
+        };
+        setup.hooks.observe_start(&setup.host, start).await;
         if is_screened {
             // A cancel gives the hooks a moment, so that an interrupted message is not lost.
             let verdict =

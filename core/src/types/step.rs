@@ -363,6 +363,10 @@ pub struct ModelCall {
     pub started_at: u64,
     /// How long it took, in milliseconds.
     pub duration_ms: u64,
+    /// How the request failed, if it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub error: Option<crate::ErrorKind>,
 }
 
 /// What a model was called for.
