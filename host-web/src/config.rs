@@ -3,8 +3,8 @@
 use futures_util::{FutureExt, TryFutureExt, future::LocalBoxFuture};
 use js_sys::{Function, Promise};
 use turnkeep_core::{
-    Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result, host::Host, json,
-    salvage, spec::AgentSpec,
+    Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result,
+    backend::Callback, host::Host, json, salvage, spec::AgentSpec,
 };
 use wasm_bindgen::prelude::*;
 
@@ -51,6 +51,8 @@ extern "C" {
     fn parse_answer(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method, getter)]
     fn router(this: &Setup) -> Option<Function>;
+    #[wasm_bindgen(method, getter, js_name = turnStarted)]
+    fn turn_started(this: &Setup) -> Option<Function>;
     #[wasm_bindgen(method)]
     fn hook(this: &Setup, name: &str) -> Option<Function>;
     #[wasm_bindgen(method)]
@@ -138,6 +140,8 @@ fn config(setup: &Setup) -> Config {
 
 fn hooks(setup: &Setup) -> Hooks {
     let mut hooks = Hooks::new();
+    hooks =
+        set(hooks, setup.turn_started(), |h, f| h.turn_started(Callback::new(callback(f, drop))));
     hooks = set(hooks, setup.hook("beforeTurn"), |h, f| h.before_turn(callback(f, verdict)));
     hooks = set(hooks, setup.hook("afterTurn"), |h, f| h.after_turn(callback(f, drop)));
     hooks = set(hooks, setup.hook("beforeTool"), |h, f| h.before_tool(callback(f, verdict)));

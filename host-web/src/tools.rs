@@ -28,6 +28,8 @@ extern "C" {
     fn parse(this: &ToolFunctions) -> Function;
     #[wasm_bindgen(method, getter, js_name = describe)]
     fn title(this: &ToolFunctions) -> Option<Function>;
+    #[wasm_bindgen(method, getter, js_name = asksByDefault)]
+    fn asks_by_default(this: &ToolFunctions) -> bool;
 }
 
 pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Tool> {
@@ -37,6 +39,7 @@ pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Too
     })?;
     let title = functions.title().map(|function| callback(function, |title| title));
     let tool = title.into_iter().fold(tool, Tool::describe);
+    let tool = if functions.asks_by_default() { tool.ask_by_default() } else { tool };
     Ok(tool.parser(parser(functions.parse())))
 }
 

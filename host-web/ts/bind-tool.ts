@@ -6,6 +6,9 @@ import { parser } from './schemas/parser.js';
 import type { Tool } from './tool.js';
 import { withContext } from './tool-context.js';
 
+/** Runs a call that nothing traces. */
+const plainly = (_id: string, run: () => Promise<string>) => run();
+
 /** @internal Splits a tool into the data of core's `ToolSpec` and the functions that the binding calls. */
 export function bindTool(name: string, tool: Tool) {
   check(`tools.${name}`, tool, 'object', 'config');
@@ -13,10 +16,10 @@ export function bindTool(name: string, tool: Tool) {
     const message = `\`tools.${name}.command\` is for agent files only; give the tool a \`run\` function`;
     throw new TurnkeepError('config', message);
   }
-  const { run, describe: title, parameters, ...spec } = tool;
+  const { run, describe: title, askByDefault = false, parameters, ...spec } = tool;
   check(`tools.${name}.run`, run, 'function', 'config');
   if (title !== undefined) check(`tools.${name}.describe`, title, 'function', 'config');
-  const { jsonSchema, parse, take, peek } = parser(
+  const { jsonSchema, parse, take, lend } = parser(
     `tools.${name}.parameters`,
     'arguments',
     parameters,
@@ -24,14 +27,15 @@ export function bindTool(name: string, tool: Tool) {
   return {
     spec: { ...spec, parameters: jsonSchema },
     parse,
+    asksByDefault: check(`tools.${name}.askByDefault`, askByDefault, 'boolean', 'config'),
     describe:
       title &&
       (async (json: string) =>
-        check('title', await tool.describe?.(peek(json) as never), 'string')),
+        check('describe()', await lend(json, (args) => title.call(tool, args as never)), 'string')),
     // Core has just checked consent for the last time, so nothing may be awaited before the tool.
-    run: (json: string, signal: AbortSignal, raw: RawToolContext) =>
-      withContext(raw, signal, async (context) =>
-        output(await tool.run(take(json) as never, context)),
+    run: (json: string, signal: AbortSignal, raw: RawToolContext, around = plainly) =>
+      withContext(raw, signal, (context) =>
+        around(context.callId, async () => output(await tool.run(take(json) as never, context))),
       ),
   };
 }

@@ -109,7 +109,12 @@ export class Chat<Output = JsonValue> {
     turn: number,
     options: Pick<SendOptions, 'signal' | 'ifBusy' | 'after'> = {},
   ): Turn<Output> {
-    return this.#submit(() => undefined, { ...options, replace: turn }) as Turn<Output>;
+    const checked = () => {
+      checkKeys('options', options, ['signal', 'ifBusy', 'after']);
+      turnNumber('turn', turn ?? null);
+      return undefined;
+    };
+    return this.#submit(checked, { ...options, replace: turn }) as Turn<Output>;
   }
 
   /** The questions that wait for an `answer`, oldest first. */
@@ -322,12 +327,12 @@ export class Chat<Output = JsonValue> {
         own = parser('responseSchema', 'answer', options.responseSchema, 'invalid_input');
       }
       const schema = own && toJson('responseSchema', own.jsonSchema);
-      const { ifBusy, id } = options;
+      const [message, ifBusy, id] = [content(), options.ifBusy, optional('id', options.id)];
       const [after, replace] = [
         turnNumber('after', options.after),
         turnNumber('replace', options.replace),
       ];
-      json = [content(), toJson('options', { ifBusy, id, after, replace }), schema];
+      json = [message, toJson('options', { ifBusy, id, after, replace }), schema];
     } catch (error) {
       // Core never sees this message, which may be taking a yes back.
       this.#conversation.use((raw) => raw.supersede());

@@ -6,6 +6,7 @@ import type { ErrorKind } from './generated/types.js';
 
 interface Types {
   string: string;
+  boolean: boolean;
   function: (...args: never[]) => unknown;
   object: Record<string, unknown>;
   Array: unknown[];

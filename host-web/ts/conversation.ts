@@ -3,7 +3,7 @@ import { type Backing, closed, lost } from './closed.js';
 import { describe, type TurnkeepError } from './error.js';
 import type { RawChat } from './generated/binding.js';
 import type { Parser } from './schemas/parser.js';
-import type { Recipe } from './setup.js';
+import type { Recipe, Setup } from './setup.js';
 import type { Values } from './state.js';
 import { type Adapter, adapt } from './stores/adapter.js';
 import { checkStack, Tenant } from './wasm/tenant.js';
@@ -44,6 +44,7 @@ interface Luggage {
 export class Conversation {
   readonly followers = new Set<Follower>();
   readonly #recipe: Recipe;
+  readonly #setup: Setup;
   readonly #store: Adapter | undefined;
   #id = '';
   #chat: Chat | undefined;
@@ -58,7 +59,7 @@ export class Conversation {
     wrap: (conversation: Conversation) => Chat,
   ): Promise<Chat> {
     const conversation = new Conversation(recipe);
-    const setup = { ...recipe.setup, ...start, store: conversation.#store };
+    const setup = { ...conversation.#setup, ...start, store: conversation.#store };
     for (let isRetry = false; ; isRetry = true) {
       const tenant = new Tenant();
       tenant.onLeave(undefined);
@@ -80,7 +81,12 @@ export class Conversation {
 
   private constructor(recipe: Recipe) {
     this.#recipe = recipe;
+    this.#setup = recipe.telemetry?.instrument(recipe, this) ?? recipe.setup;
     this.#store = recipe.store && adapt(recipe.store);
+  }
+
+  get id(): string {
+    return this.#id;
   }
 
   /** Makes a call of the application's. `stay` is absent once the conversation is closed. */
@@ -188,7 +194,7 @@ export class Conversation {
   }
 
   #reopen({ history, overrides: [model, thinking] }: Luggage): Stay {
-    const { spec, setup } = this.#recipe;
+    const [{ spec }, setup] = [this.#recipe, this.#setup];
     const tenant = new Tenant();
     const raw = tenant.run((binding) => {
       const raw = binding.reopen(spec, { ...setup, id: this.#id, history }, this.#store);

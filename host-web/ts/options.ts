@@ -1,3 +1,4 @@
+import type { Conversation } from './conversation.js';
 import type {
   AgentSpec,
   Overrides,
@@ -9,6 +10,7 @@ import type {
 } from './generated/types.js';
 import type { DecisionModel, JudgeOptions } from './judge.js';
 import type { Describable } from './schemas/standard-schema.js';
+import type { Setup } from './setup.js';
 import type { Store } from './stores/store.js';
 import type { Tool } from './tool.js';
 import type { Fetch } from './transport.js';
@@ -22,8 +24,9 @@ export type Awaitable<T> = T | PromiseLike<T>;
 export interface ChatOptions<Schemas = Record<string, unknown>, Response = unknown>
   extends Omit<AgentSpec, 'system' | 'tools' | 'judge' | 'responseSchema'> {
   /**
-   * The system instruction, or a function that gives it at the start of each turn. A provider's
-   * prompt cache hits only while the text stays the same.
+   * The system instruction, or a function that is asked once in each turn, before its first request.
+   * If that throws or takes over 30 s, the turn fails. A provider's prompt cache hits only while the
+   * text stays the same.
    */
   system?: string | ((context: CallbackContext) => Awaitable<string>);
   /** The Gemini API key. None is needed behind a proxy that adds its own. */
@@ -68,8 +71,13 @@ export interface ChatOptions<Schemas = Record<string, unknown>, Response = unkno
   router?: (prompt: Prompt, context: CallbackContext) => Awaitable<Overrides | undefined>;
 }
 
-/** Gives the options that one conversation is opened with, with its own functions around theirs. */
-export type Telemetry = (options: ChatOptions) => ChatOptions;
+/** What `openTelemetry()` of `turnkeep/otel` gives. */
+export interface Telemetry {
+  /** Whose conventions it reports in. */
+  readonly standard: 'OpenTelemetry';
+  /** @internal Gives the functions of one conversation, with its own around them. */
+  instrument(recipe: { spec: string; setup: Setup }, conversation: Conversation): Setup;
+}
 
 /** The options of a chat that mean something to decisions on their own. */
 export const DECISIONS_OPTIONS = [

@@ -19,7 +19,7 @@ const HOST_OPTIONS = {
   store: undefined,
   history: 'Uint8Array',
   onPermission: undefined,
-  telemetry: 'function',
+  telemetry: undefined,
   hooks: 'object',
   router: 'function',
 } as const;
@@ -60,6 +60,9 @@ const HOOKS = { beforeTurn: verdict, afterTurn: nothing, beforeTool: verdict, af
 /** @internal What a chat shares with its forks. `spec` and `setup` are the binding's arguments. */
 export type Recipe = ReturnType<typeof split>;
 
+/** @internal The functions and values that `src/config.rs` reads. */
+export type Setup = Recipe['setup'];
+
 /** @internal Checks the options, and gives all but `id` and `history`. */
 export function split(options: ChatOptions) {
   const given = check('options', options, 'object', 'config');
@@ -67,7 +70,10 @@ export function split(options: ChatOptions) {
     if (type && given[name] !== undefined) check(name, given[name], type, 'config');
   }
   const { apiKey, credentials, fetch, id, store, history, onPermission, telemetry, ...rest } =
-    options.telemetry?.(options) ?? options;
+    options;
+  if (telemetry !== undefined && typeof telemetry?.instrument !== 'function') {
+    throw new TurnkeepError('config', '`telemetry` must be what `openTelemetry()` gives');
+  }
   const { hooks = {}, tools = {}, router, responseSchema, system, ...spec } = rest;
   const handler = onPermission === 'later' ? undefined : onPermission;
   if (handler !== undefined && typeof handler !== 'function') {
@@ -95,6 +101,7 @@ export function split(options: ChatOptions) {
       judge: judge.spec,
     }),
     answer,
+    telemetry,
     store: store === undefined ? undefined : checkStore(store),
     setup: {
       apiKey,
@@ -103,12 +110,13 @@ export function split(options: ChatOptions) {
       onPermission: callback(handler, verdict),
       asksLater: onPermission === 'later',
       system: callback(instruct && ((_, context) => instruct(context)), (text) =>
-        check('system', text, 'string'),
+        check('system()', text, 'string'),
       ),
       judge: callback(judge.model, answers),
       facts: callback(judge.facts, (facts) => check('facts', facts as string, 'string')),
       parseAnswer: answer?.parse,
       router: callback(router, (route) => stringify(route ?? {})),
+      turnStarted: undefined as ((json: string) => Promise<void>) | undefined,
       hook: (name: keyof Hooks) => callback(hooks[name]?.bind(hooks), HOOKS[name]),
       tool: (name: string) => bound.find(([candidate]) => candidate === name)?.[1],
     },

@@ -19,8 +19,16 @@ export interface Tool<Schema = unknown> extends Omit<ToolSpec, 'parameters'> {
    * `TurnkeepError` of kind `not_done`.
    */
   run(args: Parsed<Schema, Record<string, JsonValue>>, context: ToolContext): unknown;
-  /** The sentence that a person and the judge see beside the arguments. A throw refuses the call. */
+  /**
+   * The sentence that a person and the judge see beside the arguments. The call is refused if this
+   * throws, or changes the arguments that `run` would get.
+   */
   describe?(args: Parsed<Schema, Record<string, JsonValue>>): string | PromiseLike<string>;
+  /**
+   * Has a person asked unless the tool has a guard, or some rule, even one by prefix, says otherwise.
+   * For tools that the application did not write.
+   */
+  askByDefault?: boolean;
 }
 
 /** What a running tool can reach. */

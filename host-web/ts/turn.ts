@@ -38,9 +38,9 @@ export class Turn<Output = JsonValue> implements AsyncIterable<Step> {
   }
 
   /**
-   * The answer, piece by piece. It throws unless the turn ends `done` or `waiting`, so a plain loop cannot take
-   * a cut answer for a whole one. It also throws if text that it gave is withdrawn, while the turn
-   * goes on to its `result`. A blank line parts the replies before and after a tool call.
+   * The answer, piece by piece. It throws unless the turn ends `done` or `waiting`, so a plain loop
+   * cannot take a cut answer for a whole one. It also throws if text that it gave is withdrawn, while
+   * the turn goes on to its `result`. A blank line parts the replies before and after a tool call.
    */
   get text(): AsyncIterable<string> {
     return { [Symbol.asyncIterator]: () => this.#log.read(textReader()) };

@@ -1,5 +1,5 @@
 import { checkStore } from 'turnkeep/testing';
-import { call, expect, loadPackage, test } from './fixtures.js';
+import { call, expect, loadPackage, NO, test } from './fixtures.js';
 
 test.beforeEach(({ page, packageUrl }) => loadPackage(page, packageUrl));
 
@@ -82,4 +82,39 @@ test('a tool that a reload cut off is unknown, and does not run again', async ({
     return { status, runs, keys: chat.unsettled().map((call) => call.idempotencyKey) };
   }, options);
   expect(after).toEqual({ status: 'done', runs: 0, keys: [key] });
+});
+
+test('a question outlasts a reload, and its yes runs once', async ({ page, mock, packageUrl }) => {
+  await mock.reply(call('refund', { item: 'the kettle', cents: 2500 }), { text: 'Refunded' });
+  await mock.decide(NO);
+  async function visit(answer: string | undefined) {
+    await loadPackage(page, packageUrl);
+    return page.evaluate(
+      async ({ baseUrl, answer }) => {
+        const { confirmed, indexedDbStore, openChat } = turnkeep;
+        let runs = 0;
+        const chat = await openChat({
+          ...{ apiKey: 'test-key', baseUrl, id: 'order', store: indexedDbStore() },
+          onPermission: 'later',
+          tools: {
+            refund: {
+              description: 'Refunds',
+              run: () => ++runs,
+              when: confirmed({ ask: true }),
+              describe: (a) => `Refund ${a.cents} cents for ${a.item}`,
+            },
+          },
+        });
+        const { status } = await chat.send('Refund the kettle', { id: 'm7', after: 6 }).result;
+        const { pending } = chat.view().getSnapshot();
+        const text = answer && (await chat.answer(answer, true, { by: 'u1' }).result).text;
+        return { status, pending, text, runs };
+      },
+      { baseUrl: mock.url, answer },
+    );
+  }
+  const { status, pending } = await visit(undefined);
+  expect([status, pending[0]?.title]).toEqual(['waiting', 'Refund 2500 cents for the kettle']);
+  expect(await visit(pending[0]?.id)).toEqual({ status, pending, text: 'Refunded', runs: 1 });
+  expect(await visit(pending[0]?.id)).toEqual({ status, pending: [], text: 'Refunded', runs: 0 });
 });

@@ -35,6 +35,7 @@ function watched() {
     apiKey: undefined,
     credentials: noting('credentials', () => ({ apiKey: 'test-key' })),
     fetch: noting('fetch', (url: string, init: RequestInit) => fetch(url, init)),
+    system: noting('system', () => 'Be brief.'),
     router: noting('router', () => undefined),
     onPermission: noting('onPermission', yes),
     decisions: { polite: { type: 'boolean', instructions: 'Is the user polite?' } },
@@ -50,6 +51,7 @@ function watched() {
         description: 'Books',
         rule: 'ask',
         parameters: z.object({}).refine(noting('schema', yes)),
+        describe: noting('describe', () => 'Book a table'),
         run: noting('tool', yes),
       },
     },
@@ -64,8 +66,8 @@ function watched() {
 
 const all = (user: string, names: string[]) => Object.fromEntries(names.map((n) => [n, [user]]));
 const REQUEST = ['credentials', 'fetch', 'write'];
-const TRIGGER = [...REQUEST, 'router', 'beforeTurn', 'afterTurn'];
-const TOOL = ['schema', 'onPermission', 'beforeTool', 'tool', 'afterTool'];
+const TRIGGER = [...REQUEST, 'system', 'router', 'beforeTurn', 'afterTurn'];
+const TOOL = ['schema', 'describe', 'onPermission', 'beforeTool', 'tool', 'afterTool'];
 
 test('each request that uses one chat has its own callbacks', async ({ mock, open }) => {
   const { options, take } = watched();
@@ -84,6 +86,19 @@ test('each request that uses one chat has its own callbacks', async ({ mock, ope
   expect(take()).toEqual(all('forker', ['lease', 'load', 'write']));
   await as('closer', () => fork.close());
   expect(take()).toEqual(all('closer', ['release']));
+});
+
+test('an answer and a resume run as their own callers', async ({ mock, open }) => {
+  await mock.reply(call('book'), { apiError: { status: 401, message: 'No' } }, { text: 'Booked' });
+  const { options, take } = watched();
+  const chat = await open({ ...options, onPermission: 'later' });
+  await as('sender', () => chat.send('Book')).result;
+  take();
+  const turn = [...REQUEST, 'system', 'router', 'afterTurn'];
+  await as('answerer', () => chat.answer(chat.pending()[0]?.id as string, true)).result;
+  expect(take()).toMatchObject(all('answerer', [...turn, 'schema', 'beforeTool', 'tool']));
+  await as('resumer', () => chat.resume())?.result;
+  expect(take()).toMatchObject(all('resumer', turn));
 });
 
 for (const way of ['queue', 'interrupt', 'trigger'] as const) {

@@ -186,6 +186,55 @@ test('a chat keeps its lease and what it had not saved, and its tool is heard ou
   });
 });
 
+test('a question and a message id outlast a trap, and a yes runs once', async () => {
+  const outcome = await cramped(null, async () => {
+    const { z } = await import('zod');
+    let runs = 0;
+    const book = { description: 'Books', rule: 'ask' as const, parameters: z.object({}) };
+    const tools = { book: { ...book, describe: () => 'A table', run: () => ++runs } };
+    const chat = await open({ tools, onPermission: 'later' });
+    const send = async () => (await chat.send('call book', { id: 'm1' }).result).status;
+    const statuses = [await send()];
+    exhaust(chat);
+    statuses.push(await send());
+    const [{ id = '', title } = {}] = chat.view().getSnapshot().pending;
+    for (const _ of [1, 2]) {
+      statuses.push((await chat.answer(id, true).result).status);
+      exhaust(chat);
+    }
+    return { statuses, title, runs };
+  });
+  const statuses = ['waiting', 'waiting', 'done', 'done'];
+  expect(outcome).toEqual({ statuses, title: 'A table', runs: 1 });
+});
+
+for (const callback of ['system', 'describe'] as const) {
+  test(`a turn that a trap stops while \`${callback}\` runs is resumed`, async () => {
+    const outcome = await cramped(callback, async (callback) => {
+      const { scriptedModel } = await import('turnkeep/testing');
+      const [[entered, enter], [late, finish]] = [deferred(), deferred()];
+      const slowly = (name: string) => async () => {
+        if (name === callback) await Promise.all([enter(), late]);
+        return name;
+      };
+      const book = { description: 'Books', rule: 'ask' as const, run() {} };
+      const chat = await open({
+        ...scriptedModel(() => ({ calls: [{ name: 'book' }] })),
+        system: slowly('system'),
+        onPermission: 'later',
+        tools: { book: { ...book, describe: slowly('describe') } },
+      });
+      const turn = say(chat);
+      await entered;
+      exhaust(chat);
+      finish();
+      const statuses = [await turn, (await chat.resume()?.result)?.status];
+      return [...statuses, ...chat.pending().map(({ title }) => title)];
+    });
+    expect(outcome).toEqual(['interrupted', 'waiting', 'describe']);
+  });
+}
+
 test('what was at rest during a trap notices nothing, however often', async () => {
   const outcome = await cramped(null, async () => {
     const { memoryStore, openDecisions, readTranscript } = await import('turnkeep');

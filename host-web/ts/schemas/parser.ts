@@ -17,8 +17,14 @@ export interface Parser {
   readonly parse: (json: string) => Promise<string>;
   /** The value that `parse` gave this JSON form for, such as one with a `Date` in it. */
   readonly take: (form: string) => unknown;
-  /** The same, for a reader that leaves it to be taken. */
-  readonly peek: (form: string) => unknown;
+  /** Shows that value to `read` and leaves it to be taken. It rejects if `read` changes it. */
+  readonly lend: (form: string, read: (value: unknown) => unknown) => Promise<unknown>;
+}
+
+interface Kept {
+  form: string;
+  value: unknown;
+  wasLent?: true;
 }
 
 /** @internal `place` names the option in errors, and `subject` the value in its problems. */
@@ -38,7 +44,7 @@ export function parser(
   const own = (schema as { '~standard'?: Standard } | undefined)?.['~standard'];
   const jsonSchema = own ? attempt('gives no JSON Schema', () => inputOf(own)) : schema;
   const standard = own ?? attempt('cannot be enforced', () => fromJsonSchema(schema));
-  const latest: { form: string; value: unknown }[] = [];
+  const latest: Kept[] = [];
   function placeOf(form: string): number {
     // Core may spell a number or an escape in its own way.
     const wanted = JSON.stringify(JSON.parse(form));
@@ -55,9 +61,23 @@ export function parser(
       return form;
     },
     // Each value is given out once, since a tool may change it.
-    take: (form) => (own ? latest.splice(placeOf(form), 1)[0]?.value : JSON.parse(form)),
-    peek: (form) => (own ? latest[placeOf(form)]?.value : JSON.parse(form)),
+    take: (form) =>
+      own ? unchanged(latest.splice(placeOf(form), 1)[0] as Kept) : JSON.parse(form),
+    async lend(form, read) {
+      if (!own) return read(JSON.parse(form));
+      const kept = latest[placeOf(form)] as Kept;
+      kept.wasLent = true;
+      const answer = await read(kept.value);
+      unchanged(kept);
+      return answer;
+    },
   };
+}
+
+/** The tool must get what the person and the judge were shown. */
+function unchanged({ form, value, wasLent }: Kept): unknown {
+  if (!wasLent || jsonForm(value) === form) return value;
+  throw new TurnkeepError('not_done', '`describe` changed the arguments, which it may only read');
 }
 
 /** The model writes the schema's input. */
