@@ -49,7 +49,7 @@ export class Line implements Postgres {
     if (this.isCut) throw new Error('the line is cut');
     const { rows } = await this.to.query(text, values);
     const cells = rows.flatMap((row) => Object.values(row as object));
-    const bytesRead = cells.reduce((sum, cell) => sum + (cell?.length ?? 8), 0);
+    const bytesRead = cells.reduce((sum: number, cell) => sum + (cell?.length ?? 8), 0);
     this.statements.push({ text, bytesRead });
     await this.after?.(text, values);
     return { rows };
@@ -69,8 +69,8 @@ export class Shop {
   readonly runs: { name: string; user: string; key: string }[] = [];
   readonly opened: Address[] = [];
   readonly model = scriptedModel((request) => this.#reply(request));
-  /** Called wherever the application's code runs. */
-  onCall: ((where: string) => void) | undefined;
+  /** Called wherever the application's code runs. The model waits for what it gives. */
+  onCall: ((where: string) => unknown) | undefined;
   readonly #gates = new Map<string, Gate>();
   readonly #instances: Chats[] = [];
 
@@ -116,8 +116,8 @@ export class Shop {
     await Promise.all(this.#instances.splice(0).map((chats) => chats.close({ drainMs: 0 })));
   }
 
-  #reply({ messages }: ModelRequest) {
-    this.onCall?.('model');
+  async #reply({ messages }: ModelRequest) {
+    await this.onCall?.('model');
     const { role, text } = messages.at(-1) ?? { role: 'user', text: '' };
     if (['refund', 'escalate', 'note'].includes(text)) return { calls: [{ name: text }] };
     const [said, gate] = [role === 'tool' ? 'the result' : text, this.#gates.get(text)];

@@ -1,15 +1,21 @@
 //! What other processes post to the one that holds a conversation, and what each post means.
 //!
 //! A post stays in the store until its turn is over, so it may be delivered again after a crash.
-//! Receipts make that harmless.
+//! Receipts make that harmless. A correction may be gone from the store by then, so what it did
+//! to requests that were still queued gets a receipt too.
 
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Session, journal::in_time, schedule::Accepted, turn::ActiveTurn};
+use super::{
+    Session,
+    journal::in_time,
+    schedule::{Accepted, Ticket},
+    turn::ActiveTurn,
+};
 use crate::{
-    AnswerOptions, Content, ErrorKind, IfBusy, Result, SendOptions, Verdict,
+    AnswerOptions, CancelSignal, Content, ErrorKind, IfBusy, Result, SendOptions, Verdict,
     history::{
         entry::Entry,
         item::ItemKind,
@@ -53,6 +59,34 @@ enum Post {
     Follow {},
 }
 
+/// What a later post can do to a request that waits in the queue.
+#[derive(Clone, Copy)]
+enum Setback {
+    Voided,
+    Stopped,
+}
+
+impl Setback {
+    const ALL: [Self; 2] = [Self::Voided, Self::Stopped];
+
+    fn signal(self, ticket: &Ticket) -> &CancelSignal {
+        match self {
+            Self::Voided => &ticket.superseded,
+            Self::Stopped => &ticket.cancel,
+        }
+    }
+
+    fn receipt(self, request: &Receipt) -> Receipt {
+        let what = match self {
+            Self::Voided => "voided",
+            Self::Stopped => "stopped",
+        };
+        let (of, replaced) = (json::text(&request.of), request.replaced.unwrap_or(0));
+        let id = format!("{what} {of} {replaced} {}", request.id);
+        Receipt { approver: request.approver.clone(), ..Receipt::new(Sent::Post, id) }
+    }
+}
+
 impl Session {
     /// Acts on post `number`, which has waited for `age` milliseconds. Gives the turn that it began
     /// or met.
@@ -62,7 +96,58 @@ impl Session {
         age: u64,
         body: &str,
     ) -> Result<Option<Accepted>> {
-        *lock(&self.delivered) = number;
+        {
+            let mut delivered = lock(&self.delivered);
+            *delivered = number.max(*delivered);
+        }
+        let outcome = self.act_on_post(age, body);
+        if let Ok(Some((ticket, _))) = &outcome {
+            self.restore_setbacks(ticket);
+        }
+        self.log_setbacks();
+        outcome
+    }
+
+    fn log_setbacks(&self) {
+        for request in &lock(&self.control).queue {
+            for setback in
+                Setback::ALL.iter().filter(|it| it.signal(&request.ticket).is_cancelled())
+            {
+                request.receipt.iter().for_each(|receipt| self.log_once(setback.receipt(receipt)));
+            }
+        }
+    }
+
+    /// Does again to a request what was done to it in the queue of an earlier holder.
+    fn restore_setbacks(&self, ticket: &Arc<Ticket>) {
+        let control = lock(&self.control);
+        let is_running = control.running.as_ref().is_some_and(|it| Arc::ptr_eq(it, ticket));
+        let receipt = if is_running {
+            let turn = self.first_turn();
+            let began_it = |it: &&Receipt| it.turn == turn && it.of != Sent::Post;
+            self.journal.read(|history| history.receipts.iter().rfind(began_it).cloned())
+        } else {
+            let queued = control.queue.iter().find(|it| Arc::ptr_eq(&it.ticket, ticket));
+            queued.and_then(|request| request.receipt.clone())
+        };
+        let Some(receipt) = receipt else { return };
+        for setback in
+            Setback::ALL.iter().filter(|it| self.turn_of(&it.receipt(&receipt)).is_some())
+        {
+            setback.signal(ticket).cancel();
+            if is_running {
+                self.log_superseded();
+            }
+        }
+    }
+
+    fn log_once(&self, receipt: Receipt) {
+        if self.turn_of(&receipt).is_none() {
+            self.journal.record(Entry::Receipt(receipt));
+        }
+    }
+
+    fn act_on_post(self: &Arc<Self>, age: u64, body: &str) -> Result<Option<Accepted>> {
         let post = json::read(body.as_bytes()).map_err(|error| {
             self.supersede();
             ErrorKind::InvalidInput.because(format!("invalid request: {error}"))
@@ -126,6 +211,10 @@ impl Session {
         if first_delivery.is_none() {
             self.void_consent(&control);
             self.journal.record(Entry::Receipt(Receipt { turn: latest, ..receipt }));
+        }
+        // A stop may overtake the message that it names.
+        if let Some(message) = message.as_ref().filter(|it| self.turn_of(it).is_none()) {
+            self.log_once(Setback::Stopped.receipt(message));
         }
         let turn = turn.or(message.map(|message| self.turn_of(&message).unwrap_or(0)));
         let turn = turn.or(first_delivery).unwrap_or(latest);

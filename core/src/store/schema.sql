@@ -14,7 +14,8 @@ create table turnkeep.conversations (
   title text not null default '""',
   updated_at bigint not null default 0,
   revision bigint not null default 0,
-  -- The revision that last replaced all the bytes. Null while there are none.
+  -- Names the bytes as the last write left them, and is null while there are none. Unlike a
+  -- revision, it is not given again after a backup is restored.
   edition bigint,
   length bigint not null default 0,
   -- Lets a writer that lost the reply ask again.
@@ -31,6 +32,8 @@ create index on turnkeep.conversations (held_until) where held_until is not null
 create table turnkeep.chunks (
   key text collate "C" references turnkeep.conversations on delete cascade,
   start bigint,
+  -- That of the write which added it.
+  edition bigint not null,
   bytes bytea not null,
   primary key (key, start)
 );
@@ -46,6 +49,8 @@ create table turnkeep.questions (
   primary key (key, id, approver)
 );
 create index on turnkeep.questions (approver, place);
+create index on turnkeep.questions (place);
+create index on turnkeep.questions (expires_at);
 
 -- Requests to the holder. Each stays until the turn that it began is over.
 create table turnkeep.posts (
@@ -62,11 +67,13 @@ create unlogged table turnkeep.replies (
   tag text,
   holder text,
   number integer,
+  key text collate "C" not null,
   at timestamptz not null default clock_timestamp(),
   body text not null,
   primary key (tag, holder, number)
 );
 create index on turnkeep.replies (at);
+create index on turnkeep.replies (key);
 
 create function turnkeep.from_now(ms integer) returns timestamptz language sql
   return clock_timestamp() + ms * interval '1 millisecond';
@@ -114,7 +121,7 @@ begin
   if not found then return true; end if;
   has_posts := exists (select from turnkeep.posts where key = the_key);
   if has_posts and serves and retry_ms is null and turnkeep.is_held(c) then return false; end if;
-  if c.revision = 0 and c.last_post = 0 and not c.is_deleted then
+  if c.revision = 0 and not has_posts and not c.is_deleted then
     delete from turnkeep.conversations where key = the_key;
   else
     update turnkeep.conversations set holder = null,
@@ -124,7 +131,17 @@ begin
   return true;
 end $$;
 
--- Appends or replaces. A `writer` is fenced: it stores nothing unless its lease stands. `listing`
+-- Why a write is refused, if it is. A `writer` stores nothing unless its lease stands, and nobody
+-- stores anything on top of bytes that they have not seen.
+create function turnkeep.fence(c turnkeep.conversations, writer text, expected bigint)
+  returns text language sql
+  return case
+    when writer is not null and not turnkeep.is_held(c, writer) then 'fenced'
+    when writer is null and turnkeep.is_held(c)
+      or expected is distinct from (case when c.edition is not null then c.revision end) then 'conflict'
+  end;
+
+-- Appends or replaces. `attempt` is random, and the same only when a write is tried again. `listing`
 -- has the `title`, and the `id`, `approver`, `expiresAt` and `body` of each `pending` question.
 create function turnkeep.write(
   the_key text, writer text, attempt text, expected bigint, appends boolean, data bytea, listing jsonb
@@ -141,22 +158,21 @@ begin
   if c.last_write = attempt then
     return query select null, c.revision, c.edition;
     return;
-  elsif writer is not null and not turnkeep.is_held(c, writer) then
-    return query select 'fenced', null::bigint, null::bigint;
-    return;
-  elsif expected is distinct from (case when c.edition is not null then c.revision end)
-    or writer is null and turnkeep.is_held(c) then
-    return query select 'conflict', null::bigint, null::bigint;
+  end if;
+  problem := turnkeep.fence(c, writer, expected);
+  if problem is not null then
+    return next;
     return;
   end if;
 
   c.revision := c.revision + 1;
+  c.edition := hashtextextended(attempt, 0);
   if not appends then
     delete from turnkeep.chunks where key = the_key;
-    c.edition := c.revision;
     c.length := 0;
   end if;
-  insert into turnkeep.chunks select the_key, c.length + at, substring(data from at + 1 for piece)
+  insert into turnkeep.chunks
+    select the_key, c.length + at, c.edition, substring(data from at + 1 for piece)
     from generate_series(0, length(data) - 1, piece) as at;
   update turnkeep.conversations set revision = c.revision, edition = c.edition,
     length = c.length + length(data), last_write = attempt, is_deleted = false,
@@ -177,13 +193,19 @@ begin
   return query select null, c.revision, c.edition;
 end $$;
 
--- The bytes in order, about a megabyte a row. A reader that has the start of this edition gets
--- only the rest.
+-- The bytes in order, about a megabyte a row. If they begin with an edition that the reader has,
+-- its length is `skipped`.
 create function turnkeep.read(the_key text, known_edition bigint, known_length bigint)
-returns table (revision bigint, edition bigint, bytes bytea) language sql stable as $$
-  select c.revision, c.edition, string_agg(k.bytes, '' order by k.start)
+returns table (revision bigint, edition bigint, skipped bigint, bytes bytea) language sql stable as $$
+  with known as materialized (
+    select case when known_edition = (
+      select edition from turnkeep.chunks where key = the_key and start < known_length
+      order by start desc limit 1
+    ) then known_length else 0 end as length
+  )
+  select c.revision, c.edition, (select length from known), string_agg(k.bytes, '' order by k.start)
   from turnkeep.conversations c left join turnkeep.chunks k on k.key = c.key
-    and k.start >= case when c.edition = known_edition then known_length else 0 end
+    and k.start >= (select length from known)
   where c.key = the_key and c.edition is not null
   group by c.revision, c.edition, k.start >> 20 order by k.start >> 20
 $$;
@@ -195,16 +217,20 @@ create function turnkeep.post(
 ) returns text language plpgsql as $$
 declare
   c turnkeep.conversations;
+  waiting integer;
   is_full boolean;
 begin
   if creates then
-    insert into turnkeep.conversations (key) values (the_key) on conflict do nothing;
+    -- This locks a row that is there, which a release could otherwise remove before the next line.
+    insert into turnkeep.conversations (key) values (the_key)
+    on conflict (key) do update set last_post = 0 where false;
   end if;
   select * into c from turnkeep.conversations where key = the_key for update;
   if c.is_deleted then return 'deleted'; end if;
-  if not found or not creates and c.edition is null and c.last_post = 0 then return 'missing'; end if;
+  waiting := (select count(*) from turnkeep.posts where key = the_key);
+  if c.key is null or not creates and c.edition is null and waiting = 0 then return 'missing'; end if;
 
-  is_full := (select count(*) >= 200 from turnkeep.posts where key = the_key);
+  is_full := waiting >= 200;
   if is_full then request := stand_in; end if;
   if request is not null and not exists (
     select from turnkeep.posts where tag = the_tag
@@ -214,8 +240,10 @@ begin
     insert into turnkeep.posts (key, number, tag, body) values (the_key, c.last_post, the_tag, request);
   end if;
   if is_full or turnkeep.is_held(c) then
-    update turnkeep.conversations set last_post = c.last_post where key = the_key;
-    perform pg_notify('turnkeep', c.holder);
+    update turnkeep.conversations set last_post = c.last_post,
+      held_until = case when c.holder is null then clock_timestamp() else held_until end
+    where key = the_key;
+    perform pg_notify('turnkeep', c.holder) where c.holder is not null;
     return case when is_full then 'full' else 'posted' end;
   end if;
   update turnkeep.conversations
@@ -241,8 +269,8 @@ begin
   ), finished as (
     delete from turnkeep.posts where tag in (select tag from sent where is_last)
   )
-  insert into turnkeep.replies (tag, holder, number, body)
-  select tag, holder, number, body from sent where body is not null on conflict do nothing;
+  insert into turnkeep.replies (tag, holder, number, key, body)
+  select tag, holder, number, key, body from sent where body is not null on conflict do nothing;
   if found then perform pg_notify('turnkeep', ''); end if;
 end $$;
 
@@ -254,7 +282,7 @@ begin
   select * into c from turnkeep.conversations where key = the_key for update;
   if not found then return true; end if;
   if turnkeep.is_held(c) and not fences then return false; end if;
-  delete from turnkeep.replies where tag in (select tag from turnkeep.posts where key = the_key);
+  delete from turnkeep.replies where key = the_key;
   delete from turnkeep.posts where key = the_key;
   delete from turnkeep.chunks where key = the_key;
   delete from turnkeep.questions where key = the_key;
@@ -265,11 +293,16 @@ begin
   return true;
 end $$;
 
--- Takes the leases of up to `most` conversations whose work nobody is doing.
+-- Takes the leases of up to `most` conversations whose work nobody is doing. It also removes
+-- lapsed questions, and old replies to posts that are gone.
 create function turnkeep.sweep(taker text, ms integer, most integer)
 returns table (key text, holder text) language sql as $$
   delete from turnkeep.replies where ctid in (
-    select ctid from turnkeep.replies where at < now() - interval '2 minutes' for update skip locked);
+    select ctid from turnkeep.replies r where at < now() - interval '2 minutes'
+      and not exists (select from turnkeep.posts p where p.tag = r.tag) for update skip locked);
+  delete from turnkeep.questions where ctid in (
+    select ctid from turnkeep.questions where expires_at < (select turnkeep.now_ms())
+    for update skip locked);
   update turnkeep.conversations c set holder = taker || ':' || md5(c.key), held_until = turnkeep.from_now(ms)
   where c.key in (
     select o.key from turnkeep.conversations o where o.held_until < now() and o.owner is not null

@@ -2,12 +2,16 @@
 
 import { describe, TurnkeepError } from '../error.js';
 import { SCHEMA } from '../generated/schema.js';
+import { within } from '../server/waiting.js';
+import { isPool, listen, queryPool } from './pool.js';
 
 const VERSION = 1;
 /** A database that hangs is as good as down. */
 const TIMEOUT_MS = 10_000;
 /** Any number will do, as long as every host uses the same. */
 const SCHEMA_LOCK = 7_475_726_000;
+/** A deadlock, and what a stricter isolation level than the default gives. Neither did anything. */
+const RETRIED = ['40P01', '40001'];
 
 /** A `Pool` of `pg`, or a `PGlite`. */
 export interface Postgres {
@@ -15,29 +19,15 @@ export interface Postgres {
   query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
 }
 
-/** What a `Pool` has besides. */
-interface Pool {
-  options: object;
-  Client: new (options: object) => Listener;
-  on(event: 'error', listener: () => void): unknown;
-}
-
-interface Listener extends Postgres {
-  connect(): Promise<unknown>;
-  end(): Promise<void>;
-  on(event: 'notification', listener: (notice: { payload?: string }) => void): unknown;
-  on(event: 'error', listener: () => void): unknown;
-}
-
 /** @internal */
 export class Database {
-  readonly #postgres: Postgres & Partial<Pool>;
+  readonly #postgres: Postgres;
   #ready: Promise<void> | undefined;
 
   constructor(postgres: Postgres) {
     this.#postgres = postgres;
     // A pool ends the process when an idle connection breaks, unless someone listens.
-    this.#postgres.on?.('error', () => {});
+    if (isPool(postgres)) postgres.on('error', () => {});
   }
 
   /** Every failure is of kind `store`, apart from a schema that is too new. */
@@ -54,18 +44,9 @@ export class Database {
     return (await this.rows<{ value: T }>(`select ${expression} as value`, values))[0]?.value as T;
   }
 
-  /** On a connection of its own, which takes none from the pool. If that breaks, polling is left. */
+  /** Without a pool there is one process, or else polling has to do. */
   listen(hint: (payload: string) => void): () => void {
-    const { Client, options } = this.#postgres;
-    if (!Client || !options) return () => {};
-    const client = new Client(options);
-    client.on('error', () => {});
-    client.on('notification', ({ payload = '' }) => hint(payload));
-    const listening = client
-      .connect()
-      .then(() => client.query('listen turnkeep'))
-      .catch(() => {});
-    return () => void listening.then(() => client.end()).catch(() => {});
+    return isPool(this.#postgres) ? listen(this.#postgres, hint) : () => {};
   }
 
   async #prepare(): Promise<void> {
@@ -87,18 +68,24 @@ export class Database {
   }
 
   async #run<Row>(text: string, values: unknown[] = [], timeoutMs = TIMEOUT_MS): Promise<Row[]> {
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`no answer in ${timeoutMs / 1000} s`)), timeoutMs);
-    });
-    try {
-      return (await Promise.race([this.#postgres.query(text, values), late])).rows as Row[];
-    } catch (cause) {
-      // Node reports a refused connection with several errors and no message.
-      const why = describe(cause) || String(Object(cause).code);
-      throw new TurnkeepError('store', `Postgres failed: ${why}`, { cause });
-    } finally {
-      clearTimeout(timer);
+    const [postgres, deadline] = [this.#postgres, performance.now() + timeoutMs];
+    for (;;) {
+      const { result, abandon } = isPool(postgres)
+        ? queryPool(postgres, text, values)
+        : { result: postgres.query(text, values), abandon: undefined };
+      try {
+        const { rows } = await within(deadline - performance.now(), result, () => {
+          abandon?.();
+          throw new Error(`no answer in ${timeoutMs / 1000} s`);
+        });
+        return rows as Row[];
+      } catch (cause) {
+        const { code, message } = Object(cause);
+        if (RETRIED.includes(code) && performance.now() < deadline) continue;
+        // Node reports a refused connection with several errors and no message.
+        const why = message === '' ? String(code) : describe(cause);
+        throw new TurnkeepError('store', `Postgres failed: ${why}`, { cause });
+      }
     }
   }
 }

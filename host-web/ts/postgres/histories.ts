@@ -1,7 +1,7 @@
 // Reading and writing histories, with the bytes of recent ones kept so that only the rest is read.
 
 import { fenced, type Write } from '../server/hub.js';
-import { pause } from '../server/outbox.js';
+import { pause } from '../server/waiting.js';
 import { concat, conflict } from '../stores/shared.js';
 import type { Stored } from '../stores/store.js';
 import type { Database } from './database.js';
@@ -11,8 +11,8 @@ const CACHE_BYTES = 64 << 20;
 const PATIENCE_MS = 25_000;
 const RETRY_MS = 250;
 
-/** Drivers give a `bigint` as a string or as a number. */
-type Count = string | number;
+/** Drivers give a `bigint` in any of these ways. */
+type Count = string | number | bigint;
 
 interface Known {
   edition: string;
@@ -37,6 +37,7 @@ export class Histories {
     const rows = await this.#database.rows<{
       revision: Count;
       edition: Count;
+      skipped: Count;
       bytes: Uint8Array | null;
     }>(
       'select * from turnkeep.read($1, $2, $3)',
@@ -45,7 +46,7 @@ export class Histories {
     );
     if (!rows[0]) return void this.forget(key);
     const [edition, revision] = [String(rows[0].edition), String(rows[0].revision)];
-    const start = known?.edition === edition ? known.chunks : [];
+    const start = known && Number(rows[0].skipped) > 0 ? known.chunks : [];
     const bytes = concat([...start, ...rows.flatMap((row) => row.bytes ?? [])]);
     this.forget(key);
     // The caller may change what it is given.

@@ -21,6 +21,11 @@ export function postgresHub(database: Database, histories: Histories, leaseMs: n
         holder,
         leaseMs,
       ]),
+    hasWork: (key) =>
+      database.value(
+        'exists (select from turnkeep.conversations where key = $1 and held_until is not null)',
+        [key],
+      ),
     posts: (key, after) =>
       database.rows(
         'select number::float8, tag, age_ms::float8 as "ageMs", body from turnkeep.posts_after($1, $2)',
@@ -88,7 +93,7 @@ export function postgresHub(database: Database, histories: Histories, leaseMs: n
         `select q.key, q.place::float8 as place, q.body from turnkeep.questions q
          where ($1::text is null or q.approver = $1) and ($2::text is null or q.key = $2)
            and ($3::text is null or q.key >= $3 || '/' and q.key < $3 || '0')
-           and q.expires_at > turnkeep.now_ms() and q.place > $4
+           and q.expires_at > (select turnkeep.now_ms()) and q.place > $4
          order by q.place limit $5`,
         [JSON.stringify(approver), key, owner, after, limit],
       );

@@ -4,7 +4,7 @@ import { type Content, toParts } from '../content.js';
 import { TurnkeepError } from '../error.js';
 import type { PendingQuestion, TranscriptEntry } from '../generated/types.js';
 import { toJson } from '../json.js';
-import { openChat, readTranscript } from '../open.js';
+import { readTranscript } from '../open.js';
 import type { Awaitable, ChatOptions, Verdict } from '../options.js';
 import { checkStore } from '../stores/adapter.js';
 import type { Store } from '../stores/store.js';
@@ -88,12 +88,10 @@ export class Chats {
 
   /** @internal */
   constructor(hub: Hub, { options, waitUntil }: ChatsOptions) {
-    const open = async (key: string, store: Store) => {
-      const own = check('options', await options(addressOf(key)), 'object', 'config');
-      return openChat({ onPermission: 'later', ...own, id: key, store, history: undefined });
-    };
     this.#hub = hub;
-    this.#instance = emptyContext().then((empty) => new Instance({ hub, empty, open, waitUntil }));
+    this.#instance = emptyContext().then(
+      (empty) => new Instance({ hub, empty, options: (key) => options(addressOf(key)), waitUntil }),
+    );
   }
 
   /** Sends a message, and begins the conversation if there is none. */
@@ -134,7 +132,7 @@ export class Chats {
   async trigger(id: string, text: string, options: UserOptions & { id?: string }): Promise<void> {
     checkKeys('options', options, ['user', 'id']);
     const trigger = {
-      id: optional('id', options.id) ?? crypto.randomUUID(),
+      id: name('id', options.id) ?? crypto.randomUUID(),
       text: check('text', text, 'string'),
     };
     await this.#turn({ key: keyOf({ id, user: options.user }), body: toJson('text', { trigger }) });
@@ -151,7 +149,7 @@ export class Chats {
     checkKeys('options', options, ['user', 'turn', 'messageId']);
     const named = {
       turn: turnNumber('turn', options.turn),
-      message: optional('messageId', options.messageId),
+      message: name('messageId', options.messageId),
     };
     await this.#stop(keyOf({ id, user: options.user }), named);
   }
@@ -160,6 +158,7 @@ export class Chats {
   async follow(id: string, options: UserOptions): Promise<ServerTurn | undefined> {
     checkKeys('options', options, ['user']);
     const request = { key: keyOf({ id, user: options.user }), body: '{"follow":{}}' };
+    if (!(await this.#hub.hasWork(request.key))) return undefined;
     return this.#turn(request).catch((error) => {
       if (error.status !== 404 && error.status !== 410) throw error;
       return undefined;
@@ -213,16 +212,21 @@ export class Chats {
   }
 
   /**
-   * Takes no more requests, and waits for the turns that run here. Any that is not over after
-   * `drainMs`, 25 seconds by default, is left for another instance to resume.
+   * Takes no more requests, and waits for the turns that run here or are followed from here. Any
+   * that is not over after `drainMs`, 25 seconds by default, is left for another instance to resume.
    */
-  async close({ drainMs = DRAIN_MS }: { drainMs?: number } = {}): Promise<void> {
+  async close(options: { drainMs?: number } = {}): Promise<void> {
+    checkKeys('options', options, ['drainMs']);
+    const { drainMs = DRAIN_MS } = options;
+    if (!(typeof drainMs === 'number' && drainMs >= 0 && drainMs <= 86_400_000)) {
+      throw new TurnkeepError('invalid_input', '`drainMs` must be a number from 0 to 86,400,000');
+    }
     await (await this.#instance).close(drainMs);
   }
 
   /** @internal The user sent something that cannot be a message. It may be taking a yes back. */
   async voidConsent(address: Address): Promise<void> {
-    await this.#post({ key: keyOf(address), body: VOID, voids: true }).catch(() => {});
+    await this.#correct(keyOf(address), VOID).catch(() => {});
   }
 
   async #send(id: string, options: ServerSendOptions, parts: () => unknown): Promise<ServerTurn> {
@@ -244,29 +248,37 @@ export class Chats {
       throw error;
     }
     const request = { key, body, context, voids: true, creates: options.replace === undefined };
-    return (await this.#turn(request, messageId)) as ServerTurn;
+    // An edit keeps the id of the message that it replaces, so its turn goes by number.
+    return (await this.#turn(request, request.creates ? messageId : undefined)) as ServerTurn;
   }
 
   async #stop(key: string, named: { turn?: number | undefined; message?: string | undefined }) {
     const body = toJson('stop', { stop: { id: crypto.randomUUID(), ...named } });
-    await this.#post({ key, body, voids: true });
+    await this.#correct(key, body);
+  }
+
+  async #correct(key: string, body: string): Promise<void> {
+    await (await this.#instance).leave({ ...PLAIN, key, body, voids: true });
   }
 
   async #turn(request: Posting, message?: string): Promise<FollowedTurn | undefined> {
-    const { turn, accepted } = await this.#post(request, message);
-    return (await accepted) ? turn : undefined;
-  }
-
-  async #post(request: Posting, message?: string) {
     const turn = new FollowedTurn(async (number) =>
       this.#stop(request.key, message === undefined ? { turn: await number } : { message }),
     );
-    const whole = { creates: false, voids: false, context: undefined, ...request };
-    return (await this.#instance).post(whole, turn);
+    return (await (await this.#instance).post({ ...PLAIN, ...request }, turn)) ? turn : undefined;
   }
 }
 
 type Posting = Pick<Request, 'key' | 'body'> & Partial<Request>;
+
+const PLAIN = { creates: false, voids: false, context: undefined };
+
+/** It is kept in the history for good, so it has the limit of a message's id. */
+function name(option: string, value: unknown): string | undefined {
+  const text = optional(option, value);
+  if (text === undefined || (text && new TextEncoder().encode(text).length <= 256)) return text;
+  throw new TurnkeepError('invalid_input', `\`${option}\` must have 1 to 256 bytes`);
+}
 
 function page({ limit = 100, after }: PageOptions, cursor: RegExp): Page {
   if (!Number.isInteger(limit) || limit < 1 || limit > 1_000) {

@@ -1,14 +1,30 @@
 import type { Chat } from '../chat.js';
-import { describe, kindOf, TurnkeepError } from '../error.js';
+import { check, typeOf } from '../check.js';
+import { describe, TurnkeepError } from '../error.js';
 import type { Step } from '../generated/types.js';
-import type { Store } from '../stores/store.js';
+import { openChat } from '../open.js';
+import type { Awaitable, ChatOptions } from '../options.js';
+import type { Tool } from '../tool.js';
 import type { Turn } from '../turn.js';
 import type { Context } from './context.js';
-import { fenced, type Hold, type Hub, type Post, type Reply } from './hub.js';
+import { heldStore } from './held-store.js';
+import {
+  ACCEPTANCE_MS,
+  fenced,
+  type Hold,
+  type Hub,
+  type Post,
+  type Reply,
+  UNHEARD,
+  VOID,
+} from './hub.js';
 import type { News, Poster } from './poster.js';
+import { pause, within } from './waiting.js';
 
-/** How long a conversation that cannot be opened is left alone, unless a request comes. */
-const BROKEN_RETRY_MS = 60_000;
+const OPTIONS_MS = 30_000;
+/** How long the lease is kept for the result of a tool that has outlived its turn. */
+const LATE_RESULT_MS = 60_000;
+const DAY_MS = 86_400_000;
 
 /** @internal What a holder needs of its instance. */
 export interface Home {
@@ -16,21 +32,29 @@ export interface Home {
   readonly posters: ReadonlyMap<string, Poster>;
   readonly isDraining: boolean;
   readonly empty: Context;
-  open(key: string, store: Store): Promise<Chat>;
+  options(key: string): Awaitable<ChatOptions>;
   /** Resolves when the reply is stored, or its lease has ended. */
   send(reply: Reply): Promise<void>;
 }
+
+type Tell = (news: News, isLast: boolean) => Promise<void>;
 
 /** @internal Runs one conversation for as long as it has work, and then gives up the lease. */
 export class Holder {
   /** The number of the latest post that it has taken. */
   delivered = 0;
+  isLost = false;
   readonly #home: Home;
-  readonly #relays = new Set<Promise<void>>();
+  /** What has to be over before the lease goes. */
+  readonly #duties = new Set<Promise<unknown>>();
+  readonly #runningTools = new Set<Promise<unknown>>();
   #chat: Chat | undefined;
   #hasNews = true;
-  #isLost = false;
   #wake = () => {};
+  #giveUp = () => {};
+  readonly #lost = new Promise<undefined>((resolve) => {
+    this.#giveUp = () => resolve(undefined);
+  });
 
   constructor(
     readonly hold: Hold,
@@ -47,166 +71,216 @@ export class Holder {
 
   /** Stores nothing more, which leaves the turn for the next holder to resume. */
   lose(): void {
-    this.#isLost = true;
+    this.isLost = true;
+    this.#giveUp();
     this.#wake();
+    void this.#chat?.close().catch(() => {});
   }
 
-  /** `context` is that of the request that took the lease, if it is the owner's. */
-  async run(context: Context): Promise<void> {
+  /**
+   * Says whether it finished its work. `context` is that of the request that took the lease, if it
+   * is the owner's.
+   */
+  async run(context: Context): Promise<boolean> {
+    const { hub } = this.#home;
     let retryMs = 0;
     try {
-      this.#chat = await context(() => this.#home.open(this.hold.key, this.#store()));
-      if (await this.#serve(this.#chat)) return void (await this.#chat.close().catch(() => {}));
+      this.#chat = await context(() => this.#open());
+      if (await this.#serve(this.#chat)) {
+        await this.#chat.close().catch(() => {});
+        return true;
+      }
     } catch (error) {
-      console.warn(`turnkeep: conversation \`${this.hold.key}\` is put off: ${describe(error)}`);
-      if (kindOf(error) !== 'store') {
-        retryMs = BROKEN_RETRY_MS;
-        await this.#refuseAll(error);
+      if (!this.isLost) {
+        console.warn(`turnkeep: conversation \`${this.hold.key}\` is put off: ${describe(error)}`);
+        if (!this.#chat) retryMs = await this.#refuseAll(error).catch(() => 0);
       }
     }
-    this.#isLost = true;
-    for (const poster of this.#home.posters.values()) {
-      if (poster.localHolder === this.hold.holder) poster.localHolder = undefined;
-    }
-    void this.#chat?.close().catch(() => {});
+    this.lose();
+    // A fault that lasts must not be tried again without a pause.
+    if (!this.#home.isDraining) retryMs = Math.max(retryMs, hub.leaseMs / 15);
     // Otherwise the lease runs out by itself.
-    await this.#home.hub.release(this.hold, retryMs).catch(() => {});
+    await hub.release(this.hold, Math.round(retryMs)).catch(() => {});
+    return false;
+  }
+
+  async #open(): Promise<Chat> {
+    const { key } = this.hold;
+    const asked = Promise.race([this.#home.options(key), this.#lost]);
+    const own = await within(OPTIONS_MS, asked, () => {
+      throw new TurnkeepError('config', `\`options\` gave nothing in ${OPTIONS_MS / 1000} s`);
+    });
+    if (this.isLost) throw fenced(key);
+    const { onPermission = 'later', tools = {} } = check(
+      'options',
+      own,
+      'object',
+      'config',
+    ) as ChatOptions;
+    const watched = Object.entries(check('tools', tools, 'object', 'config')).map(
+      ([name, tool]) => [name, this.#watched(tool as Tool)],
+    );
+    const store = heldStore(this.#home.hub, this.hold, this);
+    return openChat({
+      ...own,
+      onPermission,
+      tools: Object.fromEntries(watched),
+      id: key,
+      store,
+      history: undefined,
+    });
+  }
+
+  #watched(tool: Tool): Tool {
+    if (typeOf(tool) !== 'object' || typeof tool.run !== 'function') return tool;
+    const run: Tool['run'] = (...args) => {
+      const result = Promise.resolve(tool.run(...args));
+      const over: Promise<unknown> = Promise.allSettled([result]).then(() =>
+        this.#runningTools.delete(over),
+      );
+      this.#runningTools.add(over);
+      return result;
+    };
+    return {
+      ...tool,
+      run,
+      ...(typeof tool.describe === 'function' && { describe: tool.describe.bind(tool) }),
+    };
   }
 
   /** Says whether it finished its work and gave up the lease. */
   async #serve(chat: Chat): Promise<boolean> {
     const { hub } = this.#home;
     // What waits may take back the yes of the turn that is resumed, so it is fetched first.
-    let posts = await this.#newPosts();
-    chat.sharing().adopt();
-    while (!this.#isLost) {
-      for (const post of posts) this.#deliver(chat, post);
+    this.#hasNews = false;
+    let posts = await hub.posts(this.hold.key, 0);
+    if (!this.isLost) chat.sharing().adopt();
+    while (!this.isLost) {
+      for (const post of posts.splice(0)) this.#add(this.#relay(chat, post));
       const woken = new Promise<void>((wake) => {
         this.#wake = wake;
       });
-      if (this.#hasNews && !this.#home.isDraining) {
-        posts = await this.#newPosts();
-        continue;
+      if (this.#hasNews) {
+        this.#hasNews = false;
+        // After a failure, the instance hints again.
+        posts = await hub.posts(this.hold.key, this.delivered).catch(() => []);
+      } else if (!chat.isIdle() || this.#duties.size > 0) {
+        await Promise.race([woken, chat.isIdle() ? Promise.all(this.#duties) : chat.waitForIdle()]);
+      } else if (this.#runningTools.size > 0) {
+        // The pause lets core take the results in.
+        const results = Promise.all(this.#runningTools).then(() => pause(0));
+        this.#add(within(LATE_RESULT_MS, Promise.race([results, this.#lost]), () => {}));
+        this.#runningTools.clear();
+      } else {
+        await chat.sharing().saved();
+        if (!chat.isIdle()) continue;
+        if (await hub.release(this.hold)) return true;
+        this.#hasNews = true;
       }
-      posts = [];
-      if (!chat.isIdle() || this.#relays.size > 0) {
-        await Promise.race([woken, chat.isIdle() ? Promise.all(this.#relays) : chat.waitForIdle()]);
-        continue;
-      }
-      await chat.sharing().saved();
-      if (!chat.isIdle()) continue;
-      if (await hub.release(this.hold)) return true;
-      if (this.#home.isDraining) break;
-      this.#hasNews = true;
     }
     return false;
   }
 
-  /** After a failure, the instance hints again. */
-  async #newPosts(): Promise<Post[]> {
-    this.#hasNews = false;
-    return this.#home.hub.posts(this.hold.key, this.delivered).catch((error) => {
-      if (this.delivered === 0) throw error;
-      return [];
-    });
+  #add(work: Promise<unknown>): void {
+    const duty: Promise<unknown> = work
+      .catch(() => this.lose())
+      .then(() => this.#duties.delete(duty));
+    this.#duties.add(duty);
   }
 
-  #deliver(chat: Chat, { number, tag, ageMs, body }: Post): void {
+  /** Delivers a post at once, and passes its outcome on. The post goes only once that is stored. */
+  async #relay(chat: Chat, { number, tag, ageMs, body }: Post): Promise<void> {
     this.delivered = number;
-    const poster = this.#home.posters.get(tag);
+    const [poster, tell] = [this.#home.posters.get(tag), this.#teller(tag)];
     if (poster) poster.localHolder = this.hold.holder;
-    const context = poster?.request.context ?? this.#home.empty;
-    let outcome: Turn<unknown> | News;
-    try {
-      outcome = context(() => chat.sharing().deliver(number, ageMs, body)) ?? { none: true };
-    } catch (error) {
-      outcome = refusal(error);
+    const [context, postedAt] = [
+      poster?.request.context ?? this.#home.empty,
+      performance.now() - ageMs,
+    ];
+    const deliver = (): Turn<unknown> | News => {
+      try {
+        const age = Math.round(performance.now() - postedAt);
+        return context(() => chat.sharing().deliver(number, age, body)) ?? { none: true };
+      } catch (error) {
+        return refusal(error);
+      }
+    };
+    let outcome = deliver();
+    // Its sender may have been told that it was taken, so a full queue can only put it off.
+    while (
+      ageMs > ACCEPTANCE_MS / 2 &&
+      'error' in outcome &&
+      outcome.error.kind === 'limit' &&
+      !chat.isIdle()
+    ) {
+      await chat.waitForIdle();
+      outcome = deliver();
     }
-    const relay = this.#relay(chat, tag, poster, outcome).catch(() => this.lose());
-    this.#relays.add(relay);
-    void relay.then(() => this.#relays.delete(relay));
+    if ('result' in outcome) outcome = { steps: [await this.#follow(outcome, tell)] };
+    await chat.sharing().saved();
+    await tell(outcome, true);
   }
 
-  /** Passes a post's outcome to its poster. The post goes only once that outcome is stored. */
-  async #relay(chat: Chat, tag: string, poster: Poster | undefined, outcome: Turn<unknown> | News) {
-    let number = 0;
-    const tell = async (news: News, isLast: boolean) => {
-      if (this.#isLost) return;
-      const reply = { ...this.hold, tag, number: number++, isLast };
-      poster?.hear(reply.holder, reply.number, news);
-      const body = poster ? undefined : JSON.stringify(news);
-      if (body || isLast) await this.#home.send({ ...reply, body });
-    };
-    if (!('result' in outcome)) {
-      await chat.sharing().saved();
-      return tell(outcome, true);
-    }
+  /** Tells all the steps but the last, which it gives. */
+  async #follow(turn: Turn<unknown>, tell: Tell): Promise<Step> {
     // A queued request has no steps yet, and its sender is waiting to hear that it was taken.
     let hasBegun = false;
     const queued = setTimeout(() => void (hasBegun || tell({ steps: [] }, false)));
-    for await (const batch of outcome.batches()) {
-      hasBegun = true;
+    for await (const batch of turn.batches()) {
       const steps = batch.filter((step: Step) => step.type !== 'turn_end');
-      if (steps.length > 0) await tell({ steps }, false);
+      if (steps.length === 0) continue;
+      hasBegun = true;
+      await tell({ steps }, false);
     }
     clearTimeout(queued);
-    const end = (await outcome.result) as Extract<Step, { type: 'turn_end' }>;
-    await chat.sharing().saved();
-    await tell({ steps: [end] }, true);
+    const end = (await turn.result) as Extract<Step, { type: 'turn_end' }>;
+    // A trap in the wasm has emptied the queue. The next holder finds this post again.
+    if (!hasBegun && end.error?.kind === 'interrupted') this.lose();
+    return end;
   }
 
-  /** The posts stay, so they get their turns once the conversation opens. */
-  async #refuseAll(error: unknown): Promise<void> {
-    const news = refusal(error);
-    for (const { tag } of await this.#home.hub.posts(this.hold.key, 0).catch(() => [])) {
-      const [poster, body] = [this.#home.posters.get(tag), JSON.stringify(news)];
-      if (poster) poster.hear(this.hold.holder, 0, news);
-      else await this.#home.send({ ...this.hold, tag, number: 0, body, isLast: false });
+  #teller(tag: string): Tell {
+    const poster = this.#home.posters.get(tag);
+    let number = 0;
+    return async (news, isLast) => {
+      if (this.isLost) return;
+      const body = poster || tag.startsWith(UNHEARD) ? undefined : JSON.stringify(news);
+      const reply = { ...this.hold, tag, number: number++, body, isLast };
+      // A request that is known to be refused must not be there for another holder to take.
+      const isRefusal = 'error' in news;
+      if (!isRefusal) poster?.hear(reply.holder, reply.number, news);
+      if (body || isLast) await this.#home.send(reply);
+      if (isRefusal && !this.isLost) poster?.hear(reply.holder, reply.number, news);
+    };
+  }
+
+  /**
+   * The conversation cannot be opened. A request whose sender is here, and has heard nothing yet, is
+   * refused. Any other stays. Gives the time until the next try, which grows with their wait.
+   */
+  async #refuseAll(error: unknown): Promise<number> {
+    const { hub, posters } = this.#home;
+    const posts = await hub.posts(this.hold.key, 0);
+    let endsInVoid = posts.findLast(({ tag }) => !posters.has(tag))?.body === VOID;
+    for (const { tag } of posts) {
+      const poster = posters.get(tag);
+      if (poster && !poster.isAcknowledged) {
+        if (poster.request.voids && !endsInVoid) {
+          await hub.post(this.hold, UNHEARD + tag, VOID, false, true);
+          endsInVoid = true;
+        }
+        poster.localHolder = this.hold.holder;
+        await this.#teller(tag)(refusal(error), true);
+      } else {
+        const message = `the request is stored, and waits until the conversation opens: ${describe(error)}`;
+        await this.#teller(tag)({ error: { kind: 'store', message } }, false);
+      }
     }
-  }
-
-  /** The hub as this holder's chat sees it. The first failure ends the holding. */
-  #store(): Store {
-    const [{ hub }, { key }] = [this.#home, this.hold];
-    let [listing, listed]: (string | undefined)[] = [];
-    const guarded = async <T>(call: () => Promise<T>) => {
-      if (this.#isLost) throw fenced(key);
-      return call().catch((error) => {
-        this.lose();
-        throw error;
-      });
-    };
-    const write =
-      (appends: boolean) => async (_: string, expected: string | undefined, bytes: Uint8Array) => {
-        const news = appends && listing === listed ? undefined : listing;
-        listed = listing;
-        return guarded(() => hub.write(this.hold, { expected, appends, bytes, listing: news }));
-      };
-    const unsupported = async () => {
-      throw new TurnkeepError('unsupported', "a server's chat can reach only its own conversation");
-    };
-    return {
-      lease: async (id) => (id === key ? { release: async () => {} } : unsupported()),
-      load: () => guarded(() => hub.read(key)),
-      append: write(true),
-      replace: write(false),
-      delete: unsupported,
-      list: unsupported,
-      shared: {
-        listAs(_, latest) {
-          listing = latest;
-        },
-        posts: (_, after) => guarded(() => hub.posts(key, after)),
-      },
-    };
+    return Math.min(posts[0]?.ageMs ?? 60_000, 20 * DAY_MS);
   }
 }
 
 function refusal(error: unknown): News {
-  return {
-    error: {
-      kind: error instanceof TurnkeepError ? error.kind : 'config',
-      message: describe(error),
-    },
-  };
+  const kind = error instanceof TurnkeepError ? error.kind : 'config';
+  return { error: { kind, message: describe(error) } };
 }

@@ -71,6 +71,8 @@ export interface Hub {
   readonly leaseMs: number;
   /** Stores a post, and takes the lease if it is free. */
   post(hold: Hold, tag: string, body: string, creates: boolean, voids: boolean): Promise<Posted>;
+  /** Whether it is held, or waits for a holder. */
+  hasWork(key: string): Promise<boolean>;
   posts(key: string, after: number): Promise<Post[]>;
   /** The number of the latest post, for each of the holders whose leases still stand. */
   renew(holds: Hold[]): Promise<Map<string, number>>;
@@ -102,6 +104,12 @@ export const hubs = new WeakMap<object, Hub>();
 
 /** @internal What is posted for something of the user's that could not be made a message. */
 export const VOID = '{"void":{}}';
+
+/** @internal How long a sender waits to hear whether a holder refuses their request. */
+export const ACCEPTANCE_MS = 5_000;
+
+/** @internal Begins the tag of a post whose sender wants no replies. */
+export const UNHEARD = '-';
 
 /** @internal */
 export function fenced(key: string): TurnkeepError {

@@ -1,23 +1,21 @@
-import type { Chat } from '../chat.js';
 import { describe, kindOf, TurnkeepError } from '../error.js';
-import type { Store } from '../stores/store.js';
 import type { Context } from './context.js';
 import { Holder, type Home } from './holder.js';
-import type { Hold, Hub, Posted, Reply } from './hub.js';
+import { ACCEPTANCE_MS, type Hold, type Hub, type Posted, type Reply, UNHEARD } from './hub.js';
 import { Outbox } from './outbox.js';
 import { Poster, type Request } from './poster.js';
 import type { FollowedTurn } from './turn.js';
+import { within } from './waiting.js';
 
 /** How often the store is asked for news while there is work, whatever notifications come. */
 const POLL_MS = 200;
-/** How long a sender waits to hear whether a holder refuses their request. */
-const ACCEPTANCE_MS = 5_000;
+const NEVER = Number.NEGATIVE_INFINITY;
 
 /** @internal */
 export interface InstanceOptions {
   hub: Hub;
   empty: Context;
-  open(key: string, store: Store): Promise<Chat>;
+  options: Home['options'];
   waitUntil: ((work: Promise<unknown>) => void) | undefined;
 }
 
@@ -25,11 +23,13 @@ export interface InstanceOptions {
 export class Instance implements Home {
   readonly hub: Hub;
   readonly empty: Context;
-  readonly open: Home['open'];
+  readonly options: Home['options'];
   readonly posters = new Map<string, Poster>();
   isDraining = false;
   readonly #waitUntil: InstanceOptions['waitUntil'];
   readonly #holders = new Map<string, { holder: Holder; done: Promise<void>; renewed: number }>();
+  /** A holder that has lost its lease may still be here beside the next. */
+  readonly #byKey = new Map<string, Set<string>>();
   readonly #posting = new Set<Promise<unknown>>();
   readonly #outbox: Outbox;
   #stopListening: (() => void) | undefined;
@@ -37,35 +37,35 @@ export class Instance implements Home {
   #wake = () => {};
   #isWoken = false;
   #isClosed = false;
-  #sweptAt = Number.NEGATIVE_INFINITY;
+  #sweptAt = NEVER;
+  #isResting = true;
   readonly #watching: Promise<void>;
 
-  constructor({ hub, empty, open, waitUntil }: InstanceOptions) {
-    [this.hub, this.empty, this.open, this.#waitUntil] = [hub, empty, open, waitUntil];
+  constructor({ hub, empty, options, waitUntil }: InstanceOptions) {
+    [this.hub, this.empty, this.options, this.#waitUntil] = [hub, empty, options, waitUntil];
     this.#outbox = new Outbox(hub, (holder) => this.#holders.has(holder));
     this.#watching = empty(() => this.#watch());
   }
 
-  /** Stores `request`. The poster then says whether it was taken, and gets its steps. */
-  async post(request: Request, turn: FollowedTurn): Promise<Poster> {
-    if (this.isDraining) throw closed();
-    const poster: Poster = new Poster(request, turn, () => {
-      this.posters.delete(poster.cursor.tag);
-      clearTimeout(patience);
-    });
-    const patience = setTimeout(() => poster.assumeAccepted(), ACCEPTANCE_MS);
+  /** Stores `request`, and has `turn` get its steps. Says whether it began or met a turn. */
+  async post(request: Request, turn: FollowedTurn): Promise<boolean> {
+    const poster: Poster = new Poster(request, turn, () => this.posters.delete(poster.cursor.tag));
     this.posters.set(poster.cursor.tag, poster);
-    const stored = this.#store(poster);
-    this.#posting.add(stored);
-    try {
-      await stored;
-    } catch (error) {
-      poster.onOver();
+    await this.#admit(request, turn.result, () => this.#storeFor(poster)).catch((error) => {
+      poster.fail(error);
       throw error;
-    } finally {
-      this.#posting.delete(stored);
-    }
-    return poster;
+    });
+    return within(ACCEPTANCE_MS, poster.accepted, () => {
+      poster.assumeAccepted();
+      return true;
+    });
+  }
+
+  /** Stores a request whose outcome nobody waits for. */
+  async leave(request: Request): Promise<void> {
+    await this.#admit(request, undefined, () =>
+      this.#store(request, UNHEARD + crypto.randomUUID()),
+    );
   }
 
   send(reply: Reply): Promise<void> {
@@ -74,19 +74,19 @@ export class Instance implements Home {
 
   /** Stops the turn of a conversation that has been erased. */
   drop(key: string): void {
-    for (const { holder } of this.#holders.values()) if (holder.hold.key === key) holder.lose();
+    for (const { holder } of this.#holdersOf(key)) holder.lose();
     this.#wakeUp();
   }
 
   async close(drainMs: number): Promise<void> {
-    await Promise.allSettled(this.#posting);
     this.isDraining = true;
-    const deadline = setTimeout(() => {
-      for (const { holder } of this.#holders.values()) holder.lose();
-    }, drainMs);
-    while (this.#holders.size > 0)
-      await Promise.all([...this.#holders.values()].map(({ done }) => done));
-    clearTimeout(deadline);
+    await Promise.allSettled(this.#posting);
+    const holders = () => Promise.all([...this.#holders.values()].map(({ done }) => done));
+    // Those who follow a turn of another instance get its end too.
+    const turns = [...this.posters.values()].map(({ turn }) => turn.result);
+    await within<unknown>(drainMs, Promise.all([holders(), ...turns]), () => {});
+    for (const { holder } of this.#holders.values()) holder.lose();
+    await holders();
     this.#isClosed = true;
     this.#wakeUp();
     await this.#watching;
@@ -96,39 +96,69 @@ export class Instance implements Home {
     }
   }
 
-  async #store(poster: Poster): Promise<void> {
-    const { key, body, creates, voids, context } = poster.request;
-    const hold = { key, holder: crypto.randomUUID() };
-    const outcome = await this.hub.post(hold, poster.cursor.tag, body, creates, voids);
-    if (outcome !== 'taken' && outcome !== 'posted') throw refused(outcome);
-    poster.isStored = true;
-    if (outcome === 'taken') {
-      poster.localHolder = hold.holder;
-      const done = this.#hold(hold, context ?? this.empty);
-      this.#waitUntil?.(done);
-    } else {
-      for (const { holder } of this.#holders.values()) if (holder.hold.key === key) holder.hint();
-      // The holder may die, and this instance would then be the one to go on.
-      this.#waitUntil?.(poster.turn.result);
+  async #admit(request: Request, end: Promise<unknown> | undefined, store: () => Promise<void>) {
+    if (this.isDraining) throw closed();
+    const stored = store();
+    this.#posting.add(stored);
+    await stored.finally(() => this.#posting.delete(stored));
+    // If a holder elsewhere dies, this instance may be the one to go on.
+    const released = () => Promise.all(this.#holdersOf(request.key).map(({ done }) => done));
+    try {
+      this.#waitUntil?.(Promise.resolve(end).then(released));
+    } catch (error) {
+      // The request is stored, so it must not seem to have failed.
+      console.warn(`turnkeep: \`waitUntil\` failed: ${describe(error)}`);
     }
-    if (!this.#stopListening) this.#wakeUp();
   }
 
-  #hold(hold: Hold, context: Context): Promise<void> {
-    const holder = new Holder(hold, this);
+  async #storeFor(poster: Poster): Promise<void> {
+    await this.#store(poster.request, poster.cursor.tag);
+    poster.isStored = true;
+  }
+
+  async #store({ key, body, creates, voids, context }: Request, tag: string): Promise<void> {
+    const hold = { key, holder: crypto.randomUUID() };
+    const outcome = await this.hub.post(hold, tag, body, creates, voids);
+    if (outcome === 'taken') {
+      const poster = this.posters.get(tag);
+      if (poster) poster.localHolder = hold.holder;
+      this.#hold(hold, context ?? this.empty);
+    } else if (outcome === 'posted') {
+      for (const { holder } of this.#holdersOf(key)) holder.hint();
+    } else {
+      throw refused(outcome);
+    }
+    if (this.#isResting) this.#wakeUp();
+  }
+
+  #holdersOf(key: string) {
+    return [...(this.#byKey.get(key) ?? [])].flatMap((holder) => this.#holders.get(holder) ?? []);
+  }
+
+  #hold(hold: Hold, context: Context): void {
+    const [holder, namesakes] = [
+      new Holder(hold, this),
+      this.#byKey.get(hold.key) ?? new Set<string>(),
+    ];
     const done = this.empty(async () => {
-      await holder.run(context);
+      const isFinished = await holder.run(context);
       this.#holders.delete(hold.holder);
+      namesakes.delete(hold.holder);
+      if (namesakes.size === 0) this.#byKey.delete(hold.key);
+      if (isFinished) return;
       // Whoever is left waiting here needs a new holder.
-      if (this.#remotePosters().some(({ request }) => request.key === hold.key)) this.#sweptAt = 0;
+      for (const poster of this.posters.values()) {
+        if (poster.localHolder === hold.holder) poster.localHolder = undefined;
+      }
+      this.#sweptAt = NEVER;
     });
+    this.#byKey.set(hold.key, namesakes.add(hold.holder));
     this.#holders.set(hold.holder, { holder, done, renewed: performance.now() });
-    return done;
   }
 
   async #watch(): Promise<void> {
     const lease = this.hub.leaseMs;
-    let [isFailing, polledAt] = [false, 0];
+    let [isFailing, polledAt, busyAt] = [false, NEVER, NEVER];
     // Nothing waits on a sweep, since a lease might run out meanwhile.
     let sweeping: Promise<void> | undefined;
     const warn = (error: unknown) => {
@@ -138,12 +168,17 @@ export class Instance implements Home {
     while (!this.#isClosed) {
       this.#isWoken = false;
       const isBusy = this.#holders.size > 0 || this.posters.size > 0;
-      this.#listen(isBusy);
+      this.#isResting = !isBusy;
+      if (isBusy) busyAt = performance.now();
+      // The connection outlasts a short lull, so that a quiet server does not make one for each turn.
+      this.#listen(performance.now() - busyAt < lease / 3);
       const sweepEvery = this.#remotePosters().length > 0 ? Math.min(1_000, lease / 4) : lease / 3;
       if (!sweeping && !this.isDraining && performance.now() - this.#sweptAt >= sweepEvery) {
         this.#sweptAt = performance.now();
         sweeping = this.#sweep()
-          .catch(warn)
+          .then(() => {
+            isFailing = false;
+          }, warn)
           .finally(() => {
             sweeping = undefined;
           });
@@ -151,9 +186,7 @@ export class Instance implements Home {
       const pollEvery = Math.min(POLL_MS, lease / 6);
       const renews = performance.now() - polledAt >= pollEvery / 2;
       if (renews) polledAt = performance.now();
-      await Promise.all([renews && this.#renew(), this.#readReplies()]).then(() => {
-        isFailing &&= !isBusy;
-      }, warn);
+      await Promise.all([renews && this.#renew().catch(warn), this.#readReplies().catch(warn)]);
       if (!this.#isWoken) await this.#sleep(isBusy ? pollEvery : lease / 3, isBusy);
     }
     this.#listen(false);
@@ -175,9 +208,9 @@ export class Instance implements Home {
     const holds = await this.hub.sweep();
     if (this.isDraining)
       return void (await Promise.all(holds.map((it) => this.hub.release(it, 0))));
-    for (const hold of holds) void this.#hold(hold, this.empty);
+    for (const hold of holds) this.#hold(hold, this.empty);
     if (holds.length === 0) return;
-    this.#sweptAt = 0;
+    this.#sweptAt = NEVER;
     this.#wakeUp();
   }
 
@@ -206,16 +239,23 @@ export class Instance implements Home {
       const { isPosted, rows } = replies.get(poster.cursor.tag) ?? { isPosted: true, rows: [] };
       poster.read(rows);
       if (isPosted || !this.posters.has(poster.cursor.tag) || this.isDraining) continue;
-      // Its last reply was lost. A repeat gets the same turn, from the log.
-      [poster.cursor.holder, poster.cursor.next] = ['', 0];
-      this.posters.delete(poster.cursor.tag);
-      poster.cursor.tag = crypto.randomUUID();
-      this.posters.set(poster.cursor.tag, poster);
-      await this.#store(poster).catch((error) => {
-        if (kindOf(error) === 'store') throw error;
-        poster.fail(error);
-      });
+      this.#repost(poster);
     }
+  }
+
+  /** Its last reply was lost. A repeat gets the same turn, from the log. */
+  #repost(poster: Poster): void {
+    this.posters.delete(poster.cursor.tag);
+    Object.assign(poster.cursor, { tag: crypto.randomUUID(), holder: '', next: 0 });
+    this.posters.set(poster.cursor.tag, poster);
+    poster.isStored = false;
+    const stored = this.#storeFor(poster).catch((error) => {
+      // The next look at its replies shows whether it was stored.
+      if (kindOf(error) === 'store') poster.isStored = true;
+      else poster.fail(error);
+    });
+    this.#posting.add(stored);
+    void stored.then(() => this.#posting.delete(stored));
   }
 
   #remotePosters(): Poster[] {

@@ -2,8 +2,9 @@
 // each conversation, stored beside its history.
 
 import { kindOf } from '../error.js';
+import { inUse } from '../stores/shared.js';
 import type { Lease, Store } from '../stores/store.js';
-import { fenced, type Hold, type Hub, VOID } from './hub.js';
+import { fenced, type Hold, type Hub, type Posted, type Reply, VOID } from './hub.js';
 
 const SUFFIX = '/inbox';
 const MAX_POSTS = 200;
@@ -27,6 +28,11 @@ interface Entry {
   dueAt: number;
 }
 
+function blank(): Entry {
+  const saved = { posts: [], lastPost: 0, title: '', updatedAt: 0, pending: [] };
+  return { saved: { ...saved, isDeleted: false, isBusy: false }, revision: undefined, dueAt: 0 };
+}
+
 /** @internal */
 export function localHub(store: Store): Hub {
   const entries = new Map<string, Entry>();
@@ -35,12 +41,17 @@ export function localHub(store: Store): Hub {
 
   async function loadAll(): Promise<void> {
     for (const id of (await store.list()).filter((id) => id.endsWith(SUFFIX))) {
-      const stored = await store.load(id);
-      if (!stored) continue;
-      const saved: Saved = JSON.parse(new TextDecoder().decode(stored.bytes));
-      entries.set(id.slice(0, -SUFFIX.length), { saved, revision: stored.revision, dueAt: 0 });
-      lastPlace = Math.max(lastPlace, ...saved.pending.map(({ place }) => place));
+      await load(id.slice(0, -SUFFIX.length), blank());
     }
+  }
+
+  async function load(key: string, entry: Entry): Promise<void> {
+    const stored = await store.load(key + SUFFIX);
+    if (!stored || stored.revision === entry.revision) return;
+    entry.saved = JSON.parse(new TextDecoder().decode(stored.bytes));
+    entry.revision = stored.revision;
+    entries.set(key, entry);
+    lastPlace = Math.max(lastPlace, ...entry.saved.pending.map(({ place }) => place));
   }
 
   async function all(): Promise<[string, Entry][]> {
@@ -60,9 +71,7 @@ export function localHub(store: Store): Hub {
   function inTurn<T>(key: string, work: (entry: Entry) => Promise<T>): Promise<T> {
     const result = (queues.get(key) ?? Promise.resolve()).then(async () => {
       await loaded();
-      const blank = { posts: [], lastPost: 0, title: '', updatedAt: 0, pending: [] };
-      const saved = { ...blank, isDeleted: false, isBusy: false };
-      return work(entries.get(key) ?? { saved, revision: undefined, dueAt: 0 });
+      return work(entries.get(key) ?? blank());
     });
     const queue: Promise<unknown> = result
       .catch(() => {})
@@ -78,7 +87,7 @@ export function localHub(store: Store): Hub {
       .replace(key + SUFFIX, entry.revision, bytes)
       .catch(async (error) => {
         // The write may have landed all the same.
-        entry.revision = (await store.load(key + SUFFIX))?.revision;
+        await load(key, entry);
         throw error;
       });
     entry.saved = saved;
@@ -89,11 +98,24 @@ export function localHub(store: Store): Hub {
     if (entry.held) return false;
     try {
       entry.held = { holder, lease: await store.lease(key) };
+      // Another process may have had it since, as during a deploy.
+      await load(key, entry);
       return true;
     } catch (error) {
+      await letGo(entry);
       if (kindOf(error) === 'in_use') return false;
       throw error;
     }
+  }
+
+  async function add(key: string, entry: Entry, tag: string, body: string, voids: boolean) {
+    const { posts, lastPost } = entry.saved;
+    const isFull = posts.length >= MAX_POSTS;
+    if (isFull) entry.dueAt = 0;
+    if (isFull && (!voids || posts.at(-1)?.body === VOID)) return 'full';
+    const post = { number: lastPost + 1, tag, at: Date.now(), body: isFull ? VOID : body };
+    await save(key, entry, { posts: [...posts, post], lastPost: post.number, isBusy: true });
+    return isFull ? 'full' : 'posted';
   }
 
   async function letGo(entry: Entry): Promise<void> {
@@ -108,20 +130,22 @@ export function localHub(store: Store): Hub {
     leaseMs: LEASE_MS,
     post: (hold, tag, request, creates, voids) =>
       inTurn(hold.key, async (entry) => {
-        const { posts, lastPost, isDeleted } = entry.saved;
-        if (isDeleted) return 'deleted';
-        if (!creates && !entry.revision && !(await store.load(hold.key))) return 'missing';
-        const isFull = posts.length >= MAX_POSTS;
-        if (isFull && (!voids || posts.at(-1)?.body === VOID)) return 'full';
-        const post = { number: lastPost + 1, tag, at: Date.now(), body: isFull ? VOID : request };
-        await save(hold.key, entry, {
-          posts: [...posts, post],
-          lastPost: post.number,
-          isBusy: true,
-        });
-        if (isFull) return 'full';
-        return (await take(hold, entry)) ? 'taken' : 'posted';
+        const { key } = hold;
+        const isMissing = () => entry.saved.posts.length === 0 && entry.saved.updatedAt === 0;
+        if (!creates && !entry.saved.isDeleted && isMissing() && !(await store.load(key)))
+          return 'missing';
+        const isTaken = await take(hold, entry);
+        // Its holder would never hear of the post.
+        if (!entry.held) throw inUse(key);
+        let outcome: Posted | undefined;
+        try {
+          outcome = entry.saved.isDeleted ? 'deleted' : await add(key, entry, tag, request, voids);
+          return isTaken && outcome === 'posted' ? 'taken' : outcome;
+        } finally {
+          if (isTaken && outcome !== 'posted') await letGo(entry);
+        }
       }),
+    hasWork: (key) => inTurn(key, async ({ saved }) => saved.isBusy),
     posts: (key, after) =>
       inTurn(key, async ({ saved }) =>
         saved.posts
@@ -152,11 +176,12 @@ export function localHub(store: Store): Hub {
     },
     // Every poster is on the holder's own instance, and has its steps from there.
     async reply(replies) {
-      for (const { key, tag } of replies.filter((reply) => reply.isLast && isHeld(reply))) {
-        await inTurn(key, (entry) =>
-          save(key, entry, { posts: entry.saved.posts.filter((post) => post.tag !== tag) }),
-        );
-      }
+      const remove = (reply: Reply) =>
+        inTurn(reply.key, async (entry) => {
+          const posts = entry.saved.posts.filter(({ tag }) => tag !== reply.tag);
+          if (isHeld(reply)) await save(reply.key, entry, { posts });
+        });
+      await Promise.all(replies.filter(({ isLast }) => isLast).map(remove));
     },
     async replies(cursors) {
       const tags = new Set((await all()).flatMap(([, it]) => it.saved.posts.map(({ tag }) => tag)));
@@ -164,36 +189,32 @@ export function localHub(store: Store): Hub {
     },
     listen: () => () => {},
 
-    read: (key) => store.load(key),
+    read: async (key) =>
+      (await inTurn(key, async ({ saved }) => saved.isDeleted)) ? undefined : store.load(key),
     write: (hold, { expected, appends, bytes, listing }) =>
       inTurn(hold.key, async (entry) => {
         if (!isHeld(hold)) throw fenced(hold.key);
-        const revision = await (appends && expected !== undefined
-          ? store.append(hold.key, expected, bytes)
-          : store.replace(hold.key, expected, bytes));
         entry.saved.updatedAt = Date.now();
-        if (listing === undefined) return revision;
-        const { title, pending }: Pick<Saved, 'title' | 'pending'> = JSON.parse(listing);
-        const name = ({ body, approver }: Saved['pending'][0]) => JSON.parse(body).id + approver;
-        for (const question of pending) {
-          const known = entry.saved.pending.find((old) => name(old) === name(question));
-          question.place = known?.place ?? ++lastPlace;
+        // The listing goes first. After a crash in between, the next holder has work and puts it right.
+        if (listing !== undefined) {
+          const { title, pending }: Pick<Saved, 'title' | 'pending'> = JSON.parse(listing);
+          const name = ({ body, approver }: Saved['pending'][0]) => JSON.parse(body).id + approver;
+          for (const question of pending) {
+            const known = entry.saved.pending.find((old) => name(old) === name(question));
+            question.place = known?.place ?? ++lastPlace;
+          }
+          await save(hold.key, entry, { title: JSON.parse(title), pending });
         }
-        await save(hold.key, entry, { title: JSON.parse(title), pending });
-        return revision;
+        return appends && expected !== undefined
+          ? store.append(hold.key, expected, bytes)
+          : store.replace(hold.key, expected, bytes);
       }),
     erase: (key) =>
       inTurn(key, async (entry) => {
         if (!entry.revision && !(await store.load(key))) return;
-        await letGo(entry);
+        if (!entry.held && !(await take({ key, holder: '' }, entry))) throw inUse(key);
+        await save(key, entry, { ...blank().saved, isDeleted: true }).finally(() => letGo(entry));
         await store.delete(key);
-        await save(key, entry, {
-          posts: [],
-          pending: [],
-          title: '',
-          isDeleted: true,
-          isBusy: false,
-        });
       }),
     async list(owner, { limit, after }) {
       const cursor = ({ updatedAt, key }: { updatedAt: number; key: string }) =>

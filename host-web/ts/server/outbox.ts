@@ -1,4 +1,5 @@
 import type { Hub, Reply } from './hub.js';
+import { pause } from './waiting.js';
 
 /** The least time between two statements that carry steps, so that many steps share one. */
 const SPACING_MS = 25;
@@ -41,9 +42,4 @@ export class Outbox {
       () => false,
     );
   }
-}
-
-/** @internal */
-export function pause(ms: number): Promise<void> {
-  return new Promise((done) => setTimeout(done, ms));
 }

@@ -27,6 +27,8 @@ export class Poster {
   /** The holder on this instance that has the post, if one does. */
   localHolder: string | undefined;
   isStored = false;
+  /** Whether its sender has been told that it was taken. */
+  isAcknowledged = false;
   #accept!: (hasTurn: boolean) => void;
   #refuse!: (error: unknown) => void;
 
@@ -36,7 +38,11 @@ export class Poster {
     readonly onOver: () => void,
   ) {
     this.accepted = new Promise((resolve, reject) => {
-      [this.#accept, this.#refuse] = [resolve, reject];
+      this.#refuse = reject;
+      this.#accept = (hasTurn) => {
+        this.isAcknowledged = true;
+        resolve(hasTurn);
+      };
     });
     this.accepted.catch(() => {});
   }
@@ -56,14 +62,17 @@ export class Poster {
 
   hear(holder: string, number: number, news: News): void {
     [this.cursor.holder, this.cursor.next] = [holder, number + 1];
-    if ('error' in news) return this.fail(new TurnkeepError(news.error.kind, news.error.message));
-    this.#accept('steps' in news);
-    if ('none' in news) {
-      return this.fail(new TurnkeepError('interrupted', 'the turn ended; load the conversation'));
+    if ('error' in news) {
+      this.fail(new TurnkeepError(news.error.kind, news.error.message));
+    } else if ('none' in news) {
+      this.#accept(false);
+      this.fail(new TurnkeepError('interrupted', 'the turn ended; load the conversation'));
+    } else {
+      this.#accept(true);
+      if (number === 0) this.turn.restart(news.steps);
+      else this.turn.add(news.steps);
+      if (this.turn.isOver) this.onOver();
     }
-    if (number === 0) this.turn.restart(news.steps);
-    else this.turn.add(news.steps);
-    if (this.turn.isOver) this.onOver();
   }
 
   fail(error: TurnkeepError): void {

@@ -1,0 +1,85 @@
+// What is done with a `Pool` of `pg`, beyond its `query`.
+
+import type { Postgres } from './database.js';
+
+const RECONNECT_MS = 1_000;
+
+/** @internal */
+export interface Pool extends Postgres {
+  totalCount: number;
+  options: object;
+  Client: new (options: object) => Client;
+  connect(): Promise<Client & { release(destroys: boolean): void }>;
+  on(event: 'error', listener: () => void): unknown;
+}
+
+interface Client extends Postgres {
+  connect(): Promise<unknown>;
+  end(): Promise<void>;
+  on(event: 'notification', listener: (notice: { payload?: string }) => void): unknown;
+  on(event: 'error', listener: () => void): unknown;
+  off(event: 'error', listener: () => void): unknown;
+}
+
+/** @internal */
+export function isPool(postgres: Postgres): postgres is Pool {
+  return 'totalCount' in postgres && 'Client' in postgres;
+}
+
+/**
+ * @internal As `pool.query`, but it can be abandoned. A statement that still waits for a connection
+ * is then never sent, and a connection that has gone silent gives up its place in the pool.
+ */
+export function queryPool(pool: Pool, text: string, values: unknown[]) {
+  let [isAbandoned, release] = [false, (_destroys: boolean) => {}];
+  const result = pool.connect().then(async (client) => {
+    // The statement fails too, but an `error` that nobody listens to ends the process.
+    const ignore = () => {};
+    client.on('error', ignore);
+    release = (destroys) => {
+      release = () => {};
+      client.release(destroys);
+      client.off('error', ignore);
+    };
+    try {
+      return isAbandoned ? { rows: [] } : await client.query(text, values);
+    } catch (error) {
+      release(true);
+      throw error;
+    } finally {
+      release(false);
+    }
+  });
+  const abandon = () => {
+    isAbandoned = true;
+    release(true);
+  };
+  return { result, abandon };
+}
+
+/** @internal Listens on a connection of its own, which takes none from the pool, until told to stop. */
+export function listen(pool: Pool, hint: (payload: string) => void): () => void {
+  let [client, timer]: [Client?, ReturnType<typeof setTimeout>?] = [];
+  function stop(): void {
+    clearTimeout(timer);
+    client?.end().catch(() => {});
+    client = undefined;
+  }
+  function connect(): void {
+    const own = new pool.Client(pool.options);
+    const reconnect = () => {
+      if (client !== own) return;
+      stop();
+      timer = setTimeout(connect, RECONNECT_MS);
+    };
+    client = own;
+    own.on('error', reconnect);
+    own.on('notification', ({ payload = '' }) => hint(payload));
+    own
+      .connect()
+      .then(() => own.query('listen turnkeep'))
+      .catch(reconnect);
+  }
+  connect();
+  return stop;
+}

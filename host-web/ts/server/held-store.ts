@@ -1,0 +1,51 @@
+import { TurnkeepError } from '../error.js';
+import type { Store } from '../stores/store.js';
+import { fenced, type Hold, type Hub } from './hub.js';
+import { pause } from './waiting.js';
+
+const RETRY_MS = 250;
+
+/** @internal The hub as one holder's chat sees it. A failure ends the holding. */
+export function heldStore(hub: Hub, hold: Hold, holder: { isLost: boolean; lose(): void }): Store {
+  const { key } = hold;
+  let [listing, listed]: (string | undefined)[] = [];
+
+  async function guarded<T>(call: () => Promise<T>): Promise<T> {
+    if (holder.isLost) throw fenced(key);
+    return call().catch((error) => {
+      holder.lose();
+      throw error;
+    });
+  }
+  const write =
+    (appends: boolean) => (_: string, expected: string | undefined, bytes: Uint8Array) => {
+      const news = appends && listing === listed ? undefined : listing;
+      listed = listing;
+      return guarded(() => hub.write(hold, { expected, appends, bytes, listing: news }));
+    };
+  async function unsupported(): Promise<never> {
+    throw new TurnkeepError('unsupported', "a server's chat can reach only its own conversation");
+  }
+
+  return {
+    lease: async (id) => (id === key ? { release: async () => {} } : unsupported()),
+    load: () => guarded(() => hub.read(key)),
+    append: write(true),
+    replace: write(false),
+    delete: unsupported,
+    list: unsupported,
+    shared: {
+      listAs(_, latest) {
+        listing = latest;
+      },
+      // A tool's start is stored by now. Giving up would leave a call `unknown` that never ran.
+      async posts(_, after) {
+        while (!holder.isLost) {
+          const posts = await hub.posts(key, after).catch(() => pause(RETRY_MS));
+          if (posts) return posts;
+        }
+        throw fenced(key);
+      },
+    },
+  };
+}

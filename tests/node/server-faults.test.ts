@@ -1,0 +1,289 @@
+// Instances on one Postgres that die, stall and race. None of them gets any notification.
+
+import { AsyncLocalStorage } from 'node:async_hooks';
+import pg from 'pg';
+import { postgresStore } from 'turnkeep/postgres';
+import type { Chats } from 'turnkeep/server';
+import { sql } from '../support/postgres.js';
+import { expect, failure, first } from './fixtures.js';
+import { ask, Gate, type Line, said, shown, stores, test, user } from './servers.js';
+
+const expireLeases = (database: string) =>
+  sql(database, 'update turnkeep.conversations set held_until = now() where holder is not null');
+
+/** Holds the instance up just before, or just after, it stores the start of a tool. */
+function atToolStart(line: Line, when: 'before' | 'after'): Gate {
+  const gate = new Gate();
+  line[when] = (_, values) => stores('tool_start', values) && gate.pass();
+  return gate;
+}
+
+async function statuses(chats: Chats): Promise<unknown[]> {
+  const entries = await chats.transcript('c', { user });
+  return entries.flatMap((entry) => entry.toolCalls).map(({ status }) => status);
+}
+
+const CORRECTIONS: Record<string, (chats: Chats) => Promise<unknown>> = {
+  'a message': (chats) => chats.send('c', 'no, wait', { user }),
+  'a stop': (chats) => chats.cancel('c', { user, turn: 1 }),
+  'a message that is rejected': (chats) => chats.send('c', 'no', { user, ifBusy: 'reject' }),
+  'what is no message': (chats) => chats.send('c', 7 as never, { user }),
+};
+
+for (const [name, correct] of Object.entries(CORRECTIONS)) {
+  test(`${name} voids a yes, though the holder has not heard of it`, async ({ shop, lined }) => {
+    const [[a, line], [b, other]] = [lined(), lined()];
+    const id = await ask(a, 'refund');
+    const [start, posted, deaf] = [atToolStart(line, 'before'), new Gate(), new Gate()];
+    const turn = await a.answer('c', id, true, { user });
+    await start.reached;
+    line.after = (text) => text.includes('renew') && deaf.pass();
+    other.after = (text) => text.includes('turnkeep.post(') && posted.pass();
+    await deaf.reached;
+    const corrected = correct(b).catch(() => {});
+    await posted.reached;
+    start.open();
+    expect(await first(turn, 'tool_result')).toMatchObject({ status: 'refused' });
+    for (const gate of [posted, deaf]) gate.open();
+    await corrected;
+    expect(shop.runs).toEqual([]);
+  });
+
+  test(`${name} voids a yes in the queue, though the holder then dies`, async ({
+    shop,
+    lined,
+    database,
+  }) => {
+    const [[a, line], [b]] = [lined(), lined()];
+    const id = await ask(a, 'refund');
+    // A trigger's turn leaves the question open.
+    const busy = new Gate();
+    shop.onCall = (where) => where === 'model' && busy.pass();
+    await a.trigger('c', 'ring', { user });
+    await busy.reached;
+    const turn = await b.answer('c', id, true, { user });
+    await correct(b).catch(() => {});
+    // Its post goes, unless it is a message that waits for its own turn.
+    await (await b.follow('c', { user }))?.[Symbol.asyncIterator]().next();
+    const left = "select from turnkeep.posts where body ~ 'void|stop|reject'";
+    await expect.poll(() => sql(database, left)).toEqual([]);
+    line.isCut = true;
+    await expireLeases(database);
+    busy.open();
+    expect(await first(turn, 'tool_result')).toMatchObject({ status: 'refused' });
+    expect(shop.runs).toEqual([]);
+  });
+}
+
+test('a repeat of the yes itself voids nothing', async ({ shop, lined }) => {
+  const [[a, line], [b]] = [lined(), lined()];
+  await ask(a, 'refund');
+  const start = atToolStart(line, 'before');
+  const turn = await a.send('c', 'yes', { user, id: 'm2' });
+  await start.reached;
+  await b.send('c', 'yes', { user, id: 'm2' });
+  start.open();
+  await turn.result;
+  expect(shop.runs).toHaveLength(1);
+});
+
+test('what was accepted survives the death of every instance', async ({
+  shop,
+  lined,
+  database,
+}) => {
+  const [a, line] = lined();
+  const [id, gate] = [await ask(a, 'escalate'), shop.gate('one')];
+  await a.send('c', 'one', { user });
+  await gate.reached;
+  await a.send('c', 'two', { user });
+  await a.answer('c', id, true, { user, as: 'staff' });
+  await (await a.send('c', 'note', { user })).cancel();
+  await a.trigger('c', 'ring', { user });
+  await a.follow('c', { user });
+  line.isCut = true;
+  await expireLeases(database);
+  gate.open();
+
+  const [b] = lined();
+  await expect.poll(() => said(b)).toContain('note');
+  await b.close();
+  const entries = await b.transcript('c', { user });
+  const prompts = entries.filter(({ role }) => role === 'user' || role === 'trigger');
+  expect(prompts.map(({ text }) => text).sort()).toEqual([
+    'escalate',
+    'note',
+    'one',
+    'ring',
+    'two',
+  ]);
+  expect(await said(b)).toContain('Heard two');
+  expect(shop.runs).toMatchObject([{ name: 'escalate' }]);
+});
+
+test('more messages than the queue takes are all answered, if they were accepted', async ({
+  shop,
+  lined,
+  database,
+}) => {
+  const [[a, line], [b], gate] = [lined(), lined(), shop.gate('one')];
+  await a.send('c', 'one', { user });
+  line.isCut = true;
+  // No holder speaks, so each is taken for accepted after five seconds.
+  const texts = Array.from({ length: 40 }, (_, at) => `message ${at}`);
+  const turns = await Promise.all(texts.map((text) => b.send('c', text, { user })));
+  await expireLeases(database);
+  gate.open();
+  expect(await Promise.all(turns.map(shown))).toEqual(texts.map((text) => `Heard ${text}`));
+});
+
+test('a flood is refused, and a stop in it still voids the yes', async ({ shop, lined }) => {
+  const [[a, line], [b]] = [lined(), lined()];
+  const id = await ask(a, 'refund');
+  const [start, deaf] = [atToolStart(line, 'before'), new Gate()];
+  const turn = await a.answer('c', id, true, { user });
+  await start.reached;
+  line.after = (text) => text.includes('renew') && deaf.pass();
+  await deaf.reached;
+  const flood = Array.from({ length: 200 }, () => b.follow('c', { user }));
+  await expect(Promise.all(flood)).rejects.toEqual(failure('limit'));
+  await expect(b.cancel('c', { user })).rejects.toEqual(failure('limit'));
+  start.open();
+  expect(await first(turn, 'tool_result')).toMatchObject({ status: 'refused' });
+  deaf.open();
+  expect(shop.runs).toEqual([]);
+});
+
+test("a follower goes on with the turn that resumes a dead instance's", async ({
+  shop,
+  lined,
+  database,
+}) => {
+  const [[a, line], [b], gate] = [lined(), lined(), shop.gate('one')];
+  await a.send('c', 'one', { user, id: 'm1' });
+  const turn = await b.send('c', 'one', { user, id: 'm1' });
+  await first(turn, 'text');
+  line.isCut = true;
+  await expireLeases(database);
+  gate.open();
+  expect(await shown(turn)).toBe('Heard one');
+  expect(await turn.result).toMatchObject({ status: 'done' });
+});
+
+test('a follower keeps up with a turn of many minutes, and with replies that are lost', async ({
+  shop,
+  lined,
+  database,
+}) => {
+  const [[a], [b], gate] = [lined(), lined(), shop.gate('one')];
+  await a.send('c', 'one', { user, id: 'm1' });
+  const turn = await b.send('c', 'one', { user, id: 'm1' });
+  await first(turn, 'text');
+  await sql(database, "update turnkeep.replies set at = now() - interval '1 hour'");
+  await sql(database, "select turnkeep.sweep('nobody', 1000, 0)");
+  expect(await sql(database, 'delete from turnkeep.replies returning tag')).not.toEqual([]);
+  gate.open();
+  expect(await shown(turn)).toBe('Heard one');
+});
+
+test('a holder that stalled past its lease starts no tool', async ({ shop, lined, database }) => {
+  const [[a, line], [b]] = [lined(), lined()];
+  const id = await ask(a, 'refund');
+  const stall = atToolStart(line, 'before');
+  line.after = (text) => text.includes('renew') && stall.pass();
+  const late = await a.answer('c', id, true, { user });
+  await stall.reached;
+  await expireLeases(database);
+  await (await b.answer('c', id, true, { user })).result;
+  stall.open();
+  expect(await late.result).toMatchObject({ status: 'done' });
+  expect(shop.runs).toHaveLength(1);
+  expect(await statuses(b)).toEqual(['ok']);
+});
+
+test('a call whose holder was cut off stays unknown, and a repeat gets its key', async ({
+  shop,
+  lined,
+  database,
+}) => {
+  const [[a, line], [b], gate] = [lined(), lined(), shop.gate('tool refund')];
+  const id = await ask(a, 'refund');
+  await a.answer('c', id, true, { user });
+  await gate.reached;
+  line.isCut = true;
+  await expireLeases(database);
+  gate.open();
+  await (await b.answer('c', id, true, { user })).result;
+  expect(await statuses(b)).toEqual(['unknown']);
+  await (await b.answer('c', await ask(b, 'refund'), true, { user })).result;
+  expect(shop.runs).toEqual([shop.runs[0], shop.runs[0]]);
+});
+
+test('a statement whose answer is lost costs no call', async ({ shop, lined }) => {
+  const [chats, line] = lined();
+  const id = await ask(chats, 'refund');
+  const lost = new Set<string>();
+  line.after = (text, values) => {
+    const isCheck = lost.size > 0 && text.includes('posts_after');
+    if (lost.has(text) || !(isCheck || stores('tool_start', values))) return;
+    lost.add(text);
+    throw new Error('the connection broke');
+  };
+  await (await chats.answer('c', id, true, { user })).result;
+  expect([lost.size, shop.runs.length, await statuses(chats)]).toEqual([2, 1, ['ok']]);
+});
+
+test('a turn that was posted from elsewhere or swept up has an empty async context', async ({
+  shop,
+  lined,
+  database,
+}) => {
+  const [context, seen] = [new AsyncLocalStorage<string>(), [] as unknown[]];
+  const [[a, line], [b]] = context.run('boot', () => [lined(), lined()] as const);
+  const [one, two] = [shop.gate('one'), shop.gate('two')];
+  shop.onCall = (where) => where === 'model' && seen.push(context.getStore());
+  await context.run('first', () => a.send('c', 'one', { user }));
+  await context.run('second', () => b.send('c', 'two', { user }));
+  one.open();
+  await two.reached;
+  line.isCut = true;
+  await expireLeases(database);
+  two.open();
+  await (await context.run('third', () => b.send('c', 'three', { user }))).result;
+  expect(seen).toEqual(['first', undefined, undefined, 'third']);
+});
+
+test('a database that is down acknowledges nothing and runs no tool, and all goes on after', async ({
+  shop,
+  cluster,
+}) => {
+  // With no `error` listener of its own.
+  const pool = new pg.Pool({ connectionString: cluster.url });
+  const [chats, gate] = [shop.open(postgresStore(pool)), new Gate()];
+  const id = await ask(chats, 'refund', 'd');
+  shop.onCall = (where) => where === 'model' && gate.pass();
+  const turn = await chats.send('c', 'note', { user });
+  await gate.reached;
+
+  await cluster.stop('immediate');
+  gate.open();
+  await first(turn, 'tool_call');
+  const requests = [
+    chats.send('d', 'yes', { user }),
+    chats.answer('d', id, true, { user }),
+    chats.trigger('d', 'ring', { user }),
+    chats.cancel('c', { user }),
+    chats.delete('d', { user }),
+    chats.list({ user }),
+  ];
+  const errors = await Promise.all(requests.map((request) => request.catch((error) => error)));
+  expect(errors).toEqual(requests.map(() => failure('store', 'Postgres failed')));
+  expect(shop.runs).toEqual([]);
+
+  await cluster.start();
+  expect(await turn.result).toMatchObject({ status: 'done' });
+  await (await chats.answer('d', id, true, { user })).result;
+  expect(shop.runs.map(({ name }) => name)).toEqual(['note', 'refund']);
+  await chats.close();
+  await pool.end();
+});
