@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { root } from '../support/mock.js';
+import { type Mock, root } from '../support/mock.js';
 import { call, expect, test } from './fixtures.js';
 
 const run = promisify(execFile);
@@ -19,22 +19,61 @@ test('the example runs, and exits by itself without a close', async ({ mock }) =
 
 for (const page of ['README.md', 'docs/javascript.md']) {
   test(`the code in ${page} type-checks`, async () => {
-    const manual = await readFile(join(root, page), 'utf8');
-    const blocks = [...manual.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
-    expect(blocks).not.toEqual([]);
-
-    // The blocks build on each other, so they are checked as one module.
-    const folder = test.info().outputPath();
-    const config = { extends: join(root, 'tsconfig.base.json'), files: ['manual.mts'] };
-    await mkdir(folder, { recursive: true });
-    await writeFile(join(folder, 'manual.mts'), blocks.join('\n'));
-    await writeFile(join(folder, 'tsconfig.json'), JSON.stringify(config));
-    const tsc = run(join(root, 'node_modules/.bin/tsc'), ['--noEmit', '--project', folder]);
-    expect(
-      await tsc.then(
-        () => '',
-        (error) => error.stdout || error.message,
-      ),
-    ).toBe('');
+    await compile(page, { noEmit: true });
   });
+}
+
+test('the code in docs/testing-an-app.md runs', async ({ mock }) => {
+  expect(await runPage('docs/testing-an-app.md', mock)).toBe('');
+});
+
+test('the code in docs/tracing.md runs', async ({ mock }) => {
+  await mock.reply({ text: 'On its way' });
+  expect(await runPage('docs/tracing.md', mock)).toBe('On its way\n');
+});
+
+test('the code in docs/mcp.md runs', async ({ mock }) => {
+  test.skip(!process.env.TURNKEEP_PEERS, 'TURNKEEP_PEERS is not set');
+  await mock.reply(call('files_read_text_file', { path: 'notes.md' }), { text: 'Shopping' });
+  await writeFile(test.info().outputPath('notes.md'), 'Buy a kettle');
+  expect(await runPage('docs/mcp.md', mock)).toBe('Shopping\n');
+  expect((await mock.lastRequest()).body).toContain('Buy a kettle');
+});
+
+/** The blocks of a page build on each other, so they are compiled as one module. */
+async function compile(page: string, compilerOptions: object): Promise<void> {
+  const manual = await readFile(join(root, page), 'utf8');
+  const blocks = [...manual.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
+  expect(blocks).not.toEqual([]);
+
+  const folder = test.info().outputPath();
+  const config = {
+    extends: join(root, 'tsconfig.base.json'),
+    compilerOptions,
+    files: ['manual.mts'],
+  };
+  await mkdir(folder, { recursive: true });
+  await writeFile(join(folder, 'manual.mts'), blocks.join('\n'));
+  await writeFile(join(folder, 'tsconfig.json'), JSON.stringify(config));
+  const tsc = run(join(root, 'node_modules/.bin/tsc'), ['--project', folder]);
+  expect(
+    await tsc.then(
+      () => '',
+      (error) => error.stdout || error.message,
+    ),
+  ).toBe('');
+}
+
+/** Runs a page's code in Node, with every request sent to the mock, and gives what it prints. */
+async function runPage(page: string, mock: Mock): Promise<string> {
+  await compile(page, { types: ['node'], skipLibCheck: true });
+  const { TURNKEEP_PEERS = '', TURNKEEP_PEERS_NODE = process.execPath } = process.env;
+  const programs = [dirname(TURNKEEP_PEERS_NODE), join(TURNKEEP_PEERS, 'node_modules/.bin')];
+  const env = { GEMINI_API_KEY: 'test-key', PATH: programs.join(delimiter) };
+  const program = `
+    const { fetch } = globalThis;
+    globalThis.fetch = (url, init) => fetch(url.replace(new URL(url).origin, '${mock.url}'), init);
+    await import('./manual.mjs');`;
+  const options = { cwd: test.info().outputPath(), env, timeout: 20_000 };
+  return (await run(process.execPath, ['--input-type=module', '--eval', program], options)).stdout;
 }

@@ -11,6 +11,7 @@ import * as types from '@modelcontextprotocol/sdk/types.js';
 import { type ChatOptions, confirmed, openChat } from 'turnkeep';
 import { mcpTools } from 'turnkeep/mcp';
 import { scriptedJudge, scriptedModel } from 'turnkeep/testing';
+import { z } from 'zod';
 import { collect, deferred, expect, failure, results, test } from './fixtures.js';
 
 const INFO = { name: 'test', version: '1' };
@@ -228,6 +229,25 @@ for (const [version, Official] of [
     });
   });
 }
+
+test("the application's own tools keep their types beside them", async () => {
+  const client = {
+    listTools: async () => ({ tools: [offer('tool')] }),
+    callTool: async () => ({}),
+  };
+  const chat = await openChat({
+    ...scriptedModel([{ calls: [{ name: 'own', args: { n: 1 } }] }, 'OK']),
+    tools: {
+      ...(await mcpTools({ a: client })),
+      own: {
+        description: 'Own',
+        parameters: z.object({ n: z.int() }),
+        run: ({ n }) => n.toFixed(1),
+      },
+    },
+  });
+  expect(await results(chat.send('Go'))).toEqual([['ok', '1.0']]);
+});
 
 test('a list without an end is given up', async () => {
   const client = {

@@ -29,7 +29,7 @@ test('the edge entry runs on a module that it is given', async ({ installed, moc
   await run(folder, tool('esbuild'), 'edge.js', ...flags);
   const bundle = await readFile(join(folder, 'out/edge.js'), 'utf8');
   expect(bundle).not.toMatch(/binding_bg\.wasm|import\.meta|node:/);
-  const output = await run(folder, process.execPath, 'edge-host.js', mock.url);
+  const output = await run(folder, process.execPath, 'edge-host.js', './out/edge.js', mock.url);
   expect(output).toMatch(/call `setWasm` first\nHello$/);
 });
 
