@@ -20,7 +20,10 @@
 //! - [`Config`] sets a conversation up, with its [`Tool`]s, and [`open`] opens it.
 //! - [`Agent::chat`] sends a message and gives its [`Turn`], a stream of [`Step`]s.
 //! - [`Connection`] has everything else: the transcript, triggers, compaction, rewind and more.
-//! - [`FileStore`] keeps conversations on disk.
+//! - [`Agent::answer`] answers a question that [waits](Config::on_permission_later), in any process,
+//!   and [`Agent::resume`] finishes a turn that was interrupted.
+//! - [`FileStore`] keeps conversations on disk, and `PostgresStore` in a database (default feature
+//!   `postgres`).
 //! - `acp` drives any coding agent, and `gemini_cli` the Gemini CLI (default feature `acp`).
 //! - `mcp` gives a conversation the tools of MCP servers (default feature `mcp`).
 //!
@@ -47,11 +50,18 @@ pub mod internal {
         environment::secrets,
         gemini_cli::open_in_modes as open_gemini_cli,
         http::{causes, client},
-        process::{Pipes, Process},
+        process::{Pipes, Process, STORE_VARIABLE},
     };
+
+    /// Lists from the rows of a Postgres store.
+    pub mod index {
+        pub use crate::postgres::index::*;
+    }
 }
 #[cfg(feature = "mcp")]
 pub mod mcp;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "mcp")]
 mod process;
 #[cfg(feature = "mcp")]
@@ -60,18 +70,21 @@ mod tokio_host;
 
 // Core's other modules are only for the hosts.
 pub use turnkeep_core::{
-    Admission, Agent, Answer, Answers, Api, Authority, BoxError, BuiltinTool, CancelSignal,
-    Citations, Compaction, Config, Connection, Content, Conversation, Credential, Decision,
-    DecisionModel, DecisionReport, DecisionRequest, DecisionScope, Decisions, Diff, Error,
-    ErrorKind, GeminiChatDecisionModel, GeminiConnection, GeminiDecisionModel, Hooks, IfBusy,
-    Judgement, Line, Media, MockDecisionModel, ModelCall, Origin, Outcome, Overrides, Part,
-    PermissionRequest, PlanEntry, Prompt, ProviderKind, Purpose, Question, Result, Retry, Role,
-    Round, Rule, Ruling, SendOptions, Source, Speaker, State, Step, StepKind, StepStream,
-    TextRange, TextStream, ThinkingLevel, Tool, ToolCall, ToolContext, ToolResult, ToolStatus,
-    TranscriptEntry, TranscriptToolCall, Turn, TurnEnd, TurnHandle, TurnStatus, UnsettledCall,
-    Usage, Verdict, async_trait, confirmed, export_history, flow, host, read_transcript, store,
+    Admission, Agent, Answer, AnswerOptions, Answers, Api, Authority, BoxError, BuiltinTool,
+    CancelSignal, Citations, Compaction, Config, Connection, Content, Conversation, Credential,
+    Decision, DecisionModel, DecisionReport, DecisionRequest, DecisionScope, Decisions, Diff,
+    Error, ErrorKind, GeminiChatDecisionModel, GeminiConnection, GeminiDecisionModel, Hooks,
+    IfBusy, Judgement, Line, Media, MockDecisionModel, ModelCall, Origin, Outcome, Overrides, Part,
+    PendingQuestion, PermissionRequest, PlanEntry, Prompt, ProviderKind, Purpose, Question, Result,
+    Retry, Role, Round, Rule, Ruling, SendOptions, Source, Speaker, State, Step, StepKind,
+    StepStream, TextRange, TextStream, ThinkingLevel, Tool, ToolCall, ToolContext, ToolResult,
+    ToolStatus, TranscriptEntry, TranscriptToolCall, Turn, TurnEnd, TurnHandle, TurnStatus,
+    UnsettledCall, Usage, Verdict, async_trait, confirmed, export_history, flow, host,
+    read_transcript, store,
 };
 
+#[cfg(feature = "postgres")]
+pub use crate::postgres::PostgresStore;
 pub use crate::{environment::config_from_env, file_store::FileStore, tokio_host::host};
 
 /// Opens or continues a conversation with a model on the current tokio runtime.

@@ -8,15 +8,19 @@ use serde_json::Value;
 use crate::{
     Agent, Config, ErrorKind, Result,
     host::Host,
-    session::{Driver, Session, Setup, connection::Shared, journal::Initial, turn::ActiveTurn},
+    session::{Driver, Session, Setup, connection::Shared, turn::ActiveTurn},
 };
 
 /// A copy in memory, as the next opening would find it. It needs no key and takes no lease.
 pub async fn open_copy(host: Host, history_bytes: &[u8]) -> Result<Agent> {
-    let Config { gate, hooks, secrets, .. } = Config::new();
-    let setup = Setup { host, store: None, gate, hooks, secrets, driver: Box::new(Nobody) };
-    let session =
-        Session::open(Arc::new(setup), None, Some(Initial::Copy(history_bytes.into()))).await?;
+    open_idle(host, Config::new().history(history_bytes)).await
+}
+
+/// Opens the conversation of `config` with no model, as an import does to store its history.
+pub async fn open_idle(host: Host, config: Config) -> Result<Agent> {
+    let Config { gate, hooks, secrets, id, store, history, .. } = config;
+    let setup = Setup { host, store, gate, hooks, secrets, driver: Box::new(Nobody) };
+    let session = Session::open(Arc::new(setup), id, history).await?;
     Ok(Agent::new(Shared(session)))
 }
 

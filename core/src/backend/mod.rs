@@ -4,7 +4,7 @@ mod copy;
 
 use std::sync::Arc;
 
-pub use self::copy::open_copy;
+pub use self::copy::{open_copy, open_idle};
 pub use crate::peer::turn::{PeerTurn, Proposal, Target};
 use crate::{
     Agent, Config, DecisionModel, ErrorKind, PlanEntry, ProviderKind, Result, Rule, Tool,

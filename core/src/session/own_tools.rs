@@ -8,6 +8,10 @@ use super::{Session, connection::Shared};
 use crate::{Connection, State, StepKind, Tool, ToolContext, gate::tools::context::Owner};
 
 impl Owner for Session {
+    fn id(&self) -> &str {
+        &self.journal.id
+    }
+
     fn state(&self) -> State {
         State::of(self.journal.clone())
     }

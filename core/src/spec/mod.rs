@@ -202,6 +202,9 @@ pub struct ToolSpec {
     unsure: Option<Unsure>,
     /// The role, such as `staff`, whose answer each admitted call waits for.
     approver: Option<String>,
+    /// The sentence that a person sees, with `{argument}` for a value. For agent files only.
+    #[cfg_attr(feature = "typescript", ts(skip))]
+    describe: Option<String>,
     /// Lets it run once in the whole conversation, whatever is rewound or cleared.
     once: Option<bool>,
     /// The program that runs it, and its arguments. For agent files only.
@@ -229,6 +232,11 @@ impl ToolSpec {
     /// refuse a tool that has one.
     pub fn command(&self) -> Option<&[String]> {
         self.command.as_deref()
+    }
+
+    /// The sentence that an agent file gives for a call, and the parameters that it may name.
+    pub fn describe(&self) -> Option<(&str, &Value)> {
+        Some((self.describe.as_deref()?, self.parameters.as_ref().unwrap_or(&Value::Null)))
     }
 
     /// The tool that this describes, running `function`.

@@ -30,6 +30,9 @@ use self::{
 /// Only a process that is stuck in the kernel takes this long to die of SIGKILL.
 const REAP: Duration = Duration::from_secs(5);
 
+/// Where the program's store is. It may hold a password, so no child inherits it.
+pub const STORE_VARIABLE: &str = "TURNKEEP_STORE";
+
 /// How a child process ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -111,6 +114,9 @@ impl Process {
         last_words: impl Future<Output = ()> + Send + 'static,
     ) -> io::Result<(Self, Pipes)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if command.as_std().get_envs().all(|(name, _)| name != STORE_VARIABLE) {
+            command.env_remove(STORE_VARIABLE);
+        }
         let given = command.as_std().get_envs().filter_map(|(name, value)| Some((name, value?)));
         let secrets = crate::environment::secrets(given);
         let (mut child, group, sweeper) = Group::spawn(command)?;

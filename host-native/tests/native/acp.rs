@@ -96,3 +96,30 @@ async fn without_a_key_the_client_is_told_which_variable_to_set() {
 async fn it_leaves_in_silence_at_the_end_of_its_input() {
     World::new().await.run(&["acp"]).await.exits(0).prints("").says_nothing();
 }
+
+#[tokio::test]
+async fn a_call_that_waits_for_its_approver_is_pending_live_and_after_a_load() {
+    let world = World::new().await;
+    world.agent("approver = 'staff'\ndescribe = 'Book the hall'", "");
+    let mut child = world.command(&["acp", "--config", "agent.toml"]).spawn().unwrap();
+    let mut client = Scripted::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
+    call(&mut client, "initialize", json!({"protocolVersion": 1})).await;
+    let mut params = json!({"cwd": world.path("."), "mcpServers": []});
+    params["sessionId"] =
+        call(&mut client, "session/new", params.clone()).await["sessionId"].take();
+    params["prompt"] = json!([{"type": "text", "text": "Book"}]);
+    world.will_call(json!({}));
+
+    for method in ["session/prompt", "session/load"] {
+        client.send(json!({"id": 1, "method": method, "params": params})).await;
+        let mut latest = Value::Null;
+        while let Some(mut message) = client.next().await.filter(|message| message["id"] != 1) {
+            assert_eq!(message["method"], "session/update");
+            if message["params"]["update"]["sessionUpdate"] == "tool_call_update" {
+                latest = message["params"]["update"].take();
+            }
+        }
+        assert_eq!([&latest["status"], &latest["title"]], ["pending", "Book the hall"]);
+        assert!(latest["content"].to_string().contains("Waits for approval by staff"));
+    }
+}

@@ -8,6 +8,7 @@ mod agent_file;
 mod approval;
 mod attachments;
 mod chat;
+mod cluster;
 #[cfg(unix)]
 mod coding_agents;
 #[cfg(unix)]
@@ -34,7 +35,11 @@ mod live;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
+mod postgres;
+#[cfg(unix)]
 mod providers;
+#[cfg(unix)]
+mod questions;
 mod remembered;
 mod run;
 #[cfg(unix)]

@@ -1,4 +1,4 @@
-//! `FileStore` against the promises of `Store`.
+//! `FileStore` and `PostgresStore` against the promises of `Store`.
 
 use std::{
     collections::HashSet,
@@ -11,12 +11,43 @@ use std::{
 use tokio::task::JoinSet;
 use turnkeep::{ErrorKind, store::Store};
 
-use crate::world::{World, soon};
+use crate::{
+    cluster::Database,
+    world::{World, soon},
+};
 
-#[tokio::test]
-async fn a_write_at_a_stale_revision_changes_nothing() {
-    let world = World::new().await;
-    let store = world.store();
+/// Runs each test on both stores. It is given a way to open one, as another process would.
+macro_rules! on_both_stores {
+    ($($test:ident),*) => {$(
+        mod $test {
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn files() {
+                let world = super::World::new().await;
+                super::$test(|| world.store()).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            #[ignore = "needs Postgres"]
+            async fn postgres() {
+                let database = super::Database::new().await;
+                super::$test(|| database.store()).await;
+            }
+        }
+    )*};
+}
+
+on_both_stores!(
+    a_write_at_a_stale_revision_changes_nothing,
+    revisions_are_not_reused_even_after_a_delete,
+    a_reader_sees_a_replacement_whole_or_not_at_all,
+    a_contested_lease_has_one_holder_at_a_time,
+    of_two_writes_at_one_revision_only_one_lands
+);
+
+async fn a_write_at_a_stale_revision_changes_nothing<S: Store + Clone + 'static>(
+    open: impl Fn() -> S,
+) {
+    let store = open();
     let first = store.replace("a", None, b"one").await.unwrap();
     let second = store.append("a", &first, b" two").await.unwrap();
 
@@ -28,17 +59,23 @@ async fn a_write_at_a_stale_revision_changes_nothing() {
     ] {
         assert_eq!(stale.unwrap_err().kind(), ErrorKind::Conflict);
     }
-    let stored = world.store().load("a").await.unwrap().unwrap();
+    let stored = open().load("a").await.unwrap().unwrap();
     assert_eq!((&stored.bytes[..], &stored.revision), (&b"one two"[..], &second));
-
-    world.write("home/sessions/a.jsonl", "edited by hand");
-    assert_eq!(store.append("a", &second, b"!").await.unwrap_err().kind(), ErrorKind::Conflict);
 }
 
 #[tokio::test]
-async fn revisions_are_not_reused_even_after_a_delete() {
+async fn a_file_that_was_edited_by_hand_is_a_conflict() {
     let world = World::new().await;
-    let (store, mut seen) = (world.store(), HashSet::new());
+    let revision = world.store().replace("a", None, b"one").await.unwrap();
+    world.write("home/sessions/a.jsonl", "edited by hand");
+    let error = world.store().append("a", &revision, b"!").await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Conflict);
+}
+
+async fn revisions_are_not_reused_even_after_a_delete<S: Store + Clone + 'static>(
+    open: impl Fn() -> S,
+) {
+    let (store, mut seen) = (open(), HashSet::new());
     for _ in 0..50 {
         let created = store.replace("a", None, b"same").await.unwrap();
         let replaced = store.replace("a", Some(&created), b"same").await.unwrap();
@@ -50,10 +87,10 @@ async fn revisions_are_not_reused_even_after_a_delete() {
     }
 }
 
-#[tokio::test]
-async fn a_reader_sees_a_replacement_whole_or_not_at_all() {
-    let world = World::new().await;
-    let store = world.store();
+async fn a_reader_sees_a_replacement_whole_or_not_at_all<S: Store + Clone + 'static>(
+    open: impl Fn() -> S,
+) {
+    let store = open();
     let mut revision = store.replace("a", None, &[0; 100_000]).await.unwrap();
     let reader = store.clone();
     let writes = tokio::spawn(async move {
@@ -68,13 +105,13 @@ async fn a_reader_sees_a_replacement_whole_or_not_at_all() {
     writes.await.unwrap();
 }
 
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn a_contested_lease_has_one_holder_at_a_time() {
-    let world = World::new().await;
+async fn a_contested_lease_has_one_holder_at_a_time<S: Store + Clone + 'static>(
+    open: impl Fn() -> S,
+) {
     let is_held = Arc::new(AtomicBool::new(false));
     let mut rivals = JoinSet::new();
     for _ in 0..8 {
-        let (store, is_held) = (world.store(), is_held.clone());
+        let (store, is_held) = (open(), is_held.clone());
         rivals.spawn(async move {
             let mut wins = 0;
             while wins < 50 {
@@ -125,10 +162,10 @@ async fn a_claim_counts_only_while_its_socket_answers() {
     }
 }
 
-#[tokio::test]
-async fn of_two_writes_at_one_revision_only_one_lands() {
-    let world = World::new().await;
-    let store = world.store();
+async fn of_two_writes_at_one_revision_only_one_lands<S: Store + Clone + 'static>(
+    open: impl Fn() -> S,
+) {
+    let store = open();
     for _ in 0..20 {
         let first = store.replace("a", None, b"one").await.unwrap();
         let (appended, replaced) = tokio::join!(

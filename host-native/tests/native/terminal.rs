@@ -90,6 +90,10 @@ impl Terminal {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 
+    pub fn signal(&self, signal: nix::sys::signal::Signal) {
+        kill(self.child.process_id().unwrap(), signal);
+    }
+
     pub async fn exit_code(&mut self) -> u32 {
         while soon(self.output.recv()).await.is_some() {}
         self.child.wait().unwrap().exit_code()

@@ -12,6 +12,8 @@ pub struct ToolContext(Arc<Inner>);
 
 /// The conversation that a tool runs in.
 pub(crate) trait Owner: Any + Send + Sync {
+    fn id(&self) -> &str;
+
     fn state(&self) -> State;
 
     fn show(&self, step: StepKind);
@@ -34,6 +36,11 @@ impl ToolContext {
         signal: CancelSignal,
     ) -> Self {
         Self(Arc::new(Inner { owner, call_id, key, signal, media: Mutex::new(Some(Vec::new())) }))
+    }
+
+    /// The id of the conversation.
+    pub fn conversation_id(&self) -> &str {
+        self.0.owner.id()
     }
 
     /// The id of the call, as in its steps.

@@ -71,6 +71,9 @@ impl Pump {
                 let diffs = self.diffs.remove(&result.id).unwrap_or_default();
                 updates.result(result.id, result.status, result.output, &diffs);
             }
+            StepKind::Permission(request) if request.approver.is_some() => {
+                updates.waiting(request.id, request.title, request.approver, &request.args);
+            }
             StepKind::Stage { id, .. } => updates.notice(format!("Stage: {id}")),
             StepKind::Retry { reason, .. } => updates.notice(format!("Trying again: {reason}")),
             StepKind::Compaction { .. } => updates.notice("Older turns were summarised.".into()),

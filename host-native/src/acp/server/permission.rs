@@ -20,10 +20,11 @@ pub(super) async fn ask(
     feed: Feed,
     updates: Updates,
 ) -> Result<Verdict, BoxError> {
-    let PermissionRequest { id, name, args, reason, diffs, .. } = request;
+    let PermissionRequest { id, name, args, reason, title, diffs, .. } = request;
     // Not every client shows the raw input, and the person must see what they agree to.
     let content = call_content(Some(format!("{reason}\n\n{}", shown(&args))), &diffs);
-    let call = ToolCallUpdateFields::new().title(name).content(content).raw_input(args);
+    let call =
+        ToolCallUpdateFields::new().title(title.unwrap_or(name)).content(content).raw_input(args);
     let options = vec![
         PermissionOption::new(ALLOW, "Allow", PermissionOptionKind::AllowOnce),
         PermissionOption::new("reject_once", "Reject", PermissionOptionKind::RejectOnce),

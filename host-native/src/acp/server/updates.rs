@@ -52,7 +52,15 @@ impl Updates {
             self.citations(entry.citations.unwrap_or_default());
             for call in entry.tool_calls {
                 self.call(call.id.clone(), call.name, call.args);
-                self.result(call.id, call.status.unwrap_or(ToolStatus::Unknown), call.output, &[]);
+                match call.pending {
+                    Some(it) => self.waiting(it.id, it.title, it.approver, &it.args),
+                    None => self.result(
+                        call.id,
+                        call.status.unwrap_or(ToolStatus::Unknown),
+                        call.output,
+                        &[],
+                    ),
+                }
             }
         }
     }
@@ -96,6 +104,20 @@ impl Updates {
     pub fn running(&self, id: String, progress: Option<String>, diffs: &[Diff]) {
         let fields = ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
         self.update_call(id, fields.content(call_content(progress, diffs)));
+    }
+
+    /// A call whose question outlasts its turn. The user's next message may answer it as shown.
+    pub fn waiting(
+        &self,
+        id: String,
+        title: Option<String>,
+        approver: Option<String>,
+        args: &Value,
+    ) {
+        let whom = approver.map_or("your answer".into(), |role| format!("approval by {role}"));
+        let content = call_content(Some(format!("Waits for {whom}.\n\n{}", shown(args))), &[]);
+        let fields = ToolCallUpdateFields::new().status(ToolCallStatus::Pending).title(title);
+        self.update_call(id, fields.content(content));
     }
 
     pub fn result(&self, id: String, status: ToolStatus, output: Value, diffs: &[Diff]) {

@@ -1,21 +1,24 @@
 //! `turnkeep acp`: Gemini conversations for an editor, on stdio.
 
 use tokio::io;
-use turnkeep::{FileStore, Result, acp::Server};
+use turnkeep::{Result, acp::Server};
 
 use crate::{
     args::{AgentOptions, Approve, Backend},
     backend::setup::Setup,
     exit::{Exit, usage},
     signals::Signals,
+    store::StoreFlag,
 };
 
-pub async fn serve(options: &AgentOptions) -> Result<Exit> {
+pub async fn serve(store: &StoreFlag, options: &AgentOptions) -> Result<Exit> {
     check(options)?;
     let signals = Signals::listen()?;
     let setup = Setup::load(options).await?;
     let servers = setup.servers();
-    let mut server = Server::new(FileStore::from_env()?, move |cwd| setup.config(Some(cwd)));
+    let store = store.open()?;
+    let mut server =
+        Server::new(store.clone(), move |cwd| Ok(store.hide_password(setup.config(Some(cwd))?)));
     for (name, mcp) in servers {
         server = server.mcp(name, mcp);
     }

@@ -1,13 +1,14 @@
 //! Answers the calls that the gate puts to a person.
 
-use std::future;
+use std::{env, future};
 
 use tokio::sync::{mpsc, oneshot};
-use turnkeep::{BoxError, Config, PermissionRequest, Verdict};
+use turnkeep::{Agent, AnswerOptions, BoxError, Config, PermissionRequest, Result, Turn, Verdict};
 use turnkeep_core::backend::with_standing_answer;
 
 use crate::{
-    args::Approve,
+    args::{Approve, Word},
+    exit::usage,
     input::terminal::Terminal,
     output::{self, permission},
 };
@@ -27,6 +28,7 @@ pub fn wire(config: Config, mode: Approve) -> (Config, Questions) {
     let config = config.on_permission(move |request| answer(request, mode, sender.clone()));
     let config = match mode {
         Approve::Ask => config,
+        Approve::Later => config.on_permission_later(),
         Approve::All | Approve::None => with_standing_answer(config, mode == Approve::All),
     };
     (config, Questions(questions))
@@ -39,7 +41,7 @@ async fn answer(
 ) -> Result<Verdict, BoxError> {
     match mode {
         Approve::All => Ok(Verdict::Allow),
-        Approve::None => Ok(nobody(&request)),
+        Approve::None | Approve::Later => Ok(nobody(&request)),
         Approve::Ask => {
             let (verdict, answered) = oneshot::channel();
             questions.send(Question { request, verdict }).map_err(|_| "nobody is there")?;
@@ -68,6 +70,42 @@ impl Questions {
 
 pub fn person_says(is_allowed: bool) -> Verdict {
     if is_allowed { Verdict::Allow } else { Verdict::refuse("the user did not approve it.") }
+}
+
+/// "Yes, but…" is no yes.
+pub fn verdict(word: Word, reason: Option<String>) -> Result<Verdict> {
+    match (word, reason) {
+        (Word::Yes, None) => Ok(Verdict::Allow),
+        (Word::Yes, Some(_)) => {
+            Err(usage("a reason goes only with no; a yes is to the call as it is"))
+        }
+        (Word::No, reason) => Ok(reason.map_or(false.into(), Verdict::refuse)),
+    }
+}
+
+/// A person's answer to a question that has waited.
+pub struct Reply {
+    pub verdict: Verdict,
+    pub role: Option<String>,
+    pub by: Option<String>,
+}
+
+impl Reply {
+    pub fn give(self, agent: &Agent, id: &str) -> Result<Turn> {
+        let waits_for = agent.pending().into_iter().find(|it| it.id == id).map(|it| it.approver);
+        if let Some(approver) = waits_for.filter(|approver| *approver != self.role) {
+            return Err(usage(match approver {
+                Some(role) => format!(
+                    "the question `{id}` waits for {role}; if that is you, give --as {role}"
+                ),
+                None => format!("the question `{id}` waits for the user; leave out --as"),
+            }));
+        }
+        let login = || ["USER", "LOGNAME", "USERNAME"].iter().find_map(|name| env::var(name).ok());
+        let options =
+            self.by.or_else(login).into_iter().fold(AnswerOptions::new(), AnswerOptions::by);
+        agent.answer(id, self.verdict, self.role.into_iter().fold(options, AnswerOptions::r#as))
+    }
 }
 
 impl Question {

@@ -10,7 +10,9 @@ use clap_complete::Shell;
 use serde::{Deserialize, Serialize};
 use turnkeep::{Result, ThinkingLevel};
 
-use crate::{exit::usage, judge::JudgeOptions, place::Place, serve::ServeOptions};
+use crate::{
+    exit::usage, judge::JudgeOptions, place::Place, serve::ServeOptions, store::StoreFlag,
+};
 
 const AFTER_HELP: &str = "\
 Environment:
@@ -20,10 +22,11 @@ Environment:
   ANTHROPIC_API_KEY       The key of --provider anthropic
   OPENAI_API_KEY          The key of --provider openai-compatible, if it needs one
   TURNKEEP_HOME           Where sessions are kept [default: the platform's data folder]
+  TURNKEEP_STORE          The default of --store, which keeps a password out of the process list
   NO_COLOR                Turns off colour, Markdown rendering and the spinner
 
 Exit status: 0 done, 1 failed, 2 usage or configuration, 3 blocked or truncated,
-4 ended by a refused call, 124 timed out, 130 cancelled";
+4 ended by a refused call, 5 waiting for an answer, 124 timed out, 130 cancelled";
 
 /// Conversations with models and coding agents that survive cancels, faults and crashes
 #[derive(Parser)]
@@ -46,12 +49,21 @@ pub enum Command {
     },
     /// Be an ACP agent on stdio, for an editor
     #[command(mut_args(hide_from_acp))]
-    Acp(AgentOptions),
+    Acp {
+        #[command(flatten)]
+        store: StoreFlag,
+        #[command(flatten)]
+        options: AgentOptions,
+    },
     /// Serve the chat page, with a proxy that hides the key and a bridge to local agents
     Serve(ServeOptions),
-    /// Manage saved conversations
-    #[command(subcommand)]
-    Sessions(Sessions),
+    /// Manage saved conversations, and answer the questions that wait in them
+    Sessions {
+        #[command(flatten)]
+        store: StoreFlag,
+        #[command(subcommand)]
+        command: Sessions,
+    },
     /// Measure how well a judge tells whether the user agreed to a call
     Judge(JudgeOptions),
     /// Validate an agent file; needs no key, and runs nothing
@@ -91,6 +103,20 @@ pub enum Sessions {
         #[arg(long)]
         json: bool,
     },
+    /// List the questions that wait for an answer, oldest first
+    Pending {
+        /// The session [default: all]
+        name: Option<String>,
+        /// Only those that wait for this role
+        #[arg(long, value_name = "ROLE")]
+        approver: Option<String>,
+        /// Print each question as a line of JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Answer a question; a yes runs its tool from --config, and then the model goes on
+    #[command(mut_args(for_an_answer))]
+    Answer(Box<AnswerArgs>),
     /// Write a session's history to stdout or to a new file
     Export {
         /// The session
@@ -116,8 +142,46 @@ pub enum Sessions {
     },
 }
 
-/// What `chat` and `run` share.
 #[derive(clap::Args)]
+pub struct AnswerArgs {
+    /// The session
+    pub name: String,
+    /// The question's id, as `sessions pending` shows it
+    pub question: String,
+    /// Whether the call may run
+    #[arg(value_enum, ignore_case = true)]
+    pub verdict: Word,
+    /// Tell the model why the answer is no
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+    /// Answer in the role that the tool has as its approver [default: as the user]
+    #[arg(long = "as", value_name = "ROLE")]
+    pub role: Option<String>,
+    /// Who answers, for the log [default: your login name]
+    #[arg(long, value_name = "NAME")]
+    pub by: Option<String>,
+    #[command(flatten)]
+    pub turn: TurnOptions,
+    #[command(flatten)]
+    pub agent: AgentOptions,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Word {
+    #[value(alias = "y")]
+    Yes,
+    #[value(alias = "n")]
+    No,
+}
+
+impl Word {
+    pub fn read(text: &str) -> Option<Self> {
+        Self::from_str(text.trim(), true).ok()
+    }
+}
+
+/// What `chat` and `run` share.
+#[derive(Default, clap::Args)]
 pub struct Options {
     /// Create or continue the session with this name
     #[arg(long, value_name = "NAME")]
@@ -128,20 +192,29 @@ pub struct Options {
     /// Send a file, or those that a quoted pattern matches, with the first message; may be repeated
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
-    /// Print each step as a line of JSON
-    #[arg(long)]
-    pub json: bool,
     /// Answer in JSON that fits the JSON Schema in this file
     #[arg(long, value_name = "FILE")]
     pub schema: Option<PathBuf>,
+    #[command(flatten)]
+    pub turn: TurnOptions,
+    #[command(flatten)]
+    pub store: StoreFlag,
+    #[command(flatten)]
+    pub agent: AgentOptions,
+}
+
+/// How a turn is followed.
+#[derive(Default, clap::Args)]
+pub struct TurnOptions {
+    /// Print each step as a line of JSON
+    #[arg(long)]
+    pub json: bool,
     /// Cancel a turn that takes longer
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Show tools, decisions, retries, requests and tokens on stderr, in a pipe too
     #[arg(short, long)]
     pub verbose: bool,
-    #[command(flatten)]
-    pub agent: AgentOptions,
 }
 
 /// Who answers, and how.
@@ -205,6 +278,12 @@ impl AgentOptions {
         if backend == Backend::Gemini && self.mode.is_some() {
             return Err(usage("--mode goes only with a coding agent, as in --agent codex"));
         }
+        if backend != Backend::Gemini && self.approve == Approve::Later {
+            return Err(usage(
+                "--approve later does not go with a coding agent, which cannot wait for an answer \
+                 without its process; use ask, all or none, or rules in an agent file",
+            ));
+        }
         let flags = [
             ("agent", self.command.is_some(), Backend::Acp),
             ("trust-folder", self.trust_folder, Backend::GeminiCli),
@@ -233,6 +312,15 @@ fn hide_from_acp(arg: clap::Arg) -> clap::Arg {
     arg.hide(is_refused)
 }
 
+/// Whoever answers one question has not sat down to answer the next. No coding agent has any.
+fn for_an_answer(arg: clap::Arg) -> clap::Arg {
+    match arg.get_id().as_str() {
+        "approve" => arg.default_value("later"),
+        "command" | "mode" | "trust_folder" | "backend" => arg.hide(true),
+        _ => arg,
+    }
+}
+
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
     duration.filter(|it| !it.is_zero()).ok_or("give a number of seconds above 0, such as 90 or 2.5")
@@ -251,6 +339,8 @@ pub enum Approve {
     All,
     /// Refuse it
     None,
+    /// Save the question and end the turn, for `sessions answer`
+    Later,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]

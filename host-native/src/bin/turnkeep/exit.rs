@@ -12,6 +12,8 @@ pub enum Exit {
     Incomplete = 3,
     /// The turn ended because a call was refused.
     Refused = 4,
+    /// The turn ended with a question that waits for the user.
+    Waiting = 5,
     /// As `timeout` has it.
     TimedOut = 124,
     Cancelled = 130,
@@ -36,6 +38,7 @@ impl From<&TurnEnd> for Exit {
     fn from(end: &TurnEnd) -> Self {
         match end.status {
             TurnStatus::Done => Self::Done,
+            TurnStatus::Waiting => Self::Waiting,
             TurnStatus::Cancelled => Self::Cancelled,
             TurnStatus::Blocked | TurnStatus::Truncated => Self::Incomplete,
             _ => end.error.as_ref().map_or(Self::Failed, Self::from),

@@ -7,6 +7,7 @@ mod args;
 mod backend;
 mod chat;
 mod command;
+mod continuation;
 mod exit;
 mod input;
 mod judge;
@@ -17,9 +18,10 @@ mod run;
 mod serve;
 mod sessions;
 mod signals;
+mod store;
 mod turn;
 
-use std::path::Path;
+use std::{env, path::Path, process};
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
@@ -28,14 +30,15 @@ use turnkeep::Result;
 
 use crate::{
     agent_file::AgentFile,
-    args::{Args, Command},
+    args::{Args, Command, Sessions},
     exit::Exit,
 };
 
 fn main() {
-    let command = Args::parse().command;
+    let command = arguments().command;
     output::log::show(match &command {
-        Command::Chat(options) | Command::Run { options, .. } => options.verbose,
+        Command::Chat(options) | Command::Run { options, .. } => options.turn.verbose,
+        Command::Sessions { command: Sessions::Answer(answer), .. } => answer.turn.verbose,
         _ => false,
     });
     main_thread::serve(|| {
@@ -52,13 +55,29 @@ fn main() {
     });
 }
 
+/// clap quotes an argument that it does not expect, which may be a URL with a password.
+fn arguments() -> Args {
+    Args::try_parse().unwrap_or_else(|error| {
+        let (text, is_url) =
+            (error.to_string(), |it: &String| it.contains("://") && it.contains(['@', '=']));
+        let args = env::args_os().map(|arg| arg.to_string_lossy().into_owned());
+        let hidden =
+            args.filter(is_url).fold(text.clone(), |text, url| text.replace(&url, "[hidden]"));
+        if hidden == text {
+            error.exit();
+        }
+        output::note(hidden.trim_end());
+        process::exit(Exit::Usage as i32)
+    })
+}
+
 async fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Chat(options) => chat::chat(&options).await,
         Command::Run { options, prompt } => run::run(&options, &prompt).await,
-        Command::Acp(options) => acp::serve(&options).await,
+        Command::Acp { store, options } => acp::serve(&store, &options).await,
         Command::Serve(options) => serve::serve(&options).await,
-        Command::Sessions(command) => sessions::execute(command).await.map(|()| Exit::Done),
+        Command::Sessions { store, command } => sessions::execute(store, command).await,
         Command::Judge(options) => judge::measure(&options).await,
         Command::Check { file } => check(&file).await.map(|()| Exit::Done),
         Command::Completions { shell } => completions(shell).map(|()| Exit::Done),

@@ -6,27 +6,33 @@ use std::{
     path::Path,
 };
 
-use turnkeep::{Content, Error, ErrorKind, Media, Result};
+use turnkeep::{Agent, Content, Error, ErrorKind, Media, Result};
 
 use crate::{
-    args::Options,
+    args::{Approve, Options},
     backend::Conversation,
+    continuation,
     exit::{Exit, usage},
     input::{self, attachment},
-    output::{self, steps::StepPrinter, transcript},
+    output::{self, question::Question, steps::StepPrinter, transcript},
     sessions,
     signals::{Signal, Signals},
+    store::Session,
     turn::Sender,
 };
 
 pub async fn run(options: &Options, prompt: &[String]) -> Result<Exit> {
     refuse_paths_in(prompt)?;
-    let (sender, name) = (Sender::new(options).await?, sessions::named(options).await?);
-    if let Some(name) = name.as_ref().filter(|_| options.continues) {
-        output::note(&format!("Continuing session {name}."));
+    let (sender, session) = (Sender::new(options).await?, sessions::named(options).await?);
+    match &session {
+        Some(session) if options.continues => {
+            output::note(&format!("Continuing session {}.", session.name));
+        }
+        Some(_) => {}
+        None => refuse_what_needs_a_session(options)?,
     }
     let mut signals = Signals::listen()?;
-    let opening = Conversation::open_in_terminal(options, name.as_deref());
+    let opening = Conversation::open_in_terminal(options, session.as_ref());
     let Some((mut conversation, remembered)) = signals.unless_stopped(opening).await.transpose()?
     else {
         return Ok(Exit::Cancelled);
@@ -37,17 +43,44 @@ pub async fn run(options: &Options, prompt: &[String]) -> Result<Exit> {
         else {
             return Ok(Exit::Cancelled);
         };
-        if let Some(name) = &name {
-            remembered.save(name).await?;
+        if let Some(session) = &session {
+            remembered.save(session).await?;
         }
         let Conversation { agent, questions, .. } = &mut conversation;
         transcript::warn_of_unsettled(agent);
         let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
         let mut printer = StepPrinter::new(options, is_watched);
-        sender.send(agent, message, &mut printer, questions, &mut signals).await
+        let exit = sender.send(agent, message, &mut printer, questions, &mut signals).await;
+        show_what_waits(agent, session.as_ref(), options);
+        exit
     };
     let exit = answer.await;
     conversation.close().await.and(exit)
+}
+
+/// Shows each open question in full, since the next message may be taken as its answer.
+pub fn show_what_waits(agent: &Agent, session: Option<&Session>, options: &Options) {
+    for question in agent.pending() {
+        let Some(session) = session else {
+            output::warning(&format!(
+                "`{}` was not run: {}, and without --session nobody can answer later",
+                question.name, question.reason
+            ));
+            continue;
+        };
+        let command = continuation::answer(&session.name, &question, options);
+        output::note(&format!("{}Answer with: {command}", Question::from(question).describe()));
+    }
+}
+
+fn refuse_what_needs_a_session(options: &Options) -> Result<()> {
+    options.agent.backend()?;
+    let flag = match options.agent.approve {
+        Approve::Later => "--approve later",
+        _ if options.store.is_given() => "--store",
+        _ => return Ok(()),
+    };
+    Err(usage(format!("{flag} needs --session NAME, since `run` saves nothing without one")))
 }
 
 /// A shell makes `--attach *.rs` one attachment and a prompt of paths. To attach those instead

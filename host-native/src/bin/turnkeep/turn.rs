@@ -25,11 +25,9 @@ impl Sender {
             Some(path) => SendOptions::new().response_schema(input::read_json(path).await?),
             None => SendOptions::new(),
         };
-        Ok(Self { options, timeout: flags.timeout })
+        Ok(Self { options, timeout: flags.turn.timeout })
     }
 
-    /// Prints the turn as it happens, and asks its questions. A signal cancels it, and so do the
-    /// timeout and losing its reader.
     pub async fn send(
         &self,
         agent: &Agent,
@@ -38,7 +36,19 @@ impl Sender {
         questions: &mut Questions,
         signals: &mut Signals,
     ) -> Result<Exit> {
-        let turn = agent.chat_with(message, self.options.clone())?;
+        self.follow(agent.chat_with(message, self.options.clone())?, printer, questions, signals)
+            .await
+    }
+
+    /// Prints the turn as it happens, and asks its questions. A signal cancels it, and so do the
+    /// timeout and losing its reader.
+    pub async fn follow(
+        &self,
+        turn: Turn,
+        printer: &mut StepPrinter,
+        questions: &mut Questions,
+        signals: &mut Signals,
+    ) -> Result<Exit> {
         let Some(limit) = self.timeout else {
             return follow(turn, printer, questions, signals).await;
         };

@@ -24,6 +24,7 @@ fn describe_tool(name: &str, tool: &Value) -> String {
     let limits = [
         given("rule").map(word),
         given("when").map(|guard| format!("when {}", word(guard))),
+        given("approver").map(|role| format!("approver {}", word(role))),
         (tool["once"] == true).then(|| "once".into()),
     ];
     match Vec::from_iter(limits.into_iter().flatten()).join(", ") {

@@ -5,7 +5,7 @@ pub mod remembered;
 pub mod setup;
 
 use turnkeep::{
-    Agent, Config, FileStore, Result,
+    Agent, Config, Result,
     internal::Modes,
     mcp::{self, Toolbox},
     store::Store,
@@ -23,7 +23,7 @@ use crate::{
     exit::usage,
     input::{terminal::Terminal, words},
     output::spinner,
-    sessions::naming_file,
+    store::Session,
 };
 
 /// An open conversation, and what was started for it.
@@ -39,25 +39,29 @@ impl Conversation {
     /// Opens it for `chat` or `run`, with a spinner, since an agent takes seconds to start.
     pub async fn open_in_terminal(
         options: &Options,
-        name: Option<&str>,
+        session: Option<&Session>,
     ) -> Result<(Self, Remembered)> {
-        let mut remembered = match name {
-            Some(name) => Remembered::load(name).await?,
+        let mut remembered = match session {
+            Some(session) => Remembered::load(session).await?,
             None => Remembered::default(),
         };
         let agent = remembered.complete(options.agent.clone()).await?;
         tokio::select! {
-            opened = Self::open_for(&agent, name, Terminal::open().is_some()) => Ok((opened?, remembered)),
-            never = spinner::spin(), if !options.json => match never {},
+            opened = Self::open_for(&agent, session, Terminal::open().is_some()) => Ok((opened?, remembered)),
+            never = spinner::spin(), if !options.turn.json => match never {},
         }
     }
 
-    /// Opens or continues the session `name`. Without one, nothing is saved.
-    pub async fn open(options: &AgentOptions, name: Option<&str>) -> Result<Self> {
-        Self::open_for(options, name, true).await
+    /// Opens or continues `session`. Without one, nothing is saved.
+    pub async fn open(options: &AgentOptions, session: Option<&Session>) -> Result<Self> {
+        Self::open_for(options, session, true).await
     }
 
-    async fn open_for(options: &AgentOptions, name: Option<&str>, can_ask: bool) -> Result<Self> {
+    async fn open_for(
+        options: &AgentOptions,
+        session: Option<&Session>,
+        can_ask: bool,
+    ) -> Result<Self> {
         let backend = options.backend()?;
         let setup = Setup::load(options).await?;
         let config = setup.config(options.cwd.as_deref())?;
@@ -78,13 +82,13 @@ impl Conversation {
             };
             Ok(Self { agent, questions, configured: setup.configured(backend), modes, toolbox })
         };
-        let Some(name) = name else { return start(config).await };
-        let store = FileStore::from_env()?;
+        let Some(session) = session else { return start(config).await };
         if backend == Backend::Gemini {
-            refuse_a_move_by_accident(&setup, &store, name).await?;
+            refuse_a_move_by_accident(&setup, session).await?;
         }
-        let opened = start(config.id(name).store(store.clone())).await;
-        opened.map_err(|error| naming_file(error, &store, name))
+        let config = session.store.hide_password(config);
+        let opened = start(config.id(&session.name).store(session.store.clone())).await;
+        opened.map_err(|error| session.naming_file(error))
     }
 
     /// The servers go last, since a cancelled call may still report.
@@ -109,7 +113,8 @@ pub async fn check(options: &AgentOptions) -> Result<()> {
 
 /// A forgotten flag must not cost an agent its context, or send a local conversation to Google. It
 /// looks before opening, which would first ask for a key that the user may not have.
-async fn refuse_a_move_by_accident(setup: &Setup, store: &FileStore, name: &str) -> Result<()> {
+async fn refuse_a_move_by_accident(setup: &Setup, session: &Session) -> Result<()> {
+    let Session { store, name, .. } = session;
     let Some(stored) = store.load(name).await? else { return Ok(()) };
     let in_file = setup.file.as_ref().and_then(|file| file.setting("provider"));
     let names_a_provider = setup.options.place.provider.is_some() || in_file.is_some();

@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use turnkeep::{Error, ErrorKind, FileStore, ProviderKind, Result, ThinkingLevel, store::Store};
+use turnkeep::{Error, ErrorKind, ProviderKind, Result, ThinkingLevel, store::Store};
 use turnkeep_core::backend;
 
 use crate::{
@@ -17,6 +17,7 @@ use crate::{
     exit::usage,
     input::words,
     place::Place,
+    store::Session,
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -50,12 +51,12 @@ struct CodingAgent {
 }
 
 impl Remembered {
-    pub async fn load(name: &str) -> Result<Self> {
-        let (has_history, store) = (FileStore::from_env()?.path(name)?.exists(), store()?);
-        let Some(stored) = store.load(name).await?.filter(|_| has_history) else {
+    pub async fn load(session: &Session) -> Result<Self> {
+        let (has_history, (store, name)) = (session.exists().await?, session.options()?);
+        let Some(stored) = store.load(&name).await?.filter(|_| has_history) else {
             return Ok(Self::default());
         };
-        let path = store.path(name)?;
+        let path = store.path(&name)?;
         serde_json::from_slice(&stored.bytes).map_err(|error| {
             let advice = "delete it, and give the session's options again";
             Error::new(ErrorKind::Corrupt, format!("{}: {error}; {advice}", path.display()))
@@ -63,21 +64,21 @@ impl Remembered {
     }
 
     /// Only the holder of the session may call this.
-    pub async fn save(&self, name: &str) -> Result<()> {
+    pub async fn save(&self, session: &Session) -> Result<()> {
         let mut line = serde_json::to_vec(self).map_err(|error| usage(error.to_string()))?;
         line.push(b'\n');
-        let store = store()?;
-        match store.load(name).await? {
+        let (store, name) = session.options()?;
+        match store.load(&name).await? {
             Some(stored) if stored.bytes == line => Ok(()),
             stored => {
-                store.replace(name, stored.map(|it| it.revision).as_ref(), &line).await.map(drop)
+                store.replace(&name, stored.map(|it| it.revision).as_ref(), &line).await.map(drop)
             }
         }
     }
 
-    pub async fn forget(name: &str) -> Result<()> {
-        let store = store()?;
-        if store.path(name)?.exists() { store.delete(name).await } else { Ok(()) }
+    pub async fn forget(session: &Session) -> Result<()> {
+        let (store, name) = session.options()?;
+        if store.path(&name)?.exists() { store.delete(&name).await } else { Ok(()) }
     }
 
     pub fn is_coding_agent(&self) -> bool {
@@ -237,11 +238,4 @@ fn anchored(command: &str) -> String {
 
 fn absolute(path: &Path) -> PathBuf {
     path::absolute(path).unwrap_or_else(|_| path.into())
-}
-
-/// The folder `options`, beside `sessions`.
-fn store() -> Result<FileStore> {
-    let mut sessions = FileStore::from_env()?.path("any")?;
-    sessions.pop();
-    Ok(FileStore::new(sessions.with_file_name("options")))
 }

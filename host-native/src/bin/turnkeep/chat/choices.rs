@@ -6,12 +6,14 @@ use turnkeep::{Agent, Result, ThinkingLevel, internal::Modes};
 use crate::{
     backend::{remembered::Remembered, setup::Configured},
     exit::usage,
+    store::Session,
 };
 
 /// Goes back to what the chat started with.
 const DEFAULT: &str = "default";
 
 pub struct Choices {
+    session: Session,
     configured: Configured,
     remembered: Remembered,
     modes: Modes,
@@ -20,8 +22,13 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub fn new(configured: Configured, remembered: Remembered, modes: Modes) -> Self {
-        Self { configured, remembered, modes, model: None, thinking: None }
+    pub fn new(
+        session: Session,
+        configured: Configured,
+        remembered: Remembered,
+        modes: Modes,
+    ) -> Self {
+        Self { session, configured, remembered, modes, model: None, thinking: None }
     }
 
     /// Sets the model, unless `id` is empty, and says which it is.
@@ -75,17 +82,17 @@ impl Choices {
 
     /// A chat with no message leaves nothing on disk.
     async fn remember_if_begun(&self, agent: &Agent) -> Result<()> {
-        if agent.transcript().is_empty() { Ok(()) } else { self.remember(agent).await }
+        if agent.transcript().is_empty() { Ok(()) } else { self.remember().await }
     }
 
-    async fn remember(&self, agent: &Agent) -> Result<()> {
+    async fn remember(&self) -> Result<()> {
         let mut remembered = self.remembered.clone();
         remembered.choose(self.model.clone(), self.thinking);
-        remembered.save(agent.conversation_id()).await
+        remembered.save(&self.session).await
     }
 
     pub async fn apply(&self, agent: &Agent) -> Result<()> {
-        self.remember(agent).await?;
+        self.remember().await?;
         if self.model.is_some() {
             agent.set_model_override(self.model.clone())?;
         }

@@ -21,6 +21,9 @@ const HELP: &str = "\
 /attach [FILE]     Send a file with the next message, or list those that wait
 /edit [TEXT]       Write a message in your $EDITOR
 /retry             Replace the last answer with a new one
+/resume            Finish a turn that was interrupted or failed
+/pending           Show the questions that wait for an answer
+/answer yes|no     Answer one; in full, /answer [QUESTION] yes|no [--as ROLE] [REASON]
 /compact           Summarise older turns, to make room
 /clear             Erase this conversation, after asking
 /usage             Show the tokens used
@@ -67,6 +70,9 @@ impl Chat<'_> {
                 Ok(message) => return self.send(message).await,
                 Err(error) => Err(error),
             },
+            ("resume", "") => return self.resume().await,
+            ("pending", "") => Ok(self.pending()),
+            ("answer", words) => return self.answer(words).await,
             ("compact", "") => self.compact().await,
             ("clear", "" | "yes") => self.clear(argument == "yes" || !self.is_typed).await,
             ("usage", "") => Ok(describe::usage(self.agent.usage())),
@@ -136,7 +142,7 @@ impl Chat<'_> {
         Ok(format!("The conversation is erased.{copy}"))
     }
 
-    async fn confirms(&mut self, question: &str) -> Result<bool> {
+    pub(super) async fn confirms(&mut self, question: &str) -> Result<bool> {
         let mut terminal =
             Terminal::open().ok_or_else(|| usage("if you are sure, type /clear yes"))?;
         let answer = tokio::select! {

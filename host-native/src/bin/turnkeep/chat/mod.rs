@@ -2,8 +2,8 @@
 
 mod choices;
 mod commands;
-mod continuation;
 mod settle;
+mod waiting;
 
 use std::{
     io::{self, IsTerminal},
@@ -15,8 +15,9 @@ use turnkeep::{Agent, Content, Media, Result, Role};
 use self::choices::Choices;
 use crate::{
     approval::Questions,
-    args::Options,
+    args::{Approve, Options},
     backend::Conversation,
+    continuation,
     exit::Exit,
     input::{attachment, lines::Lines},
     output::{self, steps::StepPrinter, transcript},
@@ -28,9 +29,12 @@ use crate::{
 pub async fn chat(options: &Options) -> Result<Exit> {
     let attachments = attachment::read_all(&options.attach).await?;
     let sender = Sender::new(options).await?;
-    let name = sessions::named(options).await?.unwrap_or_else(new_name);
+    let session = match sessions::named(options).await? {
+        Some(session) => session,
+        None => options.store.open()?.session(&new_name())?,
+    };
     let mut signals = Signals::listen()?;
-    let opening = Conversation::open_in_terminal(options, Some(&name));
+    let opening = Conversation::open_in_terminal(options, Some(&session));
     let Some((mut conversation, remembered)) = signals.unless_stopped(opening).await.transpose()?
     else {
         return Ok(Exit::Cancelled);
@@ -40,12 +44,23 @@ pub async fn chat(options: &Options) -> Result<Exit> {
     // Piped lines are a script, and nobody wants to cancel one of those line by line.
     signals.attach(agent, if is_typed { Signal::Cancel } else { Signal::Stop });
     let printer = StepPrinter::new(options, true);
-    let choices = Choices::new(configured.clone(), remembered, modes.clone());
-    let chat = Chat { agent, questions, signals, sender, printer, choices, attachments, is_typed };
+    let choices = Choices::new(session.clone(), configured.clone(), remembered, modes.clone());
+    let chat = Chat {
+        agent,
+        questions,
+        signals,
+        sender,
+        printer,
+        choices,
+        attachments,
+        is_typed,
+        asks: options.agent.approve == Approve::Ask,
+        shown: Vec::new(),
+    };
     let exit = chat.talk().await;
     conversation.close().await?;
     if !conversation.agent.transcript().is_empty() {
-        output::note(&format!("Continue with: {}", continuation::command(&name, &options.agent)));
+        output::note(&format!("Continue with: {}", continuation::chat(&session.name, options)));
     }
     exit
 }
@@ -60,6 +75,10 @@ struct Chat<'a> {
     /// They go with the next message.
     attachments: Vec<Media>,
     is_typed: bool,
+    /// Whether questions are put to the person at once.
+    asks: bool,
+    /// The ids of the waiting questions that have been shown.
+    shown: Vec<String>,
 }
 
 impl Chat<'_> {
@@ -69,13 +88,15 @@ impl Chat<'_> {
             output::note(&format!("Session {name}. /help lists the commands; Ctrl-D leaves."));
         }
         transcript::recap(self.agent);
+        self.pick_up().await?;
+        self.show_new_questions();
 
         let mut lines = if self.is_typed {
             Lines::typed(self.said(), commands::names())?
         } else {
             Lines::piped()
         };
-        let mut exit = Exit::Done;
+        let (mut exit, mut has_waited) = (Exit::Done, false);
         while !self.printer.is_closed()
             && let Some(line) = self.signals.unless_stopped(lines.next()).await.flatten()
         {
@@ -86,13 +107,19 @@ impl Chat<'_> {
                 None if line.trim().is_empty() => continue,
                 None => self.say(line.trim()).await?,
             };
+            self.show_new_questions();
+            has_waited |= outcome == Exit::Waiting;
             // A person has seen what went wrong; a script has only the status to go by.
-            if !self.is_typed && exit == Exit::Done {
+            if !self.is_typed && exit == Exit::Done && outcome != Exit::Waiting {
                 exit = outcome;
             }
             if self.is_typed {
                 output::note("");
             }
+        }
+        let still_waits = has_waited && self.agent.pending().iter().any(|it| it.approver.is_none());
+        if !self.is_typed && exit == Exit::Done && still_waits {
+            exit = Exit::Waiting;
         }
         Ok(if self.signals.is_stopped() { Exit::Cancelled } else { exit })
     }

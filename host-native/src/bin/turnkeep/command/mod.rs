@@ -2,6 +2,7 @@
 
 mod capture;
 mod output;
+mod title;
 
 use std::{
     io,
@@ -14,8 +15,9 @@ use std::{
 
 use futures_util::{
     FutureExt,
-    future::{maybe_done, pending},
+    future::{maybe_done, pending, ready},
 };
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use tokio::{io::AsyncWriteExt, process::Command, sync::oneshot, time::timeout};
 use turnkeep::{
@@ -24,7 +26,7 @@ use turnkeep::{
 };
 use turnkeep_core::spec::ToolSpec;
 
-use self::capture::Capture;
+use self::{capture::Capture, title::Title};
 
 /// How long a filter such as `tee` has to pass on the output of a program that has exited.
 const LAST_WORDS: Duration = Duration::from_millis(250);
@@ -45,7 +47,11 @@ pub fn tool(name: &str, spec: &ToolSpec, folder: &Path, cwd: Option<&Path>) -> R
     };
     let path = find(program, folder).map_err(|why| invalid(format!(".command: {why}")))?;
     let program = Arc::new(Program { path, args: args.into(), cwd: cwd.map(Into::into) });
-    spec.tool(name, move |args, context| program.clone().run(args, context))
+    let tool = spec.tool(name, move |args, context| program.clone().run(args, context))?;
+    let Some((sentence, parameters)) = spec.describe() else { return Ok(tool) };
+    let title = Title::parse(sentence, parameters);
+    let title = title.map_err(|why| invalid(format!(".describe: {why}")))?;
+    Ok(tool.describe(move |args| ready(Ok(title.of(&args)))))
 }
 
 /// As in a shell, a bare name is looked up in `PATH`.
@@ -109,6 +115,11 @@ impl Program {
         command.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_API_KEY");
         command.env("TURNKEEP_CALL_ID", context.call_id());
         command.env("TURNKEEP_IDEMPOTENCY_KEY", context.idempotency_key());
+        command.env("TURNKEEP_SESSION", context.conversation_id()).env_remove("TURNKEEP_USER");
+        // A server names a conversation USER/ID, and its tools act for that user alone.
+        if let Some((user, _)) = context.conversation_id().split_once('/') {
+            command.env("TURNKEEP_USER", &*percent_decode_str(user).decode_utf8_lossy());
+        }
         if let Some(cwd) = &self.cwd {
             command.current_dir(cwd);
         }

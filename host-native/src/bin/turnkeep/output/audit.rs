@@ -31,7 +31,8 @@ impl Audit {
                 is_news.then(|| format!("unasked: {}", describe::subject(name, target.as_deref())))
             }
             StepKind::ToolResult(result) => {
-                let (_, target) = self.open.remove(&result.id)?;
+                // A call that has waited for its answer was made in an earlier turn.
+                let (_, target) = self.open.remove(&result.id).unwrap_or_default();
                 let reason =
                     result.output.as_str().filter(|_| result.status == ToolStatus::Refused)?;
                 let subject = describe::subject(&result.name, target.as_deref());

@@ -2,10 +2,11 @@
 
 use std::fmt::Debug;
 
+use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Value;
 use turnkeep::{
-    Authority, Citations, Diff, Judgement, Media, Outcome, PlanEntry, Ruling, ToolStatus,
-    UnsettledCall, Usage,
+    Authority, Citations, Diff, Judgement, Media, Outcome, PendingQuestion, PlanEntry, Ruling,
+    ToolStatus, UnsettledCall, Usage,
 };
 
 use super::escape::{clip, exact, line};
@@ -57,8 +58,31 @@ pub fn answers(answers: &[Judgement]) -> Option<String> {
 
 pub fn ruling(ruling: &Ruling) -> String {
     let target = ruling.target.as_ref().map(|it| format!(" {}", excerpt(it))).unwrap_or_default();
-    let judge = if ruling.by == Some(Authority::Judge) { " (by the judge)" } else { "" };
-    format!("[gate] {}{target}: {}{judge}", word(ruling.verdict), line(&ruling.reason))
+    let by = match (ruling.by, &ruling.answered_by) {
+        (Some(Authority::Judge), _) => " (by the judge)".into(),
+        (_, Some(person)) => format!(" (answered by {})", excerpt(person)),
+        _ => String::new(),
+    };
+    format!("[gate] {}{target}: {}{by}", word(ruling.verdict), line(&ruling.reason))
+}
+
+pub fn pending(question: &PendingQuestion) -> String {
+    let PendingQuestion { id, title, approver, expires_at, .. } = question;
+    let has_lapsed = *expires_at <= Timestamp::now().as_millisecond().unsigned_abs();
+    let state = if has_lapsed { "has lapsed with no answer from" } else { "waits for" };
+    let title = title.as_ref().map(|it| format!(": {}", excerpt(it))).unwrap_or_default();
+    line(&format!("[question] {id} {state} {}{title}", whom(approver.as_deref())))
+}
+
+/// Who has to answer a question.
+pub fn whom(approver: Option<&str>) -> &str {
+    approver.unwrap_or("the user")
+}
+
+/// A moment in milliseconds since 1970, as the local clock had it.
+pub fn time(milliseconds: u64) -> Option<String> {
+    let time = Timestamp::from_millisecond(milliseconds.try_into().ok()?).ok()?;
+    Some(time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string())
 }
 
 /// A call in a few words: its tool, and its command or paths where the gate knows them.

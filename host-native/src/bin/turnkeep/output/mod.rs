@@ -8,6 +8,7 @@ pub mod escape;
 pub mod log;
 mod markdown;
 pub mod permission;
+pub mod question;
 pub mod spinner;
 pub mod steps;
 pub mod transcript;

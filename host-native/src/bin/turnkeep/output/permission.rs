@@ -7,12 +7,21 @@ use super::{diff, escape};
 
 /// Whole lines that are safe to write to a terminal.
 pub fn describe(request: &PermissionRequest) -> String {
-    let mut lines = vec![format!("Tool: {}", request.name)];
-    lines.extend(request.title.iter().map(|title| format!("Title: {title}")));
-    lines.extend(format!("Arguments: {:#}", arguments(request)).split('\n').map(escape::json));
+    let mut lines = call(&request.name, request.title.as_deref(), &arguments(request));
     lines.extend(request.diffs.iter().flat_map(diff::unified));
-    lines.push(format!("Asked because {}.", request.reason.trim_end_matches('.')));
+    lines.push(reason(&request.reason));
     lines.iter().map(|line| escape::exact(line) + "\n").collect()
+}
+
+pub(super) fn call(name: &str, title: Option<&str>, args: &Value) -> Vec<String> {
+    let mut lines = vec![format!("Tool: {name}")];
+    lines.extend(title.map(|title| format!("Title: {title}")));
+    lines.extend(format!("Arguments: {args:#}").split('\n').map(escape::json));
+    lines
+}
+
+pub(super) fn reason(reason: &str) -> String {
+    format!("Asked because {}.", reason.trim_end_matches('.'))
 }
 
 /// A coding agent's arguments may repeat its title and diffs, which read better on their own.

@@ -8,7 +8,7 @@ use super::{
     DIM, Stdout, audit::Audit, describe, error, is_styled, markdown::Markdown, note, stderr,
     warning,
 };
-use crate::args::Options;
+use crate::args::{Options, TurnOptions};
 
 #[derive(Default)]
 pub struct StepPrinter {
@@ -30,7 +30,7 @@ pub struct StepPrinter {
 
 impl StepPrinter {
     pub fn new(options: &Options, is_watched: bool) -> Self {
-        let Options { json, verbose, .. } = *options;
+        let TurnOptions { json, verbose, .. } = options.turn;
         Self {
             json,
             shows_progress: is_watched || verbose,

@@ -87,6 +87,7 @@ pub(super) fn details(entry: &TranscriptEntry) -> Vec<String> {
     for call in &entry.tool_calls {
         lines.push(describe::call(&call.name, &call.args));
         lines.extend(call.ruling.as_ref().map(describe::ruling));
+        lines.extend(call.pending.as_ref().map(describe::pending));
         let result = |status| describe::result(&call.id, &call.name, status, &call.output);
         lines.extend(call.status.map(result));
     }

@@ -10,6 +10,7 @@ use crate::{
     args::{AgentOptions, Api, Approve, Backend, folder},
     exit::usage,
     place::Place,
+    store::StoreFlag,
 };
 
 #[derive(clap::Args)]
@@ -62,6 +63,8 @@ pub struct BridgeOptions {
     /// Which of Google's APIs --backend gemini uses [default: generate-content]
     #[arg(long, value_enum)]
     api: Option<Api>,
+    #[command(flatten)]
+    pub store: StoreFlag,
     /// Stop an agent that has had nothing to do for so long; the next message starts it again
     #[arg(long, value_name = "SECONDS", default_value_t = 900)]
     pub idle: u32,
@@ -122,6 +125,11 @@ impl BridgeOptions {
         if self.api.is_some() && !self.backend.contains(&Backend::Gemini) {
             return Err(usage("--api goes only with --backend gemini"));
         }
+        if self.approve == Some(Approve::Later) {
+            return Err(usage(
+                "`turnkeep serve` asks in the page, so --approve is ask, all or none",
+            ));
+        }
         let has_coding_agent = !self.agent.is_empty() || self.backend.contains(&Backend::GeminiCli);
         if self.mode.is_some() && !has_coding_agent {
             return Err(usage("--mode goes only with a coding agent, as in --agent codex"));
@@ -132,6 +140,7 @@ impl BridgeOptions {
             ("model", self.model.is_some() && self.place.provider.is_none()),
             ("thinking", self.thinking.is_some()),
             ("approve", self.approve.is_some()),
+            ("store", self.store.is_given()),
         ];
         match flags.iter().find(|(_, is_given)| *is_given) {
             Some((flag, _)) if self.backend.is_empty() && self.agent.is_empty() => {

@@ -5,15 +5,14 @@ use std::{
     io::{self, IsTerminal},
 };
 
-use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use serde_json::Value;
-use turnkeep::{FileStore, Result, Role, TranscriptEntry, read_transcript, store::Store};
+use turnkeep::{Result, Role, TranscriptEntry, internal::index, read_transcript, store::Store};
 
-use super::load;
 use crate::{
     exit::usage,
-    output::{self, Stdout, escape},
+    output::{self, Stdout, describe, escape},
+    store::SessionStore,
 };
 
 const EXCERPT_CHARS: usize = 50;
@@ -30,7 +29,21 @@ struct Row {
     error: Option<String>,
 }
 
-pub async fn list(store: &FileStore, json: bool) -> Result<()> {
+pub async fn list(store: &SessionStore, json: bool) -> Result<()> {
+    let rows = match store {
+        SessionStore::Postgres(store) => {
+            let row = |index::Listed { id, title, updated_at }| {
+                let text = escape::clip(&title, EXCERPT_CHARS);
+                Row { name: id, at: Some(updated_at), text, error: None }
+            };
+            index::conversations(store, true).await?.into_iter().map(row).collect()
+        }
+        _ => read_rows(store).await?,
+    };
+    print(rows, json, "There are no sessions yet; `turnkeep chat` starts one.")
+}
+
+async fn read_rows(store: &SessionStore) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for name in store.list().await? {
         let (entries, error) = match transcript(store, &name).await {
@@ -41,16 +54,16 @@ pub async fn list(store: &FileStore, json: bool) -> Result<()> {
         let text = first.map_or(String::new(), |entry| escape::clip(&entry.text, EXCERPT_CHARS));
         rows.push(Row { name, at: entries.last().map(|entry| entry.at), text, error });
     }
-    print(rows, json, "There are no sessions yet; `turnkeep chat` starts one.")
+    Ok(rows)
 }
 
-pub async fn search(store: &FileStore, words: &str, json: bool) -> Result<()> {
+pub async fn search(store: &SessionStore, words: &str, json: bool) -> Result<()> {
     let wanted = folded(&spaced(words));
     if wanted.is_empty() {
         return Err(usage("give some words to search for"));
     }
     let mut rows = Vec::new();
-    for name in store.list().await? {
+    for name in store.all().await? {
         let entries = transcript(store, &name).await.unwrap_or_else(|error| {
             output::warning(&format!("session `{name}` cannot be read: {error}"));
             Vec::new()
@@ -68,8 +81,8 @@ pub async fn search(store: &FileStore, words: &str, json: bool) -> Result<()> {
     print(rows, json, "No session holds those words.")
 }
 
-async fn transcript(store: &FileStore, name: &str) -> Result<Vec<TranscriptEntry>> {
-    read_transcript(&load(store, name).await?)
+async fn transcript(store: &SessionStore, name: &str) -> Result<Vec<TranscriptEntry>> {
+    read_transcript(&store.session(name)?.history().await?)
 }
 
 fn texts(entry: &TranscriptEntry) -> impl Iterator<Item = &str> {
@@ -116,7 +129,7 @@ fn print(mut rows: Vec<Row>, json: bool, if_empty: &str) -> Result<()> {
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
     let room = output::columns().saturating_sub(width + 21).max(20);
     rows.into_iter().try_for_each(|Row { name, at, text, error }| {
-        let (name, time) = (escape::line(&name), at.and_then(local_time).unwrap_or("-".into()));
+        let (name, time) = (escape::line(&name), at.and_then(describe::time).unwrap_or("-".into()));
         let text = match error {
             Some(error) => escape::line(&format!("cannot be read: {error}")),
             None if is_terminal => escape::clip(&text, room),
@@ -127,9 +140,4 @@ fn print(mut rows: Vec<Row>, json: bool, if_empty: &str) -> Result<()> {
             false => format!("{name}\t{time}\t{text}\n"),
         })
     })
-}
-
-fn local_time(milliseconds: u64) -> Option<String> {
-    let time = Timestamp::from_millisecond(milliseconds.try_into().ok()?).ok()?;
-    Some(time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string())
 }

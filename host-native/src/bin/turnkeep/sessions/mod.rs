@@ -1,6 +1,8 @@
-//! `turnkeep sessions`. No conversation is opened here, so nothing needs a key or runs recovery.
+//! `turnkeep sessions`. Only `answer` opens a conversation, so nothing else needs a key.
 
+mod answer;
 mod listing;
+mod pending;
 
 use std::{
     fs::File,
@@ -8,53 +10,60 @@ use std::{
     path::Path,
 };
 
-use turnkeep::{
-    Error, ErrorKind, FileStore, Result, export_history, read_transcript, store::Store,
-};
+use turnkeep::{Config, Error, ErrorKind, Result, export_history, read_transcript, store::Store};
+use turnkeep_core::backend;
 
 use crate::{
     args::{Options, Sessions},
     backend::remembered::Remembered,
-    exit::usage,
+    exit::{Exit, usage},
     input::{self, text},
     output::{Stdout, document, transcript},
+    store::{Session, StoreFlag},
 };
 
-pub async fn execute(command: Sessions) -> Result<()> {
-    let store = FileStore::from_env()?;
+pub async fn execute(flag: StoreFlag, command: Sessions) -> Result<Exit> {
+    let store = flag.open()?;
     match command {
         Sessions::List { json } => listing::list(&store, json).await,
         Sessions::Search { words, json } => listing::search(&store, &words.join(" "), json).await,
-        Sessions::Show { name, json } => show(&store, &name, json).await,
+        Sessions::Show { name, json } => show(&store.session(&name)?, json).await,
+        Sessions::Pending { name, approver, json } => {
+            pending::list(&store, name.as_deref(), approver.as_deref(), json).await
+        }
+        Sessions::Answer(args) => return answer::answer(flag, *args).await,
         Sessions::Export { name, file, markdown } => {
-            let bytes = load(&store, &name).await?;
+            let session = store.session(&name)?;
+            let bytes = session.history().await?;
             let history = match markdown || file.extension().is_some_and(|it| it == "md") {
                 true => read_transcript(&bytes).map(|it| document::render(&name, &it).into()),
                 false => export_history(&bytes),
             };
-            export(&history.map_err(|error| naming_file(error, &store, &name))?, &file)
+            export(&history.map_err(|error| session.naming_file(error))?, &file)
         }
-        Sessions::Import { name, file } => import(&store, &name, &file).await,
-        Sessions::Delete { name } => delete(&store, &name).await,
+        Sessions::Import { name, file } => import(&store.session(&name)?, &file).await,
+        Sessions::Delete { name } => delete(&store.session(&name)?).await,
     }
+    .map(|()| Exit::Done)
 }
 
 /// The session that the flags of `chat` or `run` name.
-pub async fn named(options: &Options) -> Result<Option<String>> {
+pub async fn named(options: &Options) -> Result<Option<Session>> {
     if !options.continues {
-        return Ok(options.session.clone());
+        return options
+            .session
+            .as_ref()
+            .map(|name| options.store.open()?.session(name))
+            .transpose();
     }
-    let store = FileStore::from_env()?;
-    let written = |name: &String| store.path(name).ok()?.metadata().ok()?.modified().ok();
-    let latest = store.list().await?.into_iter().max_by_key(written);
-    latest
-        .map(Some)
-        .ok_or_else(|| usage("there is no session to continue; `turnkeep chat` starts one"))
+    let store = options.store.open()?;
+    let none = || usage("there is no session to continue; `turnkeep chat` starts one");
+    store.session(&store.latest().await?.ok_or_else(none)?).map(Some)
 }
 
-async fn show(store: &FileStore, name: &str, json: bool) -> Result<()> {
-    let entries = read_transcript(&load(store, name).await?);
-    let entries = entries.map_err(|error| naming_file(error, store, name))?;
+async fn show(session: &Session, json: bool) -> Result<()> {
+    let entries = read_transcript(&session.history().await?);
+    let entries = entries.map_err(|error| session.naming_file(error))?;
     let mut stdout = Stdout::default();
     match json {
         true => entries.iter().try_for_each(|entry| stdout.json(entry)),
@@ -80,7 +89,7 @@ fn export(history: &[u8], path: &Path) -> Result<()> {
     written.map_err(|error| failure(ErrorKind::Store, error))
 }
 
-async fn import(store: &FileStore, name: &str, path: &Path) -> Result<()> {
+async fn import(session: &Session, path: &Path) -> Result<()> {
     let (source, bytes) = match path == "-" {
         true => (input::STDIN.to_owned(), input::read_stdin().await?),
         false => (path.display().to_string(), input::read_file(path).await?),
@@ -91,46 +100,24 @@ async fn import(store: &FileStore, name: &str, path: &Path) -> Result<()> {
     }
     read_transcript(&history).map_err(|error| input::invalid(&source, error))?;
 
-    let _lease = store.lease(name).await?;
-    if !store.path(name)?.exists() {
-        // They may be left from a session whose file was removed by hand.
-        Remembered::forget(name).await?;
-    }
-    store.replace(name, None, &history).await.map(drop).map_err(|error| match error.kind() {
-        ErrorKind::Conflict => Error::new(
+    let Session { store, name, .. } = session;
+    if session.exists().await? {
+        return Err(Error::new(
             ErrorKind::InvalidInput,
             format!("there is already a session `{name}`; choose another name, or delete it first"),
-        ),
-        _ => error,
-    })
-}
-
-/// It does not read the history, which may be too large for that.
-async fn delete(store: &FileStore, name: &str) -> Result<()> {
-    match store.path(name)?.try_exists() {
-        Ok(false) => Err(missing(name)),
-        _ => {
-            store.delete(name).await?;
-            Remembered::forget(name).await
-        }
+        ));
     }
+    let config = Config::new().id(name).store(store.clone()).history(history);
+    let copy = backend::open_idle(turnkeep::host()?, config).await?;
+    // They may be left from a session whose file was removed by hand.
+    let forgotten = Remembered::forget(session).await;
+    copy.shutdown().await.and(forgotten)
 }
 
-async fn load(store: &FileStore, name: &str) -> Result<Vec<u8>> {
-    store.load(name).await?.map(|stored| stored.bytes).ok_or_else(|| missing(name))
-}
-
-fn missing(name: &str) -> Error {
-    let message = format!("there is no session `{name}`; `turnkeep sessions list` shows them");
-    Error::new(ErrorKind::InvalidInput, message)
-}
-
-/// Core says which line of a history it cannot read, but does not know the file.
-pub fn naming_file(error: Error, store: &FileStore, name: &str) -> Error {
-    match (error.kind(), store.path(name)) {
-        (kind @ (ErrorKind::Corrupt | ErrorKind::NewerFormat), Ok(path)) => {
-            Error::new(kind, format!("{}: {error}", path.display()))
-        }
-        _ => error,
+async fn delete(session: &Session) -> Result<()> {
+    if !session.exists().await? {
+        return Err(session.missing());
     }
+    session.store.delete(&session.name).await?;
+    Remembered::forget(session).await
 }

@@ -14,18 +14,18 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use turnkeep::{Error, ErrorKind, FileStore, Result};
+use turnkeep::{Error, ErrorKind, Result};
 
 pub use self::routes::routes;
 use self::{offer::Offer, room::Room};
 use super::options::BridgeOptions;
-use crate::signals::Signals;
+use crate::{signals::Signals, store::SessionStore};
 
 pub struct Bridge {
     pub offers: Vec<Offer>,
     /// Where the agents work, to be shown.
     pub folder: String,
-    store: FileStore,
+    store: SessionStore,
     idle: Duration,
     signals: Signals,
     /// A room lasts while a page watches it or its agent runs.
@@ -38,7 +38,7 @@ impl Bridge {
         Ok(Self {
             offers: offer::all(options.agents()?).await?,
             folder: path::absolute(folder).unwrap_or(folder.into()).display().to_string(),
-            store: FileStore::from_env()?,
+            store: options.store.open()?,
             idle: Duration::from_secs(options.idle.into()),
             signals,
             rooms: Mutex::default(),
@@ -56,11 +56,11 @@ impl Bridge {
             let message = "the page's sessions are named web-AGENT-SUFFIX, in a-z, 0-9 and hyphens";
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        self.store.path(name)?;
+        let session = self.store.session(name)?;
         let mut rooms = self.rooms();
         rooms.retain(|_, room| room.strong_count() > 0);
         let room = rooms.get(name).and_then(Weak::upgrade);
-        let room = room.unwrap_or_else(|| Arc::new(Room::new(self.clone(), name)));
+        let room = room.unwrap_or_else(|| Arc::new(Room::new(self.clone(), session)));
         rooms.insert(name.into(), Arc::downgrade(&room));
         Ok(room)
     }

@@ -14,7 +14,7 @@ use crate::{
     approval::Question,
     backend::{Conversation, remembered::Remembered},
     output,
-    sessions::naming_file,
+    store::Session,
 };
 
 /// How long an idle agent outlasts its last tab. A reload must not cost it its context.
@@ -23,7 +23,7 @@ const STEP_BACKLOG: usize = 4096;
 
 pub struct Room {
     bridge: Arc<Bridge>,
-    name: String,
+    session: Session,
     /// Held while the agent starts or stops, so commands take effect in the order they came.
     running: Mutex<Option<Running>>,
     /// Each receiver is a tab.
@@ -53,10 +53,10 @@ impl Running {
 }
 
 impl Room {
-    pub fn new(bridge: Arc<Bridge>, name: &str) -> Self {
+    pub fn new(bridge: Arc<Bridge>, session: Session) -> Self {
         Self {
             bridge,
-            name: name.into(),
+            session,
             running: Mutex::default(),
             presence: watch::Sender::new(Presence::Stopped),
             steps: broadcast::Sender::new(STEP_BACKLOG),
@@ -85,29 +85,29 @@ impl Room {
         let mut slot = self.running.lock().await;
         // What could not be saved is about to go anyway.
         let _ = self.stop(&mut slot).await;
-        self.bridge.store.delete(&self.name).await?;
-        Remembered::forget(&self.name).await?;
+        self.bridge.store.delete(&self.session.name).await?;
+        Remembered::forget(&self.session).await?;
         self.presence.send_replace(Presence::Stopped);
         Ok(())
     }
 
     /// The history as the store has it, if it has one.
     pub async fn saved(&self) -> Result<Option<Vec<u8>>> {
-        Ok(self.bridge.store.load(&self.name).await?.map(|stored| stored.bytes))
+        Ok(self.bridge.store.load(&self.session.name).await?.map(|stored| stored.bytes))
     }
 
     /// A copy in memory, as the next start will find it.
     pub async fn copy(&self) -> Result<Agent> {
         let history = self.saved().await?.unwrap_or_default();
         let copy = open_copy(turnkeep::host()?, &history).await;
-        copy.map_err(|error| naming_file(error, &self.bridge.store, &self.name))
+        copy.map_err(|error| self.session.naming_file(error))
     }
 
     async fn start(self: &Arc<Self>) -> Result<Running> {
-        let options = &self.bridge.offer_for(&self.name)?.options;
+        let options = &self.bridge.offer_for(&self.session.name)?.options;
         self.presence.send_replace(Presence::Starting);
         let mut signals = self.bridge.signals.clone();
-        let opened = signals.unless_stopped(Conversation::open(options, Some(&self.name))).await;
+        let opened = signals.unless_stopped(Conversation::open(options, Some(&self.session))).await;
         let conversation = opened
             .unwrap_or_else(|| Err(Error::new(ErrorKind::Closed, "turnkeep serve is stopping")))
             .inspect_err(|_| drop(self.presence.send_replace(Presence::Stopped)))?;
@@ -143,7 +143,7 @@ impl Room {
             if (agent.is_idle() || is_abandoned)
                 && let Err(error) = self.stop(&mut slot).await
             {
-                output::warning(&format!("session `{}`: {error}", self.name));
+                output::warning(&format!("session `{}`: {error}", self.session.name));
             }
         }
     }

@@ -1,15 +1,32 @@
-//! The command that continues a chat. It repeats the options that a session does not remember.
+//! The commands that go on with a session. They repeat the options that a session does not remember.
 
 use std::path::PathBuf;
 
-use crate::args::{AgentOptions, Approve, spelling};
+use turnkeep::PendingQuestion;
 
-pub fn command(session: &str, options: &AgentOptions) -> String {
+use crate::args::{AgentOptions, Approve, Options, spelling};
+
+pub fn chat(session: &str, options: &Options) -> String {
+    let approve = Some(options.agent.approve).filter(|it| *it != Approve::default());
+    format!("turnkeep chat{}{}", with_value("session", session), flags(options, approve))
+}
+
+pub fn answer(session: &str, question: &PendingQuestion, options: &Options) -> String {
+    let role = String::from_iter(question.approver.iter().map(|role| with_value("as", role)));
+    let flags = role + &flags(options, None);
+    let words = format!("{} {} yes|no", quoted(session), quoted(&question.id));
+    match session.starts_with('-') || question.id.starts_with('-') {
+        true => format!("turnkeep sessions answer{flags} -- {words}"),
+        false => format!("turnkeep sessions answer {words}{flags}"),
+    }
+}
+
+fn flags(options: &Options, approve: Option<Approve>) -> String {
     // No `..`, so that a new option cannot be forgotten here.
     let AgentOptions {
         config,
         cwd,
-        approve,
+        approve: _,
         place,
         model,
         thinking: _,
@@ -22,12 +39,12 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
         mode,
         trust_folder,
         api,
-    } = options;
+    } = &options.agent;
     let path = |path: &PathBuf| path.display().to_string();
     // Beside a file, which may name another, the provider has to be named again.
     let provider = place.provider.filter(|_| config.is_some());
     let values = [
-        ("session", Some(session.to_owned())),
+        ("store", options.store.shown()),
         ("provider", provider.map(|it| it.to_string())),
         ("base-url", provider.and(place.base_url.clone())),
         ("context-window", provider.and(place.context_window).map(|it| it.to_string())),
@@ -36,7 +53,7 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
         ("api", api.map(spelling)),
         ("config", config.as_ref().map(path)),
         ("cwd", cwd.as_ref().map(path)),
-        ("approve", (*approve != Approve::default()).then(|| spelling(*approve))),
+        ("approve", approve.map(spelling)),
     ];
     let switches = [
         ("search", search),
@@ -47,11 +64,15 @@ pub fn command(session: &str, options: &AgentOptions) -> String {
     let values = values.into_iter().filter_map(|(flag, value)| Some(with_value(flag, &value?)));
     let switches =
         switches.iter().filter(|(_, is_on)| **is_on).map(|(flag, _)| format!(" --{flag}"));
-    format!("turnkeep chat{}", String::from_iter(values.chain(switches)))
+    values.chain(switches).collect()
 }
 
 fn with_value(flag: &str, value: &str) -> String {
     // After a space, such a value would be taken for another flag.
     let separator = if value.starts_with('-') { '=' } else { ' ' };
-    format!(" --{flag}{separator}{}", shlex::try_quote(value).unwrap_or_default())
+    format!(" --{flag}{separator}{}", quoted(value))
+}
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into()
 }

@@ -1,0 +1,94 @@
+//! `sessions answer`: a yes or a no to a question that waits, and the turn that follows.
+
+use std::{
+    io::{self, IsTerminal},
+    time::Duration,
+};
+
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+use turnkeep::{Error, ErrorKind, Result, store::Store};
+
+use crate::{
+    approval::{self, Reply},
+    args::{AnswerArgs, Options},
+    backend::Conversation,
+    exit::{Exit, usage},
+    output::{self, steps::StepPrinter},
+    run,
+    signals::{Signal, Signals},
+    store::{Session, StoreFlag},
+    turn::Sender,
+};
+
+/// Longer than most turns, and than the lease of a process that has died.
+const PATIENCE: Duration = Duration::from_secs(30);
+const GLANCE: Duration = Duration::from_millis(200);
+
+pub async fn answer(store: StoreFlag, args: AnswerArgs) -> Result<Exit> {
+    let AnswerArgs { name, question, verdict, reason, role, by, turn, agent } = args;
+    let reply = Reply { verdict: approval::verdict(verdict, reason)?, role, by };
+    let session = store.open()?.session(&name)?;
+    if !session.exists().await? {
+        return Err(session.missing());
+    }
+    let options = Options { store, turn, agent, ..Options::default() };
+    let mut signals = Signals::listen()?;
+    let opening = signals.unless_stopped(open_when_free(&options, &session));
+    let Some(mut conversation) = opening.await.transpose()? else { return Ok(Exit::Cancelled) };
+    signals.attach(&conversation.agent, Signal::Stop);
+
+    let exit = async {
+        refuse_to_overtake(&session, &question).await?;
+        let Conversation { agent, questions, .. } = &mut conversation;
+        let turn = reply.give(agent, &question).map_err(|error| match error.kind() {
+            ErrorKind::Config => usage(format!("{error}; name its agent file with --config")),
+            _ => error,
+        })?;
+        let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
+        let mut printer = StepPrinter::new(&options, is_watched);
+        let exit =
+            Sender::new(&options).await?.follow(turn, &mut printer, questions, &mut signals).await;
+        run::show_what_waits(agent, Some(&session), &options);
+        exit
+    };
+    let exit = exit.await;
+    conversation.close().await.and(exit)
+}
+
+/// A server has a conversation only while a turn runs, so it is worth waiting for.
+async fn open_when_free(options: &Options, session: &Session) -> Result<Conversation> {
+    let (deadline, mut has_waited) = (Instant::now() + PATIENCE, false);
+    let may_pass = |error: &Error| error.kind() == ErrorKind::InUse && Instant::now() < deadline;
+    loop {
+        match Conversation::open_in_terminal(options, Some(session)).await {
+            Err(error) if may_pass(&error) => {}
+            opened => return opened.map(|(conversation, _)| conversation),
+        }
+        if !std::mem::replace(&mut has_waited, true) {
+            output::note(&format!("Session {} is in use; waiting for it.", session.name));
+        }
+        // Opening starts MCP servers, which is too much for a glance.
+        loop {
+            sleep(GLANCE).await;
+            match session.store.lease(&session.name).await {
+                Ok(lease) => break lease.release().await,
+                Err(error) if may_pass(&error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+/// An answer that a server has accepted stands, even if no server has acted on it yet.
+async fn refuse_to_overtake(session: &Session, question: &str) -> Result<()> {
+    let Some(store) = session.store.shared() else { return Ok(()) };
+    let is_answer = |post: &String| {
+        serde_json::from_str::<Value>(post).is_ok_and(|post| post["answer"]["id"] == question)
+    };
+    if store.posts(&session.name, 0).await?.iter().any(is_answer) {
+        let message = format!("a server has an answer to `{question}` already, and will act on it");
+        return Err(Error::new(ErrorKind::Conflict, message));
+    }
+    Ok(())
+}

@@ -1,0 +1,213 @@
+//! Where sessions are kept: the program's own folder, another folder, or Postgres.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use turnkeep::{
+    Config, Error, ErrorKind, FileStore, PostgresStore, Result, async_trait,
+    internal::{STORE_VARIABLE, index},
+    store::{Lease, Revision, SharedStore, Store, Stored},
+};
+use turnkeep_core::backend::hiding;
+
+use crate::exit::usage;
+
+#[derive(Clone, Default, clap::Args)]
+pub struct StoreFlag {
+    /// Keep sessions at this postgres:// URL or in this folder [default: $TURNKEEP_STORE, or `sessions` in $TURNKEEP_HOME]
+    // Plain text, since clap would quote a value that it refuses, password and all.
+    #[arg(long, value_name = "URL", global = true)]
+    store: Option<String>,
+}
+
+impl StoreFlag {
+    /// It does not connect yet.
+    pub fn open(&self) -> Result<SessionStore> {
+        let Some(place) = self.place() else {
+            return Ok(SessionStore::Own(FileStore::from_env()?));
+        };
+        if place.trim_start().starts_with("postgres") && place.contains("://") {
+            return PostgresStore::new(&place).map(SessionStore::Postgres);
+        }
+        match fs::canonicalize(&place).ok().filter(|path| path.is_dir()) {
+            Some(folder) => Ok(SessionStore::Folder(FileStore::new(&folder), folder)),
+            None => Err(usage(format!(
+                "{} takes a postgres:// URL, or a folder that exists",
+                if self.store.is_some() { "--store" } else { STORE_VARIABLE }
+            ))),
+        }
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.store.is_some()
+    }
+
+    /// What to give the flag to come back here, without the password.
+    pub fn shown(&self) -> Option<String> {
+        self.store.as_ref()?;
+        self.open().ok()?.place()
+    }
+
+    fn place(&self) -> Option<String> {
+        self.store.clone().or_else(|| env::var(STORE_VARIABLE).ok().filter(|it| !it.is_empty()))
+    }
+}
+
+#[derive(Clone)]
+pub enum SessionStore {
+    Own(FileStore),
+    Folder(FileStore, PathBuf),
+    Postgres(PostgresStore),
+}
+
+impl SessionStore {
+    pub fn session(&self, name: &str) -> Result<Session> {
+        let file = self.files().map(|files| files.path(name)).transpose()?;
+        Ok(Session { store: self.clone(), name: name.into(), file })
+    }
+
+    /// The names of all sessions, those of a server's users too.
+    pub async fn all(&self) -> Result<Vec<String>> {
+        self.inner().list().await
+    }
+
+    /// The session that was written to last. That of a server's user is nobody's to go on with.
+    pub async fn latest(&self) -> Result<Option<String>> {
+        if let Self::Postgres(store) = self {
+            let own = index::conversations(store, false).await?;
+            return Ok(own.into_iter().max_by_key(|it| it.updated_at).map(|it| it.id));
+        }
+        let written =
+            |name: &String| self.files()?.path(name).ok()?.metadata().ok()?.modified().ok();
+        let is_own = |name: &String| matches!(self, Self::Own(_)) || !name.contains('/');
+        Ok(self.list().await?.into_iter().filter(is_own).max_by_key(written))
+    }
+
+    /// Keeps its password from the model, to which a tool that lists processes would show it.
+    pub fn hide_password(&self, config: Config) -> Config {
+        match self {
+            Self::Postgres(store) => hiding(config, index::secrets(store)),
+            _ => config,
+        }
+    }
+
+    fn place(&self) -> Option<String> {
+        match self {
+            Self::Own(_) => None,
+            Self::Folder(_, folder) => Some(folder.display().to_string()),
+            Self::Postgres(store) => Some(store.to_string()),
+        }
+    }
+
+    fn files(&self) -> Option<&FileStore> {
+        match self {
+            Self::Own(files) | Self::Folder(files, _) => Some(files),
+            Self::Postgres(_) => None,
+        }
+    }
+
+    fn inner(&self) -> &dyn Store {
+        match self {
+            Self::Own(files) | Self::Folder(files, _) => files,
+            Self::Postgres(store) => store,
+        }
+    }
+}
+
+/// A session, which need not exist yet.
+#[derive(Clone)]
+pub struct Session {
+    pub store: SessionStore,
+    pub name: String,
+    file: Option<PathBuf>,
+}
+
+impl Session {
+    /// It does not read the history, which may be too large for that.
+    pub async fn exists(&self) -> Result<bool> {
+        match &self.store {
+            SessionStore::Postgres(store) => index::exists(store, &self.name).await,
+            // Whatever keeps us from looking is reported by the next step.
+            _ => Ok(!matches!(self.file.as_deref().map(Path::try_exists), Some(Ok(false)))),
+        }
+    }
+
+    pub async fn history(&self) -> Result<Vec<u8>> {
+        self.store.load(&self.name).await?.map(|stored| stored.bytes).ok_or_else(|| self.missing())
+    }
+
+    pub fn missing(&self) -> Error {
+        let name = &self.name;
+        let message = format!("there is no session `{name}`; `turnkeep sessions list` shows them");
+        Error::new(ErrorKind::InvalidInput, message)
+    }
+
+    /// Core says which line of a history it cannot read, but does not know the file.
+    pub fn naming_file(&self, error: Error) -> Error {
+        match (error.kind(), &self.file) {
+            (kind @ (ErrorKind::Corrupt | ErrorKind::NewerFormat), Some(path)) => {
+                Error::new(kind, format!("{}: {error}", path.display()))
+            }
+            _ => error,
+        }
+    }
+
+    /// The store and the id of what it remembers. That can name a program, so it stays on this
+    /// machine whoever else can write to the session's store.
+    pub fn options(&self) -> Result<(FileStore, String)> {
+        let mut folder = FileStore::from_env()?.path("any")?;
+        folder.pop();
+        folder.set_file_name("options");
+        let Some(place) = self.store.place() else {
+            return Ok((FileStore::new(folder), self.name.clone()));
+        };
+        // A name in a database may be too long for a file.
+        Ok((FileStore::new(folder.join(digest(&place))), digest(&self.name)))
+    }
+}
+
+/// FNV-1a, which unlike the standard library's hashers is the same in every release.
+fn digest(text: &str) -> String {
+    let step = |hash: u128, byte| (hash ^ u128::from(byte)).wrapping_mul((1 << 88) + 0x13b);
+    format!("{:032x}", text.bytes().fold(0x6c62_272e_07bb_0142_62b8_2175_6295_c58d, step))
+}
+
+#[async_trait]
+impl Store for SessionStore {
+    async fn lease(&self, id: &str) -> Result<Box<dyn Lease>> {
+        self.inner().lease(id).await
+    }
+
+    async fn load(&self, id: &str) -> Result<Option<Stored>> {
+        self.inner().load(id).await
+    }
+
+    async fn append(&self, id: &str, expected: &Revision, bytes: &[u8]) -> Result<Revision> {
+        self.inner().append(id, expected, bytes).await
+    }
+
+    async fn replace(
+        &self,
+        id: &str,
+        expected: Option<&Revision>,
+        bytes: &[u8],
+    ) -> Result<Revision> {
+        self.inner().replace(id, expected, bytes).await
+    }
+
+    async fn delete(&self, id: &str) -> Result<()> {
+        self.inner().delete(id).await
+    }
+
+    /// An editor and the page look through all of these, so a server's users are left out.
+    async fn list(&self) -> Result<Vec<String>> {
+        let Self::Postgres(store) = self else { return self.inner().list().await };
+        Ok(index::conversations(store, false).await?.into_iter().map(|it| it.id).collect())
+    }
+
+    fn shared(&self) -> Option<&dyn SharedStore> {
+        self.inner().shared()
+    }
+}
