@@ -18,6 +18,7 @@ export default defineConfig({
       testDir: 'tests/browser',
       use: { launchOptions, timezoneId: 'Europe/Lisbon' },
     },
+    { name: 'chaos', testDir: 'tests/chaos' },
     { name: 'packaging', testDir: 'tests/packaging', use: { launchOptions } },
   ],
 });

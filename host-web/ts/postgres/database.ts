@@ -50,6 +50,8 @@ export class Database {
   }
 
   async #prepare(): Promise<void> {
+    // PGlite takes seconds to start, which is not a hang.
+    await Object(this.#postgres).waitReady;
     const isMissing = "to_regclass('turnkeep.version') is null";
     const [schema] = await this.#run<{ is_missing: boolean }>(`select ${isMissing} as is_missing`);
     if (schema?.is_missing) {
