@@ -62,8 +62,9 @@ function withBytes(
   init: RequestInit,
   bytes: Uint8Array<ArrayBuffer>,
 ): RequestInit & { duplex?: 'half' } {
-  const isNode = globalThis.navigator?.userAgent?.startsWith('Node.js');
-  if (!isNode || bytes.length < LARGE) return { ...init, body: bytes };
+  if (bytes.length < LARGE || !globalThis.navigator?.userAgent?.startsWith('Node.js')) {
+    return { ...init, body: bytes };
+  }
   const body = new ReadableStream({
     start(stream) {
       stream.enqueue(bytes);

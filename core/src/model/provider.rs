@@ -8,7 +8,7 @@ use super::{
     response::Response,
 };
 use crate::{
-    Credential, Media, Result, StepKind,
+    Credential, Media, Result,
     util::json::{Object, Tree},
 };
 
@@ -77,8 +77,6 @@ pub(crate) trait Provider: Send + Sync {
 }
 
 pub(crate) trait Reader: Send {
-    /// Adds one event to `response`, and hands the steps in it to `emit`.
-    fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault>;
+    /// Adds one event to `response`.
+    fn read(&mut self, event: Tree, response: &mut Response) -> Result<(), Fault>;
 }
-
-pub(crate) type Emit<'a> = &'a mut dyn FnMut(StepKind);

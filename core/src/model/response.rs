@@ -7,15 +7,16 @@ use serde_json::Value;
 use super::{
     exchange::Listener,
     fault::Fault,
-    provider::{Emit, Provider, Reader},
+    provider::{Provider, Reader},
     screen::Screen,
     sources::Sources,
 };
 use crate::{
     ErrorKind, StepKind, ToolCall, Usage,
     history::entry::{Piece, Reply, ReplyPart},
+    session::subscribers::MERGE_FROM,
     types::schema::numbers::Rounded,
-    util::json::{self, Document, Spare, Tree, footprint},
+    util::json::{self, Document, Series, Tree, footprint},
 };
 
 /// Each is searched for among the others of its reply.
@@ -27,35 +28,35 @@ const KEPT_OF_A_RUNAWAY: usize = 32 << 10;
 
 pub(crate) struct Decoder {
     reader: Box<dyn Reader>,
-    spare: Spare,
+    events: Series,
     pub response: Response,
 }
 
 impl Decoder {
     pub fn new(provider: &dyn Provider) -> Self {
-        Self { reader: provider.reader(), spare: Spare::default(), response: Response::default() }
+        Self { reader: provider.reader(), events: Series::default(), response: Response::default() }
     }
 
-    /// Takes one event, and hands the steps in it to `emit`. Calls wait for the end of the reply.
-    pub fn read(&mut self, json: &[u8], emit: Emit<'_>) -> Result<(), Fault> {
-        let parsed = Document::parse_in(json, mem::take(&mut self.spare))
-            .map_err(|error| Fault::unreadable(error.cause()))?;
+    /// Takes one event, and adds the steps in it to the response's. Calls wait for the end of the reply.
+    pub fn read(&mut self, json: &[u8]) -> Result<(), Fault> {
+        let parsed = self.events.parse(json).map_err(|error| Fault::unreadable(error.cause()))?;
         let mut read = |event: Tree| {
             if !event.is_object() {
                 return Err(Fault::unreadable("it is not an object"));
             }
-            self.reader.read(event, &mut self.response, emit)
+            self.reader.read(event, &mut self.response)
         };
         let root = parsed.root();
         if root.is_array() { root.items().try_for_each(read) } else { read(root) }?;
-        self.spare = parsed.into_spare();
+        self.events.reuse(parsed);
         Ok(())
     }
 }
 
 impl Listener for Decoder {
     fn event(&mut self, json: &[u8]) -> Result<(), Fault> {
-        self.read(json, &mut drop)
+        self.response.steps.clear();
+        self.read(json)
     }
 
     fn progress(&self) -> u64 {
@@ -97,6 +98,8 @@ pub(crate) struct Response {
     /// Whether a call in it is unfinished, or cannot be read.
     pub is_malformed: bool,
     pub rounded: Rounded,
+    /// What is to be shown, and has not been taken yet.
+    pub steps: Vec<StepKind>,
     /// The [`footprint`] of all that was taken from the events.
     size: u64,
     text_size: usize,
@@ -153,7 +156,7 @@ impl Response {
     }
 
     /// Adds a part to the reply, and shows it.
-    pub fn push(&mut self, mut part: ReplyPart, emit: Emit<'_>) -> Result<(), Fault> {
+    pub fn push(&mut self, mut part: ReplyPart) -> Result<(), Fault> {
         if let Some(Piece::Text(text) | Piece::Thought(text)) = &part.piece {
             self.text_size += text.len();
             self.grow(0)?;
@@ -168,38 +171,43 @@ impl Response {
         }
         match &part.piece {
             Some(Piece::Text(text)) if !text.is_empty() => {
-                emit(StepKind::Text { text: text.clone() })
+                self.steps.push(StepKind::Text { text: text.clone() })
             }
             Some(Piece::Thought(text)) if !text.is_empty() => {
-                emit(StepKind::Thought { text: text.clone() })
+                self.steps.push(StepKind::Thought { text: text.clone() })
             }
-            Some(Piece::Media(media)) => emit(StepKind::Media(media.clone())),
+            Some(Piece::Media(media)) => self.steps.push(StepKind::Media(media.clone())),
             Some(_) => {}
-            None => emit(StepKind::Other { data: part.provider.clone().into() }),
+            None => self.steps.push(StepKind::Other { data: part.provider.clone().into() }),
         }
         self.reply.push(part);
         Ok(())
     }
 
     /// The same for bare text, which is nearly every part.
-    pub fn push_text(&mut self, text: &str, emit: Emit<'_>) -> Result<(), Fault> {
+    pub fn push_text(&mut self, text: &str) -> Result<(), Fault> {
         self.text_size += text.len();
         self.grow(footprint::of_text(text))?;
-        let shown = self.screen.alter(text)?.unwrap_or_else(|| text.to_owned());
-        self.show(shown, emit);
+        let altered = self.screen.alter(text)?;
+        self.show(altered.as_deref().unwrap_or(text));
         self.held_at = self.reply.parts.len();
         Ok(())
     }
 
-    fn show(&mut self, text: String, emit: Emit<'_>) {
-        if !text.is_empty() {
-            self.reply.push_text(&text);
-            emit(StepKind::Text { text });
+    fn show(&mut self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        self.reply.push_text(text);
+        // No reader would get these apart, and each step costs more than its text.
+        match self.steps.get_mut(MERGE_FROM..) {
+            Some([.., StepKind::Text { text: last }]) => last.push_str(text),
+            _ => self.steps.push(StepKind::Text { text: text.into() }),
         }
     }
 
     /// Shows the text that the screen still holds and should not, once no more is to come.
-    pub fn close(&mut self, emit: Emit<'_>) {
+    pub fn close(&mut self) {
         let (rest, flaw) = self.screen.close(self.finish.is_some());
         let is_call = |part: &ReplyPart| matches!(part.piece, Some(Piece::Call(_)));
         let first_call = self.reply.parts.iter().position(is_call);
@@ -209,7 +217,7 @@ impl Response {
         // Nothing may come between the calls and their results.
         let end = first_call.unwrap_or(self.reply.parts.len());
         let later = self.reply.parts.split_off(self.held_at.min(end));
-        self.show(rest, emit);
+        self.show(&rest);
         self.reply.parts.extend(later);
     }
 
@@ -244,9 +252,9 @@ impl Response {
     }
 
     /// Adds a piece of a thought, and shows it.
-    pub fn push_thought(&mut self, text: &str, emit: Emit<'_>) -> Result<(), Fault> {
+    pub fn push_thought(&mut self, text: &str) -> Result<(), Fault> {
         self.grow(footprint::of_text(text))?;
-        self.push(Piece::Thought(text.into()).into(), emit)
+        self.push(Piece::Thought(text.into()).into())
     }
 
     /// Adds a call whose `arguments` came as text, under the `id` that the API gave it, if any.

@@ -13,8 +13,8 @@ use super::{
     screen::Screen,
 };
 use crate::{
-    CancelSignal, ErrorKind, Purpose, StepKind,
-    session::{Session, subscribers::MERGE_FROM, turn::ActiveTurn},
+    CancelSignal, ErrorKind, Purpose,
+    session::{Session, turn::ActiveTurn},
     types::error::{bug, cancelled},
     util::sync::catch_panic,
 };
@@ -25,8 +25,6 @@ struct Streaming {
     session: Arc<Session>,
     cancel: CancelSignal,
     decoder: Decoder,
-    /// The steps of the chunk that is being read. They go out together, to wake a reader once.
-    steps: Vec<StepKind>,
 }
 
 /// Makes the request, and gives what came of it, also after a fault or a cancel.
@@ -46,12 +44,7 @@ pub(crate) async fn run(
     let runtime = &turn.session.setup.host.runtime;
     let start = runtime.now();
     let task = turn.session.setup.host.detach(async move {
-        let mut stream = Streaming {
-            session: session.clone(),
-            cancel: cancel.clone(),
-            decoder,
-            steps: Vec::new(),
-        };
+        let mut stream = Streaming { session: session.clone(), cancel: cancel.clone(), decoder };
         let post = endpoint.post(&session.setup.host, &path, body, &mut stream);
         let sent = catch_panic(cancel.guard(post)).await;
         stream.end(sent)
@@ -73,7 +66,7 @@ impl Streaming {
         mut self,
         sent: Result<Option<Result<(), Fault>>, String>,
     ) -> (Response, Result<(), Fault>) {
-        self.decoder.response.close(&mut |step| self.steps.push(step));
+        self.decoder.response.close();
         self.pause();
         let sent = match sent {
             Ok(sent) => sent.unwrap_or_else(|| Err(cancelled().into())),
@@ -89,20 +82,16 @@ impl Listener for Streaming {
         if self.cancel.is_cancelled() {
             return Err(cancelled().into());
         }
-        if self.steps.len() >= MAX_HELD_STEPS {
+        if self.decoder.response.steps.len() >= MAX_HELD_STEPS {
             self.pause();
         }
-        let steps = &mut self.steps;
-        // No reader would get these apart, and each step costs more than its text.
-        self.decoder.read(json, &mut |step| match (steps.get_mut(MERGE_FROM..), step) {
-            (Some([.., StepKind::Text { text }]), StepKind::Text { text: more }) => *text += &more,
-            (_, step) => steps.push(step),
-        })
+        self.decoder.read(json)
     }
 
+    /// The steps of one chunk go out together, to wake a reader once.
     fn pause(&mut self) {
-        if !self.steps.is_empty() {
-            self.session.stream(mem::take(&mut self.steps));
+        if !self.decoder.response.steps.is_empty() {
+            self.session.stream(mem::take(&mut self.decoder.response.steps));
         }
     }
 

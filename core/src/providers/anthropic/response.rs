@@ -8,7 +8,7 @@ use crate::{
     history::entry::{Piece, ReplyPart},
     model::{
         fault::{Clue, Fault},
-        provider::{Emit, Reader},
+        provider::Reader,
         response::{Finish, Response},
         wire::{into_text, remove},
     },
@@ -39,23 +39,23 @@ struct Block {
 }
 
 impl Reader for Events {
-    fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+    fn read(&mut self, event: Tree, response: &mut Response) -> Result<(), Fault> {
         let (index, delta) = (event.get("index").as_u64(), event.get("delta"));
         let position = self.open.iter().rposition(|block| block.index == index);
         match (event.get("type").as_str().unwrap_or_default(), position) {
-            ("content_block_delta", Some(at)) => self.open[at].add(delta, response, emit)?,
+            ("content_block_delta", Some(at)) => self.open[at].add(delta, response)?,
             ("content_block_start", None) if self.open.len() < MAX_OPEN_BLOCKS => {
                 let Value::Object(fields) = response.keep(event.get("content_block"))? else {
                     return Err(Fault::unreadable("a block is not an object"));
                 };
                 let mut block = Block { index, fields, ..Block::default() };
-                block.add(event.get("content_block"), response, emit)?;
+                block.add(event.get("content_block"), response)?;
                 self.open.push(block);
             }
             ("content_block_start" | "content_block_delta", _) => {
                 return Err(Fault::unreadable("its block is out of order"));
             }
-            ("content_block_stop", Some(at)) => self.open.remove(at).stop(response, emit)?,
+            ("content_block_stop", Some(at)) => self.open.remove(at).stop(response)?,
             ("message_start", _) => {
                 response.note_model(event.get("message").get("model"));
                 self.count(event.get("message").get("usage"), response);
@@ -63,7 +63,7 @@ impl Reader for Events {
             ("message_delta", _) => {
                 self.count(event.get("usage"), response);
                 if let Some(reason) = delta.get("stop_reason").as_str() {
-                    self.open.drain(..).try_for_each(|block| block.stop(response, emit))?;
+                    self.open.drain(..).try_for_each(|block| block.stop(response))?;
                     response.finish = Some(finish(reason, response));
                 }
             }
@@ -97,13 +97,13 @@ impl Events {
 }
 
 impl Block {
-    fn add(&mut self, delta: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+    fn add(&mut self, delta: Tree, response: &mut Response) -> Result<(), Fault> {
         if let Some(text) = delta.get("text").as_str() {
-            return response.push_text(text, emit);
+            return response.push_text(text);
         }
         if let Some(text) = delta.get("thinking").as_str() {
             self.thought_bytes += text.len();
-            response.push_thought(text, emit)?;
+            response.push_thought(text)?;
         }
         for (kept, name) in [(&mut self.input, "partial_json"), (&mut self.signature, "signature")]
         {
@@ -114,7 +114,7 @@ impl Block {
         Ok(())
     }
 
-    fn stop(self, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+    fn stop(self, response: &mut Response) -> Result<(), Fault> {
         let Self { mut fields, input, signature, thought_bytes, .. } = self;
         let thought = Some(Piece::Thought(String::new()));
         let piece = match fields.get("type").and_then(Value::as_str).unwrap_or_default() {
@@ -142,7 +142,7 @@ impl Block {
         if fields.values().any(|value| json::is_deeper_than(value, json::MAX_DEPTH)) {
             return Err(Fault::unreadable("it is nested too deeply"));
         }
-        response.push(ReplyPart { piece, provider: fields }, emit)
+        response.push(ReplyPart { piece, provider: fields })
     }
 }
 

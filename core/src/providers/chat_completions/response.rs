@@ -10,7 +10,7 @@ use crate::{
     history::entry::{Piece, ReplyPart},
     model::{
         fault::Fault,
-        provider::{Emit, Reader},
+        provider::Reader,
         response::{Finish, Response},
         wire::present,
     },
@@ -27,10 +27,10 @@ pub(super) struct Chunks {
 }
 
 impl Reader for Chunks {
-    fn read(&mut self, chunk: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+    fn read(&mut self, chunk: Tree, response: &mut Response) -> Result<(), Fault> {
         match only_text(chunk).filter(|_| response.reply.model.is_some()) {
-            Some(text) => response.push_text(text, emit),
-            None => self.read_any(chunk, response, emit),
+            Some(text) => response.push_text(text),
+            None => self.read_any(chunk, response),
         }
     }
 }
@@ -47,12 +47,7 @@ fn only_text(chunk: Tree<'_>) -> Option<&str> {
 
 impl Chunks {
     #[inline(never)]
-    fn read_any(
-        &mut self,
-        chunk: Tree,
-        response: &mut Response,
-        emit: Emit<'_>,
-    ) -> Result<(), Fault> {
+    fn read_any(&mut self, chunk: Tree, response: &mut Response) -> Result<(), Fault> {
         count(chunk.get("x_groq").get("usage"), response);
         count(chunk.get("usage"), response);
         let choice =
@@ -78,7 +73,7 @@ impl Chunks {
         // A server that cannot stream sends the whole message.
         let delta = choice.get("delta");
         let delta = if delta.is_null() { choice.get("message") } else { delta };
-        self.read_delta(delta, response, emit)?;
+        self.read_delta(delta, response)?;
         for token in choice.get("logprobs").get("content").items() {
             let token = response.keep(token)?;
             response.logprobs.push(token);
@@ -89,19 +84,14 @@ impl Chunks {
         Ok(())
     }
 
-    fn read_delta(
-        &mut self,
-        delta: Tree,
-        response: &mut Response,
-        emit: Emit<'_>,
-    ) -> Result<(), Fault> {
+    fn read_delta(&mut self, delta: Tree, response: &mut Response) -> Result<(), Fault> {
         // Some servers send the same text under both names.
         let thought = ["reasoning_content", "reasoning"]
             .into_iter()
             .find_map(|field| Some((field, filled(delta.get(field))?)));
         if let Some((field, text)) = thought {
             self.thought_field = Some(field);
-            response.push_thought(text, emit)?;
+            response.push_thought(text)?;
         }
         for detail in delta.get(DETAILS).items() {
             self.add_detail(response.keep(detail)?);
@@ -110,13 +100,13 @@ impl Chunks {
         let content = delta.get("content");
         for block in content.items() {
             for text in block.get("thinking").items().filter_map(|it| filled(it.get("text"))) {
-                response.push_thought(text, emit)?;
+                response.push_thought(text)?;
             }
-            filled(block.get("text")).map(|text| response.push_text(text, emit)).transpose()?;
+            filled(block.get("text")).map(|text| response.push_text(text)).transpose()?;
         }
         let refusal = filled(delta.get("refusal"));
         self.has_refused |= refusal.is_some();
-        filled(content).or(refusal).map(|text| response.push_text(text, emit)).transpose()?;
+        filled(content).or(refusal).map(|text| response.push_text(text)).transpose()?;
 
         for call in delta.get("tool_calls").items() {
             self.calls.add(call, call.get("function"), response)?;

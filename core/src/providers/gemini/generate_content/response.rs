@@ -8,11 +8,7 @@ use super::{
     partial_args::PartialCall,
 };
 use crate::{
-    model::{
-        fault::Fault,
-        provider::{Emit, Reader},
-        response::Response,
-    },
+    model::{fault::Fault, provider::Reader, response::Response},
     providers::gemini::{classify, stop},
     util::json::{self, Tree},
 };
@@ -33,7 +29,7 @@ pub(crate) struct Candidates {
 }
 
 impl Reader for Candidates {
-    fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+    fn read(&mut self, event: Tree, response: &mut Response) -> Result<(), Fault> {
         if !event.get("error").is_null() {
             return Err(failure(event.get("error")));
         }
@@ -43,8 +39,8 @@ impl Reader for Candidates {
 
         for part in candidate.get("content").get("parts").items() {
             match part.only_field().map(|(key, value)| (key, value.as_str())) {
-                Some(("text", Some(text))) => response.push_text(text, emit)?,
-                _ => self.read_part(part, response, emit)?,
+                Some(("text", Some(text))) => response.push_text(text)?,
+                _ => self.read_part(part, response)?,
             }
         }
         response.is_malformed = self.has_nameless_call || self.partial_call.is_open();
@@ -84,19 +80,14 @@ impl Candidates {
     }
 
     #[inline(never)]
-    fn read_part(
-        &mut self,
-        part: Tree,
-        response: &mut Response,
-        emit: Emit<'_>,
-    ) -> Result<(), Fault> {
+    fn read_part(&mut self, part: Tree, response: &mut Response) -> Result<(), Fault> {
         let Value::Object(part) = response.keep(part)? else {
             return Err(Fault::unreadable("a part is not an object"));
         };
         if let Some(part) = self.partial_call.assemble(part, response)?.map(part::decode) {
             self.has_nameless_call |=
                 part.piece.is_none() && part.provider.contains_key(part::CALL);
-            response.push(part, emit)?;
+            response.push(part)?;
         }
         Ok(())
     }

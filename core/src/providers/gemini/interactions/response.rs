@@ -4,12 +4,7 @@ use serde_json::Value;
 
 use super::step::{OpenStep, Output, into_object};
 use crate::{
-    model::{
-        fault::Fault,
-        provider::{Emit, Reader},
-        response::Response,
-        wire::offset,
-    },
+    model::{fault::Fault, provider::Reader, response::Response, wire::offset},
     providers::gemini::{classify, stop},
     util::json::{self, Object, Tree, object},
 };
@@ -32,14 +27,14 @@ pub(crate) struct Steps {
 }
 
 impl Reader for Steps {
-    fn read(&mut self, event: Tree, response: &mut Response, emit: Emit<'_>) -> Result<(), Fault> {
+    fn read(&mut self, event: Tree, response: &mut Response) -> Result<(), Fault> {
         if !event.get("error").is_null() {
             return Err(fault(&json::owned(event.get("error")), response));
         }
         let index = offset(&json::owned(event.get("index")));
         let interaction = event.get("interaction");
         let position = self.open.iter().rposition(|step| step.index == index);
-        let out = &mut Output { response, emit, text_len: &mut self.text_len };
+        let out = &mut Output { response, text_len: &mut self.text_len };
         match (event.get("event_type").as_str().unwrap_or_default(), position) {
             ("step.start", None) if self.open.len() < MAX_OPEN_STEPS => {
                 let step = kept(event.get("step"), out.response)?;

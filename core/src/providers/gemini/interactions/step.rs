@@ -8,7 +8,6 @@ use crate::{
     history::entry::{Piece, ReplyPart},
     model::{
         fault::Fault,
-        provider::Emit,
         response::Response,
         wire::{into_list, into_text, remove, text},
     },
@@ -31,7 +30,6 @@ pub(super) struct OpenStep {
 /// The response that steps go into.
 pub(super) struct Output<'a> {
     pub response: &'a mut Response,
-    pub emit: Emit<'a>,
     /// The length of the reply's text.
     pub text_len: &'a mut usize,
 }
@@ -105,7 +103,7 @@ impl OpenStep {
                 None
             }
         };
-        out.response.push(ReplyPart { piece, provider: fields }, out.emit)
+        out.response.push(ReplyPart { piece, provider: fields })
     }
 
     fn add_block(&mut self, block: Object, out: &mut Output<'_>) -> Result<(), Fault> {
@@ -134,7 +132,7 @@ impl OpenStep {
             Some(Piece::Text(text)) => *out.text_len += text.len(),
             _ => self.text_start = *out.text_len,
         }
-        out.response.push(part, out.emit)
+        out.response.push(part)
     }
 
     /// Annotations become the reply's citations, and are not sent back.

@@ -4,10 +4,13 @@
 //! spends most of a turn's time on allocating them. This one follows only the structure, and leaves
 //! what is delicate to serde_json: strings with escapes, and numbers other than plain digits.
 
+mod series;
+
 use std::str;
 
 use serde_json::Number;
 
+pub(crate) use self::series::Series;
 use super::read::ReadError;
 
 /// serde_json's limit, so that the two take the same texts.
@@ -43,37 +46,27 @@ pub(crate) struct Document<'a> {
     unescaped: Vec<String>,
 }
 
-/// The memory of a [`Document`] that is no longer needed, for the next to use.
-#[derive(Default)]
-pub(crate) struct Spare(Vec<Token>, Vec<String>);
-
 /// The position after what was read, or the cause of an error.
 type Parsed = Result<usize, &'static str>;
 
 impl<'a> Document<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
-        Self::parse_in(bytes, Spare(Vec::with_capacity(40), Vec::new()))
-    }
-
-    pub fn parse_in(bytes: &'a [u8], Spare(tokens, unescaped): Spare) -> Result<Self, ReadError> {
-        let text = str::from_utf8(bytes).map_err(|_| ReadError::new("it is not UTF-8".into()))?;
-        let mut document = Self { text, tokens, unescaped };
-        document.add(Kind::Null, 0, 0);
-        match document.value(0, MAX_LEVELS).map(|end| document.visible(end).0) {
-            Ok(end) if end == text.len() => Ok(document),
-            Ok(_) => Err(ReadError::new("more text follows the value".into())),
-            Err(cause) => Err(ReadError::new(cause.into())),
-        }
+        let (tokens, unescaped) = (Vec::with_capacity(40), Vec::new());
+        let mut document = Self { text: text_of(bytes)?, tokens, unescaped };
+        document.read_all().map(|()| document)
     }
 
     pub fn root(&self) -> Tree<'_> {
         Tree { document: self, index: 1 }
     }
 
-    pub fn into_spare(mut self) -> Spare {
-        self.tokens.clear();
-        self.unescaped.clear();
-        Spare(self.tokens, self.unescaped)
+    fn read_all(&mut self) -> Result<(), ReadError> {
+        self.add(Kind::Null, 0, 0);
+        match self.value(0, MAX_LEVELS).map(|end| self.visible(end).0) {
+            Ok(end) if end == self.text.len() => Ok(()),
+            Ok(_) => Err(ReadError::new("more text follows the value".into())),
+            Err(cause) => Err(ReadError::new(cause.into())),
+        }
     }
 
     fn value(&mut self, at: usize, levels: usize) -> Parsed {
@@ -228,6 +221,10 @@ impl<'a> Document<'a> {
     fn add(&mut self, kind: Kind, start: usize, end: usize) {
         self.tokens.push(Token { kind, start, end });
     }
+}
+
+fn text_of(bytes: &[u8]) -> Result<&str, ReadError> {
+    str::from_utf8(bytes).map_err(|_| ReadError::new("it is not UTF-8".into()))
 }
 
 #[inline(never)]

@@ -1,0 +1,148 @@
+//! Parses texts that are much alike, as the events of one reply are.
+//!
+//! Most differ from an earlier one only in a piece of text and a few counts. Comparing the rest is
+//! much quicker than parsing it again.
+
+use std::mem;
+
+use super::{Document, Kind, ReadError, Token};
+
+/// Larger events are rare, and not worth a copy.
+const MAX_PATTERN: usize = 4 << 10;
+
+#[derive(Default)]
+pub(crate) struct Series {
+    /// The last text that was parsed in full and has no escapes, and its tokens.
+    pattern: (Vec<u8>, Vec<Token>),
+    /// The memory of the last document, for the next to use.
+    spare: (Vec<Token>, Vec<String>),
+}
+
+impl Series {
+    /// Gives just what [`Document::parse`] would.
+    pub fn parse<'a>(&mut self, bytes: &'a [u8]) -> Result<Document<'a>, ReadError> {
+        let (tokens, unescaped) = mem::take(&mut self.spare);
+        let mut document = Document { text: super::text_of(bytes)?, tokens, unescaped };
+        if document.follow(&self.pattern.0, &self.pattern.1).is_none() {
+            self.parse_in_full(&mut document)?;
+        }
+        Ok(document)
+    }
+
+    /// Takes back a document that is no longer needed.
+    pub fn reuse(&mut self, Document { mut tokens, mut unescaped, .. }: Document) {
+        tokens.clear();
+        unescaped.clear();
+        self.spare = (tokens, unescaped);
+    }
+
+    #[inline(never)]
+    fn parse_in_full(&mut self, document: &mut Document) -> Result<(), ReadError> {
+        document.tokens.clear();
+        document.unescaped.clear();
+        document.read_all()?;
+        if document.unescaped.is_empty() && document.text.len() <= MAX_PATTERN {
+            self.pattern = (document.text.into(), document.tokens.clone());
+        }
+        Ok(())
+    }
+}
+
+impl Document<'_> {
+    /// Reads a text that is `pattern` with other strings, numbers and words as its values.
+    fn follow(&mut self, pattern: &[u8], tokens: &[Token]) -> Option<()> {
+        let text = self.text.as_bytes();
+        self.tokens.extend_from_slice(tokens);
+        // The pattern fits up to `same`, where its positions are off by `shift`.
+        let (mut same, mut shift) = (common(pattern, text), 0_usize);
+        let mut index = 1;
+        while index < tokens.len() {
+            let Token { kind, start, end } = tokens[index];
+            self.tokens.as_mut_slice()[index] = match kind {
+                Kind::Array | Kind::Object => Token { kind, start, end },
+                _ if end < same => {
+                    Token { kind, start: start.wrapping_add(shift), end: end.wrapping_add(shift) }
+                }
+                _ => {
+                    let quote = usize::from(kind == Kind::String);
+                    let (start, end) = (start - quote, end + quote);
+                    // What follows a key is a colon, or white space that may hide one.
+                    if same < start || !matches!(pattern.get(end), Some(b',' | b'}' | b']')) {
+                        return None;
+                    }
+                    let new_end = self.value(start.wrapping_add(shift), 0).ok()?;
+                    shift = new_end.wrapping_sub(end);
+                    same = end + common(&pattern[end..], &text[new_end..]);
+                    self.tokens.pop()?
+                }
+            };
+            index += 1;
+        }
+        (same > 0 && same == pattern.len() && same.wrapping_add(shift) == text.len()).then_some(())
+    }
+}
+
+/// How many bytes the two begin with alike.
+fn common(mut left: &[u8], mut right: &[u8]) -> usize {
+    let length = left.len();
+    // Patterns, since an iterator would cost the wasm a call for each step.
+    while let (&[a, b, c, d, e, f, g, h, ..], &[i, j, k, l, m, n, o, p, ..]) = (left, right)
+        && u64::from_le_bytes([a, b, c, d, e, f, g, h])
+            == u64::from_le_bytes([i, j, k, l, m, n, o, p])
+    {
+        (left, right) = (&left[8..], &right[8..]);
+    }
+    while let ([a, left_rest @ ..], [b, right_rest @ ..]) = (left, right)
+        && a == b
+    {
+        (left, right) = (left_rest, right_rest);
+    }
+    length - left.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::util::json::read_tree;
+
+    const PATTERN: &[u8] =
+        r#"{"a":[{"text":"é b","n":10},null],"c" :true ,"":-1.5,"d":""}"#.as_bytes();
+
+    #[test]
+    fn every_cut_and_changed_byte_reads_as_it_does_alone() {
+        let value = |document: Document| {
+            let found = ["a", "c", "d", "x", ""].map(|key| document.root().get(key).is_null());
+            (found, read_tree::<Value>(document.root()).unwrap().to_string())
+        };
+        for at in 0..=PATTERN.len() {
+            let (before, after) = PATTERN.split_at(at);
+            let bytes = Vec::from_iter(0..=255);
+            for added in bytes.chunks(1).chain([&b""[..], br"\n", br#"","x":""#, b",2", b"[]"]) {
+                for rest in (0..7).filter_map(|cut| after.get(cut..)).chain([&b""[..]]) {
+                    let (mut series, text) = (Series::default(), [before, added, rest].concat());
+                    series.parse(PATTERN).unwrap();
+                    let (ours, alone) = (series.parse(&text), Document::parse(&text));
+                    assert_eq!(
+                        ours.ok().map(value),
+                        alone.ok().map(value),
+                        "{}",
+                        text.escape_ascii()
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn other_values_need_no_parse_in_full() {
+        let text = br#"{"a":[{"text":"\"so\"","n":9},"stop"],"c" :true ,"":1e3,"d":"x"}"#;
+        let mut series = Series::default();
+        series.parse(PATTERN).unwrap();
+        let mut document =
+            Document { text: str::from_utf8(text).unwrap(), tokens: vec![], unescaped: vec![] };
+        document.follow(&series.pattern.0, &series.pattern.1).unwrap();
+        assert_eq!(read_tree::<Value>(document.root()).ok(), serde_json::from_slice(text).ok());
+    }
+}
