@@ -14,7 +14,11 @@ use super::{
 };
 use crate::{
     CancelSignal, ErrorKind, Purpose,
-    session::{Session, turn::ActiveTurn},
+    session::{
+        Session,
+        subscribers::{MERGE_FROM, merge},
+        turn::ActiveTurn,
+    },
     types::error::{bug, cancelled},
     util::sync::catch_panic,
 };
@@ -90,8 +94,13 @@ impl Listener for Streaming {
 
     /// The steps of one chunk go out together, to wake a reader once.
     fn pause(&mut self) {
-        if !self.decoder.response.steps.is_empty() {
-            self.session.stream(mem::take(&mut self.decoder.response.steps));
+        let mut steps = mem::take(&mut self.decoder.response.steps);
+        // So many at once mean that we are behind, and nobody gains from getting them apart.
+        if steps.len() > MERGE_FROM {
+            steps.dedup_by(|next, last| merge(last, next));
+        }
+        if !steps.is_empty() {
+            self.session.stream(steps);
         }
     }
 

@@ -79,7 +79,7 @@ impl Buffer {
         self.bytes += weight(&step.kind);
         let is_slow = self.items.len() >= MERGE_FROM;
         let last = self.items.back_mut().filter(|_| is_slow).and_then(|last| last.as_mut().ok());
-        if !last.is_some_and(|last| merge(last, step)) {
+        if !last.is_some_and(|last| merge(&mut last.kind, &step.kind)) {
             self.items.push_back(Ok(step.clone()));
         }
         true
@@ -87,8 +87,8 @@ impl Buffer {
 }
 
 /// Joins `next` to `last` if both are pieces of one text, and says whether it did.
-fn merge(last: &mut Step, next: &Step) -> bool {
-    match (&mut last.kind, &next.kind) {
+pub(crate) fn merge(last: &mut StepKind, next: &StepKind) -> bool {
+    match (last, next) {
         (StepKind::Text { text }, StepKind::Text { text: more })
         | (StepKind::Thought { text }, StepKind::Thought { text: more }) => text.push_str(more),
         _ => return false,
