@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+pub use crate::history::log::Log;
 use crate::{
     Agent, Config, Result, ThinkingLevel,
     session::journal::Initial,
@@ -11,7 +12,7 @@ use crate::{
 };
 
 /// Where the history's bytes are, for as long as `agent` lasts. A trap can leave their lock taken.
-pub fn bytes_address(agent: &Agent) -> *mut Vec<u8> {
+pub fn bytes_address(agent: &Agent) -> *mut Log {
     agent.session().journal.bytes_address()
 }
 

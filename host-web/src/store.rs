@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use js_sys::Uint8Array;
 use send_wrapper::SendWrapper;
 use turnkeep_core::{
     Agent, Error, ErrorKind, Result, async_trait, salvage,
@@ -43,8 +44,11 @@ extern "C" {
     #[wasm_bindgen(method, getter, js_name = revision)]
     fn last_revision(this: &Adapter) -> Option<String>;
 
+    /// Resolves to the next piece of the bytes, or to nothing after the last.
+    #[wasm_bindgen(method)]
+    fn next(this: &Loaded) -> JsValue;
     #[wasm_bindgen(method, getter)]
-    fn bytes(this: &Loaded) -> Vec<u8>;
+    fn size(this: &Loaded) -> usize;
     #[wasm_bindgen(method, getter)]
     fn revision(this: &Loaded) -> String;
 }
@@ -71,9 +75,18 @@ impl Store for JsStore {
     }
 
     async fn load(&self, id: &str) -> Result<Option<Stored>> {
-        answer(self.0.load(id), |loaded| {
-            let loaded: Loaded = loaded.is_object().then(|| loaded.unchecked_into())?;
-            Some(Stored::new(loaded.bytes(), Revision::new(loaded.revision())))
+        SendWrapper::new(async {
+            let Some(loaded) = answer(self.0.load(id), object::<Loaded>).await? else {
+                return Ok(None);
+            };
+            // With room for the line break that a crash may have kept from the last line.
+            let mut bytes = Vec::with_capacity(loaded.size() + 1);
+            while let Some(piece) = answer(loaded.next(), object::<Uint8Array>).await? {
+                let start = bytes.len();
+                bytes.resize(start + piece.length() as usize, 0);
+                piece.copy_to(&mut bytes[start..]);
+            }
+            Ok(Some(Stored::new(bytes, Revision::new(loaded.revision()))))
         })
         .await
     }
@@ -127,6 +140,10 @@ fn answer<T>(call: JsValue, read: fn(JsValue) -> T) -> impl Future<Output = Resu
             }
         })
     })
+}
+
+fn object<T: JsCast>(value: JsValue) -> Option<T> {
+    value.is_object().then(|| value.unchecked_into())
 }
 
 fn revision(token: JsValue) -> Revision {

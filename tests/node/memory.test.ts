@@ -125,3 +125,31 @@ test('a closed chat refuses the same, in the wasm and out of it', async ({ open 
   ]);
   await expect(chat.settle('call', { output: 1 })).rejects.toEqual(failure('closed'));
 });
+
+async function openImages(size: WasmSize, count: number) {
+  const { memoryStore, openChat } = await import('turnkeep');
+  const files = Array.from({ length: count }, (_, index) => String(index).padEnd(1e6, 'A'));
+  const counts = ['prompt', 'cached', 'output', 'thought', 'total', 'context'];
+  const usage = Object.fromEntries(counts.map((name) => [`${name}Tokens`, 0]));
+  const entries = files.flatMap((data, index) => [
+    { turn_start: { turn: index + 1, origin: 'user', at: 0 } },
+    { user: [{ media: { mimeType: 'image/png', data } }] },
+    { turn_end: { status: 'failed', usage, nextStep: 0 } },
+  ]);
+  const lines = [{ format: 'turnkeep', version: 2 }, ...entries].map((it) => JSON.stringify(it));
+  const bytes = new TextEncoder().encode(`${lines.join('\n')}\n`);
+  const store = memoryStore();
+  await store.replace('album', undefined, bytes);
+
+  const chat = await openChat({ apiKey: 'test-key', id: 'album', store });
+  chat.state().set('seen', true);
+  const share = size() / bytes.length;
+  const opened = chat.transcript().flatMap((entry) => entry.media.map(({ data }) => data));
+  return { share, isWhole: opened.join() === files.join() };
+}
+
+test('a stored history of images is in the wasm once, also after it has grown', async () => {
+  const { share, isWhole } = await watchingWasm(openImages, 30);
+  expect(isWhole).toBe(true);
+  expect(share).toBeLessThan(1.3);
+});

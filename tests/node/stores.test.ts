@@ -98,3 +98,19 @@ for (const [behaviour, fault, kind] of faults) {
     await open({ id: 'a', store });
   });
 }
+
+test('a chat opens with the `load` of a store that wraps another', async ({ mock, open }) => {
+  await mock.reply({ text: 'Hello' });
+  const inner = memoryStore();
+  const flip = (bytes: Uint8Array) => bytes.map((byte) => ~byte);
+  const store: Store = {
+    ...inner,
+    load: (id) => inner.load(id).then((it) => it && { ...it, bytes: flip(it.bytes) }),
+    append: (id, expected, bytes) => inner.append(id, expected, flip(bytes)),
+    replace: (id, expected, bytes) => inner.replace(id, expected, flip(bytes)),
+  };
+  const chat = await open({ id: 'trip', store });
+  await chat.send('Hi').result;
+  await chat.close();
+  expect(texts(await open({ id: 'trip', store }))).toEqual(['Hi', 'Hello']);
+});

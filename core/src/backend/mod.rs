@@ -9,7 +9,7 @@ pub use crate::peer::turn::{PeerTurn, Proposal, Target};
 use crate::{
     Agent, Config, DecisionModel, ErrorKind, PlanEntry, ProviderKind, Result, Rule, Tool,
     gate::policy::PEER_TOOLS,
-    history::format,
+    history::format::{self, Loaded},
     host::Host,
     peer::{Delegated, stand_in},
     session::{Session, Setup, connection::Shared},
@@ -153,7 +153,8 @@ pub fn with_secrets(mut tool: Tool, secrets: Secrets) -> Tool {
 pub fn has_peer(history_bytes: &[u8]) -> bool {
     // Most have no such entry, and the caller is about to parse them itself.
     memchr::memmem::find(history_bytes, b"\"peer\"").is_some()
-        && format::read(history_bytes).is_ok_and(|(history, _)| history.peer.is_some())
+        && format::read(history_bytes.into())
+            .is_ok_and(|Loaded { history, .. }| history.peer.is_some())
 }
 
 /// Whether a history's last reply came from another provider than the Gemini API.
@@ -162,7 +163,7 @@ pub fn is_from_another_provider(history_bytes: &[u8]) -> bool {
     let mentions =
         |tag| memchr::memmem::find(history_bytes, format!("\"api\":\"{tag}").as_bytes()).is_some();
     TAGS.iter().any(mentions)
-        && format::read(history_bytes).is_ok_and(|(history, _)| {
+        && format::read(history_bytes.into()).is_ok_and(|Loaded { history, .. }| {
             let last = history.items.iter().rev().find_map(|item| item.round()?.reply.api.as_ref());
             last.is_some_and(|api| TAGS.iter().any(|tag| api.starts_with(tag)))
         })

@@ -149,6 +149,24 @@ impl Entry {
         };
         step.into_iter().chain(notice).collect()
     }
+
+    /// Visits its media, in the order in which they are saved.
+    pub fn for_each_file(&mut self, visit: &mut dyn FnMut(&mut Media)) {
+        match self {
+            Self::User(content) => content.media_mut().for_each(visit),
+            Self::Reply(reply) => {
+                for part in &mut reply.parts {
+                    if let Some(Piece::Media(media)) = &mut part.piece {
+                        visit(media);
+                    }
+                }
+            }
+            Self::ToolResult { outcome, .. }
+            | Self::Settled { outcome, .. }
+            | Self::Resolved { outcome, .. } => outcome.media.iter_mut().for_each(visit),
+            _ => {}
+        }
+    }
 }
 
 /// How far the agent had got: in `turn`, so many whole replies and so many bytes of the next.

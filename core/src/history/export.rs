@@ -5,6 +5,7 @@ use super::{
     entry::{Entry, EntryId},
     format,
     item::ItemKind,
+    log::Log,
     patch::{self, Patch},
     room,
 };
@@ -16,34 +17,34 @@ use crate::{Result, util::json::Object};
 /// A store keeps the turns that were edited or regenerated away. Pass its bytes through this
 /// before you share them.
 pub fn export_history(stored_bytes: &[u8]) -> Result<Vec<u8>> {
-    let (history, bytes) = format::read(stored_bytes)?;
-    Ok(history.export(&bytes))
+    let loaded = format::read(stored_bytes.into())?;
+    Ok(loaded.history.export(&loaded.log))
 }
 
 impl History {
     /// `log` is the bytes of this history.
-    pub fn export(&self, log: &[u8]) -> Vec<u8> {
+    pub fn export(&self, log: &Log) -> Vec<u8> {
         // A copy is also the way on from a full history, so a large one is always made lean.
         if !self.has_taken_back && self.size < room::FOR_NEW_WORK / 2 {
-            return log.to_vec();
+            return log.bytes_from(0);
         }
         let mut sieve = Sieve { history: self, undone_from: None, state: Object::new() };
-        let (mut bytes, mut position, mut written) = (format::HEADER.to_vec(), 0, 0);
+        let (mut copy, mut position, mut written) = (Log::default(), 0, 0);
         for entry in format::entries(log) {
             let length = if let Entry::Skipped(count) = entry { count } else { 1 };
             if let Some(entry) = sieve.pass(entry, position) {
                 if written < position {
-                    format::append(&mut bytes, &Entry::Skipped(position - written));
+                    copy.append(&Entry::Skipped(position - written));
                 }
-                format::append(&mut bytes, &entry);
+                copy.append(&entry);
                 written = position + 1;
             }
             position += length;
         }
         for entry in self.closing_entries() {
-            format::append(&mut bytes, &entry);
+            copy.append(&entry);
         }
-        bytes
+        copy.into_bytes()
     }
 
     /// What the entries that were left out still count for.

@@ -1,10 +1,13 @@
 //! The saved form of a log: a header line, then one JSON entry a line.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use super::{History, entry::Entry, room};
+use super::{History, entry::Entry, log::Log, room};
 use crate::{
     Error, ErrorKind, Result,
+    types::excerpt::Excerpt,
     util::json::{self, Document, ReadError, footprint},
 };
 
@@ -12,54 +15,105 @@ const VERSION: u64 = 2;
 pub(crate) const HEADER: &[u8] = b"{\"format\":\"turnkeep\",\"version\":2}\n";
 /// Version 2 only adds to version 1, so a new header is all that an upgrade takes.
 const FIRST_HEADER: &[u8] = b"{\"format\":\"turnkeep\",\"version\":1}\n";
+const BOM: &[u8] = b"\xEF\xBB\xBF";
 
-/// Gives the size of the new line.
-pub(crate) fn append(bytes: &mut Vec<u8>, entry: &Entry) -> u64 {
-    let start = bytes.len();
-    json::write(bytes, entry);
-    bytes.push(b'\n');
-    footprint::of_json(&bytes[start..])
+/// A history that was read, and its bytes in a form that can be appended to.
+#[derive(Default)]
+pub(crate) struct Loaded {
+    pub history: History,
+    pub log: Log,
+    /// Whether the log is just what was read.
+    pub is_verbatim: bool,
 }
 
-/// Reads a history, and gives its bytes back in a form that can be appended to.
+/// Reads a history. `bytes` become its log, and its files stay in them, so neither is copied.
 ///
 /// A last line that a crash tore is dropped. Damage anywhere else is an error.
-pub(crate) fn read(bytes: &[u8]) -> Result<(History, Vec<u8>)> {
-    let mut history = History::default();
-    let mut clean = HEADER.to_vec();
-    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
-    if HEADER.starts_with(bytes) || FIRST_HEADER.starts_with(bytes) {
-        return Ok((history, clean));
+pub(crate) fn read(mut bytes: Vec<u8>) -> Result<Loaded> {
+    let is_whole = bytes.starts_with(HEADER) && bytes.ends_with(b"\n");
+    if bytes.starts_with(BOM) {
+        bytes.drain(..BOM.len());
     }
-
+    if HEADER.starts_with(&bytes) || FIRST_HEADER.starts_with(&bytes) {
+        return Ok(Loaded { is_verbatim: is_whole, ..Loaded::default() });
+    }
     room::check_size(bytes.len() as u64)?;
-    clean.reserve(bytes.len());
-    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n').zip(1..);
-    check_header(lines.next().map_or(bytes, |(line, _)| line))?;
-    for (line, number) in lines {
-        let text = line.trim_ascii();
-        if text.is_empty() {
-            continue;
-        }
-        let size = history.size + footprint::of_json(text) + 1;
+    check_header(&bytes[..memchr::memchr(b'\n', &bytes).unwrap_or(bytes.len())])?;
+    if bytes.starts_with(FIRST_HEADER) {
+        bytes[..HEADER.len()].copy_from_slice(HEADER);
+    }
+    end_last_line(&mut bytes)?;
+    let text = Arc::new(into_text(bytes)?);
+
+    let (mut history, mut tidy_length) = (History::default(), HEADER.len());
+    for (line, number) in lines(&text) {
+        let size = history.size + footprint::of_json(line.as_bytes()) + 1;
         room::check_size(size)?;
-        let entry = match parse(text) {
-            Ok(entry) => entry,
-            Err(_) if !line.ends_with(b"\n") && Document::parse(text).is_err() => break,
-            Err(error) => return Err(damaged(number, &json::clip(&error.to_string(), 120))),
-        };
+        let mut entry = parse(line.as_bytes())
+            .map_err(|error| damaged(number, &json::clip(&error.to_string(), 120)))?;
+        share_files(&mut entry, line, &text);
         history.load(entry).map_err(|problem| damaged(number, problem))?;
         history.size = size;
-        clean.extend_from_slice(text);
-        clean.push(b'\n');
+        tidy_length += line.len() + 1;
     }
-    Ok((history, clean))
+    if text.as_bytes().starts_with(HEADER) && text.len() == tidy_length {
+        return Ok(Loaded { history, log: Log::loaded(text), is_verbatim: is_whole });
+    }
+    let mut log = Log::default();
+    lines(&text).for_each(|(line, _)| log.append_line(line.as_bytes()));
+    Ok(Loaded { history, log, is_verbatim: false })
 }
 
-/// The entries of bytes that [`read`] or [`append`] gave.
-pub(crate) fn entries(bytes: &[u8]) -> impl Iterator<Item = Entry> {
-    let lines = bytes[HEADER.len()..].split_inclusive(|&byte| byte == b'\n');
-    lines.map(|line| parse(line).expect("it was read or written before"))
+pub(super) fn entries(log: &Log) -> impl Iterator<Item = Entry> {
+    log.lines().map(|line| parse(line).expect("it was read or written before"))
+}
+
+/// Gives a last line that is whole its line break, and drops one that is torn.
+fn end_last_line(bytes: &mut Vec<u8>) -> Result<()> {
+    let start = line_start(bytes);
+    let last = bytes[start..].trim_ascii();
+    room::check_size(footprint::of_json(last))?;
+    if Document::parse(last).is_ok() {
+        bytes.reserve_exact(1);
+        bytes.push(b'\n');
+    } else {
+        bytes.truncate(start);
+    }
+    Ok(())
+}
+
+fn into_text(bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes).or_else(|error| {
+        let valid = error.utf8_error().valid_up_to();
+        let mut before = error.into_bytes();
+        before.truncate(line_start(&before[..valid]));
+        let number = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        // The error has to name the first damage.
+        read(before)?;
+        Err(damaged(number, "it is not UTF-8"))
+    })
+}
+
+/// Where the line that follows the last line break begins.
+fn line_start(bytes: &[u8]) -> usize {
+    bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
+}
+
+/// The lines that hold entries, with their numbers.
+fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    text.split('\n').map(str::trim_ascii).zip(1..).skip(1).filter(|(line, _)| !line.is_empty())
+}
+
+/// Has the files of `entry` point at their data in its `line` of `text`, in place of a copy.
+fn share_files(entry: &mut Entry, line: &str, text: &Arc<String>) {
+    let mut strings = line.split('"');
+    entry.for_each_file(&mut |file| {
+        if let Some(data) = file.base64()
+            && let Some(found) = strings.find(|string| *string == data)
+        {
+            file.keep_data_as(Excerpt::within(text, found));
+        }
+    });
 }
 
 fn parse(line: &[u8]) -> Result<Entry, ReadError> {
@@ -84,4 +138,53 @@ fn damaged(line: usize, problem: &str) -> Error {
         "the history is damaged at line {line} ({problem}); nothing was changed, \
          and a copy cut off before that line will open"
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TURN: &str = r#"{"turn_start":{"turn":1,"origin":"user","at":1}}"#;
+
+    fn history(lines: &[&str]) -> Vec<u8> {
+        [HEADER, lines.join("\n").as_bytes()].concat()
+    }
+
+    #[test]
+    fn files_stay_in_the_log_unless_they_are_written_with_escapes() {
+        let file = |data| format!(r#"{{"media":{{"mimeType":"image/png","data":"{data}"}}}}"#);
+        let message = format!(r#"{{"user":[{},{},{}]}}"#, file("AAAA"), file("BB"), file(r"C\/"));
+        let Loaded { history, log, .. } = read(history(&[TURN, &message, ""])).unwrap();
+        let files = history.items[1].media().into_iter().filter_map(|file| file.base64());
+        let shared = files.map(|it| (it, log.part(false).as_ptr_range().contains(&it.as_ptr())));
+        assert_eq!(Vec::from_iter(shared), [("AAAA", true), ("BB", true), ("C/", false)]);
+    }
+
+    #[test]
+    fn only_tidy_bytes_are_verbatim() {
+        let tidy = history(&[TURN, ""]);
+        assert!(read(tidy.clone()).unwrap().is_verbatim);
+        for untidy in [
+            history(&[TURN]),
+            history(&[TURN, "", ""]),
+            history(&[&format!("{TURN}\r")]),
+            history(&[TURN, r#"{"draft":"a"#]),
+            [&tidy[..], b"{\"draft\":\"\xC3"].concat(),
+            [BOM, &tidy].concat(),
+            [FIRST_HEADER, &tidy[HEADER.len()..]].concat(),
+            [b" ", &tidy[..]].concat(),
+        ] {
+            let Loaded { log, is_verbatim, .. } = read(untidy.clone()).unwrap();
+            assert!(log.bytes_from(0) == tidy && !is_verbatim, "{}", untidy.escape_ascii());
+        }
+    }
+
+    #[test]
+    fn an_error_names_the_first_damaged_line() {
+        for (second, place) in [(TURN, "line 4 (it is not UTF-8)"), ("{", "line 2 (")] {
+            let bytes = [&history(&[second, "", ""])[..], b"{\"draft\":\"\xFF\"}\n"].concat();
+            let error = read(bytes).err().unwrap().to_string();
+            assert!(error.contains(place), "{error}");
+        }
+    }
 }

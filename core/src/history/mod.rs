@@ -11,6 +11,7 @@ pub(crate) mod format;
 pub(crate) mod item;
 pub(crate) mod judged;
 pub(crate) mod ledger;
+pub(crate) mod log;
 pub(crate) mod patch;
 pub(crate) mod questions;
 pub(crate) mod receipts;

@@ -21,7 +21,7 @@ const TITLE_BYTES: usize = 100;
 /// It needs no lease and runs no recovery, so it can show a conversation that is in use elsewhere.
 /// A turn that has not ended has no [`status`](TranscriptEntry::status).
 pub fn read_transcript(history_bytes: &[u8]) -> Result<Vec<TranscriptEntry>> {
-    Ok(format::read(history_bytes)?.0.transcript())
+    Ok(format::read(history_bytes.into())?.history.transcript())
 }
 
 /// One message of a chat. Each reply of the model is its own entry, so a turn that uses tools has

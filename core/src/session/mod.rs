@@ -247,7 +247,7 @@ impl Session {
     }
 
     pub(crate) fn set_history(&self, bytes: &[u8]) -> Result<()> {
-        let snapshot = format::read(bytes)?;
+        let snapshot = format::read(bytes.into())?;
         self.while_idle(|| {
             self.journal.restore(snapshot);
             self.resume_numbering();

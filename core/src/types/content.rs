@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     attachment,
+    excerpt::Excerpt,
     secrets::{Hide, Secrets},
 };
 use crate::{ErrorKind, Result, util::json::footprint};
@@ -54,6 +55,13 @@ impl Content {
 
     pub(crate) fn media(&self) -> impl Iterator<Item = &Media> {
         self.parts.iter().filter_map(|part| match part {
+            Part::Media(media) => Some(media),
+            Part::Text(_) => None,
+        })
+    }
+
+    pub(crate) fn media_mut(&mut self) -> impl Iterator<Item = &mut Media> {
+        self.parts.iter_mut().filter_map(|part| match part {
             Part::Media(media) => Some(media),
             Part::Text(_) => None,
         })
@@ -158,7 +166,8 @@ pub struct Media {
     mime_type: String,
     /// The bytes as base64, for inline media.
     #[serde(skip_serializing_if = "Option::is_none")]
-    data: Option<Arc<str>>,
+    #[cfg_attr(feature = "typescript", ts(as = "Option<String>", optional))]
+    data: Option<Excerpt>,
     /// Where the API finds the file, for media that is not inline.
     #[serde(skip_serializing_if = "Option::is_none")]
     uri: Option<String>,
@@ -178,7 +187,7 @@ impl Media {
 
     /// Inline media whose bytes are already base64.
     pub fn from_base64(mime_type: impl Into<String>, data: impl Into<Arc<str>>) -> Self {
-        let (mime_type, data) = (mime_type.into(), Some(data.into()));
+        let (mime_type, data) = (mime_type.into(), Some(Excerpt::Whole(data.into())));
         Self { mime_type, data, uri: None, name: None, thought: None }
     }
 
@@ -227,6 +236,11 @@ impl Media {
 
     pub(crate) fn in_thought(self, is_thought: bool) -> Self {
         Self { thought: is_thought.then_some(true), ..self }
+    }
+
+    /// `same` is its base64, kept elsewhere.
+    pub(crate) fn keep_data_as(&mut self, same: Excerpt) {
+        self.data = Some(same);
     }
 
     pub(crate) fn is_text(&self) -> bool {

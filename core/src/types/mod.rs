@@ -3,6 +3,7 @@
 pub mod attachment;
 pub(crate) mod content;
 pub(crate) mod error;
+pub(crate) mod excerpt;
 pub(crate) mod judgement;
 pub(crate) mod overrides;
 pub(crate) mod report;

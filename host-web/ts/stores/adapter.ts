@@ -1,6 +1,7 @@
 import { check } from '../check.js';
 import { describe } from '../error.js';
 import { stringify } from '../json.js';
+import { type Pieces, piecesOf } from './pieces.js';
 import type { Lease, Store } from './store.js';
 
 const METHODS = ['lease', 'load', 'append', 'replace', 'delete', 'list'] as const;
@@ -23,6 +24,12 @@ export function checkStore(store: Store): Store {
 export function adapt(store: Store) {
   let held: { id: string; lease: Lease } | undefined;
   let isOver = false;
+  let reading: Pieces | undefined;
+  /** Core may have stopped short of the last piece. */
+  const stopReading = () => {
+    reading?.close();
+    reading = undefined;
+  };
   const note = (revision: unknown) => {
     adapter.revision = check("the store's revision", revision, 'string', 'store');
     return adapter.revision;
@@ -51,6 +58,7 @@ export function adapt(store: Store) {
     },
     release(): Promise<void> {
       isOver = true;
+      stopReading();
       return giveUp();
     },
     /** Releases what core can no longer. */
@@ -60,13 +68,13 @@ export function adapt(store: Store) {
         void adapter.release().then(() => done(clearTimeout(timer)));
       }),
     async load(id: string) {
-      const stored = await store.load(id);
-      if (stored === undefined || stored === null) return undefined;
-      const bytes = check("the store's bytes", stored.bytes, 'Uint8Array', 'store');
-      const revision = check("the store's revision", stored.revision, 'string', 'store');
+      const pieces = await piecesOf(store, id);
+      stopReading();
+      reading = pieces;
+      if (isOver) stopReading();
       // A later one may be another writer's.
-      adapter.revision ??= revision;
-      return { bytes, revision };
+      adapter.revision ??= pieces?.revision;
+      return pieces;
     },
     // `bytes` is a view of the wasm's memory.
     append: async (id: string, expected: string, bytes: Uint8Array): Promise<string> =>

@@ -1,7 +1,8 @@
 import { check, checkKeys } from '../check.js';
 import { TurnkeepError } from '../error.js';
 import { Database, result } from './database.js';
-import { concat, conflict, inUse } from './shared.js';
+import { loadInPieces, piecesFrom } from './pieces.js';
+import { conflict, inUse } from './shared.js';
 import type { Lease, Store } from './store.js';
 
 interface Head {
@@ -38,15 +39,12 @@ export function indexedDbStore(options: { name?: string } = {}): Store {
 
   return {
     lease,
-    load: (id) =>
+    load: loadInPieces((id) =>
       database.transact('readonly', async ({ heads, chunks }) => {
         const head = await result<Head | undefined>(heads.get(id));
-        if (!head) return undefined;
-        return {
-          bytes: concat(await result(chunks.getAll(chunksOf(id)))),
-          revision: head.revision,
-        };
+        return head && piecesFrom(await result(chunks.getAll(chunksOf(id))), head.revision);
       }),
+    ),
     append: (id, expected, bytes) => write(id, expected, bytes, true),
     replace: (id, expected, bytes) => write(id, expected, bytes, false),
     async delete(id) {

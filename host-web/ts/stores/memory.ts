@@ -1,4 +1,5 @@
-import { concat, conflict, inUse } from './shared.js';
+import { loadInPieces, piecesFrom } from './pieces.js';
+import { conflict, inUse } from './shared.js';
 import type { Store } from './store.js';
 
 /** A store that lasts as long as the page or the process. */
@@ -28,10 +29,10 @@ export function memoryStore(): Store {
       leases.set(id, lease);
       return lease;
     },
-    async load(id) {
+    load: loadInPieces(async (id) => {
       const stored = conversations.get(id);
-      return stored && { bytes: concat(stored.chunks), revision: stored.revision };
-    },
+      return stored && piecesFrom([...stored.chunks], stored.revision);
+    }),
     append: async (id, expected, bytes) => write(id, expected, bytes, true),
     replace: async (id, expected, bytes) => write(id, expected, bytes, false),
     async delete(id) {

@@ -1,4 +1,5 @@
 import { link } from '../generated/link.js';
+import { concat } from '../stores/shared.js';
 import { type Weak, weak } from '../weak.js';
 import type { Tenant } from './tenant.js';
 
@@ -56,7 +57,9 @@ export class Instance {
   history(address: number): Uint8Array<ArrayBuffer> {
     const { historyStart, historyLength } = this.binding;
     const memory = this.#memory.buffer;
-    return new Uint8Array(memory, historyStart(address), historyLength(address)).slice();
+    const part = (isSecond: boolean) =>
+      new Uint8Array(memory, historyStart(address, isSecond), historyLength(address, isSecond));
+    return concat([part(false), part(true)]);
   }
 }
 

@@ -17,7 +17,7 @@ use self::writer::StoredCopy;
 pub(super) use self::writer::{STORE_TIMEOUT, in_time};
 use crate::{
     ErrorKind, Result, StepKind,
-    history::{History, entry::Entry, format, room},
+    history::{History, entry::Entry, format, format::Loaded, log::Log, room},
     host::Host,
     store::{Lease, Store},
     types::{
@@ -52,7 +52,7 @@ pub(crate) enum Initial {
 #[derive(Default)]
 struct Inner {
     history: History,
-    bytes: Vec<u8>,
+    log: Log,
     /// Hidden in every entry.
     secrets: Secrets,
     /// Rises whenever entry ids or the thread stop meaning what they did.
@@ -73,8 +73,7 @@ impl Journal {
         secrets: Secrets,
         initial: Option<Initial>,
     ) -> Result<Arc<Self>> {
-        let mut inner =
-            Inner { bytes: format::HEADER.to_vec(), secrets: secrets.clone(), ..Inner::default() };
+        let mut inner = Inner { secrets: secrets.clone(), ..Inner::default() };
         if let Some(store) = &store {
             inner.lease = Some(in_time(&host, store.lease(&id)).await?);
         }
@@ -103,11 +102,11 @@ impl Journal {
         };
         match (stored, initial) {
             (None, None) => {}
-            (None, Some(Initial::Copy(bytes))) => self.restore(format::read(&bytes)?),
+            (None, Some(Initial::Copy(bytes))) => self.restore(format::read(bytes)?),
             (None, Some(Initial::Moved(bytes))) => {
-                let (history, bytes) = format::read(&bytes)?;
+                let loaded = format::read(bytes)?;
                 let mut inner = lock(&self.inner);
-                inner.swap(history, bytes);
+                inner.swap(loaded);
                 inner.recover();
             }
             (Some(_), Some(_)) => {
@@ -118,11 +117,12 @@ impl Journal {
                 )));
             }
             (Some(stored), None) => {
-                let (history, bytes) = format::read(&stored.bytes)?;
+                let length = stored.bytes.len();
+                lock(&self.inner).copy.accept(&stored);
+                let Loaded { history, log, is_verbatim } = format::read(stored.bytes)?;
                 let mut inner = lock(&self.inner);
-                inner.copy.prefix = (bytes == stored.bytes).then_some(bytes.len());
-                inner.copy.accept(stored);
-                (inner.history, inner.bytes) = (history, bytes);
+                inner.copy.prefix = is_verbatim.then_some(length);
+                (inner.history, inner.log) = (history, log);
                 if inner.recover() {
                     self.changed(&mut inner);
                 }
@@ -154,12 +154,12 @@ impl Journal {
 
     pub fn export(&self) -> Vec<u8> {
         let inner = lock(&self.inner);
-        inner.history.export(&inner.bytes)
+        inner.history.export(&inner.log)
     }
 
     /// Where the bytes are kept, for as long as this journal lasts.
-    pub fn bytes_address(&self) -> *mut Vec<u8> {
-        &raw mut lock(&self.inner).bytes
+    pub fn bytes_address(&self) -> *mut Log {
+        &raw mut lock(&self.inner).log
     }
 
     pub fn epoch(&self) -> u64 {
@@ -241,9 +241,9 @@ impl Journal {
     }
 
     /// Swaps in a history that [`format::read`] gave.
-    pub fn restore(self: &Arc<Self>, (history, bytes): (History, Vec<u8>)) {
+    pub fn restore(self: &Arc<Self>, snapshot: Loaded) {
         let mut inner = lock(&self.inner);
-        let live = inner.swap(history, bytes);
+        let live = inner.swap(snapshot);
         inner.recover();
         let history = &inner.history;
         let kept =
@@ -256,7 +256,7 @@ impl Journal {
     pub fn clear(self: &Arc<Self>) {
         let mut inner = lock(&self.inner);
         let carry = inner.history.carry();
-        inner.swap(History::default(), format::HEADER.to_vec());
+        inner.swap(Loaded::default());
         inner.record(carry);
         self.changed(&mut inner);
     }
@@ -300,13 +300,13 @@ impl Inner {
             Entry::TurnEnd(_) if !self.history.turn_is_open => self.amendments += 1,
             _ => {}
         }
-        self.history.size += format::append(&mut self.bytes, &entry);
+        self.history.size += self.log.append(&entry);
         self.history.apply(entry);
     }
 
     /// Gives the history that it had.
-    fn swap(&mut self, history: History, bytes: Vec<u8>) -> History {
-        self.bytes = bytes;
+    fn swap(&mut self, Loaded { history, log, .. }: Loaded) -> History {
+        self.log = log;
         self.epoch += 1;
         self.copy.prefix = None;
         mem::replace(&mut self.history, history)

@@ -1,15 +1,13 @@
 //! Tells our own stored bytes from another writer's, without keeping a copy of them.
 
-use crate::util::json::{FNV_START, fnv};
-
 /// The length of some bytes, and their hash. It guards against accidents only.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Fingerprint(usize, u64);
-
-impl Default for Fingerprint {
-    fn default() -> Self {
-        Self(0, FNV_START)
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Fingerprint {
+    length: usize,
+    /// Of the whole words of eight bytes. One byte at a time would take a good part of an opening.
+    hash: u64,
+    /// The bytes after those.
+    rest: u64,
 }
 
 impl Fingerprint {
@@ -18,8 +16,22 @@ impl Fingerprint {
     }
 
     /// That of the same bytes with `more` after them.
-    pub fn and(self, more: &[u8]) -> Self {
-        Self(self.0 + more.len(), fnv(self.1, more))
+    pub fn and(mut self, mut more: &[u8]) -> Self {
+        while let [byte, after @ ..] = more {
+            let (bits, count, after) = match more {
+                [a, b, c, d, e, f, g, h, after @ ..] if self.length.is_multiple_of(8) => {
+                    (u64::from_le_bytes([*a, *b, *c, *d, *e, *f, *g, *h]), 8, after)
+                }
+                _ => (u64::from(*byte) << (self.length % 8 * 8), 1, after),
+            };
+            (self.rest, self.length, more) = (self.rest | bits, self.length + count, after);
+            if self.length.is_multiple_of(8) {
+                let product = (self.hash ^ self.rest).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                // A product carries a change only upwards.
+                (self.hash, self.rest) = (product ^ (product >> 32), 0);
+            }
+        }
+        self
     }
 }
 
@@ -31,8 +43,24 @@ pub(super) struct Trace {
 
 impl Trace {
     pub fn explains(&self, stored: &[u8]) -> bool {
-        stored.split_at_checked(self.base.0).is_some_and(|(base, added)| {
+        stored.split_at_checked(self.base.length).is_some_and(|(base, added)| {
             self.added.starts_with(added) && Fingerprint::of(base) == self.base
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fingerprint_depends_on_every_byte_and_not_on_how_they_came() {
+        let bytes = *b"some words, and a few bytes more.\n";
+        for at in 0..bytes.len() {
+            assert_eq!(Fingerprint::of(&bytes[..at]).and(&bytes[at..]), Fingerprint::of(&bytes));
+            let mut changed = bytes;
+            changed[at] ^= 0x80;
+            assert_ne!(Fingerprint::of(&changed), Fingerprint::of(&bytes));
+        }
     }
 }

@@ -44,8 +44,9 @@ pub(super) struct StoredCopy {
 
 impl StoredCopy {
     /// Builds on what was loaded.
-    pub fn accept(&mut self, stored: Stored) {
-        (self.revision, self.content) = (Some(stored.revision), Fingerprint::of(&stored.bytes));
+    pub fn accept(&mut self, stored: &Stored) {
+        self.revision = Some(stored.revision.clone());
+        self.content = Fingerprint::of(&stored.bytes);
     }
 }
 
@@ -99,7 +100,7 @@ impl Journal {
         let inner = &mut *lock(&self.inner);
         inner.lease = Some(lease);
         // Its last write may still be under way.
-        let doubts = vec![Trace { base: Fingerprint::default(), added: inner.bytes.clone() }];
+        let doubts = vec![Trace { base: Fingerprint::default(), added: inner.log.bytes_from(0) }];
         let is_unused = revision.is_none() && inner.history.entries == 0;
         inner.copy = StoredCopy { store: Some(store), revision, doubts, ..StoredCopy::default() };
         if !is_unused {
@@ -219,7 +220,7 @@ impl Journal {
         if copy.doubts.iter().any(|doubt| doubt.explains(&stored.bytes))
             || (copy.revision.is_some() && Fingerprint::of(&stored.bytes) == copy.content)
         {
-            copy.accept(stored);
+            copy.accept(&stored);
         }
         Ok(())
     }
@@ -248,7 +249,7 @@ impl Inner {
     fn next_write(&mut self) -> Option<Write> {
         let copy = &mut self.copy;
         let is_append = copy.prefix.is_some();
-        let bytes = self.bytes[*copy.prefix.get_or_insert(0)..].to_vec();
+        let bytes = self.log.bytes_from(*copy.prefix.get_or_insert(0));
         let (content, doubt) = match is_append {
             true if bytes.is_empty() => return None,
             true => (copy.content.and(&bytes), Trace { base: copy.content, added: bytes.clone() }),

@@ -12,14 +12,8 @@ use crate::util::gather::gather;
 ///
 /// It need not resist attack: digests that collide can only have a call refused as a duplicate.
 pub(crate) fn digest(value: &(impl Serialize + ?Sized)) -> String {
-    format!("{:016x}", fnv(FNV_START, &to_bytes(value)))
-}
-
-pub(crate) const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
-
-/// Goes on with a `hash` of earlier bytes.
-pub(crate) fn fnv(hash: u64, bytes: &[u8]) -> u64 {
-    bytes.iter().fold(hash, |hash, byte| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3))
+    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", to_bytes(value).iter().fold(0xcbf2_9ce4_8422_2325, mix))
 }
 
 /// A digest that key order, `2.0` for `2`, and empty fields do not change.

@@ -10,8 +10,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 pub(crate) use self::{
-    digest::FNV_START, digest::canonical_digest, digest::digest, digest::fnv, digest::same,
-    read::read_tree, tree::Document, tree::Series, tree::Tree, tree::significant,
+    digest::canonical_digest, digest::digest, digest::same, read::read_tree, tree::Document,
+    tree::Series, tree::Tree, tree::significant,
 };
 pub use self::{read::ReadError, read::read};
 

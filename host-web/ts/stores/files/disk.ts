@@ -4,7 +4,7 @@ import type { BigIntStats } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { checkLength, MAX_LENGTH } from '../../check.js';
-import type { Stored } from '../store.js';
+import { PIECE_BYTES, type Pieces } from '../pieces.js';
 
 export const EXTENSION = '.jsonl';
 
@@ -23,17 +23,27 @@ export function revision(base: string): Promise<string | undefined> {
   return currentRevision(base).catch(ifMissing);
 }
 
-export async function read(base: string): Promise<Stored | undefined> {
+export async function read(base: string): Promise<Pieces | undefined> {
   const file = await fs.open(base + EXTENSION).catch(ifMissing);
   if (!file) return undefined;
+  const close = () => void file.close().catch(() => {});
   try {
     const stats = await file.stat({ bigint: true });
-    checkLength(base + EXTENSION, Number(stats.size), MAX_LENGTH.Uint8Array);
     // Whatever is appended meanwhile belongs to a later revision.
-    const bytes = new Uint8Array((await file.readFile()).subarray(0, Number(stats.size)));
-    return { bytes, revision: revisionOf(stats) };
-  } finally {
-    await file.close();
+    const size = Number(stats.size);
+    checkLength(base + EXTENSION, size, MAX_LENGTH.Uint8Array);
+    const buffer = new Uint8Array(Math.min(size, PIECE_BYTES));
+    let position = 0;
+    const next = async () => {
+      const length = Math.min(buffer.length, size - position);
+      const count = length && (await file.read(buffer, 0, length, position)).bytesRead;
+      position += count;
+      return count ? buffer.subarray(0, count) : void (await file.close());
+    };
+    return { size, revision: revisionOf(stats), next, close };
+  } catch (error) {
+    close();
+    throw error;
   }
 }
 

@@ -2,6 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { check } from '../../check.js';
 import { describe, TurnkeepError } from '../../error.js';
+import { loadInPieces } from '../pieces.js';
 import { conflict, inUse } from '../shared.js';
 import type { Lease, Store } from '../store.js';
 import { claim } from './claim.js';
@@ -47,6 +48,14 @@ export function fileStore(folder: string): Store {
     return done;
   }
 
+  function read(id: string) {
+    return withFile('read', id, async (base) => {
+      const pieces = await disk.read(base);
+      const next = () => withFile('read', id, async () => pieces?.next());
+      return pieces && { ...pieces, next };
+    });
+  }
+
   function write(id: string, expected: string | undefined, put: (base: string) => Promise<string>) {
     return inTurn('write', id, async (base) => {
       if ((await disk.revision(base)) !== expected) throw conflict(id);
@@ -56,7 +65,7 @@ export function fileStore(folder: string): Store {
 
   return {
     lease,
-    load: (id) => withFile('read', id, disk.read),
+    load: loadInPieces(read),
     append: (id, expected, bytes) => write(id, expected, (base) => disk.append(base, bytes)),
     replace: (id, expected, bytes) => write(id, expected, (base) => disk.replace(base, bytes)),
     async delete(id) {
