@@ -3,7 +3,7 @@
 import { build, transpile } from './harness/clients.ts';
 import { options, refuse, USAGE } from './harness/options.ts';
 import { type Result, setting, table } from './harness/report.ts';
-import { type Row, rows } from './harness/rows.ts';
+import { type Row, rounds, rows } from './harness/rows.ts';
 
 if (options.help) {
   console.log(`${USAGE}\n`);
@@ -17,7 +17,7 @@ transpile();
 
 console.log(setting());
 for (const row of chosen) {
-  console.log(`\n### \`${row.name}\`: ${row.title}\n`);
+  console.log(`\n### \`${row.name}\`: ${row.title} (n = ${rounds(row)})\n`);
   try {
     console.log(table(row, await measure(row)));
   } catch (error) {
@@ -49,12 +49,11 @@ function choose(): Row[] {
 
 /** Takes one sample of every case in each round, and begins each round with another case. */
 async function measure(row: Row): Promise<Result[]> {
-  const results = row.cases.map((one) => ({
-    ...one,
-    take: one.prepare(),
-    samples: [] as number[][],
-  }));
-  for (let round = 0; round < (row.isExact ? 1 : options.samples); round++) {
+  const results = [];
+  for (const one of row.cases) {
+    results.push({ ...one, take: await one.prepare(), samples: [] as number[][] });
+  }
+  for (let round = 0; round < rounds(row); round++) {
     const first = round % results.length;
     for (const { take, samples } of [...results.slice(first), ...results.slice(0, first)]) {
       samples.push(await take());

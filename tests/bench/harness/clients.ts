@@ -17,8 +17,14 @@ export interface Client {
 }
 
 export interface NpmClient extends Client {
+  /** Its path in `npm/`, without the extension. */
+  file: string;
   source: string;
 }
+
+/** The programs in `npm/` that run a client. */
+const RUNNERS = ['sample', 'fill', 'images', 'serve'] as const;
+type Runner = (typeof RUNNERS)[number];
 
 export const npmClients = [
   npm('floor', 'floor', []),
@@ -32,6 +38,19 @@ export const npmChatClients = [
   npm('openai', 'peers/openai', ['npm_install tests/bench']),
   npm('ai', 'peers/ai-chat', ['npm_install tests/bench']),
 ];
+
+export const storedClients = [
+  npm('turnkeep', 'stored', ['scripts/build']),
+  npm('pi-durable', 'peers/pi-durable', ['npm_install tests/bench']),
+] as const;
+
+export const imagesClient = npm('turnkeep', 'stored', ['scripts/build'], 'images');
+
+export const routeClients = [
+  npm('turnkeep', 'turnkeep-route', ['scripts/build'], 'serve'),
+  npm('ai', 'peers/ai-route', ['npm_install tests/bench'], 'serve'),
+  npm('floor', 'floor-route', [], 'serve'),
+] as const;
 
 export const nativeClients = [
   native('floor', cargo('--package bench-floor')),
@@ -58,10 +77,11 @@ export function build(builds: Build[]): void {
 
 /** Takes the types out beforehand, or Node's doing so would be measured. No package is bundled. */
 export function transpile(): void {
+  const clients = [...npmClients, ...npmChatClients, ...storedClients, ...routeClients];
   buildSync({
     entryPoints: [
-      join(bench, 'npm/sample.ts'),
-      ...new Set([...npmClients, ...npmChatClients].map(({ source }) => source)),
+      ...RUNNERS.map((runner) => join(bench, `npm/${runner}.ts`)),
+      ...new Set(clients.map(({ source }) => source)),
     ],
     outdir: join(bench, 'dist'),
     format: 'esm',
@@ -70,10 +90,19 @@ export function transpile(): void {
   });
 }
 
-function npm(name: string, file: string, builds: Build[]): NpmClient {
+export function node(runner: Runner, file: string, flags: string[]): string[] {
+  return [process.execPath, ...flags, join(bench, `dist/${runner}.js`), `./${file}.js`];
+}
+
+function npm(name: string, file: string, builds: Build[], runner: Runner = 'sample'): NpmClient {
   const flags = options.profiles ? ['--cpu-prof', `--cpu-prof-dir=${options.profiles}`] : [];
-  const command = [process.execPath, ...flags, join(bench, 'dist/sample.js'), `./${file}.js`];
-  return { name, builds, command, source: join(bench, `npm/${file}.ts`) };
+  return {
+    name,
+    builds,
+    command: node(runner, file, flags),
+    file,
+    source: join(bench, `npm/${file}.ts`),
+  };
 }
 
 function native(name: string, build: Build): Client {

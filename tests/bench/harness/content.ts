@@ -1,8 +1,22 @@
 // What is said in the measured conversations. No two pieces or messages are alike, so that one that
 // is lost, repeated or out of order shows.
 
+import type { Job } from '../npm/job.ts';
+
 export const MODEL = 'gemini-3.8-flash';
 export const PROMPT = 'Go on';
+
+/** What a job has unless it says otherwise. Nothing listens at this `url`. */
+export const JOB: Job = {
+  url: 'http://127.0.0.1:0',
+  isChat: false,
+  model: MODEL,
+  prompt: PROMPT,
+  history: undefined,
+  conversations: 1,
+  turns: 1,
+  from: 'open',
+};
 
 const PHRASES = ['a table for', 'by the window', 'at "seven"', 'is free.\n', 'and then'];
 
@@ -14,10 +28,16 @@ export interface Reply {
 }
 
 export function reply(length: number, isChat: boolean): Reply {
-  const pieces = Array.from({ length }, (_, index) => piece(index));
+  return replyOf(
+    Array.from({ length }, (_, index) => piece(index)),
+    isChat,
+  );
+}
+
+export function replyOf(pieces: string[], isChat: boolean): Reply {
   const event = isChat ? chunk : candidate;
   const data = pieces.map((text, index) =>
-    JSON.stringify(event(text, index, index === length - 1)),
+    JSON.stringify(event(text, index, index === pieces.length - 1)),
   );
   const events = data.map((json) => Buffer.from(`data: ${json}\r\n\r\n`));
   return { text: pieces.join(''), events, whole: Buffer.concat(events) };
@@ -56,8 +76,8 @@ export function history(length: number): string[] {
   return Array.from({ length }, (_, index) => `${`${index} `.padEnd(499, filler)}.`);
 }
 
-/** The same messages as turnkeep saves them: see docs/history-format.md. */
-export function saved(messages: string[]): string {
+/** The same messages as turnkeep saves them (see docs/history-format.md), and an image a turn. */
+export function saved(messages: string[], images: string[] = []): string {
   const usage = {
     promptTokens: 125,
     cachedTokens: 0,
@@ -69,7 +89,13 @@ export function saved(messages: string[]): string {
   const entries = messages.flatMap((text, index): object[] => {
     const turn = Math.floor(index / 2) + 1;
     if (index % 2 === 0) {
-      return [{ turn_start: { turn, origin: 'user', at: 1.8e12 + turn } }, { user: [{ text }] }];
+      const files = images
+        .slice(turn - 1, turn)
+        .map((data) => ({ media: { mimeType: 'image/png', data } }));
+      return [
+        { turn_start: { turn, origin: 'user', at: 1.8e12 + turn } },
+        { user: [{ text }, ...files] },
+      ];
     }
     return [
       { reply: { parts: [{ piece: { text } }], api: 'generateContent', model: MODEL, usage } },

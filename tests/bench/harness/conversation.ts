@@ -1,12 +1,14 @@
-import { writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdtempSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Job, Report } from '../npm/job.ts';
-import type { Client } from './clients.ts';
-import { history, MODEL, PROMPT, reply, saved } from './content.ts';
+import type { Client, NpmClient } from './clients.ts';
+import { history, JOB, PROMPT, reply, saved } from './content.ts';
 import { options } from './options.ts';
 import { sample, scratch } from './process.ts';
 import { serve } from './server.ts';
+import { fill } from './stored.ts';
 
 export interface Work extends Partial<Pick<Job, 'conversations' | 'turns' | 'isChat'>> {
   from: Job['from'];
@@ -18,12 +20,12 @@ export interface Work extends Partial<Pick<Job, 'conversations' | 'turns' | 'isC
 }
 
 /** Gives the function that takes one sample, which fails unless all the work was done. */
-export function conversation(client: Client, work: Work): () => Promise<Report> {
+export function conversation(client: Client, work: Work, filled?: string): () => Promise<Report> {
   const { from, gapMs = 0, conversations = 1, turns = 1, isChat = false } = work;
   const warmUp = from === 'import' ? undefined : reply(10, isChat);
   const answer = reply(work.events, isChat);
   const messages = history(work.messages ?? 0);
-  const file = messages.length ? write(client, messages) : undefined;
+  const file = messages.length && !filled ? write(client, messages) : undefined;
   const before = warmUp && from === 'turn' ? [...messages, PROMPT, warmUp.text] : messages;
 
   const texts = Array(conversations * turns).fill(answer.text);
@@ -35,16 +37,13 @@ export function conversation(client: Client, work: Work): () => Promise<Report> 
   return async () => {
     const server = await serve({ warmUp, reply: answer, gapMs, together: conversations });
     const { url } = server;
-    const job: Job = {
-      url,
-      isChat,
-      model: MODEL,
-      prompt: PROMPT,
-      history: file,
-      conversations,
-      turns,
-      from,
-    };
+    const job: Job = { ...JOB, url, isChat, history: file, conversations, turns, from };
+    if (filled) {
+      job.store = mkdtempSync(`${filled}-copy-`);
+      cpSync(filled, job.store, { recursive: true });
+      // Or the client's first sync would write the copy too.
+      execFileSync('sync', readdirSync(job.store), { cwd: job.store });
+    }
     const command = [...options.under, ...client.command, JSON.stringify(job)];
     const report = await sample(command).finally(server.close);
     if (!isDeepStrictEqual(report.texts, texts)) {
@@ -55,6 +54,13 @@ export function conversation(client: Client, work: Work): () => Promise<Report> 
     }
     return { ...report, texts: [] };
   };
+}
+
+/** The same with the history in the client's store, of which each sample gets a copy. */
+export async function storedConversation(client: NpmClient, work: Work) {
+  const folder = mkdtempSync(join(scratch, `${client.name}-store-`));
+  await fill(client, folder, history(work.messages ?? 0));
+  return conversation(client, work, folder);
 }
 
 function write({ name }: Client, messages: string[]): string {

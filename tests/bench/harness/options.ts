@@ -3,8 +3,8 @@ import { parseArgs } from 'node:util';
 export const USAGE = `usage: scripts/bench [OPTIONS]
 
   --only ROWS       rows, or the beginnings of their names: npm,native-events
-  --clients NAMES   of floor, turnkeep, genai, ai, pi, rig and acpx
-  --samples N       for each client; 15 by default
+  --clients NAMES   of floor, turnkeep, genai, ai, pi, pi-durable, rig and acpx
+  --samples N       for each client; 15 by default, and fewer in the slow rows
   --no-build        measure what is already built
   --cpu-prof DIR    write a profile of each Node sample into DIR
   --under COMMAND   run each sample under a profiler: 'perf record -g'`;
@@ -39,12 +39,12 @@ export const options = {
   help: values.help,
   only: values.only?.split(','),
   clients: values.clients?.split(','),
-  samples: Number(values.samples ?? 15),
+  samples: values.samples === undefined ? undefined : Number(values.samples),
   build: !values['no-build'],
   profiles: values['cpu-prof'],
   under: values.under?.trim().split(/\s+/) ?? [],
 };
 
-if (!Number.isInteger(options.samples) || options.samples < 1) {
+if (options.samples !== undefined && !(Number.isInteger(options.samples) && options.samples > 0)) {
   refuse('--samples takes a whole number, from 1');
 }

@@ -14,10 +14,13 @@ export const scratch = mkdtempSync(join(tmpdir(), 'turnkeep-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true }));
 process.on('SIGINT', () => process.exit(130));
 
-/** Runs a sample in a fresh process, which sees no key, proxy or settings of the user's. */
+/** A sample sees no key, proxy or settings of the user's. */
+export const environment = { PATH: process.env.PATH, HOME: scratch };
+
+/** Runs a sample in a fresh process. */
 export async function sample([program = '', ...args]: string[], input = ''): Promise<Report> {
-  const env = { PATH: process.env.PATH, HOME: scratch };
-  const running = promisify(execFile)(program, args, { env, maxBuffer: 2 ** 28, timeout: 600_000 });
+  const settings = { env: environment, maxBuffer: 2 ** 28, timeout: 600_000 };
+  const running = promisify(execFile)(program, args, settings);
   running.child.stdin?.end(input);
   return JSON.parse((await running).stdout);
 }

@@ -4,7 +4,6 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { arch, availableParallelism, cpus, loadavg, release, totalmem, type } from 'node:os';
 import { join } from 'node:path';
-import { options } from './options.ts';
 import { root } from './process.ts';
 import type { Case, Row } from './rows.ts';
 
@@ -22,13 +21,14 @@ export function setting(): string {
     `- Machine: ${cpus()[0]?.model}, ${availableParallelism()} cores, ${figure(totalmem() / 2 ** 30)} GiB, ${type()} ${release()} ${arch()}; load ${loadavg()[0]} at the start`,
     `- Versions: turnkeep ${output('git', 'describe', '--always', '--dirty')}, Node ${process.versions.node}, ${output('rustc', '--version')}`,
     `- Peers: ${peers.map(([name, version]) => `\`${name}\` ${version}`).join(', ')}`,
-    `- Medians of ${options.samples} samples, with the quartiles in brackets`,
+    '- Medians of n samples, with the quartiles in brackets',
   ].join('\n');
 }
 
 export function table(row: Row, results: Result[]): string {
   const baseline = results.find(({ label }) => label === row.baseline);
   const header = row.units.flatMap((unit) => [unit, ...(baseline ? ['Ratio'] : []), 'Target']);
+  header.push(...(row.asides ?? []));
   const lines = results.map((result) => {
     const cells = row.units.flatMap((_, unit) => {
       const column = ({ samples }: Result) => samples.map((sample) => sample[unit] ?? Number.NaN);
@@ -40,7 +40,10 @@ export function table(row: Row, results: Result[]): string {
       const ratio = result === baseline ? '' : spread(ratios, '×');
       return [spread(figures), ratio, verdict(ratios, result, '×')];
     });
-    return [result.label, ...cells];
+    const asides = (row.asides ?? []).map((_, index) =>
+      spread(result.samples.map((sample) => sample[row.units.length + index] ?? Number.NaN)),
+    );
+    return [result.label, ...cells, ...asides];
   });
   return [['', ...header], ['---', ...header.map(() => '---')], ...lines]
     .map((cells) => `| ${cells.join(' | ')} |`)

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type ServerResponse } from 'node:http';
+import { createServer, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import type { Reply } from './content.ts';
@@ -7,6 +7,8 @@ import type { Reply } from './content.ts';
 export interface Script {
   /** The answer to the first request, if that is not measured. */
   warmUp: Reply | undefined;
+  /** How many requests get that answer. One by default. */
+  warmUps?: number;
   reply: Reply;
   /** The pause between events. With none, a reply is one write. */
   gapMs: number;
@@ -15,7 +17,7 @@ export interface Script {
 }
 
 /** Serves one sample. Requests are only kept, so that checking them takes no CPU from the client. */
-export async function serve({ warmUp, reply, gapMs, together }: Script) {
+export async function serve({ warmUp, warmUps = 1, reply, gapMs, together }: Script) {
   const bodies: Buffer[][] = [];
   const waiting: ServerResponse[] = [];
 
@@ -33,21 +35,37 @@ export async function serve({ warmUp, reply, gapMs, together }: Script) {
     request.on('data', (chunk) => body.push(chunk));
     request.on('end', () => {
       response.writeHead(200, { 'content-type': 'text/event-stream' });
-      if (warmUp) {
+      if (warmUp && warmUps-- > 0) {
         response.end(warmUp.whole);
-        warmUp = undefined;
         return;
       }
       bodies.push(body);
       if (waiting.push(response) === together) waiting.splice(0).forEach(answer);
     });
   });
-  await once(server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }), 'listening');
 
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    ...(await listen(server)),
     /** The messages of each measured request. */
     requests: () => bodies.map((body) => messagesOf(Buffer.concat(body).toString())),
+  };
+}
+
+/** Gives `replies` in order, whatever is asked. */
+export function recite(replies: Reply[]) {
+  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+    request.resume().on('end', () => {
+      response.writeHead(200, { 'content-type': 'text/event-stream' });
+      response.end(replies.shift()?.whole);
+    });
+  });
+  return listen(server);
+}
+
+async function listen(server: Server) {
+  await once(server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }), 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     close: () => server.close().closeAllConnections(),
   };
 }

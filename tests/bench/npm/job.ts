@@ -8,6 +8,10 @@ export interface Job {
   prompt: string;
   /** A file with the conversation so far, in the form that this client takes. */
   history: string | undefined;
+  /** For a client with a store: its folder, or the URL of its Postgres. */
+  store?: string;
+  /** Of a new conversation in that store. Without one, the stored conversation is meant. */
+  id?: string;
   conversations: number;
   /** The measured turns of each conversation. */
   turns: number;
@@ -30,6 +34,19 @@ export interface Report {
 
 /** What each client exports as `open`. It runs in a browser too, and is what the bundles weigh. */
 export type Open = (job: Job, history?: Uint8Array) => Promise<Send>;
+
+export interface Module {
+  open: Open;
+  /** Lets the process end. It is not measured. */
+  close?(): Promise<void>;
+}
+
+/** What each server exports as `route`: it answers the POST of `useChat`. */
+export type Route = (job: Job) => (request: Request) => Promise<Response>;
+
+export const USER = 'user';
+/** As a server names the conversation `stored` of that user. */
+export const STORED_ID = 'user/stored';
 
 /** Runs one turn, and keeps it for the next. */
 export type Send = (prompt: string) => Promise<string>;

@@ -1,16 +1,17 @@
 // One sample: node sample.js CLIENT_FILE JOB
 
-import { readFileSync, writeFileSync } from 'node:fs';
-import type { Job, Open, Report, Send } from './job.ts';
+import { readFileSync } from 'node:fs';
+import type { Job, Module, Report, Send } from './job.ts';
+import { openWindow } from './window.ts';
 
 const [client = '', json = ''] = process.argv.slice(2);
 const job: Job = JSON.parse(json);
 const history = job.history ? readFileSync(job.history) : undefined;
 
 let close = openWindow();
-const { open }: { open: Open } = await import(client);
+const { open, close: shutDown }: Module = await import(client);
 if (job.from === 'open') {
-  await (await open(job))(job.prompt);
+  await (await open({ ...job, id: 'warm-up' }))(job.prompt);
   close = openWindow();
 }
 const chats = await Promise.all(
@@ -22,24 +23,10 @@ if (job.from === 'turn') {
 }
 const texts = await Promise.all(chats.map(converse));
 console.log(JSON.stringify({ ...close(), texts: texts.flat() } satisfies Report));
+await shutDown?.();
 
 async function converse(send: Send): Promise<string[]> {
   const texts = [];
   for (let turn = 0; turn < job.turns; turn++) texts.push(await send(job.prompt));
   return texts;
-}
-
-function openWindow(): () => Omit<Report, 'texts'> {
-  // Brings the peak down to the present level.
-  writeFileSync('/proc/self/clear_refs', '5');
-  const [memory, wall, cpu] = [peakKb(), performance.now(), process.cpuUsage()];
-  return () => {
-    const { user, system } = process.cpuUsage(cpu);
-    const wallMs = performance.now() - wall;
-    return { cpuMs: (user + system) / 1000, wallMs, memoryKb: peakKb() - memory };
-  };
-}
-
-function peakKb(): number {
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))?.[1]);
 }

@@ -4,11 +4,12 @@ import { messages, type Send, tool } from '../job.ts';
 const user = (content: string): ModelMessage => ({ role: 'user', content });
 const assistant = (content: string): ModelMessage => ({ role: 'assistant', content });
 
+const { name, description, parameters } = tool;
+export const tools = {
+  [name]: { description, inputSchema: jsonSchema(parameters), execute: () => 'Booked' },
+};
+
 export function converse(model: LanguageModel, history: Uint8Array | undefined): Send {
-  const { name, description, parameters } = tool;
-  const tools = {
-    [name]: { description, inputSchema: jsonSchema(parameters), execute: () => 'Booked' },
-  };
   const log = messages(history, user, assistant);
   return async (prompt) => {
     log.push(user(prompt));
