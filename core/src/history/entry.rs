@@ -78,6 +78,8 @@ pub(crate) enum Entry {
     },
     /// Something newer came from the user, which voids any yes of theirs that is unspent.
     Superseded {},
+    /// The turn is told to stop. However it then ends, it is not resumed.
+    Cancelled {},
     /// Asks the model to go on with an answer that broke off.
     Nudge(String),
     Receipt(Receipt),
@@ -105,6 +107,8 @@ pub(crate) enum Entry {
         notice: Option<String>,
     },
     /// Back to before `turn`. `note` tells the model of the effects that stand.
+    ///
+    /// Inside a turn it is half of an edit, and counts only if that turn's message comes next.
     Rewind {
         turn: u64,
         note: Option<String>,

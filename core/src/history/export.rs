@@ -55,9 +55,11 @@ impl History {
         let draft =
             (!self.draft.logged.is_empty()).then(|| Entry::Draft(self.draft.logged.clone()));
         let receipts = (!self.receipts.is_empty()).then(|| Entry::Receipts(self.receipts.clone()));
+        let is_void = self.is_superseded && (self.turn_is_open || self.resumable().is_some());
         totals
             .into_iter()
             .chain(receipts)
+            .chain(is_void.then_some(Entry::Superseded {}))
             .chain(self.triggers.iter().cloned().map(Entry::Trigger))
             .chain(draft)
     }
@@ -80,13 +82,16 @@ impl Sieve<'_> {
                 self.undone_from.get_or_insert(turn);
                 None
             }
+            // That of an edit comes before its rewind.
+            Entry::TurnStart { .. } => Some(entry),
             Entry::Rewind { turn, note, .. } => {
                 self.undone_from.take_if(|first| *first == turn);
-                note.map(Entry::Note)
+                note.filter(|_| item.is_some()).map(Entry::Note)
             }
             // These outlast a rewind.
             Entry::Note(_) | Entry::Settled { .. } => Some(entry),
             Entry::Resolved { ref id, .. } if self.history.find_call(id).is_some() => Some(entry),
+            Entry::Asked(ref it) if self.history.find_call(&it.call.id).is_some() => Some(entry),
             Entry::Resolved { note, .. } => note.map(Entry::Note),
             Entry::TriggersTaken(_) | Entry::Triggers(_) => match item {
                 Some(ItemKind::Triggers(texts)) => Some(Entry::Triggers(texts.clone())),

@@ -23,6 +23,7 @@ pub(crate) enum ItemKind {
         seen: Option<Seen>,
         /// The id that the sender gave the message.
         id: Option<String>,
+        is_cancelled: bool,
     },
     User(Content),
     Triggers(Vec<String>),

@@ -207,13 +207,14 @@ impl Ledger {
         }
     }
 
-    /// Counts carried consent, and that of a turn that is `resent`, against `turn`.
+    /// Counts carried consent against `turn`, and all that was spent since a turn that is `resent`:
+    /// the answers to its questions have turns of their own.
     pub fn assign_consent(&mut self, resent: Option<u64>, turn: u64) {
         if !std::mem::take(&mut self.has_carried_consent) && resent.is_none() {
             return;
         }
         for spent in self.runs.iter_mut().filter_map(|run| run.consent.as_mut()) {
-            if spent.turn.is_none() || spent.turn == resent {
+            if spent.turn.is_none() || resent.is_some() && spent.turn >= resent {
                 spent.turn = Some(turn);
             }
         }

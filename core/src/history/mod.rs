@@ -29,9 +29,9 @@ use serde_json::Value;
 use self::{
     entry::Carry, entry::Ending, entry::Entry, entry::EntryId, entry::Piece, entry::Reply,
     item::Item, item::ItemKind, item::Results, item::Round, item::Wait, ledger::Ledger,
-    ledger::Run, patch::Patch, questions::Open, receipts::Receipt, receipts::Sent,
+    ledger::Run, patch::Patch, questions::Open, receipts::Receipt,
 };
-use crate::{ErrorKind, Origin, ToolCall, Usage, util::json::Object};
+use crate::{Origin, ToolCall, Usage, util::json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -66,6 +66,8 @@ pub(crate) struct History {
     call_ids: BTreeSet<String>,
     /// The stage that was active when the history was cleared.
     carried_stage: Option<String>,
+    /// The last entry, if it is the rewind of an edit: its turn and its note.
+    edit: Option<(u64, Option<String>)>,
 }
 
 /// The reply that is streaming.
@@ -102,7 +104,7 @@ impl History {
             }
             Entry::TurnEnd(_) => require(self.open_calls().is_empty(), "a tool result is missing"),
             Entry::Rewind { turn, .. } => require(
-                !self.turn_is_open && self.start_of(*turn).is_some(),
+                !(self.turn_is_open && *turn == self.turn) && self.start_of(*turn).is_some(),
                 "a rewind names no finished turn",
             ),
             Entry::Compaction(summary) => {
@@ -150,6 +152,7 @@ impl History {
             }
             _ => false,
         };
+        let edit = self.edit.take();
         match entry {
             Entry::TurnStart { turn, origin, at, seen, receipt } => {
                 (self.turn, self.turn_is_open) = (turn, true);
@@ -159,9 +162,10 @@ impl History {
                 self.is_superseded &= origin == Origin::Resume;
                 let id = receipt.as_ref().map(|it| it.id.clone()).filter(|id| !id.is_empty());
                 self.receipts.extend(receipt);
-                self.push(ItemKind::Start { origin, at, seen, id });
+                self.push(ItemKind::Start { origin, at, seen, id, is_cancelled: false });
             }
             Entry::User(content) => {
+                edit.into_iter().for_each(|(turn, note)| self.make_way_for_edit(turn, note));
                 self.ledger.assign_consent(self.resent_turn(&content), self.turn);
                 self.push(ItemKind::User(content));
             }
@@ -196,9 +200,10 @@ impl History {
                 self.resolve(id, outcome, note);
             }
             Entry::Superseded {} => self.supersede(),
+            Entry::Cancelled {} => self.note_cancel(),
             Entry::Nudge(text) => self.push(ItemKind::Nudge(text)),
             Entry::Receipt(receipt) => self.receipts.push(receipt),
-            Entry::Receipts(receipts) => self.receipts = receipts,
+            Entry::Receipts(receipts) => self.set_receipts(receipts),
             Entry::Settled { id, outcome, note } => {
                 self.ledger.close(&id, &outcome, true);
                 if let Some(results) = self.results_mut(&id) {
@@ -222,8 +227,10 @@ impl History {
                 }
                 notice.into_iter().for_each(|text| self.push(ItemKind::Notice(text)));
             }
+            Entry::Rewind { turn, note, .. } if self.turn_is_open => self.edit = Some((turn, note)),
             Entry::Rewind { turn, note, keeps_triggers } => {
                 self.rewind(turn, keeps_triggers);
+                self.supersede();
                 note.into_iter().for_each(|text| self.push(ItemKind::Note(text)));
             }
             Entry::TurnEnd(ending) => self.end_turn(ending),
@@ -231,7 +238,8 @@ impl History {
                 (self.turn, self.next_step, self.usage) =
                     (carry.turn, carry.next_step, carry.usage);
                 (self.state, self.triggers) = (carry.state, carry.triggers);
-                (self.carried_stage, self.receipts) = (carry.stage, carry.receipts);
+                self.carried_stage = carry.stage;
+                self.set_receipts(carry.receipts);
                 self.set_ledger(carry.ledger);
             }
             Entry::Ledger(runs) => self.set_ledger(runs),
@@ -360,12 +368,7 @@ impl History {
         self.next_step = ending.next_step;
         if mem::take(&mut self.turn_is_open) {
             self.usage += ending.usage;
-            // A crash took the message itself, so it has to be taken when it comes again.
-            let is_cut =
-                ending.error.as_ref().is_some_and(|it| it.kind() == ErrorKind::Interrupted);
-            if is_cut && self.latest_turn().iter().all(|item| item.message().is_none()) {
-                self.receipts.retain(|it| it.of != Sent::Message || it.turn != self.turn);
-            }
+            self.forget_lost_message(&ending);
             return self.push(ItemKind::End(ending));
         }
         let mut kinds = self.items.iter_mut().rev().map(|item| &mut item.kind);
@@ -374,13 +377,23 @@ impl History {
         }
     }
 
+    /// Goes back to before `turn`, and keeps the start of the one that takes its place.
+    fn make_way_for_edit(&mut self, turn: u64, note: Option<String>) {
+        let Some(start) = self.start_of(self.turn) else { return };
+        let start = self.items.remove(start);
+        self.rewind(turn, true);
+        self.items.insert(self.index_of(start.entry), start);
+        let (entry, turn) = (self.entries - 1, self.turn);
+        let note = note.map(ItemKind::Note);
+        self.items.extend(note.map(|kind| Item { entry, turn, kind, changes: Vec::new() }));
+    }
+
     fn rewind(&mut self, turn: u64, keeps_triggers: bool) {
         let Some(start) = self.start_of(turn) else { return };
         let first_entry = self.items[start].entry;
         self.ledger.carry_consent(turn);
         let undone = self.items.split_off(start);
-        self.withdraw_questions(turn);
-        self.supersede();
+        self.questions.retain(|open| open.turn < turn);
         // The message or the triggers that began the turn are what is taken back.
         let prompt = undone.iter().find(|item| item.is_prompt()).filter(|item| item.turn == turn);
         let prompt = prompt.map(|item| item.entry);

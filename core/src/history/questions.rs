@@ -7,7 +7,7 @@ use super::{
     History,
     entry::{Entry, EntryId, Outcome},
     item::{Item, ItemKind, Wait},
-    receipts::Receipt,
+    receipts::{Receipt, Sent},
     recovery::NOTE_BYTES,
 };
 use crate::{
@@ -78,6 +78,9 @@ pub(crate) struct Answered {
     pub by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approver: Option<String>,
+    /// Whether it is the judge's reading of a message.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub typed: bool,
     pub at: u64,
 }
 
@@ -113,6 +116,13 @@ impl Asked {
             self.call.name,
             self.whose_answer()
         )
+    }
+}
+
+impl Answered {
+    /// A yes from the user, under no name.
+    pub fn new(id: &str, at: u64) -> Self {
+        Self { id: id.into(), refusal: None, by: None, approver: None, typed: false, at }
     }
 }
 
@@ -171,6 +181,11 @@ impl History {
         if self.question(&id).is_none() || self.awaits_result(&id) {
             return Entry::ToolResult { id, outcome, ran };
         }
+        self.resolution(call, outcome, ran)
+    }
+
+    fn resolution(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> Entry {
+        let id = call.id.clone();
         let note = self.has_moved_past(&id).then(|| {
             let [args, output] =
                 [&call.args, &outcome.output].map(|value| clip(&json::text(value), NOTE_BYTES));
@@ -185,10 +200,10 @@ impl History {
     /// The calls that were asked about, and get no other outcome once a turn ends with `status`.
     /// A yes that a failure left unspent stays, for the turn to be resumed.
     pub(super) fn abandoned_questions(&self, status: TurnStatus) -> impl Iterator<Item = ToolCall> {
+        let is_cancelled = status == TurnStatus::Cancelled || self.is_cancelled();
         let is_over = move |open: &&Open| {
             let is_own = open.answer.is_some() || open.turn == self.turn && open.is_for_user();
-            self.ledger.get(&open.asked.call.id).is_some()
-                || status == TurnStatus::Cancelled && is_own
+            self.ledger.get(&open.asked.call.id).is_some() || is_cancelled && is_own
         };
         self.questions.iter().filter(is_over).map(|open| open.asked.call.clone())
     }
@@ -196,14 +211,20 @@ impl History {
     /// The entries that leave a copy of a history with no question that `live` does not have open,
     /// and no unspent yes. Either could otherwise be used once in each copy.
     pub fn disarming(&self, live: &Self) -> Vec<Entry> {
-        let is_live = |open: &Open| {
-            open.answer.is_none() && live.unanswered().any(|it| it.asked.call == open.asked.call)
+        let is_live = |Open { asked, answer, .. }: &Open| {
+            let is_same =
+                |it: &Open| it.asked.call == asked.call && it.asked.approver == asked.approver;
+            answer.is_none() && live.unanswered().any(is_same)
         };
-        let withdraw = |open: &Open| match self.result_entry(&open.asked.call, withdrawn(), false) {
-            Entry::ToolResult { id, outcome, ran } => {
-                Entry::Resolved { id, outcome, ran, note: None }
-            }
-            entry => entry,
+        let withdraw = |Open { asked: Asked { call, .. }, .. }: &Open| {
+            // The model would ask again for a call that it is told did not run.
+            let has_run = live.ledger.get(&call.id).is_some_and(|run| run.call.name == call.name);
+            let outcome = match live.outcome_of(&call.id) {
+                _ if !has_run => withdrawn(),
+                Some(outcome) => outcome.clone(),
+                None => Outcome::unknown("This call was approved, and its result was cleared."),
+            };
+            self.resolution(call, outcome, has_run)
         };
         let stale = self.questions.iter().filter(|open| !is_live(open)).map(withdraw);
         stale.chain(self.has_unspent_yes().then_some(Entry::Superseded {})).collect()
@@ -218,6 +239,9 @@ impl History {
                 (Some(Outcome::new(ToolStatus::Refused, told)), Wait::On);
         }
         self.push(ItemKind::Asked(asked.request()));
+        if self.question(&id).is_none() {
+            self.receipts.push(Receipt::new(Sent::Question, id.clone()));
+        }
         self.close_question(&id);
         let (entry, turn) = (self.entries, self.turn);
         self.questions.push(Open { asked, entry, turn, answer: None, is_void: false });
@@ -244,13 +268,17 @@ impl History {
         self.questions.retain(|open| open.asked.call.id != id);
     }
 
-    /// Withdraws the questions that were asked from `turn` on.
-    pub(super) fn withdraw_questions(&mut self, turn: u64) {
-        while let Some(open) = self.questions.pop_if(|open| open.turn >= turn) {
-            if let Some(results) = self.results_mut(&open.asked.call.id) {
-                (results.told, results.wait) = (Some(withdrawn()), Wait::Over);
-            }
-        }
+    /// The entries that withdraw what a rewind to before `turn` asked or answered about an earlier
+    /// call. The questions about later calls go with those calls.
+    pub(super) fn withdrawing(&self, turn: u64) -> impl Iterator<Item = Entry> {
+        let kept = &self.items[..self.start_of(turn).unwrap_or(0)];
+        let calls = || kept.iter().filter_map(Item::round).flat_map(|round| round.reply.calls());
+        let is_covered = move |open: &&Open| {
+            (open.turn >= turn || open.answer.is_some())
+                && calls().any(|call| call.id == open.asked.call.id)
+        };
+        let covered = self.questions.iter().filter(is_covered);
+        covered.map(|open| self.resolution(&open.asked.call, withdrawn(), false))
     }
 }
 

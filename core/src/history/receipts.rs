@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{History, entry::Entry, questions::Answered};
-use crate::{Content, util::json};
+use super::{History, entry::Ending, entry::Entry, questions::Answered};
+use crate::{Content, ErrorKind, util::json};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Receipt {
     pub of: Sent,
-    /// Of the message, the call that was answered, or the post.
+    /// Of the message, the call that was asked about, or the post.
     pub id: String,
     /// Of a message's content. For an answer, `yes` or `no`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -32,6 +32,8 @@ pub(crate) struct Receipt {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Sent {
     Message,
+    /// No later call gets its id, or a late answer to it would approve that call.
+    Question,
     Answer,
     /// A trigger or a stop that came through a shared store.
     Post,
@@ -74,7 +76,25 @@ impl History {
     pub fn keeping_receipts_of(&self, live: &Self) -> Option<Entry> {
         let own = BTreeSet::from_iter(self.receipts.iter().map(Receipt::key));
         let others = live.receipts.iter().filter(|receipt| !own.contains(&receipt.key()));
-        let others = Vec::from_iter(others.map(|it| Receipt { turn: 0, ..it.clone() }));
+        // Their turns' numbers may come again here, for other turns.
+        let foreign = |it: &Receipt| Receipt { turn: 0, replaced: None, ..it.clone() };
+        let others = Vec::from_iter(others.map(foreign));
         (!others.is_empty()).then(|| Entry::Receipts([others, self.receipts.clone()].concat()))
+    }
+
+    pub(super) fn set_receipts(&mut self, receipts: Vec<Receipt>) {
+        let questions = receipts.iter().filter(|receipt| receipt.of == Sent::Question);
+        self.call_ids.extend(questions.map(|receipt| receipt.id.clone()));
+        self.receipts = receipts;
+    }
+
+    /// A message that a crash took, or an edit that never came about, is taken when it comes again.
+    pub(super) fn forget_lost_message(&mut self, ending: &Ending) {
+        if self.latest_turn().iter().any(|item| item.message().is_some()) {
+            return;
+        }
+        let is_cut = ending.error.as_ref().is_some_and(|it| it.kind() == ErrorKind::Interrupted);
+        let is_own = |it: &Receipt| it.of == Sent::Message && it.turn == self.turn;
+        self.receipts.retain(|it| !(is_own(it) && (is_cut || it.replaced.is_some())));
     }
 }

@@ -26,7 +26,8 @@ impl History {
         calls.filter(|(_, results)| results.told.is_none()).map(|(call, _)| call.clone()).collect()
     }
 
-    /// Whether call `id` is among those, or waits for a person there. It looks from the end, where the call nearly always is.
+    /// Whether call `id` is among those, or waits for a person there. It looks from the end, where
+    /// the call nearly always is.
     pub fn awaits_result(&self, id: &str) -> bool {
         let turn = self.items.iter().rev();
         let turn = turn.take_while(|item| !matches!(item.kind, ItemKind::Start { .. }));
@@ -133,8 +134,8 @@ impl History {
         format!("it {}", came_out(run, self.outcome_of(&run.call.id)))
     }
 
-    /// The entry that goes back to before `turn`.
-    pub fn rewinding(&self, turn: u64) -> Result<Entry> {
+    /// The entries that go back to before `turn`.
+    pub fn rewinding(&self, turn: u64) -> Result<Vec<Entry>> {
         let Some(start) = self.start_of(turn) else {
             let message =
                 format!("the conversation has no turn {turn}; take one from the transcript");
@@ -154,7 +155,10 @@ impl History {
                  going back did not undo them. Do not repeat them unasked:{effects}"
             )
         });
-        Ok(Entry::Rewind { turn, note, keeps_triggers: true })
+        Ok(self
+            .withdrawing(turn)
+            .chain([Entry::Rewind { turn, note, keeps_triggers: true }])
+            .collect())
     }
 }
 

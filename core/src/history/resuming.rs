@@ -4,6 +4,7 @@ use super::{
     History,
     entry::{Ending, Outcome},
     item::{Item, ItemKind},
+    questions::Open,
 };
 use crate::{Origin, ToolCall, TurnStatus};
 
@@ -39,12 +40,19 @@ impl History {
             self.first_attempt().origin == Origin::Answer
                 || self.attempts().iter().any(|item| item.is_prompt() && item.is_for_model())
         };
-        (ending.status == TurnStatus::Failed && has_prompt()).then_some(ending)
+        let has_failed = ending.status == TurnStatus::Failed && !self.is_cancelled();
+        (has_failed && has_prompt()).then_some(ending)
+    }
+
+    /// Whether the latest turn was told to stop.
+    pub fn is_cancelled(&self) -> bool {
+        let start = self.latest_turn().first().map(|item| &item.kind);
+        matches!(start, Some(ItemKind::Start { is_cancelled: true, .. }))
     }
 
     /// Whether the latest turn, or one that resumes it, could still act on a yes of the user's.
     pub fn has_unspent_yes(&self) -> bool {
-        let is_granted = |open: &super::questions::Open| open.answer.is_some() && !open.is_void;
+        let is_granted = |open: &Open| open.answer.is_some() && !open.is_void;
         !self.is_superseded && (self.turn_is_open || self.resumable().is_some())
             || self.questions.iter().filter(|open| open.is_for_user()).any(is_granted)
     }
@@ -55,6 +63,13 @@ impl History {
         let mut runs = self.ledger.of(&call.name).filter(|run| turns.contains(&run.turn));
         let run = runs.rfind(|run| !run.read_only && run.is_like(&likeness))?;
         self.outcome_of(&run.call.id).cloned()
+    }
+
+    pub(super) fn note_cancel(&mut self) {
+        let start = self.start_of(self.turn).map(|start| &mut self.items[start].kind);
+        if let Some(ItemKind::Start { is_cancelled, .. }) = start {
+            *is_cancelled = true;
+        }
     }
 
     pub(super) fn supersede(&mut self) {

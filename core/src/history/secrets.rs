@@ -17,7 +17,7 @@ impl Hide for Entry {
             Self::Settled { outcome, note, .. } => hide!(secrets; outcome, note),
             Self::Resolved { outcome, note, .. } => hide!(secrets; outcome, note),
             Self::Asked(it) => hide!(secrets; it.call.args, it.written, it.title, it.reason),
-            Self::Answered(answer) => answer.refusal.hide(secrets),
+            Self::Answered(answer) => hide!(secrets; answer.refusal, answer.by),
             Self::Decisions(report) => report.hide(secrets),
             Self::Compaction(summary) => summary.text.hide(secrets),
             Self::Repair { notice, .. } => notice.hide(secrets),
@@ -36,6 +36,7 @@ impl Hide for Entry {
             | Self::Carry(_)
             | Self::Ledger(_)
             | Self::Superseded {}
+            | Self::Cancelled {}
             | Self::Nudge(_)
             | Self::Receipt(_)
             | Self::Receipts(_)

@@ -2,8 +2,7 @@
 
 use super::{questions::Wanted, turn::ActiveTurn};
 use crate::{
-    Admission, Authority, DecisionReport, Diff, Judgement, Origin, Ruling, StepKind, Tool,
-    ToolCall,
+    Admission, Authority, DecisionReport, Diff, Judgement, Ruling, StepKind, Tool, ToolCall,
     gate::{
         flow::{
             Guard,
@@ -19,6 +18,7 @@ use crate::{
 
 pub(crate) const NEEDS_APPROVAL: &str = "this tool needs approval";
 const NEEDS_CONSENT: &str = "this call needs the user's consent";
+const IN_DOUBT: &str = "an earlier call of this tool may or may not have taken effect";
 pub(crate) const DENIED: &str = "this tool is not allowed.";
 
 /// Leave to start one call.
@@ -114,18 +114,19 @@ impl Gatekeeper<'_> {
         let policy = setup.gate.policy(tool);
         let finding =
             policy.guard.as_ref().map(|it| self.turn.decider().evaluate_again(it, &call.args));
-        let unmet = finding.filter(|it| it.truth == Truth::False).map(|it| it.because + ".");
+        let least = if policy.asks_if_unsure { Truth::Unknown } else { Truth::True };
+        let unmet = finding.filter(|it| it.truth < least).map(|it| it.because + ".");
+        // That takes a person's approval, which the judge's reading of a message is not.
+        let doubt = (answer.typed && self.has_unsettled(tool)).then(|| format!("{IN_DOUBT}."));
         if let Some(reason) =
-            self.bar(call, tool).or(policy.is_denied.then(|| DENIED.into())).or(unmet)
+            self.bar(call, tool).or(policy.is_denied.then(|| DENIED.into())).or(unmet).or(doubt)
         {
             return Err(reason.into());
         }
         setup.hooks.screen_tool(&setup.host, call).await?;
-        let (by, reason) = match self.turn.first.origin {
-            Origin::User if answer.at == self.turn.first.at && policy.consent().is_some() => {
-                (Authority::Judge, "the user's reply accepted it")
-            }
-            _ => (Authority::Person, "a person approved it"),
+        let (by, reason) = match answer.typed {
+            true => (Authority::Judge, "the user's reply accepted it"),
+            false => (Authority::Person, "a person approved it"),
         };
         let detail = Detail { answered_by: answer.by.clone(), ..Detail::default() };
         self.rule(call, &detail, Admission::Admitted, Some(by), reason, Vec::new());
@@ -234,10 +235,7 @@ impl Gatekeeper<'_> {
         let doubts = [
             (asks, NEEDS_CONSENT),
             (is_unsure, because.as_str()),
-            (
-                self.has_unsettled(tool),
-                "an earlier call of this tool may or may not have taken effect",
-            ),
+            (self.has_unsettled(tool), IN_DOUBT),
             (policy.asks, NEEDS_APPROVAL),
         ];
         let doubts = Vec::from_iter(doubts.into_iter().filter_map(|(is, why)| is.then_some(why)));

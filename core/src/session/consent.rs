@@ -28,7 +28,7 @@ pub(super) const YES_LASTS_MS: u64 = 15 * 60 * 1000;
 /// After this many refusals of one tool, a model that keeps trying gets no more chances to be lucky.
 const MAX_REFUSALS: usize = 3;
 /// The judge has to see the arguments whole, so larger ones cannot be agreed to.
-const MAX_ARGUMENT_BYTES: usize = 32_000;
+pub(super) const MAX_ARGUMENT_BYTES: usize = 32_000;
 
 /// What the judge has said about the calls of this turn.
 #[derive(Default)]

@@ -137,12 +137,12 @@ impl Decider<'_> {
     }
 
     pub(crate) fn evaluate(self, guard: &Guard, args: &Value, consent: Finding) -> Finding {
-        self.evaluate_with(guard, args, consent, false)
+        self.evaluate_with(guard, args, consent, None)
     }
 
     /// What is left to check of a guard once a person has said yes: the state, and earlier calls.
     pub(super) fn evaluate_again(self, guard: &Guard, args: &Value) -> Finding {
-        self.evaluate_with(guard, args, Finding::new(Truth::True, ""), true)
+        self.evaluate_with(guard, args, Finding::new(Truth::True, "the user agreed"), Some(true))
     }
 
     fn evaluate_with(
@@ -150,7 +150,7 @@ impl Decider<'_> {
         guard: &Guard,
         args: &Value,
         consent: Finding,
-        has_waited: bool,
+        assumed: Option<bool>,
     ) -> Finding {
         let has_succeeded = |tool: &str| {
             self.turn.session.journal.read(|history| {
@@ -166,7 +166,7 @@ impl Decider<'_> {
             decisions,
             args,
             consent,
-            has_waited,
+            assumed,
             has_succeeded: &has_succeeded,
         })
     }

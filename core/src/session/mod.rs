@@ -257,8 +257,8 @@ impl Session {
     pub(crate) async fn rewind(&self, turn: u64) -> Result<()> {
         self.while_idle(|| {
             self.journal.update(|history| match history.rewinding(turn) {
-                Ok(entry) => (Some(entry), Ok(())),
-                Err(error) => (None, Err(error)),
+                Ok(entries) => (entries, Ok(())),
+                Err(error) => (Vec::new(), Err(error)),
             })
         })??;
         self.journal.flush().await

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{
     Operation,
     admission::{Detail, Gatekeeper, Halt},
+    consent::MAX_ARGUMENT_BYTES,
 };
 use crate::{
     Admission, PermissionRequest, StepKind, Tool, ToolCall,
@@ -13,6 +14,7 @@ use crate::{
         questions::{Answered, Asked},
     },
     host::millis,
+    util::json,
 };
 
 const PENDING_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -51,8 +53,8 @@ impl Gatekeeper<'_> {
             return Err(format!("{reason}, and there is nobody to ask.").into());
         }
         let mut asked = self.question(call, tool, reason).await?;
-        (asked.typed, asked.title) =
-            (wanted == Wanted::Consent, asked.title.or(detail.title.clone()));
+        asked.title = asked.title.or(detail.title.clone());
+        asked.typed = wanted == Wanted::Consent && json::text_len(&call.args) <= MAX_ARGUMENT_BYTES;
         let Some(handler) = handler else { return Err(self.park(asked)) };
 
         let request = PermissionRequest { diffs: detail.diffs.clone(), ..asked.request() };
@@ -79,9 +81,8 @@ impl Gatekeeper<'_> {
             None => return Err(NOT_AN_ANSWER.to_owned().into()),
         };
         if is_logged {
-            let (id, at) = (call.id.clone(), session.setup.host.now_ms());
-            let answer = Answered { id, refusal: refusal.clone(), by: None, approver: None, at };
-            session.journal.record(Entry::Answered(answer));
+            let yes = Answered::new(&call.id, session.setup.host.now_ms());
+            session.journal.record(Entry::Answered(Answered { refusal: refusal.clone(), ..yes }));
         }
         refusal.map_or(Ok(()), |reason| Err(reason.into()))
     }

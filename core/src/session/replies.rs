@@ -14,13 +14,7 @@ use super::{
 use crate::{
     Admission, Origin, Outcome, Result, StepKind,
     gate::decisions::CONSENT,
-    history::{
-        History,
-        entry::Entry,
-        item::ItemKind,
-        judged::focus::Focus,
-        questions::{Answered, Open},
-    },
+    history::{History, item::ItemKind, judged::focus::Focus, questions::Open},
     util::json,
 };
 
@@ -41,14 +35,19 @@ impl Replies<'_> {
         if first.origin == Origin::User {
             self.hear_message().await?;
         }
-        for open in self.questions(|_, open| open.answer.is_some()) {
-            self.act_on(&open).await?;
+        let answered = self.questions(|_, open| open.answer.is_some());
+        for open in &answered {
+            self.act_on(open).await?;
         }
         // The model goes on after the last question of its reply.
         let is_awaited = |history: &History, open: &Open| {
+            let is_latest = !history.has_moved_past(&open.asked.call.id);
+            let has_sibling = answered.iter().any(|it| it.is_for_user() && it.turn == open.turn);
             open.is_for_user()
-                && (first.origin == Origin::Answer || open.turn >= first.turn)
-                && !history.has_moved_past(&open.asked.call.id)
+                && match first.origin {
+                    Origin::Answer => is_latest || has_sibling,
+                    _ => is_latest && open.turn >= first.turn,
+                }
         };
         for open in self.questions(is_awaited) {
             self.turn.wait_for_user();
@@ -63,12 +62,7 @@ impl Replies<'_> {
         let is_earlier =
             |it: &Open| it.is_for_user() && it.answer.is_none() && it.turn < first.turn;
         let is_void = self.turn.superseded.is_cancelled() || self.turn.is_stale;
-        for open in self.questions(|history, open| {
-            is_earlier(open) && (is_void || !open.asked.typed || !history.was_shown(open))
-        }) {
-            self.refuse(&open, NOT_AN_ANSWER);
-        }
-        let shown = self.questions(|_, open| is_earlier(open));
+        let shown = self.questions(|history, open| is_earlier(open) && history.was_shown(open));
         // A message is judged once, however often its turn is resumed.
         let was_heard = session.journal.read(|history| {
             let mut kinds = history.attempts().iter().map(|item| &item.kind);
@@ -77,21 +71,41 @@ impl Replies<'_> {
                 kind => matches!(kind, ItemKind::Round(_)),
             })
         });
-        if shown.is_empty() || was_heard || session.setup.gate.decisions.model().is_none() {
-            return Ok(());
+        let has_judge = session.setup.gate.decisions.model().is_some();
+        if has_judge && !is_void && !was_heard && shown.iter().any(|open| open.asked.typed) {
+            let outcomes = self.judge(&shown).await?;
+            let is_clear = outcomes.iter().all(|(_, it)| matches!(it, Outcome::Yes | Outcome::No));
+            for (open, outcome) in outcomes {
+                if outcome == Outcome::No {
+                    self.refuse(open, "the user's reply did not accept it as it was shown.");
+                } else if is_clear {
+                    session.tool_for(&open.asked.call.name)?;
+                    session.accept_typed(&open.asked.call.id, first.at);
+                }
+            }
         }
+        for open in self.questions(|history, open| {
+            is_earlier(open) && (is_void || !open.asked.typed || !history.was_shown(open))
+        }) {
+            self.refuse(&open, NOT_AN_ANSWER);
+        }
+        Ok(())
+    }
 
-        let (gate, mut questions, mut focus) =
-            (&session.setup.gate, BTreeMap::new(), Focus::default());
+    /// Whether the message accepts each of the questions that may be answered by typing. The judge
+    /// sees the others too, since a bare yes may be meant for one of them.
+    async fn judge(self, shown: &[Open]) -> Result<Vec<(&Open, Outcome)>> {
+        let (gate, journal) = (&self.turn.session.setup.gate, &self.turn.session.journal);
+        let (mut questions, mut focus) = (BTreeMap::new(), Focus::default());
+        let typed = || shown.iter().enumerate().filter(|(_, open)| open.asked.typed);
         let id = |place: usize| match shown.len() {
             1 => format!("{CONSENT}{}", shown[place].asked.call.name),
             _ => format!("{CONSENT}{}:{}", shown[place].asked.call.name, place + 1),
         };
-        for (place, open) in shown.iter().enumerate() {
-            let policy = gate.policy(session.tool_for(&open.asked.call.name)?);
-            let question =
-                session.journal.read(|it| acceptance(it, &shown, place, policy.consent()));
-            questions.insert(id(place), question);
+        for (place, open) in typed() {
+            let policy = gate.tool(&open.asked.call.name).map(|tool| gate.policy(tool));
+            let confirmed = policy.as_ref().and_then(|policy| policy.consent());
+            questions.insert(id(place), journal.read(|it| acceptance(it, shown, place, confirmed)));
             focus.add(&open.asked.call.args);
         }
         self.turn.flush().await?;
@@ -99,22 +113,7 @@ impl Replies<'_> {
         let asking = self.turn.decider().ask_judge(&nothing_else, &questions, focus);
         let answers = self.turn.until_cancelled(asking).await?;
         let outcome = |place| answers.iter().find(|it| it.id == id(place)).map(|it| it.outcome);
-        let outcomes = Vec::from_iter((0..shown.len()).map(outcome));
-        if !outcomes.iter().all(|it| matches!(it, Some(Outcome::Yes | Outcome::No))) {
-            return Ok(());
-        }
-        for (open, outcome) in shown.iter().zip(outcomes) {
-            if outcome == Some(Outcome::No) {
-                self.refuse(open, "the user's reply did not accept it as it was shown.");
-            } else if self.turn.superseded.is_cancelled() {
-                self.refuse(open, SUPERSEDED);
-            } else {
-                let (id, at) = (open.asked.call.id.clone(), first.at);
-                let answer = Answered { id, refusal: None, by: None, approver: None, at };
-                session.journal.record(Entry::Answered(answer));
-            }
-        }
-        Ok(())
+        Ok(typed().map(|(place, open)| (open, outcome(place).unwrap_or(Outcome::Unsure))).collect())
     }
 
     /// Runs or refuses the call, as its answer says.

@@ -11,9 +11,9 @@ use crate::{
     AnswerOptions, Content, ErrorKind, IfBusy, Result, SendOptions, StepKind, Verdict,
     history::{
         History,
-        entry::Seen,
+        entry::{Entry, Seen},
         item::{Item, ItemKind},
-        questions::Answered,
+        questions::{Answered, Open},
         receipts::Receipt,
     },
     types::schema::Schema,
@@ -74,8 +74,13 @@ impl Session {
         AnswerOptions { by, approver, age }: AnswerOptions,
     ) -> Result<Accepted> {
         let at = self.setup.host.now_ms().saturating_sub(age);
-        let answer =
-            Answered { id: id.into(), refusal: verdict.into_result().err(), by, approver, at };
+        let refusal = verdict.into_result().err();
+        let size = refusal.as_ref().map_or(0, |reason| reason.len() as u64);
+        if by.as_ref().is_some_and(|by| by.len() > MAX_ID_BYTES) {
+            let message = format!("`by` must have at most {MAX_ID_BYTES} bytes");
+            return Err(ErrorKind::InvalidInput.because(message));
+        }
+        let answer = Answered { refusal, by, approver, ..Answered::new(id, at) };
         let receipt = Receipt::of_answer(&answer);
         let mut control = lock(&self.control);
         if let Some(first) = self.repeat(&mut control, &receipt) {
@@ -94,9 +99,24 @@ impl Session {
             );
         }
         control.check_room()?;
+        self.journal.check_room(size)?;
         let mut request = Request::new(Work::Answer(answer), None);
         (request.receipt, request.age) = (Some(receipt), age);
         Ok(self.enqueue(&mut control, request))
+    }
+
+    /// Records the yes that the judge read in the running turn's message, unless the user has
+    /// already gone on to say no.
+    pub(super) fn accept_typed(&self, id: &str, at: u64) {
+        let control = lock(&self.control);
+        let is_no = |it: &Request| matches!(&it.work, Work::Answer(it) if it.id == id && it.refusal.is_some());
+        if control.queue.iter().any(is_no) {
+            return;
+        }
+        self.journal.record(Entry::Answered(Answered { typed: true, ..Answered::new(id, at) }));
+        if control.running.as_ref().is_some_and(|ticket| ticket.superseded.is_cancelled()) {
+            self.log_superseded();
+        }
     }
 
     pub(crate) fn resume(self: &Arc<Self>) -> Result<Option<Accepted>> {
@@ -177,9 +197,13 @@ impl Session {
         let mut request = Request::new(work, options.response_schema);
         (request.receipt, request.age) = (receipt, options.age);
         self.journal.check_room(control.queue.iter().chain([&request]).map(Request::size).sum())?;
-        if let (Some(running), IfBusy::Interrupt) = (&control.running, options.if_busy) {
+        if options.if_busy == IfBusy::Interrupt {
+            // No message undoes an approver's answer.
+            let is_approvers = |open: &Open| !open.is_for_user() && open.answer.is_some();
+            if !self.journal.read(|history| history.questions.iter().any(is_approvers)) {
+                self.cancel_for_good(control);
+            }
             // Earlier messages keep their place in the history, but get no answer.
-            running.cancel.cancel();
             let messages = control.queue.iter().filter(|it| matches!(it.work, Work::Message(..)));
             messages.for_each(|message| message.ticket.cancel.cancel());
         }
@@ -229,7 +253,9 @@ impl Session {
 
     /// How much the sender of a message that arrives now had been shown, if not all.
     fn seen(&self, control: &Control, after: Option<u64>) -> Option<Seen> {
-        self.journal.read(|history| match after.filter(|&after| after < history.turn) {
+        self.journal.read(|history| match after.filter(|&after| after != history.turn) {
+            // What they were shown is of another history, as after a backup was restored.
+            Some(after) if after > history.turn => Some(Seen::through(0)),
             Some(after) => Some(Seen::through(after)),
             None => control.running.as_ref().map(|_| history.seen()),
         })

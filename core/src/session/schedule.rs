@@ -196,16 +196,27 @@ impl Session {
     }
 
     pub(crate) fn cancel_running(&self) {
-        lock(&self.control).running.iter().for_each(|ticket| ticket.cancel.cancel());
+        self.cancel_for_good(&lock(&self.control));
+    }
+
+    /// Logs the cancel too, since a crash or a failed write may keep it from the turn's end.
+    pub(super) fn cancel_for_good(&self, control: &Control) {
+        let Some(ticket) = &control.running else { return };
+        ticket.cancel.cancel();
+        self.journal.update(|history| {
+            let is_news = history.turn_is_open && !history.is_cancelled();
+            (is_news.then_some(Entry::Cancelled {}), ())
+        });
     }
 
     /// Cancels the turn of `ticket`, or takes its request out of the queue.
     pub(crate) fn cancel(&self, ticket: &Arc<Ticket>) {
-        let queue = &mut lock(&self.control).queue;
-        let place = queue.iter().position(|request| Arc::ptr_eq(&request.ticket, ticket));
-        match place.and_then(|place| queue.remove(place)) {
-            Some(request) => request.withdraw(cancelled()),
-            None => ticket.cancel.cancel(),
+        let mut control = lock(&self.control);
+        let place = control.queue.iter().position(|request| Arc::ptr_eq(&request.ticket, ticket));
+        if let Some(request) = place.and_then(|place| control.queue.remove(place)) {
+            request.withdraw(cancelled());
+        } else if control.running.as_ref().is_some_and(|running| Arc::ptr_eq(running, ticket)) {
+            self.cancel_for_good(&control);
         }
     }
 
@@ -296,7 +307,7 @@ impl Session {
             let Some(request) = control.queue.pop_front().or((waiting > 0).then(triggers)) else {
                 return;
             };
-            match self.make_way(&request) {
+            match self.check_again(&request) {
                 Ok(()) => self.start(control, request),
                 Err(error) => request.withdraw(error),
             }
@@ -304,13 +315,10 @@ impl Session {
     }
 
     /// Checks a request again, since the turns before it may have changed what it is about.
-    fn make_way(&self, request: &Request) -> Result<()> {
+    fn check_again(&self, request: &Request) -> Result<()> {
         match (&request.work, request.receipt.as_ref().and_then(|receipt| receipt.replaced)) {
             (Work::Answer(answer), _) => self.check_answer(answer),
-            (_, Some(turn)) => {
-                self.journal.record(self.journal.read(|history| history.rewinding(turn))?);
-                Ok(())
-            }
+            (_, Some(turn)) => self.journal.read(|history| history.rewinding(turn)).map(drop),
             _ => Ok(()),
         }
     }
@@ -324,6 +332,7 @@ impl Session {
         let is_shared = self.setup.store.as_ref().is_some_and(|store| store.shared().is_some());
         let may_be_repeated = receipt.is_some() || is_shared || matches!(work, Work::Resume);
         let receipt = receipt.map(|receipt| Receipt { turn, ..receipt });
+        let replaces = receipt.as_ref().and_then(|receipt| receipt.replaced);
         let (origin, content, seen, receipt, answer) = match work {
             Work::Message(content, seen) => (Origin::User, Some(content), seen, receipt, None),
             Work::Answer(answer) => (Origin::Answer, None, None, None, Some(answer)),
@@ -334,6 +343,9 @@ impl Session {
         self.journal.begin_turn(caller.clone());
         self.journal.record(Entry::TurnStart { turn, origin, at, seen, receipt });
         answer.into_iter().for_each(|answer| self.journal.record(Entry::Answered(answer)));
+        if ticket.cancel.is_cancelled() {
+            self.cancel_for_good(control);
+        }
         if ticket.superseded.is_cancelled() {
             self.log_superseded();
         } else if self.journal.read(|history| history.is_superseded) {
@@ -345,7 +357,8 @@ impl Session {
             readers.into_iter().for_each(|reader| subscribers.add(reader));
         }
         let overrides = mem::take(&mut control.next_overrides);
-        ActiveTurn::start(self.clone(), &ticket, Opening { origin, content, overrides, caller });
+        let opening = Opening { origin, content, replaces, overrides, caller };
+        ActiveTurn::start(self.clone(), &ticket, opening);
     }
 
     pub(super) fn check_open(&self) -> Result<()> {

@@ -53,6 +53,8 @@ pub(super) struct Opening {
     pub origin: Origin,
     /// The user's message, if that is what begins it.
     pub content: Option<Content>,
+    /// The turn whose place it takes.
+    pub replaces: Option<u64>,
     pub overrides: Overrides,
     pub caller: Option<Caller>,
 }
@@ -66,6 +68,7 @@ pub(crate) struct ActiveTurn {
     pub(super) is_stale: bool,
     waits_for_user: AtomicBool,
     pub prompt: Prompt,
+    replaces: Option<u64>,
     pub overrides: Overrides,
     /// For this turn only.
     pub response_schema: Option<Schema>,
@@ -82,7 +85,7 @@ pub(crate) struct ActiveTurn {
 impl ActiveTurn {
     /// Runs the turn whose start has just been logged.
     pub(super) fn start(session: Arc<Session>, ticket: &Ticket, opening: Opening) {
-        let Opening { origin, content, overrides, caller } = opening;
+        let Opening { origin, content, replaces, overrides, caller } = opening;
         let content =
             content.unwrap_or_else(|| session.journal.read(|it| implied_prompt(it, origin)));
         let (number, first) =
@@ -95,6 +98,7 @@ impl ActiveTurn {
             waits_for_user: AtomicBool::new(false),
             session,
             prompt,
+            replaces,
             overrides,
             response_schema: ticket.response_schema.clone(),
             cancel: ticket.cancel.clone(),
@@ -256,10 +260,15 @@ impl ActiveTurn {
     }
 
     fn log_prompt(&self) {
-        self.session.journal.record(match self.prompt.origin {
+        let prompt = match self.prompt.origin {
             Origin::User => Entry::User(self.prompt.content.clone()),
             Origin::Trigger => Entry::TriggersTaken(self.prompt.content.parts().len()),
             Origin::Answer | Origin::Resume => return,
+        };
+        // Only now, so that an edit which a hook refuses erases nothing.
+        self.session.journal.update(|history| {
+            let rewind = self.replaces.and_then(|turn| history.rewinding(turn).ok());
+            (rewind.into_iter().flatten().chain([prompt]), ())
         });
     }
 
@@ -281,6 +290,10 @@ impl ActiveTurn {
         {
             (end.status, end.error) = (TurnStatus::Failed, Some(error));
             self.log_end(&end);
+            // It can be resumed after all, and a message may have come while it seemed over.
+            if self.superseded.is_cancelled() {
+                self.session.log_superseded();
+            }
         }
         before(self.grace(), setup.hooks.observe_turn(&setup.host, &end)).await;
         if self.session.clear_if_due() {

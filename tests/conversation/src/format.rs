@@ -21,6 +21,9 @@ const SWITCHED_EXPECTED: &str = include_str!("../fixtures/history-v1-interaction
 const STORED: &str = include_str!("../fixtures/history-v2.jsonl");
 const EXPORTED: &str = include_str!("../fixtures/history-v2-export.jsonl");
 const STORED_EXPECTED: &str = include_str!("../fixtures/history-v2.expected.json");
+/// With message ids, answers and a resumed turn. Its last question is open.
+const ASKED: &str = include_str!("../fixtures/history-v2-questions.jsonl");
+const ASKED_EXPECTED: &str = include_str!("../fixtures/history-v2-questions.expected.json");
 
 /// The settings that [`DECIDED`] was saved with.
 fn booking_desk() -> Config {
@@ -94,7 +97,7 @@ async fn assert_opens_as(chat: &Chat, expected: &str) {
 
 #[test]
 fn the_histories_hold_every_kind_of_entry() {
-    let all = [HISTORY, DECIDED, AGENT, SWITCHED, STORED, EXPORTED].concat();
+    let all = [HISTORY, DECIDED, AGENT, SWITCHED, STORED, EXPORTED, ASKED].concat();
     for (name, place) in [("Entry", "\n"), ("Piece", r#""piece":"#), ("Change", r#""change":"#)] {
         let variants = variants(name);
         assert!(variants.len() > 1, "the variants of {name} were not found");
@@ -146,6 +149,23 @@ fn a_version_1_history_keeps_its_stage_and_what_was_spent() {
 }
 
 #[test]
+fn a_saved_question_can_be_answered_and_saved_ids_still_count() {
+    let log = Log::default();
+    run_with(generate_content().tool(log.tool("book")), async move |chat| {
+        // Its clock begins when that of the fixture did.
+        chat.host = virtual_host(&chat.mock);
+        chat.mock.configure(|world| world.trust_foreign = true);
+        chat.restart_from(ASKED).await;
+        assert_opens_as(chat, ASKED_EXPECTED).await;
+
+        chat.sends("Yes", SendOptions::new().id("m2")).await.assert_done("Booked");
+        let staff = AnswerOptions::new().r#as("staff");
+        chat.script([Reply::text("Done")]).answers(&chat.pending()[0].id, true, staff).await;
+        assert_eq!(log.lines(), ["book"]);
+    });
+}
+
+#[test]
 fn a_version_1_history_is_left_alone_until_it_is_written_to() {
     use turnkeep::store::Store;
 
@@ -172,7 +192,7 @@ fn a_kind_or_a_status_of_a_later_release_reads_as_a_fallback() {
     run_with(config().tool(echo().once()), async |chat| {
         chat.say("Go", [Reply::call("echo", json!({})), Reply::api_error(403, "No")]).await;
         let mut later = chat.store.text().await;
-        for (known, new) in [("ok", "parked"), ("failed", "waiting"), ("auth", "lapsed")] {
+        for (known, new) in [("ok", "parked"), ("failed", "paused"), ("auth", "lapsed")] {
             assert!(later.contains(&format!(":\"{known}\"")));
             later = later.replace(&format!(":\"{known}\""), &format!(":\"{new}\""));
         }

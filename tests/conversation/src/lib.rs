@@ -17,6 +17,7 @@ mod leaks;
 mod limits;
 mod poison;
 mod providers;
+mod questions;
 mod quotas;
 mod recorded;
 mod recovery;

@@ -280,14 +280,14 @@ fn a_history_that_fills_up_takes_no_new_work_until_it_is_cleared() {
         Ok(Value::Null)
     });
     let fill = tool("fill", async |_, _| Ok(bulk(2 * MB).parse()?));
-    run_with(config().tool(scan).tool(fill), async |chat| {
+    run_with(config().tool(scan).tool(fill).tool(echo().approver("staff")), async |chat| {
         chat.set_history_bytes(history(299 * MB).as_bytes()).unwrap();
         chat.state().set("kept", 1).unwrap();
         let full = "has reached its limit of 300 MB";
         assert_refused(chat.chat("a".repeat(2 * MB)), full);
 
-        let played =
-            chat.say("Hi", [Reply::calls([("scan", json!({})), ("fill", json!({}))])]).await;
+        let calls = Reply::calls(["scan", "fill", "echo"].map(|name| (name, json!({}))));
+        let played = chat.say("Hi", [calls]).await;
         played.assert_error(ErrorKind::Limit, full);
         let results = played.results();
         assert!(results[0].1.as_str().unwrap().contains("does not fit into the conversation"));
@@ -295,6 +295,9 @@ fn a_history_that_fills_up_takes_no_new_work_until_it_is_cleared() {
 
         assert_refused(chat.chat("Hi"), full);
         assert_refused(chat.send_trigger("Ring".into()).await, full);
+        assert_refused(chat.resume(), full);
+        let staff = AnswerOptions::new().r#as("staff");
+        assert_refused(chat.answer(&chat.pending()[0].id, true, staff), full);
         chat.state().set("more", 1).unwrap();
         assert_refused(chat.state().set("more", "\0".repeat(17 * MB)), full);
         chat.state().remove("kept").unwrap();

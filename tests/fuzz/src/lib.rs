@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use turnkeep::{
-    Agent, Api, Config, ErrorKind, GeminiConnection, Result, Retry, StepKind, Tool, TurnEnd,
+    Agent, Api, Config, ErrorKind, GeminiConnection, Result, Retry, StepKind, Tool, Turn, TurnEnd,
     confirmed, read_transcript,
 };
 
@@ -43,7 +43,12 @@ pub async fn open(script: &Script, config: Config) -> Result<Agent> {
 
 /// Takes a turn, which must end exactly once and not for a bug of ours.
 pub async fn take_turn(agent: &Agent) -> Result<TurnEnd> {
-    let (mut turn, mut ends) = (agent.chat("Yes")?, Vec::new());
+    Ok(play(agent.chat("Yes")?).await)
+}
+
+/// Reads any turn to its end, with the same checks.
+pub async fn play(mut turn: Turn) -> TurnEnd {
+    let mut ends = Vec::new();
     while let Some(step) = turn.next().await {
         assert_eq!(ends, [], "a step follows the end");
         let step = step.unwrap();
@@ -54,7 +59,7 @@ pub async fn take_turn(agent: &Agent) -> Result<TurnEnd> {
     }
     let end = ends.pop().expect("the turn has an end");
     assert_ne!(end.error.as_ref().map(|error| error.kind()), Some(ErrorKind::Internal), "{end:?}");
-    Ok(end)
+    end
 }
 
 /// What the conversation has written opens again, and reads the same.

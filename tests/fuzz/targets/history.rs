@@ -2,8 +2,11 @@
 #![no_main]
 
 use serde_json::json;
-use turnkeep::{Api, ErrorKind, read_transcript};
-use turnkeep_fuzz::{Script, assert_reopens, config, open, run, take_turn};
+use turnkeep::{
+    AnswerOptions, Api, ErrorKind, SendOptions, read_transcript,
+    store::{MemoryStore, Store},
+};
+use turnkeep_fuzz::{Script, assert_reopens, config, open, play, run, take_turn};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
     // Each reply and its results are encoded for one API, and the length picks it.
@@ -20,6 +23,31 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
     let transcript = read_transcript(input).unwrap();
     serde_json::to_string(&transcript).unwrap();
     assert_reopens(&agent);
+
+    // An import has no question open and no yes unspent, so those are tried on a stored copy.
+    let store = MemoryStore::new();
+    store.replace("stored", None, input).await.unwrap();
+    let stored = open(&script, config(api).id("stored").store(store)).await.unwrap();
+    if let Ok(Some(turn)) = stored.resume() {
+        play(turn).await;
+    }
+    for (place, question) in stored.pending().into_iter().enumerate().take(3) {
+        let options = question.approver.into_iter().fold(AnswerOptions::new(), AnswerOptions::r#as);
+        if let Ok(turn) = stored.answer(&question.id, place != 1, options) {
+            play(turn).await;
+        }
+    }
+    assert_reopens(&stored);
+    if let Some(message) = transcript.iter().find(|entry| entry.id.is_some()) {
+        let options = message.id.iter().fold(SendOptions::new(), SendOptions::id);
+        if let Ok(turn) = stored.chat_with(&*message.text, options) {
+            play(turn).await;
+        }
+        if let Ok(turn) = stored.regenerate(message.turn, SendOptions::new()) {
+            play(turn).await;
+        }
+        assert_reopens(&stored);
+    }
 
     if let Some(call) = agent.unsettled().first() {
         // Of two runs with one id, only the later can be settled.

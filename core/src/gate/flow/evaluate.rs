@@ -43,8 +43,9 @@ pub(crate) struct Facts<'a> {
     pub decisions: &'a Decisions,
     pub args: &'a Value,
     pub consent: Finding,
-    /// Whether the call has waited for a person. The judge's answers are by now about other words.
-    pub has_waited: bool,
+    /// What to take every `decided` for, once a call has waited for a person. The judge's answers
+    /// are by now about other words, so each counts as whatever lets the call pass.
+    pub assumed: Option<bool>,
     pub has_succeeded: &'a dyn Fn(&str) -> Option<bool>,
 }
 
@@ -59,7 +60,7 @@ impl Guard {
             decisions,
             args: &Value::Null,
             consent,
-            has_waited: false,
+            assumed: None,
             has_succeeded: &|_| None,
         };
         Some(self.evaluate(&facts).truth)
@@ -70,8 +71,10 @@ impl Guard {
     pub(crate) fn evaluate(&self, facts: &Facts<'_>) -> Finding {
         match &self.0 {
             Condition::Confirmed(_) => facts.consent.clone(),
-            Condition::Decided { .. } if facts.has_waited => Finding::new(Truth::Unknown, ""),
-            Condition::Decided { question, expect } => decided(question, expect, facts),
+            Condition::Decided { question, expect } => match facts.assumed {
+                Some(holds) => Finding::either(holds, String::new(), String::new()),
+                None => decided(question, expect, facts),
+            },
             Condition::IsSet(path) => {
                 on_state(path, facts, |_| Finding::new(Truth::True, format!("`{path}` is set")))
             }
@@ -107,7 +110,9 @@ impl Guard {
             Condition::All(guards) => combine(guards, facts, Truth::True, Truth::min),
             Condition::Any(guards) => combine(guards, facts, Truth::False, Truth::max),
             Condition::Not(guard) => {
-                let Finding { truth, because } = guard.evaluate(facts);
+                let (assumed, consent) = (facts.assumed.map(|it| !it), facts.consent.clone());
+                let Finding { truth, because } =
+                    guard.evaluate(&Facts { assumed, consent, ..*facts });
                 let truth = match truth {
                     Truth::False => Truth::True,
                     Truth::Unknown => Truth::Unknown,

@@ -199,10 +199,13 @@ impl Journal {
     }
 
     /// Looks at the history and records what follows from it, with nothing in between.
-    pub fn update<T>(self: &Arc<Self>, decide: impl FnOnce(&History) -> (Option<Entry>, T)) -> T {
+    pub fn update<E: IntoIterator<Item = Entry>, T>(
+        self: &Arc<Self>,
+        decide: impl FnOnce(&History) -> (E, T),
+    ) -> T {
         let mut inner = lock(&self.inner);
-        let (entry, value) = decide(&inner.history);
-        if let Some(entry) = entry {
+        let (entries, value) = decide(&inner.history);
+        for entry in entries {
             inner.record(entry);
             self.changed(&mut inner);
         }

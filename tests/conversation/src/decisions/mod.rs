@@ -21,6 +21,6 @@ mod rules;
 mod sharing;
 mod spec;
 mod superseded;
-mod support;
+pub mod support;
 mod timing;
 mod unsure;
