@@ -169,7 +169,7 @@ impl Subscribers {
         self.senders.retain(|sender| sender.send(&steps));
         if let Some(backlog) = &mut self.backlog {
             for step in steps {
-                if !backlog.last_mut().is_some_and(|last| merge(last, &step)) {
+                if !backlog.last_mut().is_some_and(|last| merge(&mut last.kind, &step.kind)) {
                     backlog.push(step);
                 }
             }
