@@ -1,13 +1,25 @@
-import { check, checkKeys } from '../check.js';
+import { check, checkKeys, optional, turnNumber } from '../check.js';
 import { TurnkeepError } from '../error.js';
 import type { Awaitable } from '../options.js';
 import { toUIMessages } from '../ui/messages.js';
-import { readWish, type Wish } from '../ui/request.js';
 import { replay, respond, type Steps, type Talk } from '../ui/respond.js';
 import type { Chats } from './chats.js';
-import { events, failure, json, readJson, refusal } from './http.js';
+import {
+  events,
+  failure,
+  isFromElsewhere,
+  json,
+  noContent,
+  plainText,
+  readJson,
+  refusal,
+} from './http.js';
 import type { Address } from './key.js';
 import type { FollowedTurn, ServerTurn } from './turn.js';
+
+const MAX_STOP_BYTES = 10_000;
+
+type Route = (request: Request, conversation: Address) => Promise<Response>;
 
 /** How the routes are set up. */
 export interface HandlerOptions {
@@ -27,84 +39,66 @@ export function chatHandler(
   checkKeys('options', options, ['path', 'user', 'maxBodyBytes'], 'config');
   check('user', options.user, 'function', 'config');
   const { path = '/api/chat', maxBodyBytes = 20_000_000 } = options;
-  if (!check('path', path, 'string', 'config').startsWith('/') || !(maxBodyBytes > 0)) {
-    throw new TurnkeepError('config', '`path` must begin with `/`, and `maxBodyBytes` be above 0');
+  if (!check('path', path, 'string', 'config').startsWith('/')) {
+    throw new TurnkeepError('config', '`path` must begin with `/`');
   }
+  if (!Number.isSafeInteger(maxBodyBytes) || maxBodyBytes < 1) {
+    throw new TurnkeepError('config', '`maxBodyBytes` must be a whole number above 0');
+  }
+  const routes = routesOf(chats, maxBodyBytes);
 
-  async function post(request: Request, user: string): Promise<Response> {
-    const body = await readJson(request, maxBodyBytes);
-    const address = { id: check('id', body.id, 'string'), user };
-    let wish: Wish;
-    try {
-      wish = readWish(body);
-    } catch (error) {
-      await chats.voidConsent(address);
-      throw error;
+  async function handle(request: Request): Promise<Response> {
+    const [id, ...rest] = segments(new URL(request.url).pathname, path);
+    const methods = routes.get(id === undefined ? '/' : ['/ID', ...rest].join('/'));
+    if (!methods) throw refusal(404, 'there is no such route');
+    const route = Object.entries(methods).find(([method]) => method === request.method)?.[1];
+    if (!route) {
+      const allow = Object.keys(methods).join(', ');
+      return plainText(405, `this route takes only ${allow}`, { allow });
     }
-    return events(await respond(talk(chats, address), wish));
-  }
-
-  async function stop(request: Request, { id, user }: Address): Promise<Response> {
-    const named = request.headers.has('content-type') ? await readJson(request, 10_000) : {};
-    await chats.cancel(id, {
-      user,
-      turn: named.turn as number,
-      messageId: named.messageId as string,
-    });
-    return new Response(null, { status: 204 });
-  }
-
-  async function route(request: Request): Promise<Response> {
-    const url = new URL(request.url);
-    const [id, action = '', ...rest] = segments(url.pathname, path);
     const user = await options.user(request);
     if (!user) throw refusal(401, 'sign in first');
-    if (typeof user !== 'string') throw new TurnkeepError('config', '`user` must give a string');
-    const address = { id: id ?? '', user };
-
-    switch (`${request.method} ${id === undefined ? '' : 'ID'}/${[action, ...rest].join('/')}`) {
-      case 'POST /':
-        return post(request, user);
-      case 'GET /': {
-        const [limit, after] = [url.searchParams.get('limit'), url.searchParams.get('after')];
-        return json(
-          await chats.list({ user, limit: Number(limit ?? 100), after: after ?? undefined }),
-        );
-      }
-      case 'GET ID/': {
-        const transcript = await chats.transcript(address.id, { user });
-        if (transcript.length === 0) throw refusal(404, 'there is no such conversation');
-        return json(toUIMessages(transcript));
-      }
-      case 'DELETE ID/':
-        await chats.delete(address.id, { user });
-        return new Response(null, { status: 204 });
-      case 'GET ID/stream': {
-        const turn = await chats.follow(address.id, { user });
-        return turn
-          ? events(replay(talk(chats, address), turn as FollowedTurn))
-          : new Response(null, { status: 204 });
-      }
-      case 'POST ID/stop':
-        return stop(request, address);
-      default: {
-        const isKnown = rest.length === 0 && ['', 'stream', 'stop'].includes(action);
-        throw isKnown
-          ? refusal(405, `${request.method} is not allowed here`)
-          : refusal(404, 'there is no such route');
-      }
-    }
+    return route(request, { id: id ?? '', user: check('user()', user, 'string', 'config') });
   }
 
-  return (request) => route(request).catch(failure);
+  return (request) => handle(request).catch(failure);
+}
+
+function routesOf(chats: Chats, maxBodyBytes: number): Map<string, Record<string, Route>> {
+  const post: Route = async (request, { user }) => {
+    const advice = 'attach less, or post only the last two messages';
+    const body = await readJson(request, maxBodyBytes, advice);
+    return events(await respond(talk(chats, { id: check('id', body.id, 'string'), user }), body));
+  };
+  const list: Route = async (request, { user }) => {
+    const { limit = 100, after } = Object.fromEntries(new URL(request.url).searchParams);
+    return json(await chats.list({ user, limit: Number(limit), after }));
+  };
+  const load: Route = async (_, { id, user }) =>
+    json(toUIMessages(await chats.transcript(id, { user })));
+  const erase: Route = (_, { id, user }) => chats.delete(id, { user }).then(noContent);
+  const resume: Route = async (_, { id, user }) => {
+    const turn = await chats.follow(id, { user });
+    return turn ? events(replay(talk(chats, { id, user }), steps(turn))) : noContent();
+  };
+  const stop: Route = async (request, { id, user }) => {
+    const isBare = !request.headers.has('content-type') && !isFromElsewhere(request);
+    const body = isBare ? {} : await readJson(request, MAX_STOP_BYTES, 'send only `turn`');
+    const turn = turnNumber('turn', body.turn ?? undefined);
+    const messageId = optional('messageId', body.messageId ?? undefined);
+    return chats.cancel(id, { user, turn, messageId }).then(noContent);
+  };
+  return new Map<string, Record<string, Route>>([
+    ['/', { GET: list, POST: post }],
+    ['/ID', { GET: load, DELETE: erase }],
+    ['/ID/stream', { GET: resume }],
+    ['/ID/stop', { POST: stop }],
+  ]);
 }
 
 /** The parts of `pathname` under `path`. */
 function segments(pathname: string, path: string): string[] {
-  const [whole, base] = [pathname, path].map((text) => text.replace(/\/?$/, '/')) as [
-    string,
-    string,
-  ];
+  const [whole, base] = [pathname.replace(/\/?$/, '/'), path.replace(/\/?$/, '/')];
   if (!whole.startsWith(base)) throw refusal(404, 'there is no such route');
   try {
     return whole.slice(base.length).split('/').slice(0, -1).map(decodeURIComponent);
@@ -114,11 +108,16 @@ function segments(pathname: string, path: string): string[] {
 }
 
 function talk(chats: Chats, { id, user }: Address): Talk {
-  const steps = (turn: Promise<ServerTurn>) => turn as Promise<FollowedTurn> as Promise<Steps>;
   return {
-    send: (content, options) => steps(chats.send(id, content, { ...options, user })),
-    regenerate: (turn, options) => steps(chats.regenerate(id, turn, { ...options, user })),
-    answer: (call, verdict) => steps(chats.answer(id, call, verdict, { user })),
+    send: (content, options) => chats.send(id, content, { ...options, user }).then(steps),
+    regenerate: (turn, options) => chats.regenerate(id, turn, { ...options, user }).then(steps),
+    answer: (call, verdict) => chats.answer(id, call, verdict, { user }).then(steps),
+    voidConsent: () => chats.voidConsent({ id, user }),
     transcript: () => chats.transcript(id, { user }),
+    pending: () => chats.pending({ id, user }),
   };
+}
+
+function steps(turn: ServerTurn): Steps {
+  return turn as FollowedTurn;
 }

@@ -4,14 +4,32 @@ import { check, optional, turnNumber, typeOf } from '../check.js';
 import type { Attachment } from '../content.js';
 import { TurnkeepError } from '../error.js';
 import type { Verdict } from '../options.js';
+import type { Begun } from './chunks.js';
+
+/** Core keeps no more questions open. */
+const MAX_VERDICTS = 100;
+const MAX_REASON_LENGTH = 2_000;
 
 type Fields = Record<string, unknown>;
 
+/** @internal A message of the user's. */
+export interface Sending {
+  kind: 'send' | 'edit' | 'regenerate';
+  id: string;
+  content: (string | Attachment)[];
+  /** The last turn that the client was shown in full, and the last that it knows of. */
+  after: number;
+  known: number;
+}
+
+/** @internal Answers to the questions of an assistant's message. */
+export interface Answering extends Begun {
+  kind: 'answer';
+  verdicts: [id: string, verdict: Verdict][];
+}
+
 /** @internal */
-export type Wish =
-  | { kind: 'send' | 'edit'; id: string; content: (string | Attachment)[]; after: number }
-  | { kind: 'regenerate'; id: string; content: (string | Attachment)[]; after: number }
-  | { kind: 'answer'; id: string; calls: string[]; verdicts: [id: string, verdict: Verdict][] };
+export type Wish = Sending | Answering;
 
 /** @internal */
 export function readWish(body: Fields): Wish {
@@ -19,51 +37,69 @@ export function readWish(body: Fields): Wish {
   const named = optional('messageId', body.messageId ?? undefined);
   const last = messages.at(-1);
   if (!last) throw invalid('`messages` is empty');
-  const isRegenerate = body.trigger === 'regenerate-message';
-  if (!isRegenerate && last.role === 'assistant') {
-    return answers(messages.findLast(({ id }) => id === named) ?? last);
+  const { trigger = 'submit-message' } = body;
+  const isRegenerate = trigger === 'regenerate-message';
+  if (!isRegenerate && trigger !== 'submit-message') {
+    throw invalid('`trigger` must be `submit-message` or `regenerate-message`');
   }
+  const target = messages.findLast(({ id }) => id === named) ?? last;
+  if (!isRegenerate && target.role === 'assistant') return answers(target);
   if (last.role !== 'user') throw invalid("the last message must be the user's");
 
   const id = check('message.id', last.id, 'string');
-  const shown = messages.map(({ role, metadata }) =>
-    role === 'assistant' ? Object(metadata).after : null,
-  );
-  const after = turnNumber('after', body.after ?? shown.findLast((turn) => turn != null) ?? 0) ?? 0;
-  const content = objects('message.parts', last.parts).map(part);
-  return { kind: isRegenerate ? 'regenerate' : named === id ? 'edit' : 'send', id, content, after };
+  const kind = isRegenerate ? 'regenerate' : named === id ? 'edit' : 'send';
+  const after = turnNumber('after', body.after ?? undefined) ?? latest(messages, 'after');
+  const known = Math.max(after, latest(messages, 'turn'));
+  return { kind, id, content: objects('message.parts', last.parts).map(part), after, known };
 }
 
-function answers(message: Fields): Wish {
+function latest(messages: Fields[], field: 'after' | 'turn'): number {
+  const turnOf = ({ role, metadata }: Fields) =>
+    role === 'assistant' ? turnNumber(`metadata.${field}`, Object(metadata)[field] ?? 0) : 0;
+  return messages.reduce((most, message) => Math.max(most, turnOf(message) ?? 0), 0);
+}
+
+function answers(message: Fields): Answering {
   const parts = objects('message.parts', message.parts);
-  const verdicts = parts
-    .filter(({ state }) => state === 'approval-responded')
-    .map(({ approval }): [string, Verdict] => {
-      const { id, approved, reason } = check('approval', approval, 'object');
-      if (typeof approved !== 'boolean') throw invalid('`approval.approved` must be true or false');
-      const refuse = optional('approval.reason', reason ?? undefined)?.slice(0, 2_000);
-      const why = refuse && { refuse: `the user declined, saying ${JSON.stringify(refuse)}` };
-      return [check('approval.id', id, 'string'), approved || why || false];
-    });
-  if (verdicts.length === 0)
+  const verdicts = parts.filter(({ state }) => state === 'approval-responded').map(verdict);
+  if (verdicts.length === 0) {
     throw invalid("the last message is not the user's, and answers no question");
-  const calls = parts.flatMap(({ toolCallId }) =>
-    typeof toolCallId === 'string' ? toolCallId : [],
-  );
-  return { kind: 'answer', id: check('message.id', message.id, 'string'), calls, verdicts };
+  }
+  if (verdicts.length > MAX_VERDICTS) {
+    throw invalid(`a request may answer at most ${MAX_VERDICTS} questions`);
+  }
+  const calls = parts.flatMap(({ toolCallId }) => optional('toolCallId', toolCallId) ?? []);
+  const asked = parts.filter(({ approval }) => approval).map(approvalIds);
+  return { kind: 'answer', id: check('message.id', message.id, 'string'), calls, asked, verdicts };
+}
+
+function approvalIds({ toolCallId, approval }: Fields): [call: string, approval: string] {
+  const id = check('approval.id', check('approval', approval, 'object').id, 'string');
+  return [optional('toolCallId', toolCallId) ?? id, id];
+}
+
+function verdict(part: Fields): [id: string, verdict: Verdict] {
+  const [[id], { approved, reason }] = [approvalIds(part), part.approval as Fields];
+  if (typeof approved !== 'boolean') throw invalid('`approval.approved` must be true or false');
+  const words = optional('approval.reason', reason ?? undefined)?.slice(0, MAX_REASON_LENGTH);
+  const refuse = `the user declined${words ? `, saying ${JSON.stringify(words)}` : ''}.`;
+  return [id, approved || { refuse }];
 }
 
 function part({ type, text, url, mediaType, filename }: Fields): string | Attachment {
   if (type === 'text') return check('text', text, 'string');
   if (type !== 'file') throw invalid("a user's message can have only `text` and `file` parts");
   // Any other address would have the provider fetch it with the server's credentials.
-  const header = /^data:([^,]{0,200});base64,/.exec(check('url', url, 'string'));
-  if (!header) throw invalid('a file must come as a base64 `data:` URL');
-  const mimeType = optional('mediaType', mediaType) ?? header[1] ?? '';
+  const address = check('url', url, 'string');
+  const header = /^data:([^,]{0,200});base64,/.exec(address);
+  const data = address.slice(header?.[0].length);
+  if (!header || /[^A-Za-z0-9+/=]/.test(data)) {
+    throw invalid('a file must come as a `data:` URL in base64');
+  }
   return {
-    mimeType,
-    data: (url as string).slice(header[0].length),
-    name: optional('filename', filename),
+    mimeType: optional('mediaType', mediaType) ?? header[1] ?? '',
+    data,
+    name: optional('filename', filename ?? undefined),
   };
 }
 

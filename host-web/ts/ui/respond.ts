@@ -2,12 +2,12 @@
 
 import type { SendOptions } from '../chat.js';
 import type { Content } from '../content.js';
-import { kindOf, TurnkeepError } from '../error.js';
-import type { Step, TranscriptEntry } from '../generated/types.js';
+import { describe, kindOf, TurnkeepError } from '../error.js';
+import type { PendingQuestion, Step, TranscriptEntry } from '../generated/types.js';
 import type { Awaitable, Verdict } from '../options.js';
 import { Chunks } from './chunks.js';
 import { idOf, replyId, type UIPart } from './messages.js';
-import type { Wish } from './request.js';
+import { type Answering, readWish, type Sending, type Wish } from './request.js';
 
 /** @internal */
 export interface Steps {
@@ -22,88 +22,101 @@ export interface Talk {
   ): Awaitable<Steps>;
   regenerate(turn: number, options: Pick<SendOptions, 'after' | 'ifBusy'>): Awaitable<Steps>;
   answer(id: string, verdict: Verdict): Awaitable<Steps>;
-  transcript(): Awaitable<TranscriptEntry[]>;
+  voidConsent(): Awaitable<void>;
+  transcript(): Promise<TranscriptEntry[]>;
+  pending(): Promise<PendingQuestion[]>;
 }
 
-/** @internal It rejects if the wish is refused, before any chunk. */
-export async function respond(talk: Talk, wish: Wish): Promise<AsyncIterable<UIPart[]>> {
-  if (wish.kind !== 'answer')
-    return stream(talk, new Chunks(replyId(wish.id)), [await send(talk, wish)]);
+/** @internal */
+export type Batches = AsyncGenerator<UIPart[], undefined>;
 
-  const [chunks, turns, errors] = [new Chunks(wish.id, wish.calls), [] as Steps[], [] as unknown[]];
+/** @internal It rejects if the request is refused, before any chunk. */
+export async function respond(talk: Talk, body: Record<string, unknown>): Promise<Batches> {
+  let wish: Wish;
+  try {
+    wish = readWish(body);
+  } catch (error) {
+    // Even a message that cannot be read may be taking a yes back.
+    await talk.voidConsent();
+    throw error;
+  }
+  if (wish.kind === 'answer') return answer(talk, wish);
+  return stream(talk, new Chunks({ id: replyId(wish.id) }), [await send(talk, wish)]);
+}
+
+/** @internal The whole message that a running turn belongs to, for a client that has reloaded. */
+export async function* replay(talk: Talk, turn: Steps): Batches {
+  let start: Step | undefined;
+  for await (const batch of turn.batches()) {
+    start ??= batch[0];
+    // It ended before this client could join it.
+    if (start?.type !== 'turn_start') return;
+    const { turn: number, origin } = start;
+    const entries = (await talk.transcript()).filter((entry) => entry.turn <= number);
+    const prompts = entries.filter(({ role }) => role === 'user');
+    const prompt = prompts.at(-1);
+    // A turn begins a moment before its message is stored, which names the reply.
+    if (origin === 'user' && prompt?.turn !== number) continue;
+
+    const chunks = new Chunks({ id: replyId(prompt && idOf(prompt, prompts.length - 1)) });
+    for (const entry of entries.slice(prompt ? entries.indexOf(prompt) : 0)) {
+      if (entry.role === 'assistant' && entry.turn < number) chunks.addStored(entry);
+    }
+    return yield* stream(talk, chunks, [turn]);
+  }
+}
+
+async function send(talk: Talk, { kind, id, content, after, known }: Sending): Promise<Steps> {
+  const plain = () => talk.send(content, { id, after, ifBusy: 'queue' });
+  if (kind === 'send') return plain();
+
+  const prompts = (await talk.transcript()).filter(({ role }) => role === 'user');
+  const [own, last] = [prompts.findLast((it, place) => idOf(it, place) === id), prompts.at(-1)];
+  if (!own) {
+    // A client retries a message that never arrived in these ways too.
+    if ((last?.turn ?? 0) <= known) return plain();
+    await talk.voidConsent();
+    throw new TurnkeepError('conflict', 'the conversation has changed elsewhere; load it again');
+  }
+  const options = { after, ifBusy: 'interrupt' } as const;
+  if (kind === 'regenerate') return talk.regenerate(own.turn, options);
+  // An edit that is posted again has been made already.
+  if (own === last && own.id && says(own, content)) return plain();
+  return talk.send(content, { ...options, id: own.id, replace: own.turn });
+}
+
+function says({ text, media }: TranscriptEntry, content: Sending['content']): boolean {
+  const sent = content.map((it) => (typeof it === 'string' ? it : [it.name, it.data]));
+  const stored = [...media.map(({ name, data }) => [name, data]), ...(text ? [text] : [])];
+  return JSON.stringify(sent) === JSON.stringify(stored);
+}
+
+async function answer(talk: Talk, wish: Answering): Promise<Batches> {
+  const turns: Steps[] = [];
+  let refusal: unknown;
   for (const [id, verdict] of wish.verdicts) {
     try {
       turns.push(await talk.answer(id, verdict));
     } catch (error) {
-      if (kindOf(error) !== 'invalid_input') throw error;
-      // A part that stayed as it is would have the client ask again and again.
-      chunks.result({ id, status: 'refused', output: null });
-      errors.push(error);
+      if (kindOf(error) !== 'invalid_input' && kindOf(error) !== 'conflict') throw error;
+      refusal ??= error;
     }
   }
-  if (turns.length === 0) throw errors[0];
-  return stream(talk, chunks, turns);
+  if (turns.length === 0) throw refusal;
+  // Without an error, the client would post the answer that was refused again and again.
+  return stream(talk, new Chunks(wish), turns, refusal ? describe(refusal) : undefined);
 }
 
-/** @internal The whole message that a running turn belongs to, for a client that has reloaded. */
-export async function* replay(talk: Talk, turn: Steps): AsyncIterable<UIPart[]> {
-  const batches = turn.batches()[Symbol.asyncIterator]();
-  const first: Step[] = (await batches.next()).value ?? [];
-  const number = first[0]?.turn ?? 0;
-  const origin = first[0]?.type === 'turn_start' ? first[0].origin : undefined;
-  const entries = (await talk.transcript()).filter((entry) => entry.turn <= number);
-  const prompt = entries.findLastIndex((entry) => entry.role === 'user');
-  const message = entries[prompt];
-  // The user's message may not be stored yet.
-  const isNew = origin === 'user' && message?.turn !== number;
-  const chunks = new Chunks(replyId(isNew ? `turn-${number}` : message && idOf(message)));
-  for (const entry of isNew ? [] : entries.slice(prompt + 1)) {
-    if (entry.role === 'assistant' && entry.turn < number) chunks.addStored(entry);
-  }
-  async function* rest() {
-    yield first;
-    yield* { [Symbol.asyncIterator]: () => batches };
-  }
-  yield* stream(talk, chunks, [{ batches: rest }]);
-}
-
-async function send(talk: Talk, wish: Exclude<Wish, { kind: 'answer' }>): Promise<Steps> {
-  const { kind, id, content, after } = wish;
-  if (kind === 'send') return talk.send(content, { id, after, ifBusy: 'queue' });
-  const own = (await talk.transcript()).findLast((it) => it.role === 'user' && idOf(it) === id);
-  // A client retries a message that never arrived by regenerating it.
-  if (!own && kind === 'regenerate') return talk.send(content, { id, after, ifBusy: 'queue' });
-  if (!own)
-    throw new TurnkeepError(
-      'conflict',
-      'the message to edit is not in the conversation; load it again',
-    );
-  const options = { after, ifBusy: 'interrupt' } as const;
-  if (kind === 'regenerate') return talk.regenerate(own.turn, options);
-  const isRepeat = own.media.length === 0 && content.length === 1 && content[0] === own.text;
-  return talk.send(content, {
-    ...options,
-    id: own.id,
-    ...(isRepeat && own.id ? { ifBusy: 'queue' } : { replace: own.turn }),
-  });
-}
-
-async function* stream(talk: Talk, chunks: Chunks, turns: Steps[]): AsyncIterable<UIPart[]> {
-  yield chunks.take();
+async function* stream(talk: Talk, chunks: Chunks, turns: Steps[], error?: string): Batches {
+  let stored: TranscriptEntry[] | undefined;
   for (const turn of turns) {
     for await (const batch of turn.batches()) {
       for (const step of batch) {
-        // A typed yes runs a call that an earlier message asked about, so this one shows it too.
-        if (
-          step.type === 'tool_result' &&
-          step.status !== 'refused' &&
-          !chunks.calls.has(step.id)
-        ) {
-          const entries = await Promise.resolve(talk.transcript()).catch(() => []);
-          const call = entries
-            .flatMap((entry) => entry.toolCalls)
-            .findLast(({ id }) => id === step.id);
-          chunks.call(call ?? { id: step.id, name: step.name, args: {} });
+        // A typed reply settles a call that an earlier message asked about, so this one shows it too.
+        if (step.type === 'tool_result' && !chunks.has(step.id)) {
+          stored ??= await talk.transcript();
+          const call = stored.flatMap((it) => it.toolCalls).findLast(({ id }) => id === step.id);
+          chunks.call(call ?? { ...step, args: {} });
         }
         chunks.add(step);
       }
@@ -111,6 +124,6 @@ async function* stream(talk: Talk, chunks: Chunks, turns: Steps[]): AsyncIterabl
       if (ready.length > 0) yield ready;
     }
   }
-  chunks.finish();
+  chunks.finish(await talk.pending(), error);
   yield chunks.take();
 }

@@ -1,6 +1,5 @@
 import type { Chat } from '../chat.js';
 import type { Turn } from '../turn.js';
-import { readWish } from './request.js';
 import { respond, type Talk } from './respond.js';
 
 /** What `useChat` takes as its `transport`. */
@@ -20,28 +19,38 @@ export interface UITransport<Chunk> {
 export function chatTransport<Chunk>(chat: Chat<unknown>): UITransport<Chunk> {
   return {
     async sendMessages({ abortSignal, ...request }) {
-      const stoppable = (turn: Turn<unknown>) => {
-        if (abortSignal?.aborted) turn.cancel();
-        abortSignal?.addEventListener('abort', () => turn.cancel());
-        return turn;
-      };
-      // There is no other client, whose messages this one could lack.
-      const talk: Talk = {
-        send: (content, { after, ...options }) =>
-          stoppable(chat.send(content, { ...options, ...(options.replace ? {} : { after }) })),
-        regenerate: (turn, { ifBusy }) => stoppable(chat.regenerate(turn, { ifBusy })),
-        answer: (id, verdict) => stoppable(chat.answer(id, verdict)),
-        transcript: () => chat.transcript(),
-      };
-      const batches = (await respond(talk, readWish(request)))[Symbol.asyncIterator]();
+      const batches = await respond(talk(chat, abortSignal), request);
       return new ReadableStream({
         async pull(controller) {
           const { done, value } = await batches.next();
           if (done) controller.close();
-          for (const chunk of value ?? []) controller.enqueue(chunk);
+          for (const chunk of value ?? []) controller.enqueue(chunk as Chunk);
         },
       });
     },
     reconnectToStream: async () => null,
+  };
+}
+
+function talk(chat: Chat<unknown>, signal: AbortSignal | undefined): Talk {
+  const stoppable = (turn: Turn<unknown>) => {
+    if (signal?.aborted) turn.cancel();
+    signal?.addEventListener('abort', () => turn.cancel());
+    return turn;
+  };
+  // An edit needs no `after`: there is no other client, whose messages this one could lack.
+  return {
+    send: (content, { after, ...options }) =>
+      stoppable(chat.send(content, options.replace ? options : { ...options, after })),
+    regenerate: (turn, { ifBusy }) => stoppable(chat.regenerate(turn, { ifBusy })),
+    answer: (id, verdict) => stoppable(chat.answer(id, verdict)),
+    voidConsent() {
+      try {
+        // A chat takes any message that it refuses as one that may take a yes back.
+        chat.send(null as never);
+      } catch {}
+    },
+    transcript: async () => chat.transcript(),
+    pending: async () => chat.pending(),
   };
 }
