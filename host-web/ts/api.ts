@@ -71,7 +71,7 @@ export type { State } from './state.js';
 export { indexedDbStore } from './stores/indexed-db.js';
 export { memoryStore } from './stores/memory.js';
 export type { Lease, Store, Stored } from './stores/store.js';
-export type { Tool, ToolContext } from './tool.js';
+export { type Tool, type ToolContext, tool } from './tool.js';
 export type { Fetch } from './transport.js';
 export type { Turn, TurnEndStep } from './turn.js';
 export type { Snapshot, View } from './view.js';

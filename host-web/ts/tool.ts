@@ -31,6 +31,14 @@ export interface Tool<Schema = unknown> extends Omit<ToolSpec, 'parameters'> {
   askByDefault?: boolean;
 }
 
+/**
+ * Gives the tool back. TypeScript infers the arguments of `run` only for a tool that is written
+ * inside this call or that of `openChat`, and not for one that a function returns.
+ */
+export function tool<Schema>(definition: Tool<Schema>): Tool<Schema> {
+  return definition;
+}
+
 /** What a running tool can reach. */
 export interface ToolContext {
   /** Aborts when the turn is cancelled or the call times out. */
