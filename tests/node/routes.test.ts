@@ -1,6 +1,6 @@
 // The routes, with the AI SDK's client: sending, reloading, stopping, editing and attaching.
 
-import { call, expect, hangAfter } from './fixtures.js';
+import { call, expect, first, hangAfter } from './fixtures.js';
 import { saying, shown, test, until } from './use-chat.js';
 
 const PIXEL =
@@ -8,10 +8,10 @@ const PIXEL =
 
 test('a reload has the messages that were streamed', async ({ shop, mock }) => {
   const look = { call: { name: 'look', args: { item: 'kettle' } } };
-  const first = {
+  const opening = {
     stream: [{ thought: 'Hm' }, { text: 'One ' }, { text: 'moment.' }, look, 'stop'],
   };
-  await mock.reply(first, { text: 'It has shipped.' }, { text: 'Bye.' });
+  await mock.reply(opening, { text: 'It has shipped.' }, { text: 'Bye.' });
   shop.options = { includeThoughts: true };
   const tab = await shop.tab('a/b c');
   await tab.sendMessage({ text: 'Where is it?' });
@@ -60,6 +60,25 @@ test('a closed connection stops nothing, and a reload joins the answer', async (
   expect((await shop.fetch('/unknown/stream')).status).toBe(204);
 });
 
+test('an answer goes on in the same stream when another instance takes it over', async ({
+  shop,
+  mock,
+}) => {
+  await mock.reply(call('look', { item: 'kettle' }), hangAfter('It has '), { text: 'It is here.' });
+  const [leaving] = shop.instances;
+  const turn = await leaving.send('c1', 'Where is it?', { user: 'u1' });
+  await first(turn, 'text');
+  // The load goes to the instance that is leaving, and the stream to the other.
+  const tab = await shop.tab();
+  const resumed = tab.resumeStream();
+  await until(tab, () => tab.status === 'streaming');
+  await leaving.close({ drainMs: 0 });
+  await resumed;
+  expect(tab.lastMessage?.metadata).toEqual({ turn: 2, status: 'done', after: 2 });
+  expect(shown(tab)[1]).toContain('It is here.');
+  expect([shown(tab), shop.ran]).toEqual([shown(await shop.tab()), ['look kettle']]);
+});
+
 test('a stop ends the turn that it names, and no later one', async ({ shop, mock }) => {
   const slow = { stream: [{ text: 'Two' }, { hold: 'rest' }, { text: ' more' }, 'stop'] };
   await mock.reply(hangAfter('One'), slow, hangAfter('Three'));
@@ -69,21 +88,21 @@ test('a stop ends the turn that it names, and no later one', async ({ shop, mock
     await until(tab, () => shown(tab).at(-1) === answer);
     return { sent };
   };
-  const first = await begin('1', 'One');
+  const one = await begin('1', 'One');
   const stop = { messageId: tab.lastMessage?.id, turn: tab.lastMessage?.metadata?.turn };
   expect((await shop.post('/c1/stop', stop)).status).toBe(204);
-  await first.sent;
+  await one.sent;
   expect(tab.lastMessage?.metadata?.status).toBe('cancelled');
 
-  const second = await begin('2', 'Two');
+  const two = await begin('2', 'Two');
   await shop.post('/c1/stop', stop);
   await shop.post('/c1/stop', { messageId: tab.messages[0]?.id });
   await mock.release('rest');
-  await second.sent;
+  await two.sent;
 
-  const third = await begin('3', 'Three');
+  const three = await begin('3', 'Three');
   await shop.fetch('/c1/stop', { method: 'POST' });
-  await third.sent;
+  await three.sent;
   expect(shown(await shop.tab())).toEqual(['1', 'One', '2', 'Two more', '3', 'Three']);
 });
 
@@ -180,9 +199,9 @@ test('conversations are listed in pages, and a deleted one stays so', async ({ s
   await mock.reply({ text: 'A' }, { text: 'B' });
   for (const id of ['c1', 'c2']) await (await shop.tab(id)).sendMessage({ text: `About ${id}` });
   const list = async (query = '') => (await shop.fetch(query)).json();
-  const [first] = await list('?limit=1');
-  expect(first).toMatchObject({ id: 'c2', title: 'About c2' });
-  expect(await list(`?after=${encodeURIComponent(first.cursor)}`)).toMatchObject([{ id: 'c1' }]);
+  const [latest] = await list('?limit=1');
+  expect(latest).toMatchObject({ id: 'c2', title: 'About c2' });
+  expect(await list(`?after=${encodeURIComponent(latest.cursor)}`)).toMatchObject([{ id: 'c1' }]);
 
   expect((await shop.fetch('/c2', { method: 'DELETE' })).status).toBe(204);
   expect((await shop.post('', shop.posted.at(-1))).status).toBe(410);
