@@ -1,8 +1,8 @@
 import { mkdir, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Page } from '@playwright/test';
 import { openChat } from 'turnkeep';
 import { call, expect, test } from './fixtures.js';
+import { history, importBytes } from './histories.js';
 import {
   button,
   enterKey,
@@ -16,23 +16,8 @@ import {
   say,
 } from './visitor.js';
 
-function importBytes(page: Page, bytes: string | Uint8Array) {
-  const buffer = Buffer.from(bytes);
-  return pick(page, 'Import', { name: 'old.jsonl', mimeType: 'text/plain', buffer });
-}
-
-function longHistory(turns: number): string {
-  const counts = ['prompt', 'cached', 'output', 'thought', 'total', 'context'];
-  const usage = Object.fromEntries(counts.map((name) => [`${name}Tokens`, 0]));
-  const entries = Array.from({ length: turns }, (_, index) => [
-    { turn_start: { turn: index + 1, origin: 'user', at: 1 } },
-    { user: [{ text: `Question ${index + 1}` }] },
-    { reply: { parts: [{ piece: { text: `**Answer** ${index + 1}` } }], api: 'generateContent' } },
-    { turn_end: { status: 'done', usage, nextStep: index + 1 } },
-  ]);
-  const lines = [{ format: 'turnkeep', version: 1 }, ...entries.flat()];
-  return lines.map((line) => `${JSON.stringify(line)}\n`).join('');
-}
+const longHistory = (turns: number) =>
+  history(Array.from({ length: turns }, (_, at) => [`Question ${at + 1}`, `**Answer** ${at + 1}`]));
 
 test.beforeEach(async ({ page, pageUrl, mock }) => {
   await page.goto(pageUrl);

@@ -71,5 +71,5 @@ export const list = (page: Page) => page.getByRole('navigation').getByRole('link
 export async function onSaved(page: Page, title: string, action: string) {
   const row = page.getByRole('navigation').getByRole('listitem').filter({ hasText: title });
   await row.hover();
-  await row.getByRole('button', { name: action }).click();
+  await row.getByRole('button', { name: action, exact: true }).click();
 }

@@ -1,29 +1,32 @@
 import { Fragment } from 'preact';
 import { useState } from 'preact/hooks';
 import { answerer } from './chat/assistant.js';
+import { ModelField } from './model-field.js';
 import { PROVIDERS, providerOf } from './providers.js';
 import { server } from './served/server.js';
-import { hasStoredSettings, type Settings, submitSettings } from './settings.js';
+import {
+  currentSettings,
+  DEFAULT_SYSTEM,
+  hasStoredSettings,
+  isSetting,
+  lastSettingsOf,
+  submitSettings,
+} from './settings.js';
 import { Dialog } from './ui/dialog.js';
 
-interface Props {
-  settings: Settings;
-  onSave(settings: Settings): void;
-  onClose(): void;
-}
-
-export function SettingsDialog({ settings, onSave, onClose }: Props) {
+export function SettingsDialog() {
+  const settings = currentSettings.get();
   const [chosen, choose] = useState(answerer(settings).provider);
   const provider = PROVIDERS[chosen];
   // One provider's key and address must not be left in the fields of another.
-  const shown = chosen === providerOf(settings.provider) ? settings : {};
+  const shown = lastSettingsOf(chosen);
   const proxied = server?.proxied?.provider === chosen ? server.proxied : undefined;
   return (
     <Dialog
       title="Settings"
       action="Save"
-      onSubmit={(form) => onSave(submitSettings(form))}
-      onClose={onClose}
+      onSubmit={submitSettings}
+      onClose={() => isSetting.set(false)}
     >
       {server?.agents[0] && (
         <p class="note">
@@ -65,17 +68,6 @@ export function SettingsDialog({ settings, onSave, onClose }: Props) {
           </p>
         </div>
         <label class="field">
-          Model
-          <input
-            name="model"
-            required={chosen !== 'gemini' && !proxied?.model}
-            placeholder={proxied?.model ?? provider.model}
-            autocapitalize="off"
-            spellcheck={false}
-            defaultValue={shown.model}
-          />
-        </label>
-        <label class="field">
           Base URL
           <input
             name="baseUrl"
@@ -87,6 +79,7 @@ export function SettingsDialog({ settings, onSave, onClose }: Props) {
             defaultValue={shown.baseUrl}
           />
         </label>
+        <ModelField provider={chosen} settings={shown} proxied={proxied} />
         {chosen === 'gemini' || chosen === 'vertex' ? (
           <label class="check">
             <input name="search" type="checkbox" defaultChecked={Boolean(shown.search)} />
@@ -105,9 +98,18 @@ export function SettingsDialog({ settings, onSave, onClose }: Props) {
           </label>
         )}
       </Fragment>
+      <label class="field">
+        System instruction
+        <textarea
+          name="system"
+          rows={2}
+          placeholder={DEFAULT_SYSTEM}
+          defaultValue={settings.system}
+        />
+      </label>
       <label class="check">
         <input name="remember" type="checkbox" defaultChecked={hasStoredSettings()} />
-        Remember these in this browser, including the key
+        Remember these in this browser, including the keys
       </label>
     </Dialog>
   );

@@ -1,7 +1,7 @@
 import type { ChatOptions, Tool } from 'turnkeep';
 import { DEFAULT_MODEL, providerOf } from '../providers.js';
 import { server, token } from '../served/server.js';
-import type { Settings } from '../settings.js';
+import { DEFAULT_SYSTEM, type Settings } from '../settings.js';
 import { noteTools } from './notes.js';
 
 const currentTime: Tool = {
@@ -43,7 +43,7 @@ export function assistant(settings: Settings): ChatOptions {
     ...(isProxied
       ? { baseUrl: proxy, credentials: () => ({ bearer: token() }) }
       : { apiKey, baseUrl }),
-    system: 'You are a helpful assistant. Your answers are shown as Markdown.',
+    system: settings.system ?? DEFAULT_SYSTEM,
     includeThoughts: isGoogle || undefined,
     builtinTools: search && isGoogle ? ['search'] : [],
     tools: { current_time: currentTime, ...noteTools },

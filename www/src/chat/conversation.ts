@@ -53,6 +53,6 @@ export function stillView(entries: TranscriptEntry[]): ScreenView {
     totalTokens: 0,
     contextTokens: 0,
   };
-  const snapshot = { entries, isIdle: true, usage };
+  const snapshot = { entries, isIdle: true, usage, pending: [] };
   return { subscribe: () => () => {}, getSnapshot: () => snapshot };
 }

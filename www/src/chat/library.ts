@@ -5,7 +5,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { indexedDbStore, readTranscript, type Store, type TranscriptEntry } from 'turnkeep';
 import { isBridged } from '../address.js';
 import { sessions } from '../served/sessions.js';
-import { recall, remember } from '../storage.js';
+import { onStored, recall, remember } from '../storage.js';
 
 export interface Saved {
   id: string;
@@ -48,7 +48,7 @@ export function useLibrary(): Saved[] {
     }
     const ended = new AbortController();
     changes.addEventListener('change', update, { signal: ended.signal });
-    addEventListener('storage', update, { signal: ended.signal });
+    onStored('label.', update, ended.signal);
     void update();
     return () => ended.abort();
   }, []);
@@ -60,8 +60,8 @@ export function noteActivity(id: string, entries: readonly TranscriptEntry[]): v
   label(id, describe(id, entries));
 }
 
-export function rename(saved: Pick<Saved, 'id' | 'at'>, title: string): void {
-  label(saved.id, { ...saved, title, isNamed: true });
+export function rename({ id, at }: Pick<Saved, 'id' | 'at'>, title: string): void {
+  label(id, { id, at, title, isNamed: true });
 }
 
 export async function remove(id: string): Promise<void> {

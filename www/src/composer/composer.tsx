@@ -1,12 +1,14 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { Media } from 'turnkeep';
-import { MediaItem } from '../transcript/media.js';
+import { askToPersist } from '../storage.js';
 import { pickFiles } from '../ui/files.js';
 import { IconButton } from '../ui/icon.js';
-import { focusComposer, submitOnEnter } from '../ui/keys.js';
+import { focusComposer, onMessageKey } from '../ui/keys.js';
 import { report } from '../ui/toast.js';
+import { Attachments, Refusals } from './attachments.js';
 import { useDraft } from './draft.js';
+import { readPaste } from './paste.js';
 import { useAttachments } from './use-attachments.js';
 
 interface Props {
@@ -22,9 +24,11 @@ interface Props {
 }
 
 export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props) {
-  const [{ text, media, reading, isSending }, change] = useDraft(id);
-  const add = useAttachments(change);
-  const canSend = isOpen && reading === 0 && !isSending && (text.trim() !== '' || media.length > 0);
+  const [{ text, media, reading, isSending, loading }, actions] = useDraft(id);
+  const { change } = actions;
+  const isLocked = isSending || Boolean(loading);
+  const { add, refusals, forgetRefusals } = useAttachments(id, actions);
+  const canSend = isOpen && reading === 0 && !isLocked && (text.trim() !== '' || media.length > 0);
   useEffect(() => {
     if (isOpen) focusComposer();
   }, [isOpen]);
@@ -33,6 +37,8 @@ export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props
     event.preventDefault();
     if (!canSend) return;
     focusComposer();
+    forgetRefusals();
+    askToPersist();
     change(() => ({ isSending: true }));
     // Files can still be attached meanwhile, and those stay for the next message.
     const isUnsent = (item: Media) => !media.includes(item);
@@ -42,11 +48,10 @@ export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props
   }
 
   function paste(event: ClipboardEvent) {
-    // Text copied from a document often comes with a picture of itself.
-    if (!event.clipboardData?.files.length || event.clipboardData.types.includes('text/rtf'))
-      return;
-    event.preventDefault();
-    void add(event.clipboardData.files);
+    const { files, hasText } = readPaste(event.clipboardData);
+    if (files.length === 0) return;
+    if (!hasText) event.preventDefault();
+    void add(files);
   }
 
   function stop() {
@@ -56,30 +61,18 @@ export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props
 
   return (
     <form class="composer" onSubmit={submit}>
-      {media.length > 0 && (
-        <ul class="attachments" aria-label="Attachments">
-          {media.map((item, index) => (
-            <li key={index}>
-              <MediaItem media={item} />
-              <IconButton
-                icon="close"
-                label={`Remove ${item.name}`}
-                onClick={() => change(() => ({ media: media.filter((other) => other !== item) }))}
-              />
-            </li>
-          ))}
-        </ul>
-      )}
+      {refusals.length > 0 && <Refusals reasons={refusals} onDismiss={forgetRefusals} />}
+      <Attachments media={media} onChange={(media) => change(() => ({ media }))} />
       <textarea
         id="message"
         rows={1}
         aria-label="Message"
         placeholder={isIdle ? 'Write a message' : 'Send a message to interrupt'}
         disabled={!isOpen}
-        readOnly={isSending}
+        readOnly={isLocked}
         value={text}
         onInput={(event) => change(() => ({ text: event.currentTarget.value }))}
-        onKeyDown={(event) => (event.key === 'Escape' ? onStop() : submitOnEnter(event))}
+        onKeyDown={(event) => onMessageKey(event, onStop)}
         onPaste={paste}
       />
       <div class="controls">

@@ -1,7 +1,7 @@
 import type { Overrides, ProviderKind, ThinkingLevel } from 'turnkeep';
-import { DEFAULT_MODEL } from '../providers.js';
+import { modelsOf } from '../models.js';
+import { currentSettings } from '../settings.js';
 
-const MODELS = [DEFAULT_MODEL, 'gemini-flash-lite-latest', 'gemini-pro-latest'];
 const LEVELS: ThinkingLevel[] = ['minimal', 'low', 'medium', 'high'];
 
 interface Props {
@@ -13,6 +13,7 @@ interface Props {
 }
 
 export function NextTurn({ provider, usual, value, onChange }: Props) {
+  const models = modelsOf(provider, currentSettings.use());
   return (
     <>
       <select
@@ -21,7 +22,7 @@ export function NextTurn({ provider, usual, value, onChange }: Props) {
         value={value.model ?? ''}
         onChange={(event) => onChange({ ...value, model: event.currentTarget.value || undefined })}
       >
-        {[...new Set([usual, ...(provider === 'gemini' ? MODELS : [])])].map((model) => (
+        {[...new Set([usual, ...models])].map((model) => (
           <option key={model} value={model === usual ? '' : model}>
             {shortName(model)}
           </option>

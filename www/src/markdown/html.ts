@@ -1,18 +1,17 @@
 import DOMPurify from 'dompurify';
 import highlighter from 'highlight.js/lib/common';
-import { Marked, type Token } from 'marked';
+import { Lexer, type Links, Marked, type Token } from 'marked';
+import { dialect, isLink } from './dialect.js';
+import { MASKED_FORMULA, maskFormula, unmask } from './mask.js';
 
-/** Longer code is left plain, since a streaming block is highlighted anew with every piece. */
-const HIGHLIGHT_LIMIT = 20_000;
+export { isLink };
 
-const marked = new Marked({
-  breaks: true,
-  // HTML that a model writes is shown as the text that it is.
-  tokenizer: { html: () => undefined, tag: () => undefined },
+const marked = new Marked(dialect, {
   renderer: {
-    code({ text, lang = '' }) {
-      const [language = ''] = lang.split(/\s/);
-      const isKnown = highlighter.getLanguage(language) && text.length < HIGHLIGHT_LIMIT;
+    code({ text: masked, lang = '' }) {
+      const [text, [language = '']] = [unmask(masked), lang.split(/\s/)];
+      if (language === 'math') return `<p>${escaped(maskFormula(`$$${text}$$`))}</p>`;
+      const isKnown = highlighter.getLanguage(language);
       const code = isKnown ? highlighter.highlight(text, { language }).value : escaped(text);
       const bar = `<span>${escaped(language)}</span><button class="quiet">Copy code</button>`;
       return `<div class="code"><div>${bar}</div><pre tabindex="0"><code>${code}</code></pre></div>`;
@@ -40,21 +39,62 @@ DOMPurify.addHook('afterSanitizeAttributes', (node) => {
   if (node.tagName === 'TABLE') node.setAttribute('tabindex', '0');
   if (node.tagName !== 'A') return;
   if (!isLink(node.getAttribute('href'))) node.removeAttribute('href');
+  if (node.hasAttribute('title'))
+    node.setAttribute('title', unmask(node.getAttribute('title') ?? ''));
   node.setAttribute('target', '_blank');
   node.setAttribute('rel', 'noreferrer');
 });
 
-/** Whether an address from a model may be linked to. A relative one would lead into this page. */
-export function isLink(address: string | null | undefined): address is string {
-  return /^(https?:\/\/|mailto:)/i.test(address ?? '');
+/** The blocks of masked text. `links` are the definitions that stand elsewhere in the answer. */
+export function toBlocks(masked: string, links: Links = {}): { blocks: Token[]; links: Links } {
+  const lexer = new Lexer({ ...marked.defaults });
+  Object.assign(lexer.tokens.links, links);
+  try {
+    return { blocks: [...lexer.lex(masked)], links: lexer.tokens.links };
+  } catch {
+    // Quotes or lists that are nested deeper than the stack.
+    return { blocks: [asText(masked)], links };
+  }
 }
 
-export function toBlocks(markdown: string) {
-  return marked.lexer(markdown);
+/** A block as safe nodes. Each formula is a `.formula` that holds its source. */
+export function toNodes(block: Token): DocumentFragment {
+  const nodes =
+    DOMPurify.sanitize(toHtml(block), { ...ALLOWED, RETURN_DOM_FRAGMENT: true }) ??
+    new DocumentFragment();
+  const walker = document.createTreeWalker(nodes, NodeFilter.SHOW_TEXT);
+  const texts: Text[] = [];
+  while (walker.nextNode()) {
+    const text = walker.currentNode as Text;
+    if (/[\ufdd0-\ufdef]|<br/i.test(text.data)) texts.push(text);
+  }
+  for (const text of texts) text.replaceWith(...revealed(text));
+  return nodes;
 }
 
-export function toHtml(block: Token): string {
-  return DOMPurify.sanitize(marked.parser([block]), ALLOWED);
+function toHtml(block: Token): string {
+  try {
+    return marked.parser([block]);
+  } catch {
+    return marked.parser([asText(block.raw)]);
+  }
+}
+
+const asText = (raw: string): Token => ({ type: 'code', raw, text: raw });
+
+function revealed({ data, parentElement }: Text): (Node | string)[] {
+  if (parentElement?.closest('code')) return [unmask(data)];
+  // A cell has no other way to break a line.
+  const lines = parentElement?.closest('td, th') ? data.split(/<br ?\/?>/i) : [data];
+  const parts = (line: string) =>
+    line.split(MASKED_FORMULA).map((part, index) => (index % 2 ? formula : String)(unmask(part)));
+  return lines.flatMap((line) => [document.createElement('br'), ...parts(line)]).slice(1);
+}
+
+function formula(source: string): HTMLElement {
+  const span = Object.assign(document.createElement('span'), { className: 'formula' });
+  span.textContent = span.dataset.source = source;
+  return span;
 }
 
 function escaped(text: string): string {

@@ -1,9 +1,9 @@
-import { structuredPatch } from 'diff';
 import { useMemo } from 'preact/hooks';
 import type { PermissionRequest } from 'turnkeep';
 import type { Conversation } from '../chat/conversation.js';
 import { focusComposer } from '../ui/keys.js';
 import { Sentence } from '../ui/sentence.js';
+import { Diff } from './diff.js';
 import { Arguments } from './values.js';
 import { visible } from './visible.js';
 
@@ -42,25 +42,5 @@ export function Approval(props: { request: PermissionRequest; conversation: Conv
         </button>
       </div>
     </section>
-  );
-}
-
-const LINE = { '+': 'ins', '-': 'del' } as const;
-
-function Diff({ path, oldText, newText }: PermissionRequest['diffs'][number]) {
-  const lines = useMemo(() => {
-    const { hunks } = structuredPatch(path, path, oldText ?? '', newText);
-    return hunks.flatMap(({ lines, newStart }) => [`@@ line ${newStart}`, ...lines]);
-  }, [path, oldText, newText]);
-  return (
-    <div class="code diff">
-      <div>{visible(oldText === undefined ? `${path} (new)` : path)}</div>
-      <pre>
-        {lines.map((line, index) => {
-          const Line = LINE[line[0] as keyof typeof LINE] ?? 'span';
-          return !line.startsWith('\\') && <Line key={index}>{visible(line)}</Line>;
-        })}
-      </pre>
-    </div>
   );
 }

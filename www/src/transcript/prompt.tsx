@@ -1,8 +1,9 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
+import { Attachments } from '../composer/attachments.js';
 import { CopyButton } from '../ui/copy.js';
 import { IconButton } from '../ui/icon.js';
-import { focusComposer, submitOnEnter } from '../ui/keys.js';
+import { focusComposer, onMessageKey } from '../ui/keys.js';
 import { MediaList } from './media.js';
 
 /** Sends a message anew, in place of its turn and all later ones. */
@@ -35,27 +36,30 @@ export function Prompt({ entry, resend }: { entry: TranscriptEntry; resend?: Res
 function Editor(props: { entry: TranscriptEntry; finish(edited?: TranscriptEntry): void }) {
   const { entry, finish } = props;
   const [text, setText] = useState(entry.text);
+  const [media, setMedia] = useState(entry.media);
+  const isEmpty = !text.trim() && media.length === 0;
   const box = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => box.current?.focus(), []);
   function submit(event: Event) {
     event.preventDefault();
-    if (text.trim() || entry.media.length > 0) finish({ ...entry, text });
+    if (!isEmpty) finish({ ...entry, text, media });
   }
   return (
     <form class="editor" onSubmit={submit}>
+      <Attachments media={media} onChange={setMedia} />
       <textarea
         ref={box}
         aria-label="Edited text"
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
-        onKeyDown={(event) => (event.key === 'Escape' ? finish() : submitOnEnter(event))}
+        onKeyDown={(event) => onMessageKey(event, finish)}
       />
       <div class="buttons">
         <p class="note">This replaces everything after it.</p>
         <button type="button" class="quiet" onClick={() => finish()}>
           Cancel
         </button>
-        <button type="submit" class="primary">
+        <button type="submit" class="primary" disabled={isEmpty}>
           Resend
         </button>
       </div>

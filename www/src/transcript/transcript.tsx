@@ -1,5 +1,6 @@
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useCallback, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
+import { Entries } from './edits.js';
 import { Entry } from './entry.js';
 import type { Resend } from './prompt.js';
 
@@ -40,8 +41,11 @@ export function Transcript({ entries, isIdle, isAsking, resend, nextModel }: Pro
   // The transcript does not tell a call that runs from one that waits for those before it.
   const busy = entries.findLast((entry) => entry.toolCalls.some((call) => !call.status));
   const running = isAsking ? undefined : busy?.toolCalls.find((call) => !call.status)?.id;
+  const latest = useRef(entries);
+  latest.current = entries;
+  const getEntries = useCallback(() => latest.current, []);
   return (
-    <>
+    <Entries.Provider value={getEntries}>
       {first > 0 && (
         <button type="button" class="earlier" onClick={showEarlier}>
           Show earlier messages
@@ -63,7 +67,7 @@ export function Transcript({ entries, isIdle, isAsking, resend, nextModel }: Pro
           </div>
         ))}
       </div>
-    </>
+    </Entries.Provider>
   );
 }
 

@@ -29,9 +29,22 @@ export function useFollow() {
       lastTop.current = box.scrollTop;
       setAway(!isFollowing.current);
     };
+    // A question that is taller than the screen is read from its top, and not from its buttons.
+    const begun = new WeakSet<Element>();
+    const showStartOfQuestion = () => {
+      const question = box.querySelector('.question');
+      if (!question || begun.has(question)) return;
+      begun.add(question);
+      const hidden = box.getBoundingClientRect().top - question.getBoundingClientRect().top;
+      if (hidden <= 0) return;
+      box.scrollBy(0, -hidden - 2 * NEAR_END);
+      look();
+    };
     const observer = new ResizeObserver(() => {
       look();
-      if (isFollowing.current) toEnd();
+      if (!isFollowing.current) return;
+      toEnd();
+      showStartOfQuestion();
     });
     observer.observe(box);
     observer.observe(box.firstElementChild);

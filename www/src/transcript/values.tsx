@@ -1,3 +1,5 @@
+import { Diff } from './diff.js';
+import { useEdit } from './edits.js';
 import { visible } from './visible.js';
 
 /** The most characters of a value that are drawn. A tool may return megabytes. */
@@ -21,20 +23,27 @@ export function Value(props: { label: string; value: unknown; isWhole?: boolean 
 
 interface Props {
   /** Its `title`, if it has one, is shown elsewhere and is not repeated. */
-  call: { name: string; args: unknown; title?: string };
+  call: { id?: string; name: string; args: unknown; title?: string };
   isWhole?: boolean;
 }
 
 /** One row for each argument, so that text keeps its line breaks and needs no escapes. */
-export function Arguments({ call: { name, args, title }, isWhole }: Props) {
+export function Arguments({ call, isWhole }: Props) {
+  const { name, args, title } = call;
+  // Whoever is asked about a call sees its arguments as they are, and not our reading of them.
+  const { diffs, keys } = useEdit(isWhole ? undefined : call);
   const isRecord = typeof args === 'object' && args !== null && !Array.isArray(args);
   // Any other empty argument may matter: writing '' erases a file.
   const isNoise = ([key, value]: [string, unknown]) =>
+    keys.includes(key) ||
     (['title', 'command'].includes(key) && value === title) ||
     (name.startsWith('acp:') && STAND_INS.includes(key) && ['null', '[]'].includes(toText(value)));
   const rows = Object.entries(isRecord ? args : { Arguments: args }).filter((row) => !isNoise(row));
   return (
     <>
+      {diffs.map((diff, index) => (
+        <Diff key={index} {...diff} limit={SHOWN} />
+      ))}
       {rows.map(([key, value]) => (
         <Value key={key} label={key} value={value} isWhole={isWhole} />
       ))}

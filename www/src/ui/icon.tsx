@@ -11,6 +11,7 @@ const PATHS = {
   export: 'M12 4v11M8 11l4 4 4-4M5 20h14',
   file: 'M6 3h8l4 4v14H6zM14 3v4h4',
   import: 'M12 15V4M8 8l4-4 4 4M5 20h14',
+  markdown: 'M6 3h8l4 4v14H6zM9 12h6M9 16h6',
   menu: 'M4 7h16M4 12h16M4 17h16',
   play: 'M8 5l11 7-11 7z',
   plus: 'M12 5v14M5 12h14',

@@ -1,0 +1,220 @@
+// What models write is shown as they meant it.
+
+import type { Page } from '@playwright/test';
+import { expect } from './fixtures.js';
+import { history, importBytes } from './histories.js';
+import { test } from './serve.js';
+import { button, enterKey, expectAccessible, expectAnswer, log, say } from './visitor.js';
+
+const { raw } = String;
+const answers = (page: Page) => log(page).locator('article > .markdown');
+
+async function show(page: Page, texts: string[]) {
+  await importBytes(page, history(texts.map((text) => ['Q', text])));
+  await expect(answers(page)).toHaveCount(texts.length);
+}
+
+/** For each answer, the text of all that matches `selector`. */
+const each = (page: Page, selector: string) =>
+  answers(page).evaluateAll(
+    (all, selector) =>
+      all.map((one) => [...one.querySelectorAll(selector)].map((it) => it.textContent?.trim())),
+    selector,
+  );
+
+test.beforeEach(({ page, pageUrl }) => page.goto(pageUrl));
+
+/** An answer, and then the TeX of each formula in it. */
+const FORMULAS = [
+  [raw`A rise of $5\%$, or \(x_1 * x_2 * x_3\).`, raw`5\%`, 'x_1 * x_2 * x_3'],
+  [raw`$$\begin{pmatrix}a\\b\end{pmatrix}$$`, raw`\begin{pmatrix}a\\b\end{pmatrix}`],
+  ['So:\n\\[\na\n=\n- b\n+ c\n\\]\nDone', 'a\n=\n- b\n+ c'],
+  ['1. Then\n   $$\n   x^2\n\n   $$\n2. And $y$', 'x^2', 'y'],
+  ['> $$\n> a > b\n> $$', 'a > b'],
+  ['$$\r\nx\r\n$$\r\n', 'x'],
+  [raw`\begin{align*}a &= b\end{align*}`, raw`\begin{align*}a &= b\end{align*}`],
+  ['```math\nx^2\n```', 'x^2'],
+  [raw`It costs $5, so $n$ cost $5n$, or $\$10$ for two.`, 'n', '5n', raw`\$10`],
+  [raw`H$_2$O, 5 $\mu$m, the $k$th, $ a = b $ and **$c$**`, '_2', raw`\mu`, 'k', 'a = b', 'c'],
+  [raw`设$x$为$\ce{CO2}$的量`, 'x', raw`\ce{CO2}`],
+  ['$p = 5% + q$ in $[0, 1)$, and $$a + b$$', raw`p = 5\% + q`, '[0, 1)', 'a + b'],
+  ['Use `$a$` or `\\(b\\)`:\n\n```sh\necho $c$ $$\n```'],
+];
+
+test('formulas are typeset, however they are marked', { tag: '@firefox' }, async ({ page }) => {
+  await show(
+    page,
+    FORMULAS.map(([text = '']) => text),
+  );
+  await expect.poll(() => each(page, 'annotation')).toEqual(FORMULAS.map(([, ...tex]) => tex));
+  await expect(answers(page).nth(2).locator('.katex-display')).toBeVisible();
+  await expect(answers(page).last().locator('code')).toHaveText(['$a$', '\\(b\\)', 'echo $c$ $$']);
+});
+
+const PROSE = [
+  '5~10 minutes or 20~30, so ~5 or ~6',
+  '2*3*4, a*b*c, (a+b)*(c+d)*(e+f), x**2 + y**2 and x**n + y**m',
+  'From $5 to $10, $5-$10, $5/$6, US$7 or 8$, and 5 $ = 4 € but 6 $ is more',
+  'Pay $20 a month (in $) or $1,000.50.',
+  '价格是$5，另一个是$10。',
+  'Rated $$ or $$$, and $$ at most',
+  'Set $HOME/$USER, $PATH:$HOME, $(a)$(b) and $_GET or $_POST',
+  raw`Open C:\Users\_me\.ssh or \\server\share\.cache`,
+  'Edit __init__.py, snake_case_name, src/*/a and lib/*/b, **/*.ts and **/*.js',
+  'COUNT(*) and COUNT(*), then handlers[name](event)',
+  'Use the <br> tag, List<String> and a < b > c',
+  '[^1]: Ibid.',
+  '[Note]: urgent',
+  raw`This is $\notacommand{x}$`,
+];
+
+test('prose and prices stay as they were written', { tag: '@firefox' }, async ({ page }) => {
+  await show(page, [...PROSE, '$x$']);
+  await expect(log(page).locator('.katex')).toHaveCount(1);
+  expect((await each(page, '.piece')).flat().slice(0, -1)).toEqual(PROSE);
+});
+
+test('what is meant as emphasis still is', async ({ page }) => {
+  await show(page, [
+    '*a* ~~b~~ **S**mart un**believ**able **Note:**this **重要：**这是 **2*3*4** **c**/**d**',
+  ]);
+  const marked = ['a', 'b', 'S', 'believ', 'Note:', '重要：', '2*3*4', 'c', 'd'];
+  expect(await each(page, 'em, del, strong')).toEqual([marked]);
+});
+
+test('a table keeps every cell, and breaks lines', { tag: '@firefox' }, async ({ page }) => {
+  const rows = [
+    '| $|x|$ | $P(A|B)$ |',
+    '| `a | b` | `<br>` |',
+    '| one<br>two<BR />three | a | b |',
+    '| $$ | $5 |',
+    '| $$ | $6 |',
+  ];
+  await show(page, [['| $|y|$ | Name |', '|---|---|', ...rows].join('\n')]);
+  await expect(log(page).locator('annotation')).toHaveText(['|y|', '|x|', 'P(A|B)']);
+  const cells = await page.getByRole('cell').allInnerTexts();
+  expect(cells.slice(2)).toEqual([
+    'a | b',
+    '<br>',
+    'one\ntwo\nthree',
+    'a | b',
+    '$$',
+    '$5',
+    '$$',
+    '$6',
+  ]);
+});
+
+test('the maths library loads for the first formula, within the policy, and fetches nothing', async ({
+  page,
+  mock,
+  serve,
+}) => {
+  const asked: string[] = [];
+  page.on('request', (request) => asked.push(request.url()));
+  const complaints: string[] = [];
+  page.on('console', (line) => line.type() === 'error' && complaints.push(line.text()));
+  const commands = raw`$\href{${mock.url}}{a}$ $\includegraphics{${mock.url}/a.png}$ $\htmlClass{toast}{b}$ $\text{<img src=x>}$`;
+  await mock.reply({ text: 'It is $5.' }, { text: raw`$$\boxed{\sqrt{\frac12}}$$ ${commands}` });
+  await page.goto(await serve.start());
+  await say(page, 'How much?');
+  await expectAnswer(page, 'It is $5.');
+  expect(asked.join()).not.toMatch(/katex/i);
+
+  await say(page, 'And?');
+  await expect(log(page).locator('.katex')).toHaveCount(5);
+  await page.waitForFunction(() =>
+    [...document.fonts].some((font) => font.family.includes('KaTeX') && font.status === 'loaded'),
+  );
+  await expect(log(page).locator('a, img, .toast')).toHaveCount(0);
+  expect(new Set(asked.map((url) => new URL(url).origin))).toEqual(
+    new Set([new URL(page.url()).origin]),
+  );
+  expect(complaints).toEqual([]);
+  await expectAccessible(page);
+});
+
+test('a formula shows its source if the library does not load', async ({ page }) => {
+  await page.route(/katex/, (route) => route.abort());
+  const failure = page.waitForEvent('requestfailed');
+  await show(page, [raw`So $5\% \\ x$.`]);
+  await failure;
+  await expect(answers(page)).toHaveText(raw`So $5\% \\ x$.`);
+});
+
+const many = (line: (n: number) => string, count = 900) =>
+  Array.from({ length: count }, (_, n) => line(n));
+
+test('a block that is drawn in pieces reads as one', async ({ page, context }) => {
+  await context.grantPermissions(['clipboard-read', 'clipboard-write']);
+  const code = many((n) => `${n % 7 ? '' : '\n'}${n % 3 ? '  ' : ''}let a${n} = $b$ * 2 * 3;`)
+    .join('\n')
+    .trim();
+  const oneLine = many((n) => `{"key${n}": "😀 *a*"},`).join('');
+  await show(page, [
+    `\`\`\`js\n${code}\n\`\`\`\nEnd`,
+    `1. Save:\n\n${`\`\`\`js\n${code}\n\`\`\``.replace(/^(?=.)/gm, '   ')}\n2. End`,
+    `\`\`\`\n${oneLine}\n\`\`\``,
+    many((n) => `1. The item number ${n}`).join('\n'),
+    `- Top\n${many((n) => `    - The item number ${n}`).join('\n')}`,
+    `| A | B |\n|---|---|\n${many((n) => `| The row number | ${n} |`).join('\n')}`,
+    many((n) => `Some **bold ${n}. Words** here.`).join(' '),
+    many((n) => `> The quoted line **${n}**`).join('\n'),
+    `See [this][1].\n\n${many((n) => `A paragraph, number ${n}`).join('\n\n')}\n\n[1]: https://example.com/`,
+    `${'>'.repeat(7000)} Deep`,
+  ]);
+  for (const pieces of (await each(page, '.piece')).slice(0, -1))
+    expect(pieces.length).toBeGreaterThan(2);
+  for (const [index, expected] of [code, code, oneLine].entries()) {
+    await answers(page).nth(index).scrollIntoViewIfNeeded();
+    await answers(page).nth(index).locator('.code:not(.rest) button').click();
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(expected);
+  }
+  const numbers = (list: HTMLOListElement[]) =>
+    list.flatMap(({ start, children }) =>
+      [...children].flatMap((item, at) => (item.matches('.rest') ? [] : start + at)),
+    );
+  expect(await answers(page).nth(1).locator('ol').evaluateAll(numbers)).toEqual([1, 2]);
+  expect(await answers(page).nth(3).locator('ol').evaluateAll(numbers)).toEqual(
+    many((n) => `${n + 1}`).map(Number),
+  );
+  expect((await each(page, 'li li'))[4]).toEqual(many((n) => `The item number ${n}`));
+  expect((await each(page, 'td + td'))[5]).toEqual(many(String));
+  expect((await each(page, 'strong'))[6]).toEqual(many((n) => `bold ${n}. Words`));
+  expect((await each(page, 'blockquote strong'))[7]).toEqual(many(String));
+  expect((await each(page, 'a[href="https://example.com/"]'))[8]).toEqual(['this']);
+  await expect(answers(page).last()).toContainText('Deep');
+});
+
+test('a long answer streams without redrawing its start, and is the same after a reload', async ({
+  page,
+  mock,
+}) => {
+  await mock.configure({ requiredKey: null });
+  const rows = many((n) => `| $x_${n % 9}$ | The row ${n} |\n`, 700).join('');
+  const chunks = (text: string) => text.match(/.{1,97}/gs)?.map((text) => ({ text })) ?? [];
+  await mock.reply({
+    stream: [
+      ...chunks(`| A | B |\n|--|--|\n${rows}`),
+      { hold: 'rest' },
+      ...chunks(`${rows}\nFinish`),
+      'stop',
+    ],
+  });
+  await enterKey(page, mock.url);
+  await say(page, 'A table');
+  await expect(log(page)).toContainText('The row 699');
+  const first = await log(page).locator('td').first().elementHandle();
+  await mock.release('rest');
+  await expectAnswer(page, 'Finish');
+  await expect(log(page).getByText('Finish')).toBeInViewport();
+  await expect(button(page, 'Go to the latest')).toBeHidden();
+  expect(await first?.evaluate((cell) => cell.isConnected)).toBe(true);
+
+  await expect(log(page).locator('.katex')).toHaveCount(1400);
+  const streamed = await each(page, '.piece');
+  await page.reload();
+  await expect(log(page).locator('.katex')).toHaveCount(1400);
+  expect(await each(page, '.piece')).toEqual(streamed);
+  await expect(log(page).getByText('Finish')).toBeInViewport();
+});
