@@ -134,6 +134,21 @@ need_chromium() {
   export CHROMIUM
 }
 
+find_firefox() {
+  local name
+  for name in firefox-esr firefox /Applications/Firefox.app/Contents/MacOS/firefox; do
+    command -v "$name" && return
+  done
+}
+
+# Exports FIREFOX, in which the page's main paths run too.
+need_firefox() {
+  if [[ -z ${FIREFOX:-} ]] && ! find_firefox >/dev/null && can_apt; then apt_install firefox-esr; fi
+  FIREFOX=${FIREFOX:-$(find_firefox)} ||
+    fail "install Firefox (on Debian: sudo apt-get install firefox-esr), or set FIREFOX to its path"
+  export FIREFOX
+}
+
 # Prints the folder of the programs of a Postgres that is version 14 or later.
 find_postgres() {
   local program

@@ -36,9 +36,7 @@ test.beforeEach(async ({ page, pageUrl, mock }) => {
   await expect(box(page)).toBeEnabled();
 });
 
-test('a draft outlasts a reload with its files, and is gone once sent', {
-  tag: '@firefox',
-}, async ({ page, mock }) => {
+test('a draft outlasts a reload with its files, and is gone once sent', async ({ page, mock }) => {
   await mock.reply({ text: 'Read' });
   await pick(page, 'Attach files', [file('kept.txt', 'milk'), file('dropped.txt', 'eggs')]);
   await button(page, 'Remove dropped.txt').click();
@@ -137,7 +135,7 @@ test('pasted text is not dropped for the picture that comes with it', async ({ p
   await expect(attached(page)).toHaveCount(1);
 });
 
-test('Edit removes an attachment', { tag: '@firefox' }, async ({ page, mock }) => {
+test('Edit removes an attachment', async ({ page, mock }) => {
   await mock.reply({ text: 'Two' }, { text: 'One' });
   await pick(page, 'Attach files', [file('a.txt', 'milk'), file('b.txt', 'eggs')]);
   await say(page, 'Count');

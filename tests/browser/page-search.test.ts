@@ -24,10 +24,7 @@ async function search(page: Page, words: string, titles: string[]) {
 
 test.beforeEach(({ page, pageUrl }) => page.goto(pageUrl));
 
-test('conversations are found by title and by text, as they are now', { tag: '@firefox' }, async ({
-  page,
-  mock,
-}) => {
+test('conversations are found by title and by text, as they are now', async ({ page, mock }) => {
   await mock.reply({ text: 'Take the ferry' });
   await enterKey(page, mock.url);
   await importBytes(

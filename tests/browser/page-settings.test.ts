@@ -9,10 +9,7 @@ test.beforeEach(async ({ page, pageUrl, mock }) => {
   await enterKey(page, mock.url);
 });
 
-test('a system instruction is sent, and remembered', { tag: '@firefox' }, async ({
-  page,
-  mock,
-}) => {
+test('a system instruction is sent, and remembered', async ({ page, mock }) => {
   await mock.reply({ text: 'Olá' });
   await button(page, 'Settings').click();
   await page.getByLabel('System instruction').fill('Be brief.\nUse Portuguese.');

@@ -1,0 +1,38 @@
+// Answers of the kinds that models write.
+
+const { raw } = String;
+
+/** An answer, and then the TeX of each formula in it. */
+export const FORMULAS = [
+  [raw`A rise of $5\%$, or \(x_1 * x_2 * x_3\).`, raw`5\%`, 'x_1 * x_2 * x_3'],
+  [raw`$$\begin{pmatrix}a\\b\end{pmatrix}$$`, raw`\begin{pmatrix}a\\b\end{pmatrix}`],
+  ['So:\n\\[\na\n=\n- b\n+ c\n\\]\nDone', 'a\n=\n- b\n+ c'],
+  ['1. Then\n   $$\n   x^2\n\n   $$\n2. And $y$', 'x^2', 'y'],
+  ['> $$\n> a > b\n> $$', 'a > b'],
+  ['$$\r\nx\r\n$$\r\n', 'x'],
+  [raw`\begin{align*}a &= b\end{align*}`, raw`\begin{align*}a &= b\end{align*}`],
+  ['```math\nx^2\n```', 'x^2'],
+  [raw`It costs $5, so $n$ cost $5n$, or $\$10$ for two.`, 'n', '5n', raw`\$10`],
+  [raw`H$_2$O, 5 $\mu$m, the $k$th, $ a = b $ and **$c$**`, '_2', raw`\mu`, 'k', 'a = b', 'c'],
+  [raw`设$x$为$\ce{CO2}$的量`, 'x', raw`\ce{CO2}`],
+  ['$p = 5% + q$ in $[0, 1)$, and $$a + b$$', raw`p = 5\% + q`, '[0, 1)', 'a + b'],
+  ['Use `$a$` or `\\(b\\)`:\n\n```sh\necho $c$ $$\n```'],
+];
+
+/** Each is to be shown exactly as it is. */
+export const PROSE = [
+  '5~10 minutes or 20~30, so ~5 or ~6',
+  '2*3*4, a*b*c, (a+b)*(c+d)*(e+f), x**2 + y**2 and x**n + y**m',
+  'From $5 to $10, $5-$10, $5/$6, US$7 or 8$, and 5 $ = 4 € but 6 $ is more',
+  'Pay $20 a month (in $) or $1,000.50.',
+  '价格是$5，另一个是$10。',
+  'Rated $$ or $$$, and $$ at most',
+  'Set $HOME/$USER, $PATH:$HOME, $(a)$(b) and $_GET or $_POST',
+  raw`Open C:\Users\_me\.ssh or \\server\share\.cache`,
+  'Edit __init__.py, snake_case_name, src/*/a and lib/*/b, **/*.ts and **/*.js',
+  'COUNT(*) and COUNT(*), then handlers[name](event)',
+  'Use the <br> tag, List<String> and a < b > c',
+  '[^1]: Ibid.',
+  '[Note]: urgent',
+  raw`This is $\notacommand{x}$`,
+];
