@@ -4,6 +4,9 @@ import type { Postgres } from './database.js';
 
 const RECONNECT_MS = 1_000;
 
+/** Those that lead to a pooler, where a `listen` would stay on a connection that others then get. */
+const pooled = new WeakSet<Pool>();
+
 /** @internal */
 export interface Pool extends Postgres {
   totalCount: number;
@@ -14,6 +17,8 @@ export interface Pool extends Postgres {
 }
 
 interface Client extends Postgres {
+  /** Of the server's process, as it was told on connecting. */
+  processID: number;
   connect(): Promise<unknown>;
   end(): Promise<void>;
   on(event: 'notification', listener: (notice: { payload?: string }) => void): unknown;
@@ -75,11 +80,15 @@ export function listen(pool: Pool, hint: (payload: string) => void): () => void 
     client = own;
     own.on('error', reconnect);
     own.on('notification', ({ payload = '' }) => hint(payload));
-    own
-      .connect()
-      .then(() => own.query('listen turnkeep'))
-      .catch(reconnect);
+    subscribe(own).catch(reconnect);
   }
-  connect();
+  async function subscribe(own: Client): Promise<void> {
+    await own.connect();
+    const { rows } = await own.query('select pg_backend_pid() as pid');
+    if (Object(rows[0]).pid === own.processID) return void (await own.query('listen turnkeep'));
+    pooled.add(pool);
+    stop();
+  }
+  if (!pooled.has(pool)) connect();
   return stop;
 }
