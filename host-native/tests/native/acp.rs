@@ -101,7 +101,9 @@ async fn it_leaves_in_silence_at_the_end_of_its_input() {
 async fn a_call_that_waits_for_its_approver_is_pending_live_and_after_a_load() {
     let world = World::new().await;
     world.agent("approver = 'staff'\ndescribe = 'Book the hall'", "");
-    let mut child = world.command(&["acp", "--config", "agent.toml"]).spawn().unwrap();
+    fs::create_dir(world.path("kept")).unwrap();
+    let args = ["acp", "--config", "agent.toml", "--store", "kept"];
+    let mut child = world.command(&args).spawn().unwrap();
     let mut client = Scripted::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
     call(&mut client, "initialize", json!({"protocolVersion": 1})).await;
     let mut params = json!({"cwd": world.path("."), "mcpServers": []});
@@ -122,4 +124,6 @@ async fn a_call_that_waits_for_its_approver_is_pending_live_and_after_a_load() {
         assert_eq!([&latest["status"], &latest["title"]], ["pending", "Book the hall"]);
         assert!(latest["content"].to_string().contains("Waits for approval by staff"));
     }
+    let pending = world.run(&["sessions", "pending", "--json", "--store", "kept"]).await;
+    assert_eq!(pending.json_lines()[0]["session"], params["sessionId"]);
 }

@@ -1,6 +1,6 @@
 //! `PostgresStore` and `--store`, on a real Postgres.
 
-use std::fs;
+use std::{fs, time::Duration};
 
 use futures_util::future::{join_all, try_join_all};
 use mock_gemini::Reply;
@@ -38,7 +38,10 @@ async fn every_command_works_on_it() {
         .says(&format!("--session trip --store {}", shlex::try_quote(&database.url).unwrap()));
 
     let [question] = &run("sessions pending --json").await.json_lines()[..] else { panic!() };
-    assert_eq!(run("sessions pending u1/c --json").await.json_lines(), [question.clone()]);
+    assert_eq!(
+        run("sessions pending u1/c --json").await.json_lines(),
+        std::slice::from_ref(question)
+    );
     run("sessions pending --approver staff").await.exits(0).prints("");
     world.mock.push(Reply::text("Booked"));
     let id = question["id"].as_str().unwrap();
@@ -87,7 +90,7 @@ async fn a_lease_is_renewed_and_lost_only_to_another_holder() {
     let is_held = "select key from turnkeep.conversations c where turnkeep.is_held(c)";
     soon(async {
         while database.sql(is_held).await.is_empty() {
-            tokio::time::sleep(std::time::Duration::from_millis(200)).await
+            tokio::time::sleep(Duration::from_millis(200)).await
         }
     })
     .await;

@@ -49,10 +49,10 @@ async fn a_question_waits_and_a_yes_runs_the_stored_call_once() {
     let id = question["id"].as_str().unwrap();
     assert_eq!((&question["session"], &question["args"]), (&json!("s"), &json!({"time": "7"})));
     let shown = "Tool: book\nTitle: Book a table at \"7\"\nArguments: {\n  \"time\": \"7\"\n}\n";
-    let hint = format!("turnkeep sessions answer s {id} yes|no --config agent.toml\n");
+    let hint = format!("turnkeep sessions answer s {id} YES_OR_NO --config agent.toml\n");
     asked.exits(5).prints("").says(shown).says(&hint);
     assert!(run(&world, "sessions pending s").await.stdout.contains(shown));
-    let waiting = format!("[question] {id} waits for the user: Book a table at \"7\"\n[waiting]\n");
+    let waiting = format!("[question] {id} waits for the user: Book a table at \"7\"\n");
     assert!(run(&world, "sessions show s").await.stdout.ends_with(&waiting));
 
     let answer = async |rest| run(&world, &format!("sessions answer s {id} {rest}")).await;
@@ -87,7 +87,7 @@ async fn only_its_role_answers_for_an_approver() {
     let world = world_with("approver = 'staff'\nrule = 'ask'").await;
     world.will_call(json!({"time": "7"}));
     let asked = run(&world, "run --session s --config agent.toml --approve all Book").await;
-    asked.exits(0).prints("Done\n").says("It waits for staff until").says("yes|no --as staff");
+    asked.exits(0).prints("Done\n").says("It waits for staff until").says("YES_OR_NO --as staff");
     world.say("s", "Hurry, please", "I will").await;
     assert_eq!(run(&world, "sessions pending --approver legal").await.stdout, "");
     let listed = run(&world, "sessions pending --approver staff").await.stdout;
@@ -247,4 +247,18 @@ async fn the_library_answers_what_the_program_asked() {
     assert_eq!(soon(turn.result()).await.status, TurnStatus::Done);
     assert_eq!(agent.transcript()[1].tool_calls[0].output, json!({"time": "7"}));
     assert!(agent.resume().unwrap().is_none());
+}
+
+#[tokio::test]
+async fn the_documented_agent_file_asks_as_the_page_says() {
+    let world = World::new().await;
+    let page = include_str!("../../../docs/agent-file.md");
+    let section = page.split("### Calls that wait for a person").nth(1).unwrap();
+    world.write("agent.toml", section.split("```").nth(1).unwrap().trim_start_matches("toml"));
+    ["refund.sh", "escalate.sh"].iter().for_each(|name| world.script(name, ""));
+    world.mock.push(Reply::call("refund", json!({"item": "kettle", "cents": 1200})));
+    world.mock.push_decision(Reply::noul(0.01));
+    run(&world, "run --session s --config agent.toml Refund").await.exits(5);
+    let title = pending(&world).await[0]["title"].as_str().unwrap().to_owned();
+    assert!(section.contains(&format!("`{title}`")), "{title}");
 }

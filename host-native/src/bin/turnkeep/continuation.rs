@@ -14,7 +14,8 @@ pub fn chat(session: &str, options: &Options) -> String {
 pub fn answer(session: &str, question: &PendingQuestion, options: &Options) -> String {
     let role = String::from_iter(question.approver.iter().map(|role| with_value("as", role)));
     let flags = role + &flags(options, None);
-    let words = format!("{} {} yes|no", quoted(session), quoted(&question.id));
+    // Pasted as it is, `yes|no` would be a yes.
+    let words = format!("{} {} YES_OR_NO", quoted(session), quoted(&question.id));
     match session.starts_with('-') || question.id.starts_with('-') {
         true => format!("turnkeep sessions answer{flags} -- {words}"),
         false => format!("turnkeep sessions answer {words}{flags}"),

@@ -5,6 +5,7 @@ mod guards;
 mod lifetime;
 mod proxy;
 mod start;
+mod store;
 
 use std::fs;
 

@@ -95,7 +95,9 @@ pub(super) fn details(entry: &TranscriptEntry) -> Vec<String> {
     if entry.excluded {
         lines.push("[left out of later requests]".into());
     }
-    if let Some(status) = entry.status.filter(|status| *status != TurnStatus::Done) {
+    // A question has a line of its own, for as long as it waits.
+    let is_news = |status: &TurnStatus| !matches!(status, TurnStatus::Done | TurnStatus::Waiting);
+    if let Some(status) = entry.status.filter(is_news) {
         let status = format!("{status:?}").to_lowercase();
         let why = entry.error.as_ref().map(|error| format!(" {error}")).unwrap_or_default();
         lines.push(format!("[{status}]{why}"));

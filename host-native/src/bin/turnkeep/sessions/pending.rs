@@ -43,7 +43,7 @@ pub async fn list(
     output::note(match rows.is_empty() {
         true => "No question waits for an answer.",
         false => {
-            "\nAnswer with: turnkeep sessions answer SESSION QUESTION yes|no --config FILE [--as ROLE]"
+            "\nAnswer with: turnkeep sessions answer SESSION QUESTION YES_OR_NO --config FILE [--as ROLE]"
         }
     });
     Ok(())
