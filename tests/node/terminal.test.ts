@@ -12,6 +12,7 @@ import { postgresStore } from 'turnkeep/postgres';
 import { type Chats, openChats } from 'turnkeep/server';
 import { binary, call, NO, test as withMock } from '../support/mock.js';
 import { sql, test as withPostgres } from '../support/postgres.js';
+import { deferred } from './fixtures.js';
 
 const AGENT = `
 [tools.refund]
@@ -133,6 +134,7 @@ for (const [name, isShared] of [
       await (await chats.send(id, 'Get me a person', { user })).result;
 
       const listed = await program('sessions', 'pending', '--approver', 'staff', '--json');
+      expect(listed.stderr).toBe('');
       const question = JSON.parse(listed.stdout);
       expect(question).toMatchObject({ session: SESSION, title: 'Call', approver: 'staff' });
       const yes = [SESSION, question.id, 'yes', '--as', 'staff', '--by', 's1', ...CONFIG];
@@ -154,11 +156,11 @@ for (const [name, isShared] of [
       const later = ['--session', SESSION, '--approve', 'later', ...CONFIG];
       expect(await program('run', ...later, 'Refund the kettle')).toMatchObject({ status: 5 });
 
-      const [question] = await chats.pending({ user });
+      const [question] = await chats.pending({ id, user });
       expect(question).toMatchObject({ conversationId: id, user, title: 'Refund 1200 cents' });
-      expect(await chats.list({ user })).toMatchObject([{ id, title: 'Refund the kettle' }]);
       const turn = await chats.answer(id, `${question?.id}`, true, { user });
       expect((await turn.result).text).toBe('Refunded');
+      expect(await chats.list({ user })).toMatchObject([{ id, title: 'Refund the kettle' }]);
 
       const no = await program('sessions', 'answer', SESSION, `${question?.id}`, 'no', ...CONFIG);
       expect(no).toMatchObject({ status: 1, stderr: expect.stringContaining(`yes by ${user}`) });
@@ -189,4 +191,38 @@ test('a correction that a server posts voids a yes in the terminal, and is then 
   expect(stderr).toContain('newer message');
   expect((await (await correction).result).text).toBe('Kept');
   expect([await hosts.ranInProgram(), hosts.ranInNode]).toEqual(['', []]);
+});
+
+test.describe('on files', () => {
+  test.use({ isShared: false });
+
+  test('a correction that a dead server had stored voids a yes too', async ({ hosts, mock }) => {
+    const { chats, options, program } = hosts;
+    await mock.reply(call('refund', { cents: 1200 }), { text: 'Not refunded' });
+    await mock.decide(NO);
+    await (await chats.send(id, 'Refund the kettle', { user })).result;
+    const [question] = await chats.pending();
+    await chats.close();
+
+    // It stores its request and gets no further. Like a dead one, it holds no lease.
+    const store = { ...options.store, lease: async () => ({ release: async () => {} }) };
+    const [asked, onAsked] = deferred();
+    const dying = openChats({ store, options: () => new Promise(() => onAsked()) });
+    void dying.send(id, 'NO WAIT', { user }).catch(() => {});
+    await asked;
+
+    const { stderr } = await program(
+      'sessions',
+      'answer',
+      SESSION,
+      `${question?.id}`,
+      'yes',
+      ...CONFIG,
+    );
+    expect([stderr, await hosts.ranInProgram()]).toEqual([
+      expect.stringContaining('newer message'),
+      '',
+    ]);
+    await dying.close({ drainMs: 0 });
+  });
 });

@@ -2,6 +2,7 @@
 // each conversation, stored beside its history.
 
 import { kindOf } from '../error.js';
+import { readTranscript } from '../open.js';
 import { inUse } from '../stores/shared.js';
 import type { Lease, Store } from '../stores/store.js';
 import { fenced, type Hold, type Hub, type Posted, type Reply, VOID } from './hub.js';
@@ -10,12 +11,19 @@ const SUFFIX = '/inbox';
 const MAX_POSTS = 200;
 const LEASE_MS = 15_000;
 
+interface Listed {
+  approver: string;
+  expiresAt: number;
+  body: string;
+  place: number;
+}
+
 interface Saved {
   posts: { number: number; tag: string; at: number; body: string }[];
   lastPost: number;
   title: string;
   updatedAt: number;
-  pending: { approver: string; expiresAt: number; body: string; place: number }[];
+  pending: Listed[];
   isDeleted: boolean;
   /** Whether a holder may have left work. */
   isBusy: boolean;
@@ -124,6 +132,36 @@ export function localHub(store: Store): Hub {
     await lease?.release();
   }
 
+  function inPlace(entry: Entry, pending: Omit<Listed, 'place'>[]): Listed[] {
+    const name = ({ body, approver }: Omit<Listed, 'place'>) => JSON.parse(body).id + approver;
+    return pending.map((question) => {
+      const known = entry.saved.pending.find((old) => name(old) === name(question));
+      return { ...question, place: known?.place ?? ++lastPlace };
+    });
+  }
+
+  /** The `turnkeep` program may have asked or answered, and it writes only the history. */
+  function relist(key: string): Promise<void> {
+    return inTurn(key, async (entry) => {
+      if (entry.held || entry.saved.isDeleted) return;
+      const stored = await store.load(key);
+      if (!stored) return void entry.saved.pending.splice(0);
+      // One damaged history must not cost the whole list.
+      const transcript = await readTranscript(stored.bytes).catch(() => undefined);
+      if (!transcript) return;
+      const calls = transcript.flatMap(({ toolCalls }) => toolCalls);
+      const rows = calls
+        .flatMap(({ pending }) => pending ?? [])
+        .map((question) => ({
+          approver: JSON.stringify(question.approver ?? null),
+          expiresAt: question.expiresAt,
+          body: JSON.stringify(question),
+        }));
+      entry.saved.pending = inPlace(entry, rows);
+      entries.set(key, entry);
+    });
+  }
+
   const isHeld = ({ key, holder }: Hold) => entries.get(key)?.held?.holder === holder;
 
   return {
@@ -198,12 +236,10 @@ export function localHub(store: Store): Hub {
         // The listing goes first. After a crash in between, the next holder has work and puts it right.
         if (listing !== undefined) {
           const { title, pending }: Pick<Saved, 'title' | 'pending'> = JSON.parse(listing);
-          const name = ({ body, approver }: Saved['pending'][0]) => JSON.parse(body).id + approver;
-          for (const question of pending) {
-            const known = entry.saved.pending.find((old) => name(old) === name(question));
-            question.place = known?.place ?? ++lastPlace;
-          }
-          await save(hold.key, entry, { title: JSON.parse(title), pending });
+          await save(hold.key, entry, {
+            title: JSON.parse(title),
+            pending: inPlace(entry, pending),
+          });
         }
         return appends && expected !== undefined
           ? store.append(hold.key, expected, bytes)
@@ -227,14 +263,22 @@ export function localHub(store: Store): Hub {
         .slice(0, limit);
     },
     async pending({ approver, owner, key: only }, { limit, after = '0' }) {
-      return (await all())
-        .filter(([key]) => (only ?? key) === key && (!owner || key.startsWith(`${owner}/`)))
-        .flatMap(([key, { saved }]) => saved.pending.map((row) => ({ key, ...row })))
-        .filter((row) => row.expiresAt > Date.now() && row.place > Number(after))
-        .filter((row) => approver === undefined || row.approver === JSON.stringify(approver))
-        .sort((a, b) => a.place - b.place)
-        .slice(0, limit)
-        .map(({ key, place, body }) => ({ key, place, question: JSON.parse(body) }));
+      const page = async () =>
+        (await all())
+          .filter(([key]) => (only ?? key) === key && (!owner || key.startsWith(`${owner}/`)))
+          .flatMap(([key, { saved }]) => saved.pending.map((row) => ({ key, ...row })))
+          .filter((row) => row.expiresAt > Date.now() && row.place > Number(after))
+          .filter((row) => approver === undefined || row.approver === JSON.stringify(approver))
+          .sort((a, b) => a.place - b.place)
+          .slice(0, limit);
+      const checked = new Set<string>();
+      for (let keys = only ? [only] : []; ; ) {
+        for (const key of keys) await relist(key).then(() => checked.add(key));
+        const rows = await page();
+        keys = [...new Set(rows.map(({ key }) => key))].filter((key) => !checked.has(key));
+        if (keys.length === 0)
+          return rows.map(({ key, place, body }) => ({ key, place, question: JSON.parse(body) }));
+      }
     },
   };
 }

@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde::Deserialize;
 use turnkeep::{
     Config, Error, ErrorKind, FileStore, PostgresStore, Result, async_trait,
     internal::{STORE_VARIABLE, index},
@@ -13,6 +14,9 @@ use turnkeep::{
 use turnkeep_core::backend::hiding;
 
 use crate::exit::usage;
+
+/// Without Postgres, a server keeps the requests to `USER/ID` under this name beside it.
+const INBOX: &str = "/inbox";
 
 #[derive(Clone, Default, clap::Args)]
 pub struct StoreFlag {
@@ -70,7 +74,10 @@ impl SessionStore {
 
     /// The names of all sessions, those of a server's users too.
     pub async fn all(&self) -> Result<Vec<String>> {
-        self.inner().list().await
+        let mut names = self.inner().list().await?;
+        let is_inbox = |name: &str| name.strip_suffix(INBOX).is_some_and(|it| it.contains('/'));
+        names.retain(|name| !(matches!(self, Self::Folder(..)) && is_inbox(name)));
+        Ok(names)
     }
 
     /// The session that was written to last. That of a server's user is nobody's to go on with.
@@ -203,11 +210,40 @@ impl Store for SessionStore {
 
     /// An editor and the page look through all of these, so a server's users are left out.
     async fn list(&self) -> Result<Vec<String>> {
-        let Self::Postgres(store) = self else { return self.inner().list().await };
+        let Self::Postgres(store) = self else { return self.all().await };
         Ok(index::conversations(store, false).await?.into_iter().map(|it| it.id).collect())
     }
 
     fn shared(&self) -> Option<&dyn SharedStore> {
-        self.inner().shared()
+        match self {
+            Self::Folder(..) => Some(self),
+            _ => self.inner().shared(),
+        }
+    }
+}
+
+/// What a server on a folder had accepted when it stopped may take a yes back.
+#[async_trait]
+impl SharedStore for SessionStore {
+    fn list_as(&self, _id: &str, _listing: String) {}
+
+    async fn posts(&self, id: &str, after: u64) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Inbox {
+            posts: Vec<Post>,
+        }
+        #[derive(Deserialize)]
+        struct Post {
+            number: u64,
+            body: String,
+        }
+
+        let inbox = self.session(&format!("{id}{INBOX}")).ok().filter(|_| id.contains('/'));
+        let Some(inbox) = inbox else { return Ok(Vec::new()) };
+        let Some(stored) = self.load(&inbox.name).await? else { return Ok(Vec::new()) };
+        let Inbox { posts } = serde_json::from_slice(&stored.bytes).map_err(|error| {
+            inbox.naming_file(Error::new(ErrorKind::Corrupt, error.to_string()))
+        })?;
+        Ok(posts.into_iter().filter(|post| post.number > after).map(|post| post.body).collect())
     }
 }
