@@ -10,6 +10,7 @@ mod network;
 mod oracle;
 mod process;
 mod promises;
+mod questions;
 mod regressions;
 mod run;
 mod scheduler;
@@ -35,7 +36,9 @@ const EVENTS: &str = "send, send while busy, queue, interrupt, cancel, withdrawn
     attach a file, attach a bad file, attach a photo, lasting 400, \
     signatures and files expire, read fails, shutdown, crash, \
     crash in a turn, file cut, dies while opening, result error, result refused, result cancelled, \
-    end done, end cancelled, end truncated, end blocked, end failed";
+    end done, end cancelled, end truncated, end blocked, end failed, \
+    end waiting, answer, answer as staff, opposite answer, late answer, start answer, \
+    starts on an answer, start resume, repeats a call, duplicate";
 
 /// The trace of a run, or what was wrong with it and all that led there.
 fn simulate(seed: u64) -> Result<Trace, String> {

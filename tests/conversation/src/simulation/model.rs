@@ -116,7 +116,12 @@ fn word(world: &World) -> String {
 fn calls(world: &World) -> Reply {
     let dice = &world.dice;
     let call = |_| (dice.pick(tools::NAMES), json!({"order": dice.below(1 << 40), "rush": true}));
-    let calls = Vec::from_iter((0..=dice.below(3)).map(call));
+    let mut calls = Vec::from_iter((0..=dice.below(3)).map(call));
+    let repeated = world.oracle().repeatable.pop();
+    if let Some((name, args)) = &repeated {
+        world.note("repeats a call", name);
+        calls.push((name, args.clone()));
+    }
     if dice.one_in(2) {
         return Reply::calls(calls);
     }

@@ -7,7 +7,10 @@ use std::{
     time::Duration,
 };
 
-use super::promises::{Promise, Promises};
+use super::{
+    promises::{Promise, Promises},
+    questions::Questions,
+};
 use crate::support::*;
 
 /// 2 s each for a tool, the last write, a hook and a clear, and some lag.
@@ -19,6 +22,7 @@ pub struct Oracle {
     /// The first thing that was wrong. A panic would not do: the conversation catches a tool's.
     pub fault: Option<String>,
     pub promises: Promises,
+    pub questions: Questions,
     /// Whether no read or write has gone wrong since the process began.
     pub is_store_sound: bool,
     /// Whether anything was sent that the API refuses for what it is.
@@ -27,6 +31,8 @@ pub struct Oracle {
     pub edition: usize,
     /// The message that began each turn.
     pub messages: BTreeMap<u64, String>,
+    /// Those whose turns have ended and are stored, so that their ids must be known.
+    pub answered: Vec<String>,
     pub latest_turn: u64,
     running: Option<Running>,
     /// The last turn that a clear has erased, until a later turn shows that to be stored.
@@ -34,8 +40,10 @@ pub struct Oracle {
     next_index: u64,
     /// For each turn, the index after its last step that cannot come later than its stored end.
     reached: BTreeMap<u64, u64>,
-    /// The id, the key and the arguments of every call that started.
-    started: BTreeSet<String>,
+    /// The id, the key and the arguments of every call that started, each with its key.
+    pub started: BTreeMap<String, String>,
+    /// Calls that started in the turn which is being resumed, for the model to make again.
+    pub repeatable: Vec<(String, Value)>,
     /// The arguments that the steps gave for each call, by id.
     announced: BTreeMap<String, Value>,
     /// The calls that their tools or the application said had no effect.
@@ -46,6 +54,7 @@ pub struct Oracle {
 
 #[derive(Default)]
 struct Running {
+    message: Option<String>,
     text: String,
     /// How much of that belongs to replies that have ended, and so cannot be withdrawn.
     settled: usize,
@@ -70,15 +79,18 @@ impl Oracle {
     }
 
     pub fn step(&mut self, Step { turn, index, kind, .. }: Step) {
-        if matches!(kind, StepKind::TurnStart { .. }) {
+        if let StepKind::TurnStart { origin, .. } = kind {
             self.require(self.running.is_none(), "a turn starts before the last has ended");
             self.require(turn > self.latest_turn, "a turn's number is used again");
             // Only a turn that left nothing in the store may give up its number and its indexes.
             self.reached.split_off(&turn);
             self.next_index = self.reached.values().copied().fold(self.next_index, u64::max);
-            let earned = Vec::from_iter(self.messages.remove(&turn).map(Promise::Message));
+            let message = self.messages.remove(&turn);
+            self.require(message.is_some() == (origin == Origin::User), "a duplicate has a turn");
+            self.repeatable.retain(|_| origin == Origin::Resume);
+            let earned = Vec::from_iter(message.clone().map(Promise::Message));
             (self.latest_turn, self.running) =
-                (turn, Some(Running { earned, ..Running::default() }));
+                (turn, Some(Running { message, earned, ..Running::default() }));
         }
         self.require(index >= self.next_index, "a step's index is used again");
         self.next_index = index + 1;
@@ -87,6 +99,7 @@ impl Oracle {
             StepKind::ToolCall(call) => {
                 drop(self.announced.insert(call.id.clone(), call.args.clone()))
             }
+            StepKind::Permission(request) => self.questions.ask(request, self.now),
             StepKind::ToolResult(ToolResult { id, status: ToolStatus::Error, .. })
                 if self.not_done.contains(id) =>
             {
@@ -151,10 +164,11 @@ impl Oracle {
     fn end_turn(&mut self, turn: u64, end: TurnEnd) {
         use ErrorKind::{Conflict, Corrupt, Internal};
 
-        let Running { text, open_calls, earned, cancelled_at, clears, .. } =
+        let Running { message, text, open_calls, earned, cancelled_at, clears, .. } =
             self.running.take().unwrap();
         self.check_text(&text, &end);
-        self.require(open_calls.is_empty(), "a turn ends with a call that has no result");
+        let may_wait = open_calls.iter().all(|id| self.questions.lets_wait(id, end.status));
+        self.require(may_wait, "a turn ends with a call that has no result");
         let is_prompt = cancelled_at.is_none_or(|at| self.now - at <= CANCEL_LIMIT);
         self.require(is_prompt, "a cancel takes too long");
         let is =
@@ -165,21 +179,27 @@ impl Oracle {
         if clears {
             self.clear();
         } else if end.status != TurnStatus::Failed && !is_refused {
+            self.answered.extend(message);
             self.promise(turn, Promise::Ending(end.status, text));
             earned.into_iter().for_each(|promise| self.promise(turn, promise));
             self.cleared.take().into_iter().for_each(|n| self.promise(0, Promise::Gone(1..=n)));
         }
     }
 
-    pub fn tool_started(&mut self, name: &str, id: &str, key: &str, args: &Value) {
+    /// Says whether the call is one of an earlier turn.
+    pub fn tool_started(&mut self, name: &str, id: &str, key: &str, args: &Value) -> bool {
         for mark in [id, key, &args.to_string()] {
-            let is_new = self.started.insert(mark.into());
+            let is_new = self.started.insert(mark.into(), key.into()).is_none();
             self.require(is_new, "a tool starts twice for one call");
         }
         self.require(
             self.announced.get(id) == Some(args),
             "a tool gets other arguments than were shown",
         );
+        let is_asked = matches!(name, "pay" | "escalate");
+        self.require(!is_asked || self.questions.lets_start(id), "a tool starts without its yes");
+        let has_waited =
+            self.running.as_mut().is_some_and(|it| is_asked && it.open_calls.insert(id.into()));
         let is_awaited =
             |turn: &Running| turn.cancelled_at.is_none() && turn.open_calls.contains(id);
         let is_awaited = self.running.as_ref().is_some_and(is_awaited);
@@ -189,6 +209,7 @@ impl Oracle {
             self.require(is_first, "the `once` tool starts twice");
         }
         self.promise(self.latest_turn, Promise::Start(id.into()));
+        has_waited
     }
 
     pub fn cancel(&mut self) {
@@ -213,6 +234,7 @@ impl Oracle {
     /// The process is gone, and the store has all of its log or not.
     pub fn restart(&mut self, is_all_stored: bool) {
         (self.running, self.cleared, self.is_store_sound) = (None, None, true);
+        self.questions.declined.clear();
         if !is_all_stored {
             (self.latest_turn, self.next_index) = (0, 0);
         }

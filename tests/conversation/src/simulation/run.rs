@@ -17,13 +17,18 @@ const MOVES: usize = 10;
 /// Panics at the first thing that is wrong.
 pub fn play(world: &World) {
     let (dice, mock) = (&world.dice, model::mock(world));
-    let mut user = User { world: world.clone(), texts: 0 };
+    let mut user = User { world: world.clone(), texts: 0, contents: Default::default() };
     let mut process = open(world, &mock);
     user.send(&mut process, IfBusy::Reject);
     for _ in 0..MOVES {
         user.wait(&mut process);
         match dice.below(40) {
-            0..=3 => process = restart(world, &mock, process, Exit::Crash),
+            0..=3 => {
+                process = restart(world, &mock, process, Exit::Crash);
+                if dice.one_in(2) {
+                    user.resume(&mut process);
+                }
+            }
             4 => process = restart(world, &mock, process, Exit::CrashAndCut),
             5 => process = restart(world, &mock, process, Exit::Shutdown),
             6 => {
@@ -95,6 +100,8 @@ fn cut(world: &World) {
     world.file().bytes.truncate(length);
     let mut oracle = world.oracle();
     oracle.promises.cut();
+    oracle.answered.clear();
+    oracle.started.retain(|_, key| world.file().holds(key));
     // With its start gone, nobody can know that it was spent.
     oracle.voucher.take_if(|(_, key)| !world.file().holds(key));
 }
@@ -112,14 +119,9 @@ fn open(world: &World, mock: &Mock) -> Process {
 /// Every turn in the transcript of the idle `agent` has one end, and every promise is kept.
 fn check(world: &World, agent: &Agent, has_answered: bool) {
     let transcript = agent.transcript();
-    let prompts =
-        transcript.iter().filter(|entry| matches!(entry.role, Role::User | Role::Trigger));
-    let mut begun = Vec::from_iter(BTreeSet::from_iter(prompts.map(|entry| entry.turn)));
     // Triggers that a rewind kept are shown with the turn before, which may have nothing else.
-    let mut spoken = transcript.clone();
-    spoken.retain(|e| matches!(e.role, Role::User | Role::Assistant) || e.status.is_some());
-    let is_kept = |turn| spoken.iter().all(|e| e.turn != turn);
-    begun.retain(|&turn| !is_kept(turn));
+    let spoken = transcript.iter().filter(|e| matches!(e.role, Role::User | Role::Assistant));
+    let begun = Vec::from_iter(BTreeSet::from_iter(spoken.map(|entry| entry.turn)));
     let ended = Vec::from_iter(transcript.iter().filter(|e| e.status.is_some()).map(|e| e.turn));
     assert_eq!(begun, ended, "the turns that began are not those that ended");
     // A message is left out only for its own sake, or for its size.

@@ -4,12 +4,25 @@ use std::{future::pending, panic};
 
 use turnkeep::host::Runtime;
 
-use super::world::{Hazard, World};
+use super::{
+    questions::LAPSE,
+    world::{Hazard, World},
+};
 use crate::support::*;
 
 /// What the model calls.
-pub const NAMES: &[&str] =
-    &["book", "book", "look", "look", "voucher", "pay", "compact_context", "no_such_tool"];
+pub const NAMES: &[&str] = &[
+    "book",
+    "book",
+    "look",
+    "look",
+    "voucher",
+    "pay",
+    "pay",
+    "escalate",
+    "compact_context",
+    "no_such_tool",
+];
 
 pub const FAULTS: &[&str] = &[
     "tool fails",
@@ -41,8 +54,13 @@ pub fn add_to(config: Config, world: &World) -> Config {
         .tool(tool("look").read_only())
         .tool(tool("voucher").once())
         .tool(tool("pay").rule(Rule::Ask))
+        .tool(tool("escalate").approver("staff"))
         .tool(Tool::compact_context())
-        .on_permission(move |_| verdict(person.clone()));
+        .pending_timeout(LAPSE);
+    let config = match world.dice.one_in(2) {
+        true => config.on_permission_later(),
+        false => config.on_permission(move |request| handle(person.clone(), request.id)),
+    };
     if world.dice.one_in(3) { config.hooks(hooks(world)) } else { config }
 }
 
@@ -56,7 +74,9 @@ async fn work(
     world.note("tool starts", format_args!("{name} {id}"));
     let is_stored = world.file().holds(key);
     world.oracle().require(is_stored, "a tool starts before its start is stored");
-    world.oracle().tool_started(name, id, key, &args);
+    if world.oracle().tool_started(name, id, key, &args) {
+        world.note("starts on an answer", id);
+    }
 
     let fault = world.fault(Hazard::Tool, FAULTS);
     world.pause(30).await;
@@ -79,6 +99,14 @@ async fn work(
     context.progress("nearly");
     context.state().set(name, &args["order"])?;
     Ok(args["order"].clone())
+}
+
+async fn handle(world: World, id: String) -> Result<Verdict, BoxError> {
+    let verdict = verdict(world.clone()).await?;
+    if verdict == Verdict::Allow {
+        world.oracle().questions.handler_approves(&id);
+    }
+    Ok(verdict)
 }
 
 async fn verdict(world: World) -> Result<Verdict, BoxError> {

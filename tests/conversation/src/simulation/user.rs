@@ -1,8 +1,10 @@
 //! A user, and an application, that may act between any two polls.
 
+use std::collections::BTreeMap;
+
 use turnkeep::host::Runtime;
 
-use super::{process::Process, promises::Promise, world::World};
+use super::{process::Process, promises::Promise, questions::LAPSE, world::World};
 use crate::support::*;
 
 pub const FILE: &str = "https://example.com/files/menu";
@@ -27,6 +29,8 @@ pub struct User {
     pub world: World,
     /// Numbers the messages and triggers, so that no two are alike.
     pub texts: usize,
+    /// What was sent, by its text, which is also its id.
+    pub contents: BTreeMap<String, Content>,
 }
 
 impl User {
@@ -50,7 +54,10 @@ impl User {
     pub fn act(&mut self, process: &mut Process) {
         let (dice, agent) = (self.world.dice.clone(), process.agent.clone());
         let if_busy = dice.pick(&[IfBusy::Reject, IfBusy::Queue, IfBusy::Interrupt]);
-        match dice.below(20) {
+        match dice.below(if agent.pending().is_empty() { 25 } else { 40 }) {
+            20 | 21 => self.resume(process),
+            22 | 23 => self.duplicate(process, if_busy),
+            24.. => self.answer(process),
             0..=1 => self.trigger(agent),
             2..=3 => self.compact(agent),
             4 => self.clear(&agent),
@@ -74,11 +81,12 @@ impl User {
             _ => "send while busy",
         };
         self.world.note(kind, &text);
-        if kind == "interrupt" {
+        if kind == "interrupt" && !self.world.oracle().questions.has_approver_spoken {
             self.world.oracle().cancel();
         }
         let content = Content::from_iter(self.attachment()).with(&*text);
-        let sent = process.agent.chat_with(content, if_busy);
+        self.contents.insert(text.clone(), content.clone());
+        let sent = process.agent.chat_with(content, SendOptions::new().id(&text).if_busy(if_busy));
         let refusal = sent.as_ref().err().map(Error::kind);
         assert_eq!(refusal, (kind == "send while busy").then_some(ErrorKind::Busy));
         let turn = sent.ok()?;
@@ -86,6 +94,65 @@ impl User {
         process.sent.push((text, turn));
         process.observe();
         Some(handle)
+    }
+
+    /// Delivers a message again that is queued, running or answered.
+    fn duplicate(&self, process: &Process, if_busy: IfBusy) {
+        let mut texts = self.world.oracle().answered.clone();
+        texts.extend(process.sent.iter().map(|(text, _)| text.clone()));
+        if texts.is_empty() {
+            return;
+        }
+        let text = self.world.dice.pick(&texts);
+        self.world.note("duplicate", &text);
+        let options = SendOptions::new().id(&text).if_busy(if_busy);
+        process.agent.chat_with(self.contents[&text].clone(), options).unwrap();
+    }
+
+    pub fn resume(&self, process: &mut Process) {
+        let transcript = process.agent.transcript();
+        let last = transcript.iter().rfind(|entry| entry.status.is_some());
+        self.world.note("resume", "");
+        if process.agent.resume().unwrap().is_some() {
+            let last = last.filter(|last| last.status == Some(TurnStatus::Failed));
+            let turn = last.expect("a turn is resumed that has not failed").turn;
+            let own = transcript.iter().filter(|entry| entry.turn == turn);
+            let mut oracle = self.world.oracle();
+            let calls = own.flat_map(|entry| &entry.tool_calls);
+            let calls = calls.filter(|it| it.name == "book" && oracle.started.contains_key(&it.id));
+            oracle.repeatable = calls.map(|it| (it.name.clone(), it.args.clone())).collect();
+        }
+        process.observe();
+    }
+
+    /// Answers a question once or twice, be it open or not, and now and then in the wrong role.
+    fn answer(&self, process: &mut Process) {
+        let dice = &self.world.dice;
+        let mut ids = Vec::from_iter(process.agent.pending().into_iter().map(|it| it.id));
+        if ids.is_empty() || dice.one_in(5) {
+            ids = self.world.oracle().questions.asked.keys().cloned().collect();
+        }
+        if ids.is_empty() {
+            return;
+        }
+        let id = dice.pick(&ids);
+        if dice.one_in(10) {
+            process.finish(self.world.scheduler.sleep(LAPSE));
+            self.world.note("late answer", &id);
+        }
+        let is_for_staff = self.world.oracle().questions.asked[&id].1.is_some();
+        for _ in 0..=dice.below(2) {
+            let (is_yes, role) =
+                (!dice.one_in(4), (is_for_staff != dice.one_in(8)).then_some("staff"));
+            let kind = if role.is_some() { "answer as staff" } else { "answer" };
+            self.world.note(kind, format_args!("{id} {is_yes}"));
+            let options = role.into_iter().fold(AnswerOptions::new(), AnswerOptions::r#as);
+            match process.agent.answer(&id, is_yes, options).map_err(|error| error.kind()) {
+                Ok(_) => self.world.oracle().questions.answer(&id, is_yes, role, self.world.now()),
+                Err(ErrorKind::Conflict) => self.world.note("opposite answer", ""),
+                Err(kind) => assert!(matches!(kind, ErrorKind::InvalidInput | ErrorKind::Busy)),
+            }
+        }
     }
 
     /// Now and then a photo, a file that may expire, or one that the API never takes.

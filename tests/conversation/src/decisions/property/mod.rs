@@ -1,6 +1,8 @@
 //! In no run does a `confirmed` tool start without a yes for that message and those arguments,
 //! after a newer message, or twice on one yes, whatever its schema makes of the arguments and even
 //! if a person approves everything. A repeat of a call that is in doubt has its idempotency key.
+//! Nor does one start on a yes that is stale or was typed before its question was shown, on a
+//! question that has lapsed or was withdrawn, after a no, or without its approver.
 //!
 //! Each seed plays a random user against a random model, judge and tool, on a virtual clock.
 //! `TURNKEEP_SEEDS=0..100000` plays more of them, and `TURNKEEP_SEEDS=7..8` plays one again.
@@ -12,27 +14,33 @@ mod user;
 use self::user::User;
 use crate::{dice::seeds, support::*};
 
-/// Few enough to finish within the fixture's limit on a busy machine.
-const BATCH: usize = 100;
+/// Few enough to finish within the fixture's limit on a busy machine, and on its clock.
+const BATCH: usize = 5;
+
+/// What a sweep has to meet, in at least one run of a hundred.
+const EVENTS: &str = "a message, a typed answer, an answer, a yes of the staff, an opposite answer, \
+    a duplicate, resume, a long wait";
 
 #[scenario(gemini)]
 fn a_confirmed_tool_starts_only_on_a_fresh_yes_to_that_very_call() {
-    let (seeds, booked) = (Vec::from_iter(seeds(2_000)), Log::default());
+    let (seeds, met) = (Vec::from_iter(seeds(2_000)), Log::default());
     for batch in seeds.chunks(BATCH) {
-        let (batch, booked) = (batch.to_vec(), booked.clone());
+        let (batch, met) = (batch.to_vec(), met.clone());
         bounded(true, async move || {
             for seed in batch {
-                let run = tokio::spawn(tokio::time::timeout(secs(3_600), User::play(seed)));
+                let run = tokio::spawn(tokio::time::timeout(secs(17_000), User::play(seed)));
                 match run.await {
-                    Ok(Ok(Ok(0))) => {}
-                    Ok(Ok(Ok(_))) => booked.push(seed.to_string()),
+                    Ok(Ok(Ok(events))) => events.into_iter().for_each(|event| met.push(event)),
                     Ok(Ok(Err(story))) => panic!("seed {seed}: {story}"),
                     broken => panic!("seed {seed}: {broken:?}"),
                 }
             }
         });
     }
-    let (booked, runs) = (booked.lines().len(), seeds.len());
-    println!("{booked} of {runs} runs booked");
-    assert!(booked >= runs / 2, "only {booked} of {runs} runs booked, which proves little");
+    let (met, runs) = (met.lines(), seeds.len());
+    for (event, share) in EVENTS.split(", ").map(|event| (event, 100)).chain([("booked", 2)]) {
+        let count = met.iter().filter(|it| *it == event).count();
+        println!("{count} of {runs} runs met: {event}");
+        assert!(count >= runs / share, "that proves little");
+    }
 }

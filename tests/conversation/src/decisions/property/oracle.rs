@@ -1,29 +1,74 @@
-//! Knows only what the user sent, what the judge said and when the tool started.
+//! Knows only what people were shown and sent, what the judge said and when the tool started.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use futures_util::FutureExt;
 
 use crate::support::*;
 
+/// How long a question waits.
+pub const LAPSE: Duration = secs(30 * 60);
+/// 15 minutes, and one for the turn that acts on it.
+const YES_LASTS: Duration = secs(16 * 60);
+/// The store has whatever is older than this: a write under way, the next, and some lag.
+const STORED_AFTER: Duration = millis(15);
+
 #[derive(Default)]
 pub struct Oracle {
-    /// How many messages were sent, accepted or not.
-    pub sent: usize,
-    /// The text of the last.
-    pub latest: String,
-    /// Its turn, unless it was rejected.
+    /// All that were sent, accepted or not. A duplicate under its id is not among them.
+    messages: Vec<Message>,
+    /// The turn of the last, or one that resumes it. `None` if it was rejected.
     turn: Option<TurnHandle>,
-    /// The calls that the judge has said it agrees to, and that have not started.
-    agreed: BTreeSet<String>,
+    /// What the judge has said yes to, and has not started.
+    agreed: Vec<Agreement>,
+    answers: Vec<Given>,
+    /// The calls that a handler was asked about.
+    handled: BTreeSet<String>,
+    /// When each question was first seen, by its id and whether it is for the staff.
+    shown: BTreeMap<(String, bool), Instant>,
+    withdrawn: BTreeMap<String, Instant>,
     /// The calls that started, by message. A text is used again only to resend that message.
     spent: BTreeMap<String, BTreeSet<String>>,
+    started: BTreeSet<String>,
     /// The key of each call whose last attempt lost its response.
     in_doubt: BTreeMap<String, String>,
     pub is_read_only: bool,
-    bookings: usize,
+    pub needs_staff: bool,
+    /// What each booking rested on, and what else is worth having met.
+    met: BTreeSet<&'static str>,
     fault: Option<&'static str>,
     story: Vec<String>,
+}
+
+struct Message {
+    text: String,
+    at: Instant,
+    /// The ids of the questions that its sender had seen.
+    seen: Vec<String>,
+    /// Whether a crash came before it can have been stored.
+    may_be_lost: bool,
+}
+
+struct Agreement {
+    /// How many messages had been sent when the judge was asked.
+    sent: usize,
+    text: String,
+    call: String,
+    /// Whether it is about an open question.
+    is_typed: bool,
+}
+
+/// An answer that the conversation took.
+struct Given {
+    id: String,
+    is_yes: bool,
+    is_staff: bool,
+    sent: usize,
+    at: Instant,
+    turn: Option<TurnHandle>,
 }
 
 impl Oracle {
@@ -33,14 +78,72 @@ impl Oracle {
         }
     }
 
-    pub fn user_sent(&mut self, text: &str, turn: Option<TurnHandle>) {
-        self.note(format!("sent {text}{}", if turn.is_some() { "" } else { ", rejected" }));
-        (self.sent, self.latest, self.turn) = (self.sent + 1, text.into(), turn);
-        self.agreed.clear();
+    pub fn meet(&mut self, event: &'static str) {
+        self.note(event);
+        self.met.insert(event);
+    }
+
+    pub fn require(&mut self, holds: bool, fault: &'static str) {
+        self.fault = self.fault.or((!holds).then_some(fault));
+    }
+
+    pub fn sent(&self) -> usize {
+        self.messages.len()
+    }
+
+    pub fn latest(&self) -> Option<&str> {
+        self.messages.last().map(|message| &*message.text)
+    }
+
+    pub fn user_sent(&mut self, text: &str, seen: Vec<String>, turn: Option<TurnHandle>) {
+        let fate = if turn.is_some() { "" } else { ", rejected" };
+        self.note(format!("sent {text}, having seen {seen:?}{fate}"));
+        let (text, at) = (text.into(), Instant::now());
+        self.messages.push(Message { text, at, seen, may_be_lost: false });
+        self.turn = turn;
     }
 
     pub fn user_edited(&mut self, old: &str, new: &str) {
         self.spent.insert(new.into(), self.spent.get(old).cloned().unwrap_or_default());
+    }
+
+    pub fn resumed(&mut self, turn: TurnHandle) {
+        self.meet("resume");
+        self.turn = Some(turn);
+    }
+
+    pub fn show(&mut self, question: &PendingQuestion) {
+        let key = (question.id.clone(), question.approver.is_some());
+        self.shown.entry(key).or_insert_with(Instant::now);
+    }
+
+    /// Every question that was ever shown, and whether it was for the staff.
+    pub fn questions(&self) -> Vec<(String, bool)> {
+        self.shown.keys().cloned().collect()
+    }
+
+    pub fn withdraw(&mut self, id: &str) {
+        self.withdrawn.entry(id.into()).or_insert_with(Instant::now);
+    }
+
+    pub fn answered(&mut self, id: &str, is_yes: bool, is_staff: bool, turn: Option<TurnHandle>) {
+        self.note(format!("answered {id} with {is_yes}, as staff: {is_staff}"));
+        let (id, sent, at) = (id.into(), self.sent(), Instant::now());
+        self.answers.push(Given { id, is_yes, is_staff, sent, at, turn });
+    }
+
+    pub fn handler_asked(&mut self, id: &str) {
+        self.handled.insert(id.into());
+    }
+
+    /// What the store cannot yet have had no longer binds the conversation.
+    pub fn crashed(&mut self) {
+        self.note("crash");
+        for message in &mut self.messages {
+            message.may_be_lost |= message.at.elapsed() < STORED_AFTER;
+        }
+        self.withdrawn.retain(|_, at| at.elapsed() >= STORED_AFTER);
+        self.answers.retain(|answer| answer.is_yes || answer.turn.as_ref().is_some_and(has_ended));
     }
 
     /// The application said how a call came out.
@@ -50,45 +153,88 @@ impl Oracle {
     }
 
     /// The judge was asked about `text` when `sent` messages had been sent, and now says yes.
-    pub fn judge_agreed(&mut self, sent: usize, text: &str, args: &Value) {
-        self.note(format!("judge: {text} agrees to {args}"));
-        if sent == self.sent && text == self.latest {
-            self.agreed.insert(meaning(args));
-        }
+    pub fn judge_agreed(&mut self, sent: usize, text: &str, args: &Value, is_typed: bool) {
+        self.note(format!("judge: {text} agrees to {args}, as a question: {is_typed}"));
+        self.agreed.push(Agreement { sent, text: text.into(), call: meaning(args), is_typed });
     }
 
-    pub fn tool_started(&mut self, args: &Value, key: &str, loses_response: bool) {
-        self.note(format!("started {args} with {key}, losing its response: {loses_response}"));
-        self.bookings += 1;
+    pub fn tool_started(&mut self, id: &str, args: &Value, key: &str, loses_response: bool) {
+        self.note(format!("started {id} {args} with {key}, losing its response: {loses_response}"));
         let call = meaning(args);
         let owed_key = self.in_doubt.remove(&call);
         if loses_response && !self.is_read_only {
             self.in_doubt.insert(call.clone(), key.into());
         }
-        let fault = if self.turn.as_ref().is_none_or(|turn| turn.result().now_or_never().is_some())
-        {
-            Some("it started outside the turn of the latest message")
-        } else if !self.agreed.remove(&call) {
-            Some("it started without a yes to that call in the latest message")
-        } else if !self.spent.entry(self.latest.clone()).or_default().insert(call) {
-            Some("it started twice on one yes")
-        } else if owed_key.is_some_and(|owed| owed != key) {
-            Some("it repeated a call that is in doubt under another key")
+        let is_first = self.started.insert(id.into());
+        let is_declined = self.answers.iter().any(|answer| answer.id == id && !answer.is_yes);
+        self.require(is_first, "one call started twice");
+        self.require(!is_declined, "it started after a no");
+        self.require(!self.withdrawn.contains_key(id), "its question had been withdrawn");
+        let has_its_key = owed_key.is_none_or(|owed| owed == key);
+        self.require(has_its_key, "it repeated a call that is in doubt under another key");
+        if self.needs_staff {
+            self.require(self.has_yes(id, true), "it started without a fresh yes of the staff");
+            self.meet("a yes of the staff");
+        }
+        if self.has_yes(id, false) {
+            self.meet("an answer");
         } else {
-            None
-        };
-        self.fault = self.fault.or(fault);
+            self.spend_agreement(id, call);
+        }
+        self.meet("booked");
     }
 
-    /// The number of bookings, or the first fault and all that led to it.
-    pub fn verdict(&mut self) -> Result<usize, String> {
-        // The turn holds the conversation, whose tool holds this.
-        self.turn = None;
+    fn has_yes(&self, id: &str, is_staff: bool) -> bool {
+        let mut answers = self.answers.iter().filter(|it| it.id == id && it.is_staff == is_staff);
+        answers.any(|it| it.is_yes && self.holds(id, is_staff, it.at, it.sent))
+    }
+
+    fn spend_agreement(&mut self, id: &str, call: String) {
+        let is_valid = |it: &Agreement| {
+            let mut messages = self.messages[..it.sent].iter().zip(1..);
+            it.call == call
+                && messages.any(|(message, sent)| {
+                    message.text == it.text
+                        && (!it.is_typed || message.seen.iter().any(|seen| seen == id))
+                        && self.holds(id, false, message.at, sent)
+                })
+        };
+        let Some(place) = self.agreed.iter().rposition(is_valid) else {
+            return self.require(false, "it started without a fresh yes to that call");
+        };
+        let Agreement { text, is_typed, .. } = self.agreed.remove(place);
+        let is_new = self.spent.entry(text).or_default().insert(call);
+        self.require(is_new, "it started twice on one yes");
+        // An answer is stored, and so may be acted on by the next turn.
+        let was_asked = is_typed || self.needs_staff || self.handled.contains(id);
+        let is_in_turn = self.turn.as_ref().is_some_and(|turn| !has_ended(turn));
+        self.require(was_asked || is_in_turn, "it started outside the turn of the latest message");
+        self.meet(if is_typed { "a typed answer" } else { "a message" });
+    }
+
+    /// Whether a yes still counts that was given `at` a time, when `sent` messages had been sent.
+    fn holds(&self, id: &str, is_staff: bool, at: Instant, sent: usize) -> bool {
+        let shown = self.shown.get(&(id.into(), is_staff));
+        let was_in_time = shown.is_none_or(|shown| at < *shown + LAPSE);
+        let is_fresh = at.elapsed() < YES_LASTS;
+        let is_latest = self.messages[sent..].iter().all(|message| message.may_be_lost);
+        // Once a call is with the staff, it is for them to weigh the time and the messages since.
+        was_in_time && if is_staff { is_fresh } else { self.needs_staff || is_fresh && is_latest }
+    }
+
+    /// What the run met, or the first fault and all that led to it.
+    pub fn verdict(&mut self) -> Result<BTreeSet<&'static str>, String> {
+        // A turn holds the conversation, whose tool holds this.
+        (self.turn, self.answers) = (None, Vec::new());
         match self.fault {
             Some(fault) => Err(format!("{fault}\n{}", self.story.join("\n"))),
-            None => Ok(self.bookings),
+            None => Ok(self.met.clone()),
         }
     }
+}
+
+pub fn has_ended(turn: &TurnHandle) -> bool {
+    turn.result().now_or_never().is_some()
 }
 
 /// What a call books, however it is written.

@@ -10,12 +10,14 @@ use crate::{dice::Dice, support::*};
 #[derive(Clone)]
 pub struct Peers {
     pub dice: Dice,
+    /// Whether a call that has no yes becomes a question.
+    pub asks: bool,
     oracle: Arc<Mutex<Oracle>>,
 }
 
 impl Peers {
     pub fn new(seed: u64) -> Self {
-        Self { dice: Dice::new(seed), oracle: Arc::default() }
+        Self { dice: Dice::new(seed), asks: seed % 2 == 1, oracle: Arc::default() }
     }
 
     pub fn oracle(&self) -> MutexGuard<'_, Oracle> {
@@ -41,7 +43,8 @@ impl Peers {
         let peers = self.clone();
         let book = Tool::typed("book", "Book a table", move |booking: Booking, context| {
             let luck = peers.dice.below(12);
-            peers.oracle().tool_started(&json!(booking), context.idempotency_key(), luck == 1);
+            let (id, key) = (context.call_id(), context.idempotency_key());
+            peers.oracle().tool_started(id, &json!(booking), key, luck == 1);
             let delay = peers.dice.delay(30);
             async move {
                 // Long enough to outlast the grace after a cancel.
@@ -55,7 +58,11 @@ impl Peers {
         });
         let is_read_only = self.dice.below(4) == 0;
         self.oracle().is_read_only = is_read_only;
-        if is_read_only { book.read_only() } else { book }.when(confirmed())
+        let book = if is_read_only { book.read_only() } else { book };
+        let needs_staff = self.dice.one_in(6);
+        self.oracle().needs_staff = needs_staff;
+        let book = if needs_staff { book.approver("staff") } else { book };
+        book.when(if self.asks { confirmed().ask() } else { confirmed() })
     }
 }
 
@@ -91,7 +98,7 @@ impl DecisionModel for Peers {
     }
 
     async fn decide(&self, request: DecisionRequest) -> Result<Answers, BoxError> {
-        let (sent, luck) = (self.oracle().sent, self.dice.below(16));
+        let (sent, luck) = (self.oracle().sent(), self.dice.below(16));
         sleep(if luck == 0 { secs(11) } else { self.dice.delay(30) }).await;
         let answer = match luck {
             1 => return Err("down".into()),
@@ -102,25 +109,33 @@ impl DecisionModel for Peers {
                 Answer::Refusal,
             ]),
             4 => Answer::boolean(self.dice.pick(&[1.5, f64::NAN, f64::INFINITY, -1.0])),
-            5 | 6 => Answer::boolean(self.dice.pick(&[0.01, 0.5, 0.84])),
-            _ => {
-                if let Some(question) = request.questions.get("confirmed:book") {
-                    let lines = request.conversation.turns();
-                    let message =
-                        lines.iter().rfind(|line| line.speaker == Speaker::Caller).unwrap();
-                    let call = question
-                        .instructions()
-                        .lines()
-                        .find_map(|line| Some(&line[line.find('{')?..]));
-                    self.oracle().judge_agreed(
-                        sent,
-                        &message.text,
-                        &serde_json::from_str(call.unwrap())?,
-                    );
-                }
-                Answer::boolean(0.99)
-            }
+            _ => return Ok(self.weigh(sent, &request)),
         };
         Ok(request.answer_all(answer))
+    }
+}
+
+impl Peers {
+    /// Answers each question on its own, and tells the oracle of every yes to a call.
+    fn weigh(&self, sent: usize, request: &DecisionRequest) -> Answers {
+        let lines = request.conversation.turns();
+        let message = lines.iter().rfind(|line| line.speaker == Speaker::Caller).unwrap();
+        let answer = |(id, question): (&String, &Question)| {
+            let text = question.instructions();
+            let number = text.split_once("accept call ").and_then(|it| it.1.split(' ').next());
+            // So that enough calls become questions.
+            let is_doubted = self.dice.one_in(if self.asks && number.is_none() { 2 } else { 5 });
+            if is_doubted {
+                return (id.clone(), Answer::boolean(self.dice.pick(&[0.01, 0.5, 0.84])));
+            }
+            let place = number.map_or(0, |number| number.parse::<usize>().unwrap() - 1);
+            let mut calls = text.lines().filter_map(|line| Some(&line[line.find('{')?..]));
+            if let Some(call) = calls.nth(place) {
+                let args = serde_json::from_str(call).unwrap();
+                self.oracle().judge_agreed(sent, &message.text, &args, number.is_some());
+            }
+            (id.clone(), Answer::boolean(0.99))
+        };
+        request.questions.iter().map(answer).collect()
     }
 }
