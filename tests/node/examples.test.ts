@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { type Mock, root } from '../support/mock.js';
+import { type Mock, NO, root } from '../support/mock.js';
 import { call, expect, test } from './fixtures.js';
 
 const run = promisify(execFile);
@@ -30,6 +30,13 @@ test('the code in docs/testing-an-app.md runs', async ({ mock }) => {
 test('the code in docs/tracing.md runs', async ({ mock }) => {
   await mock.reply({ text: 'On its way' });
   expect(await runPage('docs/tracing.md', mock)).toBe('On its way\n');
+});
+
+test('the code in docs/questions.md runs', async ({ mock }) => {
+  await mock.reply(call('refund', { cents: 2400 }), { text: 'Refunded' });
+  await mock.decide(NO);
+  expect(await runPage('docs/questions.md', mock)).toBe('waiting\nRefund 2400 cents\nRefunded\n');
+  expect((await mock.lastRequest()).body).toContain('"refunded":2400');
 });
 
 test('the code in docs/mcp.md runs', async ({ mock }) => {

@@ -18,6 +18,8 @@ use crate::{
 /// How many of the messages since a question its approver is shown, and how much of each.
 const MESSAGES_SINCE: usize = 20;
 const MESSAGE_BYTES: usize = 2_000;
+/// How much of an output a note gives a model that has gone on. It reads it nowhere else.
+const OUTPUT_BYTES: usize = 100_000;
 
 /// A call that waits for a person's answer.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -159,12 +161,10 @@ impl History {
 
     /// The unanswered question about this very call.
     pub fn question_like(&self, call: &ToolCall) -> Option<&Open> {
-        let written = self.written_args(&call.id);
-        self.unanswered().find(|Open { asked, .. }| {
-            let is_written_alike =
-                || written.zip(asked.written.as_ref()).is_some_and(|(a, b)| json::same(a, b));
-            asked.call.name == call.name
-                && (json::same(&asked.call.args, &call.args) || is_written_alike())
+        let mut namesakes = self.unanswered().filter(|open| open.asked.call.name == call.name);
+        namesakes.find(|open| {
+            let (own, other) = (self.likeness(&open.asked.call), self.likeness(call));
+            own.parsed == other.parsed || own.written.is_some() && own.written == other.written
         })
     }
 
@@ -187,8 +187,8 @@ impl History {
     fn resolution(&self, call: &ToolCall, outcome: Outcome, ran: bool) -> Entry {
         let id = call.id.clone();
         let note = self.has_moved_past(&id).then(|| {
-            let [args, output] =
-                [&call.args, &outcome.output].map(|value| clip(&json::text(value), NOTE_BYTES));
+            let args = clip(&json::text(&call.args), NOTE_BYTES);
+            let output = clip(&json::text(&outcome.output), OUTPUT_BYTES);
             let (name, status) = (&call.name, outcome.status);
             format!(
                 "A tool call that was waiting has its outcome: {name}({args}) {status:?}: {output}"
@@ -200,7 +200,8 @@ impl History {
     /// The calls that were asked about, and get no other outcome once a turn ends with `status`.
     /// A yes that a failure left unspent stays, for the turn to be resumed.
     pub(super) fn abandoned_questions(&self, status: TurnStatus) -> impl Iterator<Item = ToolCall> {
-        let is_cancelled = status == TurnStatus::Cancelled || self.is_cancelled();
+        let is_cancelled =
+            status == TurnStatus::Cancelled || status == TurnStatus::Failed && self.is_cancelled();
         let is_over = move |open: &&Open| {
             let is_own = open.answer.is_some() || open.turn == self.turn && open.is_for_user();
             self.ledger.get(&open.asked.call.id).is_some() || is_cancelled && is_own

@@ -55,8 +55,8 @@ impl History {
             }
             ItemKind::Resolved(id) => self.find_call(id).and_then(|(call, results)| {
                 let outcome = results.latest()?;
-                Some(ToolResult::new(call, outcome.status, outcome.output.clone()))
-                    .map(StepKind::ToolResult)
+                let result = ToolResult::new(call, outcome.status, outcome.output.clone());
+                Some(StepKind::ToolResult(result))
             }),
             _ => None,
         };

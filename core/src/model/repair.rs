@@ -8,7 +8,7 @@ use std::mem;
 
 use super::fault::{Cause, Clue, Fault};
 use crate::{
-    Error, TurnStatus,
+    Error, Origin, TurnStatus,
     history::{
         History,
         context::{text_tokens, tokens},
@@ -94,7 +94,7 @@ impl Trial {
 /// The context, by how much of it the API is known to accept.
 pub(crate) struct Suspects<'a> {
     context: Vec<&'a Item>,
-    /// This turn's messages that have had no reply yet.
+    /// This turn's messages that have had no reply yet. After an answer, that is the note on its call.
     pub new: Vec<&'a Item>,
     /// All the rest.
     pub old: Vec<&'a Item>,
@@ -104,6 +104,7 @@ pub(crate) struct Suspects<'a> {
     stopped: Vec<&'a Item>,
     /// What turns that failed left there.
     failed: Vec<&'a Item>,
+    /// This turn, or the one that it resumes.
     turn: u64,
 }
 
@@ -111,7 +112,12 @@ impl<'a> Suspects<'a> {
     pub fn of(history: &'a History) -> Self {
         let context = history.context();
         let last_reply = context.iter().rposition(|item| item.round().is_some()).unwrap_or(0);
-        let is_new = |item: &&Item| item.is_prompt() && item.turn == history.turn;
+        let first = history.first_attempt();
+        let is_new = |item: &&Item| {
+            let is_outcome =
+                first.origin == Origin::Answer && matches!(item.kind, ItemKind::Note(_));
+            item.turn >= first.turn && (item.is_prompt() || is_outcome)
+        };
         let (new, unproven): (Vec<_>, Vec<_>) =
             context[last_reply..].iter().copied().partition(is_new);
         let mut old = context.clone();
@@ -127,7 +133,7 @@ impl<'a> Suspects<'a> {
             left
         };
         let (stopped, failed) = (left_by(TurnStatus::Blocked), left_by(TurnStatus::Failed));
-        Self { context, new, old, unproven, stopped, failed, turn: history.turn }
+        Self { context, new, old, unproven, stopped, failed, turn: first.turn }
     }
 
     /// The repairs worth trying for `fault`, the least lossy first. `tag` is the provider's.
@@ -188,7 +194,7 @@ impl<'a> Suspects<'a> {
             }
             Cause::Filter => {
                 let mut earlier = self.unproven.clone();
-                earlier.retain(|item| item.turn != self.turn);
+                earlier.retain(|item| item.turn < self.turn);
                 let stopped = Repair::new(
                     self.stopped.iter().map(|item| edit(item, Change::Omit)).collect(),
                     "An earlier exchange that a safety filter stopped is left out.",
@@ -226,7 +232,7 @@ impl<'a> Suspects<'a> {
         let mut huge = self.unproven.clone();
         huge.retain(|item| item.is_prompt() && item.tokens() > tokens(&self.context) / 2);
         // Last, since they keep the model from doing again what has been done.
-        let mut notes = self.context.clone();
+        let mut notes = self.old.clone();
         notes.retain(|item| matches!(item.kind, ItemKind::Note(_)));
         let all = omitted(&notes, why).after(&both);
         [omitted(&huge, why), results, media, both, all]
@@ -250,7 +256,7 @@ impl<'a> Suspects<'a> {
         let mut repair = Repair::default();
         if cause == Cause::Filter {
             let mut own_results = self.unproven.clone();
-            own_results.retain(|item| item.turn == self.turn);
+            own_results.retain(|item| item.turn >= self.turn);
             repair = omitted(&own_results, "a safety filter blocked it");
         }
         if is_new_at_fault {

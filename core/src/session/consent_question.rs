@@ -86,9 +86,12 @@ impl Case<'_> {
     fn calls_on_this_message(&self, history: &History) -> Option<String> {
         let describe =
             |args: &Value| if args.is_null() { "(erased)".into() } else { one_line(args) };
-        let admitted = history.ledger.spent(self.tool.name(), history.first_attempt().turn);
+        let (name, turn) = (self.tool.name(), history.first_attempt().turn);
+        let started = history.ledger.spent(name, turn).map(|(run, _)| &run.call);
+        let approvers = history.questions.iter().filter(|it| !it.is_for_user() && it.turn >= turn);
+        let waiting = approvers.map(|open| &open.asked.call).filter(|call| call.name == name);
         let admitted: String =
-            admitted.map(|(run, _)| format!("\n{}", describe(&run.call.args))).collect();
+            started.chain(waiting).map(|call| format!("\n{}", describe(&call.args))).collect();
         (!admitted.is_empty()).then(|| {
             format!(
                 "\nOn that same message the tool has already been called with the arguments below. \

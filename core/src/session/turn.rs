@@ -330,14 +330,11 @@ impl ActiveTurn {
 
 /// What a turn that no message began is about, for the router and the hooks.
 fn implied_prompt(history: &History, origin: Origin) -> Content {
-    match origin {
-        Origin::Trigger => history.triggers.iter().cloned().collect(),
-        _ => history
-            .latest_message()
-            .and_then(Item::message)
-            .map(Content::text)
-            .into_iter()
-            .collect(),
+    let message = history.latest_message().and_then(Item::message);
+    match (origin, history.first_attempt().origin) {
+        (Origin::Trigger, _) => history.triggers.iter().cloned().collect(),
+        (_, Origin::User) => message.cloned().unwrap_or_default(),
+        _ => message.map(Content::text).into_iter().collect(),
     }
 }
 

@@ -292,12 +292,15 @@ impl Inner {
         entry.hide(&self.secrets);
         match entry {
             Entry::Rewind { .. } => self.epoch += 1,
+            // A summary that is being made would say that the call still waits.
+            Entry::Resolved { note: None, .. } => self.epoch += 1,
             Entry::Settled { .. } | Entry::Repair { .. } | Entry::Resolved { .. } => {
                 self.amendments += 1
             }
             Entry::Asked(_) | Entry::Answered(_) => self.amendments += 1,
             // A question shows the messages since it was asked, and goes with its call's result.
-            Entry::User(_) | Entry::ToolResult { .. } if !self.history.questions.is_empty() => {
+            Entry::User(_) if !self.history.questions.is_empty() => self.amendments += 1,
+            Entry::ToolResult { ref id, .. } if self.history.question(id).is_some() => {
                 self.amendments += 1
             }
             Entry::TurnEnd(_) if !self.history.turn_is_open => self.amendments += 1,

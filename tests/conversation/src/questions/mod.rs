@@ -2,7 +2,9 @@
 
 mod copies;
 mod edits;
+mod example;
 mod ids;
+mod manual;
 mod parked;
 mod resuming;
 mod staff;

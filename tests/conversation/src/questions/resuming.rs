@@ -72,6 +72,17 @@ fn a_call_that_had_started_gets_its_stored_outcome() {
     }
 }
 
+#[scenario]
+fn a_resumed_message_that_the_api_refuses_is_blamed_as_a_new_one_is() {
+    run(async |chat| {
+        chat.exchange("Hi", "Hello").await;
+        chat.say("Odd", [outage()]).await;
+        chat.refuse("Odd", Reply::api_error(400, "It did not work"));
+        chat.resumes().await.assert_error(ErrorKind::Rejected, "left out");
+        assert!(chat.resume().unwrap().is_none());
+    });
+}
+
 #[test]
 fn a_read_only_call_runs_again() {
     run_desk(config(), Tool::read_only, async |chat, log| {

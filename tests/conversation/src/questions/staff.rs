@@ -92,6 +92,31 @@ fn a_cancel_of_the_asking_turn_leaves_the_question_open() {
 }
 
 #[test]
+fn one_yes_puts_a_call_to_the_approver_once_and_the_judge_knows_of_it() {
+    run_desk(
+        config(),
+        |it| for_staff(consents(it)),
+        async |chat, _| {
+            let calls = [at("19:00"), json!({"time": "19:00", "note": null}), at("20:00")];
+            play(chat.judging([yes(), no()]).start_booking("Yes", calls)).await;
+            assert_has(&chat.consent_question(), "in addition to them.\n{\"time\":\"19:00\"}");
+            assert_eq!(chat.waiting(), ["19:00"]);
+        },
+    );
+}
+
+#[scenario]
+fn an_outcome_that_the_api_refuses_costs_only_the_turn_of_the_answer() {
+    run_desk(config(), for_staff, async |chat, _| {
+        chat.try_booking("A table").await;
+        chat.refuse("Booked", Reply::api_error(400, "It did not work"));
+        let turn = chat.answers(&chat.pending()[0].id, true, staff()).await;
+        turn.assert_error(ErrorKind::Rejected, "left out");
+        chat.say("Well?", []).await.assert_done("OK");
+    });
+}
+
+#[test]
 fn an_approver_needs_a_name() {
     assert_fails(config().tool(echo().approver(" ")).check(), ErrorKind::Config, "approver");
 }

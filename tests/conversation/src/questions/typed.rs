@@ -144,6 +144,18 @@ fn a_message_or_a_no_that_comes_while_the_yes_is_judged_wins() {
 }
 
 #[test]
+fn no_summary_that_was_begun_before_a_call_ran_hides_its_outcome() {
+    run_desk(config(), consents_or_asks, async |chat, _| {
+        chat.park(["19:00"]).await;
+        let replies = [Reply::text("It waits").delay_headers(secs(5)), Reply::text("Done")];
+        let turn = chat.judging([yes().delay_headers(secs(1))]).start("Yes", replies);
+        assert!(!chat.compact().await.unwrap());
+        play(turn).await.assert_done("Done");
+        assert_has(&chat.context().concat(), "Booked 19:00");
+    });
+}
+
+#[test]
 fn with_no_judge_only_an_answer_counts() {
     run_desk(config_for(Protocol::ChatCompletions), consents_or_asks, async |chat, log| {
         let [question] = chat.park(["19:00"]).await;
