@@ -168,11 +168,17 @@ impl History {
         })
     }
 
-    /// Whether the model has gone on since it made call `id`, so that what it was told must stand.
+    /// Whether the model has gone on since it made call `id`, or reads only a summary of it, so
+    /// that what it was told must stand.
     pub fn has_moved_past(&self, id: &str) -> bool {
-        let is_news = |item: &&Item| matches!(item.kind, ItemKind::Round(_) | ItemKind::Summary(_));
-        let latest = self.items.iter().rfind(is_news).and_then(Item::round);
-        latest.is_none_or(|round| round.reply.calls().all(|call| call.id != id))
+        let Some(latest) = self.items.iter().rfind(|item| item.round().is_some()) else {
+            return true;
+        };
+        let mut calls = latest.round().into_iter().flat_map(|round| round.reply.calls());
+        let covers =
+            |it: &Item| matches!(&it.kind, ItemKind::Summary(it) if it.cut.from > latest.entry);
+        calls.all(|call| call.id != id)
+            || self.items[self.index_of(latest.entry)..].iter().any(covers)
     }
 
     /// The entry that gives `call` its outcome, in whichever turn it was made.

@@ -116,6 +116,17 @@ fn questions_outlast_a_trigger_and_a_compaction_and_the_model_is_told_how_they_c
     });
 }
 
+#[scenario]
+fn a_compaction_between_a_reply_and_its_question_leaves_no_call_without_a_result() {
+    run_desk(config().tool(Tool::compact_context()), asks, async |chat, _| {
+        chat.exchange("Hi", "Hello").await;
+        let calls = Reply::calls([("compact_context", json!({})), ("book", at("19:00"))]);
+        chat.say("Go", [calls, Reply::text("Gist")]).await;
+        chat.script([Reply::text("Done")]).answers(&chat.pending()[0].id, true, user()).await;
+        assert_has(&chat.context().pop().unwrap(), r#"book={"output":"Booked 19:00"}"#);
+    });
+}
+
 #[test]
 fn a_message_withdraws_a_question_and_voids_a_yes_whose_tool_has_not_started() {
     run_desk(config(), asks, async |chat, log| {

@@ -255,6 +255,8 @@ impl User {
         self.note("restore");
         self.agent.set_history_bytes(&snapshot).unwrap();
         if answers {
+            // Until it is stored. If a crash undid it, the message would be a new one.
+            tokio::time::sleep(millis(20)).await;
             self.answer().await;
         }
         self.send(&text, IfBusy::Reject);
