@@ -7,7 +7,7 @@ import type { Dice } from './dice.js';
 import type { Accepted } from './oracle.js';
 
 /** After this long, what has not happened is taken to be lost. */
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 90_000;
 const ROUTE = '/api/chat';
 /** Every user has this id for their conversation. */
 const ID = 'help';
@@ -16,6 +16,8 @@ interface Question {
   order: string;
   call: string;
   turn: number;
+  /** After a call that may or may not have run, a typed yes does not count. */
+  needsButton: boolean;
 }
 
 let lastOrder = 0;
@@ -145,9 +147,12 @@ export class Customer {
     await (await this.#say(`${tool} ${order}`)).body;
     let question: Question | undefined;
     await this.#until((transcript) => {
+      const needsButton = transcript.some((it) =>
+        it.toolCalls.some(({ status }) => status === 'unknown'),
+      );
       for (const { turn, toolCalls } of transcript) {
         const call = toolCalls.find(({ args, pending }) => pending && Object(args).order === order);
-        if (call) question = { order, call: call.id, turn };
+        if (call) question = { order, call: call.id, turn, needsButton };
       }
       return question ? [] : [`there is no question about ${order}`];
     });
@@ -156,7 +161,7 @@ export class Customer {
 
   #sayYes(question: Question): Promise<Reply> {
     this.world.oracle.note('allowed', question.order);
-    return this.dice.oneIn(2)
+    return this.dice.oneIn(2) || question.needsButton
       ? this.#press(question, true)
       : this.#say(`yes ${question.order}`, question.turn);
   }

@@ -2,9 +2,11 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import pg from 'pg';
+import type { Tool } from 'turnkeep';
 import { postgresStore } from 'turnkeep/postgres';
 import type { Chats } from 'turnkeep/server';
 import { sql } from '../support/postgres.js';
+import { apart, gemini } from './apart.js';
 import { expect, failure, first } from './fixtures.js';
 import { ask, Gate, type Line, said, shown, stores, test, user } from './servers.js';
 
@@ -184,6 +186,67 @@ test('a follower keeps up with a turn of many minutes, and with replies that are
   expect(await sql(database, 'delete from turnkeep.replies returning tag')).not.toEqual([]);
   gate.open();
   expect(await shown(turn)).toBe('Heard one');
+});
+
+test('a lease is renewed while its turn runs', async ({ shop, lined, database }) => {
+  shop.gate('one');
+  await lined(60_000)[0].send('c', 'one', { user });
+  await sql(database, 'update turnkeep.conversations set held_until = turnkeep.from_now(30000)');
+  const renewed = 'select from turnkeep.conversations where held_until > turnkeep.from_now(30000)';
+  await expect.poll(() => sql(database, renewed)).toHaveLength(1);
+});
+
+test('a correction counts even if it is refused since `options` fails', async ({
+  shop,
+  lined,
+  pool,
+  database,
+}) => {
+  const [a, line] = lined();
+  const id = await ask(a, 'refund');
+  const start = atToolStart(line, 'before');
+  await a.answer('c', id, true, { user });
+  await start.reached;
+  const broken = shop.open(postgresStore(pool()), {
+    options: () => Promise.reject(new Error('down')),
+  });
+  line.isCut = true;
+  await expireLeases(database);
+  await expect(broken.send('c', 'no, wait', { user })).rejects.toThrow('down');
+  await broken.close({ drainMs: 0 });
+  const [b] = lined();
+  await (await b.answer('c', id, true, { user })).result;
+  expect([shop.runs, await statuses(b)]).toEqual([[], ['refused']]);
+});
+
+test('a queued message is answered after a trap in the wasm', async () => {
+  const work = async () => {
+    const [{ memoryStore }, { openChats }] = [
+      await import('turnkeep'),
+      await import('turnkeep/server'),
+    ];
+    let release = () => {};
+    const released = new Promise<void>((resolve) => {
+      release = resolve;
+    });
+    const exhaust: Tool = {
+      description: 'Runs the wasm out of memory',
+      run: (_, { state }) => released.then(() => state.set('large', 'a'.repeat(20_000_000))),
+    };
+    const options = () => ({ apiKey: 'test-key', fetch: gemini, tools: { exhaust } });
+    const chats = openChats({ store: memoryStore(), options });
+    await chats.send('c', 'call exhaust', { user: 'u1' });
+    const queued = await chats.send('c', 'Hi', { user: 'u1' });
+    release();
+    const { status, turn } = await queued.result;
+    await chats.close();
+    return { status, turn };
+  };
+  // Turn 2 resumes the one that the trap cut short.
+  expect(await apart(null, work, { flags: ['--wasm-max-mem-pages=512'] })).toEqual({
+    status: 'done',
+    turn: 3,
+  });
 });
 
 test('a holder that stalled past its lease starts no tool', async ({ shop, lined, database }) => {

@@ -261,21 +261,19 @@ export class Holder {
   async #refuseAll(error: unknown): Promise<number> {
     const { hub, posters } = this.#home;
     const posts = await hub.posts(this.hold.key, 0);
-    let endsInVoid = posts.findLast(({ tag }) => !posters.has(tag))?.body === VOID;
-    for (const { tag } of posts) {
-      const poster = posters.get(tag);
-      if (poster && !poster.isAcknowledged) {
-        if (poster.request.voids && !endsInVoid) {
-          await hub.post(this.hold, UNHEARD + tag, VOID, false, true);
-          endsInVoid = true;
-        }
-        poster.localHolder = this.hold.holder;
-        await this.#teller(tag)(refusal(error), true);
-      } else {
-        const message = `the request is stored, and waits until the conversation opens: ${describe(error)}`;
-        await this.#teller(tag)({ error: { kind: 'store', message } }, false);
-      }
+    const refused = posts
+      .flatMap(({ tag }) => posters.get(tag) ?? [])
+      .filter((it) => !it.isAcknowledged);
+    const kept = posts.filter(({ tag }) => !refused.some(({ cursor }) => cursor.tag === tag));
+    if (refused.some(({ request }) => request.voids) && kept.at(-1)?.body !== VOID) {
+      await hub.post(this.hold, UNHEARD + crypto.randomUUID(), VOID, false, true);
     }
+    const message = `the request is stored, and waits until the conversation opens: ${describe(error)}`;
+    for (const poster of refused) poster.localHolder = this.hold.holder;
+    await Promise.all([
+      ...refused.map(({ cursor }) => this.#teller(cursor.tag)(refusal(error), true)),
+      ...kept.map(({ tag }) => this.#teller(tag)({ error: { kind: 'store', message } }, false)),
+    ]);
     return Math.min(posts[0]?.ageMs ?? 60_000, 20 * DAY_MS);
   }
 }
