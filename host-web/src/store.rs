@@ -80,12 +80,13 @@ impl Store for JsStore {
                 return Ok(None);
             };
             // With room for the line break that a crash may have kept from the last line.
-            let mut bytes = Vec::with_capacity(loaded.size() + 1);
+            let (mut bytes, mut end) = (vec![0; loaded.size() + 1], 0);
             while let Some(piece) = answer(loaded.next(), object::<Uint8Array>).await? {
-                let start = bytes.len();
-                bytes.resize(start + piece.length() as usize, 0);
-                piece.copy_to(&mut bytes[start..]);
+                let length = piece.length() as usize;
+                piece.copy_to(&mut bytes[end..][..length]);
+                end += length;
             }
+            bytes.truncate(end);
             Ok(Some(Stored::new(bytes, Revision::new(loaded.revision()))))
         })
         .await

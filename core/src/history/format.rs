@@ -45,18 +45,9 @@ pub(crate) fn read(mut bytes: Vec<u8>) -> Result<Loaded> {
     end_last_line(&mut bytes)?;
     let text = Arc::new(into_text(bytes)?);
 
-    let (mut history, mut tidy_length) = (History::default(), HEADER.len());
-    for (line, number) in lines(&text) {
-        let size = history.size + footprint::of_json(line.as_bytes()) + 1;
-        room::check_size(size)?;
-        let mut entry = parse(line.as_bytes())
-            .map_err(|error| damaged(number, &json::clip(&error.to_string(), 120)))?;
-        share_files(&mut entry, line, &text);
-        history.load(entry).map_err(|problem| damaged(number, problem))?;
-        history.size = size;
-        tidy_length += line.len() + 1;
-    }
-    if text.as_bytes().starts_with(HEADER) && text.len() == tidy_length {
+    let mut history = History::default();
+    let length = load_lines(&mut history, &text)?;
+    if text.as_bytes().starts_with(HEADER) && text.len() == HEADER.len() + length {
         return Ok(Loaded { history, log: Log::loaded(text), is_verbatim: is_whole });
     }
     let mut log = Log::default();
@@ -104,7 +95,30 @@ fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
     text.split('\n').map(str::trim_ascii).zip(1..).skip(1).filter(|(line, _)| !line.is_empty())
 }
 
+/// Gives their length without blank lines and white space.
+#[inline(never)]
+fn load_lines(history: &mut History, text: &Arc<String>) -> Result<usize> {
+    let mut length = 0;
+    for (line, number) in lines(text) {
+        load_line(history, line, number, text)?;
+        length += line.len() + 1;
+    }
+    Ok(length)
+}
+
+// An engine optimises the whole of a function that runs for every line, which can take longer than
+// the reading. So those are small, and kept apart.
+#[inline(never)]
+fn load_line(history: &mut History, line: &str, number: usize, text: &Arc<String>) -> Result<()> {
+    history.size += footprint::of_json(line.as_bytes()) + 1;
+    room::check_size(history.size)?;
+    let mut entry = parse(line.as_bytes()).map_err(|error| unreadable(number, error))?;
+    share_files(&mut entry, line, text);
+    history.load(entry).map_err(|problem| damaged(number, problem))
+}
+
 /// Has the files of `entry` point at their data in its `line` of `text`, in place of a copy.
+#[inline(never)]
 fn share_files(entry: &mut Entry, line: &str, text: &Arc<String>) {
     let mut strings = line.split('"');
     entry.for_each_file(&mut |file| {
@@ -117,7 +131,15 @@ fn share_files(entry: &mut Entry, line: &str, text: &Arc<String>) {
 }
 
 fn parse(line: &[u8]) -> Result<Entry, ReadError> {
-    json::read_tree(Document::parse(line)?.root())
+    let document = Document::parse(line)?;
+    // The commonest kinds go past the reader of all kinds, which is large.
+    match document.root().only_field() {
+        Some(("user", content)) => json::read_tree(content).map(Entry::User),
+        Some(("draft", text)) => json::read_tree(text).map(Entry::Draft),
+        Some(("reply", reply)) => json::read_tree(reply).map(Entry::Reply),
+        Some(("turn_end", ending)) => json::read_tree(ending).map(Entry::TurnEnd),
+        _ => json::read_tree(document.root()),
+    }
 }
 
 fn check_header(line: &[u8]) -> Result<()> {
@@ -131,6 +153,11 @@ fn check_header(line: &[u8]) -> Result<()> {
             ))),
         _ => Err(ErrorKind::Corrupt.because("line 1 is not the header of a turnkeep history")),
     }
+}
+
+#[inline(never)]
+fn unreadable(line: usize, error: ReadError) -> Error {
+    damaged(line, &json::clip(&error.to_string(), 120))
 }
 
 fn damaged(line: usize, problem: &str) -> Error {

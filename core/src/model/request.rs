@@ -11,7 +11,7 @@ use super::{
     settings::Generation,
 };
 use crate::{
-    Media, Part, ThinkingLevel, Tool, ToolCall, ToolStatus,
+    Content, Media, Part, ThinkingLevel, Tool, ToolCall, ToolStatus,
     history::{
         History,
         entry::{Change, Edit, EntryId, Piece, ReplyPart},
@@ -201,46 +201,61 @@ fn encode(
     changes: &[Change],
     has_lost_its_past: bool,
 ) -> Vec<Object> {
+    // Each kind has a function, so that an engine optimises only those that a history is full of.
     match &item.kind {
         _ if changes.contains(&Change::Omit) => Vec::new(),
         ItemKind::User(message) if !message.parts().is_empty() => {
-            let parts = message.parts().iter().flat_map(|part| match part {
-                Part::Text(text) => vec![provider.text(text)],
-                Part::Media(media) => attach(provider, media, changes),
-            });
-            vec![provider.message(parts.collect())]
+            vec![encode_message(provider, message, changes)]
         }
-        ItemKind::Round(round) => {
-            let (mut results, mut following) = (results(round, changes), Vec::new());
-            for result in &mut results {
-                let files: Vec<_> =
-                    result.media.extract_if(.., |it| !provider.fits_a_result(it)).collect();
-                let note = format!("The tool {} returned these files.", result.call.name);
-                following.extend(handover(provider, &note, &files, changes));
-            }
-            let is_plain = changes.contains(&Change::Plain)
-                || round.reply.api.as_deref() != Some(provider.tag());
-            let replay = Replay {
-                parts: &round.reply.parts,
-                origin: round.reply.api.as_deref(),
-                is_plain,
-                has_lost_its_past,
-                changes,
-                results,
-            };
-            [provider.round(replay), following].into_iter().flatten().collect()
-        }
-        kind => {
-            let asides = item.asides().into_iter();
-            let mut messages: Vec<_> =
-                asides.map(|text| provider.message(vec![provider.text(&text)])).collect();
-            if let ItemKind::Summary(summary) = kind {
-                let note = "These files are from the part of the conversation that was summarised.";
-                messages.extend(handover(provider, note, &Vec::from_iter(&summary.files), changes));
-            }
-            messages
+        ItemKind::Round(round) => encode_round(provider, round, changes, has_lost_its_past),
+        _ => encode_asides(provider, item, changes),
+    }
+}
+
+#[inline(never)]
+fn encode_message(provider: &dyn Provider, message: &Content, changes: &[Change]) -> Object {
+    let mut parts = Vec::with_capacity(message.parts().len());
+    for part in message.parts() {
+        match part {
+            Part::Text(text) => parts.push(provider.text(text)),
+            Part::Media(media) => parts.extend(attach(provider, media, changes)),
         }
     }
+    provider.message(parts)
+}
+
+#[inline(never)]
+fn encode_round(
+    provider: &dyn Provider,
+    round: &Round,
+    changes: &[Change],
+    has_lost_its_past: bool,
+) -> Vec<Object> {
+    let (mut results, mut following) = (results(round, changes), Vec::new());
+    for result in &mut results {
+        let files: Vec<_> = result.media.extract_if(.., |it| !provider.fits_a_result(it)).collect();
+        let note = format!("The tool {} returned these files.", result.call.name);
+        following.extend(handover(provider, &note, &files, changes));
+    }
+    let origin = round.reply.api.as_deref();
+    let is_plain = changes.contains(&Change::Plain) || origin != Some(provider.tag());
+    let parts = &round.reply.parts;
+    let mut elements =
+        provider.round(Replay { parts, origin, is_plain, has_lost_its_past, changes, results });
+    elements.append(&mut following);
+    elements
+}
+
+#[inline(never)]
+fn encode_asides(provider: &dyn Provider, item: &Item, changes: &[Change]) -> Vec<Object> {
+    let asides = item.asides().into_iter();
+    let mut messages: Vec<_> =
+        asides.map(|text| provider.message(vec![provider.text(&text)])).collect();
+    if let ItemKind::Summary(summary) = &item.kind {
+        let note = "These files are from the part of the conversation that was summarised.";
+        messages.extend(handover(provider, note, &Vec::from_iter(&summary.files), changes));
+    }
+    messages
 }
 
 /// A message of `files` that the user is not sending, with a `note` on where they are from.
@@ -278,6 +293,7 @@ fn heading(media: &Media) -> Option<String> {
     media.name().map(|name| format!("[Attached file: {}]", json::text(name)))
 }
 
+#[inline(never)]
 fn results<'a>(round: &'a Round, changes: &'a [Change]) -> Vec<CallResult<'a>> {
     let calls = round.reply.parts.iter().filter(|part| matches!(part.piece, Some(Piece::Call(_))));
     let mut results = Vec::new();

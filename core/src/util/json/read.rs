@@ -20,6 +20,7 @@ pub fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ReadError> {
     read_tree(Document::parse(bytes)?.root())
 }
 
+#[inline(never)]
 pub(crate) fn read_tree<'a, T: de::Deserialize<'a>>(tree: Tree<'a>) -> Result<T, ReadError> {
     T::deserialize(Node(tree))
 }
@@ -294,6 +295,8 @@ impl<'a> de::VariantAccess<'a> for Node<'a> {
         if self.0.is_null() { Ok(()) } else { Err(self.is_not("just a name")) }
     }
 
+    // These stay apart from their enum, for the same reason as `next_value_seed`.
+    #[inline(never)]
     fn newtype_variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<S::Value, ReadError> {
         seed.deserialize(self)
     }
@@ -302,6 +305,7 @@ impl<'a> de::VariantAccess<'a> for Node<'a> {
         de::Deserializer::deserialize_seq(self, visitor)
     }
 
+    #[inline(never)]
     fn struct_variant<V: Visitor<'a>>(self, _: &[&str], visitor: V) -> Result<V::Value, ReadError> {
         de::Deserializer::deserialize_map(self, visitor)
     }

@@ -60,8 +60,12 @@ pub(crate) fn head(request: &Request<'_>) -> Object {
 pub(crate) fn round(replay: Replay<'_>) -> Vec<Object> {
     let reply = reply(&replay);
     let results = replay.results.into_iter().map(result).collect();
-    let mut contents = vec![content("model", reply), content("user", results)];
-    contents.retain(|content| content["parts"].get(0).is_some());
+    let mut contents = Vec::new();
+    for (role, parts) in [("model", reply), ("user", results)] {
+        if !parts.is_empty() {
+            contents.push(content(role, parts));
+        }
+    }
     contents
 }
 
