@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { openChat } from 'turnkeep';
-import { postgresStore, schema } from 'turnkeep/postgres';
+import { type Postgres, postgresStore, schema } from 'turnkeep/postgres';
 import { checkStore } from 'turnkeep/testing';
 import { sql } from '../support/postgres.js';
 import { expect, failure } from './fixtures.js';
@@ -56,6 +56,28 @@ test('a warm instance reads only what was appended', async ({ lined }) => {
   await (await a.send('c', 'three', { user })).result;
   expect(await said(a)).toHaveLength(6);
   expect(line.statements.reduce((sum, { bytesRead }) => sum + bytesRead, 0)).toBeLessThan(5_000);
+});
+
+test('a long history is opened in pages, and not if it changes between them', async ({
+  pool,
+  shop,
+}) => {
+  const line = new Line(pool());
+  const open = (through: Postgres) =>
+    openChat({ ...shop.model, id: 'long', store: postgresStore(through) });
+  const first = await open(line.to);
+  for (const key of 'abc') first.state().set(key, key.repeat(5 << 20));
+  await first.close();
+
+  const second = await open(line);
+  expect(Math.max(...line.statements.map(({ bytesRead }) => bytesRead))).toBeLessThan(9 << 20);
+  expect(Buffer.compare(second.historyBytes(), first.historyBytes())).toBe(0);
+  await second.close();
+
+  line.after = (text) =>
+    text.includes('turnkeep.read') &&
+    line.to.query('update turnkeep.conversations set edition = 0');
+  await expect(open(line)).rejects.toEqual(failure('store'));
 });
 
 test('the histories that were used longest ago are evicted', async ({ pool }) => {

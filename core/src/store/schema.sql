@@ -194,20 +194,24 @@ begin
 end $$;
 
 -- The bytes in order, about a megabyte a row. If they begin with an edition that the reader has,
--- its length is `skipped`.
-create function turnkeep.read(the_key text, known_edition bigint, known_length bigint)
-returns table (revision bigint, edition bigint, skipped bigint, bytes bytea) language sql stable as $$
+-- its length is `skipped`. With `most`, it stops at the end of a chunk once it has given so many.
+create function turnkeep.read(
+  the_key text, known_edition bigint, known_length bigint, most bigint default null
+) returns table (revision bigint, edition bigint, length bigint, skipped bigint, bytes bytea)
+language sql stable as $$
   with known as materialized (
     select case when known_edition = (
       select edition from turnkeep.chunks where key = the_key and start < known_length
       order by start desc limit 1
     ) then known_length else 0 end as length
   )
-  select c.revision, c.edition, (select length from known), string_agg(k.bytes, '' order by k.start)
+  select c.revision, c.edition, c.length, (select length from known),
+    string_agg(k.bytes, '' order by k.start)
   from turnkeep.conversations c left join turnkeep.chunks k on k.key = c.key
     and k.start >= (select length from known)
+    and k.start < coalesce((select length from known) + most, c.length)
   where c.key = the_key and c.edition is not null
-  group by c.revision, c.edition, k.start >> 20 order by k.start >> 20
+  group by c.revision, c.edition, c.length, k.start >> 20 order by k.start >> 20
 $$;
 
 -- Stores a request, and gives `taker` the lease if it is free. Only one that `creates` may be the

@@ -1,12 +1,15 @@
 // Reading and writing histories, with the bytes of recent ones kept so that only the rest is read.
 
+import { TurnkeepError } from '../error.js';
 import { fenced, type Write } from '../server/hub.js';
 import { pause } from '../server/waiting.js';
+import { joined, type Pieces } from '../stores/pieces.js';
 import { concat, conflict } from '../stores/shared.js';
 import type { Stored } from '../stores/store.js';
 import type { Database } from './database.js';
 
 const CACHE_BYTES = 64 << 20;
+const PAGE_BYTES = 4 << 20;
 /** Short of the 30 seconds that core waits for a store. */
 const PATIENCE_MS = 25_000;
 const RETRY_MS = 250;
@@ -32,27 +35,62 @@ export class Histories {
     this.#database = database;
   }
 
+  /** In one statement, so that it needs no lease. */
   async read(key: string): Promise<Stored | undefined> {
+    return joined(await this.#read(key, undefined));
+  }
+
+  /** A driver holds several times the bytes of a result, so a holder takes them in pages. */
+  readInPieces(key: string): Promise<Pieces | undefined> {
+    return this.#read(key, PAGE_BYTES);
+  }
+
+  async #read(key: string, most: number | undefined): Promise<Pieces | undefined> {
     const known = this.#known.get(key);
-    const rows = await this.#database.rows<{
-      revision: Count;
-      edition: Count;
-      skipped: Count;
-      bytes: Uint8Array | null;
-    }>(
-      'select * from turnkeep.read($1, $2, $3)',
-      [key, known?.edition, known?.length ?? 0],
+    const rows = await this.#database.rows<
+      Record<'revision' | 'edition' | 'length' | 'skipped', Count> & { bytes: Uint8Array | null }
+    >(
+      'select * from turnkeep.read($1, $2, $3, $4)',
+      [key, known?.edition, known?.length ?? 0, most],
       PATIENCE_MS,
     );
     if (!rows[0]) return void this.forget(key);
     const [edition, revision] = [String(rows[0].edition), String(rows[0].revision)];
+    const size = Number(rows[0].length);
     const start = known && Number(rows[0].skipped) > 0 ? known.chunks : [];
-    const bytes = concat([...start, ...rows.flatMap((row) => row.bytes ?? [])]);
-    this.forget(key);
-    // The caller may change what it is given.
-    if (fits(bytes.length))
-      this.#keep(key, { edition, revision, chunks: [bytes.slice()], length: bytes.length });
-    return { bytes, revision };
+    let first: Uint8Array | undefined = concat([
+      ...start,
+      ...rows.flatMap((row) => row.bytes ?? []),
+    ]);
+
+    const read: Known = { edition, revision, chunks: [], length: 0 };
+    const next = async () => {
+      const piece = first ?? (read.length < size ? await this.#page(key, read) : undefined);
+      first = undefined;
+      if (!piece) return undefined;
+      read.length += piece.length;
+      if (fits(size)) read.chunks.push(piece);
+      if (read.length === size) this.forget(key);
+      if (read.length === size && fits(size)) this.#keep(key, read);
+      return piece;
+    };
+    return { revision, size, next, close() {} };
+  }
+
+  /** What follows the bytes that are `read`, unless the history has been written to since. */
+  async #page(key: string, read: Known): Promise<Uint8Array> {
+    const [row] = await this.#database.rows<{ bytes: Uint8Array | null }>(
+      `select string_agg(bytes, '' order by start) as bytes from turnkeep.chunks
+       where key = $1 and start >= $2 and start < $2 + $3
+         and (select edition from turnkeep.conversations where key = $1) = $4`,
+      [key, read.length, PAGE_BYTES, read.edition],
+      PATIENCE_MS,
+    );
+    if (row?.bytes) return row.bytes;
+    throw new TurnkeepError(
+      'store',
+      `conversation \`${key}\` changed while it was read; try again`,
+    );
   }
 
   /** A holder tries again for `leaseMs`, since the result of a tool may be in these bytes. */

@@ -74,6 +74,7 @@ export function postgresHub(database: Database, histories: Histories, leaseMs: n
     listen: (hint) => database.listen(hint),
 
     read: (key) => histories.read(key),
+    readInPieces: (key) => histories.readInPieces(key),
     write: ({ key, holder }, write) => histories.write(key, holder, leaseMs, write),
     async erase(key) {
       await database.value('turnkeep.erase($1, true)', [key]);

@@ -1,6 +1,7 @@
 import { check, checkKeys } from '../check.js';
 import { TurnkeepError } from '../error.js';
 import { hubs } from '../server/hub.js';
+import { loadInPieces } from '../stores/pieces.js';
 import { inUse } from '../stores/shared.js';
 import type { Store } from '../stores/store.js';
 import { Database, type Postgres } from './database.js';
@@ -55,7 +56,10 @@ export function postgresStore(postgres: Postgres, options: PostgresOptions = {})
         },
       };
     },
-    load: (key) => histories.read(key),
+    load: loadInPieces(
+      (key) => histories.readInPieces(key),
+      (key) => histories.read(key),
+    ),
     append: write(true),
     replace: write(false),
     async delete(key) {

@@ -1,4 +1,5 @@
 import { TurnkeepError } from '../error.js';
+import { loadInPieces } from '../stores/pieces.js';
 import type { Store } from '../stores/store.js';
 import { fenced, type Hold, type Hub } from './hub.js';
 import { pause } from './waiting.js';
@@ -26,10 +27,12 @@ export function heldStore(hub: Hub, hold: Hold, holder: { isLost: boolean; lose(
   async function unsupported(): Promise<never> {
     throw new TurnkeepError('unsupported', "a server's chat can reach only its own conversation");
   }
+  const load = () => guarded(() => hub.read(key));
+  const { readInPieces } = hub;
 
   return {
     lease: async (id) => (id === key ? { release: async () => {} } : unsupported()),
-    load: () => guarded(() => hub.read(key)),
+    load: readInPieces ? loadInPieces(() => guarded(() => readInPieces(key)), load) : load,
     append: write(true),
     replace: write(false),
     delete: unsupported,

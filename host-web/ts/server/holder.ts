@@ -21,6 +21,7 @@ import {
 import type { News, Poster } from './poster.js';
 import { pause, within } from './waiting.js';
 
+const FRAME_MS = 16;
 const OPTIONS_MS = 30_000;
 /** How long the lease is kept for the result of a tool that has outlived its turn. */
 const LATE_RESULT_MS = 60_000;
@@ -224,13 +225,18 @@ export class Holder {
   /** Tells all the steps but the last, which it gives. */
   async #follow(turn: Turn<unknown>, tell: Tell): Promise<Step> {
     // A queued request has no steps yet, and its sender is waiting to hear that it was taken.
-    let hasBegun = false;
+    let [hasBegun, toldAt] = [false, Number.NEGATIVE_INFINITY];
     const queued = setTimeout(() => void (hasBegun || tell({ steps: [] }, false)));
     for await (const batch of turn.batches()) {
       const steps = batch.filter((step: Step) => step.type !== 'turn_end');
       if (steps.length === 0) continue;
       hasBegun = true;
       await tell({ steps }, false);
+      if (!steps.every(({ type }) => type === 'text' || type === 'thought')) continue;
+      // Text that comes faster than a screen shows it is passed on in fewer and longer batches.
+      const isDense = performance.now() - toldAt < FRAME_MS / 2;
+      if (isDense) await within<unknown>(FRAME_MS, turn.result, () => {});
+      toldAt = performance.now();
     }
     clearTimeout(queued);
     const end = (await turn.result) as Extract<Step, { type: 'turn_end' }>;

@@ -2,6 +2,7 @@
 
 import { TurnkeepError } from '../error.js';
 import type { PendingQuestion } from '../generated/types.js';
+import type { Pieces } from '../stores/pieces.js';
 import type { Stored } from '../stores/store.js';
 
 /** @internal One taking of a conversation's lease. */
@@ -87,6 +88,8 @@ export interface Hub {
   listen(hint: (holder: string) => void): () => void;
 
   read(key: string): Promise<Stored | undefined>;
+  /** For a holder, if it takes less memory. */
+  readInPieces?(key: string): Promise<Pieces | undefined>;
   write(hold: Hold, write: Write): Promise<string>;
   erase(key: string): Promise<void>;
   list(owner: string, page: Page): Promise<{ key: string; title: string; updatedAt: number }[]>;

@@ -2,7 +2,7 @@
 
 import { check } from '../check.js';
 import { concat } from './shared.js';
-import type { Store } from './store.js';
+import type { Store, Stored } from './store.js';
 
 /** @internal */
 export const PIECE_BYTES = 1 << 20;
@@ -12,7 +12,7 @@ export interface Pieces {
   revision: string;
   /** The bytes of all pieces together are no more than this. */
   size: number;
-  /** A piece is valid until the next call. After the last, it gives nothing and is closed. */
+  /** A piece is for reading, until the next call. After the last, it gives nothing and is closed. */
   next(): Promise<Uint8Array | undefined>;
   close(): void;
 }
@@ -23,24 +23,28 @@ type Reader = (id: string) => Promise<Pieces | undefined>;
 const readers = new WeakMap<Store['load'], Reader>();
 
 /** @internal A store's `load`, in whose place a chat calls `read`. */
-export function loadInPieces(read: Reader): Store['load'] {
-  const load = async (id: string) => {
-    const pieces = await read(id);
-    if (!pieces) return undefined;
-    try {
-      const bytes = new Uint8Array(pieces.size);
-      let length = 0;
-      for (let piece = await pieces.next(); piece; piece = await pieces.next()) {
-        bytes.set(piece, length);
-        length += piece.length;
-      }
-      return { bytes: bytes.subarray(0, length), revision: pieces.revision };
-    } finally {
-      pieces.close();
-    }
-  };
+export function loadInPieces(
+  read: Reader,
+  load: Store['load'] = async (id) => joined(await read(id)),
+): Store['load'] {
   readers.set(load, read);
   return load;
+}
+
+/** @internal A copy of all the pieces. */
+export async function joined(pieces: Pieces | undefined): Promise<Stored | undefined> {
+  if (!pieces) return undefined;
+  try {
+    const bytes = new Uint8Array(pieces.size);
+    let length = 0;
+    for (let piece = await pieces.next(); piece; piece = await pieces.next()) {
+      bytes.set(piece, length);
+      length += piece.length;
+    }
+    return { bytes: bytes.subarray(0, length), revision: pieces.revision };
+  } finally {
+    pieces.close();
+  }
 }
 
 /** @internal Pieces that are in memory already. It empties `chunks` as it goes. */
