@@ -13,6 +13,7 @@ const answers = (page: Page) => log(page).locator('article > .markdown');
 async function show(page: Page, texts: string[]) {
   await importBytes(page, history(texts.map((text) => ['Q', text])));
   await expect(answers(page)).toHaveCount(texts.length);
+  await expect(log(page).locator('[aria-busy=true]')).toHaveCount(0);
 }
 
 /** For each answer, the text of all that matches `selector`. */
@@ -77,6 +78,7 @@ test('the maths library loads for the first formula, within the policy, and fetc
   mock,
   serve,
 }) => {
+  await page.goto('about:blank');
   const asked: string[] = [];
   page.on('request', (request) => asked.push(request.url()));
   const complaints: string[] = [];

@@ -67,8 +67,12 @@ for (const [name, shape] of Object.entries(SHAPES)) {
     await page.reload();
     await drawn(page);
     const opening = Math.round(performance.now() - start);
+    await page.waitForFunction(() => !document.querySelector('[aria-busy=true]'), null, {
+      polling: 100,
+    });
+    const whole = Math.round(performance.now() - start);
     console.log(
-      `${name}: 100 kB ${small} ms, 1 MB ${large} ms, ratio ${(large / small).toFixed(1)}, reload ${opening} ms`,
+      `${name}: 100 kB ${small} ms, 1 MB ${large} ms, ratio ${(large / small).toFixed(1)}, reload ${opening} ms, whole ${whole} ms`,
     );
   });
 }

@@ -13,7 +13,8 @@ const SHAPES = {
   unfinished: /(?<=(?:^|\n)[ \t>]*)(?:\$\$|\\\[)[ \t\r]*\n((?:[^\n]|\n(?![ \t\r]*\n))*)$/y,
 };
 
-const TEX = /[\\^_=]/;
+/** A command, or else a sign of maths with no run of words. */
+const TEX = /\\|^(?!.*[a-z]{2}\s+[a-z]{2}).*[\^_=]/is;
 const WORDS = /(^|\s)[a-z]{2,}\s+[a-z]{2,}|\s[a-z]{2,}\s|[\u3000-\u9fff\uac00-\ud7af\uff0c]/i;
 
 /** The formula that begins at `at`, with its delimiters, if one does. */
@@ -35,6 +36,7 @@ function isMeant(shape: string, inner: string, before: string, after: string): b
     case 'dollar':
       return isBetweenDollars(inner, before, after);
     case 'dollars':
+      if (/\S\s*\n[ \t>]*$/.test(inner) && !WORDS.test(inner)) return true;
       // Restaurants are rated $$ too.
       return isTex || (!WORDS.test(inner) && /^\s*[\w([{-]/.test(inner) && !/\n| \| /.test(inner));
     case 'brackets':

@@ -1,12 +1,15 @@
 import type { Links, Token } from 'marked';
 import { memo } from 'preact/compat';
-import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { copy } from '../ui/copy.js';
 import { toBlocks, toNodes } from './html.js';
 import { typesetAll } from './maths.js';
 import { type Piece, Pieces } from './pieces.js';
 import { protect } from './protect.js';
 import { usePaced } from './use-paced.js';
+
+/** How many pieces of a saved answer are drawn in one go. */
+const AT_ONCE = 3;
 
 /** Draws block by block, so that streaming touches only the last, and a selection above it stays. */
 export function Markdown({ text }: { text: string }) {
@@ -22,14 +25,30 @@ const Drawn = memo(({ text }: { text: string }) => {
   const latest = pieces.length > 1 && source.includes(']:') ? toBlocks(protect(source)).links : {};
   const earlier = cutter.current.links;
   const links = useMemo(() => ({ ...latest, ...earlier }), [JSON.stringify(latest), earlier]);
+  const first = useFirstDrawn(cutter.current, pieces.length);
   return (
-    <div class="markdown" onClickCapture={copyCode}>
-      {pieces.map((piece, index) => (
-        <Blocks key={index} piece={piece} links={links} />
+    <div class="markdown" aria-busy={first > 0 || undefined} onClickCapture={copyCode}>
+      {pieces.slice(first).map((piece, index) => (
+        <Blocks key={first + index} piece={piece} links={links} />
       ))}
     </div>
   );
 });
+
+/** A long answer opens at its end, and the rest follows piece by piece while the page responds. */
+function useFirstDrawn(answer: Pieces, count: number): number {
+  const drawn = useMemo(() => ({ first: Math.max(0, count - AT_ONCE) }), [answer]);
+  const [, redraw] = useState({});
+  useLayoutEffect(() => {
+    if (drawn.first === 0) return;
+    const timer = setTimeout(() => {
+      drawn.first--;
+      redraw({});
+    });
+    return () => clearTimeout(timer);
+  }, [drawn, drawn.first]);
+  return drawn.first;
+}
 
 const Blocks = memo(({ piece, links }: { piece: Piece; links: Links }) => {
   const labels = new Set(piece.source.toLowerCase().match(/(?<=\[)[^[\]]+(?=\])/g));
@@ -65,6 +84,7 @@ function Block({ block, definitions, within, glue }: Props) {
     if (!box.current) return;
     const nodes = toNodes(block);
     markSeams(nodes, { within, glue });
+    fitNumbers(nodes);
     typesetAll(nodes, box.current);
     box.current.replaceChildren(nodes);
   }, [block.raw, definitions, JSON.stringify(within), glue]);
@@ -84,6 +104,14 @@ function markSeams(nodes: ParentNode, { within, glue }: Omit<Piece, 'source'>): 
   const code = [...nodes.querySelectorAll('.code')].at(-1);
   code?.classList.add('cut');
   code?.querySelector('code')?.append(glue);
+}
+
+/** A list's numbers hang to its left, where long ones would be clipped. */
+function fitNumbers(nodes: ParentNode): void {
+  for (const list of nodes.querySelectorAll('ol')) {
+    const digits = String(list.start + list.children.length - 1).length;
+    if (digits > 1) list.style.paddingLeft = `${digits + 1.2}ch`;
+  }
 }
 
 function copyCode({ target, currentTarget }: Event): void {

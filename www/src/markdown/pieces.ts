@@ -98,5 +98,6 @@ function inLine(masked: string, inline: Token[] = []): number {
     const length = gap.exec(plain)?.[0].length ?? 0;
     if (length > limit / 2) return length;
   }
-  return limit;
+  const space = masked.lastIndexOf(' ', limit);
+  return space > limit / 2 ? space : limit;
 }

@@ -21,10 +21,10 @@ const texts = new Map<string, { revision?: string; text: string; folded: string 
 /** The conversations that have every word of `query`. The reading begins once `isBegun`. */
 export function useSearch(library: Saved[], query: string, isBegun: boolean) {
   const [progress, setProgress] = useState({ isDone: false, unread: 0 });
-  const listing = isBegun ? library.map(({ id, at }) => `${id} ${at}`).join() : undefined;
+  // The list is made anew whenever one of its conversations changes.
   useEffect(() => {
     setProgress({ isDone: false, unread: 0 });
-    if (listing === undefined) return;
+    if (!isBegun) return;
     const ended = new AbortController();
     const timer = setInterval(() => setProgress((old) => ({ ...old })), REFRESH_MS);
     void readAll(library, ended.signal).then((unread) => {
@@ -32,7 +32,7 @@ export function useSearch(library: Saved[], query: string, isBegun: boolean) {
       if (!ended.signal.aborted) setProgress({ isDone: true, unread });
     });
     return () => ended.abort();
-  }, [listing]);
+  }, [library, isBegun]);
   const found = useMemo(() => search(library, query), [library, query, progress]);
   return { found, ...progress };
 }

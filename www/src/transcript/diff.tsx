@@ -49,5 +49,6 @@ function compare(oldText: string, newText: string, extent: Change['extent']): st
     { newStart: 1, lines: [...marked('-', oldText), ...marked('+', newText)] },
   ];
   if (hunks.length === 0) return [newText ? 'No change' : 'Empty'];
-  return hunks.flatMap(({ lines, newStart }) => [extent ? '@@' : `@@ line ${newStart}`, ...lines]);
+  if (extent) return hunks.flatMap(({ lines }) => ['…', ...lines]).slice(1);
+  return hunks.flatMap(({ lines, newStart }) => [`@@ line ${newStart}`, ...lines]);
 }
