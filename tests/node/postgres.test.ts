@@ -194,6 +194,20 @@ test('a notification brings a stop that polling has not, also after its connecti
   expect((await turn.result).status).toBe('cancelled');
 });
 
+test('a connection that is ended as it opens does not end the process', async ({ pool }) => {
+  const message = (type: string, body: string) =>
+    `${type}\0\0\0${String.fromCharCode(body.length + 4)}${body}`;
+  // What a Postgres sends that is being shut down: the login, its readiness and its end, together.
+  const packet = message('R', '\0\0\0\0') + message('Z', 'I') + message('E', 'C57P01\0Mgoing\0\0');
+  const server = createServer((socket) =>
+    socket.once('data', () => socket.end(packet)).on('error', () => {}),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const connectionString = `postgres://postgres@127.0.0.1:${(server.address() as AddressInfo).port}/x`;
+  await expect(postgresStore(pool({ connectionString })).list()).rejects.toEqual(failure('store'));
+  server.close();
+});
+
 test('a connection that goes silent gives up its place, and what timed out is never sent', async ({
   pool,
   database,

@@ -12,7 +12,7 @@ export interface Pool extends Postgres {
   totalCount: number;
   options: object;
   Client: new (options: object) => Client;
-  connect(): Promise<Client & { release(destroys: boolean): void }>;
+  connect(callback: (error: unknown, client: PoolClient) => void): void;
   on(event: 'error', listener: () => void): unknown;
 }
 
@@ -26,6 +26,8 @@ interface Client extends Postgres {
   off(event: 'error', listener: () => void): unknown;
 }
 
+type PoolClient = Client & { release(destroys: boolean): void };
+
 /** @internal */
 export function isPool(postgres: Postgres): postgres is Pool {
   return 'totalCount' in postgres && 'Client' in postgres;
@@ -37,10 +39,16 @@ export function isPool(postgres: Postgres): postgres is Pool {
  */
 export function queryPool(pool: Pool, text: string, values: unknown[]) {
   let [isAbandoned, release] = [false, (_destroys: boolean) => {}];
-  const result = pool.connect().then(async (client) => {
-    // The statement fails too, but an `error` that nobody listens to ends the process.
-    const ignore = () => {};
-    client.on('error', ignore);
+  const ignore = () => {};
+  const connected = new Promise<PoolClient>((resolve, reject) => {
+    pool.connect((error, client) => {
+      if (error) return reject(error);
+      // An `error` that nobody listens to ends the process, and one may come before any promise runs.
+      client.on('error', ignore);
+      resolve(client);
+    });
+  });
+  const result = connected.then(async (client) => {
     release = (destroys) => {
       release = () => {};
       client.release(destroys);
