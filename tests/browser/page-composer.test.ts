@@ -120,6 +120,25 @@ test('files are read as people save them, and each that is refused is named', as
   expect(texts.join()).toMatch(/café;2\n.*naïve.*let a;.*all:/s);
 });
 
+test('files that the provider cannot read are named, with the way on', async ({ page, mock }) => {
+  await mock.configure({ keyless: true });
+  await mock.reply({ text: 'Read' });
+  await button(page, 'Settings').click();
+  await page.getByLabel('Provider').selectOption('Ollama');
+  await page.getByLabel('Base URL').fill(mock.url);
+  await page.getByLabel('Model', { exact: true }).fill('local');
+  await button(page, 'Save').click();
+  const pdf = (name: string) => file(name, '%PDF-1.4', 'application/pdf');
+  await pick(page, 'Attach files', [pdf('a.pdf'), file('b.csv', 'milk'), pdf('c.pdf')]);
+  await say(page, 'Read these');
+  await expectAnswer(page, 'cannot be sent a.pdf, c.pdf. Edit the message to remove');
+  for (const name of ['Edit', 'Remove a.pdf', 'Remove c.pdf', 'Resend']) {
+    await button(page, name).click();
+  }
+  await expect(messages(page)).toHaveText(['Read these', 'Read']);
+  expect((await mock.lastRequest()).body).toContain('milk');
+});
+
 test('pasted text is not dropped for the picture that comes with it', async ({ page, context }) => {
   await context.grantPermissions(['clipboard-read', 'clipboard-write']);
   await page.evaluate(async () => {

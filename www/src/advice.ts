@@ -22,6 +22,8 @@ export function explain({ kind, message }: ErrorInfo): { cause: string; remedy?:
   const isAgent = isBridged(location.hash.slice(1));
   const remedies = isAgent ? WITH_AGENT : inTab();
   const forStore = isAgent ? undefined : STORE[kind];
+  if (isAgent && kind === 'auth' && own)
+    return { cause, remedy: `Where turnkeep serve runs, ${own}` };
   if (forStore || !own) return { cause, remedy: forStore ?? byKind(remedies, isAgent)[kind] };
   return {
     cause,
@@ -90,7 +92,7 @@ function reworded({ key, model, address }: Remedies, isAgent: boolean): [RegExp,
     [
       /another type of file/,
       ifInTab(
-        'Edit the message to remove it, or choose another provider in Settings.',
+        'Edit the message to remove what is named, or choose another provider in Settings.',
         'Use another type of file.',
       ),
     ],

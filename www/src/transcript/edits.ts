@@ -53,7 +53,7 @@ function ofNote({ id, args }: Call, entries: readonly TranscriptEntry[]): Edit {
 function ofAgent(args: Record<string, unknown>): Edit {
   const { diffs } = args;
   if (Array.isArray(diffs) && diffs.length > 0 && diffs.every(isDiff)) {
-    return { diffs, keys: ['diffs', 'locations'] };
+    return { diffs, keys: ['diffs', 'locations', 'title'] };
   }
   const find = (...names: string[]) => names.find((name) => typeof args[name] === 'string');
   const path = find('file_path', 'filePath');
