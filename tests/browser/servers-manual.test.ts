@@ -1,41 +1,26 @@
 // The code of docs/servers.md, as a reader would save and run it.
 
-import { execFile } from 'node:child_process';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { mergeTests } from '@playwright/test';
 import { build } from 'vite';
 import { root } from '../support/mock.js';
 import { test as base, call, expect, NO, site } from './fixtures.js';
 import { test as withInstances } from './instances.js';
+import { saveBlocks, typeErrors } from './manual.js';
 
 const test = mergeTests(base, withInstances);
 test.slow();
 
-/** Saves each block under the name in its first line, and gives the folder. */
-async function saveBlocks(): Promise<string> {
-  const manual = await readFile(join(root, 'docs/servers.md'), 'utf8');
-  const folder = test.info().outputPath();
-  for (const [, code = ''] of manual.matchAll(/^```(?:tsx?|html)\n(.*?)^```/gms)) {
-    const path = join(folder, code.split(/\s/)[1] ?? '');
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, code);
-  }
-  return folder;
-}
+const PAGE = 'docs/servers.md';
 
 test('the code type-checks', async () => {
-  const folder = await saveBlocks();
-  const compilerOptions = { paths: { '@/lib/chat': ['./chat.ts'] } };
-  const config = { extends: join(root, 'tsconfig.json'), compilerOptions, include: ['.'] };
-  await writeFile(join(folder, 'tsconfig.json'), JSON.stringify(config));
-  const tsc = promisify(execFile)(join(root, 'node_modules/.bin/tsc'), ['--project', folder]);
-  expect((await tsc.catch((error) => ({ stdout: error.stdout || error.message }))).stdout).toBe('');
+  const paths = { '@/lib/chat': ['./chat.ts'] };
+  expect(await typeErrors(await saveBlocks(PAGE), { paths })).toBe('');
 });
 
 test('the first server keeps a question through a restart', async ({ page, mock, start }) => {
-  const folder = await saveBlocks();
+  const folder = await saveBlocks(PAGE);
   const env = { GEMINI_API_KEY: 'key', GOOGLE_GEMINI_BASE_URL: mock.url };
   const command = [process.execPath, '--import', 'tsx', 'server.ts'];
   const server = await start(command, env, folder);
@@ -62,7 +47,7 @@ test('`useLocalChat` talks to a chat in the page, which outlives a reload', asyn
   page,
   mock,
 }) => {
-  const folder = await saveBlocks();
+  const folder = await saveBlocks(PAGE);
   await writeFile(
     join(folder, 'page.tsx'),
     `import { createRoot } from 'react-dom/client';

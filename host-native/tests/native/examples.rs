@@ -4,6 +4,8 @@
 mod booking;
 #[path = "../../examples/router.rs"]
 mod router;
+#[path = "../../examples/structured.rs"]
+mod structured;
 
 use mock_gemini::Reply;
 use serde_json::json;
@@ -11,10 +13,10 @@ use turnkeep::BoxError;
 
 use crate::world::{Outcome, Process, World};
 
-const AS_EXAMPLE: &str = "TURNKEEP_TEST_AS_EXAMPLE";
+pub const AS_EXAMPLE: &str = "TURNKEEP_TEST_AS_EXAMPLE";
 
 /// Runs `test` or, in the child that it starts, the example's `main`.
-fn example(main: fn() -> Result<(), BoxError>, test: impl Future<Output = ()>) {
+pub fn example(main: fn() -> Result<(), BoxError>, test: impl Future<Output = ()>) {
     match std::env::var_os(AS_EXAMPLE) {
         Some(_) => main().unwrap(),
         None => tokio::runtime::Runtime::new().unwrap().block_on(test),
@@ -70,6 +72,18 @@ fn the_router_follows_the_score() {
             "gemini-flash-latest high",
         ];
         assert_eq!(routes, expected);
+    });
+}
+
+#[test]
+fn a_structured_answer_becomes_a_rust_value() {
+    example(structured::main, async {
+        let world = World::new().await;
+        world.mock.push(Reply::text(r#"{"time": "19:00", "guests": 4}"#));
+        let test = "a_structured_answer_becomes_a_rust_value";
+        let run = run_example(&world, test, "Four of us at 7 pm").await;
+        assert!(run.stdout.contains("4 guests at 19:00, notes: []\n"), "{}", run.stdout);
+        assert!(world.last_request().json.to_string().contains("How many people are coming."));
     });
 }
 

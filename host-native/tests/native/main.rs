@@ -27,6 +27,8 @@ mod examples;
 mod gate;
 #[cfg(unix)]
 mod gemini_cli;
+#[cfg(unix)]
+mod guides;
 mod judge;
 #[cfg(unix)]
 mod kills;
