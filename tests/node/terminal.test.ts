@@ -207,7 +207,7 @@ test.describe('on files', () => {
     // It stores its request and gets no further. Like a dead one, it holds no lease.
     const store = { ...options.store, lease: async () => ({ release: async () => {} }) };
     const [asked, onAsked] = deferred();
-    const dying = openChats({ store, options: () => new Promise(() => onAsked()) });
+    const dying = openChats({ store, options: () => new Promise<never>(() => onAsked()) });
     void dying.send(id, 'NO WAIT', { user }).catch(() => {});
     await asked;
 

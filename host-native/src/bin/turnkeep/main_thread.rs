@@ -17,13 +17,20 @@ use crate::exit::Exit;
 
 type Job = Box<dyn FnOnce() + Send>;
 
+/// What a main thread usually has. The 2 MiB of any other are tight for a debug build.
+const STACK_BYTES: usize = 8 << 20;
+
 static JOBS: OnceLock<mpsc::Sender<Job>> = OnceLock::new();
 
 /// Starts `program` and reads for it. The process exits when it ends, even during a read.
 pub fn serve(program: impl FnOnce() -> Exit + Send + UnwindSafe + 'static) {
     let (sender, jobs) = mpsc::channel();
     JOBS.get_or_init(|| sender);
-    thread::spawn(|| process::exit(panic::catch_unwind(program).unwrap_or(Exit::Failed) as i32));
+    let run = || process::exit(panic::catch_unwind(program).unwrap_or(Exit::Failed) as i32);
+    thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(run)
+        .expect("the system can start a thread");
     jobs.into_iter().for_each(|job| job());
 }
 

@@ -134,7 +134,8 @@ async fn refuse_a_move_by_accident(setup: &Setup, session: &Session) -> Result<(
 }
 
 async fn gemini(setup: &Setup, config: Config) -> Result<(Agent, Option<Toolbox>)> {
-    let toolbox = mcp::connect(setup.servers()).await?;
+    // The future is large, and every caller would hold a copy of it.
+    let toolbox = Box::pin(mcp::connect(setup.servers())).await?;
     match turnkeep::open(toolbox.add_to(config)).await {
         Ok(agent) => Ok((agent, Some(toolbox))),
         Err(error) => {
