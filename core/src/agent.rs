@@ -58,7 +58,7 @@ impl Agent {
     }
 
     /// Goes back to before `turn` and sends its message again, as one operation. Asked twice, it
-    /// gives the same new turn. See [`SendOptions::replace`].
+    /// gives the same new turn. If that fails or is cancelled, the old answer comes back. See [`SendOptions::replace`].
     pub fn regenerate(&self, turn: u64, options: impl Into<SendOptions>) -> Result<Turn> {
         self.session().regenerate(turn, options.into()).map(|it| self.turn(it))
     }

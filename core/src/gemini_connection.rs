@@ -56,7 +56,7 @@ impl GeminiConnection {
 
     /// See [`Connection::compact`]. Failures are logged with `tracing`.
     pub async fn compact(&self) -> bool {
-        self.0.compact().await
+        Connection::compact(self).await == Ok(true)
     }
 
     /// See [`Connection::clear_history`]. After shutdown it only logs a warning.

@@ -208,7 +208,7 @@ impl RawChat {
 
     #[wasm_bindgen(unchecked_return_type = "Promise<boolean>")]
     pub fn compact(&self) -> Promise {
-        self.promise(async |agent| agent.compact().await)
+        self.promise(async |agent| agent.try_compact().await)
     }
 
     #[wasm_bindgen(js_name = setThinkingOverride)]
@@ -224,6 +224,11 @@ impl RawChat {
     #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
     pub fn rewind(&self, turn: String) -> Promise {
         self.finished(async move |agent| agent.rewind(from_json("turn", &turn)?).await)
+    }
+
+    #[wasm_bindgen(js_name = showVersion, unchecked_return_type = "Promise<void>")]
+    pub fn show_version(&self, turn: String) -> Promise {
+        self.finished(async move |agent| agent.show_version(from_json("turn", &turn)?).await)
     }
 
     #[wasm_bindgen(js_name = forkBytes)]

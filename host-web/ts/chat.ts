@@ -103,7 +103,7 @@ export class Chat<Output = JsonValue> {
 
   /**
    * Goes back to before `turn` and sends its message again, as one operation. Asked twice, it gives
-   * the same new turn.
+   * the same new turn. If that fails or is cancelled, the old answer comes back.
    */
   regenerate(
     turn: number,
@@ -185,7 +185,7 @@ export class Chat<Output = JsonValue> {
 
   /**
    * Ends the running turn, if any, as `cancelled`. Text so far is kept. A running tool is
-   * signalled, and recorded `unknown` unless it returns within 2 s.
+   * signalled, and recorded `unknown` unless it returns within 2 s. It also stops a `compact`.
    */
   cancelTurn(): void {
     this.#conversation.use((raw) => raw.cancelTurn());
@@ -262,7 +262,12 @@ export class Chat<Output = JsonValue> {
 
   /** Summarises older turns for the model. `false` means too little history or a failed summary. */
   async compact(): Promise<boolean> {
-    return this.#conversation.use((raw) => raw.compact()).catch(() => false);
+    return this.tryCompact().catch(() => false);
+  }
+
+  /** As `compact`, but it rejects if the summary fails or is cancelled. */
+  async tryCompact(): Promise<boolean> {
+    return this.#conversation.use((raw) => raw.compact());
   }
 
   /** Sets the thinking level of the next turn only. `undefined` withdraws it. */
@@ -284,6 +289,15 @@ export class Chat<Output = JsonValue> {
   async rewind(turn: number): Promise<void> {
     const json = toJson('turn', turn);
     await this.#conversation.use((raw) => raw.rewind(json));
+  }
+
+  /**
+   * Shows one of a message's `versions`, with all that followed it, and has the conversation go on
+   * from there. Tools that ran in any version stay run. It rejects while a turn runs.
+   */
+  async showVersion(turn: number): Promise<void> {
+    const json = toJson('turn', turn);
+    await this.#conversation.use((raw) => raw.showVersion(json));
   }
 
   /** Opens a copy of `historyBytes()` under a new id, with the same options and store. */

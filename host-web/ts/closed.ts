@@ -86,7 +86,6 @@ function remains(id: string, bytes: Uint8Array<ArrayBuffer>, status: string, ref
     setModelOverride: nothing,
     setThinkingOverride: nothing,
     waitForIdle: async () => {},
-    compact: async () => false,
 
     send: refuse,
     answer: refuse,
@@ -97,7 +96,9 @@ function remains(id: string, bytes: Uint8Array<ArrayBuffer>, status: string, ref
     sendTrigger: refuse,
     setHistoryBytes: refuse,
     clearHistory: refuse,
+    compact: refuse,
     rewind: refuse,
+    showVersion: refuse,
     forkBytes: refuse,
     settle: refuse,
   };

@@ -15,6 +15,10 @@ export interface Snapshot {
   readonly entries: readonly TranscriptEntry[];
   /** Whether no turn is running. */
   readonly isIdle: boolean;
+  /** Whether a `compact` is under way. */
+  readonly isCompacting?: boolean;
+  /** How a regenerate ended that left the old answer standing, until something else happens. */
+  readonly setback?: Pick<TranscriptEntry, 'status' | 'error'>;
   /** The tokens used so far, and the size of the context. */
   readonly usage: Usage;
   /** The id of the flow's active stage, if there is a flow. */

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    effects::Effects,
     ledger::Run,
     patch::Patch,
     questions::{Answered, Asked},
@@ -107,8 +108,6 @@ pub(crate) enum Entry {
         notice: Option<String>,
     },
     /// Back to before `turn`. `note` tells the model of the effects that stand.
-    ///
-    /// Inside a turn it is half of an edit, and counts only if that turn's message comes next.
     Rewind {
         turn: u64,
         note: Option<String>,
@@ -116,6 +115,19 @@ pub(crate) enum Entry {
         #[serde(default)]
         keeps_triggers: bool,
     },
+    /// The running turn is a new version of the message of `turn`, whose own is put aside. It
+    /// counts only if the new message comes next.
+    Shelved {
+        turn: u64,
+    },
+    /// The version whose message has `turn` takes the place of the one that was shown.
+    Shown {
+        turn: u64,
+        /// Whether that is because the other one failed.
+        is_fallback: bool,
+    },
+    /// In an export, the calls that ran in a version that it leaves out.
+    Effects(Effects),
     /// A second one for the same turn corrects the status: the first could not be saved.
     TurnEnd(Ending),
     /// The first entry after a clear: what outlives it.
@@ -137,6 +149,11 @@ pub(crate) enum Entry {
 }
 
 impl Entry {
+    /// Whether it takes turns out of the thread.
+    pub fn goes_back(&self) -> bool {
+        matches!(self, Self::Rewind { .. } | Self::Shelved { .. } | Self::Shown { .. })
+    }
+
     /// The steps that it alone makes. Text has streamed by now, and a result needs its call.
     pub fn steps(&self) -> Vec<StepKind> {
         let notice = |text: &Option<String>| text.clone().map(|text| StepKind::Notice { text });

@@ -28,7 +28,7 @@ impl History {
         if !self.has_taken_back && self.size < room::FOR_NEW_WORK / 2 {
             return log.bytes_from(0);
         }
-        let mut sieve = Sieve { history: self, undone_from: None, state: Object::new() };
+        let mut sieve = Sieve { history: self, is_undone: false, state: Object::new() };
         let (mut copy, mut position, mut written) = (Log::default(), 0, 0);
         for entry in format::entries(log) {
             let length = if let Entry::Skipped(count) = entry { count } else { 1 };
@@ -68,8 +68,8 @@ impl History {
 /// Takes the log's entries in order, and says what an export has in place of each.
 struct Sieve<'a> {
     history: &'a History,
-    /// Set between the start of a turn that was rewound and that rewind.
-    undone_from: Option<u64>,
+    /// Set from the start of a turn that the thread does not have, until the log goes back.
+    is_undone: bool,
     /// The state so far.
     state: Object,
 }
@@ -78,18 +78,27 @@ impl Sieve<'_> {
     fn pass(&mut self, entry: Entry, position: EntryId) -> Option<Entry> {
         let item = self.history.item_of(position).map(|item| &item.kind);
         match entry {
-            Entry::TurnStart { turn, .. } if item.is_none() => {
-                self.undone_from.get_or_insert(turn);
+            Entry::TurnStart { .. } => {
+                self.is_undone = item.is_none();
+                item.map(|_| entry)
+            }
+            Entry::Rewind { note, .. } => {
+                self.is_undone = false;
+                note.map(Entry::Note)
+            }
+            Entry::Shelved { .. } | Entry::Shown { .. } => {
+                self.is_undone &= matches!(entry, Entry::Shelved { .. });
+                self.history.item_of(position)?.effects().cloned().map(Entry::Effects)
+            }
+            // These may come between turns.
+            Entry::Compaction(_) => item.map(|_| entry),
+            Entry::State { .. } | Entry::StatePatch { .. }
+                if !self.history.keeps_state_of(position) =>
+            {
                 None
             }
-            // That of an edit comes before its rewind.
-            Entry::TurnStart { .. } => Some(entry),
-            Entry::Rewind { turn, note, .. } => {
-                self.undone_from.take_if(|first| *first == turn);
-                note.filter(|_| item.is_some()).map(Entry::Note)
-            }
             // These outlast a rewind.
-            Entry::Note(_) | Entry::Settled { .. } => Some(entry),
+            Entry::Note(_) | Entry::Effects(_) | Entry::Settled { .. } => Some(entry),
             Entry::Resolved { ref id, .. } if self.history.find_call(id).is_some() => Some(entry),
             Entry::Asked(ref it) if self.history.find_call(&it.call.id).is_some() => Some(entry),
             Entry::Resolved { note, .. } => note.map(Entry::Note),
@@ -112,7 +121,6 @@ impl Sieve<'_> {
             | Entry::Receipts(_)
             | Entry::Skipped(_)
             | Entry::Totals { .. } => None,
-            _ if self.undone_from.is_some() => None,
             Entry::Carry(mut carry) => {
                 self.state.clone_from(&carry.state);
                 carry.triggers.clear();
@@ -128,7 +136,7 @@ impl Sieve<'_> {
                 patches.iter().for_each(|patch| drop(patch.clone().apply(&mut self.state, key)));
                 Some(entry)
             }
-            _ => Some(entry),
+            _ => (!self.is_undone).then_some(entry),
         }
     }
 }

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::entry::{Change, Ending, EntryId, Outcome, Reply, Seen, Summary};
+use super::{
+    effects::Effects,
+    entry::{Change, Ending, EntryId, Outcome, Reply, Seen, Summary},
+};
 use crate::{Content, DecisionReport, Media, Origin, PermissionRequest, ToolCall};
 
 #[derive(Debug)]
@@ -29,6 +32,8 @@ pub(crate) enum ItemKind {
     Triggers(Vec<String>),
     /// Tells the model of something that really happened, so a rewind keeps it.
     Note(String),
+    /// Shows the user what ran in another version. A rewind keeps it too.
+    Effects(Effects),
     Briefing(String),
     Nudge(String),
     Asked(PermissionRequest),
@@ -100,6 +105,13 @@ impl Item {
     pub fn message(&self) -> Option<&Content> {
         match &self.kind {
             ItemKind::User(content) => Some(content),
+            _ => None,
+        }
+    }
+
+    pub fn effects(&self) -> Option<&Effects> {
+        match &self.kind {
+            ItemKind::Effects(effects) => Some(effects),
             _ => None,
         }
     }

@@ -167,6 +167,12 @@ impl Ledger {
         }
     }
 
+    /// Whether a tool that is not read-only runs in `turn`.
+    pub fn is_acting(&self, turn: u64) -> bool {
+        let mut runs = self.runs.iter().rev().take_while(|run| run.turn == turn);
+        runs.any(|run| run.status.is_none() && !run.read_only)
+    }
+
     pub fn unsettled(&self) -> Vec<UnsettledCall> {
         let unknown = self.runs.iter().filter(|run| run.is_unsettled());
         unknown

@@ -5,6 +5,7 @@
 
 pub(crate) mod context;
 pub(crate) mod cut;
+mod effects;
 pub(crate) mod entry;
 pub(crate) mod export;
 pub(crate) mod format;
@@ -21,15 +22,17 @@ pub(crate) mod resuming;
 pub(crate) mod room;
 pub(crate) mod secrets;
 pub(crate) mod transcript;
+mod versions;
 
 use std::{collections::BTreeSet, mem};
 
 use serde_json::Value;
 
 use self::{
-    entry::Carry, entry::Ending, entry::Entry, entry::EntryId, entry::Piece, entry::Reply,
-    item::Item, item::ItemKind, item::Results, item::Round, item::Wait, ledger::Ledger,
-    ledger::Run, patch::Patch, questions::Open, receipts::Receipt,
+    effects::StateChange, entry::Carry, entry::Ending, entry::Entry, entry::EntryId, entry::Piece,
+    entry::Reply, item::Item, item::ItemKind, item::Results, item::Round, item::Wait,
+    ledger::Ledger, ledger::Run, patch::Patch, questions::Open, receipts::Receipt,
+    versions::Versions,
 };
 use crate::{Origin, ToolCall, Usage, util::json::Object};
 
@@ -61,13 +64,14 @@ pub(crate) struct History {
     rewrites: Vec<(EntryId, EntryId)>,
     /// Whether the log holds words that the transcript no longer shows.
     has_taken_back: bool,
-    /// For each state change, its entry, its key and the patch that undoes it.
-    state_undo: Vec<(EntryId, String, Patch)>,
+    /// The changes that made the state, in the order of their entries.
+    state_undo: Vec<StateChange>,
+    versions: Versions,
     call_ids: BTreeSet<String>,
     /// The stage that was active when the history was cleared.
     carried_stage: Option<String>,
-    /// The last entry, if it is the rewind of an edit: its turn and its note.
-    edit: Option<(u64, Option<String>)>,
+    /// The turn that the last entry named, if that is the first half of an edit.
+    edit: Option<u64>,
 }
 
 /// The reply that is streaming.
@@ -104,8 +108,19 @@ impl History {
             }
             Entry::TurnEnd(_) => require(self.open_calls().is_empty(), "a tool result is missing"),
             Entry::Rewind { turn, .. } => require(
-                !(self.turn_is_open && *turn == self.turn) && self.start_of(*turn).is_some(),
+                !self.turn_is_open && self.start_of(*turn).is_some(),
                 "a rewind names no finished turn",
+            ),
+            Entry::Shelved { turn } => require(
+                self.turn_is_open
+                    && self.latest_turn().iter().all(|item| item.message().is_none())
+                    && *turn < self.turn
+                    && self.start_of(*turn).is_some(),
+                "an edit names no finished turn",
+            ),
+            Entry::Shown { turn, .. } => require(
+                !self.turn_is_open && self.shown_in_place_of(*turn).is_some(),
+                "a version is missing",
             ),
             Entry::Compaction(summary) => {
                 require(summary.cut.from <= self.entries, "a summary covers entries that follow it")
@@ -141,16 +156,16 @@ impl History {
         // These have a step each, and may come where no turn's end will count it.
         let has_step = matches!(entry, Entry::Settled { .. } | Entry::Compaction(_));
         self.next_step = self.next_step.saturating_add(has_step.into());
-        if matches!(entry, Entry::Compaction(_) | Entry::Repair { .. } | Entry::Rewind { .. }) {
+        if matches!(entry, Entry::Compaction(_) | Entry::Repair { .. }) || entry.goes_back() {
             self.rewrites.push((self.entries, 0));
         }
         self.has_taken_back |= match &entry {
-            Entry::Rewind { .. } | Entry::Withdrawn {} | Entry::TriggersDropped(_) => true,
+            Entry::Withdrawn {} | Entry::TriggersDropped(_) => true,
             // Only the start of a runaway reply is kept.
             Entry::Reply(reply) if !self.draft.logged.is_empty() => {
                 reply.text().len() < self.draft.logged.len()
             }
-            _ => false,
+            entry => entry.goes_back(),
         };
         let edit = self.edit.take();
         match entry {
@@ -165,7 +180,7 @@ impl History {
                 self.push(ItemKind::Start { origin, at, seen, id, is_cancelled: false });
             }
             Entry::User(content) => {
-                edit.into_iter().for_each(|(turn, note)| self.make_way_for_edit(turn, note));
+                edit.into_iter().for_each(|turn| self.shelve(turn));
                 self.ledger.assign_consent(self.resent_turn(&content), self.turn);
                 self.push(ItemKind::User(content));
             }
@@ -206,9 +221,7 @@ impl History {
             Entry::Receipts(receipts) => self.set_receipts(receipts),
             Entry::Settled { id, outcome, note } => {
                 self.ledger.close(&id, &outcome, true);
-                if let Some(results) = self.results_mut(&id) {
-                    results.settled = Some(outcome);
-                }
+                self.settle_in_versions(&id, &outcome);
                 self.push(ItemKind::Note(note));
             }
             Entry::State { key, value } => self.change_state(&key, vec![Patch::whole(value)]),
@@ -227,12 +240,14 @@ impl History {
                 }
                 notice.into_iter().for_each(|text| self.push(ItemKind::Notice(text)));
             }
-            Entry::Rewind { turn, note, .. } if self.turn_is_open => self.edit = Some((turn, note)),
             Entry::Rewind { turn, note, keeps_triggers } => {
                 self.rewind(turn, keeps_triggers);
                 self.supersede();
                 note.into_iter().for_each(|text| self.push(ItemKind::Note(text)));
             }
+            Entry::Shelved { turn } => self.edit = Some(turn),
+            Entry::Shown { turn, is_fallback } => self.show(turn, is_fallback),
+            Entry::Effects(effects) => self.add_effects(effects, self.entries),
             Entry::TurnEnd(ending) => self.end_turn(ending),
             Entry::Carry(carry) => {
                 (self.turn, self.next_step, self.usage) =
@@ -299,7 +314,7 @@ impl History {
     }
 
     fn outcome_of(&self, id: &str) -> Option<&entry::Outcome> {
-        self.find_call(id)?.1.latest()
+        self.find_call(id).map_or_else(|| self.outcome_elsewhere(id), |it| it.1.latest())
     }
 
     /// The item that `entry` made, unless it was rewound.
@@ -356,13 +371,6 @@ impl History {
         self.ledger = Ledger::from_carried(runs);
     }
 
-    fn change_state(&mut self, key: &str, patches: Vec<Patch>) {
-        for patch in patches {
-            let undo = patch.apply(&mut self.state, key);
-            self.state_undo.extend(undo.map(|undo| (self.entries, key.to_owned(), undo)));
-        }
-    }
-
     fn end_turn(&mut self, ending: Ending) {
         self.draft = Draft::default();
         self.next_step = ending.next_step;
@@ -377,37 +385,38 @@ impl History {
         }
     }
 
-    /// Goes back to before `turn`, and keeps the start of the one that takes its place.
-    fn make_way_for_edit(&mut self, turn: u64, note: Option<String>) {
-        let Some(start) = self.start_of(self.turn) else { return };
-        let start = self.items.remove(start);
-        self.rewind(turn, true);
-        self.items.insert(self.index_of(start.entry), start);
-        let (entry, turn) = (self.entries - 1, self.turn);
-        let note = note.map(ItemKind::Note);
-        self.items.extend(note.map(|kind| Item { entry, turn, kind, changes: Vec::new() }));
-    }
-
     fn rewind(&mut self, turn: u64, keeps_triggers: bool) {
         let Some(start) = self.start_of(turn) else { return };
         let first_entry = self.items[start].entry;
+        self.go_back(start, keeps_triggers);
+        while let Some(change) = self.state_undo.pop_if(|change| change.entry > first_entry) {
+            change.patch.apply(&mut self.state, &change.key);
+        }
+    }
+
+    /// Takes the turn that item `start` begins out of the thread, with all that follow, and gives
+    /// their items. Those that tell of what really happened stay.
+    fn go_back(&mut self, start: usize, keeps_triggers: bool) -> Vec<Item> {
+        let turn = self.items[start].turn;
         self.ledger.carry_consent(turn);
-        let undone = self.items.split_off(start);
+        let later = self.items.split_off(start);
         self.questions.retain(|open| open.turn < turn);
+        self.versions.setback = None;
         // The message or the triggers that began the turn are what is taken back.
-        let prompt = undone.iter().find(|item| item.is_prompt()).filter(|item| item.turn == turn);
+        let prompt = later.iter().find(|item| item.is_prompt()).filter(|item| item.turn == turn);
         let prompt = prompt.map(|item| item.entry);
         let previous = self.latest_turn().first().map_or(0, |start| start.turn);
-        self.items.extend(undone.into_iter().filter_map(|item| match item.kind {
-            ItemKind::Note(_) => Some(item),
-            ItemKind::Triggers(_) if keeps_triggers && Some(item.entry) != prompt => {
-                Some(Item { turn: previous, ..item })
+        let mut undone = Vec::new();
+        for item in later {
+            match item.kind {
+                ItemKind::Note(_) | ItemKind::Effects(_) => self.items.push(item),
+                ItemKind::Triggers(_) if keeps_triggers && Some(item.entry) != prompt => {
+                    self.items.push(Item { turn: previous, ..item });
+                }
+                _ => undone.push(item),
             }
-            _ => None,
-        }));
-        while let Some((_, key, undo)) = self.state_undo.pop_if(|undo| undo.0 > first_entry) {
-            undo.apply(&mut self.state, &key);
         }
+        undone
     }
 }
 

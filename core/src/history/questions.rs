@@ -289,6 +289,6 @@ impl History {
     }
 }
 
-fn withdrawn() -> Outcome {
+pub(super) fn withdrawn() -> Outcome {
     Outcome::new(ToolStatus::Refused, "Not run: the question about it was withdrawn.")
 }

@@ -141,24 +141,35 @@ impl History {
                 format!("the conversation has no turn {turn}; take one from the transcript");
             return Err(ErrorKind::InvalidInput.because(message));
         };
+        let rewind =
+            Entry::Rewind { turn, note: self.note_of_effects(start), keeps_triggers: true };
+        Ok(self.withdrawing(turn).chain([rewind]).collect())
+    }
+
+    /// The calls from item `start` on that may have taken effect, with their outcomes.
+    pub(super) fn calls_with_effect(
+        &self,
+        start: usize,
+    ) -> impl Iterator<Item = (&Run, Option<&Outcome>)> {
         let calls =
             self.items[start..].iter().filter_map(Item::round).flat_map(|round| round.calls());
-        let effects: String = calls
-            .filter_map(|(call, results)| {
-                let run = self.ledger.get(&call.id).filter(|run| run.may_have_taken_effect())?;
-                Some(format!("\n- {}", describe(run, results.latest())))
-            })
-            .collect();
-        let note = (!effects.is_empty()).then(|| {
+        calls.filter_map(|(call, results)| {
+            let run = self.ledger.get(&call.id).filter(|run| run.may_have_taken_effect())?;
+            Some((run, results.latest()))
+        })
+    }
+
+    /// Tells the model of those calls, if there are any.
+    pub(super) fn note_of_effects(&self, start: usize) -> Option<String> {
+        let calls = self.calls_with_effect(start);
+        let effects: String =
+            calls.map(|(run, outcome)| format!("\n- {}", describe(run, outcome))).collect();
+        (!effects.is_empty()).then(|| {
             format!(
                 "The user went back to an earlier point. These tool calls had already run, and \
                  going back did not undo them. Do not repeat them unasked:{effects}"
             )
-        });
-        Ok(self
-            .withdrawing(turn)
-            .chain([Entry::Rewind { turn, note, keeps_triggers: true }])
-            .collect())
+        })
     }
 }
 

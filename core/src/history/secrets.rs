@@ -33,6 +33,9 @@ impl Hide for Entry {
             | Self::Stage(_)
             | Self::Briefing(_)
             | Self::Rewind { .. }
+            | Self::Shelved { .. }
+            | Self::Shown { .. }
+            | Self::Effects(_)
             | Self::Carry(_)
             | Self::Ledger(_)
             | Self::Superseded {}

@@ -5,13 +5,14 @@ use serde_json::Value;
 
 use super::{
     History,
-    entry::{Ending, Piece},
+    effects::Effects,
+    entry::{Ending, Outcome, Piece},
     format,
     item::{Item, ItemKind, Round},
 };
 use crate::{
     Citations, Content, DecisionReport, Error, Judgement, Media, Origin, PendingQuestion, Result,
-    Ruling, ToolStatus, TurnStatus, util::json,
+    Ruling, ToolCall, ToolStatus, TurnStatus, util::json,
 };
 
 const TITLE_BYTES: usize = 100;
@@ -38,6 +39,10 @@ pub struct TranscriptEntry {
     /// The id that a user's message was sent with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// For a user's message that was edited or answered anew: the turns of its versions, oldest
+    /// first and with its own, as `show_version` takes them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub versions: Option<Vec<u64>>,
     /// Who speaks.
     pub role: Role,
     /// What was said.
@@ -46,7 +51,7 @@ pub struct TranscriptEntry {
     pub thought: String,
     /// Attachments, or media that the model made. A draft is marked as a thought.
     pub media: Vec<Media>,
-    /// The tools that this reply called, in order.
+    /// The tools that this reply called, in order. On a notice, those that ran in another version.
     pub tool_calls: Vec<TranscriptToolCall>,
     /// The sources of `text`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,7 +84,7 @@ pub enum Role {
     Trigger,
     /// A summary that the model reads in place of older turns.
     Summary,
-    /// turnkeep, saying what it replaced in the model's context.
+    /// turnkeep, saying what it replaced in the model's context, or what ran in another version.
     Notice,
     /// The flow, entering the stage whose id is the text.
     Stage,
@@ -109,6 +114,21 @@ pub struct TranscriptToolCall {
     /// The question about it, while that has no answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pending: Option<PendingQuestion>,
+}
+
+impl TranscriptToolCall {
+    fn new(call: &ToolCall, args: &Value, outcome: Option<&Outcome>) -> Self {
+        Self {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            args: args.clone(),
+            status: outcome.map(|outcome| outcome.status),
+            output: outcome.map(|outcome| outcome.output.clone()).unwrap_or_default(),
+            media: outcome.map(|outcome| outcome.media.clone()).unwrap_or_default(),
+            ruling: None,
+            pending: None,
+        }
+    }
 }
 
 impl History {
@@ -146,7 +166,7 @@ impl History {
                 ItemKind::User(content) => {
                     let id = page.id.take();
                     let entry = page.add(Role::User, content.text());
-                    entry.id = id;
+                    (entry.id, entry.versions) = (id, self.versions_of(item.turn, content));
                     entry.media = content.media().cloned().collect();
                     entry.excluded = item.is_omitted();
                 }
@@ -156,6 +176,7 @@ impl History {
                     }
                 }
                 ItemKind::Round(round) => page.add_round(round),
+                ItemKind::Effects(effects) => page.add_effects(effects),
                 ItemKind::Summary(summary) => _ = page.add(Role::Summary, summary.text.clone()),
                 ItemKind::Notice(text) => _ = page.add(Role::Notice, text.clone()),
                 ItemKind::End(ending) => page.end_turn(ending),
@@ -201,6 +222,7 @@ impl Page {
             turn: self.turn,
             at: self.at,
             id: None,
+            versions: None,
             role,
             text,
             thought: String::new(),
@@ -228,18 +250,16 @@ impl Page {
             }
         }
         for (call, results) in round.calls() {
-            let outcome = results.latest();
-            entry.tool_calls.push(TranscriptToolCall {
-                id: call.id.clone(),
-                name: call.name.clone(),
-                args: results.parsed.as_ref().unwrap_or(&call.args).clone(),
-                status: outcome.map(|outcome| outcome.status),
-                output: outcome.map(|outcome| outcome.output.clone()).unwrap_or_default(),
-                media: outcome.map(|outcome| outcome.media.clone()).unwrap_or_default(),
-                ruling: None,
-                pending: None,
-            });
+            let args = results.parsed.as_ref().unwrap_or(&call.args);
+            entry.tool_calls.push(TranscriptToolCall::new(call, args, results.latest()));
         }
+    }
+
+    fn add_effects(&mut self, effects: &Effects) {
+        let text = "What ran in another version of an answer was not undone.";
+        let calls = effects.calls.iter();
+        self.add(Role::Notice, text.into()).tool_calls =
+            calls.map(|(call, it)| TranscriptToolCall::new(call, &call.args, Some(it))).collect();
     }
 
     fn add_decisions(&mut self, report: &DecisionReport) {

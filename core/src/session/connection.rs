@@ -63,11 +63,13 @@ pub trait Connection: HasSession + Send + Sync {
         Ok(())
     }
 
-    /// Ends the running turn, if any, as `cancelled`. Text so far is kept.
+    /// Ends the running turn, if any, as `cancelled`. Text so far is kept. It also stops a
+    /// [compaction](Self::compact) that was asked for.
     ///
     /// A running tool is signalled and given 2 s. After that it is recorded `unknown`; should it
     /// still return, its result is logged and the model is told.
     fn cancel_turn(&self) {
+        self.session().cancel_compactions();
         self.session().cancel_running();
     }
 
@@ -122,7 +124,13 @@ pub trait Connection: HasSession + Send + Sync {
     /// Summarises older turns for the model; during a turn, before its next model call or at its
     /// end. `false` means too little history or a failed summary, and nothing changed.
     async fn compact(&self) -> Result<bool> {
-        Ok(self.session().supporting(Operation::Compact)?.compact().await)
+        let compacted = self.session().supporting(Operation::Compact)?.compact().await;
+        Ok(compacted.inspect_err(|error| tracing::warn!(%error, "compaction failed")) == Ok(true))
+    }
+
+    /// As [`compact`](Self::compact), but a summary that failed or was cancelled is an error.
+    async fn try_compact(&self) -> Result<bool> {
+        self.session().supporting(Operation::Compact)?.compact().await
     }
 
     /// Sets the thinking level of the next turn only. `None` withdraws it.
@@ -145,6 +153,13 @@ pub trait Connection: HasSession + Send + Sync {
     /// Triggers that came since stay, and the model is told of tools that had already run. Fails while a turn runs.
     async fn rewind(&self, turn: u64) -> Result<()> {
         self.session().supporting(Operation::Rewind)?.rewind(turn).await
+    }
+
+    /// Shows one of a message's [versions](TranscriptEntry::versions), with all that followed it,
+    /// and has the conversation go on from there. Tools that ran in any version stay run. Fails
+    /// while a turn runs.
+    async fn show_version(&self, turn: u64) -> Result<()> {
+        self.session().supporting(Operation::Rewind)?.show_version(turn).await
     }
 
     /// Opens a copy of the [history](Self::history_bytes) under a new id, with the same settings

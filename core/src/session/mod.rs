@@ -8,6 +8,7 @@
 
 pub(crate) mod admission;
 pub(crate) mod calls;
+mod compacting;
 pub(crate) mod connection;
 pub(crate) mod consent;
 mod consent_question;
@@ -23,6 +24,7 @@ pub(crate) mod schedule;
 pub(crate) mod send_options;
 pub(crate) mod subscribers;
 pub(crate) mod turn;
+mod versions;
 pub(crate) mod waiting;
 
 use std::sync::{
@@ -35,6 +37,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use self::{
+    compacting::Compactions,
     context_lock::ContextLock,
     journal::{Initial, Journal},
     schedule::Control,
@@ -53,14 +56,8 @@ use crate::{
     },
     host::Host,
     store::Store,
-    types::{
-        error::closed,
-        secrets::{Hide, Secrets},
-    },
-    util::{
-        json::footprint,
-        sync::{catch_panic, lock},
-    },
+    types::secrets::{Hide, Secrets},
+    util::{json::footprint, sync::lock},
 };
 
 /// The backend's share of a conversation.
@@ -132,6 +129,7 @@ pub struct Session {
     delivered: Mutex<u64>,
     closing: CancelSignal,
     context: ContextLock,
+    compactions: Mutex<Compactions>,
 }
 
 impl Session {
@@ -158,6 +156,7 @@ impl Session {
             delivered: Mutex::default(),
             closing: CancelSignal::new(),
             context: ContextLock::default(),
+            compactions: Mutex::default(),
         });
         session.resume_numbering();
         Ok(session)
@@ -304,27 +303,6 @@ impl Session {
             return Outcome { output, media: Vec::new(), ..outcome };
         }
         outcome
-    }
-
-    /// Compacts as soon as no model call is under way. A turn's next one waits for it.
-    pub(crate) async fn compact(self: &Arc<Self>) -> bool {
-        let (session, claim) = (self.clone(), self.context.claim());
-        let outcome = self.setup.host.detach(async move {
-            let work = async {
-                let _held = claim.acquire().await;
-                let result = catch_panic(session.setup.driver.compact(&session)).await;
-                result.unwrap_or_else(|panic| Err(ErrorKind::Internal.because(panic)))
-            };
-            let result = session.closing.guard(work).await.unwrap_or_else(|| Err(closed()));
-            let was_compacted = result.unwrap_or_else(|error| {
-                tracing::warn!(%error, "compaction failed");
-                false
-            });
-            // The journal reports a failed write, and the next one makes up for it.
-            let _ = session.journal.flush().await;
-            was_compacted
-        });
-        outcome.await.unwrap_or(false)
     }
 
     pub(crate) async fn shutdown(self: &Arc<Self>) -> Result<()> {

@@ -253,6 +253,7 @@ impl Session {
 
     /// How much the sender of a message that arrives now had been shown, if not all.
     fn seen(&self, control: &Control, after: Option<u64>) -> Option<Seen> {
+        let after = self.journal.read(|history| history.last_common_turn(after)).or(after);
         self.journal.read(|history| match after.filter(|&after| after != history.turn) {
             // What they were shown is of another history, as after a backup was restored.
             Some(after) if after > history.turn => Some(Seen::through(0)),

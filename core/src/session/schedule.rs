@@ -318,7 +318,7 @@ impl Session {
     fn check_again(&self, request: &Request) -> Result<()> {
         match (&request.work, request.receipt.as_ref().and_then(|receipt| receipt.replaced)) {
             (Work::Answer(answer), _) => self.check_answer(answer),
-            (_, Some(turn)) => self.journal.read(|history| history.rewinding(turn)).map(drop),
+            (_, Some(turn)) => self.journal.read(|history| history.shelving(turn)).map(drop),
             _ => Ok(()),
         }
     }

@@ -100,6 +100,9 @@ impl SendOptions {
     /// that message's id, and inherits the consent that was spent. With [`after`](Self::after), it
     /// is a [`Conflict`](crate::ErrorKind::Conflict) if that would erase a message that the sender
     /// has not seen.
+    ///
+    /// What it replaces stays as a [version](crate::Connection::show_version). The state goes back
+    /// too, but for the keys that a tool wrote which is not read-only.
     pub fn replace(self, turn: u64) -> Self {
         Self { replace: Some(turn), ..self }
     }

@@ -267,8 +267,8 @@ impl ActiveTurn {
         };
         // Only now, so that an edit which a hook refuses erases nothing.
         self.session.journal.update(|history| {
-            let rewind = self.replaces.and_then(|turn| history.rewinding(turn).ok());
-            (rewind.into_iter().flatten().chain([prompt]), ())
+            let way = self.replaces.and_then(|turn| history.shelving(turn).ok());
+            (way.into_iter().flatten().chain([prompt]), ())
         });
     }
 
@@ -296,7 +296,7 @@ impl ActiveTurn {
             }
         }
         before(self.grace(), setup.hooks.observe_turn(&setup.host, &end)).await;
-        if self.session.clear_if_due() {
+        if self.session.clear_if_due() || self.session.fall_back() {
             // The journal reports a failed write, and the next one makes up for it.
             let _ = self.flush_with_grace().await;
         }

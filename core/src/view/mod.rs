@@ -3,15 +3,18 @@
 //! It serves the npm package's `view()`, and is not a stable part of this crate.
 
 mod shown;
+mod stored;
 
 use std::sync::Arc;
 
 use serde::Serialize;
 
+pub use self::stored::StoredView;
 use self::{shown::Changes, shown::Shown};
 use crate::{
-    Agent, PendingQuestion, Usage,
+    Agent, Error, PendingQuestion, TurnStatus, Usage,
     history::{
+        History,
         entry::EntryId,
         item::{Item, ItemKind},
     },
@@ -39,16 +42,34 @@ pub struct Update {
     status: Status,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Status {
     is_idle: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_compacting: bool,
     usage: Usage,
     #[serde(skip_serializing_if = "Option::is_none")]
     stage: Option<String>,
     pending: Vec<PendingQuestion>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    setback: Option<Setback>,
     #[serde(flatten)]
     waiting: Waiting,
+}
+
+/// How a regenerate ended that left the earlier answer standing.
+#[derive(Debug, Serialize)]
+struct Setback {
+    status: TurnStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Error>,
+}
+
+impl Setback {
+    fn of(history: &History) -> Option<Self> {
+        history.setback().map(|it| Self { status: it.status, error: it.error.clone() })
+    }
 }
 
 impl View {
@@ -85,8 +106,10 @@ impl View {
         }
         let is_idle = session.is_idle();
         let (waiting, stage) = (lock(&session.waiting).clone(), self.stage.clone());
+        let (is_compacting, pending) = (session.is_compacting(), session.pending());
+        let setback = session.journal.read(Setback::of);
         let status =
-            Status { is_idle, usage: self.usage, stage, pending: session.pending(), waiting };
+            Status { is_idle, is_compacting, usage: self.usage, stage, pending, setback, waiting };
         Update { changes, status }
     }
 }

@@ -21,6 +21,13 @@ pub(super) struct Changes {
     tail: Vec<TranscriptEntry>,
 }
 
+impl Changes {
+    pub fn between(old: &[TranscriptEntry], new: &[TranscriptEntry]) -> Self {
+        let kept = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+        Self { kept, edits: Vec::new(), tail: new[kept..].to_vec() }
+    }
+}
+
 /// What one entry has gained.
 #[derive(Debug, Default, Serialize)]
 struct Edit {

@@ -21,6 +21,10 @@ const SWITCHED_EXPECTED: &str = include_str!("../fixtures/history-v1-interaction
 const STORED: &str = include_str!("../fixtures/history-v2.jsonl");
 const EXPORTED: &str = include_str!("../fixtures/history-v2-export.jsonl");
 const STORED_EXPECTED: &str = include_str!("../fixtures/history-v2.expected.json");
+/// With a regenerate that stands and one that failed, as a store holds it and as an export.
+const VERSIONS: &str = include_str!("../fixtures/history-v2-versions.jsonl");
+const VERSIONS_EXPORTED: &str = include_str!("../fixtures/history-v2-versions-export.jsonl");
+const VERSIONS_EXPECTED: &str = include_str!("../fixtures/history-v2-versions.expected.json");
 /// With message ids, answers and a resumed turn. Its last question is open.
 const ASKED: &str = include_str!("../fixtures/history-v2-questions.jsonl");
 const ASKED_EXPECTED: &str = include_str!("../fixtures/history-v2-questions.expected.json");
@@ -97,7 +101,9 @@ async fn assert_opens_as(chat: &Chat, expected: &str) {
 
 #[test]
 fn the_histories_hold_every_kind_of_entry() {
-    let all = [HISTORY, DECIDED, AGENT, SWITCHED, STORED, EXPORTED, ASKED].concat();
+    let all =
+        [HISTORY, DECIDED, AGENT, SWITCHED, STORED, EXPORTED, ASKED, VERSIONS, VERSIONS_EXPORTED]
+            .concat();
     for (name, place) in [("Entry", "\n"), ("Piece", r#""piece":"#), ("Change", r#""change":"#)] {
         let variants = variants(name);
         assert!(variants.len() > 1, "the variants of {name} were not found");
@@ -121,6 +127,8 @@ fn a_saved_history_opens_with_the_same_transcript_and_next_request() {
         (config().api(Api::Interactions), SWITCHED, SWITCHED_EXPECTED),
         (generate_content(), STORED, STORED_EXPECTED),
         (generate_content(), EXPORTED, STORED_EXPECTED),
+        (generate_content(), VERSIONS, VERSIONS_EXPECTED),
+        (generate_content(), VERSIONS_EXPORTED, VERSIONS_EXPECTED),
     ] {
         run_with(config, async |chat| {
             restore(chat, history);

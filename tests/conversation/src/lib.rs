@@ -35,6 +35,7 @@ mod streams;
 mod subscribers;
 mod support;
 mod tools;
+mod versions;
 
 /// The Rust in the manual, as doctests.
 #[cfg(doctest)]

@@ -291,9 +291,9 @@ impl Inner {
     fn record(&mut self, mut entry: Entry) {
         entry.hide(&self.secrets);
         match entry {
-            Entry::Rewind { .. } => self.epoch += 1,
             // A summary that is being made would say that the call still waits.
             Entry::Resolved { note: None, .. } => self.epoch += 1,
+            _ if entry.goes_back() => self.epoch += 1,
             Entry::Settled { .. } | Entry::Repair { .. } | Entry::Resolved { .. } => {
                 self.amendments += 1
             }

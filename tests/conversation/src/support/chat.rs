@@ -129,7 +129,9 @@ impl Chat {
         assert!(self.is_idle(), "the scenario left a turn running");
 
         let copy = self.open_copy(&self.history_bytes().unwrap()).await.unwrap();
-        assert_eq!(copy.transcript(), self.transcript(), "a reload changes the transcript");
+        let mut shown = self.transcript();
+        shown.iter_mut().for_each(|entry| entry.versions = None);
+        assert_eq!(copy.transcript(), shown, "a reload changes the transcript");
         assert_eq!(copy.state().snapshot(), self.state().snapshot());
         assert_eq!(copy.stage(), self.stage());
         assert_eq!((copy.unsettled(), copy.usage()), (self.unsettled(), self.usage()));
