@@ -57,27 +57,24 @@ test('an answer that is left goes on, shows live on return, and is closed at its
   await expect(messages(page)).toHaveText(['A story', 'Once upon a time']);
 });
 
-test('a question that is left waits for an answer, but not for ever', async ({ page, mock }) => {
-  const write = (text: string) => call('write_note', { name: 'bag.md', text });
-  await mock.reply(write('hat'), write('map'));
-  await page.clock.install();
+test('a question that is left waits, closed, and the list says so after a reload', async ({
+  page,
+  mock,
+}) => {
+  await mock.reply(call('write_note', { name: 'bag.md', text: 'hat' }), { text: 'Noted' });
   await say(page, 'Pack');
   await expect(button(page, 'Allow')).toBeVisible();
   await leave(page);
   await expect(list(page)).toHaveText(['Needs you Pack']);
+  await expect.poll(() => leases(page)).toBe(1);
+  await page.reload();
+  await expect(list(page)).toHaveText(['Needs you Pack']);
   await expectAccessible(page);
   await list(page).click();
-  await expect(button(page, 'Allow')).toBeVisible();
-  await page.clock.fastForward('16:00');
   await button(page, 'Allow').click();
-  await expect(page.getByRole('insertion')).toHaveText('+map');
-
+  await expectAnswer(page, 'Noted');
   await leave(page);
-  await page.clock.fastForward('16:00');
   await expect(list(page)).toHaveText(['Pack']);
-  await list(page).click();
-  await expectAnswer(page, 'Stopped');
-  await expect(page.getByRole('figure')).toHaveText([/Done/, /Cancelled/]);
 });
 
 test('a conversation is deleted while it answers', async ({ page, mock }) => {

@@ -37,8 +37,19 @@ test('regenerating a booking does not book again', async ({ page }) => {
   await say(page, 'Yes, book it for 3 at 6');
   await expectAnswer(page, 'Your reference');
   await button(page, 'Regenerate').click();
-  await expect(page.getByRole('figure')).toHaveText([/Refused/]);
+  await expect(page.getByRole('figure')).toHaveText([/Done/, /Refused/]);
   await expectAnswer(page, 'One yes books once');
+});
+
+test('thanks for a booking books nothing', async ({ page }) => {
+  await say(page, 'Yes, book it for 3 at 6');
+  await expectAnswer(page, 'Your reference');
+  for (const [index, words] of ['ok thanks', 'yes, sure'].entries()) {
+    await say(page, words);
+    await expect(page.getByText('See you then!')).toHaveCount(index + 1);
+    await page.reload();
+  }
+  await expect(page.getByRole('figure')).toHaveCount(1);
 });
 
 test('a time may end in am or pm', async ({ page }) => {

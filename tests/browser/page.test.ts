@@ -54,8 +54,7 @@ test('a reload in mid-answer keeps the text so far', async ({ page, mock }) => {
   await say(page, 'A story');
   await expect.poll(() => saved(page)).toContain('Once upon a time');
   await page.reload();
-  await expect(log(page)).toContainText(/Once upon a time.*send a message to go on/is);
-  await expect(log(page)).not.toContainText(/go on.*go on/s);
+  await expect(log(page)).toContainText(/Once upon a time.*was cut off/s);
   await say(page, 'Go on');
   await expectAnswer(page, 'The end.');
   expect((await mock.lastRequest()).body).toContain('Once upon a time');

@@ -4,6 +4,7 @@ import type { Page } from '@playwright/test';
 import { call, expect, hangAfter } from './fixtures.js';
 import { test } from './serve.js';
 import {
+  approval,
   box,
   button,
   expectAccessible,
@@ -16,7 +17,6 @@ import {
   say,
 } from './visitor.js';
 
-const approval = (page: Page) => page.getByRole('region', { name: 'Approval' });
 const sessionOf = (page: Page) => new URL(page.url()).hash.slice(1);
 /** Node starts slowly on a busy machine. */
 const STARTING = { timeout: 100_000 };
@@ -63,7 +63,7 @@ test('the real Gemini CLI talks, writes when allowed, stops, and outlasts reload
   await expect(log(page)).toContainText('Hello, Ada.', STARTING);
   await expectAnswer(page, 'Hello, Ada.');
   await expect(page.getByRole('button', { name: /^(Edit|Regenerate)$/ })).toHaveCount(0);
-  await expect(page.getByRole('combobox')).toHaveCount(0);
+  await expect(page.getByRole('combobox').first()).toHaveValue('default');
 
   await say(page, 'Change the menu');
   await expect(approval(page)).toBeVisible(STARTING);
@@ -131,7 +131,8 @@ test('an agent is chosen, and its conversation is renamed, exported and deleted'
   const downloading = page.waitForEvent('download');
   await onSaved(page, 'Greeting', 'Export');
   const exported = await readFile(await (await downloading).path(), 'utf8');
-  expect(exported).toBe(serve.turnkeep('sessions', 'export', session));
+  const entries = (history: string) => history.slice(history.indexOf('\n'));
+  expect(entries(exported)).toBe(entries(serve.turnkeep('sessions', 'export', session)));
   await onSaved(page, 'Greeting', 'Delete');
   await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
   await expect(list(page)).toHaveText(['Local']);
@@ -244,7 +245,7 @@ test('a message is stopped while its agent is still starting', async ({ page, se
   await writeFile(join(serve.project, 'slow.cjs'), agentScript({ ready }));
   await page.goto(await serve.start('--agent', 'node slow.cjs'));
   await say(page, 'Hi');
-  await expect(page.getByRole('status')).toContainText('Starting slow… Your message goes');
+  await expect(page.getByRole('status')).toContainText('Starting slow… The rest follows');
   await expect(page.getByRole('timer')).not.toHaveText('0 s');
   await expectAccessible(page);
   await button(page, 'Stop').click();

@@ -25,6 +25,7 @@ class Serve {
   readonly project: string;
   /** Its whole environment, so that nothing of the developer's own reaches it. */
   readonly env: Record<string, string | undefined>;
+  readonly terminals: ChildProcess[] = [];
   #process: ChildProcess | undefined;
   #port = '0';
 
@@ -61,8 +62,16 @@ class Serve {
   }
 
   /** Presses Ctrl-C, and waits for the exit. */
-  async stop(): Promise<void> {
-    if (this.#process?.kill('SIGINT')) await once(this.#process, 'exit');
+  async stop(signal: NodeJS.Signals = 'SIGINT'): Promise<void> {
+    if (this.#process?.kill(signal)) await once(this.#process, 'exit');
+  }
+
+  /** Pastes a command into a shell in another folder. It ends with its input, or with the test. */
+  terminal(command: string) {
+    const PATH = [dirname(binary('turnkeep')), this.env.PATH].join(delimiter);
+    const shell = spawn('sh', ['-c', command], { cwd: this.env.HOME, env: { ...this.env, PATH } });
+    this.terminals.push(shell);
+    return shell;
   }
 
   /** Runs another command of the program, and gives its output. */
@@ -81,6 +90,7 @@ export const test = base.extend<{ serve: Serve }>({
     await writeFile(join(home, '.gemini/settings.json'), JSON.stringify(OFFLINE));
     await mock.configure({ requiredKey: KEY });
     await use(serve);
+    for (const terminal of serve.terminals) terminal.stdin?.end();
     await serve.stop();
     await rm(home, { recursive: true, force: true, maxRetries: 5 });
   },

@@ -6,6 +6,8 @@ import { expect, type Page } from '@playwright/test';
 export const log = (page: Page) => page.getByRole('log');
 export const box = (page: Page) => page.getByRole('textbox', { name: 'Message' });
 export const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
+export const approval = (page: Page) => page.getByRole('region', { name: 'Approval' });
+export const versions = (page: Page) => page.getByRole('group', { name: 'Versions' });
 
 export async function enterKey(
   page: Page,

@@ -1,27 +1,34 @@
 import { useRef, useState } from 'preact/hooks';
-import type { Snapshot } from 'turnkeep';
-import type { Conversation } from './chat/conversation.js';
+import { toProblem } from './advice.js';
+import { type Conversation, isAtRest, type Screen } from './chat/conversation.js';
 import { Dialog } from './ui/dialog.js';
 import { report } from './ui/toast.js';
 
 const count = new Intl.NumberFormat('en').format;
 
-export function ContextMeter(props: { conversation: Conversation; snapshot: Snapshot }) {
-  const { conversation, snapshot } = props;
-  const { contextTokens, totalTokens } = snapshot.usage;
+interface Props {
+  conversation: Conversation;
+  screen: Screen;
+  /** The name of a coding agent, which keeps a record of its own. */
+  keeper?: string;
+}
+
+export function ContextMeter({ conversation, screen, keeper }: Props) {
+  const { contextTokens, totalTokens } = screen.usage;
   const { contextLimit, compact: summarise } = conversation;
   const size = count(contextTokens) + (contextLimit ? ` of ${count(contextLimit)}` : '');
   const panel = useRef<HTMLDivElement>(null);
-  const [isCompacting, setCompacting] = useState(false);
   const [outcome, setOutcome] = useState('');
   const [isClearing, setClearing] = useState(false);
 
   async function compact() {
-    setCompacting(true);
-    setOutcome('Summarising…');
-    const isDone = await summarise?.().catch(report);
-    setOutcome(isDone ? 'Compacted.' : 'Nothing changed: too little history, or no summary came.');
-    setCompacting(false);
+    try {
+      setOutcome((await summarise?.()) ? 'Compacted.' : 'There is too little history to compact.');
+    } catch (error) {
+      setOutcome('');
+      // The panel may be closed by now.
+      if (toProblem(error).kind !== 'cancelled') report(error);
+    }
   }
 
   function askToClear() {
@@ -42,20 +49,20 @@ export function ContextMeter(props: { conversation: Conversation; snapshot: Snap
           'Context'
         )}
       </button>
-      <div id="context" ref={panel} popover="auto" onToggle={() => isCompacting || setOutcome('')}>
+      <div id="context" ref={panel} popover="auto" onToggle={() => setOutcome('')}>
         <strong>{summarise ? `${size} tokens` : 'The agent keeps its own context'}</strong>
         <p class="note">
           {summarise &&
             'When the context is full, older turns are summarised for the model, and you can still read them. '}
           Finished turns have used {count(totalTokens)} tokens in all.
         </p>
-        <p aria-live="polite">{outcome}</p>
+        <p aria-live="polite">{screen.isCompacting ? 'Summarising…' : outcome}</p>
         <div class="buttons">
           <button type="button" onClick={askToClear}>
             Clear
           </button>
           {summarise && (
-            <button type="button" disabled={isCompacting || !snapshot.isIdle} onClick={compact}>
+            <button type="button" disabled={!isAtRest(screen)} onClick={compact}>
               Compact
             </button>
           )}
@@ -69,7 +76,11 @@ export function ContextMeter(props: { conversation: Conversation; snapshot: Snap
           onSubmit={() => conversation.clear().catch(report)}
           onClose={() => setClearing(false)}
         >
-          <p>Its messages, and any notes, are erased for good.</p>
+          <p>
+            {keeper
+              ? `Its messages are erased here, and ${keeper} starts afresh. It keeps its own copy of them, which turnkeep cannot erase.`
+              : 'Its messages, and any notes, are erased for good.'}
+          </p>
         </Dialog>
       )}
     </>

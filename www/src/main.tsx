@@ -1,6 +1,8 @@
 import { render } from 'preact';
 import { App } from './app.js';
+import { watchBackground } from './chat/background.js';
 import { meetServer } from './served/server.js';
+import { guardDoubleClicks } from './ui/double-click.js';
 
 // A file that is dropped where nothing takes it would replace the page.
 for (const type of ['dragover', 'drop'] as const) {
@@ -9,4 +11,8 @@ for (const type of ['dragover', 'drop'] as const) {
   });
 }
 
-void meetServer().then(() => render(<App />, document.body));
+guardDoubleClicks();
+void meetServer().then(() => {
+  watchBackground();
+  render(<App />, document.body);
+});

@@ -1,31 +1,32 @@
 import { useSyncExternalStore } from 'preact/compat';
-import { useCallback, useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
 import { agentOf, isBridged, isDemo } from './address.js';
 import { answerer } from './chat/assistant.js';
-import { stillView } from './chat/conversation.js';
+import { isAtRest, questionOf, stillView } from './chat/conversation.js';
+import { warnings } from './chat/files.js';
 import { noteActivity } from './chat/library.js';
+import { useActions } from './chat/use-actions.js';
 import { useConversation } from './chat/use-conversation.js';
-import { useSender } from './chat/use-sender.js';
+import { useOverrides } from './chat/use-overrides.js';
 import { useTakeover } from './chat/use-takeover.js';
 import { Composer } from './composer/composer.js';
-import { Countdown } from './composer/countdown.js';
 import { NextTurn, shortName } from './composer/next-turn.js';
-import { Starting } from './composer/starting.js';
 import { ContextMeter } from './context-meter.js';
 import { demoPrompts } from './demo/booking.js';
 import { Obstacle } from './obstacle.js';
+import { AgentChoices } from './served/choices.js';
+import { Handover } from './served/handover.js';
 import { refusal, server } from './served/server.js';
 import type { Settings } from './settings.js';
+import { Status } from './status.js';
 import { Approval } from './transcript/approval.js';
 import { Plan } from './transcript/plan.js';
 import { Transcript } from './transcript/transcript.js';
 import { Unsettled } from './transcript/unsettled.js';
 import { useFollow } from './transcript/use-follow.js';
 import { IconButton } from './ui/icon.js';
-import { focusComposer } from './ui/keys.js';
 import { Sentence } from './ui/sentence.js';
-import { report } from './ui/toast.js';
 import { Welcome } from './welcome.js';
 
 const NOTHING = stillView([]);
@@ -41,19 +42,24 @@ interface Props {
 
 /** One conversation: its header, transcript and message box. */
 export function Room({ id, title, settings, onSettings }: Props) {
-  const [attempt, setAttempt] = useState(0);
-  const opened = useConversation(id, settings, attempt);
-  const { view = NOTHING, conversation, problem } = opened ?? {};
-  const reopen = useCallback(() => setAttempt((count) => count + 1), []);
+  const { opened, isOutdated, reopen } = useConversation(id, settings);
+  const { view = NOTHING, problem } = opened ?? {};
   useTakeover(id, problem?.kind === 'in_use', reopen);
-  const snapshot = useSyncExternalStore(view.subscribe, view.getSnapshot);
-  const { entries, isIdle, permission, retry, plan, isStarting, outage } = snapshot;
+  const screen = useSyncExternalStore(view.subscribe, view.getSnapshot);
+  const { entries, isIdle, plan, isStarting, isElsewhere } = screen;
+  const conversation = isElsewhere ? undefined : opened?.conversation;
   const { scroller, isAway, toEnd } = useFollow();
-  const { send, resend, overrides, setOverrides } = useSender(conversation, toEnd);
+  const { provider, model: usualModel = '' } = answerer(settings);
+  const { overrides, choose, markUsed } = useOverrides(id, usualModel, screen);
+  function onStarted() {
+    markUsed();
+    toEnd();
+  }
+  const actions = useActions(conversation, { overrides, isOutdated, onStarted });
 
   useEffect(() => {
-    if (conversation) noteActivity(id, entries);
-  }, [id, conversation, entries.length, isIdle]);
+    if (opened?.conversation) noteActivity(id, entries);
+  }, [id, opened, entries.length, entries.at(-1)?.turn, isIdle]);
 
   // The server holds a stop until the agent is up, and then ends the turn that waited for it.
   const [isStopping, setStopping] = useState(false);
@@ -69,19 +75,23 @@ export function Room({ id, title, settings, onSettings }: Props) {
   const isNew = opened && entries.length === 0 && !(problem && title);
   const agent = agentOf(id);
   const hasMenus = conversation && !demo && !agent;
-  const { provider, model: usualModel = '' } = answerer(settings);
-  const prompts = suggestions(id, entries);
-  function suggest(text: string) {
-    focusComposer();
-    send({ text }).catch(report);
-  }
+  const question = questionOf(screen);
+  const prompts = conversation && isAtRest(screen) && !question ? suggestions(id, entries) : [];
+  const banners = [...(warnings.use()[id] ?? []), ...(refusal ? [refusal.message] : [])];
 
   return (
     <main>
       <header class="bar">
         <IconButton icon="menu" label="Conversations" popovertarget="sidebar" />
         <h1>{title ?? (demo ? 'Booking assistant' : 'New conversation')}</h1>
-        {conversation && <ContextMeter conversation={conversation} snapshot={snapshot} />}
+        {conversation?.release && entries.length > 0 && <Handover release={conversation.release} />}
+        {conversation && (
+          <ContextMeter
+            conversation={conversation}
+            screen={screen}
+            keeper={agent?.keepsContext ? agent.name : undefined}
+          />
+        )}
       </header>
       {demo && (
         <p class="banner">
@@ -89,28 +99,31 @@ export function Room({ id, title, settings, onSettings }: Props) {
           and the store are real.
         </p>
       )}
-      {refusal && (
-        <p class="banner">
-          <Sentence words={refusal.message} />
+      {banners.map((words) => (
+        <p key={words} class="banner">
+          <Sentence words={words} />
         </p>
-      )}
+      ))}
 
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
       <section class="scroller" ref={scroller} tabIndex={0} aria-label="Messages">
         <div class="column">
           {opened && (
             <Transcript
-              entries={entries}
-              isIdle={isIdle}
-              isAsking={Boolean(permission)}
-              resend={resend}
+              screen={screen}
+              revisions={actions.revisions}
               nextModel={hasMenus ? shortName(overrides.model ?? usualModel) : undefined}
             />
           )}
           {isNew && <Welcome id={id} needsKey={needsKey} />}
           {plan && !isIdle && <Plan tasks={plan} />}
-          {conversation && permission && (
-            <Approval key={permission.id} request={permission} conversation={conversation} />
+          {conversation && question && (
+            <Approval
+              key={question.id}
+              request={question}
+              conversation={conversation}
+              onAnswer={actions.answer}
+            />
           )}
           {isIdle &&
             conversation
@@ -124,13 +137,12 @@ export function Room({ id, title, settings, onSettings }: Props) {
           <IconButton icon="down" label="Go to the latest" class="square latest" onClick={toEnd} />
         )}
         <div role="status">
-          {retry && <Countdown key={retry.until} {...retry} />}
-          {isStarting && <Starting name={agent?.name} isStopping={isStopping} />}
-          {outage && (
-            <p class="notice">
-              <Sentence words={outage.message} />
-            </p>
-          )}
+          <Status
+            screen={screen}
+            agent={agent?.name}
+            isStopping={isStopping}
+            isOutdated={isOutdated}
+          />
           {problem && (
             <Obstacle
               problem={problem}
@@ -140,20 +152,18 @@ export function Room({ id, title, settings, onSettings }: Props) {
             />
           )}
         </div>
-        {conversation && isIdle && !isStarting && (
-          <div class="prompts">
-            {prompts.map((text) => (
-              <button key={text} type="button" onClick={() => suggest(text)}>
-                {text}
-              </button>
-            ))}
-          </div>
-        )}
+        <div class="prompts">
+          {prompts.map((text) => (
+            <button key={text} type="button" onClick={() => actions.suggest(text)}>
+              {text}
+            </button>
+          ))}
+        </div>
         <Composer
           id={id}
           isOpen={Boolean(conversation)}
-          isIdle={isIdle && !isStarting}
-          onSend={send}
+          isIdle={!conversation || isAtRest(screen)}
+          onSend={actions.send}
           onStop={stop}
         >
           {agent && (
@@ -161,13 +171,11 @@ export function Room({ id, title, settings, onSettings }: Props) {
               <strong>{agent.name}</strong> in {server?.folder}
             </p>
           )}
+          {conversation?.choose && !isStarting && (
+            <AgentChoices choices={screen.choices} choose={conversation.choose} />
+          )}
           {hasMenus && (
-            <NextTurn
-              provider={provider}
-              usual={usualModel}
-              value={overrides}
-              onChange={setOverrides}
-            />
+            <NextTurn provider={provider} usual={usualModel} value={overrides} onChange={choose} />
           )}
         </Composer>
       </footer>

@@ -45,6 +45,12 @@ impl Claim {
         }
     }
 
+    /// Whether anyone has a claim on the history at `history`. It disturbs no taker. Blocks.
+    pub fn stands(history: &Path) -> io::Result<bool> {
+        let claims = disk::if_found(fs::read_dir(history.with_extension("claims")))?;
+        Ok(claims.into_iter().flatten().flatten().any(|claim| is_live(&claim.path())))
+    }
+
     #[cfg(unix)]
     fn show(path: PathBuf) -> io::Result<Self> {
         let mut folder = fs::DirBuilder::new();

@@ -18,7 +18,7 @@ use turnkeep_core::{
     store::{Lease, Revision, Store, Stored},
 };
 
-use self::{lock::Lock, writing::Writing};
+use self::{claim::Claim, lock::Lock, writing::Writing};
 
 const EXTENSION: &str = ".jsonl";
 
@@ -57,6 +57,12 @@ impl FileStore {
     /// The file that holds, or would hold, conversation `id`. Fails if `id` is blank or too long.
     pub fn path(&self, id: &str) -> Result<PathBuf> {
         Ok(self.folder.join(name::encode(id)? + EXTENSION))
+    }
+
+    /// For the program: whether someone has the lease of `id`. On Windows it sees only Node's.
+    #[doc(hidden)]
+    pub async fn is_held(&self, id: &str) -> Result<bool> {
+        on_disk("read", self.path(id)?, Claim::stands).await
     }
 
     async fn write(

@@ -38,6 +38,21 @@ pub async fn exists(store: &PostgresStore, id: &str) -> Result<bool> {
     store.database.is_true(statement, &[(&checked(id)?, Type::TEXT)], Patience::Short).await
 }
 
+/// Whether someone has the lease of conversation `id`.
+pub async fn is_held(store: &PostgresStore, id: &str) -> Result<bool> {
+    let statement = "select turnkeep.is_held(c) from turnkeep.conversations c where key = $1";
+    store.database.is_true(statement, &[(&checked(id)?, Type::TEXT)], Patience::Short).await
+}
+
+/// When conversation `id` last changed, in milliseconds since the Unix epoch.
+pub async fn changed_at(store: &PostgresStore, id: &str) -> Result<Option<u64>> {
+    let statement =
+        "select updated_at from turnkeep.conversations where key = $1 and edition is not null";
+    let values: &Values = &[(&checked(id)?, Type::TEXT)];
+    let rows = store.database.rows(statement, values, Patience::Short).await?;
+    rows.first().map(|row| column(row, "updated_at").map(i64::unsigned_abs)).transpose()
+}
+
 /// The open questions of one `approver` or of all, each with its conversation, oldest first.
 pub async fn questions<T: DeserializeOwned>(
     store: &PostgresStore,

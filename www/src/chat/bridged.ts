@@ -4,7 +4,7 @@ import { remoteView } from '../served/remote-view.js';
 import { request } from '../served/server.js';
 import { sessionPath } from '../served/sessions.js';
 import { report } from '../ui/toast.js';
-import type { Conversation } from './conversation.js';
+import { type Conversation, lastTurn } from './conversation.js';
 
 /** A conversation that runs in `turnkeep serve`, which starts its agent at the first command. */
 export async function openBridged(id: string): Promise<Conversation> {
@@ -24,19 +24,26 @@ export async function openBridged(id: string): Promise<Conversation> {
   return {
     view,
     unsettled,
-    send: (parts) =>
+    send: (parts, _, replace) =>
       command('send', {
         content: parts.map((part) => (typeof part === 'string' ? { text: part } : { media: part })),
+        after: lastTurn(view),
+        replace,
       }),
     stop: () => void command('stop').catch(report),
-    changes: ({ diffs }) => diffs,
-    answer: ({ id }, allow) => void command('answer', { id, allow }).catch(report),
+    changes: ({ diffs = [] }) => diffs,
+    answer: ({ id }, allow) => command('answer', { id, allow }),
     settle: (id, outcome) => command('settle', { id, outcome }),
     clear: () => command('clear'),
+    release: async () => (await command('release')).command,
     close: async () => closing.abort(),
-    ...(!agent.keepsContext && {
-      rewind: (turn) => command('rewind', { turn }),
-      compact: async () => (await command('compact')).compacted,
-    }),
+    ...(agent.keepsContext
+      ? { choose: (choice) => command('choose', choice) }
+      : {
+          regenerate: (turn) => command('regenerate', { turn, after: lastTurn(view) }),
+          resume: async () => (await command('resume')).resumed,
+          showVersion: (turn) => command('show_version', { turn }),
+          compact: async () => (await command('compact')).compacted,
+        }),
   };
 }

@@ -9,14 +9,31 @@ import type {
   TranscriptEntry,
   UnsettledCall,
 } from 'turnkeep';
+import { sharedValue } from '../shared-value.js';
 
 /** A snapshot, with what only a bridged conversation has. */
 export interface Screen extends Snapshot {
   readonly isStarting?: boolean;
+  /** Whether another program has it, so that it can only be followed. */
+  readonly isElsewhere?: boolean;
+  readonly choices?: Choices;
   readonly plan?: Extract<Step, { type: 'plan' }>['entries'];
   /** Why this is no longer up to date. It passes by itself once the server is back. */
   readonly outage?: ErrorInfo;
 }
+
+/** The mode and the model of a coding agent's next turn, and those that it offers. */
+export interface Choices {
+  mode: string | null;
+  modes: string[];
+  /** The modes in which it acts without asking. */
+  unasking: string[];
+  model: string | null;
+  models: string[];
+}
+
+/** A call that waits for the visitor's approval. */
+export type Question = Omit<PermissionRequest, 'diffs'> & Partial<PermissionRequest>;
 
 export interface ScreenView {
   readonly subscribe: (run: (screen: Screen) => void) => () => void;
@@ -29,18 +46,40 @@ export interface Conversation {
   /** The size of the context, in tokens, at which older turns are summarised. */
   readonly contextLimit?: number;
   /** Resolves once the message is taken. It interrupts a turn that is running. */
-  send(parts: readonly (Media | string)[], overrides: Overrides): Promise<void>;
+  send(parts: readonly (Media | string)[], overrides: Overrides, replace?: number): Promise<void>;
+  /** Stops a turn or a compaction. */
   stop(): void;
-  /** Ends a running turn, and goes back to before `turn`. */
-  rewind?(turn: number): Promise<void>;
+  regenerate?(turn: number, overrides: Overrides): Promise<void>;
+  /** Goes on with a turn that failed, and says whether there was one. */
+  resume?(overrides: Overrides): Promise<boolean>;
+  showVersion?(turn: number): Promise<void>;
   /** What the call that waits for approval would change. */
-  changes(request: PermissionRequest): PermissionRequest['diffs'];
-  answer(request: PermissionRequest, isAllowed: boolean): void;
+  changes(question: Question): PermissionRequest['diffs'];
+  answer(question: Question, isAllowed: boolean, overrides: Overrides): Promise<void>;
   unsettled(): UnsettledCall[];
   settle(id: string, outcome: Settlement): Promise<void>;
   compact?(): Promise<boolean>;
   clear(): Promise<void>;
+  /** Starts a coding agent unless it runs, and sets what is given. */
+  choose?(choice: { mode?: string; model?: string }): Promise<void>;
+  /** Lets go of it, and gives the command that goes on with it in a terminal. */
+  release?(): Promise<string>;
   close(): Promise<void>;
+}
+
+/** The last turn that the visitor has been shown. */
+export function lastTurn(view: ScreenView): number {
+  return view.getSnapshot().entries.at(-1)?.turn ?? 0;
+}
+
+export function isAtRest({ isIdle, isCompacting, isStarting }: Screen): boolean {
+  return isIdle && !isCompacting && !isStarting;
+}
+
+/** The question to put to the visitor now. A stored one waits until what runs before it is done. */
+export function questionOf(screen: Screen): Question | undefined {
+  if (screen.outage || screen.isElsewhere) return undefined;
+  return screen.isIdle ? screen.pending.find(({ approver }) => !approver) : screen.permission;
 }
 
 /** The view of a transcript that can only be read. */
@@ -54,5 +93,6 @@ export function stillView(entries: TranscriptEntry[]): ScreenView {
     contextTokens: 0,
   };
   const snapshot = { entries, isIdle: true, usage, pending: [] };
-  return { subscribe: () => () => {}, getSnapshot: () => snapshot };
+  const { get, subscribe } = sharedValue<Screen>(snapshot);
+  return { subscribe, getSnapshot: get };
 }

@@ -7,9 +7,9 @@ import { bookingDemo } from '../demo/booking.js';
 import type { Settings } from '../settings.js';
 import { report } from '../ui/toast.js';
 import { assistant } from './assistant.js';
-import { watchTurn } from './background.js';
+import { noteAnswering, noteOnScreen, noteQuestions } from './background.js';
 import { openBridged } from './bridged.js';
-import { type Conversation, type ScreenView, stillView } from './conversation.js';
+import { type Conversation, isAtRest, type ScreenView, stillView } from './conversation.js';
 import { readSaved, remove, store } from './library.js';
 import { openLocal } from './local.js';
 
@@ -18,28 +18,26 @@ export interface Opened {
   view: ScreenView;
   conversation?: Conversation;
   problem?: ErrorInfo;
+  /** Those that it was opened with. */
+  settings?: Settings;
 }
 
-const left = new Map<string, { conversation: Conversation; settings: Settings; unwatch(): void }>();
+const left = new Map<string, { opened: Opened; unwatch(): void }>();
 let queue: Promise<unknown> = Promise.resolve();
 
 /** Opens conversation `id`, or takes it back from the background. Call `leave` once. */
 export function enter(id: string, settings: Settings) {
-  const opening = inOrder(async (): Promise<Opened> => {
-    // Settings are fixed at opening, so new ones cost the running turn.
-    if (left.get(id)?.settings !== settings) await takeBack(id)?.close().catch(report);
-    const conversation = takeBack(id);
-    return conversation ? { view: conversation.view, conversation } : open(id, settings);
-  });
+  noteOnScreen(id);
+  const opening = inOrder(async () => takeBack(id) ?? open(id, settings));
 
   async function leave() {
-    const { conversation } = await opening;
+    const opened = await opening;
+    const { conversation, view } = opened;
     // A bridged turn goes on in the server.
-    if (!conversation || isBridged(id) || conversation.view.getSnapshot().isIdle) {
-      return conversation?.close();
-    }
-    const onOver = () => inOrder(async () => takeBack(id)?.close()).catch(report);
-    left.set(id, { conversation, settings, unwatch: watchTurn(id, conversation, onOver) });
+    if (isBridged(id) || isAtRest(view.getSnapshot())) return conversation?.close();
+    const close = () => inOrder(async () => takeBack(id)?.conversation?.close()).catch(report);
+    left.set(id, { opened, unwatch: view.subscribe((screen) => isAtRest(screen) && close()) });
+    noteAnswering(id, true);
   }
 
   return { opening, leave: () => inOrder(leave).catch(report) };
@@ -48,16 +46,18 @@ export function enter(id: string, settings: Settings) {
 /** Deletes a conversation that is not on screen, and ends its turn if that still runs. */
 export function erase(id: string): Promise<void> {
   return inOrder(async () => {
-    await takeBack(id)?.close();
+    await takeBack(id)?.conversation?.close();
     await remove(id);
+    noteQuestions(id, []);
   });
 }
 
-function takeBack(id: string): Conversation | undefined {
+function takeBack(id: string): Opened | undefined {
   const found = left.get(id);
   left.delete(id);
   found?.unwatch();
-  return found?.conversation;
+  noteAnswering(id, false);
+  return found?.opened;
 }
 
 /** Runs `task` after the opening and closing asked for so far, or this tab would be in its own way. */
@@ -73,9 +73,19 @@ async function open(id: string, settings: Settings): Promise<Opened> {
     const conversation = isBridged(id)
       ? await openBridged(id)
       : await openLocal({ ...options, id, store: store() });
-    return { view: conversation.view, conversation };
+    if (!isBridged(id)) watchQuestions(id, conversation.view);
+    return { view: conversation.view, conversation, settings };
   } catch (error) {
     // Whatever stops the reading has most likely stopped the opening, and is reported as that.
-    return { view: stillView(await readSaved(id).catch(() => [])), problem: toProblem(error) };
+    const view = stillView(await readSaved(id).catch(() => []));
+    return { view, problem: toProblem(error), settings };
   }
+}
+
+function watchQuestions(id: string, view: ScreenView) {
+  let last: unknown;
+  view.subscribe(({ pending }) => {
+    if (pending !== last) noteQuestions(id, pending);
+    last = pending;
+  });
 }

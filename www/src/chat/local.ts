@@ -1,41 +1,38 @@
-import { type ChatOptions, openChat } from 'turnkeep';
-import type { Conversation } from './conversation.js';
+import { type ChatOptions, type Overrides, openChat } from 'turnkeep';
+import { type Conversation, lastTurn } from './conversation.js';
 import { noteChanges } from './notes.js';
 
-/** A conversation that runs in this tab. */
+/** A conversation that runs in this tab. Its questions are stored, so they outlast the tab. */
 export async function openLocal(options: ChatOptions): Promise<Conversation> {
-  const waiting = new Map<string, (isAllowed: boolean) => void>();
-  const chat = await openChat({
-    ...options,
-    onPermission: ({ id }, { signal }) =>
-      new Promise<boolean>((resolve) => {
-        waiting.set(id, resolve);
-        signal.addEventListener('abort', () => resolve(false));
-      }).finally(() => waiting.delete(id)),
-  });
+  const chat = await openChat({ ...options, onPermission: 'later' });
+  const view = chat.view();
 
-  function halt(): Promise<void> {
-    chat.cancelTurn();
-    return chat.waitForIdle();
+  function using({ model, thinking }: Overrides) {
+    chat.setModelOverride(model);
+    chat.setThinkingOverride(thinking);
+    return chat;
   }
 
   return {
-    view: chat.view(),
+    view,
     contextLimit: chat.compactsAt(),
-    async send(content, { model, thinking }) {
-      chat.setModelOverride(model);
-      chat.setThinkingOverride(thinking);
-      chat.send(content, { ifBusy: 'interrupt' });
+    async send(content, overrides, replace) {
+      using(overrides).send(content, { ifBusy: 'interrupt', after: lastTurn(view), replace });
     },
+    regenerate: async (turn, overrides) => void using(overrides).regenerate(turn),
+    resume: async (overrides) => using(overrides).resume() !== undefined,
+    showVersion: (turn) => chat.showVersion(turn),
     stop: () => chat.cancelTurn(),
-    rewind: (turn) => halt().then(() => chat.rewind(turn)),
-    changes: (request) => noteChanges(request, chat.state()),
-    answer: ({ id }, isAllowed) => waiting.get(id)?.(isAllowed),
+    changes: (question) => noteChanges(question, chat.state()),
+    async answer({ id }, isAllowed, overrides) {
+      using(overrides).answer(id, isAllowed);
+    },
     unsettled: () => chat.unsettled(),
     settle: (id, outcome) => chat.settle(id, outcome),
-    compact: () => chat.compact(),
+    compact: () => chat.tryCompact(),
     async clear() {
-      await halt();
+      chat.cancelTurn();
+      await chat.waitForIdle();
       // The state outlasts a clear, and here it holds what the visitor wrote.
       for (const key of Object.keys(chat.state().snapshot())) chat.state().remove(key);
       chat.clearHistory();

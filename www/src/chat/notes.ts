@@ -1,6 +1,7 @@
-// Notes are kept in the conversation's state, so they are saved, rewound and exported with it.
+// Notes are kept in the conversation's state, so they are saved and exported with it.
 
 import type { PermissionRequest, State, Tool } from 'turnkeep';
+import type { Question } from './conversation.js';
 
 const name = { type: 'string', description: 'A file name, such as packing.md' };
 const key = (name: unknown) => `note:${name}`;
@@ -27,8 +28,8 @@ export const noteTools: Record<string, Tool> = {
   },
 };
 
-export function noteChanges(request: PermissionRequest, state: State): PermissionRequest['diffs'] {
-  if (request.name !== 'write_note') return request.diffs;
-  const { name, text } = request.args as { name: string; text: string };
+export function noteChanges(question: Question, state: State): PermissionRequest['diffs'] {
+  if (question.name !== 'write_note') return [];
+  const { name, text } = question.args as { name: string; text: string };
   return [{ path: name, oldText: state.get(key(name))?.toString(), newText: text }];
 }

@@ -10,7 +10,7 @@ export function Starting({ name, isStopping }: { name?: string; isStopping: bool
         Starting {name}…{' '}
         {isStopping
           ? 'Your turn is stopped as soon as it is up.'
-          : 'Your message goes as soon as it is up.'}
+          : 'The rest follows as soon as it is up.'}
       </span>
       <span role="timer" class="elapsed">
         {Math.floor((now - since) / 1000)} s

@@ -16,17 +16,20 @@ const NUMBER = `(\\d{1,2}|${NUMBERS.join('|')})`;
 const GUESTS = new RegExp(`\\bfor ${NUMBER}\\b`, 'gi');
 const TIME = new RegExp(`\\b(?:at|make it) ${NUMBER}(:[0-5]\\d)?(?: ?([ap]m))?\\b`, 'gi');
 const ON_TOPIC = /\d|\b(table|book|for|at|yes|ok|okay|sure|go ahead|maybe|perhaps|guess)\b/i;
+const NEW_WISH = new RegExp(`\\b(table|book|another)\\b|${GUESTS.source}|${TIME.source}`, 'i');
 
 export function reply({ contents, tools }: Request): Part[] {
   const parts = contents.filter(({ role }) => role === 'user').flatMap(({ parts }) => parts);
   const booking = wish(parts.map(({ text }) => text ?? '').join('\n'));
-  const table = `a table for **${booking.guests}** at **${booking.time}**`;
+  const table = `table for **${booking.guests}** at **${booking.time}**`;
   // Only a request for a summary declares no tools.
-  if (!tools) return [{ text: `The guest asked about ${table}.` }];
+  if (!tools) return [{ text: `The guest asked about a ${table}.` }];
 
   const { text = '', functionResponse } = parts.at(-1) ?? {};
   if (functionResponse) return [{ text: outcome(JSON.stringify(functionResponse), table) }];
   if (/^no\b/i.test(text)) return [{ text: 'All right, I will leave it.' }];
+  if (isBooked(contents) && !NEW_WISH.test(text))
+    return [{ text: `Your ${table} is booked. See you then!` }];
   if (!ON_TOPIC.test(text)) {
     return [{ text: 'I am only a script. Ask me for a table, such as *for two at 7*.' }];
   }
@@ -34,11 +37,18 @@ export function reply({ contents, tools }: Request): Part[] {
 }
 
 function outcome(result: string, table: string): string {
-  if (result.includes('already made')) return `You have ${table} already. One yes books once.`;
+  if (result.includes('already made')) return `You have a ${table} already. One yes books once.`;
   const reference = /reference\W+(\w{6})/.exec(result)?.[1];
   return reference
-    ? `You have ${table}. Your reference is \`${reference}\`.`
-    : `There is ${table}, but I need your yes first. Shall I book it?`;
+    ? `You have a ${table}. Your reference is \`${reference}\`.`
+    : `There is a ${table}, but I need your yes first. Shall I book it?`;
+}
+
+/** Whether the last thing said of a table is that the guest has it. */
+function isBooked(contents: Request['contents']): boolean {
+  const replies = contents.filter(({ role }) => role === 'model');
+  const said = replies.map(({ parts }) => parts.map(({ text }) => text ?? '').join(''));
+  return /^You(r table| have)/.test(said.findLast((text) => text.includes('**')) ?? '');
 }
 
 /** The party and the time that were named last. */

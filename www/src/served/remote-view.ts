@@ -18,13 +18,12 @@ import { sessionPath } from './sessions.js';
 
 const RECONNECT_MS = 1000;
 
-interface Update {
+interface Update extends Pick<Screen, 'isStarting' | 'isElsewhere' | 'choices'> {
   kept: number;
   edits: Edit[];
   tail: TranscriptEntry[];
   status: Omit<Snapshot, 'entries'>;
   unsettled: UnsettledCall[];
-  isStarting: boolean;
 }
 
 /** What an entry has gained, and the calls that replace some of its own. */
@@ -40,17 +39,17 @@ export function remoteView(id: string, signal: AbortSignal) {
   const amend = (change: Partial<Screen>) => screen.set({ ...screen.get(), ...change });
   let unsettled: UnsettledCall[] = [];
 
-  function update({ kept, edits, tail, status, isStarting, ...rest }: Update) {
+  function update({ kept, edits, tail, status, unsettled: calls, ...rest }: Update) {
     const { entries, plan, outage } = screen.get();
     // What failed meanwhile failed for want of the server.
     if (outage) dismiss();
-    unsettled = rest.unsettled;
+    unsettled = calls;
     const staying = entries.slice(0, kept);
     for (const edit of edits) {
       const old = staying[edit.entry];
       if (old) staying[edit.entry] = edited(old, edit);
     }
-    screen.set({ ...status, entries: [...staying, ...tail], isStarting, plan });
+    screen.set({ ...status, ...rest, entries: [...staying, ...tail], plan });
   }
 
   /** The transcript has all but the plan. */
@@ -72,7 +71,7 @@ export function remoteView(id: string, signal: AbortSignal) {
       if (signal.aborted) return;
       const outage = await listen(id, signal, take);
       if (!isOpen) return reject(outage);
-      amend({ outage, isStarting: false, permission: undefined, plan: undefined });
+      amend({ outage, isStarting: false, isCompacting: false, plan: undefined });
       setTimeout(follow, RECONNECT_MS);
     }
     void follow();

@@ -1,5 +1,6 @@
 // The conversations that `turnkeep serve` keeps.
 
+import type { Activity } from '../chat/background.js';
 import { request, server } from './server.js';
 
 export const sessionPath = (id: string) => `sessions/${encodeURIComponent(id)}`;
@@ -8,6 +9,11 @@ export const sessionPath = (id: string) => `sessions/${encodeURIComponent(id)}`;
 export const sessions = {
   async list(): Promise<string[]> {
     return server ? (await request('sessions')).json() : [];
+  },
+  /** Those that are doing something. */
+  async activities(): Promise<Record<string, Activity>> {
+    const busy: { id: string; isAsking: boolean }[] = await (await request('activity')).json();
+    return Object.fromEntries(busy.map((it) => [it.id, it.isAsking ? 'Needs you' : 'Answering']));
   },
   async load(id: string): Promise<{ bytes: Uint8Array }> {
     const response = await request(sessionPath(id));

@@ -146,7 +146,10 @@ export function Sidebar({ library, current, onDelete }: Props) {
         >
           <p>
             “{deleting.title}” is erased from{' '}
-            {isBridged(deleting.id) ? 'the saved sessions' : 'this browser'} for good.
+            {isBridged(deleting.id) ? "turnkeep's saved sessions" : 'this browser for good'}.
+            {isBridged(deleting.id) &&
+              agentOf(deleting.id)?.keepsContext !== false &&
+              ' A coding agent keeps its own copy, which turnkeep cannot erase.'}
           </p>
         </Dialog>
       )}

@@ -1,23 +1,23 @@
 import { useMemo } from 'preact/hooks';
-import type { PermissionRequest } from 'turnkeep';
-import type { Conversation } from '../chat/conversation.js';
-import { focusComposer } from '../ui/keys.js';
+import type { Conversation, Question } from '../chat/conversation.js';
 import { Sentence } from '../ui/sentence.js';
+import { Answers } from './answers.js';
 import { Diff } from './diff.js';
 import { Arguments } from './values.js';
 import { visible } from './visible.js';
 
+interface Props {
+  request: Question;
+  conversation: Conversation;
+  onAnswer(request: Question, isAllowed: boolean): void;
+}
+
 /** It never takes the focus: a key meant for the message box must not approve a call. */
-export function Approval(props: { request: PermissionRequest; conversation: Conversation }) {
-  const { request, conversation } = props;
+export function Approval({ request, conversation, onAnswer }: Props) {
   const diffs = useMemo(() => conversation.changes(request), [request, conversation]);
   const title = visible(request.title ?? request.name);
   // Run together, a command would seem to be part of the comment on the line before it.
   const isScript = title.includes('\n');
-  function answer(isAllowed: boolean) {
-    conversation.answer(request, isAllowed);
-    focusComposer();
-  }
   return (
     <section class="question" aria-label="Approval">
       <div role="alert">
@@ -33,14 +33,7 @@ export function Approval(props: { request: PermissionRequest; conversation: Conv
       {diffs.map((diff) => (
         <Diff key={diff.path} {...diff} />
       ))}
-      <div class="buttons">
-        <button type="button" onClick={() => answer(false)}>
-          Deny
-        </button>
-        <button type="button" class="primary" onClick={() => answer(true)}>
-          Allow
-        </button>
-      </div>
+      <Answers no="Deny" yes="Allow" isYesPrimary onAnswer={(yes) => onAnswer(request, yes)} />
     </section>
   );
 }

@@ -1,25 +1,18 @@
 import { memo } from 'preact/compat';
-import type { TranscriptEntry } from 'turnkeep';
 import { Markdown } from '../markdown/markdown.js';
 import { Sentence } from '../ui/sentence.js';
 import { Prompt, type Resend } from './prompt.js';
-import { Reply } from './reply.js';
-
-interface Props {
-  entry: TranscriptEntry;
-  resend?: Resend;
-  running?: string;
-  again?: () => void;
-  nextModel?: string;
-}
+import { Reply, type ReplyProps } from './reply.js';
+import { ToolCard } from './tool-card.js';
 
 /** The view keeps the identity of unchanged entries, so streaming redraws only the last. */
-export const Entry = memo(({ entry, resend, running, again, nextModel }: Props) => {
+export const Entry = memo(({ resend, ...props }: ReplyProps & { resend?: Resend }) => {
+  const { entry } = props;
   switch (entry.role) {
     case 'user':
       return <Prompt entry={entry} resend={resend} />;
     case 'assistant':
-      return <Reply entry={entry} running={running} again={again} nextModel={nextModel} />;
+      return <Reply {...props} />;
     case 'summary':
       return (
         <details class="thought">
@@ -31,9 +24,14 @@ export const Entry = memo(({ entry, resend, running, again, nextModel }: Props) 
       return <p class="note aside">Stage: {entry.text}</p>;
     default:
       return (
-        <p class="note aside">
-          <Sentence words={entry.text} />
-        </p>
+        <div class="entry">
+          <p class="note aside">
+            <Sentence words={entry.text} />
+          </p>
+          {entry.toolCalls.map((call) => (
+            <ToolCard key={call.id} call={call} />
+          ))}
+        </div>
       );
   }
 });

@@ -4,19 +4,22 @@ import { Attachments } from '../composer/attachments.js';
 import { CopyButton } from '../ui/copy.js';
 import { IconButton } from '../ui/icon.js';
 import { focusComposer, onMessageKey } from '../ui/keys.js';
+import { report } from '../ui/toast.js';
 import { MediaList } from './media.js';
 
 /** Sends a message anew, in place of its turn and all later ones. */
-export type Resend = (prompt: TranscriptEntry) => void;
+export type Resend = (prompt: TranscriptEntry) => Promise<void>;
 
 /** One of the visitor's messages. */
 export function Prompt({ entry, resend }: { entry: TranscriptEntry; resend?: Resend }) {
   const [isEditing, setEditing] = useState(false);
-  function finish(edited?: TranscriptEntry) {
+  function close() {
     setEditing(false);
     focusComposer();
-    if (edited) resend?.(edited);
   }
+  // An edit that is refused stays in its box.
+  const finish = (edited?: TranscriptEntry) =>
+    edited ? resend?.(edited).then(close, report) : close();
   if (isEditing) return <Editor entry={entry} finish={finish} />;
   return (
     <article class="entry user" aria-label="You">
@@ -55,7 +58,7 @@ function Editor(props: { entry: TranscriptEntry; finish(edited?: TranscriptEntry
         onKeyDown={(event) => onMessageKey(event, finish)}
       />
       <div class="buttons">
-        <p class="note">This replaces everything after it.</p>
+        <p class="note">What follows is kept as an earlier version.</p>
         <button type="button" class="quiet" onClick={() => finish()}>
           Cancel
         </button>

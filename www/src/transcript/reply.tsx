@@ -1,24 +1,41 @@
 import type { TranscriptEntry } from 'turnkeep';
+import type { Revisions } from '../chat/use-actions.js';
 import { Markdown } from '../markdown/markdown.js';
 import { CopyButton } from '../ui/copy.js';
 import { Icon } from '../ui/icon.js';
-import { Explanation } from '../ui/sentence.js';
 import { Sources, withMarks } from './citations.js';
 import { MediaList } from './media.js';
+import { Problem } from './problem.js';
 import { ToolCard } from './tool-card.js';
+import { Versions } from './versions.js';
 
-interface Props {
+export interface ReplyProps {
   entry: TranscriptEntry;
   /** The id of the call that runs now. */
   running?: string;
-  again?: () => void;
-  /** The model that would answer `again`, which need not be the one that did. */
+  /** Whether nobody here knows what its unfinished calls are doing. */
+  isOutOfSight?: boolean;
+  /** Whether the answer went on after it, so that how it ended no longer matters. */
+  isContinued?: boolean;
+  /** The message whose answer ends with it, if that has versions or `isLatest`. */
+  prompt?: TranscriptEntry;
+  isLatest?: boolean;
+  /** Absent while the answer cannot be changed. */
+  revisions?: Revisions;
+  /** The model that would answer again, which need not be the one that did. */
   nextModel?: string;
 }
 
-/** One reply of the model. Only the last of a conversation can be asked for `again`. */
-export function Reply({ entry, running, again, nextModel }: Props) {
-  const { text, thought, citations, status, error } = entry;
+/** One reply of the model. Only the latest answer can be asked for again. */
+export function Reply(props: ReplyProps) {
+  const { entry, running, isOutOfSight, isContinued, prompt, isLatest, revisions } = props;
+  const { text, thought, citations } = entry;
+  const { status, error } = isContinued ? { status: undefined, error: undefined } : entry;
+  const again = (how: 'retry' | 'regenerate') =>
+    isLatest && prompt && revisions ? () => revisions[how](prompt) : undefined;
+  const regenerate = error || status === 'waiting' ? undefined : again('regenerate');
+  const progress = (id: string) =>
+    isOutOfSight ? 'Unfinished' : id === running ? 'Running' : 'Pending';
   const drafts = entry.media.filter((item) => item.thought);
   return (
     <article class="entry assistant" aria-label="Assistant">
@@ -33,27 +50,23 @@ export function Reply({ entry, running, again, nextModel }: Props) {
       <MediaList media={entry.media.filter((item) => !item.thought)} />
       {citations && <Sources citations={citations} />}
       {entry.toolCalls.map((call) => (
-        <ToolCard key={call.id} call={call} isRunning={call.id === running} />
+        <ToolCard key={call.id} call={call} progress={progress(call.id)} />
       ))}
       {status === 'cancelled' && <p class="note">Stopped</p>}
-      {error && (
-        <div class="problem">
-          <p>
-            <Explanation error={error} />
-          </p>
-          {again && (
-            <button type="button" onClick={again}>
-              <Icon name="redo" /> Retry
-            </button>
-          )}
-        </div>
-      )}
-      {status && (text || !error) && (
+      {error && <Problem error={error} onRetry={again('retry')} />}
+      {status && (text || regenerate || prompt?.versions) && (
         <div class="actions">
+          {prompt?.versions && (
+            <Versions
+              versions={prompt.versions}
+              shown={prompt.turn}
+              onShow={revisions?.showVersion}
+            />
+          )}
           {text && <CopyButton text={text} />}
-          {again && !error && (
-            <button type="button" class="quiet again" onClick={again}>
-              <Icon name="redo" /> {nextModel ? `Regenerate with ${nextModel}` : 'Regenerate'}
+          {regenerate && (
+            <button type="button" class="quiet again" onClick={regenerate}>
+              <Icon name="redo" /> Regenerate{props.nextModel && ` with ${props.nextModel}`}
             </button>
           )}
         </div>

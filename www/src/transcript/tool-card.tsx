@@ -23,16 +23,26 @@ const VERDICT: Record<Ruling['verdict'], string> = {
 const GIST_LENGTH = 200;
 const GIST_LINES = 5;
 
-export function ToolCard({ call, isRunning }: { call: TranscriptToolCall; isRunning: boolean }) {
+/** What is said of a call with no result. It is `Unfinished` where nothing more is known. */
+export type Progress = 'Running' | 'Pending' | 'Unfinished';
+
+export function ToolCard({ call, progress }: { call: TranscriptToolCall; progress?: Progress }) {
   const { name, status, output, media, ruling } = call;
-  const progress = isRunning ? 'Running' : 'Pending';
+  // An agent may call a command completed whatever its exit status.
+  const isUnsure = name === 'acp:execute' && status === 'ok';
   return (
     <figure class="tool" aria-label={`Tool call: ${name}`}>
       <details>
         <summary>
           <code>{visible(name)}</code>
           <span class="gist">{gist(call)}</span>
-          <span class={`badge ${status ?? ''}`}>{status ? STATUS[status] : progress}</span>
+          {isUnsure ? (
+            <span class="badge plain" title="The agent does not say whether it succeeded">
+              Ran
+            </span>
+          ) : (
+            <span class={`badge ${status ?? ''}`}>{status ? STATUS[status] : progress}</span>
+          )}
         </summary>
         <Arguments call={call} />
         {status && <Value label="Result" value={output} />}

@@ -1,8 +1,11 @@
 import { useCallback, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { TranscriptEntry } from 'turnkeep';
+import type { Screen } from '../chat/conversation.js';
+import type { Revisions } from '../chat/use-actions.js';
 import { Entries } from './edits.js';
 import { Entry } from './entry.js';
-import type { Resend } from './prompt.js';
+import { Problem } from './problem.js';
+import type { ReplyProps } from './reply.js';
 
 /** A long conversation opens with this many entries, and shows earlier ones as many at a time. */
 const PAGE = 100;
@@ -10,15 +13,13 @@ const PAGE = 100;
 const BATCH = 25;
 
 interface Props {
-  entries: readonly TranscriptEntry[];
-  isIdle: boolean;
-  /** Whether a call waits for approval. */
-  isAsking: boolean;
-  resend?: Resend;
+  screen: Screen;
+  revisions?: Revisions;
   nextModel?: string;
 }
 
-export function Transcript({ entries, isIdle, isAsking, resend, nextModel }: Props) {
+export function Transcript({ screen, revisions, nextModel }: Props) {
+  const { entries, isIdle, setback } = screen;
   const lastPage = Math.max(0, entries.length - PAGE);
   const [wanted, setWanted] = useState(lastPage);
   const first = Math.min(wanted, lastPage);
@@ -35,15 +36,10 @@ export function Transcript({ entries, isIdle, isAsking, resend, nextModel }: Pro
     setWanted(Math.max(0, first - PAGE));
   }
 
-  const last = entries.findLast((entry) => entry.role === 'assistant');
-  const prompt = entries.findLast((entry) => entry.role === 'user');
-  const again = isIdle && resend && prompt?.turn === last?.turn && prompt;
-  // The transcript does not tell a call that runs from one that waits for those before it.
-  const busy = entries.findLast((entry) => entry.toolCalls.some((call) => !call.status));
-  const running = isAsking ? undefined : busy?.toolCalls.find((call) => !call.status)?.id;
   const latest = useRef(entries);
   latest.current = entries;
   const getEntries = useCallback(() => latest.current, []);
+  const answers = describeAnswers(screen, first, isIdle ? revisions : undefined, nextModel);
   return (
     <Entries.Provider value={getEntries}>
       {first > 0 && (
@@ -58,17 +54,59 @@ export function Transcript({ entries, isIdle, isAsking, resend, nextModel }: Pro
               <Entry
                 key={`${entry.turn}.${start + index}`}
                 entry={entry}
-                resend={resend}
-                running={entry === busy ? running : undefined}
-                nextModel={entry === last ? nextModel : undefined}
-                again={again && entry === last ? () => resend(again) : undefined}
+                resend={entry.role === 'user' ? revisions?.edit : undefined}
+                {...answers.get(entry)}
               />
             ))}
           </div>
         ))}
       </div>
+      {setback && (
+        <div class="setback" role="alert">
+          {setback.error ? (
+            <Problem error={setback.error}>
+              The new answer failed, so the earlier one stands.{' '}
+            </Problem>
+          ) : (
+            <p class="note">You stopped the new answer, so the earlier one stands.</p>
+          )}
+        </div>
+      )}
     </Entries.Provider>
   );
+}
+
+/** What each reply from `first` on has to know of the entries around it. */
+function describeAnswers(screen: Screen, first: number, revisions?: Revisions, nextModel?: string) {
+  const { entries, isIdle, permission, outage, isElsewhere } = screen;
+  const described = new Map<TranscriptEntry, Omit<ReplyProps, 'entry'>>();
+  // The transcript does not tell a call that runs from one that waits for those before it.
+  let mayRun = !isIdle && !permission;
+  // A turn that has yet to show anything has no message, so it goes on with the last answer.
+  let isContinued = !isIdle;
+  let isLatest = true;
+  /** The last reply to the message that is yet to be met. */
+  let end: Omit<ReplyProps, 'entry'> | undefined;
+  for (let index = entries.length - 1; index >= first || (end && index >= 0); index--) {
+    const entry = entries[index] as TranscriptEntry;
+    if (entry.role === 'assistant') {
+      const open = entry.toolCalls.filter((call) => !call.status);
+      const running = mayRun ? open.find((call) => !call.pending)?.id : undefined;
+      const isOutOfSight = open.length > 0 && Boolean(outage || isElsewhere);
+      const reply = { running, isOutOfSight, isContinued };
+      described.set(entry, reply);
+      end ??= reply;
+      [mayRun, isContinued] = [mayRun && open.length === 0, true];
+    } else if (entry.role === 'trigger') {
+      [isContinued, isLatest] = [false, false];
+    } else if (entry.role === 'user') {
+      if (end && (isLatest || entry.versions)) {
+        Object.assign(end, { prompt: entry, isLatest, revisions }, isLatest && { nextModel });
+      }
+      [end, isContinued, isLatest] = [undefined, false, false];
+    }
+  }
+  return described;
 }
 
 /** They are cut at fixed places, so that an entry stays in its batch as others come. */

@@ -1,13 +1,17 @@
-import type { Settlement, UnsettledCall } from 'turnkeep';
+import type { UnsettledCall } from 'turnkeep';
 import type { Conversation } from '../chat/conversation.js';
 import { focusComposer } from '../ui/keys.js';
 import { report } from '../ui/toast.js';
+import { Answers } from './answers.js';
 import { Arguments, Value } from './values.js';
 
 /** Asks what came of a call that was cut off. */
 export function Unsettled(props: { call: UnsettledCall; conversation: Conversation }) {
   const { call, conversation } = props;
-  function settle(outcome: Settlement) {
+  function settle(tookEffect: boolean) {
+    const outcome = tookEffect
+      ? { output: 'The user says it took effect.' }
+      : { error: 'The user says it had no effect.' };
     conversation.settle(call.id, outcome).catch(report);
     focusComposer();
   }
@@ -21,14 +25,7 @@ export function Unsettled(props: { call: UnsettledCall; conversation: Conversati
       </div>
       <Arguments call={call} />
       <Value label="Idempotency key" value={call.idempotencyKey} />
-      <div class="buttons">
-        <button type="button" onClick={() => settle({ error: 'The user says it had no effect.' })}>
-          It did not
-        </button>
-        <button type="button" onClick={() => settle({ output: 'The user says it took effect.' })}>
-          It did
-        </button>
-      </div>
+      <Answers no="It did not" yes="It did" onAnswer={settle} />
     </section>
   );
 }

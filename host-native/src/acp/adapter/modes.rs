@@ -34,6 +34,7 @@ struct State {
     is_due: bool,
     current: Option<String>,
     offered: Vec<String>,
+    model: Option<String>,
     models: Vec<String>,
     is_guarded: bool,
     unasking: &'static [&'static str],
@@ -64,6 +65,16 @@ impl Modes {
     /// The models that the agent offers.
     pub fn models(&self) -> Vec<String> {
         lock(&self.0).models.clone()
+    }
+
+    /// The model that the agent last said it has.
+    pub fn model(&self) -> Option<String> {
+        lock(&self.0).model.clone()
+    }
+
+    /// Whether the agent approves calls by itself in `mode`.
+    pub fn acts_unasked(&self, mode: &str) -> bool {
+        lock(&self.0).approves(mode)
     }
 
     /// Whether the user wants the agent to act by itself, by the chosen mode or by its `args`.
@@ -138,6 +149,7 @@ impl Modes {
         state.offered = offered.cloned().unwrap_or_default();
         let models = details.option("model").map(|it| &it.setting).or(details.models.as_ref());
         state.models = models.map(|setting| setting.available.clone()).unwrap_or_default();
+        state.model = details.model().map(String::from);
         state.current = details.mode().map(String::from);
         state.unasking = KnownAgent::of(connection).unasking_modes;
         state.current.clone()
@@ -156,10 +168,12 @@ impl State {
         }
     }
 
+    fn approves(&self, mode: &str) -> bool {
+        AUTO_APPROVING.contains(&plain(mode).as_str()) || self.unasking.contains(&mode)
+    }
+
     fn check(&self, mode: &str) -> crate::Result<()> {
-        let approves =
-            AUTO_APPROVING.contains(&plain(mode).as_str()) || self.unasking.contains(&mode);
-        if !(self.is_guarded && approves) {
+        if !(self.is_guarded && self.approves(mode)) {
             return Ok(());
         }
         let problem = format!(

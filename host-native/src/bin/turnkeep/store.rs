@@ -3,6 +3,7 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use serde::Deserialize;
@@ -139,6 +140,29 @@ impl Session {
             // Whatever keeps us from looking is reported by the next step.
             _ => Ok(!matches!(self.file.as_deref().map(Path::try_exists), Some(Ok(false)))),
         }
+    }
+
+    /// Whether some program has it open. Unlike taking the lease, asking keeps nobody out.
+    pub async fn is_held(&self) -> Result<bool> {
+        match &self.store {
+            SessionStore::Postgres(store) => index::is_held(store, &self.name).await,
+            SessionStore::Own(files) | SessionStore::Folder(files, _) => {
+                files.is_held(&self.name).await
+            }
+        }
+    }
+
+    /// A number that differs once its history has changed, or `None` if it has none.
+    pub async fn stamp(&self) -> Result<Option<u64>> {
+        if let SessionStore::Postgres(store) = &self.store {
+            return index::changed_at(store, &self.name).await;
+        }
+        let file = self.file.as_ref().and_then(|file| file.metadata().ok());
+        // Two writes may have the same time.
+        Ok(file.and_then(|file| {
+            let time = file.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
+            Some((time.as_nanos() as u64).wrapping_add(file.len()))
+        }))
     }
 
     pub async fn history(&self) -> Result<Vec<u8>> {

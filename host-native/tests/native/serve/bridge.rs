@@ -69,7 +69,10 @@ async fn a_question_outlasts_a_reload_and_takes_one_answer_from_any_tab() {
     let settle = json!({"type": "settle", "id": "a", "outcome": {"output": "Edited"}});
     served.command(SCRIPTED, settle).await.ok();
     second.until(|tab| tab.view["unsettled"] == json!([])).await;
-    served.command(SCRIPTED, json!({"type": "rewind", "turn": 1})).await.is(400, "unsupported");
+    let regenerate = json!({"type": "regenerate", "turn": 1});
+    served.command(SCRIPTED, regenerate).await.is(400, "unsupported");
+    let choice = json!({"type": "choose", "model": "any"});
+    served.command(SCRIPTED, choice).await.is(400, "does not offer");
 }
 
 #[tokio::test]
@@ -127,7 +130,7 @@ async fn the_choice_of_api_is_for_the_api_backend_alone() {
 }
 
 #[tokio::test]
-async fn the_api_backend_is_rewound_exported_cleared_and_deleted() {
+async fn the_api_backend_is_edited_exported_cleared_and_deleted() {
     let world = World::new().await;
     let served =
         Served::start(&world, &["--backend", "gemini", "--model", "gemini-pro-latest"]).await;
@@ -138,8 +141,13 @@ async fn the_api_backend_is_rewound_exported_cleared_and_deleted() {
         tab.ended(turn).await;
     }
     assert_eq!(world.last_request().model, "gemini-pro-latest");
-    served.command(API, json!({"type": "rewind", "turn": 2})).await.ok();
-    tab.until(|tab| tab.texts() == ["Count", "One"]).await;
+    let edit =
+        |after| json!({"type": "send", "content": [{"text": "Add"}], "replace": 1, "after": after});
+    served.command(API, edit(1)).await.is(409, "has not seen");
+    world.mock.push(Reply::text("Sum"));
+    served.command(API, edit(2)).await.ok();
+    tab.ended(3).await;
+    assert_eq!(tab.texts(), ["Add", "Sum"]);
     assert_eq!(served.command(API, json!({"type": "compact"})).await.ok()["compacted"], false);
 
     let path = format!("/api/sessions/{API}");
@@ -160,8 +168,10 @@ async fn the_page_and_the_terminal_take_turns_at_a_session() {
     let elsewhere = turnkeep::open(world.config(API)).await.unwrap();
     let mut tab = served.open(API).await;
     assert_eq!(tab.texts(), ["From the terminal", "One"]);
+    assert_eq!(tab.view["isElsewhere"], true);
     served.say(API, "Too soon").await.is(409, "in use elsewhere");
     elsewhere.shutdown().await.unwrap();
+    tab.until(|tab| tab.view["isElsewhere"] == false).await;
 
     world.mock.push(Reply::text("Two"));
     served.say(API, "From the page").await.ok();

@@ -1,21 +1,27 @@
 //! What one tab is told: each step, and the changes to what it shows.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, future, sync::Arc, time::Duration};
 
 use axum::response::sse::Event;
 use futures_util::{Stream, stream};
+use jiff::Timestamp;
 use serde::Serialize;
 use tokio::{
     sync::{broadcast, mpsc},
-    time::sleep,
+    time::{Instant, sleep},
 };
 use turnkeep::{Agent, Result, Step, UnsettledCall};
-use turnkeep_core::view::{Update, View};
+use turnkeep_core::view::{StoredView, Update, View};
 
-use super::room::{Presence, Room};
+use super::{
+    choices::Choices,
+    room::{Presence, Room},
+};
 
 /// A screen is not drawn more often than this.
 const FRAME: Duration = Duration::from_millis(30);
+/// How often the store is asked whether another program has changed or taken the conversation.
+const LOOK_EVERY: Duration = Duration::from_millis(300);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,19 +30,26 @@ struct Shown {
     update: Update,
     unsettled: Vec<UnsettledCall>,
     is_starting: bool,
+    is_elsewhere: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    choices: Option<Choices>,
 }
 
-struct Tab(mpsc::Sender<Event>);
+struct Tab {
+    room: Arc<Room>,
+    events: mpsc::Sender<Event>,
+}
 
 /// The first `view` has the whole transcript, so a tab that comes back needs nothing replayed.
 pub fn follow(room: Arc<Room>) -> impl Stream<Item = Result<Event, Infallible>> {
     let (sender, mut events) = mpsc::channel(1);
-    let (tab, steps) = (Tab(sender), room.steps.subscribe());
+    let steps = room.steps.subscribe();
+    let tab = Tab { room, events: sender };
     tokio::spawn(async move {
         tokio::select! {
-            () = tab.0.closed() => {}
+            () = tab.events.closed() => {}
             () = tab.tell_steps(steps) => {}
-            Err(error) = tab.show(&room) => tab.send("error", &error).await,
+            Err(error) = tab.show() => tab.send("error", &error).await,
         }
     });
     stream::poll_fn(move |context| events.poll_recv(context).map(|event| event.map(Ok)))
@@ -50,36 +63,87 @@ impl Tab {
         }
     }
 
-    async fn show(&self, room: &Room) -> Result<()> {
-        let mut presence = room.presence.subscribe();
+    async fn show(&self) -> Result<Infallible> {
+        let mut presence = self.room.presence.subscribe();
         loop {
             let now = presence.borrow_and_update().clone();
-            if let Presence::Running(agent) = now {
-                self.show_until_closed(&agent).await;
-            } else {
-                let copy = room.copy().await?;
-                self.update(&copy, &mut View::new(&copy), matches!(now, Presence::Starting)).await;
+            let showing = async {
+                match now {
+                    Presence::Running(agent, _) => self.show_until_closed(&agent).await,
+                    Presence::Starting => {
+                        let (mut view, history) = (StoredView::default(), self.room.saved().await?);
+                        self.show_stored(&mut view, history, Hindrance::Starting).await?;
+                    }
+                    Presence::Stopped => match self.follow_store().await? {},
+                }
+                future::pending::<Result<()>>().await
+            };
+            tokio::select! {
+                biased;
+                _ = presence.changed() => {}
+                shown = showing => shown?,
             }
-            presence.changed().await.expect("the room holds the sender");
         }
     }
 
     async fn show_until_closed(&self, agent: &Agent) {
         let mut view = View::new(agent);
         while let Some(changed) = view.changed() {
-            self.update(agent, &mut view, false).await;
+            self.update(view.update(), agent.unsettled(), Hindrance::None).await;
             tokio::join!(changed, sleep(FRAME));
         }
     }
 
-    async fn update(&self, agent: &Agent, view: &mut View, is_starting: bool) {
-        let shown = Shown { update: view.update(), unsettled: agent.unsettled(), is_starting };
-        self.send("view", &shown).await;
+    async fn follow_store(&self) -> Result<Infallible> {
+        let (session, mut view, mut seen) = (&self.room.session, StoredView::default(), None);
+        loop {
+            let start = Instant::now();
+            let (was_held, stamp) = (session.is_held().await?, session.stamp().await?);
+            if seen != Some((was_held, stamp)) {
+                let history = self.room.saved().await?;
+                // A turn that ends or begins during the reading is not one that was cut off.
+                let is_held = was_held || session.is_held().await?;
+                let hindrance = if is_held { Hindrance::Elsewhere } else { Hindrance::None };
+                self.show_stored(&mut view, history, hindrance).await?;
+                seen = Some((is_held, stamp));
+            }
+            // Each change is read whole, so a long history is read less often.
+            sleep(LOOK_EVERY.max(4 * start.elapsed())).await;
+        }
+    }
+
+    async fn show_stored(
+        &self,
+        view: &mut StoredView,
+        history: Option<Vec<u8>>,
+        hindrance: Hindrance,
+    ) -> Result<()> {
+        let now = Timestamp::now().as_millisecond().unsigned_abs();
+        let read = view.update(history.unwrap_or_default(), hindrance == Hindrance::Elsewhere, now);
+        let (update, unsettled) = read.map_err(|error| self.room.session.naming_file(error))?;
+        self.update(update, unsettled, hindrance).await;
+        Ok(())
+    }
+
+    async fn update(&self, update: Update, unsettled: Vec<UnsettledCall>, hindrance: Hindrance) {
+        let (is_starting, is_elsewhere) =
+            (hindrance == Hindrance::Starting, hindrance == Hindrance::Elsewhere);
+        let choices = self.room.choices();
+        self.send("view", &Shown { update, unsettled, is_starting, is_elsewhere, choices }).await;
     }
 
     async fn send(&self, name: &str, data: &impl Serialize) {
         let event = Event::default().event(name).json_data(data).expect("these are plain data");
         // That the tab has gone is noticed in `follow`.
-        let _ = self.0.send(event).await;
+        let _ = self.events.send(event).await;
     }
+}
+
+/// What keeps the tab from the conversation.
+#[derive(Clone, Copy, PartialEq)]
+enum Hindrance {
+    None,
+    Starting,
+    /// Another program has it.
+    Elsewhere,
 }

@@ -1,7 +1,10 @@
 //! Conversations that run here, while the page only shows them and sends commands.
 
+mod activity;
+mod choices;
 mod command;
 mod events;
+mod handover;
 mod offer;
 mod room;
 mod routes;
@@ -14,22 +17,28 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use turnkeep::{Error, ErrorKind, Result};
+use turnkeep::{Error, ErrorKind, Result, store::Store};
 
 pub use self::routes::routes;
-use self::{offer::Offer, room::Room};
+use self::{activity::Questions, choices::Chosen, offer::Offer, room::Room};
 use super::options::BridgeOptions;
-use crate::{signals::Signals, store::SessionStore};
+use crate::{
+    signals::Signals,
+    store::{SessionStore, StoreFlag},
+};
 
 pub struct Bridge {
     pub offers: Vec<Offer>,
     /// Where the agents work, to be shown.
     pub folder: String,
     store: SessionStore,
+    store_flag: StoreFlag,
     idle: Duration,
     signals: Signals,
     /// A room lasts while a page watches it or its agent runs.
     rooms: Mutex<HashMap<String, Weak<Room>>>,
+    chosen: Mutex<HashMap<String, Chosen>>,
+    questions: Questions,
 }
 
 impl Bridge {
@@ -39,16 +48,29 @@ impl Bridge {
             offers: offer::all(options.agents()?).await?,
             folder: path::absolute(folder).unwrap_or(folder.into()).display().to_string(),
             store: options.store.open()?,
+            store_flag: options.store.clone(),
             idle: Duration::from_secs(options.idle.into()),
             signals,
             rooms: Mutex::default(),
+            chosen: Mutex::default(),
+            questions: Questions::default(),
         })
     }
 
     /// Saves every conversation and stops its agent.
     pub async fn close(&self) -> Result<()> {
-        let rooms = Vec::from_iter(self.rooms().values().filter_map(Weak::upgrade));
-        join_all(rooms.iter().map(|room| room.close())).await.into_iter().collect()
+        join_all(self.open_rooms().iter().map(|room| room.close())).await.into_iter().collect()
+    }
+
+    /// The names of the sessions that the page can reach.
+    async fn sessions(&self) -> Result<Vec<String>> {
+        let mut names = self.store.list().await?;
+        names.retain(|name| agent_of(name).is_some());
+        Ok(names)
+    }
+
+    fn open_rooms(&self) -> Vec<Arc<Room>> {
+        self.rooms().values().filter_map(Weak::upgrade).collect()
     }
 
     fn room(self: &Arc<Self>, name: &str) -> Result<Arc<Room>> {
@@ -73,6 +95,10 @@ impl Bridge {
             );
             Error::new(ErrorKind::InvalidInput, message)
         })
+    }
+
+    fn chosen(&self) -> MutexGuard<'_, HashMap<String, Chosen>> {
+        self.chosen.lock().expect("nothing panics while it holds the choices")
     }
 
     fn rooms(&self) -> MutexGuard<'_, HashMap<String, Weak<Room>>> {

@@ -1,10 +1,11 @@
 //! The agents that the page may choose from. It knows them by name, and never sees a command.
 
-use std::path::Path;
+use std::{path::Path, sync::OnceLock};
 
 use serde::Serialize;
 use turnkeep::Result;
 
+use super::choices::Choices;
 use crate::{
     args::{AgentOptions, Backend},
     backend,
@@ -21,9 +22,12 @@ pub struct Offer {
     pub id: String,
     pub name: String,
     /// If so, it can be neither rewound nor compacted.
-    keeps_context: bool,
+    pub keeps_context: bool,
     #[serde(skip)]
     pub options: AgentOptions,
+    /// Known once it has been started.
+    #[serde(skip)]
+    pub choices: OnceLock<Choices>,
 }
 
 /// Fails on an agent that could never start, so that the terminal says so and not the page.
@@ -41,7 +45,13 @@ pub async fn all(agents: Vec<AgentOptions>) -> Result<Vec<Offer>> {
         let name = names.find(|name| offers.iter().all(|offer| offer.id != id_of(name)));
         let name = name.expect("the numbers do not run out");
         let keeps_context = backend != Backend::Gemini;
-        offers.push(Offer { id: id_of(&name), name, keeps_context, options });
+        offers.push(Offer {
+            id: id_of(&name),
+            name,
+            keeps_context,
+            options,
+            choices: OnceLock::new(),
+        });
     }
     Ok(offers)
 }

@@ -6,12 +6,16 @@ use tokio::{
     sync::{MappedMutexGuard, Mutex, MutexGuard, broadcast, watch},
     time::sleep,
 };
-use turnkeep::{Agent, Error, ErrorKind, Result, Step, StepStream, store::Store};
-use turnkeep_core::{backend::open_copy, view::View};
+use turnkeep::{Agent, Error, ErrorKind, Result, Step, StepStream, internal::Modes, store::Store};
+use turnkeep_core::view::View;
 
-use super::Bridge;
+use super::{
+    Bridge,
+    choices::{Choices, Chosen},
+};
 use crate::{
     approval::Question,
+    args::Approve,
     backend::{Conversation, remembered::Remembered},
     output,
     store::Session,
@@ -22,8 +26,8 @@ const LINGER: Duration = Duration::from_secs(30);
 const STEP_BACKLOG: usize = 4096;
 
 pub struct Room {
-    bridge: Arc<Bridge>,
-    session: Session,
+    pub bridge: Arc<Bridge>,
+    pub session: Session,
     /// Held while the agent starts or stops, so commands take effect in the order they came.
     running: Mutex<Option<Running>>,
     /// Each receiver is a tab.
@@ -35,7 +39,7 @@ pub struct Room {
 pub enum Presence {
     Stopped,
     Starting,
-    Running(Agent),
+    Running(Agent, Modes),
 }
 
 pub struct Running {
@@ -68,17 +72,26 @@ impl Room {
     }
 
     /// Starts the agent unless it runs, and keeps it running while the result is held.
-    pub async fn started(self: &Arc<Self>) -> Result<MappedMutexGuard<'_, Agent>> {
+    pub async fn started(self: &Arc<Self>) -> Result<MappedMutexGuard<'_, Conversation>> {
         let mut slot = self.running.lock().await;
         let running = match slot.take() {
             Some(running) => running,
             None => self.start().await?,
         };
-        Ok(MutexGuard::map(slot, |slot| &mut slot.insert(running).conversation.agent))
+        Ok(MutexGuard::map(slot, |slot| &mut slot.insert(running).conversation))
     }
 
     pub async fn close(&self) -> Result<()> {
         self.stop(&mut *self.running.lock().await).await
+    }
+
+    /// Stops an agent that has nothing to do, and lets none start while the result is held.
+    pub async fn vacated(&self) -> Result<MutexGuard<'_, Option<Running>>> {
+        let mut slot = self.running.lock().await;
+        if slot.as_ref().is_some_and(|running| !running.conversation.agent.is_idle()) {
+            return Err(Error::new(ErrorKind::Busy, "a turn is running; wait for it, or stop it"));
+        }
+        self.stop(&mut slot).await.map(|()| slot)
     }
 
     pub async fn delete(&self) -> Result<()> {
@@ -87,6 +100,7 @@ impl Room {
         let _ = self.stop(&mut slot).await;
         self.bridge.store.delete(&self.session.name).await?;
         Remembered::forget(&self.session).await?;
+        self.bridge.chosen().remove(&self.session.name);
         self.presence.send_replace(Presence::Stopped);
         Ok(())
     }
@@ -96,25 +110,58 @@ impl Room {
         Ok(self.bridge.store.load(&self.session.name).await?.map(|stored| stored.bytes))
     }
 
-    /// A copy in memory, as the next start will find it.
-    pub async fn copy(&self) -> Result<Agent> {
-        let history = self.saved().await?.unwrap_or_default();
-        let copy = open_copy(turnkeep::host()?, &history).await;
-        copy.map_err(|error| self.session.naming_file(error))
+    /// While a turn runs, whether it waits for the user.
+    pub fn is_asking(&self) -> Option<bool> {
+        let mut slot = self.running.try_lock().ok()?;
+        let running = slot.as_mut().filter(|running| !running.conversation.agent.is_idle())?;
+        Some(!running.questions().is_empty())
+    }
+
+    pub fn chosen(&self) -> Chosen {
+        self.bridge.chosen().get(&self.session.name).cloned().unwrap_or_default()
+    }
+
+    pub async fn choose(self: &Arc<Self>, new: Chosen) -> Result<()> {
+        let conversation = self.started().await?;
+        let name = self.session.name.clone();
+        self.bridge.chosen().entry(name).or_default().change(new, &conversation.modes)?;
+        self.presence.send_modify(|_| {});
+        Ok(())
+    }
+
+    pub fn choices(&self) -> Option<Choices> {
+        let offer = self.bridge.offer_for(&self.session.name).ok().filter(|it| it.keeps_context)?;
+        let chosen = self.chosen();
+        Some(match &*self.presence.borrow() {
+            // The agent may have left the chosen mode by itself, as when its plan is approved.
+            Presence::Running(_, modes) => Choices::of(modes).with(Chosen { mode: None, ..chosen }),
+            _ => offer.choices.get()?.clone().with(chosen),
+        })
     }
 
     async fn start(self: &Arc<Self>) -> Result<Running> {
-        let options = &self.bridge.offer_for(&self.session.name)?.options;
+        let offer = self.bridge.offer_for(&self.session.name)?;
+        let mut options = offer.options.clone();
+        // A question that is stored outlasts the server, and holds no process meanwhile.
+        if !offer.keeps_context && options.approve == Approve::Ask {
+            options.approve = Approve::Later;
+        }
         self.presence.send_replace(Presence::Starting);
         let mut signals = self.bridge.signals.clone();
-        let opened = signals.unless_stopped(Conversation::open(options, Some(&self.session))).await;
+        let opened =
+            signals.unless_stopped(Conversation::open(&options, Some(&self.session))).await;
         let conversation = opened
             .unwrap_or_else(|| Err(Error::new(ErrorKind::Closed, "turnkeep serve is stopping")))
             .inspect_err(|_| drop(self.presence.send_replace(Presence::Stopped)))?;
-        let agent = &conversation.agent;
+        let Conversation { agent, modes, .. } = &conversation;
+        offer.choices.get_or_init(|| Choices::of(modes).in_general(options.model));
+        // If it no longer has that mode, it stays in one that asks, and the page shows that.
+        if self.chosen().mode.is_some_and(|mode| modes.choose(&mode).is_err()) {
+            self.bridge.chosen().remove(&self.session.name);
+        }
         tokio::spawn(pass_on(agent.subscribe_steps(), self.steps.clone()));
         tokio::spawn(self.clone().stop_when_unneeded(agent.clone()));
-        self.presence.send_replace(Presence::Running(agent.clone()));
+        self.presence.send_replace(Presence::Running(agent.clone(), modes.clone()));
         Ok(Running { conversation, questions: Vec::new() })
     }
 

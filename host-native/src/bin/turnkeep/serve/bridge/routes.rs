@@ -10,9 +10,9 @@ use axum::{
     routing::{get, post},
 };
 use serde_json::{Value, json};
-use turnkeep::{ErrorKind, store::Store};
+use turnkeep::ErrorKind;
 
-use super::{Bridge, agent_of, command::Command, events};
+use super::{Bridge, activity::Busy, command::Command, events};
 use crate::serve::refusal::Refusal;
 
 type Shared = State<Arc<Bridge>>;
@@ -20,6 +20,7 @@ type Result<T> = std::result::Result<T, Refusal>;
 
 pub fn routes(bridge: Arc<Bridge>) -> Router {
     Router::new()
+        .route("/api/activity", get(activity))
         .route("/api/sessions", get(list))
         .route("/api/sessions/{name}", get(export).delete(delete))
         .route("/api/sessions/{name}/events", get(watch))
@@ -28,9 +29,11 @@ pub fn routes(bridge: Arc<Bridge>) -> Router {
 }
 
 async fn list(State(bridge): Shared) -> Result<Json<Vec<String>>> {
-    let mut names = bridge.store.list().await?;
-    names.retain(|name| agent_of(name).is_some());
-    Ok(Json(names))
+    Ok(Json(bridge.sessions().await?))
+}
+
+async fn activity(State(bridge): Shared) -> Result<Json<Vec<Busy>>> {
+    Ok(Json(bridge.activity().await?))
 }
 
 async fn export(State(bridge): Shared, Path(name): Path<String>) -> Result<impl IntoResponse> {
