@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
+
 use crate::{
     BoxError, Content, Origin, ToolCall, ToolResult, TurnEnd, Verdict,
     host::{CALLBACK_TIMEOUT, Host, within},
@@ -123,7 +125,7 @@ impl Hooks {
     pub(crate) async fn observe_start(&self, host: &Host, start: impl Fn() -> (u64, Prompt)) {
         for hook in &self.turn_started {
             // It is no part of the turn, and cannot fail it.
-            let _ = within(host, CALLBACK_TIMEOUT, hook, start()).await;
+            let _ = within(host, CALLBACK_TIMEOUT, hook, start()).boxed().await;
         }
     }
 

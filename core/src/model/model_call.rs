@@ -105,7 +105,6 @@ impl<'a> Replying<'a> {
                     self.continuation = (ending == Ending::Paused).then_some(token);
                     continuations += 1;
                 }
-                // Boxed, since most turns have no use for its code or its room.
                 Err(fault) => {
                     self.recover(response, fault).boxed().await?;
                     continue;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use serde_json::Value;
 
 use super::{endpoint::Endpoint, model_call::Replying, settings::Generation};
@@ -43,7 +44,8 @@ impl Driver for TurnLoop {
         let mut own =
             turn.response_schema.clone().map(|it| self.generation.clone().answering_by(it));
         if let Some(source) = &self.generation.system_source {
-            let text = turn.until_cancelled(in_time(&turn.session.setup.host, source, ())).await?;
+            let text =
+                turn.until_cancelled(in_time(&turn.session.setup.host, source, ()).boxed()).await?;
             let text = text.map_err(|error| {
                 ErrorKind::Config.because(format!("the system instruction is unavailable: {error}"))
             })?;
@@ -70,8 +72,8 @@ impl TurnLoop {
             let context = turn.hold_context().await?;
             turn.take_triggers();
             if self.is_full(turn) {
-                self.compact_in_turn(turn, &mut settings, self.generation.compaction.keep())
-                    .await?;
+                let keep = self.generation.compaction.keep();
+                self.compact_in_turn(turn, &mut settings, keep).boxed().await?;
             }
             let (calls, rounded) = Replying::new(self, turn, &mut settings).run().await?;
             drop(context);
@@ -138,7 +140,7 @@ impl TurnLoop {
 
     async fn route(&self, turn: &ActiveTurn) -> Overrides {
         let Some(router) = &self.generation.router else { return Overrides::new() };
-        in_time(&turn.session.setup.host, router, turn.prompt.clone()).await.unwrap_or_else(
+        in_time(&turn.session.setup.host, router, turn.prompt.clone()).boxed().await.unwrap_or_else(
             |error| {
                 tracing::warn!(error, "the router failed");
                 Overrides::new()
@@ -185,8 +187,7 @@ impl TurnLoop {
     async fn structured_output(&self, turn: &ActiveTurn) -> Result<Option<Value>> {
         let Some(schema) = &self.generation.answer_schema else { return Ok(None) };
         let text = turn.session.journal.read(History::final_text);
-        // Boxed, since most turns have no use for its room.
-        let output = Box::pin(schema.read_answer(&turn.session.setup.host, &text));
+        let output = schema.read_answer(&turn.session.setup.host, &text).boxed();
         turn.until_cancelled(output).await?.map(Some)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::FutureExt;
 use serde_json::Value;
 
 use super::{Session, turn::ActiveTurn};
@@ -73,7 +74,7 @@ impl Decider<'_> {
     }
 
     pub(super) async fn ask_bank(self, ids: &BTreeSet<String>) {
-        self.ask_judge(ids, &BTreeMap::new(), Focus::default()).await;
+        self.ask_judge(ids, &BTreeMap::new(), Focus::default()).boxed().await;
     }
 
     /// Makes one round, logs and emits it, and gives its answers.

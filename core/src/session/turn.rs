@@ -219,7 +219,8 @@ impl ActiveTurn {
         if is_screened {
             // A cancel gives the hooks a moment, so that an interrupted message is not lost.
             let verdict =
-                before(self.grace(), setup.hooks.screen_turn(&setup.host, &self.prompt)).await;
+                before(self.grace(), setup.hooks.screen_turn(&setup.host, &self.prompt).boxed())
+                    .await;
             // Triggers that were never judged go on waiting.
             if matches!(verdict, Some(Err(_))) && self.prompt.origin == Origin::Trigger {
                 self.session
@@ -233,7 +234,7 @@ impl ActiveTurn {
         }
 
         if self.session.journal.read(|history| !history.questions.is_empty()) {
-            Box::pin(Replies { turn: self }.settle()).await?;
+            Replies { turn: self }.settle().boxed().await?;
             if self.is_waiting() {
                 return Ok(None);
             }

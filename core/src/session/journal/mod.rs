@@ -77,6 +77,7 @@ impl Journal {
         if let Some(store) = &store {
             inner.lease = Some(in_time(&host, store.lease(&id)).await?);
         }
+        let is_blank = store.is_none() && initial.is_none();
         inner.copy.store = store;
         let journal = Arc::new(Self {
             id,
@@ -87,7 +88,7 @@ impl Journal {
             closing: Default::default(),
             news: Event::new(),
         });
-        if let Err(error) = journal.load(initial).await {
+        if !is_blank && let Err(error) = journal.load(initial).boxed().await {
             journal.release().await;
             return Err(error);
         }
