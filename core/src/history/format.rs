@@ -56,7 +56,7 @@ pub(crate) fn read(mut bytes: Vec<u8>) -> Result<Loaded> {
 }
 
 pub(super) fn entries(log: &Log) -> impl Iterator<Item = Entry> {
-    log.lines().map(|line| parse(line).expect("it was read or written before"))
+    log.lines().map(|line| parse(line).expect("it was read or written before").0)
 }
 
 /// Gives a last line that is whole its line break, and drops one that is torn.
@@ -110,9 +110,12 @@ fn load_lines(history: &mut History, text: &Arc<String>) -> Result<usize> {
 // the reading. So those are small, and kept apart.
 #[inline(never)]
 fn load_line(history: &mut History, line: &str, number: usize, text: &Arc<String>) -> Result<()> {
-    history.size += footprint::of_json(line.as_bytes()) + 1;
-    room::check_size(history.size)?;
-    let mut entry = parse(line.as_bytes()).map_err(|error| unreadable(number, error))?;
+    // Parsing takes memory, so a line that may pass the limit is measured before it.
+    if !room::fits(history.size + line.len() as u64 * (footprint::PER_CONTAINER + 1) + 1) {
+        room::check_size(history.size + footprint::of_json(line.as_bytes()) + 1)?;
+    }
+    let (mut entry, size) = parse(line.as_bytes()).map_err(|error| unreadable(number, error))?;
+    history.size += size + 1;
     share_files(&mut entry, line, text);
     history.load(entry).map_err(|problem| damaged(number, problem))
 }
@@ -130,16 +133,18 @@ fn share_files(entry: &mut Entry, line: &str, text: &Arc<String>) {
     });
 }
 
-fn parse(line: &[u8]) -> Result<Entry, ReadError> {
+/// Also gives the line's footprint.
+fn parse(line: &[u8]) -> Result<(Entry, u64), ReadError> {
     let document = Document::parse(line)?;
     // The commonest kinds go past the reader of all kinds, which is large.
-    match document.root().only_field() {
+    let entry = match document.root().only_field() {
         Some(("user", content)) => json::read_tree(content).map(Entry::User),
         Some(("draft", text)) => json::read_tree(text).map(Entry::Draft),
         Some(("reply", reply)) => json::read_tree(reply).map(Entry::Reply),
         Some(("turn_end", ending)) => json::read_tree(ending).map(Entry::TurnEnd),
         _ => json::read_tree(document.root()),
-    }
+    };
+    Ok((entry?, document.footprint()))
 }
 
 fn check_header(line: &[u8]) -> Result<()> {

@@ -18,9 +18,13 @@ pub(crate) const TURNS: u64 = u32::MAX as u64;
 /// No history has as many entries as this, so their positions fit 32 bits.
 pub(crate) const ENTRIES: usize = 1 << 31;
 
+pub(crate) fn fits(size: u64) -> bool {
+    size <= MAX
+}
+
 /// Refuses a history of `size` that is too large to open. A store calls it before it reads one.
 pub fn check_size(size: u64) -> Result<()> {
-    if size <= MAX {
+    if fits(size) {
         return Ok(());
     }
     Err(ErrorKind::Limit.because(

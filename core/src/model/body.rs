@@ -46,7 +46,9 @@ impl<'a> Body<'a> {
     }
 
     fn push(&mut self, element: &Object) {
-        let role = element.get("role").and_then(|role| role.as_str()).unwrap_or_default();
+        // Among so few keys, looking is quicker than hashing.
+        let role = element.iter().find(|(key, _)| *key == "role");
+        let role = role.and_then(|(_, role)| role.as_str()).unwrap_or_default();
         for element in self.provider.between(&self.last_role, role).iter().chain([element]) {
             self.bytes.extend_from_slice(self.separator());
             json::write(&mut self.bytes, element);

@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 /// For each item or field after the first of its list or object.
-const PER_VALUE: u64 = 32;
+pub(super) const PER_VALUE: u64 = 32;
 /// For each list or object.
 pub(crate) const PER_CONTAINER: u64 = 128;
 

@@ -57,7 +57,7 @@ pub(crate) fn merge(base: &mut Object, extra: &Object) {
 
 /// An object with these fields, in this order.
 pub(crate) fn object<const N: usize>(fields: [(&str, Value); N]) -> Object {
-    let mut object = Object::new();
+    let mut object = Object::with_capacity(N);
     for (key, value) in fields {
         object.insert(key.to_owned(), value);
     }

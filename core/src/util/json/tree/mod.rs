@@ -11,7 +11,7 @@ use std::str;
 use serde_json::Number;
 
 pub(crate) use self::series::Series;
-use super::read::ReadError;
+use super::{footprint, read::ReadError};
 
 /// serde_json's limit, so that the two take the same texts.
 const MAX_LEVELS: usize = 127;
@@ -44,6 +44,8 @@ pub(crate) struct Document<'a> {
     /// The first is a `null` that stands for whatever is missing, and the second is the root.
     tokens: Vec<Token>,
     unescaped: Vec<String>,
+    /// What the lists, objects and commas that were parsed add to its [`footprint`].
+    structure: u64,
 }
 
 /// The position after what was read, or the cause of an error.
@@ -52,8 +54,13 @@ type Parsed = Result<usize, &'static str>;
 impl<'a> Document<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
         let (tokens, unescaped) = (Vec::with_capacity(40), Vec::new());
-        let mut document = Self { text: text_of(bytes)?, tokens, unescaped };
+        let mut document = Self { text: text_of(bytes)?, tokens, unescaped, structure: 0 };
         document.read_all().map(|()| document)
+    }
+
+    /// What [`footprint::of_json`] gives for its text, unless it is of a [`Series`].
+    pub fn footprint(&self) -> u64 {
+        self.text.len() as u64 + self.structure
     }
 
     pub fn root(&self) -> Tree<'_> {
@@ -85,6 +92,7 @@ impl<'a> Document<'a> {
         let levels = levels.checked_sub(1).ok_or("it is nested too deeply")?;
         let index = self.tokens.len();
         self.add(kind, 0, index);
+        self.structure += footprint::PER_CONTAINER;
         let mut mark = self.visible(at);
         while mark.1 != closer {
             if kind == Kind::Object {
@@ -98,7 +106,9 @@ impl<'a> Document<'a> {
             }
             let end = self.value(at, levels)?;
             mark = self.visible(end);
-            if mark.1 != b',' && mark.1 != closer {
+            if mark.1 == b',' {
+                self.structure += footprint::PER_VALUE;
+            } else if mark.1 != closer {
                 return Err("expected `,` or a closing bracket");
             }
             at = mark.0 + 1;
@@ -314,7 +324,14 @@ impl<'a> Tree<'a> {
     }
 
     pub fn as_u64(self) -> Option<u64> {
-        self.digits()?.parse().ok()
+        // `parse` would be one more function for an engine to optimise while a history is loaded.
+        let (mut number, mut digits) = (0_u64, self.digits()?.as_bytes());
+        while let [digit @ b'0'..=b'9', rest @ ..] = digits
+            && number <= u64::MAX / 10
+        {
+            (number, digits) = ((number * 10).checked_add(u64::from(digit - b'0'))?, rest);
+        }
+        digits.is_empty().then_some(number)
     }
 
     pub(super) fn as_number(self) -> Option<Number> {
@@ -404,6 +421,9 @@ mod tests {
         let ours = json::read::<Value>(text).ok().map(|value| value.to_string());
         let theirs = serde_json::from_slice::<Value>(text).ok().map(|value| value.to_string());
         assert_eq!(ours, theirs, "{}", text.escape_ascii());
+        if let Ok(document) = Document::parse(text) {
+            assert_eq!(document.footprint(), footprint::of_json(text), "{}", text.escape_ascii());
+        }
     }
 
     #[test]

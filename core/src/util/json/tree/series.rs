@@ -22,7 +22,8 @@ impl Series {
     /// Gives just what [`Document::parse`] would.
     pub fn parse<'a>(&mut self, bytes: &'a [u8]) -> Result<Document<'a>, ReadError> {
         let (tokens, unescaped) = mem::take(&mut self.spare);
-        let mut document = Document { text: super::text_of(bytes)?, tokens, unescaped };
+        let mut document =
+            Document { text: super::text_of(bytes)?, tokens, unescaped, structure: 0 };
         if document.follow(&self.pattern.0, &self.pattern.1).is_none() {
             self.parse_in_full(&mut document)?;
         }
@@ -140,8 +141,12 @@ mod tests {
         let text = br#"{"a":[{"text":"\"so\"","n":9},"stop"],"c" :true ,"":1e3,"d":"x"}"#;
         let mut series = Series::default();
         series.parse(PATTERN).unwrap();
-        let mut document =
-            Document { text: str::from_utf8(text).unwrap(), tokens: vec![], unescaped: vec![] };
+        let mut document = Document {
+            text: str::from_utf8(text).unwrap(),
+            tokens: vec![],
+            unescaped: vec![],
+            structure: 0,
+        };
         document.follow(&series.pattern.0, &series.pattern.1).unwrap();
         assert_eq!(read_tree::<Value>(document.root()).ok(), serde_json::from_slice(text).ok());
     }
