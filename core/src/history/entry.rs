@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    counts,
     effects::Effects,
     ledger::Run,
     patch::Patch,
@@ -220,6 +221,7 @@ pub(crate) struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub citations: Option<Citations>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "counts::read_optional")]
     pub usage: Option<Usage>,
 }
 
@@ -388,6 +390,7 @@ pub(crate) struct Ending {
     pub status: TurnStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+    #[serde(deserialize_with = "counts::read")]
     pub usage: Usage,
     /// Where step numbering goes on after a reload.
     pub next_step: u64,

@@ -56,7 +56,8 @@ pub(crate) fn read(mut bytes: Vec<u8>) -> Result<Loaded> {
 }
 
 pub(super) fn entries(log: &Log) -> impl Iterator<Item = Entry> {
-    log.lines().map(|line| parse(line).expect("it was read or written before").0)
+    let entry = |line| parse(str::from_utf8(line).ok()?).ok();
+    log.lines().map(move |line| entry(line).expect("it was read or written before").0)
 }
 
 /// Gives a last line that is whole its line break, and drops one that is torn.
@@ -114,7 +115,7 @@ fn load_line(history: &mut History, line: &str, number: usize, text: &Arc<String
     if !room::fits(history.size + line.len() as u64 * (footprint::PER_CONTAINER + 1) + 1) {
         room::check_size(history.size + footprint::of_json(line.as_bytes()) + 1)?;
     }
-    let (mut entry, size) = parse(line.as_bytes()).map_err(|error| unreadable(number, error))?;
+    let (mut entry, size) = parse(line).map_err(|error| unreadable(number, error))?;
     history.size += size + 1;
     share_files(&mut entry, line, text);
     history.load(entry).map_err(|problem| damaged(number, problem))
@@ -134,8 +135,8 @@ fn share_files(entry: &mut Entry, line: &str, text: &Arc<String>) {
 }
 
 /// Also gives the line's footprint.
-fn parse(line: &[u8]) -> Result<(Entry, u64), ReadError> {
-    let document = Document::parse(line)?;
+fn parse(line: &str) -> Result<(Entry, u64), ReadError> {
+    let document = Document::parse_text(line)?;
     // The commonest kinds go past the reader of all kinds, which is large.
     let entry = match document.root().only_field() {
         Some(("user", content)) => json::read_tree(content).map(Entry::User),

@@ -4,6 +4,7 @@
 //! cannot differ from the conversation it restores.
 
 pub(crate) mod context;
+mod counts;
 pub(crate) mod cut;
 mod effects;
 pub(crate) mod entry;
@@ -30,11 +31,11 @@ use serde_json::Value;
 
 use self::{
     effects::StateChange, entry::Carry, entry::Ending, entry::Entry, entry::EntryId, entry::Piece,
-    entry::Reply, item::Item, item::ItemKind, item::Results, item::Round, item::Wait,
+    entry::Reply, entry::Seen, item::Item, item::ItemKind, item::Results, item::Round, item::Wait,
     ledger::Ledger, ledger::Run, patch::Patch, questions::Open, receipts::Receipt,
     versions::Versions,
 };
-use crate::{Origin, ToolCall, Usage, util::json::Object};
+use crate::{Content, Origin, ToolCall, Usage, util::json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -84,6 +85,7 @@ pub(crate) struct Draft {
 
 impl History {
     /// Refuses a loaded entry that cannot follow those before it, as when a line went missing.
+    #[inline(never)]
     fn check(&self, entry: &Entry) -> Result<(), &'static str> {
         let require = |holds: bool, problem| holds.then_some(()).ok_or(problem);
         match entry {
@@ -153,45 +155,42 @@ impl History {
     }
 
     pub fn apply(&mut self, entry: Entry) {
+        let edit = self.edit.take();
+        match entry {
+            Entry::TurnStart { turn, origin, at, seen, receipt } => {
+                self.start_turn(turn, origin, at, seen, receipt)
+            }
+            Entry::User(content) => {
+                edit.into_iter().for_each(|turn| self.shelve(turn));
+                self.add_message(content);
+            }
+            Entry::Draft(text) => self.draft.logged.push_str(&text),
+            Entry::Reply(reply) => self.add_round(reply),
+            Entry::TurnEnd(ending) => self.end_turn(ending),
+            other => self.apply_occasional(other),
+        }
+        self.entries += 1;
+    }
+
+    /// The kinds that not every turn has. They stay apart because an engine optimises the whole of
+    /// `apply` when a history is loaded, which would take longer than the loading.
+    #[inline(never)]
+    fn apply_occasional(&mut self, entry: Entry) {
         // These have a step each, and may come where no turn's end will count it.
         let has_step = matches!(entry, Entry::Settled { .. } | Entry::Compaction(_));
         self.next_step = self.next_step.saturating_add(has_step.into());
         if matches!(entry, Entry::Compaction(_) | Entry::Repair { .. }) || entry.goes_back() {
             self.rewrites.push((self.entries, 0));
         }
-        self.has_taken_back |= match &entry {
-            Entry::Withdrawn {} | Entry::TriggersDropped(_) => true,
-            // Only the start of a runaway reply is kept.
-            Entry::Reply(reply) if !self.draft.logged.is_empty() => {
-                reply.text().len() < self.draft.logged.len()
-            }
-            entry => entry.goes_back(),
-        };
-        let edit = self.edit.take();
+        self.has_taken_back |=
+            matches!(entry, Entry::Withdrawn {} | Entry::TriggersDropped(_)) || entry.goes_back();
         match entry {
-            Entry::TurnStart { turn, origin, at, seen, receipt } => {
-                (self.turn, self.turn_is_open) = (turn, true);
-                if origin == Origin::User {
-                    self.supersede();
-                }
-                self.is_superseded &= origin == Origin::Resume;
-                let id = receipt.as_ref().map(|it| it.id.clone()).filter(|id| !id.is_empty());
-                self.receipts.extend(receipt);
-                self.push(ItemKind::Start { origin, at, seen, id, is_cancelled: false });
-            }
-            Entry::User(content) => {
-                edit.into_iter().for_each(|turn| self.shelve(turn));
-                self.ledger.assign_consent(self.resent_turn(&content), self.turn);
-                self.push(ItemKind::User(content));
-            }
             Entry::Trigger(text) => self.triggers.push(text),
             Entry::TriggersTaken(count) => {
                 let taken = self.triggers.drain(..count).collect();
                 self.push(ItemKind::Triggers(taken));
             }
             Entry::TriggersDropped(count) => drop(self.triggers.drain(..count)),
-            Entry::Draft(text) => self.draft.logged.push_str(&text),
-            Entry::Reply(reply) => self.add_round(reply),
             Entry::Withdrawn {} => self.draft = Draft::default(),
             Entry::CallRevised(revised) => self.revise(revised),
             Entry::Peer(session) => self.peer = Some(session),
@@ -248,7 +247,6 @@ impl History {
             Entry::Shelved { turn } => self.edit = Some(turn),
             Entry::Shown { turn, is_fallback } => self.show(turn, is_fallback),
             Entry::Effects(effects) => self.add_effects(effects, self.entries),
-            Entry::TurnEnd(ending) => self.end_turn(ending),
             Entry::Carry(carry) => {
                 (self.turn, self.next_step, self.usage) =
                     (carry.turn, carry.next_step, carry.usage);
@@ -264,8 +262,12 @@ impl History {
             Entry::Totals { turn, next_step, usage } => {
                 (self.turn, self.next_step, self.usage) = (turn, next_step, usage);
             }
+            Entry::TurnStart { .. }
+            | Entry::User(_)
+            | Entry::Draft(_)
+            | Entry::Reply(_)
+            | Entry::TurnEnd(_) => unreachable!("`apply` takes these"),
         }
-        self.entries += 1;
     }
 
     /// The entry that begins the log after a clear.
@@ -332,7 +334,36 @@ impl History {
         self.items.push(Item { entry, turn, kind, changes: Vec::new() });
     }
 
+    #[inline(never)]
+    fn start_turn(
+        &mut self,
+        turn: u64,
+        origin: Origin,
+        at: u64,
+        seen: Option<Seen>,
+        receipt: Option<Receipt>,
+    ) {
+        (self.turn, self.turn_is_open) = (turn, true);
+        if origin == Origin::User {
+            self.supersede();
+        }
+        self.is_superseded &= origin == Origin::Resume;
+        let id = receipt.as_ref().map(|it| it.id.clone()).filter(|id| !id.is_empty());
+        self.receipts.extend(receipt);
+        self.push(ItemKind::Start { origin, at, seen, id, is_cancelled: false });
+    }
+
+    #[inline(never)]
+    fn add_message(&mut self, content: Content) {
+        self.ledger.assign_consent(self.resent_turn(&content), self.turn);
+        self.push(ItemKind::User(content));
+    }
+
+    #[inline(never)]
     fn add_round(&mut self, reply: Reply) {
+        // Only the start of a runaway reply is kept.
+        let drafted = self.draft.logged.len();
+        self.has_taken_back |= drafted > 0 && reply.text().len() < drafted;
         // An agent's session knows nothing of what the API said.
         self.peer.take_if(|_| reply.api.is_some());
         self.draft = Draft::default();
@@ -371,6 +402,7 @@ impl History {
         self.ledger = Ledger::from_carried(runs);
     }
 
+    #[inline(never)]
     fn end_turn(&mut self, ending: Ending) {
         self.draft = Draft::default();
         self.next_step = ending.next_step;

@@ -53,8 +53,12 @@ type Parsed = Result<usize, &'static str>;
 
 impl<'a> Document<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
+        Self::parse_text(text_of(bytes)?)
+    }
+
+    pub fn parse_text(text: &'a str) -> Result<Self, ReadError> {
         let (tokens, unescaped) = (Vec::with_capacity(40), Vec::new());
-        let mut document = Self { text: text_of(bytes)?, tokens, unescaped, structure: 0 };
+        let mut document = Self { text, tokens, unescaped, structure: 0 };
         document.read_all().map(|()| document)
     }
 
