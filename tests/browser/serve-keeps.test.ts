@@ -2,8 +2,11 @@
 
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { mergeTests, type Page } from '@playwright/test';
+import type { Mock } from '../support/mock.js';
+import { test as withPostgres } from '../support/postgres.js';
 import { expect, hangAfter } from './fixtures.js';
-import { test } from './serve.js';
+import { type Serve, test as withServe } from './serve.js';
 import {
   approval,
   box,
@@ -17,6 +20,8 @@ import {
   say,
   versions,
 } from './visitor.js';
+
+const test = mergeTests(withServe, withPostgres);
 
 /** An agent with modes and models, which says which it has. "Run" makes it ask about two commands. */
 const AGENT = `
@@ -60,8 +65,9 @@ test("an agent's second command waits, and no card claims more than is known", a
 }) => {
   await page.goto(await serve.start('--agent', 'node worker.cjs'));
   await say(page, 'Run');
-  await button(page, 'Allow').dblclick({ delay: 100 });
+  await button(page, 'Allow').dblclick();
   await expect(approval(page)).toContainText('rm a.txt');
+  await expect(page.locator('.toast')).toBeHidden();
 
   await button(page, 'New conversation').click();
   await page.reload();
@@ -109,11 +115,7 @@ test("an agent's mode and model are chosen, and outlast a reload and its restart
   await expect(messages(page)).toHaveText(['Hi', 'plan large', 'Again', 'plan large']);
 });
 
-test('the terminal takes a conversation over, the tab follows, and then goes on', async ({
-  page,
-  mock,
-  serve,
-}) => {
+async function lendToTerminal(page: Page, mock: Mock, serve: Serve) {
   const story = [{ text: 'Once upon' }, { hold: 'rest' }, { text: ' a time' }, 'stop'];
   await mock.reply({ text: 'Hello' }, { stream: story }, { text: 'The end' });
   await page.goto(await serve.start('--backend', 'gemini'));
@@ -138,6 +140,17 @@ test('the terminal takes a conversation over, the tab follows, and then goes on'
   await say(page, 'Go on');
   await expectAnswer(page, 'The end');
   expect((await mock.lastRequest()).body).toContain('A story');
+}
+
+test('the terminal takes a conversation over, the tab follows, and then goes on', ({
+  page,
+  mock,
+  serve,
+}) => lendToTerminal(page, mock, serve));
+
+test('it does so with sessions in Postgres too', ({ page, mock, serve, database }) => {
+  serve.env.TURNKEEP_STORE = database;
+  return lendToTerminal(page, mock, serve);
 });
 
 test('a bridged answer keeps its versions, and goes on after the server was killed', async ({
@@ -180,8 +193,11 @@ test('a question that outlived the server is answered once it is back', async ({
   await page.goto(await serve.start(...flags));
   await say(page, 'Pay');
   await expect(button(page, 'Allow')).toBeEnabled();
+  await button(page, 'New conversation').click();
   await serve.stop();
   await page.goto(await serve.start(...flags));
+  await expect(list(page)).toContainText(['Needs you']);
+  await list(page).click();
   await button(page, 'Allow').dblclick();
   await expectAnswer(page, 'It is paid');
   await expect(page.getByRole('figure')).toHaveText([/Done/]);

@@ -20,7 +20,7 @@ const OFFLINE = {
   security: { auth: { selectedType: 'gemini-api-key' } },
 };
 
-class Serve {
+export class Serve {
   /** Where it and its agents work. */
   readonly project: string;
   /** Its whole environment, so that nothing of the developer's own reaches it. */

@@ -15,6 +15,8 @@ use super::socket::{self, is_live};
 /// How long the older of two claims that were made at once waits for the other to give way.
 const PAUSE: Duration = Duration::from_millis(10);
 const PAUSES: u32 = 25;
+/// Of Windows.
+const ERROR_LOCK_VIOLATION: i32 = 33;
 
 /// A socket in the history's folder of claims. It stops answering when its process ends.
 pub(super) struct Claim {
@@ -47,6 +49,11 @@ impl Claim {
 
     /// Whether anyone has a claim on the history at `history`. It disturbs no taker. Blocks.
     pub fn stands(history: &Path) -> io::Result<bool> {
+        // On Windows our lease makes no claim, but a file that is locked cannot be read.
+        let is_locked = |error: io::Error| error.raw_os_error() == Some(ERROR_LOCK_VIOLATION);
+        if cfg!(windows) && fs::read(history.with_extension("lock")).is_err_and(is_locked) {
+            return Ok(true);
+        }
         let claims = disk::if_found(fs::read_dir(history.with_extension("claims")))?;
         Ok(claims.into_iter().flatten().flatten().any(|claim| is_live(&claim.path())))
     }

@@ -59,7 +59,7 @@ impl FileStore {
         Ok(self.folder.join(name::encode(id)? + EXTENSION))
     }
 
-    /// For the program: whether someone has the lease of `id`. On Windows it sees only Node's.
+    /// For the program: whether someone has the lease of `id`.
     #[doc(hidden)]
     pub async fn is_held(&self, id: &str) -> Result<bool> {
         on_disk("read", self.path(id)?, Claim::stands).await

@@ -1,13 +1,11 @@
 /**
- * The first click of a double click often puts another button under the pointer, such as Stop for
- * Send. The second then does nothing, unless that button has `data-repeats`.
+ * A double click presses a button once, unless that has `data-repeats`. Its first click often puts
+ * another button under the pointer, such as Stop for Send.
  */
 export function guardDoubleClicks(): void {
-  let first: Element | null = null;
   function screen(event: MouseEvent) {
-    const button = event.target instanceof Element ? event.target.closest('button') : null;
-    if (event.detail <= 1) first = button;
-    else if (button && button !== first && !button.hasAttribute('data-repeats')) {
+    const { target, detail } = event;
+    if (detail > 1 && target instanceof Element && target.closest('button:not([data-repeats])')) {
       event.preventDefault();
       event.stopPropagation();
     }
