@@ -343,7 +343,7 @@ impl Config {
     }
 
     /// Starts from [`history_bytes`](crate::Connection::history_bytes). With a store, the id must
-    /// be new to it.
+    /// be new to it. Like a fork, it has no question open.
     pub fn history(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.history = Some(Initial::Copy(bytes.into()));
         self

@@ -436,7 +436,11 @@ impl History {
         self.versions.setback = None;
         // The message or the triggers that began the turn are what is taken back.
         let prompt = later.iter().find(|item| item.is_prompt()).filter(|item| item.turn == turn);
-        let prompt = prompt.map(|item| item.entry);
+        let has_none = matches!(
+            later[0].kind,
+            ItemKind::Start { origin: Origin::Answer | Origin::Resume, .. }
+        );
+        let prompt = prompt.filter(|_| !has_none).map(|item| item.entry);
         let previous = self.latest_turn().first().map_or(0, |start| start.turn);
         let mut undone = Vec::new();
         for item in later {

@@ -110,13 +110,15 @@ pub trait Connection: HasSession + Send + Sync {
     /// a running turn give an error and change nothing.
     ///
     /// What guards need to know of the tools that ran here is kept, so no consent or `once` that
-    /// was spent comes back.
+    /// was spent comes back. So are answers and message ids, and a question of the snapshot's stays
+    /// open only if it is open here too.
     fn set_history_bytes(&self, bytes: &[u8]) -> Result<()> {
         self.session().supporting(Operation::Restore)?.set_history(bytes)
     }
 
     /// Erases the history, from the store too; during a turn, when that turn ends. The id,
-    /// subscriptions, numbering, state, stage, unsettled calls and spent consent carry on.
+    /// subscriptions, numbering, state, stage, unsettled calls, message ids and spent consent carry
+    /// on. Open questions are withdrawn.
     fn clear_history(&self) -> Result<()> {
         self.session().clear()
     }
@@ -163,7 +165,7 @@ pub trait Connection: HasSession + Send + Sync {
     }
 
     /// Opens a copy of the [history](Self::history_bytes) under a new id, with the same settings
-    /// and store. Fails while a turn runs.
+    /// and store. It has no question open. Fails while a turn runs.
     async fn fork(&self) -> Result<Arc<dyn Connection>> {
         Ok(Arc::new(Shared(self.session().supporting(Operation::Fork)?.fork().await?)))
     }

@@ -321,3 +321,9 @@ fn no_secret_is_stored_with_a_question_or_an_answer() {
         },
     );
 }
+
+#[test]
+fn a_coding_agent_cannot_leave_a_question_for_later() {
+    let settings = turnkeep_core::backend::peer_settings(&Config::new().on_permission_later());
+    assert_fails(settings, ErrorKind::Config, "cannot wait for an answer");
+}

@@ -84,6 +84,22 @@ fn a_resumed_message_that_the_api_refuses_is_blamed_as_a_new_one_is() {
 }
 
 #[test]
+fn a_rewind_of_a_resumed_turn_keeps_the_trigger_that_it_took_in() {
+    run_desk(
+        config(),
+        |it| it,
+        async |chat, _| {
+            chat.say("Go", [outage()]).await;
+            let turn = chat.script([Reply::text("Done")]).resume().unwrap().unwrap();
+            chat.send_trigger("Ring".into()).await.unwrap();
+            play(turn).await;
+            chat.rewind(2).await.unwrap();
+            assert_eq!(chat.outline().pop().unwrap(), "trigger: Ring");
+        },
+    );
+}
+
+#[test]
 fn a_read_only_call_runs_again() {
     run_desk(config(), Tool::read_only, async |chat, log| {
         chat.say("Go", [booking("19:00"), outage()]).await;

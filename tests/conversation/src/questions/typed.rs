@@ -80,6 +80,18 @@ fn what_a_message_accepts_runs_and_the_rest_is_withdrawn_unless_it_is_ambiguous(
 }
 
 #[test]
+fn a_chat_model_can_judge_a_reply_to_several_questions() {
+    run_desk(config(), consents_or_asks, async |chat, log| {
+        chat.park(["19:00", "20:00"]).await;
+        chat.deploy(chat.config.clone().chat_judge(config().model("gemini-flash-lite-latest")))
+            .await;
+        let answers = json!({"confirmed:book:1": {"probability": 0.01}, "confirmed:book:2": {"probability": 0.99}});
+        chat.say("The later one", [Reply::text(answers.to_string()), Reply::text("Done")]).await;
+        assert_eq!((log.lines(), chat.pending().len()), (vec!["20:00".to_owned()], 0));
+    });
+}
+
+#[test]
 fn the_judge_also_sees_a_question_that_typing_cannot_answer() {
     let pay = asks(Log::default().tool("pay"));
     run_desk(config().tool(pay), consents_or_asks, async |chat, _| {

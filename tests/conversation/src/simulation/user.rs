@@ -54,7 +54,9 @@ impl User {
     pub fn act(&mut self, process: &mut Process) {
         let (dice, agent) = (self.world.dice.clone(), process.agent.clone());
         let if_busy = dice.pick(&[IfBusy::Reject, IfBusy::Queue, IfBusy::Interrupt]);
+        let is_rare = MOMENTS.contains(&&*self.world.trace().latest) && !agent.is_idle();
         match dice.below(if agent.pending().is_empty() { 25 } else { 40 }) {
+            _ if is_rare && dice.one_in(3) => self.cancel(process),
             20 | 21 => self.resume(process),
             22 | 23 => self.duplicate(process, if_busy),
             24.. => self.answer(process),

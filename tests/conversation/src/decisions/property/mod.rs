@@ -19,7 +19,7 @@ const BATCH: usize = 5;
 
 /// What a sweep has to meet, in at least one run of a hundred.
 const EVENTS: &str = "a message, a typed answer, an answer, a yes of the staff, an opposite answer, \
-    a duplicate, resume, a long wait";
+    a duplicate, resume, a long wait, another version";
 
 #[scenario(gemini)]
 fn a_confirmed_tool_starts_only_on_a_fresh_yes_to_that_very_call() {

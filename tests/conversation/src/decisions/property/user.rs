@@ -58,6 +58,9 @@ impl User {
         let dice = self.peers.dice.clone();
         let if_busy = dice.pick(&[IfBusy::Reject, IfBusy::Queue, IfBusy::Interrupt]);
         let has_questions = !self.look().is_empty();
+        if self.messages().iter().any(|it| it.versions.is_some()) && dice.one_in(3) {
+            return self.show_version().await;
+        }
         match dice.below(if has_questions { 32 } else { 21 }) {
             0..=3 => self.send(&self.new_text(), if_busy),
             4 | 5 => self.resend(if_busy),
@@ -238,6 +241,21 @@ impl User {
         }
         self.peers.oracle().user_edited(&old.text, &text);
         self.send(&text, IfBusy::Queue);
+    }
+
+    /// Goes to another version of a message that was edited, and tries what was left open there.
+    async fn show_version(&mut self) {
+        self.wait_for_quiet().await;
+        let Some(shown) = self.messages().into_iter().find(|it| it.versions.is_some()) else {
+            return;
+        };
+        let others =
+            Vec::from_iter(shown.versions.into_iter().flatten().filter(|turn| *turn != shown.turn));
+        self.peers.oracle().meet("another version");
+        self.withdraw_from(shown.turn);
+        self.agent.show_version(self.peers.dice.pick(&others)).await.unwrap();
+        self.resume();
+        self.answer().await;
     }
 
     /// Takes a snapshot, sends a message, restores the snapshot and sends the message again.
