@@ -2,13 +2,16 @@
 //!
 //! What an agent's commands print goes straight to its model, where we cannot hide anything.
 
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, path::Path};
 
 use super::{AgentCommand, known::KnownAgent};
 use crate::process::Secrets;
 
 /// The variable that lists, with commas, the others whose secrets an agent may have.
 const GIVEN: &str = "TURNKEEP_AGENT_ENV";
+/// Programs that start others. What is named after one, as `NODE_AUTH_TOKEN` is, is not the agent's.
+const LAUNCHERS: &str = "BASH BUN BUNDLE CARGO CONDA DENO DOCKER DOTNET ENV GO JAVA KUBECTL MISE NIX \
+    NODE NPM NPX PIP PIPX PIXI PNPM PODMAN POETRY PYTHON RUBY SH SSH SUDO UV UVX YARN";
 
 /// The inherited variables that hold a secret which is not the agent's own, with that hidden.
 ///
@@ -18,17 +21,23 @@ pub(super) fn hidden_from(command: &AgentCommand) -> Vec<(OsString, String)> {
     let own = own_prefixes(command);
     let is_passed = |name: &str| {
         let capitals = name.to_ascii_uppercase();
-        given.split([',', ' ']).any(|it| it == name)
+        given.split(|c: char| c == ',' || c.is_whitespace()).any(|it| it == name)
             || own.iter().any(|prefix| capitals.starts_with(prefix))
             || capitals.ends_with("_PROXY")
     };
+    let text = |it: &OsString| it.to_string_lossy().into_owned();
+    let others = Vec::from_iter(env::vars_os().filter(|(name, _)| !is_passed(&text(name))));
+    let all = Secrets::default();
+    others.iter().for_each(|(name, value)| all.add_named(&text(name), &text(value)));
     let hide = |(name, value): (OsString, OsString)| {
-        let (secrets, value) = (Secrets::default(), value.to_string_lossy());
-        secrets.add_named(name.to_str().filter(|name| !is_passed(name))?, &value);
-        let hidden = secrets.hide(value.to_string());
+        let (its_own, value) = (Secrets::default(), text(&value));
+        its_own.add_named(&text(&name), &value);
+        // A secret may have been copied anywhere, but a folder may only happen to share its name.
+        let is_place = name.eq_ignore_ascii_case("PATH") || Path::new(&value).is_absolute();
+        let hidden = if is_place { &its_own } else { &all }.hide(value.clone());
         (hidden != value).then_some((name, hidden))
     };
-    env::vars_os().filter_map(hide).collect()
+    others.into_iter().filter_map(hide).collect()
 }
 
 /// How the names of the variables begin with which the agent reaches its model.
@@ -38,6 +47,7 @@ fn own_prefixes(command: &AgentCommand) -> Vec<String> {
     let chosen = known.clouds.iter().filter(|(switch, _)| is_set(switch)).map(|it| &it.1);
     let program = command.program.file_stem().unwrap_or_default().to_string_lossy();
     let name = program.split(['-', '_']).next().unwrap_or_default().to_ascii_uppercase();
-    let named = known.is_unknown().then(|| format!("{name}_"));
+    let is_launcher = LAUNCHERS.split(' ').any(|it| it == name);
+    let named = (known.is_unknown() && !is_launcher).then(|| format!("{name}_"));
     known.keys.iter().chain(chosen).map(|prefix| prefix.to_string()).chain(named).collect()
 }

@@ -141,8 +141,12 @@ impl KnownAgent {
     /// The agent that `command` starts. It has not said its name yet, so this goes by the words of
     /// the command, as in `npx opencode-ai acp`.
     pub(super) fn started_by(command: &AgentCommand) -> &'static Self {
-        let words =
-            [command.program.as_path()].into_iter().chain(command.args.iter().map(Path::new));
+        // Models have the same names as their makers' agents.
+        let is_model = |at: usize| {
+            at > 0 && ["--model", "--provider"].iter().any(|flag| command.args[at - 1] == *flag)
+        };
+        let args = command.args.iter().enumerate().filter(|(at, _)| !is_model(*at));
+        let words = [command.program.as_path()].into_iter().chain(args.map(|it| Path::new(it.1)));
         let mut names = words.filter_map(Path::file_name).filter_map(OsStr::to_str);
         let known = |name: &str| Self::ALL.iter().find(|it| name.starts_with(it.short_name));
         names.find_map(known).unwrap_or(&UNKNOWN)

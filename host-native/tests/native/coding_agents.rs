@@ -366,9 +366,26 @@ async fn an_agent_inherits_no_secret_but_its_own_and_those_that_it_is_given() {
         ("coder-acp", "", "sk-ant-1234 [hidden] coder-1234"),
     ] {
         let _ = std::os::unix::fs::symlink("/bin/sh", world.path(program));
-        let agent = format!("./{program} -c 'echo {print} >seen'");
+        let agent = format!("./{program} -c 'echo {print} >seen' --model claude-sonnet");
         let mut run = world.command(&["run", "--agent", &agent, "Go"]);
         Process::start(run.envs(variables).env("CLAUDE_CODE_USE_BEDROCK", bedrock)).finish().await;
         assert_eq!(String::from_utf8(world.read("seen")).unwrap(), format!("{seen} {rest}"));
     }
+}
+
+#[tokio::test]
+async fn an_agent_gets_neither_a_copy_of_a_secret_nor_those_of_its_launcher() {
+    let world = World::new().await;
+    let variables = [
+        ("NODE_AUTH_TOKEN", "shop-1234"),
+        ("FETCH_FLAGS", "-u shop-1234"),
+        ("DATABASE", "host=db password=pass-1234"),
+        ("PROJECT", "/src/shop-1234"),
+    ];
+    let print = String::from_iter(variables.iter().map(|(name, _)| format!(" ${name}")));
+    std::os::unix::fs::symlink("/bin/sh", world.path("node")).unwrap();
+    let agent = format!("./node -c 'echo {print} >seen'");
+    Process::start(world.command(&["run", "--agent", &agent, "Go"]).envs(variables)).finish().await;
+    let seen = "[hidden] -u [hidden] host=db password=[hidden] /src/shop-1234\n";
+    assert_eq!(String::from_utf8(world.read("seen")).unwrap(), seen);
 }

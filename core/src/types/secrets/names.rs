@@ -18,16 +18,25 @@ const ABOUT: &str = "path file dir sock url uri endpoint host domain name user t
 const SECRET_ADDRESS: &str = "webhook dsn";
 /// Up to this many small letters are a stand-in, such as `password`, that any text may have.
 const LONGEST_WORD: usize = 10;
+/// Anything shorter in the place of a URL's user is a name.
+const SHORTEST_TOKEN: usize = 20;
 
 /// The parts of `value` that are secret.
 pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
-    let mut secrets = Vec::from_iter(password_in_url(value));
+    let mut secrets = Vec::new();
+    value.split("://").skip(1).for_each(|address| add_login(address, &mut secrets));
     add_by_name(name, value, &mut secrets);
     // A connection string, a query or JSON has names of its own.
+    let bare = |text: &'a str| text.trim().trim_matches(['"', '\'']);
     for pair in value.split([';', '&', '?', ',', '{', '}']) {
-        let bare = |text: &'a str| text.trim().trim_matches(['"', '\'']);
         if let Some((name, value)) = pair.split_once(['=', ':']) {
             add_by_name(bare(name), bare(value), &mut secrets);
+        }
+        // Postgres's connection strings and a program's options have spaces between their pairs.
+        for word in pair.split(' ').filter(|word| *word != pair) {
+            if let Some((name, value)) = word.split_once(['=', ':']) {
+                add_by_name(bare(name), bare(value), &mut secrets);
+            }
         }
     }
     let is_word = |it: &str| it.len() <= LONGEST_WORD && it.bytes().all(|b| b.is_ascii_lowercase());
@@ -81,10 +90,16 @@ fn is_path(value: &str) -> bool {
     value.starts_with(['/', '~']) && !is_like_base64
 }
 
-fn password_in_url(value: &str) -> Option<&str> {
-    let authority = value.split_once("://")?.1.split('/').next()?;
-    let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
-    (password != user).then_some(password)
+/// `address` is what follows a URL's scheme.
+fn add_login<'a>(address: &'a str, secrets: &mut Vec<&'a str>) {
+    let authority = address.split('/').next().unwrap_or_default();
+    let Some((login, _)) = authority.rsplit_once('@') else { return };
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    secrets.extend((password != user).then_some(password));
+    // Git hosts and registries take a token in the place of the user.
+    if matches!(password, "" | "x-oauth-basic") && user.len() >= SHORTEST_TOKEN {
+        secrets.extend(is_generated(user).then_some(user));
+    }
 }
 
 #[cfg(test)]
@@ -102,6 +117,10 @@ mod tests {
         assert_eq!(secrets_in("DATABASE_URL", "postgres://app:p@ss@db/shop"), ["p@ss"]);
         assert_eq!(secrets_in("AWS_SECRET_ACCESS_KEY", "/k7Mdeng+Xf"), ["/k7Mdeng+Xf"]);
         for (name, value, secret) in [
+            ("DATABASE", "host=db user=app password='s3cr3t-pw' port=1", "s3cr3t-pw"),
+            ("JAVA_OPTS", "-Xmx1g -Ddb.password=s3cr3t-pw -ea", "s3cr3t-pw"),
+            ("INDEXES", "https://example.com/a https://me:s3cr3t-pw@example.org/b", "s3cr3t-pw"),
+            ("REMOTE", "https://tok_4eC39HqLyjWDarjt@example.com/a.git", "tok_4eC39HqLyjWDarjt"),
             ("STRIPE_SK", "sk_live_4eC39HqL", "sk_live_4eC39HqL"),
             ("SECRET_KEY_BASE", "9f86d081884c", "9f86d081884c"),
             ("STORAGE", "AccountName=shop;AccountKey=Zm9v0YmFy==;Port=1", "Zm9v0YmFy=="),
@@ -115,6 +134,8 @@ mod tests {
         for (name, value) in [
             ("CACHE_KEY", "production"),
             ("SORT_KEY", "created_at"),
+            ("DATABASE_URL", "postgres://reader2024@db/shop"),
+            ("JAVA_OPTS", "-Xmx1g -Dcache.key=production -Dkey.file=/etc/k1.pem"),
             ("AUTH_PROVIDER", "active-directory"),
             ("NEXT_PUBLIC_AUTH_DOMAIN", "shop1234.example.com"),
             ("DATABASE_URL", "postgres://postgres:password@db/shop"),
