@@ -11,7 +11,8 @@ use super::{
     recovery::NOTE_BYTES,
 };
 use crate::{
-    PermissionRequest, ToolCall, ToolStatus, TurnStatus,
+    Authority, PermissionRequest, Ruling, ToolCall, ToolStatus, TurnStatus,
+    gate::decisions::CONSENT,
     util::json::{self, clip},
 };
 
@@ -165,6 +166,22 @@ impl History {
         namesakes.find(|open| {
             let (own, other) = (self.likeness(&open.asked.call), self.likeness(call));
             own.parsed == other.parsed || own.written.is_some() && own.written == other.written
+        })
+    }
+
+    /// Whether call `id` was admitted by a person, or by the judge of the user's consent.
+    pub fn was_agreed_to(&self, id: &str) -> bool {
+        let is_yes = |Ruling { by, answers, .. }: &Ruling| match by {
+            Some(Authority::Person | Authority::Approve) => true,
+            // The ruling on a typed yes has no answers of its own.
+            Some(Authority::Judge) => {
+                answers.is_empty() || answers.iter().any(|it| it.id.starts_with(CONSENT))
+            }
+            _ => false,
+        };
+        self.items.iter().rev().any(|item| match &item.kind {
+            ItemKind::Decisions(report) => report.ruling.iter().any(|it| it.id == id && is_yes(it)),
+            _ => false,
         })
     }
 

@@ -112,8 +112,11 @@ impl Gatekeeper<'_> {
     ) -> Result<Pass, Halt> {
         let setup = &self.turn.session.setup;
         let policy = setup.gate.policy(tool);
-        let finding =
-            policy.guard.as_ref().map(|it| self.turn.decider().evaluate_again(it, &call.args));
+        // The tool may have come to need consent while the call waited for its approver.
+        let has_agreed = answer.approver.is_none()
+            || self.turn.session.journal.read(|history| history.was_agreed_to(&call.id));
+        let evaluate = |guard| self.turn.decider().evaluate_again(guard, &call.args, has_agreed);
+        let finding = policy.guard.as_ref().map(evaluate);
         let least = if policy.asks_if_unsure { Truth::Unknown } else { Truth::True };
         let unmet = finding.filter(|it| it.truth < least).map(|it| it.because + ".");
         // That takes a person's approval, which the judge's reading of a message is not.

@@ -142,8 +142,12 @@ impl Decider<'_> {
     }
 
     /// What is left to check of a guard once a person has said yes: the state, and earlier calls.
-    pub(super) fn evaluate_again(self, guard: &Guard, args: &Value) -> Finding {
-        self.evaluate_with(guard, args, Finding::new(Truth::True, "the user agreed"), Some(true))
+    pub(super) fn evaluate_again(self, guard: &Guard, args: &Value, has_agreed: bool) -> Finding {
+        let consent = match has_agreed {
+            true => Finding::new(Truth::True, "the user agreed"),
+            false => Finding::new(Truth::False, "the user has not agreed to this call"),
+        };
+        self.evaluate_with(guard, args, consent, Some(true))
     }
 
     fn evaluate_with(

@@ -171,6 +171,11 @@ async fn an_answer_that_a_server_has_accepted_is_not_overtaken() {
         .await;
     let yes = format!("sessions answer u1/c {} yes --config agent.toml", id.as_str().unwrap());
     run(&yes).await.exits(1).says("a server has an answer");
+    run("run --session u1/c --config agent.toml Yes").await.exits(1).says("a server has an answer");
+    let chat = ["chat", "--session", "u1/c", "--config", "agent.toml", "--store", &database.url];
+    for line in ["/answer yes", "Yes", "/retry"] {
+        world.pipe(&chat, line).await.exits(1).says("a server has an answer");
+    }
     assert_eq!(runs(&world), 0);
 }
 

@@ -58,7 +58,7 @@ async fn a_question_waits_and_a_yes_runs_the_stored_call_once() {
     let answer = async |rest| run(&world, &format!("sessions answer s {id} {rest}")).await;
     answer("yes").await.exits(2).says("no tool `book`").says("--config");
     answer("yes --reason but --config agent.toml").await.exits(2).says("only with no");
-    answer("yes --as staff --config agent.toml").await.exits(2).says("leave out --as");
+    answer("yes --as staff --config agent.toml").await.exits(2).says("leave out --as\n");
     assert_eq!((runs(&world), pending(&world).await.len()), (0, 1));
 
     world.mock.push(Reply::text("Booked"));
@@ -101,6 +101,85 @@ async fn only_its_role_answers_for_an_approver() {
     world.mock.push(Reply::text("Approved"));
     run(&world, &format!("{yes} --as staff")).await.exits(0).prints("Approved\n");
     assert_eq!(runs(&world), 1);
+}
+
+#[tokio::test]
+async fn the_users_yes_can_be_repeated_while_the_approver_is_asked() {
+    let world = world_with("approver = 'staff'\nrule = 'ask'").await;
+    let id = park(&world).await;
+    world.mock.push(Reply::text("Passed on"));
+    world.pipe(CHAT, "/answer yes").await.exits(0).says("It waits for staff until");
+    let answer = async |word| {
+        run(&world, &format!("sessions answer s {id} {word} --config agent.toml")).await
+    };
+    answer("yes").await.exits(0).prints("Passed on\n").says("give --as staff");
+    answer("no").await.exits(1).says("already answered yes").says("give --as staff");
+    assert_eq!(runs(&world), 0);
+}
+
+#[tokio::test]
+async fn an_approvers_yes_is_not_the_consent_that_a_tool_has_come_to_need() {
+    const STAFF: &str = "approver = 'staff'";
+    const BOTH: &str = "approver = 'staff'\nwhen = 'confirmed'";
+    for (at_first, expected) in [(STAFF, 0), (BOTH, 1)] {
+        let world = world_with(at_first).await;
+        world.will_call(json!({"time": "7"}));
+        if at_first == BOTH {
+            world.mock.push_decision(Reply::noul(0.99));
+        }
+        run(&world, "run --session s --config agent.toml Book").await.exits(0);
+        let id = pending(&world).await[0]["id"].as_str().unwrap().to_owned();
+        world.agent(&format!("{TOOL}\n{BOTH}"), "cat >>ran");
+        world.mock.push(Reply::text("So"));
+        let yes = format!("sessions answer s {id} yes --as staff --config agent.toml");
+        let said = run(&world, &yes).await.exits(0).stderr;
+        assert_eq!((runs(&world), said.contains("has not agreed")), (expected, expected == 0));
+    }
+}
+
+#[tokio::test]
+async fn a_repeated_answer_says_what_has_become_of_its_turn() {
+    let world = world_with("rule = 'ask'").await;
+    let calls = ["7", "8"].map(|time| ("book", json!({"time": time})));
+    world.mock.push(Reply::calls(calls));
+    run(&world, "run --session s --config agent.toml --approve later Book").await.exits(5);
+    let questions = pending(&world).await;
+    let yes = async |place: usize| {
+        let id = questions[place]["id"].as_str().unwrap();
+        run(&world, &format!("sessions answer s {id} yes --by= --config agent.toml")).await
+    };
+    yes(0).await.exits(5);
+    world.mock.push(Reply::api_error(403, "No"));
+    yes(1).await.exits(2);
+    yes(0).await.exits(0);
+    assert!(!run(&world, "sessions show s").await.stdout.contains("answered by )"));
+    world.pipe(CHAT, "/clear").await.exits(0);
+    yes(1).await.exits(130).says("had been given already");
+    assert_eq!(runs(&world), 2);
+}
+
+#[tokio::test]
+async fn a_yes_that_a_kill_left_unspent_is_resumed() {
+    let world = world_with("rule = 'ask'").await;
+    let yes = format!("sessions answer s {} yes --config agent.toml", park(&world).await);
+    world.mock.push(Reply::text("Lost"));
+    run(&world, &yes).await.exits(0);
+    let history = String::from_utf8(world.read("home/sessions/s.jsonl")).unwrap();
+    world.write("home/sessions/s.jsonl", history.split_once("{\"tool_start\"").unwrap().0);
+    world.write("ran", "");
+
+    run(&world, &yes).await.exits(1).says("type /resume in: turnkeep chat --session s");
+    world.mock.push(Reply::text("Booked"));
+    world.pipe(CHAT, "/resume").await.exits(0).prints("Booked\n");
+    assert_eq!(runs(&world), 1);
+}
+
+#[tokio::test]
+async fn a_question_spells_out_what_takes_no_room() {
+    let world = world_with("rule = 'ask'").await;
+    world.mock.push(Reply::call("book", json!({"time": "7\u{9b}\u{fe01}\u{e0141}\u{3164}"})));
+    let asked = run(&world, "run --session s --config agent.toml --approve later Book").await;
+    asked.says(r#"Title: Book a table at "7\u{9b}\u{fe01}\u{e0141}\u{3164}""#);
 }
 
 #[tokio::test]

@@ -55,3 +55,13 @@ async fn retry_sends_the_same_message_with_its_own_attachments() {
     assert_eq!(world.context(), [&plan, "Read it", "Second", &later, "And this"]);
     assert!(world.last_request().json.to_string().contains("JVBERi0xLjU="));
 }
+
+#[tokio::test]
+async fn a_retry_that_fails_loses_no_answer() {
+    let world = World::new().await;
+    world.say("s", "Where?", "Kyoto").await;
+    world.mock.push(Reply::api_error(403, "No"));
+    world.pipe(&["chat", "--session", "s"], "/retry").await.exits(2);
+    world.say("s", "When?", "May").await;
+    assert_eq!(world.context(), ["Where?", "Kyoto", "When?"]);
+}

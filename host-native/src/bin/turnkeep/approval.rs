@@ -3,7 +3,10 @@
 use std::{env, future};
 
 use tokio::sync::{mpsc, oneshot};
-use turnkeep::{Agent, AnswerOptions, BoxError, Config, PermissionRequest, Result, Turn, Verdict};
+use turnkeep::{
+    Agent, AnswerOptions, BoxError, Config, Error, ErrorKind, PermissionRequest, Result, Turn,
+    Verdict,
+};
 use turnkeep_core::backend::with_standing_answer;
 
 use crate::{
@@ -93,18 +96,31 @@ pub struct Reply {
 impl Reply {
     pub fn give(self, agent: &Agent, id: &str) -> Result<Turn> {
         let waits_for = agent.pending().into_iter().find(|it| it.id == id).map(|it| it.approver);
-        if let Some(approver) = waits_for.filter(|approver| *approver != self.role) {
-            return Err(usage(match approver {
-                Some(role) => format!(
-                    "the question `{id}` waits for {role}; if that is you, give --as {role}"
-                ),
-                None => format!("the question `{id}` waits for the user; leave out --as"),
-            }));
+        let other_role = waits_for.filter(|it| *it != self.role).map(|approver| match approver {
+            Some(role) => {
+                format!("the question `{id}` waits for {role}; if that is you, give --as {role}")
+            }
+            None => format!("the question `{id}` waits for the user; leave out --as"),
+        });
+        let logins = ["USER", "LOGNAME", "USERNAME"].iter().filter_map(|name| env::var(name).ok());
+        let by = self.by.into_iter().chain(logins).find(|name| !name.trim().is_empty());
+        let options = by.into_iter().fold(AnswerOptions::new(), AnswerOptions::by);
+        let options = self.role.into_iter().fold(options, AnswerOptions::r#as);
+        // A call keeps its id from the user's question to the approver's, so this may be a repeat.
+        match (agent.answer(id, self.verdict, options), other_role) {
+            (Ok(turn), Some(hint)) => {
+                output::warning(&format!("this answer had been given already; {hint}"));
+                Ok(turn)
+            }
+            (Err(error), Some(hint)) if error.kind() == ErrorKind::Conflict => {
+                Err(Error::new(ErrorKind::Conflict, format!("{error}; now {hint}")))
+            }
+            (Err(_), Some(hint)) => Err(usage(hint)),
+            (Err(error), None) if error.kind() == ErrorKind::Config => {
+                Err(usage(format!("{error}; name its agent file with --config")))
+            }
+            (outcome, None) => outcome,
         }
-        let login = || ["USER", "LOGNAME", "USERNAME"].iter().find_map(|name| env::var(name).ok());
-        let options =
-            self.by.or_else(login).into_iter().fold(AnswerOptions::new(), AnswerOptions::by);
-        agent.answer(id, self.verdict, self.role.into_iter().fold(options, AnswerOptions::r#as))
     }
 }
 

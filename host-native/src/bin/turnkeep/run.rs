@@ -44,6 +44,7 @@ pub async fn run(options: &Options, prompt: &[String]) -> Result<Exit> {
             return Ok(Exit::Cancelled);
         };
         if let Some(session) = &session {
+            session.refuse_to_overtake_user(&conversation.agent).await?;
             remembered.save(session).await?;
         }
         let Conversation { agent, questions, .. } = &mut conversation;

@@ -7,8 +7,9 @@ use std::{
 };
 
 use serde::Deserialize;
+use serde_json::Value;
 use turnkeep::{
-    Config, Error, ErrorKind, FileStore, PostgresStore, Result, async_trait,
+    Agent, Config, Error, ErrorKind, FileStore, PostgresStore, Result, async_trait,
     internal::{STORE_VARIABLE, index},
     store::{Lease, Revision, SharedStore, Store, Stored},
 };
@@ -167,6 +168,29 @@ impl Session {
 
     pub async fn history(&self) -> Result<Vec<u8>> {
         self.store.load(&self.name).await?.map(|stored| stored.bytes).ok_or_else(|| self.missing())
+    }
+
+    /// An answer that a server has accepted stands, even if no server has acted on it yet.
+    pub async fn refuse_to_overtake(&self, question: &str, role: Option<&str>) -> Result<()> {
+        let Some(store) = self.store.shared() else { return Ok(()) };
+        let is_answer = |post: &String| {
+            let answer = &serde_json::from_str::<Value>(post).unwrap_or_default()["answer"];
+            answer["id"] == question && answer["approver"].as_str() == role
+        };
+        if store.posts(&self.name, 0).await?.iter().any(is_answer) {
+            let message =
+                format!("a server has an answer to `{question}` already, and will act on it");
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+        Ok(())
+    }
+
+    /// The same before a message, which would accept or withdraw the user's questions.
+    pub async fn refuse_to_overtake_user(&self, agent: &Agent) -> Result<()> {
+        for question in agent.pending().iter().filter(|it| it.approver.is_none()) {
+            self.refuse_to_overtake(&question.id, None).await?;
+        }
+        Ok(())
     }
 
     pub fn missing(&self) -> Error {

@@ -15,7 +15,7 @@ use crate::{
 
 /// Sends messages as the flags say.
 pub struct Sender {
-    options: SendOptions,
+    pub options: SendOptions,
     timeout: Option<Duration>,
 }
 

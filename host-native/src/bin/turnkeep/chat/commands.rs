@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use turnkeep::{Content, Error, ErrorKind, Result, Role};
+use turnkeep::{Error, ErrorKind, Result, Role};
 
 use super::{Chat, settle::settle};
 use crate::{
@@ -66,10 +66,7 @@ impl Chat<'_> {
             },
             ("mode", id) => self.choices.mode(id),
             ("attach", file) => self.attach(file).await,
-            ("retry", "") => match self.take_back().await {
-                Ok(message) => return self.send(message).await,
-                Err(error) => Err(error),
-            },
+            ("retry", "") => return self.retry().await,
             ("resume", "") => return self.resume().await,
             ("pending", "") => Ok(self.pending()),
             ("answer", words) => return self.answer(words).await,
@@ -87,10 +84,7 @@ impl Chat<'_> {
                 output::note(&report);
                 Exit::Done
             }
-            Err(error) => {
-                output::error(&error);
-                Exit::from(&error)
-            }
+            Err(error) => super::report(&error),
         })
     }
 
@@ -107,13 +101,17 @@ impl Chat<'_> {
         })
     }
 
-    /// Rewinds to before the user's last message, and gives that message.
-    async fn take_back(&self) -> Result<Content> {
-        let last = self.agent.transcript().into_iter().rfind(|entry| entry.role == Role::User);
-        let last = last.ok_or_else(|| usage("there is no message to retry"))?;
-        let why = "/retry is unsupported: a coding agent cannot go back to an earlier turn";
-        self.agent.rewind(last.turn).await.map_err(|error| explain(error, why))?;
-        Ok(Content::from_iter(last.media).with(last.text))
+    /// Core brings the old answer back if the new one fails.
+    async fn retry(&mut self) -> Result<Exit> {
+        self.session.refuse_to_overtake_user(self.agent).await?;
+        let options = self.sender.options.clone();
+        self.begin(|agent| {
+            let last = agent.transcript().into_iter().rfind(|entry| entry.role == Role::User);
+            let last = last.ok_or_else(|| usage("there is no message to retry"))?;
+            let why = "/retry is unsupported: a coding agent cannot go back to an earlier turn";
+            agent.regenerate(last.turn, options).map(Some).map_err(|error| explain(error, why))
+        })
+        .await
     }
 
     async fn compact(&mut self) -> Result<String> {

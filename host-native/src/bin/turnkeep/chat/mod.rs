@@ -10,7 +10,7 @@ use std::{
     mem,
 };
 
-use turnkeep::{Agent, Content, Media, Result, Role};
+use turnkeep::{Agent, Content, Error, Media, Result, Role};
 
 use self::choices::Choices;
 use crate::{
@@ -23,6 +23,7 @@ use crate::{
     output::{self, steps::StepPrinter, transcript},
     sessions,
     signals::{Signal, Signals},
+    store::Session,
     turn::Sender,
 };
 
@@ -47,6 +48,7 @@ pub async fn chat(options: &Options) -> Result<Exit> {
     let choices = Choices::new(session.clone(), configured.clone(), remembered, modes.clone());
     let chat = Chat {
         agent,
+        session: &session,
         questions,
         signals,
         sender,
@@ -67,6 +69,7 @@ pub async fn chat(options: &Options) -> Result<Exit> {
 
 struct Chat<'a> {
     agent: &'a Agent,
+    session: &'a Session,
     questions: &'a mut Questions,
     signals: Signals,
     sender: Sender,
@@ -77,8 +80,8 @@ struct Chat<'a> {
     is_typed: bool,
     /// Whether questions are put to the person at once.
     asks: bool,
-    /// The ids of the waiting questions that have been shown.
-    shown: Vec<String>,
+    /// The ids of the waiting questions that have been shown, each with the role that it was for.
+    shown: Vec<(String, Option<String>)>,
 }
 
 impl Chat<'_> {
@@ -125,11 +128,8 @@ impl Chat<'_> {
     }
 
     async fn say(&mut self, text: &str) -> Result<Exit> {
-        let attached = Content::from_iter(mem::take(&mut self.attachments));
-        self.send(attached.with(text)).await
-    }
-
-    async fn send(&mut self, message: Content) -> Result<Exit> {
+        self.session.refuse_to_overtake_user(self.agent).await?;
+        let message = Content::from_iter(mem::take(&mut self.attachments)).with(text);
         let Self { agent, sender, printer, questions, signals, choices, .. } = self;
         choices.apply(agent).await?;
         sender.send(agent, message, printer, questions, signals).await
@@ -140,6 +140,12 @@ impl Chat<'_> {
         let entries = self.agent.transcript().into_iter();
         entries.filter(|entry| entry.role == Role::User).map(|it| output::escape::text(&it.text))
     }
+}
+
+/// Shows an error that does not end the chat.
+fn report(error: &Error) -> Exit {
+    output::error(error);
+    Exit::from(error)
 }
 
 /// Short enough to type, and random enough that a new chat does not continue an old one.

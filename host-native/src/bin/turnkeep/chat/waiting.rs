@@ -2,7 +2,7 @@
 
 use turnkeep::{Agent, ErrorKind, PendingQuestion, Result, Turn, TurnStatus};
 
-use super::Chat;
+use super::{Chat, report};
 use crate::{
     approval::{self, Reply},
     args::Word,
@@ -19,7 +19,7 @@ impl Chat<'_> {
         while let Some(question) = self.next_to_ask()
             && let Some(mut terminal) = Terminal::open()
         {
-            self.shown.push(question.id.clone());
+            self.shown.push(name_of(&question));
             let (id, details) = (question.id.clone(), Question::from(question).describe());
             let line = tokio::select! {
                 () = self.signals.next() => return Ok(()),
@@ -27,7 +27,7 @@ impl Chat<'_> {
             };
             if let Some(word) = Word::read(&line.unwrap_or_default()) {
                 let reply = Reply { verdict: approval::verdict(word, None)?, role: None, by: None };
-                self.begin(|agent| reply.give(agent, &id).map(Some)).await?;
+                self.give(&id, reply).await?;
             }
         }
         self.show_new_questions();
@@ -47,8 +47,8 @@ impl Chat<'_> {
     /// Nobody can agree by typing to a question that they were never shown.
     pub(super) fn show_new_questions(&mut self) {
         let mut new = self.agent.pending();
-        new.retain(|question| !self.shown.contains(&question.id));
-        self.shown.extend(new.iter().map(|question| question.id.clone()));
+        new.retain(|question| !self.shown.contains(&name_of(question)));
+        self.shown.extend(new.iter().map(name_of));
         if !new.is_empty() {
             output::note(&listed(new));
         }
@@ -68,15 +68,23 @@ impl Chat<'_> {
     /// Carries out the words after `/answer`.
     pub(super) async fn answer(&mut self, argument: &str) -> Result<Exit> {
         let words = Vec::from_iter(argument.split_whitespace());
-        self.begin(|agent| {
-            let (id, reply) = read_answer(&words, &agent.pending())?;
-            reply.give(agent, &id).map(Some)
-        })
-        .await
+        match read_answer(&words, &self.agent.pending()) {
+            Ok((id, reply)) => self.give(&id, reply).await,
+            Err(error) => Ok(report(&error)),
+        }
+    }
+
+    /// A server's answer ends the chat, since the server cannot act on it before that.
+    async fn give(&mut self, id: &str, reply: Reply) -> Result<Exit> {
+        self.session.refuse_to_overtake(id, reply.role.as_deref()).await?;
+        self.begin(|agent| reply.give(agent, id).map(Some)).await
     }
 
     /// Follows the turn that `start` begins. A refusal to begin is reported, and the chat goes on.
-    async fn begin(&mut self, start: impl FnOnce(&Agent) -> Result<Option<Turn>>) -> Result<Exit> {
+    pub(super) async fn begin(
+        &mut self,
+        start: impl FnOnce(&Agent) -> Result<Option<Turn>>,
+    ) -> Result<Exit> {
         let Self { agent, sender, printer, questions, signals, choices, .. } = self;
         if !agent.transcript().is_empty() {
             choices.apply(agent).await?;
@@ -87,15 +95,13 @@ impl Chat<'_> {
                 output::note("There is nothing to resume: the last turn did not fail.");
                 Ok(Exit::Done)
             }
-            Err(error) => {
-                output::error(&error);
-                Ok(Exit::from(&error))
-            }
+            Err(error) => Ok(report(&error)),
         }
     }
 
     fn next_to_ask(&self) -> Option<PendingQuestion> {
-        let is_new = |it: &PendingQuestion| it.approver.is_none() && !self.shown.contains(&it.id);
+        let is_new =
+            |it: &PendingQuestion| it.approver.is_none() && !self.shown.contains(&name_of(it));
         self.agent.pending().into_iter().find(is_new).filter(|_| self.asks && self.is_typed)
     }
 
@@ -105,6 +111,11 @@ impl Chat<'_> {
         error.is_some_and(|it| it.kind() == ErrorKind::Interrupted)
             && !self.choices.is_coding_agent()
     }
+}
+
+/// A call keeps its id from the user's question to the approver's.
+fn name_of(question: &PendingQuestion) -> (String, Option<String>) {
+    (question.id.clone(), question.approver.clone())
 }
 
 fn listed(questions: Vec<PendingQuestion>) -> String {

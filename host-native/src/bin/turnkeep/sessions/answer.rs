@@ -5,15 +5,15 @@ use std::{
     time::Duration,
 };
 
-use serde_json::Value;
 use tokio::time::{Instant, sleep};
-use turnkeep::{Error, ErrorKind, Result, store::Store};
+use turnkeep::{Agent, Error, ErrorKind, Result, store::Store};
 
 use crate::{
     approval::{self, Reply},
     args::{AnswerArgs, Options},
     backend::Conversation,
-    exit::{Exit, usage},
+    continuation,
+    exit::Exit,
     output::{self, steps::StepPrinter},
     run,
     signals::{Signal, Signals},
@@ -39,21 +39,39 @@ pub async fn answer(store: StoreFlag, args: AnswerArgs) -> Result<Exit> {
     signals.attach(&conversation.agent, Signal::Stop);
 
     let exit = async {
-        refuse_to_overtake(&session, &question).await?;
         let Conversation { agent, questions, .. } = &mut conversation;
-        let turn = reply.give(agent, &question).map_err(|error| match error.kind() {
-            ErrorKind::Config => usage(format!("{error}; name its agent file with --config")),
-            _ => error,
-        })?;
+        session.refuse_to_overtake(&question, reply.role.as_deref()).await?;
+        let is_repeat =
+            !agent.pending().iter().any(|it| it.id == question && it.approver == reply.role);
+        let turn = reply.give(agent, &question)?;
         let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
         let mut printer = StepPrinter::new(&options, is_watched);
         let exit =
             Sender::new(&options).await?.follow(turn, &mut printer, questions, &mut signals).await;
         run::show_what_waits(agent, Some(&session), &options);
-        exit
+        Ok(if is_repeat { after_repeat(exit?, agent, &session, &options) } else { exit? })
     };
     let exit = exit.await;
     conversation.close().await.and(exit)
+}
+
+/// The turn that was printed is an old one, and how it ended may be out of date or need a word.
+fn after_repeat(exit: Exit, agent: &Agent, session: &Session, options: &Options) -> Exit {
+    const REPEAT: &str = "This answer had been given already, so nothing ran now.";
+    match exit {
+        Exit::Waiting if agent.pending().iter().all(|it| it.approver.is_some()) => {
+            return Exit::Done;
+        }
+        Exit::Cancelled => {
+            output::note(&format!("{REPEAT} Its turn was cancelled, or has been taken back."));
+        }
+        Exit::Failed => output::note(&format!(
+            "{REPEAT} To finish its turn, type /resume in: {}",
+            continuation::chat(&session.name, options)
+        )),
+        _ => {}
+    }
+    exit
 }
 
 /// A server has a conversation only while a turn runs, so it is worth waiting for.
@@ -78,17 +96,4 @@ async fn open_when_free(options: &Options, session: &Session) -> Result<Conversa
             }
         }
     }
-}
-
-/// An answer that a server has accepted stands, even if no server has acted on it yet.
-async fn refuse_to_overtake(session: &Session, question: &str) -> Result<()> {
-    let Some(store) = session.store.shared() else { return Ok(()) };
-    let is_answer = |post: &String| {
-        serde_json::from_str::<Value>(post).is_ok_and(|post| post["answer"]["id"] == question)
-    };
-    if store.posts(&session.name, 0).await?.iter().any(is_answer) {
-        let message = format!("a server has an answer to `{question}` already, and will act on it");
-        return Err(Error::new(ErrorKind::Conflict, message));
-    }
-    Ok(())
 }
