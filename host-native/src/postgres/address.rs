@@ -46,6 +46,11 @@ impl Address {
             given.or_else(|| env::var(variable).ok()).filter(|value| !value.is_empty())
         };
 
+        let shown = url_without(&["password"]);
+        if shown.to_ascii_lowercase().contains("password=") {
+            return Err(invalid("put ? before its first option, and & before each other"));
+        }
+
         let config = url_without(&["password", "sslmode", "sslrootcert"]).parse::<Config>();
         let mut config = config.map_err(|error| {
             let cause = causes(&error);
@@ -79,7 +84,7 @@ impl Address {
             (setting("sslmode", "PGSSLMODE"), setting("sslrootcert", "PGSSLROOTCERT"));
         let (mode, tls) = tls::connector(mode.as_deref(), roots.as_deref()).map_err(invalid)?;
         config.ssl_mode(mode);
-        Ok(Self { config, tls, shown: url_without(&["password"]), secrets })
+        Ok(Self { config, tls, shown, secrets })
     }
 }
 

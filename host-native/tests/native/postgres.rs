@@ -256,6 +256,8 @@ async fn a_wrong_store_is_refused_without_being_quoted() {
         ("host=127.0.0.1 password=hunter2", "a postgres:// URL, or a folder that exists"),
         ("postgres://u:hunter2", "port"),
         ("postgres://u:a?hunter2@127.0.0.1/db", "%3F"),
+        ("postgres://127.0.0.1:0/db&password=hunter2", "put ? before"),
+        ("postgres://127.0.0.1:0/db?user=u;Password=hunter2", "& before each other"),
         ("postgres://u:hunter2@/db", "no host"),
         ("postgres://u:hunter2@127.0.0.1/db?sslmod=require", "unknown option `sslmod`"),
         ("postgres://127.0.0.1/db?password=a&hunter2=b", "wrong or unknown"),
