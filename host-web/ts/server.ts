@@ -1,6 +1,7 @@
 // The entry `turnkeep/server`.
 
-import { findWasm } from './locate.js';
+// It finds the wasm.
+import './index.js';
 
 export {
   type Chats,
@@ -15,5 +16,3 @@ export { chatHandler, type HandlerOptions } from './server/handler.js';
 export type { PageOptions } from './server/hub.js';
 export type { Address } from './server/key.js';
 export type { ServerTurn } from './server/turn.js';
-
-findWasm();
