@@ -32,12 +32,8 @@ extern "C" {
     fn call(function: &Function);
     #[wasm_bindgen(js_name = timeZone)]
     fn time_zone() -> String;
-}
-
-#[wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(js_namespace = crypto, js_name = getRandomValues)]
-    fn get_random_values(bytes: &mut [u8]);
+    #[wasm_bindgen(js_name = fillRandom)]
+    fn fill_random(bytes: &mut [u8]);
 }
 
 pub struct EventLoop;
@@ -60,7 +56,7 @@ impl Runtime for EventLoop {
     }
 
     fn fill_random(&self, bytes: &mut [u8]) {
-        get_random_values(bytes);
+        fill_random(bytes);
     }
 
     fn time_zone(&self) -> (String, i32) {

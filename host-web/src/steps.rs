@@ -1,6 +1,9 @@
 //! Turns and step streams.
 
-use std::task::{Context, Poll};
+use std::{
+    mem,
+    task::{Context, Poll},
+};
 
 use futures_util::{Stream, StreamExt, stream::LocalBoxStream};
 use js_sys::{Array, Function, Promise};
@@ -17,7 +20,7 @@ extern "C" {
     #[wasm_bindgen(js_name = addText)]
     fn add_text(steps: &Array, turn: f64, index: f64, text: &str);
     #[wasm_bindgen(js_name = addJson)]
-    fn add_json(steps: &Array, json: &str);
+    fn add_json(steps: &Array, json: &str, text: Option<&str>);
 }
 
 /// A [`Turn`].
@@ -70,13 +73,18 @@ impl RawSteps {
     pub fn take(&mut self, steps: &Array, wake: Function) -> Result<bool, Thrown> {
         let waker = waker(wake);
         while let Poll::Ready(step) = self.0.poll_next_unpin(&mut Context::from_waker(&waker)) {
-            let Some(step) = step.transpose()? else { return Ok(true) };
-            match &step.kind {
+            let Some(mut step) = step.transpose()? else { return Ok(true) };
+            match &mut step.kind {
                 // Nearly every step is one, and JSON would cost more than the rest of its way.
                 StepKind::Text { text, .. } => {
                     add_text(steps, step.turn as f64, step.index as f64, text)
                 }
-                _ => add_json(steps, &to_json(&step)),
+                // The whole answer need not be escaped and parsed either.
+                StepKind::TurnEnd(end) => {
+                    let text = mem::take(&mut end.text);
+                    add_json(steps, &to_json(&step), Some(&text))
+                }
+                _ => add_json(steps, &to_json(&step), None),
             }
         }
         Ok(false)

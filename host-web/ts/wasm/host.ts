@@ -11,14 +11,15 @@ export const host = {
   kindOf,
   error: (kind: ErrorKind, message: string) => new TurnkeepError(kind, message),
   timeZone: () => globalThis.Intl?.DateTimeFormat().resolvedOptions().timeZone ?? 'local time',
+  fillRandom: (bytes: Uint8Array<ArrayBuffer>): unknown => crypto.getRandomValues(bytes),
   call: (callback: () => void) => callback(),
 
   addText(steps: Step[], turn: number, index: number, text: string): void {
     steps.push({ turn, index, type: 'text', text });
   },
 
-  addJson(steps: Step[], json: string): void {
-    steps.push(JSON.parse(json));
+  addJson(steps: Step[], json: string, text: string | undefined): void {
+    steps.push(Object.assign(JSON.parse(json), text && { text }));
   },
 
   spawn(task: RawTask): void {

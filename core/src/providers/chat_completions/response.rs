@@ -15,7 +15,7 @@ use crate::{
         wire::present,
     },
     providers::shared,
-    util::json::{self, Tree},
+    util::json::{self, Tree, Variant},
 };
 
 #[derive(Default)]
@@ -24,28 +24,42 @@ pub(super) struct Chunks {
     thought_field: Option<&'static str>,
     details: Vec<Value>,
     has_refused: bool,
+    /// The chunks of this variant differ only in their text, and bring nothing else.
+    plain: Option<Variant>,
 }
 
 impl Reader for Chunks {
     fn read(&mut self, chunk: Tree, response: &mut Response) -> Result<(), Fault> {
-        match only_text(chunk).filter(|_| response.reply.model.is_some()) {
+        let plain = chunk.variant().filter(|(variant, _)| self.plain == Some(*variant));
+        match plain.and_then(|(_, text)| text.as_str()) {
             Some(text) => response.push_text(text),
-            None => self.read_any(chunk, response),
+            None => self.examine(chunk, response),
         }
     }
 }
 
 /// The text of a chunk that brings nothing else, as nearly all do.
-fn only_text(chunk: Tree<'_>) -> Option<&str> {
+fn only_text(chunk: Tree<'_>) -> Option<(Tree<'_>, &str)> {
     let choice = chunk.get("choices").first();
     let others = [chunk.get("usage"), chunk.get("x_groq"), chunk.get("error")];
     let endings = [choice.get("finish_reason"), choice.get("logprobs"), choice.get("error")];
     let is_plain = others.iter().all(|it| it.is_null()) && endings.iter().all(|it| it.is_null());
     let (key, text) = choice.get("delta").only_field()?;
-    text.as_str().filter(|_| is_plain && key == "content" && choice.get("index").is_zero())
+    (is_plain && key == "content" && choice.get("index").is_zero())
+        .then_some((text, text.as_str()?))
 }
 
 impl Chunks {
+    #[inline(never)]
+    fn examine(&mut self, chunk: Tree, response: &mut Response) -> Result<(), Fault> {
+        let Some((place, text)) = only_text(chunk).filter(|_| response.reply.model.is_some())
+        else {
+            return self.read_any(chunk, response);
+        };
+        self.plain = chunk.variant().filter(|(_, value)| value.is_at(place)).map(|it| it.0);
+        response.push_text(text)
+    }
+
     #[inline(never)]
     fn read_any(&mut self, chunk: Tree, response: &mut Response) -> Result<(), Fault> {
         count(chunk.get("x_groq").get("usage"), response);

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::{
     digest::canonical_digest, digest::digest, digest::same, read::read_tree, tree::Document,
-    tree::Series, tree::Tree, tree::significant,
+    tree::Series, tree::Tree, tree::Variant, tree::significant,
 };
 pub use self::{read::ReadError, read::read};
 

@@ -10,7 +10,7 @@ use std::str;
 
 use serde_json::Number;
 
-pub(crate) use self::series::Series;
+pub(crate) use self::series::{Series, Variant};
 use super::{footprint, read::ReadError};
 
 /// serde_json's limit, so that the two take the same texts.
@@ -46,6 +46,7 @@ pub(crate) struct Document<'a> {
     unescaped: Vec<String>,
     /// What the lists, objects and commas that were parsed add to its [`footprint`].
     structure: u64,
+    variant: Option<Variant>,
 }
 
 /// The position after what was read, or the cause of an error.
@@ -58,7 +59,7 @@ impl<'a> Document<'a> {
 
     pub fn parse_text(text: &'a str) -> Result<Self, ReadError> {
         let (tokens, unescaped) = (Vec::with_capacity(40), Vec::new());
-        let mut document = Self { text, tokens, unescaped, structure: 0 };
+        let mut document = Self { text, tokens, unescaped, structure: 0, variant: None };
         document.read_all().map(|()| document)
     }
 

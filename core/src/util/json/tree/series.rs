@@ -5,15 +5,24 @@
 
 use std::mem;
 
-use super::{Document, Kind, ReadError, Token};
+use super::{Document, Kind, ReadError, Token, Tree};
 
 /// Larger events are rare, and not worth a copy.
 const MAX_PATTERN: usize = 4 << 10;
+
+/// Two texts of one series that have the same variant differ in one value, and nowhere else.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Variant {
+    pattern: u64,
+    token: usize,
+}
 
 #[derive(Default)]
 pub(crate) struct Series {
     /// The last text that was parsed in full and has no escapes, and its tokens.
     pattern: (Vec<u8>, Vec<Token>),
+    /// How many patterns there have been.
+    patterns: u64,
     /// The memory of the last document, for the next to use.
     spare: (Vec<Token>, Vec<String>),
 }
@@ -22,10 +31,17 @@ impl Series {
     /// Gives just what [`Document::parse`] would.
     pub fn parse<'a>(&mut self, bytes: &'a [u8]) -> Result<Document<'a>, ReadError> {
         let (tokens, unescaped) = mem::take(&mut self.spare);
-        let mut document =
-            Document { text: super::text_of(bytes)?, tokens, unescaped, structure: 0 };
-        if document.follow(&self.pattern.0, &self.pattern.1).is_none() {
-            self.parse_in_full(&mut document)?;
+        let mut document = Document {
+            text: super::text_of(bytes)?,
+            tokens,
+            unescaped,
+            structure: 0,
+            variant: None,
+        };
+        match document.follow(&self.pattern.0, &self.pattern.1) {
+            Some((1, token)) => document.variant = Some(Variant { pattern: self.patterns, token }),
+            Some(_) => {}
+            None => self.parse_in_full(&mut document)?,
         }
         Ok(document)
     }
@@ -44,19 +60,34 @@ impl Series {
         document.read_all()?;
         if document.unescaped.is_empty() && document.text.len() <= MAX_PATTERN {
             self.pattern = (document.text.into(), document.tokens.clone());
+            self.patterns += 1;
         }
         Ok(())
     }
 }
 
+impl Tree<'_> {
+    /// If this is a whole text that differs from its pattern in one value: how, and that value.
+    pub fn variant(self) -> Option<(Variant, Self)> {
+        let variant = self.document.variant.filter(|_| self.index == 1)?;
+        Some((variant, Self { index: variant.token, ..self }))
+    }
+
+    /// Whether the two are at the same place in one text.
+    pub fn is_at(self, other: Self) -> bool {
+        self.index == other.index
+    }
+}
+
 impl Document<'_> {
-    /// Reads a text that is `pattern` with other strings, numbers and words as its values.
-    fn follow(&mut self, pattern: &[u8], tokens: &[Token]) -> Option<()> {
+    /// Reads a text that is `pattern` with other strings, numbers and words as its values. Gives how
+    /// many are different, and the token of the last of those.
+    fn follow(&mut self, pattern: &[u8], tokens: &[Token]) -> Option<(usize, usize)> {
         let text = self.text.as_bytes();
         self.tokens.extend_from_slice(tokens);
         // The pattern fits up to `same`, where its positions are off by `shift`.
         let (mut same, mut shift) = (common(pattern, text), 0_usize);
-        let mut index = 1;
+        let (mut index, mut changes) = (1, (0, 0));
         while index < tokens.len() {
             let Token { kind, start, end } = tokens[index];
             self.tokens.as_mut_slice()[index] = match kind {
@@ -74,12 +105,14 @@ impl Document<'_> {
                     let new_end = self.value(start.wrapping_add(shift), 0).ok()?;
                     shift = new_end.wrapping_sub(end);
                     same = end + common(&pattern[end..], &text[new_end..]);
+                    changes = (changes.0 + 1, index);
                     self.tokens.pop()?
                 }
             };
             index += 1;
         }
-        (same > 0 && same == pattern.len() && same.wrapping_add(shift) == text.len()).then_some(())
+        (same > 0 && same == pattern.len() && same.wrapping_add(shift) == text.len())
+            .then_some(changes)
     }
 }
 
@@ -138,16 +171,21 @@ mod tests {
 
     #[test]
     fn other_values_need_no_parse_in_full() {
-        let text = br#"{"a":[{"text":"\"so\"","n":9},"stop"],"c" :true ,"":1e3,"d":"x"}"#;
+        let text = br#"{"a":[{"text":"so","n":9},"stop"],"c" :true ,"":1e3,"d":"x"}"#;
         let mut series = Series::default();
         series.parse(PATTERN).unwrap();
-        let mut document = Document {
-            text: str::from_utf8(text).unwrap(),
-            tokens: vec![],
-            unescaped: vec![],
-            structure: 0,
-        };
-        document.follow(&series.pattern.0, &series.pattern.1).unwrap();
+        let document = series.parse(text).unwrap();
+        assert_eq!(series.patterns, 1);
         assert_eq!(read_tree::<Value>(document.root()).ok(), serde_json::from_slice(text).ok());
+    }
+
+    #[test]
+    fn a_variant_is_one_value_of_one_pattern() {
+        let mut series = Series::default();
+        let texts = ["[1,2]", "[1,3]", "[1,45]", "[2,2]", "[2,3]", "[1,2,3]", "[1,3,3]"];
+        let [first, a, b, other_value, two_values, _, other_pattern] = texts
+            .map(|text| series.parse(text.as_bytes()).unwrap().root().variant().map(|it| it.0));
+        assert!(a.is_some() && a == b && first.is_none() && two_values.is_none());
+        assert!([other_value, other_pattern].iter().all(|other| other.is_some() && *other != a));
     }
 }
