@@ -101,6 +101,7 @@ impl Sieve<'_> {
             Entry::Note(_) | Entry::Effects(_) | Entry::Settled { .. } => Some(entry),
             Entry::Resolved { ref id, .. } if self.history.find_call(id).is_some() => Some(entry),
             Entry::Asked(ref it) if self.history.find_call(&it.call.id).is_some() => Some(entry),
+            Entry::Decisions(_) => item.map(|_| entry),
             Entry::Resolved { note, .. } => note.map(Entry::Note),
             Entry::TriggersTaken(_) | Entry::Triggers(_) => match item {
                 Some(ItemKind::Triggers(texts)) => Some(Entry::Triggers(texts.clone())),

@@ -35,7 +35,7 @@ use self::{
     ledger::Ledger, ledger::Run, patch::Patch, questions::Open, receipts::Receipt,
     versions::Versions,
 };
-use crate::{Content, Origin, ToolCall, Usage, util::json::Object};
+use crate::{Content, DecisionReport, Origin, ToolCall, Usage, util::json::Object};
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
@@ -446,6 +446,12 @@ impl History {
         for item in later {
             match item.kind {
                 ItemKind::Note(_) | ItemKind::Effects(_) => self.items.push(item),
+                // The outcome of a call that waited stays with it, and so must who answered.
+                ItemKind::Decisions(DecisionReport { ruling: Some(ref ruling), .. })
+                    if self.find_call(&ruling.id).is_some() =>
+                {
+                    self.items.push(item);
+                }
                 ItemKind::Triggers(_) if keeps_triggers && Some(item.entry) != prompt => {
                     self.items.push(Item { turn: previous, ..item });
                 }

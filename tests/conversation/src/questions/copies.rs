@@ -49,6 +49,27 @@ fn a_rewind_of_an_answer_does_not_open_its_question_again() {
 }
 
 #[test]
+fn a_call_that_stays_through_a_rewind_keeps_who_answered_it() {
+    run_desk(
+        config(),
+        |it| it.approver("staff"),
+        async |chat, _| {
+            chat.try_booking("A table").await;
+            chat.exchange("Thanks", "Welcome").await;
+            chat.script([Reply::text("Approved")])
+                .answers(&chat.pending()[0].id, true, staff())
+                .await;
+            let answered = chat.first_call();
+            chat.script([Reply::text("OK")]).sends("Merci", SendOptions::new().replace(2)).await;
+            assert_eq!(chat.first_call(), answered);
+            chat.show_version(2).await.unwrap();
+            chat.rewind(2).await.unwrap();
+            assert_eq!(chat.first_call(), answered);
+        },
+    );
+}
+
+#[test]
 fn a_late_yes_approves_no_later_call_that_the_api_gives_the_same_id() {
     let call = |time| {
         Reply::parts([json!({"functionCall": {"id": "c", "name": "book", "args": at(time)}})])
