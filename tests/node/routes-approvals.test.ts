@@ -1,7 +1,9 @@
 // The routes, with the AI SDK's client: questions, and what must not count as a yes.
 
+import type { Chat } from '@ai-sdk/react';
+import type { DecisionModel } from 'turnkeep';
 import { call, deferred, expect, NO } from './fixtures.js';
-import { press, saying, shown, test, until } from './use-chat.js';
+import { type Message, press, saying, shown, test, until } from './use-chat.js';
 
 const refund = (item: string) => ({ name: 'refund', args: { item } });
 const escalate = { name: 'escalate', args: { item: 'kettle' } };
@@ -198,4 +200,127 @@ test('a question that has lapsed has no button', async ({ shop, mock }) => {
   shop.options = { pendingTimeoutMs: 1 };
   await (await shop.tab()).sendMessage({ text: 'Refund it' });
   await expect.poll(async () => shown(await shop.tab())[1]).toBe('[refund output-denied]');
+});
+
+test('an offer that a tab missed stays unseen when it has been shown a later turn', async ({
+  shop,
+  mock,
+}) => {
+  // It agrees to any offer that it is shown.
+  const judge: DecisionModel = ({ text }) => ({
+    'confirmed:replace': { probability: Number(text.includes('A new one?')) },
+    'confirmed:refund': { probability: 0 },
+  });
+  shop.options = { judge };
+  const [offer, replacing] = [{ text: 'A new one?' }, call('replace', { item: 'mug' })];
+  const yes = async (tab: Chat<Message>) => {
+    await mock.reply(replacing, { text: 'Right.' });
+    await tab.sendMessage({ text: 'Yes' });
+    return shown(tab).at(-1);
+  };
+  const denied = '[replace output-denied] Right.';
+
+  await mock.reply({ text: 'Hello.' }, offer, { text: 'At nine.' });
+  const tab = await shop.tab();
+  await tab.sendMessage({ text: 'Hi' });
+  await (await shop.tab()).sendMessage({ text: 'It broke' });
+  await tab.sendMessage({ text: 'When do you open?' });
+  expect(await yes(tab)).toBe(denied);
+  // An edit takes away the message that had not been shown the offer.
+  await mock.reply(replacing, { text: 'Right.' });
+  await tab.sendMessage({ text: 'Yes', messageId: tab.messages[2]?.id }, { body: { after: 4 } });
+  expect(shown(tab).at(-1)).toBe(denied);
+
+  await mock.reply({ call: refund('kettle') }, offer, { text: 'Refunded.' });
+  const presser = await shop.tab('c2');
+  await presser.sendMessage({ text: 'Refund it' });
+  await shop.instances[0].trigger('c2', 'The mug is back in stock', { user: 'u1' });
+  await expect.poll(async () => shown(await shop.tab('c2'))[1]).toContain('A new one?');
+  await press(presser, true);
+  expect(await yes(presser)).toBe(denied);
+  expect(shop.ran).toEqual(['refund kettle']);
+
+  await mock.reply(offer);
+  await tab.sendMessage({ text: 'What can you do?' });
+  expect(await yes(tab)).toBe('[replace output-available] Right.');
+});
+
+test('an answer whose turn was taken back elsewhere ends in an error, not a loop', async ({
+  shop,
+  mock,
+}) => {
+  await mock.reply({ call: refund('kettle') }, { text: 'Refunded.' }, { text: 'Hello.' });
+  const tab = await shop.tab();
+  await tab.sendMessage({ text: 'Refund it' });
+  const stale = await shop.tab();
+  await press(tab, true);
+  await tab.regenerate();
+  await press(stale, true);
+  expect(stale.error?.message).toContain('load it again');
+  expect(stale.lastMessage?.metadata?.after).toBe(1);
+  expect([shop.ran, shop.posted.length]).toEqual([['refund kettle'], 4]);
+});
+
+test("only the approver's own stop ends a call that they have allowed", async ({ shop, mock }) => {
+  const [chats, user] = [shop.instances[0], 'u1'];
+  for (const id of ['user', 'staff']) {
+    const [[isNear, near], [mayGoOn, goOn]] = [deferred(), deferred<boolean>()];
+    shop.options = {};
+    await mock.reply(call('escalate', { item: id }), { text: 'Asked.' });
+    await (await shop.tab(id)).sendMessage({ text: 'Help' });
+    await expect.poll(() => chats.follow(id, { user })).toBeUndefined();
+    const beforeTool = () => {
+      near();
+      return mayGoOn;
+    };
+    shop.options = { hooks: { beforeTool } };
+    const [question] = await chats.pending({ id, user });
+    const turn = await chats.answer(id, question?.id ?? '', true, { user, as: 'staff' });
+    await isNear;
+    if (id === 'staff') await turn.cancel();
+    else {
+      await mock.reply({ text: 'Staff agreed.' });
+      for (const stop of [{}, { turn: 2 }]) await shop.post(`/${id}/stop`, stop);
+      // Posts are taken in order, so the stops have been by now.
+      await chats.follow(id, { user });
+      goOn(true);
+    }
+    expect((await turn.result).status).toBe(id === 'staff' ? 'cancelled' : 'done');
+  }
+  expect(shop.ran).toEqual(['escalate user']);
+});
+
+test('a correction that overtakes a yes still takes it back', async ({ shop, mock }) => {
+  const said = (id: string, text: string) => ({
+    id,
+    role: 'user',
+    parts: [{ type: 'text', text }],
+  });
+  const post = async (id: string, messages: unknown[]) =>
+    (await shop.post('', { id, messages })).text();
+
+  const replacing = call('replace', { item: 'mug' });
+  await mock.reply({ text: 'A new one?' }, { text: 'I will wait.' }, replacing, { text: 'Right.' });
+  const typist = await shop.tab('typed');
+  await typist.sendMessage({ text: 'It broke' });
+  const yes = [...typist.messages, said('m2', 'Yes')];
+  await post('typed', [...yes, said('m3', 'No, wait')]);
+  shop.rulings.push(1);
+  expect(await post('typed', yes)).toContain('tool-output-denied');
+
+  await mock.reply({ call: refund('kettle') }, { text: 'Was that a no?' }, { text: 'Right.' });
+  shop.rulings.length = 0;
+  const presser = await shop.tab('pressed');
+  await presser.sendMessage({ text: 'Refund it' });
+  const pressed = structuredClone(presser.messages);
+  const part = pressed.at(-1)?.parts.at(-1) as { approval: object };
+  Object.assign(part, {
+    state: 'approval-responded',
+    approval: { ...part.approval, approved: true },
+  });
+  // The judge is unsure, so the question stays open.
+  shop.rulings.push(0.5);
+  await post('pressed', [...pressed, said('m3', 'Wait')]);
+  expect(await post('pressed', pressed)).toContain('tool-output-denied');
+  expect(shop.ran).toEqual([]);
 });

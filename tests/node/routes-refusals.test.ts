@@ -28,6 +28,8 @@ test('bad input gets a 4xx that names the cause, and starts nothing', async ({ s
     [[], 'not a JSON object'],
     [saying('Hi', { id: 7 }), '`id`'],
     [saying('Hi', { id: 'x'.repeat(201) }), '`id`'],
+    [saying('Hi', { id: '.' }), 'no URL'],
+    [saying('Hi', { id: '..' }), 'no URL'],
     [{ id: 'c1' }, '`messages`'],
     [{ id: 'c1', messages: [] }, '`messages`'],
     [{ id: 'c1', messages: [null] }, '`messages`'],

@@ -207,6 +207,12 @@ impl Seen {
     pub fn through(turn: u64) -> Self {
         Self { turn: turn.saturating_add(1), replies: 0, bytes: 0, entry: 0 }
     }
+
+    /// Whether the sender lagged behind, and was not merely reading along. What they lacked may
+    /// never reach them.
+    pub fn is_lag(&self) -> bool {
+        (self.replies, self.bytes, self.entry) == (0, 0, 0)
+    }
 }
 
 /// What the model said in one call.

@@ -37,6 +37,10 @@ enum Post {
         after: Option<u64>,
         replace: Option<u64>,
         if_busy: Option<IfBusy>,
+        /// What its sender sent before it and has had no reply to: the ids of messages, and of
+        /// questions that they said yes to.
+        #[serde(default)]
+        follows: Vec<String>,
     },
     Answer {
         id: String,
@@ -53,6 +57,9 @@ enum Post {
         id: String,
         turn: Option<u64>,
         message: Option<String>,
+        /// Only such a stop ends a call that an approver has allowed.
+        #[serde(default)]
+        is_approvers: bool,
     },
     /// The user sent something that could not be made a message.
     Void {},
@@ -141,6 +148,15 @@ impl Session {
         }
     }
 
+    /// A correction may overtake the yes that it takes back, which is then void when it arrives.
+    fn void_if_overtaken(&self, id: String) {
+        let is_question = self.journal.read(|history| history.question(&id).is_some());
+        let request = Receipt::new(if is_question { Sent::Answer } else { Sent::Message }, id);
+        if self.turn_of(&request).is_none() {
+            self.log_once(Setback::Voided.receipt(&request));
+        }
+    }
+
     fn log_once(&self, receipt: Receipt) {
         if self.turn_of(&receipt).is_none() {
             self.journal.record(Entry::Receipt(receipt));
@@ -153,7 +169,8 @@ impl Session {
             ErrorKind::InvalidInput.because(format!("invalid request: {error}"))
         })?;
         match post {
-            Post::Message { id, content, after, replace, if_busy } => {
+            Post::Message { id, content, after, replace, if_busy, follows } => {
+                follows.into_iter().for_each(|id| self.void_if_overtaken(id));
                 let if_busy = if_busy.unwrap_or(IfBusy::Queue);
                 let options =
                     SendOptions { id, after, replace, if_busy, age, response_schema: None };
@@ -171,7 +188,9 @@ impl Session {
                 receipt if self.turn_of(&receipt).is_some() => Ok(None),
                 receipt => self.add_trigger(text, Some(receipt)).map(|()| None),
             },
-            Post::Stop { id, turn, message } => Ok(self.stop(id, turn, message)),
+            Post::Stop { id, turn, message, is_approvers } => {
+                Ok(self.stop(id, turn, message, is_approvers))
+            }
             Post::Void {} => {
                 self.supersede();
                 Ok(None)
@@ -199,7 +218,13 @@ impl Session {
         Ok(())
     }
 
-    fn stop(&self, id: String, turn: Option<u64>, message: Option<String>) -> Option<Accepted> {
+    fn stop(
+        &self,
+        id: String,
+        turn: Option<u64>,
+        message: Option<String>,
+        is_approvers: bool,
+    ) -> Option<Accepted> {
         let control = lock(&self.control);
         let (receipt, latest) = (Receipt::new(Sent::Post, id), self.journal.read(|it| it.turn));
         let message = message.map(|id| Receipt::new(Sent::Message, id));
@@ -215,6 +240,9 @@ impl Session {
         // A stop may overtake the message that it names.
         if let Some(message) = message.as_ref().filter(|it| self.turn_of(it).is_none()) {
             self.log_once(Setback::Stopped.receipt(message));
+        }
+        if !is_approvers && self.acts_for_approver() {
+            return None;
         }
         let turn = turn.or(message.map(|message| self.turn_of(&message).unwrap_or(0)));
         let turn = turn.or(first_delivery).unwrap_or(latest);

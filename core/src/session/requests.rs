@@ -39,7 +39,11 @@ impl Session {
         if !is_blank {
             self.void_consent(&control);
         }
+        // An edit erases the only record of what the message that it replaces had skipped.
+        let skipped = self.journal.read(|history| history.seen_at_submission(options.replace?));
         let seen = self.seen(&control, options.after);
+        let seen =
+            skipped.filter(|it| it.is_lag() && seen.is_none_or(|own| it.turn <= own.turn)).or(seen);
         self.accept(&mut control, Work::Message(content?, seen), receipt, options)
     }
 
@@ -199,8 +203,7 @@ impl Session {
         self.journal.check_room(control.queue.iter().chain([&request]).map(Request::size).sum())?;
         if options.if_busy == IfBusy::Interrupt {
             // No message undoes an approver's answer.
-            let is_approvers = |open: &Open| !open.is_for_user() && open.answer.is_some();
-            if !self.journal.read(|history| history.questions.iter().any(is_approvers)) {
+            if !self.acts_for_approver() {
                 self.cancel_for_good(control);
             }
             // Earlier messages keep their place in the history, but get no answer.
@@ -208,6 +211,12 @@ impl Session {
             messages.for_each(|message| message.ticket.cancel.cancel());
         }
         Ok(self.enqueue(control, request))
+    }
+
+    /// Whether a call that an approver has answered for is yet to get its outcome.
+    pub(super) fn acts_for_approver(&self) -> bool {
+        let is_approvers = |open: &Open| !open.is_for_user() && open.answer.is_some();
+        self.journal.read(|history| history.questions.iter().any(is_approvers))
     }
 
     fn receipt(&self, content: &Content, options: &SendOptions) -> Option<Receipt> {

@@ -335,7 +335,10 @@ impl Session {
         let replaces = receipt.as_ref().and_then(|receipt| receipt.replaced);
         let (origin, content, seen, receipt, answer) = match work {
             Work::Message(content, seen) => (Origin::User, Some(content), seen, receipt, None),
-            Work::Answer(answer) => (Origin::Answer, None, None, None, Some(answer)),
+            Work::Answer(answer) => {
+                let seen = self.journal.read(|history| history.seen_by(&answer));
+                (Origin::Answer, None, seen, None, Some(answer))
+            }
             Work::Resume => (Origin::Resume, None, None, None, None),
             Work::Triggers => (Origin::Trigger, None, None, None, None),
         };

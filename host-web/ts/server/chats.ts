@@ -125,7 +125,8 @@ export class Chats {
       approver,
     };
     const context = approver === undefined ? currentContext() : undefined;
-    return (await this.#turn({ key, body: toJson('answer', { answer }), context })) as ServerTurn;
+    const request = { key, body: toJson('answer', { answer }), context };
+    return (await this.#turn(request, { isApprovers: approver !== undefined })) as ServerTurn;
   }
 
   /** Delivers an event that is not the user speaking. The same `id` again delivers nothing. */
@@ -140,7 +141,8 @@ export class Chats {
 
   /**
    * Stops `turn`, or the turn of the message `messageId`, or else the one that is running. Any stop
-   * voids the user's unspent yes. It resolves once the stop is stored.
+   * voids the user's unspent yes, and none ends a call that an approver has allowed. It resolves
+   * once the stop is stored.
    */
   async cancel(
     id: string,
@@ -229,7 +231,17 @@ export class Chats {
     await this.#correct(keyOf(address), VOID).catch(() => {});
   }
 
-  async #send(id: string, options: ServerSendOptions, parts: () => unknown): Promise<ServerTurn> {
+  /** @internal As `send`, and voids the yes of each request in `follows` that has yet to arrive. */
+  sendAfter(follows: string[], id: string, content: Content, options: ServerSendOptions) {
+    return this.#send(id, options, () => toParts(content), follows);
+  }
+
+  async #send(
+    id: string,
+    options: ServerSendOptions,
+    parts: () => unknown,
+    follows?: string[],
+  ): Promise<ServerTurn> {
     const [address, context] = [{ id, user: options?.user }, currentContext()];
     const key = keyOf(address);
     let [messageId, body]: [string | undefined, string] = [undefined, ''];
@@ -242,17 +254,17 @@ export class Chats {
       messageId =
         optional('id', options.id) ?? (replace === undefined ? crypto.randomUUID() : undefined);
       const message = { id: messageId, content: parts(), after, replace, ifBusy: options.ifBusy };
-      body = toJson('content', { message });
+      body = toJson('content', { message: { ...message, follows } });
     } catch (error) {
       await this.voidConsent(address);
       throw error;
     }
     const request = { key, body, context, voids: true, creates: options.replace === undefined };
     // An edit keeps the id of the message that it replaces, so its turn goes by number.
-    return (await this.#turn(request, request.creates ? messageId : undefined)) as ServerTurn;
+    return (await this.#turn(request, request.creates ? { message: messageId } : {})) as ServerTurn;
   }
 
-  async #stop(key: string, named: { turn?: number | undefined; message?: string | undefined }) {
+  async #stop(key: string, named: Stop) {
     const body = toJson('stop', { stop: { id: crypto.randomUUID(), ...named } });
     await this.#correct(key, body);
   }
@@ -261,15 +273,18 @@ export class Chats {
     await (await this.#instance).leave({ ...PLAIN, key, body, voids: true });
   }
 
-  async #turn(request: Posting, message?: string): Promise<FollowedTurn | undefined> {
+  async #turn(request: Posting, stop: Stop = {}): Promise<FollowedTurn | undefined> {
     const turn = new FollowedTurn(async (number) =>
-      this.#stop(request.key, message === undefined ? { turn: await number } : { message }),
+      this.#stop(request.key, stop.message === undefined ? { ...stop, turn: await number } : stop),
     );
     return (await (await this.#instance).post({ ...PLAIN, ...request }, turn)) ? turn : undefined;
   }
 }
 
 type Posting = Pick<Request, 'key' | 'body'> & Partial<Request>;
+
+/** What a stop names, and whether it is an approver's, for the turn of their own answer. */
+type Stop = { turn?: number | undefined; message?: string | undefined; isApprovers?: boolean };
 
 const PLAIN = { creates: false, voids: false, context: undefined };
 

@@ -68,7 +68,11 @@ function routesOf(chats: Chats, maxBodyBytes: number): Map<string, Record<string
   const post: Route = async (request, { user }) => {
     const advice = 'attach less, or post only the last two messages';
     const body = await readJson(request, maxBodyBytes, advice);
-    return events(await respond(talk(chats, { id: check('id', body.id, 'string'), user }), body));
+    const id = check('id', body.id, 'string');
+    // Its conversation could be neither loaded nor deleted.
+    if (id === '.' || id === '..')
+      throw refusal(400, '`id` cannot be `.` or `..`, which no URL can name');
+    return events(await respond(talk(chats, { id, user }), body));
   };
   const list: Route = async (request, { user }) => {
     const { limit = 100, after } = Object.fromEntries(new URL(request.url).searchParams);
@@ -109,7 +113,8 @@ function segments(pathname: string, path: string): string[] {
 
 function talk(chats: Chats, { id, user }: Address): Talk {
   return {
-    send: (content, options) => chats.send(id, content, { ...options, user }).then(steps),
+    send: (content, options, follows = []) =>
+      chats.sendAfter(follows, id, content, { ...options, user }).then(steps),
     regenerate: (turn, options) => chats.regenerate(id, turn, { ...options, user }).then(steps),
     answer: (call, verdict) => chats.answer(id, call, verdict, { user }).then(steps),
     voidConsent: () => chats.voidConsent({ id, user }),

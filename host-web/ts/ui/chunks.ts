@@ -19,6 +19,9 @@ const FINISH_REASONS: Record<Exclude<TurnStatus, 'failed'>, string> = {
   blocked: 'content-filter',
 };
 
+/** @internal */
+export const CHANGED = 'the conversation has changed elsewhere; load it again';
+
 type Question = ToolCall & Partial<Pick<PendingQuestion, 'title' | 'approver' | 'turn'>>;
 
 /** @internal What the client has of the message that is built. */
@@ -28,6 +31,8 @@ export interface Begun {
   calls?: string[];
   /** Those that it has been asked to approve, each with the id of that approval. */
   asked?: [call: string, approval: string][];
+  /** Those that it has just answered, each with its verdict. */
+  verdicts?: [call: string, verdict: unknown][];
 }
 
 /** @internal Builds one assistant message. */
@@ -37,6 +42,8 @@ export class Chunks {
   readonly #asked: Map<string, string>;
   /** The user's questions, which they get at the end, since only then can they answer. */
   readonly #questions = new Map<string, Question>();
+  /** The calls that the client has answered, and has heard no more of. */
+  readonly #answered: Set<unknown>;
   /** Held back until there is more, so that a message always comes with its turn. */
   #start: UIPart | undefined;
   #ready: UIPart[] = [];
@@ -45,9 +52,11 @@ export class Chunks {
   /** The chunks of the step that is open. A step is one reply of the model, with its results. */
   #step: UIPart[] | undefined;
   #isReplyOver = false;
+  #turn: number | undefined;
   #end: Pick<TurnEnd & Step, 'turn' | 'status' | 'error'> = { turn: 0, status: 'failed' };
 
-  constructor({ id, calls, asked }: Begun) {
+  constructor({ id, calls, asked, verdicts }: Begun) {
+    this.#answered = new Set(verdicts?.map(([call]) => call));
     [this.#calls, this.#asked] = [new Set(calls), new Map(asked)];
     this.#start = { type: 'start', messageId: id };
   }
@@ -104,8 +113,11 @@ export class Chunks {
     }
     this.#ask();
     this.#closeStep();
+    // Without an error, the client would post those answers again and again.
+    if (status !== 'failed' && this.#answered.size > 0) errorText ??= CHANGED;
     if (status !== 'failed' && !errorText) {
-      const messageMetadata = { turn, status, after: turn };
+      // Of a turn that has been taken back, there is only the end.
+      const messageMetadata = { turn, status, ...(this.#turn === turn && { after: turn }) };
       this.#push({ type: 'finish', finishReason: FINISH_REASONS[status], messageMetadata });
       return;
     }
@@ -116,6 +128,7 @@ export class Chunks {
   }
 
   #beginTurn(turn: number): void {
+    this.#turn = turn;
     this.#closeStep();
     const messageMetadata = { turn, status: 'running' };
     this.#ready.push({ type: 'message-metadata', ...this.#start, messageMetadata });
@@ -212,6 +225,7 @@ export class Chunks {
     this.#start = undefined;
     this.#ready.push(chunk);
     this.#step?.push(chunk);
+    this.#answered.delete(chunk.toolCallId);
   }
 }
 

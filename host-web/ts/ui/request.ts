@@ -1,4 +1,5 @@
 // What `useChat` asks for. Only the last message, its id, the verdicts and `after` are believed.
+// The messages before it can only take a yes away.
 
 import { check, optional, turnNumber, typeOf } from '../check.js';
 import type { Attachment } from '../content.js';
@@ -9,6 +10,8 @@ import type { Begun } from './chunks.js';
 /** Core keeps no more questions open. */
 const MAX_VERDICTS = 100;
 const MAX_REASON_LENGTH = 2_000;
+/** Core takes no longer id. */
+const MAX_ID_LENGTH = 256;
 
 type Fields = Record<string, unknown>;
 
@@ -20,6 +23,8 @@ export interface Sending {
   /** The last turn that the client was shown in full, and the last that it knows of. */
   after: number;
   known: number;
+  /** The earlier messages and approvals that have had no reply, and so may be on their way still. */
+  follows: string[];
 }
 
 /** @internal Answers to the questions of an assistant's message. */
@@ -50,7 +55,20 @@ export function readWish(body: Fields): Wish {
   const kind = isRegenerate ? 'regenerate' : named === id ? 'edit' : 'send';
   const after = turnNumber('after', body.after ?? undefined) ?? latest(messages, 'after');
   const known = Math.max(after, latest(messages, 'turn'));
-  return { kind, id, content: objects('message.parts', last.parts).map(part), after, known };
+  const content = objects('message.parts', last.parts).map(part);
+  const follows = unanswered(messages.slice(0, -1)).filter((other) => other !== id);
+  return { kind, id, content, after, known, follows };
+}
+
+function unanswered(earlier: Fields[]): string[] {
+  const reply = earlier.findLastIndex(({ role }) => role !== 'user');
+  const parts = earlier[reply]?.parts;
+  const approved = (Array.isArray(parts) ? parts : []).filter(
+    (it) => it?.state === 'approval-responded' && it.approval?.approved === true,
+  );
+  return [...approved.map((it) => it.toolCallId), ...earlier.slice(reply + 1).map(({ id }) => id)]
+    .filter((id) => typeof id === 'string' && id.length <= MAX_ID_LENGTH)
+    .slice(-MAX_VERDICTS);
 }
 
 function latest(messages: Fields[], field: 'after' | 'turn'): number {

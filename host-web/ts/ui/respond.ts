@@ -5,7 +5,7 @@ import type { Content } from '../content.js';
 import { describe, kindOf, TurnkeepError } from '../error.js';
 import type { PendingQuestion, Step, TranscriptEntry } from '../generated/types.js';
 import type { Awaitable, Verdict } from '../options.js';
-import { Chunks } from './chunks.js';
+import { CHANGED, Chunks } from './chunks.js';
 import { idOf, replyId, type UIPart } from './messages.js';
 import { type Answering, readWish, type Sending, type Wish } from './request.js';
 
@@ -19,6 +19,7 @@ export interface Talk {
   send(
     content: Content,
     options: Pick<SendOptions, 'id' | 'after' | 'replace' | 'ifBusy'>,
+    follows?: string[],
   ): Awaitable<Steps>;
   regenerate(turn: number, options: Pick<SendOptions, 'after' | 'ifBusy'>): Awaitable<Steps>;
   answer(id: string, verdict: Verdict): Awaitable<Steps>;
@@ -66,8 +67,9 @@ export async function* replay(talk: Talk, turn: Steps): Batches {
   }
 }
 
-async function send(talk: Talk, { kind, id, content, after, known }: Sending): Promise<Steps> {
-  const plain = () => talk.send(content, { id, after, ifBusy: 'queue' });
+async function send(talk: Talk, wish: Sending): Promise<Steps> {
+  const { kind, id, content, after, known, follows } = wish;
+  const plain = () => talk.send(content, { id, after, ifBusy: 'queue' }, follows);
   if (kind === 'send') return plain();
 
   const prompts = (await talk.transcript()).filter(({ role }) => role === 'user');
@@ -76,7 +78,7 @@ async function send(talk: Talk, { kind, id, content, after, known }: Sending): P
     // A client retries a message that never arrived in these ways too.
     if ((last?.turn ?? 0) <= known) return plain();
     await talk.voidConsent();
-    throw new TurnkeepError('conflict', 'the conversation has changed elsewhere; load it again');
+    throw new TurnkeepError('conflict', CHANGED);
   }
   const options = { after, ifBusy: 'interrupt' } as const;
   if (kind === 'regenerate') return talk.regenerate(own.turn, options);

@@ -9,7 +9,7 @@ use super::{
     History,
     entry::{Outcome, Seen},
     item::{Item, ItemKind},
-    questions::Open,
+    questions::{Answered, Open},
 };
 use crate::{
     Content, Conversation, Line, Origin, ToolCall, TurnStatus,
@@ -34,7 +34,8 @@ impl History {
     /// has done, and a few older results that hold the `focus`.
     ///
     /// The agent's words stop where they stood when the user's latest message was submitted:
-    /// nobody agrees to text they have not seen. Triggers and summaries are left out altogether.
+    /// nobody agrees to text they have not seen. So the turns that an earlier message or answer
+    /// skipped have no words either. Triggers and summaries are left out altogether.
     pub fn conversation(&self, turns: usize, focus: Focus) -> Conversation {
         let is_caller = |item: &Item| matches!(item.kind, ItemKind::User(_)) && !item.is_omitted();
         // A later message that was blocked or refused may have taken this one back.
@@ -50,6 +51,7 @@ impl History {
 
         let (mut lines, mut blocked_turn, mut after_caller) = (Vec::new(), None, 0);
         let (mut proposal_turn, mut proposal_lines, mut rest) = (None, 0, &self.items[..0]);
+        let mut first_skipped = u64::MAX;
         for (index, item) in self.items.iter().enumerate().rev() {
             if index == caller {
                 after_caller = lines.len();
@@ -59,6 +61,9 @@ impl History {
                 _ if has_enough && (is_caller(item) || proposal_turn > Some(item.turn)) => {
                     rest = &self.items[..first_unseen.min(index + 1)];
                     break;
+                }
+                ItemKind::Start { seen: Some(seen), .. } if seen.is_lag() => {
+                    first_skipped = first_skipped.min(seen.turn)
                 }
                 ItemKind::End(ending) if ending.status == TurnStatus::Blocked => {
                     blocked_turn = Some(item.turn)
@@ -75,6 +80,7 @@ impl History {
                         _ if index > first_unseen || blocked_turn == Some(item.turn) => {
                             text.clear()
                         }
+                        _ if item.turn >= first_skipped => text.clear(),
                         _ if index == first_unseen => {
                             text.truncate(floor_boundary(&text, bytes_seen))
                         }
@@ -99,6 +105,13 @@ impl History {
     pub fn was_shown(&self, question: &Open) -> bool {
         let seen = self.seen_at_submission(self.first_attempt().turn);
         seen.is_none_or(|seen| question.turn < seen.turn || question.entry < seen.entry)
+    }
+
+    /// How far the user had been shown who gives `answer` now, if maybe not to the end. All that
+    /// an answer proves is that its question arrived.
+    pub fn seen_by(&self, answer: &Answered) -> Option<Seen> {
+        let question = self.question(&answer.id).filter(|it| it.is_for_user())?;
+        (question.turn < self.turn).then(|| Seen::through(question.turn))
     }
 
     /// The id of the stage last entered.

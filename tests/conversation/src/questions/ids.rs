@@ -108,6 +108,21 @@ fn a_message_that_a_crash_took_is_taken_when_it_comes_again() {
 }
 
 #[test]
+fn a_turn_that_a_message_skipped_is_not_shown_by_a_later_one() {
+    run_desk(config(), consents, async |chat, _| {
+        chat.exchange("A table?", "At 18:00?").await;
+        chat.exchange("Later", "At 19:00?").await;
+        chat.script([Reply::text("Here")]).sends("Hello?", SendOptions::new().after(1)).await;
+        chat.reopen().await;
+        chat.script([booking("19:00"), Reply::text("Done")]).judging([no()]);
+        chat.sends("Yes", SendOptions::new().after(3)).await;
+        let heard = chat.heard();
+        let lines = Vec::from_iter(heard.iter().filter(|line| line.starts_with("assistant")));
+        assert_eq!(lines, ["assistant: At 18:00?", "assistant: Here"]);
+    });
+}
+
+#[test]
 fn the_judge_sees_no_line_from_a_turn_after_the_last_that_was_shown() {
     let first = ["user: A table?", "assistant: At 18:00?", "user: Later"];
     for (after, seen) in [
