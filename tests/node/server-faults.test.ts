@@ -278,6 +278,8 @@ test('a call whose holder was cut off stays unknown, and a repeat gets its key',
   gate.open();
   await (await b.answer('c', id, true, { user })).result;
   expect(await statuses(b)).toEqual(['unknown']);
+  // The same words straight away would count as the first message, sent again.
+  await (await b.send('c', 'Nothing came', { user })).result;
   await (await b.answer('c', await ask(b, 'refund'), true, { user })).result;
   expect(shop.runs).toEqual([shop.runs[0], shop.runs[0]]);
 });
