@@ -8,6 +8,8 @@
 //!
 //! Imports in the namespace `host` are those of `ts/wasm/host.ts`.
 
+#[cfg(target_family = "wasm")]
+mod allocator;
 mod callback;
 mod chat;
 mod config;
@@ -23,8 +25,3 @@ mod steps;
 mod store;
 mod tools;
 mod view;
-
-/// Smaller and quicker than the default one.
-#[cfg(target_family = "wasm")]
-#[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
