@@ -74,6 +74,7 @@ test('a regenerate that fails or is stopped leaves the old answer, and versions 
   await expectAnswer(page, 'Pear');
   await regenerate(page).dblclick();
   await expect(page.getByRole('alert')).toContainText(/earlier one stands.*No such key/s);
+  await expect.poll(() => saved(page)).toContain('"shown"');
   await page.reload();
   await expect(messages(page)).toHaveText(['A fruit', 'Pear']);
   await expect(versions(page)).toBeHidden();
