@@ -21,7 +21,7 @@ test('it takes a key, streams, stops, asks, regenerates, reloads and searches', 
   await tab.click('Add key');
   await tab.fill('[name=apiKey]', KEY);
   await tab.fill('[name=baseUrl]', mock.url);
-  await tab.page.click('[name=remember]');
+  await tab.page.locator('[name=remember]').click();
   await tab.click('Save');
 
   await tab.say('A story');
@@ -32,15 +32,18 @@ test('it takes a key, streams, stops, asks, regenerates, reloads and searches', 
 
   await tab.say('Pack');
   await tab.texts('.question ins').toEqual(['+hat']);
-  await tab.click('Allow');
+  await tab.page.reload();
+  await tab.click('Allow', 2);
   await tab.expectMessages('A story', 'Once', 'Pack', 'Packed');
 
   await tab.say('Count');
   await tab.expectMessages('A story', 'Once', 'Pack', 'Packed', 'Count', 'One');
-  await tab.click('Regenerate with flash');
+  await tab.click('Regenerate with flash', 2);
   await tab.expectMessages('A story', 'Once', 'Pack', 'Packed', 'Count', 'Two');
   await tab.page.reload();
   await tab.expectMessages('A story', 'Once', 'Pack', 'Packed', 'Count', 'Two');
+  await tab.click('Previous version');
+  await tab.expectMessages('A story', 'Once', 'Pack', 'Packed', 'Count', 'One');
 
   await tab.click('New conversation');
   await tab.fill('[type=search]', 'packed');

@@ -45,7 +45,7 @@ export function ToolCard({ call, progress }: { call: TranscriptToolCall; progres
           )}
         </summary>
         <Arguments call={call} />
-        {status && <Value label="Result" value={output} />}
+        {status && output !== null && <Value label="Result" value={output} />}
       </details>
       <MediaList media={media} />
       {ruling && (

@@ -1,5 +1,4 @@
 import type { ComponentChild } from 'preact';
-import { useMemo } from 'preact/hooks';
 import type { ErrorInfo } from 'turnkeep';
 import { explain } from '../advice.js';
 import { openSettings } from '../settings.js';
@@ -25,8 +24,7 @@ export function Sentence({
 
 /** What went wrong, and what to do about it. */
 export function Explanation({ error }: { error: ErrorInfo }) {
-  // Read once: the advice on an old error must not change with the settings that mend it.
-  const { cause, remedy } = useMemo(() => explain(error), [error]);
+  const { cause, remedy } = explain(error);
   return (
     <span>
       <Sentence words={cause} draw={withLinks} />{' '}
