@@ -260,7 +260,7 @@ impl Reply {
     /// Whether it holds more than thoughts and blank text.
     pub fn has_substance(&self) -> bool {
         self.parts.iter().any(|part| match &part.piece {
-            Some(Piece::Text(text)) => !text.trim().is_empty(),
+            Some(Piece::Text(text)) => !text.trim_start().is_empty(),
             Some(Piece::Thought(_)) => false,
             Some(Piece::Media(media)) => !media.is_thought(),
             _ => true,

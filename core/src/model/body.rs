@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::provider::Provider;
+use super::provider::{Frame, Provider};
 use crate::{
     session::Sent,
     util::json::{self, Object},
@@ -38,6 +38,14 @@ impl<'a> Body<'a> {
 
     pub fn add(&mut self, elements: impl IntoIterator<Item = Object>) {
         elements.into_iter().for_each(|element| self.push(&element));
+    }
+
+    pub fn add_framed(&mut self, frame: Frame, text: &str) {
+        self.bytes.extend_from_slice(self.separator());
+        self.bytes.extend_from_slice(frame.before.as_bytes());
+        json::write(&mut self.bytes, text);
+        self.bytes.extend_from_slice(frame.after.as_bytes());
+        frame.role.clone_into(&mut self.last_role);
     }
 
     pub fn close(mut self) -> Bytes {

@@ -59,6 +59,12 @@ pub(crate) trait Provider: Send + Sync {
     /// The history's elements for a reply and the results of its calls.
     fn round(&self, replay: Replay<'_>) -> Vec<Object>;
 
+    /// How the element for a bare text of the user's, or else the model's, is spelt, if that is
+    /// always the same. It spares a long history the building of values.
+    fn frame(&self, _is_user: bool) -> Option<Frame> {
+        None
+    }
+
     /// A reader for one response.
     fn reader(&self) -> Box<dyn Reader>;
 
@@ -74,6 +80,13 @@ pub(crate) trait Provider: Send + Sync {
     fn has_logprobs(&self) -> bool {
         false
     }
+}
+
+/// An element's role, and its JSON on either side of a string.
+pub(crate) struct Frame {
+    pub role: &'static str,
+    pub before: &'static str,
+    pub after: &'static str,
 }
 
 pub(crate) trait Reader: Send {

@@ -24,6 +24,9 @@ use crate::{
     },
 };
 
+/// The context may be a small part of its history.
+const MAX_RESERVED: u64 = 2 << 20;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub provider: &'a dyn Provider,
@@ -114,11 +117,26 @@ impl<'a> Request<'a> {
                 body = body.with_elements_of(sent);
                 items
             }
-            None => history.context(),
+            None => {
+                // Growing step by step would copy it again and again.
+                body.bytes.reserve(history.size.min(MAX_RESERVED) as usize);
+                history.context()
+            }
         };
         let summary = items.first().filter(|item| matches!(item.kind, ItemKind::Summary(_)));
         let summarised_at = summary.map_or(0, |item| item.entry);
         for item in items.into_iter().filter(|item| item.entry < end) {
+            if trial.is_empty()
+                && let Some((is_user, text)) = bare_text(item)
+                && let Some(frame) = self.provider.frame(is_user)
+            {
+                debug_assert!(
+                    json::text(&encode(self.provider, item, &[], false))
+                        == format!("[{}{}{}]", frame.before, json::text(text), frame.after)
+                );
+                body.add_framed(frame, text);
+                continue;
+            }
             let edits = trial.iter().filter(|edit| edit.entry == item.entry);
             let changes: Vec<_> =
                 item.changes.iter().chain(edits.map(|edit| &edit.change)).cloned().collect();
@@ -192,6 +210,24 @@ pub(crate) fn wire_id(call: &ToolCall, provider: &Object, is_plain: bool) -> Str
         Some(id) if !is_plain && id == call.id => id.into(),
         _ => json::digest(&call.id)[7..].into(),
     }
+}
+
+/// Whether `item` is the user's, and its text, if that is all there is to it.
+fn bare_text(item: &Item) -> Option<(bool, &str)> {
+    let (is_user, text) = match &item.kind {
+        ItemKind::User(message) => match message.parts() {
+            [Part::Text(text)] => (true, text),
+            _ => return None,
+        },
+        ItemKind::Round(round) => match round.reply.parts.as_slice() {
+            [ReplyPart { piece: Some(Piece::Text(text)), provider }] if provider.is_empty() => {
+                (false, text)
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    (item.changes.is_empty() && !text.trim_start().is_empty()).then_some((is_user, text))
 }
 
 /// The elements of the history that `item` becomes.

@@ -13,7 +13,7 @@ use crate::{
     Credential, ErrorKind, Media, Result,
     model::{
         fault::Fault,
-        provider::{Provider, Reader},
+        provider::{Frame, Provider, Reader},
         request::{Replay, Request},
     },
     util::json::Object,
@@ -129,6 +129,10 @@ impl Provider for Gemini {
             Self::GenerateContent => generate_content::round(replay),
             Self::Vertex(_) => generate_content::without_ids(generate_content::round(replay)),
         }
+    }
+
+    fn frame(&self, is_user: bool) -> Option<Frame> {
+        (!matches!(self, Self::Interactions)).then(|| generate_content::frame(is_user))
     }
 
     fn reader(&self) -> Box<dyn Reader> {

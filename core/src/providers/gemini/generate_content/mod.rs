@@ -8,6 +8,6 @@ mod response;
 
 pub(super) use self::{
     part::{encode_media as media, encode_text as text},
-    request::{content, head, round, without_ids},
+    request::{content, frame, head, round, without_ids},
     response::Candidates,
 };

@@ -7,6 +7,7 @@ use crate::{
     BuiltinTool, Tool,
     history::{entry::Piece, item::media_placeholder},
     model::{
+        provider::Frame,
         request::{CallResult, Replay, Request},
         wire::{fields, present},
     },
@@ -84,6 +85,14 @@ pub(crate) fn without_ids(mut contents: Vec<Object>) -> Vec<Object> {
 
 pub(crate) fn content(role: &str, parts: Vec<Object>) -> Object {
     object([("role", role.into()), ("parts", parts.into())])
+}
+
+pub(crate) fn frame(is_user: bool) -> Frame {
+    let (role, before) = match is_user {
+        true => ("user", r#"{"role":"user","parts":[{"text":"#),
+        false => ("model", r#"{"role":"model","parts":[{"text":"#),
+    };
+    Frame { role, before, after: "}]}" }
 }
 
 fn reply(&Replay { parts: stored, is_plain, changes, .. }: &Replay<'_>) -> Vec<Object> {
