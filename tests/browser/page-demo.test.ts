@@ -1,5 +1,5 @@
 import { expect, test } from './fixtures.js';
-import { button, expectAnswer, say } from './visitor.js';
+import { button, expectAnswer, saved, say } from './visitor.js';
 
 test.beforeEach(async ({ page, pageUrl }) => {
   await page.goto(pageUrl);
@@ -44,12 +44,21 @@ test('regenerating a booking does not book again', async ({ page }) => {
 test('thanks for a booking books nothing', async ({ page }) => {
   await say(page, 'Yes, book it for 3 at 6');
   await expectAnswer(page, 'Your reference');
-  for (const [index, words] of ['ok thanks', 'yes, sure'].entries()) {
+  for (const [index, words] of [
+    'ok thanks',
+    'yes, sure',
+    'ok thanks for the table',
+    'ok, see you at 7',
+    'Yes, book it',
+  ].entries()) {
     await say(page, words);
     await expect(page.getByText('See you then!')).toHaveCount(index + 1);
+    await expect.poll(async () => (await saved(page)).match(/turn_end/g)).toHaveLength(index + 2);
     await page.reload();
   }
   await expect(page.getByRole('figure')).toHaveCount(1);
+  await say(page, 'Yes, book another for 3 at 6');
+  await expect(page.getByRole('figure')).toHaveText([/Done/, /Done/]);
 });
 
 test('a time may end in am or pm', async ({ page }) => {

@@ -119,6 +119,71 @@ test('a double click sends once, and regenerates the third turn once', async ({ 
   await expect(versions(page)).toHaveText('2 of 2');
 });
 
+test('a key that is held does one thing, wherever the focus goes', async ({ page, mock }) => {
+  async function hold(key: string) {
+    for (let press = 0; press < 4; press++) await page.keyboard.down(key);
+    await page.keyboard.up(key);
+  }
+  const story = [{ text: 'Once' }, { hold: 'rest' }, { text: ' more' }, 'stop'];
+  await mock.reply({ calls: [note('a.md', 'hat'), note('b.md', 'map')] }, { stream: story });
+  await say(page, 'Pack');
+  await box(page).fill('Half a thought');
+  for (const line of ['+hat', '+map']) {
+    await expect(approval(page)).toContainText(line);
+    await expect(button(page, 'Allow')).toBeEnabled();
+    await button(page, 'Allow').focus();
+    await hold('Enter');
+  }
+  await expect(log(page)).toContainText('Once');
+  await button(page, 'Edit').focus();
+  await hold('Enter');
+  await expect(page.getByLabel('Edited text')).toHaveValue('Pack');
+  await hold('Escape');
+  await mock.release('rest');
+  await expectAnswer(page, 'Once more');
+  await expect(box(page)).toHaveValue('Half a thought');
+});
+
+test('an answer whose question was withdrawn can be regenerated', async ({ page, mock }) => {
+  await mock.reply({ text: 'No need' }, { call: note('a.md', 'hat') }, { text: 'Third' });
+  await say(page, 'Pack');
+  await regenerate(page).click();
+  await expect(approval(page)).toBeVisible();
+  await expect(regenerate(page)).toBeHidden();
+  await button(page, 'Previous version').click();
+  await expect(versions(page)).toHaveText('1 of 2');
+  await button(page, 'Next version').click();
+  await expect(cards(page)).toHaveText([/Refused/]);
+  await regenerate(page).click();
+  await expect(messages(page)).toHaveText(['Pack', 'Third']);
+});
+
+test('an edit outlasts a reload and a look elsewhere, until it is sent or cancelled', async ({
+  page,
+  mock,
+}) => {
+  const editor = page.getByLabel('Edited text');
+  await mock.reply({ text: 'Pear' }, { text: 'Leek' });
+  await say(page, 'A fruit');
+  await expectAnswer(page, 'Pear');
+  await button(page, 'Edit').click();
+  await editor.fill('A vegetable');
+  await page.reload();
+  await expect(editor).toHaveValue('A vegetable');
+  await button(page, 'New conversation').click();
+  await list(page).click();
+  await button(page, 'Resend').click();
+  await expect(messages(page)).toHaveText(['A vegetable', 'Leek']);
+
+  await button(page, 'Previous version').click();
+  await expect(messages(page)).toHaveText(['A fruit', 'Pear']);
+  await button(page, 'Edit').click();
+  await editor.fill('A nut');
+  await button(page, 'Cancel').click();
+  await page.reload();
+  await expect(messages(page)).toHaveCount(2);
+});
+
 test('an approved note and its call stay through Retry and Regenerate', async ({ page, mock }) => {
   const read = call('read_note', { name: 'a.md' });
   await mock.reply({ call: note('a.md', 'hat') }, REFUSED, { text: 'Noted' }, read, {

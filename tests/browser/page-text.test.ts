@@ -50,6 +50,22 @@ test('what is meant as emphasis still is', async ({ page }) => {
   expect(await each(page, 'em, del, strong')).toEqual([marked]);
 });
 
+test('escapes still work, and so does emphasis beside other scripts', async ({ page }) => {
+  await show(page, [raw`a\_b, 2\*3, $\mu$\_x, D:\\a\\b\_c, 这是*重点*吗, *é* and */etc*`]);
+  await expect(answers(page)).toContainText(/^a_b, 2\*3, .*_x, D:\\a\\b_c, 这是重点吗/);
+  expect(await each(page, 'em')).toEqual([['重点', 'é', '/etc']]);
+});
+
+test('a list keeps the numbers that were written, unless they are all the same', async ({
+  page,
+}) => {
+  await show(page, ['2. a\n5. b\n   1. c\n   1. d\n6. e', '3. a\n2. b\n1. c']);
+  const numbers = await log(page)
+    .locator('li')
+    .evaluateAll((items) => items.map((item) => item.getAttribute('value')));
+  expect(numbers).toEqual([null, '5', null, null, null, null, '2', '1']);
+});
+
 test('a table keeps every cell, and breaks lines', async ({ page }) => {
   const rows = [
     '| $|x|$ | $P(A|B)$ |',
@@ -57,6 +73,7 @@ test('a table keeps every cell, and breaks lines', async ({ page }) => {
     '| one<br>two<BR />three | a | b |',
     '| $$ | $5 |',
     '| $$ | $6 |',
+    '|$|$$|',
   ];
   await show(page, [['| $|y|$ | Name |', '|---|---|', ...rows].join('\n')]);
   await expect(log(page).locator('annotation')).toHaveText(['|y|', '|x|', 'P(A|B)']);
@@ -70,6 +87,8 @@ test('a table keeps every cell, and breaks lines', async ({ page }) => {
     '$5',
     '$$',
     '$6',
+    '$',
+    '$$',
   ]);
 });
 

@@ -2,7 +2,7 @@ import { render } from 'preact';
 import { App } from './app.js';
 import { watchBackground } from './chat/background.js';
 import { meetServer } from './served/server.js';
-import { guardDoubleClicks } from './ui/double-click.js';
+import { guardRepeats } from './ui/repeats.js';
 
 // A file that is dropped where nothing takes it would replace the page.
 for (const type of ['dragover', 'drop'] as const) {
@@ -11,7 +11,7 @@ for (const type of ['dragover', 'drop'] as const) {
   });
 }
 
-guardDoubleClicks();
+guardRepeats();
 void meetServer().then(() => {
   watchBackground();
   render(<App />, document.body);

@@ -16,7 +16,7 @@ const NUMBER = `(\\d{1,2}|${NUMBERS.join('|')})`;
 const GUESTS = new RegExp(`\\bfor ${NUMBER}\\b`, 'gi');
 const TIME = new RegExp(`\\b(?:at|make it) ${NUMBER}(:[0-5]\\d)?(?: ?([ap]m))?\\b`, 'gi');
 const ON_TOPIC = /\d|\b(table|book|for|at|yes|ok|okay|sure|go ahead|maybe|perhaps|guess)\b/i;
-const NEW_WISH = new RegExp(`\\b(table|book|another)\\b|${GUESTS.source}|${TIME.source}`, 'i');
+const FAREWELL = /\b(thanks?|see you)\b/i;
 
 export function reply({ contents, tools }: Request): Part[] {
   const parts = contents.filter(({ role }) => role === 'user').flatMap(({ parts }) => parts);
@@ -28,8 +28,11 @@ export function reply({ contents, tools }: Request): Part[] {
   const { text = '', functionResponse } = parts.at(-1) ?? {};
   if (functionResponse) return [{ text: outcome(JSON.stringify(functionResponse), table) }];
   if (/^no\b/i.test(text)) return [{ text: 'All right, I will leave it.' }];
-  if (isBooked(contents) && !NEW_WISH.test(text))
-    return [{ text: `Your ${table} is booked. See you then!` }];
+  const booked = bookedTable(contents);
+  const namesTable = text.search(GUESTS) >= 0 || text.search(TIME) >= 0;
+  const wantsMore =
+    /\banother\b/i.test(text) || (namesTable && table !== booked && !FAREWELL.test(text));
+  if (booked && !wantsMore) return [{ text: `Your ${booked} is booked. See you then!` }];
   if (!ON_TOPIC.test(text)) {
     return [{ text: 'I am only a script. Ask me for a table, such as *for two at 7*.' }];
   }
@@ -44,11 +47,12 @@ function outcome(result: string, table: string): string {
     : `There is a ${table}, but I need your yes first. Shall I book it?`;
 }
 
-/** Whether the last thing said of a table is that the guest has it. */
-function isBooked(contents: Request['contents']): boolean {
+/** The table that was spoken of last, if the guest has it. */
+function bookedTable(contents: Request['contents']): string | undefined {
   const replies = contents.filter(({ role }) => role === 'model');
   const said = replies.map(({ parts }) => parts.map(({ text }) => text ?? '').join(''));
-  return /^You(r table| have)/.test(said.findLast((text) => text.includes('**')) ?? '');
+  const last = said.findLast((text) => text.includes('**')) ?? '';
+  return /^(?:Your|You have a) (table .*\*\*)/.exec(last)?.[1];
 }
 
 /** The party and the time that were named last. */

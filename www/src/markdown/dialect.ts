@@ -7,6 +7,14 @@ export function isLink(address: string | null | undefined): address is string {
   return /^(https?:\/\/|mailto:)/i.test(address ?? '');
 }
 
+/** Part of a factor. Scripts that put no space before an emphasis are left out. */
+const FACTOR = String.raw`\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{N}`;
+const FACTOR_END = new RegExp(String.raw`[${FACTOR}%°)\]]`, 'u');
+const ATTACHED = new RegExp(
+  String.raw`^(\*+(?=[${FACTOR}_(\[])|\[(?=[^\]\s]*\]\((?!<?https?:|mailto:)))`,
+  'u',
+);
+
 /** Marks that stand for themselves: 5~10, 2*3*4, x**2 and handlers[name](event). */
 const plain: TokenizerExtension = {
   name: 'plain',
@@ -14,12 +22,11 @@ const plain: TokenizerExtension = {
   tokenizer(rest, tokens) {
     if (!/^[~*[]/.test(rest)) return undefined;
     const last = tokens.at(-1);
-    const isAttached = last?.type === 'text' && /[a-z\d)\]]/i.test(last.raw.slice(-1));
+    const isAttached = last?.type === 'text' && FACTOR_END.test(last.raw.slice(-1));
     const isStress =
       /^\*\*[a-z][^*\n]*[a-z:]\*\*(?![\d(])/i.test(rest) && !/^\*\*\w+ [-+*/=]/.test(rest);
-    const attached = /^(\*+(?=[\w([])|\[(?=[^\]\s]*\]\((?!<?https?:|mailto:)))/;
     const [raw] =
-      /^~(?!~)/.exec(rest) ?? (isAttached && !isStress ? attached.exec(rest) : null) ?? [];
+      /^~(?!~)/.exec(rest) ?? (isAttached && !isStress ? ATTACHED.exec(rest) : null) ?? [];
     return raw ? { type: 'text', raw, text: raw } : undefined;
   },
 };

@@ -49,6 +49,8 @@ function isMeant(shape: string, inner: string, before: string, after: string): b
 }
 
 function isBetweenDollars(inner: string, before: string, after: string): boolean {
+  // Two cells of a table.
+  if (inner === '|') return false;
   // These lean on a number or a word, as in H$_2$O and 5 $\mu$m.
   if (/^[\\^_]\S+$/.test(inner) && !/[/:]$|^_[A-Z]{2}/.test(inner)) return true;
   if (/[a-z\d]$/i.test(before) || /^(?!(th|st|nd|rd|s)\b)[a-z\d{]/i.test(after)) return false;

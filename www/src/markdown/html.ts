@@ -18,6 +18,19 @@ const marked = new Marked(dialect, {
     },
     // Loading an image would hand its address, and whatever a model put in it, to a stranger.
     image: ({ href, text }) => `<a href="${escaped(href)}">Image: ${escaped(text || href)}</a>`,
+    // Markdown counts on from the first number, but a list may skip some or count down.
+    list({ ordered, start, items }) {
+      const numbers = items.map(({ raw }) => Number.parseInt(raw, 10));
+      if (!ordered || numbers.every((number) => number === start)) return false;
+      const html = items.map((item, index) => {
+        const follows = index === 0 || numbers[index - 1] === Number(numbers[index]) - 1;
+        return this.listitem(item).replace(
+          '<li',
+          follows ? '<li' : `<li value="${numbers[index]}"`,
+        );
+      });
+      return `<ol start="${start}">\n${html.join('')}</ol>\n`;
+    },
     checkbox: ({ checked }) => (checked ? '☑ ' : '☐ '),
     // A reply's headings rank below the page's own, whichever level the model starts at.
     heading({ tokens, depth }) {
@@ -31,7 +44,7 @@ const ALLOWED = {
     ...['p', 'br', 'hr', 'h2', 'blockquote', 'ul', 'ol', 'li', 'a', 'em', 'strong', 'del'],
     ...['table', 'thead', 'tbody', 'tr', 'th', 'td', 'div', 'span', 'pre', 'code', 'button'],
   ],
-  ALLOWED_ATTR: ['href', 'title', 'class', 'align', 'start', 'tabindex'],
+  ALLOWED_ATTR: ['href', 'title', 'class', 'align', 'start', 'value', 'tabindex'],
 };
 
 DOMPurify.addHook('afterSanitizeAttributes', (node) => {

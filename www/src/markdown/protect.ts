@@ -11,8 +11,12 @@ const CANDIDATE = new RegExp(
     /https?:\/\/[!#-'*-;=?-Z_a-z~]*|\]\([^\s()]*\)/,
     /(?<formula>\$|\\[([]|\\begin\b)/,
     // Windows paths, unless their backslashes are escaped; Python's special names; globs.
-    /(?<literal>(?:\b[A-Z]:|(?<!\S)\\\\[\w.-]+)(?:\\[\w.$~-]+)+|\b__[a-z]+(?:_[a-z]+)*__\b)/,
+    /(?<literal>(?:\b[A-Z]:|(?<!\S)\\\\[\w.-]+)(?:\\Program Files(?: \(x86\))?|\\[\w.$~-]+|\\\*(?=\.))+|\b__[a-z]+(?:_[a-z]+)*__\b)/,
     /(?<glob>\(\*\)|(?<=\/)\*\*?(?=\/|\.\w)|(?<![^\s("'])\*\*(?=\/\*))/,
+    // A crontab line, the end of a comment, and a shrug.
+    /(?<marks>^\*(?: \*){2,}(?= +[^\s*])|(?<= )\*\/(?!\w)|¯\\_\(ツ\)_\/¯)/,
+    // Where a word also has a backslash before a letter, it is a path or a pattern, and has no escapes.
+    /(?<backslash>\\[._*](?:(?<=(?<!\\)\\[a-zA-Z][^\s$`]{0,80})|(?=[^\s$`]{0,80}(?<!\\)\\[a-zA-Z])))/,
     /\\./,
   ]
     .map(({ source }) => source)
@@ -25,12 +29,12 @@ export function protect(markdown: string): string {
   let [masked, done] = ['', 0];
   CANDIDATE.lastIndex = 0;
   for (let found = CANDIDATE.exec(text); found; found = CANDIDATE.exec(text)) {
-    const { span, formula, literal, glob } = found.groups ?? {};
+    const { span, formula, literal, glob, marks, backslash } = found.groups ?? {};
     const source = formula && formulaAt(text, found.index);
     masked += text.slice(done, found.index);
     if (source) masked += maskFormula(source);
     else if (span) masked += span.replace(/(?<!\\)\|/g, mask);
-    else masked += literal || glob ? mask(found[0]) : found[0];
+    else masked += literal || glob || marks || backslash ? mask(found[0]) : found[0];
     done = CANDIDATE.lastIndex = found.index + (source || found[0]).length;
   }
   return keepSurplusCells(masked + text.slice(done));

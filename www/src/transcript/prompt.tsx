@@ -6,28 +6,30 @@ import { IconButton } from '../ui/icon.js';
 import { focusComposer, onMessageKey } from '../ui/keys.js';
 import { report } from '../ui/toast.js';
 import { MediaList } from './media.js';
+import { useUnsentEdit } from './use-unsent-edit.js';
 
 /** Sends a message anew, in place of its turn and all later ones. */
 export type Resend = (prompt: TranscriptEntry) => Promise<void>;
 
 /** One of the visitor's messages. */
 export function Prompt({ entry, resend }: { entry: TranscriptEntry; resend?: Resend }) {
-  const [isEditing, setEditing] = useState(false);
+  const [text, setText] = useUnsentEdit(entry);
   function close() {
-    setEditing(false);
+    setText(undefined);
     focusComposer();
   }
   // An edit that is refused stays in its box.
   const finish = (edited?: TranscriptEntry) =>
     edited ? resend?.(edited).then(close, report) : close();
-  if (isEditing) return <Editor entry={entry} finish={finish} />;
+  if (text !== undefined && resend)
+    return <Editor entry={entry} text={text} setText={setText} finish={finish} />;
   return (
     <article class="entry user" aria-label="You">
       <MediaList media={entry.media} />
       <div class="line">
         <div class="actions">
           {entry.text && <CopyButton text={entry.text} />}
-          {resend && <IconButton icon="edit" label="Edit" onClick={() => setEditing(true)} />}
+          {resend && <IconButton icon="edit" label="Edit" onClick={() => setText(entry.text)} />}
         </div>
         {entry.text && <p class="bubble">{entry.text}</p>}
       </div>
@@ -36,9 +38,14 @@ export function Prompt({ entry, resend }: { entry: TranscriptEntry; resend?: Res
   );
 }
 
-function Editor(props: { entry: TranscriptEntry; finish(edited?: TranscriptEntry): void }) {
-  const { entry, finish } = props;
-  const [text, setText] = useState(entry.text);
+interface EditorProps {
+  entry: TranscriptEntry;
+  text: string;
+  setText(text: string): void;
+  finish(edited?: TranscriptEntry): void;
+}
+
+function Editor({ entry, text, setText, finish }: EditorProps) {
   const [media, setMedia] = useState(entry.media);
   const isEmpty = !text.trim() && media.length === 0;
   const box = useRef<HTMLTextAreaElement>(null);

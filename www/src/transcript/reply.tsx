@@ -33,7 +33,9 @@ export function Reply(props: ReplyProps) {
   const { status, error } = isContinued ? { status: undefined, error: undefined } : entry;
   const again = (how: 'retry' | 'regenerate') =>
     isLatest && prompt && revisions ? () => revisions[how](prompt) : undefined;
-  const regenerate = error || status === 'waiting' ? undefined : again('regenerate');
+  // A turn stays `waiting` after its question is withdrawn.
+  const isAsking = status === 'waiting' && entry.toolCalls.some((call) => !call.status);
+  const regenerate = error || isAsking ? undefined : again('regenerate');
   const progress = (id: string) =>
     isOutOfSight ? 'Unfinished' : id === running ? 'Running' : 'Pending';
   const drafts = entry.media.filter((item) => item.thought);
