@@ -117,3 +117,11 @@ test('an error has one piece of advice, which can be followed here', async ({ pa
   await problem.getByRole('button', { name: 'Open Settings' }).click();
   await expect(page.getByLabel('API key')).toBeVisible();
 });
+
+test('Remember and Save are in sight on a low screen', async ({ page, pageUrl }) => {
+  await page.setViewportSize({ width: 1280, height: 600 });
+  await page.goto(pageUrl);
+  await button(page, 'Settings').click();
+  await expect(page.getByLabel('Remember')).toBeInViewport();
+  await expect(button(page, 'Save')).toBeInViewport();
+});

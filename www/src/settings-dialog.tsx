@@ -27,6 +27,12 @@ export function SettingsDialog() {
       action="Save"
       onSubmit={submitSettings}
       onClose={() => isSetting.set(false)}
+      footer={
+        <label class="check">
+          <input name="remember" type="checkbox" defaultChecked={hasStoredSettings()} />
+          Remember these in this browser, including the keys
+        </label>
+      }
     >
       {server?.agents[0] && (
         <p class="note">
@@ -106,10 +112,6 @@ export function SettingsDialog() {
           placeholder={DEFAULT_SYSTEM}
           defaultValue={settings.system}
         />
-      </label>
-      <label class="check">
-        <input name="remember" type="checkbox" defaultChecked={hasStoredSettings()} />
-        Remember these in this browser, including the keys
       </label>
     </Dialog>
   );

@@ -8,11 +8,21 @@ interface Props {
   isDestructive?: boolean;
   onSubmit(form: FormData): void;
   onClose(): void;
+  /** Stays in sight with the buttons, while the rest scrolls. */
+  footer?: ComponentChildren;
   children: ComponentChildren;
 }
 
 /** A modal form, open for as long as it is rendered. */
-export function Dialog({ title, action, isDestructive, onSubmit, onClose, children }: Props) {
+export function Dialog({
+  title,
+  action,
+  isDestructive,
+  onSubmit,
+  onClose,
+  footer,
+  children,
+}: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => dialog.current?.showModal(), []);
@@ -21,13 +31,16 @@ export function Dialog({ title, action, isDestructive, onSubmit, onClose, childr
       <form method="dialog" onSubmit={(event) => onSubmit(new FormData(event.currentTarget))}>
         <h2 id={id}>{title}</h2>
         {children}
-        <div class="buttons">
-          <button type="button" class="quiet" onClick={() => dialog.current?.close()}>
-            Cancel
-          </button>
-          <button type="submit" class={isDestructive ? 'danger' : 'primary'}>
-            {action}
-          </button>
+        <div class="foot">
+          {footer}
+          <div class="buttons">
+            <button type="button" class="quiet" onClick={() => dialog.current?.close()}>
+              Cancel
+            </button>
+            <button type="submit" class={isDestructive ? 'danger' : 'primary'}>
+              {action}
+            </button>
+          </div>
         </div>
       </form>
     </dialog>
