@@ -56,10 +56,12 @@ impl History {
         }
     }
 
-    /// The entries that close a turn which a crash left open.
+    /// The entries that close a turn which a crash left open, or that should have followed its end.
     pub fn recovery(&self) -> Vec<Entry> {
         if !self.turn_is_open {
-            return Vec::new();
+            let end = self.items.last().filter(|item| item.ending().is_some());
+            let has_just_ended = end.is_some_and(|end| end.entry + 1 == self.entries);
+            return if has_just_ended { self.falling_back() } else { Vec::new() };
         }
         let mut entries = Vec::from_iter(self.abandoned_draft());
         for call in self.abandoned_calls(TurnStatus::Failed) {

@@ -199,6 +199,9 @@ impl Session {
         }
         control.check_room()?;
         let mut request = Request::new(work, options.response_schema);
+        if receipt.as_ref().is_some_and(|receipt| self.edits_back(control, receipt)) {
+            request.ticket.superseded.cancel();
+        }
         (request.receipt, request.age) = (receipt, options.age);
         self.journal.check_room(control.queue.iter().chain([&request]).map(Request::size).sum())?;
         if options.if_busy == IfBusy::Interrupt {
@@ -211,6 +214,16 @@ impl Session {
             messages.for_each(|message| message.ticket.cancel.cancel());
         }
         Ok(self.enqueue(control, request))
+    }
+
+    /// Whether it restores the words of an edit that was itself edited. That cannot be told from a
+    /// late duplicate of the first edit, so it must not bring back a yes.
+    fn edits_back(&self, control: &Control, edit: &Receipt) -> bool {
+        let is_same = |it: &Receipt| it.has_name_of(edit) && it.digest == edit.digest;
+        let was_made = |it: &Receipt| it.replaced.is_some() && is_same(it);
+        !edit.id.is_empty()
+            && self.namesake(control, edit).is_some_and(|latest| !is_same(&latest))
+            && self.journal.read(|history| history.receipts.iter().any(was_made))
     }
 
     /// Whether a call that an approver has answered for is yet to get its outcome.

@@ -319,10 +319,11 @@ impl Inner {
         mem::replace(&mut self.history, history)
     }
 
-    /// Closes a turn that a crash left open, and says whether there was one.
+    /// Finishes what a crash left undone, and says whether there was anything.
     fn recover(&mut self) -> bool {
-        let was_open = self.history.turn_is_open;
-        self.history.recovery().into_iter().for_each(|entry| self.record(entry));
-        was_open
+        let entries = self.history.recovery();
+        let is_due = !entries.is_empty();
+        entries.into_iter().for_each(|entry| self.record(entry));
+        is_due
     }
 }

@@ -29,6 +29,32 @@ fn an_edit_keeps_the_id_and_late_duplicates_start_nothing() {
 }
 
 #[test]
+fn a_late_duplicate_of_an_edit_brings_no_yes_back() {
+    run_desk(config(), consents, async |chat, log| {
+        chat.script([Reply::text("Shall I?")]).sends("Maybe", id("m")).await;
+        chat.script([Reply::text("One moment")]).sends("Yes", replacing(1)).await;
+        chat.script([Reply::text("As you wish")]).sends("No", replacing(2)).await;
+        chat.script([booking("19:00"), Reply::text("Shall I?")]);
+        chat.sends("Yes", replacing(3)).await.assert_refused("newer message");
+        chat.judging([yes()]).try_booking("Yes, do").await;
+        assert_eq!(log.lines(), ["19:00"]);
+    });
+}
+
+#[test]
+fn a_crash_at_the_end_of_a_failed_regenerate_leaves_the_old_answer() {
+    run(async |chat| {
+        chat.exchange("A fruit", "Pear").await;
+        let before = chat.outline();
+        chat.script([Reply::api_error(401, "No")]);
+        play(chat.regenerate(1, IfBusy::Reject).unwrap()).await;
+        let stored = chat.store.text().await;
+        chat.restart_from(&stored[..stored.find(r#"{"shown""#).unwrap()]).await;
+        assert_eq!(chat.outline(), before);
+    });
+}
+
+#[test]
 fn a_regenerate_inherits_what_was_spent_and_happens_once() {
     run_desk(config(), consents, async |chat, log| {
         chat.judging([yes()]).try_booking("Yes").await;
