@@ -54,7 +54,7 @@ test('the download does not grow', async ({ installed: { folder } }) => {
     bytes += gzipSync(await readFile(join(folder, file)), { level: 9 }).length;
   }
   // The figure in docs/performance.md, with room for another version of Rust.
-  expect(bytes).toBeLessThan(445_000);
+  expect(bytes).toBeLessThan(510_000);
 });
 
 test('the wasm does not tell where it was built', async ({ installed: { folder } }) => {

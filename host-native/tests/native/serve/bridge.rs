@@ -148,6 +148,11 @@ async fn the_api_backend_is_edited_exported_cleared_and_deleted() {
     served.command(API, edit(2)).await.ok();
     tab.ended(3).await;
     assert_eq!(tab.texts(), ["Add", "Sum"]);
+    world.mock.push(Reply::text("More"));
+    served.command(API, json!({"type": "send", "content": [{"text": "Go on"}]})).await.ok();
+    tab.ended(4).await;
+    served.command(API, json!({"type": "rewind", "turn": 4})).await.ok();
+    tab.until(|tab| tab.texts() == ["Add", "Sum"]).await;
     assert_eq!(served.command(API, json!({"type": "compact"})).await.ok()["compacted"], false);
 
     let path = format!("/api/sessions/{API}");

@@ -17,6 +17,7 @@ pub enum Command {
     Stop {},
     Answer { id: String, allow: bool },
     Settle { id: String, outcome: Outcome },
+    Rewind { turn: u64 },
     Regenerate { turn: u64, after: Option<u64> },
     Resume {},
     ShowVersion { turn: u64 },
@@ -57,6 +58,12 @@ impl Command {
                     Outcome::Error(reason) => Err(reason),
                 };
                 room.started().await?.agent.settle(&id, outcome).await?;
+            }
+            Self::Rewind { turn } => {
+                let agent = &room.started().await?.agent;
+                agent.cancel_turn();
+                agent.wait_for_idle().await?;
+                agent.rewind(turn).await?;
             }
             Self::Regenerate { turn, after } => {
                 let options = after.into_iter().fold(SendOptions::new(), SendOptions::after);
