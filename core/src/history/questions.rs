@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Authority, PermissionRequest, Ruling, ToolCall, ToolStatus, TurnStatus,
-    gate::decisions::CONSENT,
+    types::judgement::CONSENT,
     util::json::{self, clip},
 };
 

@@ -5,16 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{consent_question::Case, turn::ActiveTurn};
 use crate::{
     Decision, Judgement, Origin, Outcome, Tool, ToolCall,
-    gate::{
-        decisions::CONSENT,
-        flow::{
-            Confirmed,
-            evaluate::{Finding, Truth},
-            guard::scope_of,
-        },
+    gate::flow::{
+        Confirmed,
+        evaluate::{Finding, Truth},
+        guard::scope_of,
     },
     history::judged::focus::Focus,
     host::in_time,
+    types::judgement::CONSENT,
     util::{json, sync::lock},
 };
 

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     Admission, Origin, Outcome, Result, StepKind,
-    gate::decisions::CONSENT,
     history::{History, item::ItemKind, judged::focus::Focus, questions::Open},
+    types::judgement::CONSENT,
     util::json,
 };
 

@@ -18,11 +18,10 @@ pub use self::ask::Round;
 pub(crate) use self::{ask::current_answer, ask::is_reserved};
 use self::{clock::Clock, clock::SystemClock};
 use crate::{
-    Decision, DecisionModel, ErrorKind, Judgement, Result, State, host::Host, util::gather::gather,
+    Decision, DecisionModel, ErrorKind, Judgement, Result, State, host::Host,
+    types::judgement::CONSENT, util::gather::gather,
 };
 
-/// How the id of a consent question begins.
-pub(crate) const CONSENT: &str = "confirmed:";
 pub(crate) const DEFAULT_MODEL: &str = "gemini-decision-1";
 
 /// A bank of named questions. Answers live in a [`State`] and hold for one caller turn, so any
