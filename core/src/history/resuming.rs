@@ -37,8 +37,10 @@ impl History {
     pub fn resumable(&self) -> Option<&Ending> {
         let ending = self.latest_turn().iter().rev().find_map(Item::ending)?;
         let has_prompt = || {
+            // A trigger that outlasted a rewind comes after the end, and is no part of the turn.
+            let mut own = self.attempts().iter().rev().skip_while(|item| item.ending().is_none());
             self.first_attempt().origin == Origin::Answer
-                || self.attempts().iter().any(|item| item.is_prompt() && item.is_for_model())
+                || own.any(|item| item.is_prompt() && item.is_for_model())
         };
         let has_failed = ending.status == TurnStatus::Failed && !self.is_cancelled();
         (has_failed && has_prompt()).then_some(ending)

@@ -183,3 +183,18 @@ fn a_yes_that_a_rewound_message_took_back_stays_void_in_an_export() {
         turn.assert_refused("newer message");
     });
 }
+
+#[test]
+fn a_trigger_that_outlasts_a_rewind_makes_no_earlier_turn_resumable() {
+    let hooks = Hooks::new().before_turn(async |_| Ok(true.into()));
+    run_with(config().hooks(hooks), async |chat| {
+        chat.exchange("Hi", "Hello").await;
+        chat.crash_before("user").await;
+        chat.exchange("Go", "Gone").await;
+        chat.script([Reply::text("Heard")]).send_trigger("Ring".into()).await.unwrap();
+        chat.wait_for_idle().await.unwrap();
+        chat.rewind(2).await.unwrap();
+        assert_eq!(chat.outline(), ["trigger: Ring"]);
+        assert!(chat.resume().unwrap().is_none());
+    });
+}

@@ -120,3 +120,17 @@ fn an_outcome_that_the_api_refuses_costs_only_the_turn_of_the_answer() {
 fn an_approver_needs_a_name() {
     assert_fails(config().tool(echo().approver(" ")).check(), ErrorKind::Config, "approver");
 }
+
+#[test]
+fn no_repair_takes_away_the_outcome_that_a_call_replies_to() {
+    run_desk(config().compaction(Compaction::off()), for_staff, async |chat, _| {
+        chat.try_booking("A table").await;
+        let overflow =
+            "The input token count (9) exceeds the maximum number of tokens allowed (8).";
+        chat.script([booking("20:00")]).mock.respond_with(|_| Reply::api_error(400, overflow));
+        let end = chat.answers(&chat.pending()[0].id, true, staff()).await.end;
+        assert_eq!(end.status, TurnStatus::Failed);
+        assert!(chat.context().iter().any(|line| line.contains("Booked 19:00")));
+        chat.mock.respond_with(|_| Reply::text("OK"));
+    });
+}
