@@ -265,15 +265,16 @@ test("only the approver's own stop ends a call that they have allowed", async ({
   const [chats, user] = [shop.instances[0], 'u1'];
   for (const id of ['user', 'staff']) {
     const [[isNear, near], [mayGoOn, goOn]] = [deferred(), deferred<boolean>()];
-    shop.options = {};
-    await mock.reply(call('escalate', { item: id }), { text: 'Asked.' });
-    await (await shop.tab(id)).sendMessage({ text: 'Help' });
-    await expect.poll(() => chats.follow(id, { user })).toBeUndefined();
+    let isAnswered = false;
     const beforeTool = () => {
+      if (!isAnswered) return true;
       near();
       return mayGoOn;
     };
     shop.options = { hooks: { beforeTool } };
+    await mock.reply(call('escalate', { item: id }), { text: 'Asked.' });
+    await (await shop.tab(id)).sendMessage({ text: 'Help' });
+    isAnswered = true;
     const [question] = await chats.pending({ id, user });
     const turn = await chats.answer(id, question?.id ?? '', true, { user, as: 'staff' });
     await isNear;
