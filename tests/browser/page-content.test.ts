@@ -127,7 +127,7 @@ test('the keyboard alone writes two lines and allows a call', async ({ page, moc
   await mock.reply(call('write_note', { name: 'bag.md', text: 'hat' }), { text: 'Packed' });
   await expect(box(page)).toBeFocused();
   for (const key of ['a', 'Shift+Enter', 'b', 'Enter']) await page.keyboard.press(key);
-  await expect(button(page, 'Allow')).toBeVisible();
+  await expect(button(page, 'Allow')).toBeEnabled();
   expect((await mock.lastRequest()).json.contents[0]?.parts).toEqual([{ text: 'a\nb' }]);
   await page.keyboard.press('Shift+Tab');
   await expect(button(page, 'Allow')).toBeFocused();

@@ -33,7 +33,7 @@ test('`turnkeep/server` runs on a module that it is given', async ({ installed, 
   expect(await run(installed.folder, process.execPath, ...host)).toContain('"delta":"Hello"');
 });
 
-test('the main entry is three files, with no dependency and nothing of a server', async ({
+test('the main entry is two files, with no dependency and nothing of a server', async ({
   installed: { folder },
 }) => {
   const dist = join(folder, 'node_modules/turnkeep/dist');
@@ -46,7 +46,7 @@ test('the main entry is three files, with no dependency and nothing of a server'
     metafile: true,
   });
   const files = Object.keys(metafile.inputs);
-  expect(files).toHaveLength(3);
+  expect(files).toHaveLength(2);
 
   // A page with no bundler downloads these whole.
   const foreign = /create table|pg_notify|openChats|chatHandler|text-delta|gen_ai\.|listTools/i;
