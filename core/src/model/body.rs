@@ -43,7 +43,7 @@ impl<'a> Body<'a> {
     pub fn add_framed(&mut self, frame: Frame, text: &str) {
         self.bytes.extend_from_slice(self.separator());
         self.bytes.extend_from_slice(frame.before.as_bytes());
-        json::write(&mut self.bytes, text);
+        json::write_text(&mut self.bytes, text);
         self.bytes.extend_from_slice(frame.after.as_bytes());
         frame.role.clone_into(&mut self.last_role);
     }

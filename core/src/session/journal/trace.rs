@@ -18,21 +18,25 @@ impl Fingerprint {
     /// That of the same bytes with `more` after them.
     pub fn and(mut self, mut more: &[u8]) -> Self {
         while let [byte, after @ ..] = more {
-            let (bits, count, after) = match more {
-                [a, b, c, d, e, f, g, h, after @ ..] if self.length.is_multiple_of(8) => {
-                    (u64::from_le_bytes([*a, *b, *c, *d, *e, *f, *g, *h]), 8, after)
-                }
-                _ => (u64::from(*byte) << (self.length % 8 * 8), 1, after),
-            };
-            (self.rest, self.length, more) = (self.rest | bits, self.length + count, after);
+            self.rest |= u64::from(*byte) << (self.length % 8 * 8);
+            (self.length, more) = (self.length + 1, after);
             if self.length.is_multiple_of(8) {
-                let product = (self.hash ^ self.rest).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                // A product carries a change only upwards.
-                (self.hash, self.rest) = (product ^ (product >> 32), 0);
+                let (mut hash, length) = (mix(self.hash, self.rest), more.len());
+                while let &[a, b, c, d, e, f, g, h, ref after @ ..] = more {
+                    (hash, more) = (mix(hash, u64::from_le_bytes([a, b, c, d, e, f, g, h])), after);
+                }
+                self = Self { length: self.length + length - more.len(), hash, rest: 0 };
             }
         }
         self
     }
+}
+
+#[inline(always)]
+fn mix(hash: u64, word: u64) -> u64 {
+    let product = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    // A product carries a change only upwards.
+    product ^ (product >> 32)
 }
 
 /// What a write of unknown outcome can leave behind: `base`, and any start of `added`.

@@ -2,6 +2,7 @@
 //! stable part of this crate.
 
 mod digest;
+mod escape;
 pub(crate) mod footprint;
 mod read;
 mod tree;
@@ -10,8 +11,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 pub(crate) use self::{
-    digest::canonical_digest, digest::digest, digest::same, read::read_tree, tree::Document,
-    tree::Series, tree::Tree, tree::Variant, tree::significant,
+    digest::canonical_digest, digest::digest, digest::same, escape::write_text, read::read_tree,
+    tree::Document, tree::Series, tree::Tree, tree::Variant, tree::significant,
 };
 pub use self::{read::ReadError, read::read};
 

@@ -145,20 +145,21 @@ impl<'a> Document<'a> {
     /// The commonest escapes are read here, which keeps serde_json's large reader from running hot.
     #[inline(never)]
     fn unescape(&mut self, start: usize, end: usize) -> Result<(), &'static str> {
-        let (mut text, mut from, mut at) = (String::with_capacity(end - start), start, start);
-        while at < end {
-            if self.byte(at) == b'\\' {
-                text.push_str(&self.text[from..at]);
-                text.push_str(match self.byte(at + 1) {
-                    b'n' => "\n",
-                    b'"' => "\"",
-                    _ => return self.unescape_any(start, end),
-                });
-                (from, at) = (at + 2, at + 1);
-            }
-            at += 1;
+        // Byte by byte, since the wasm pays a call for each run that it copies.
+        let (mut bytes, mut rest) = (vec![0; end - start], &self.text.as_bytes()[start..end]);
+        let (room, mut length) = (bytes.as_mut_slice(), 0);
+        loop {
+            (room[length], rest) = match rest {
+                [b'\\', b'n', after @ ..] => (b'\n', after),
+                [b'\\', b'"', after @ ..] => (b'"', after),
+                [b'\\', ..] => return self.unescape_any(start, end),
+                [byte, after @ ..] => (*byte, after),
+                [] => break,
+            };
+            length += 1;
         }
-        text.push_str(&self.text[from..end]);
+        bytes.truncate(length);
+        let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8")?;
         self.add(Kind::Escaped, self.unescaped.len(), 0);
         self.unescaped.push(text);
         Ok(())
