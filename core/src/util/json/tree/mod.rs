@@ -81,6 +81,8 @@ impl<'a> Document<'a> {
         }
     }
 
+    // Apart, an engine would optimise this and `container` twice, each inside the other.
+    #[inline(always)]
     fn value(&mut self, at: usize, levels: usize) -> Parsed {
         match self.visible(at) {
             (at, b'"') => self.string(at + 1),

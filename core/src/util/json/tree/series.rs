@@ -5,7 +5,7 @@
 
 use std::mem;
 
-use super::{Document, Kind, ReadError, Token, Tree};
+use super::{Document, Kind, Parsed, ReadError, Token, Tree};
 
 /// Larger events are rare, and not worth a copy.
 const MAX_PATTERN: usize = 4 << 10;
@@ -80,6 +80,11 @@ impl Tree<'_> {
 }
 
 impl Document<'_> {
+    #[inline(never)]
+    fn scalar(&mut self, at: usize) -> Parsed {
+        self.value(at, 0)
+    }
+
     /// Reads a text that is `pattern` with other strings, numbers and words as its values. Gives how
     /// many are different, and the token of the last of those.
     fn follow(&mut self, pattern: &[u8], tokens: &[Token]) -> Option<(usize, usize)> {
@@ -102,7 +107,7 @@ impl Document<'_> {
                     if same < start || !matches!(pattern.get(end), Some(b',' | b'}' | b']')) {
                         return None;
                     }
-                    let new_end = self.value(start.wrapping_add(shift), 0).ok()?;
+                    let new_end = self.scalar(start.wrapping_add(shift)).ok()?;
                     shift = new_end.wrapping_sub(end);
                     same = end + common(&pattern[end..], &text[new_end..]);
                     changes = (changes.0 + 1, index);
