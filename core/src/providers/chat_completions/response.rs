@@ -56,7 +56,7 @@ impl Chunks {
         else {
             return self.read_any(chunk, response);
         };
-        self.plain = chunk.variant().filter(|(_, value)| value.is_at(place)).map(|it| it.0);
+        self.plain = chunk.variant_in(place, place);
         response.push_text(text)
     }
 

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{fault::Fault, provider::Reader, response::Response},
     providers::gemini::{classify, stop},
-    util::json::{self, Tree},
+    util::json::{self, Tree, Variant},
 };
 
 const COUNTS: [&str; 5] = [
@@ -26,10 +26,24 @@ pub(crate) struct Candidates {
     grounding: Grounding,
     partial_call: PartialCall,
     has_nameless_call: bool,
+    /// The events of this variant differ only in their text and counts, and bring nothing else.
+    plain: Option<Variant>,
 }
 
 impl Reader for Candidates {
     fn read(&mut self, event: Tree, response: &mut Response) -> Result<(), Fault> {
+        let plain = event.variant().filter(|(variant, _)| self.plain == Some(*variant));
+        let Some(text) = plain.and_then(|(_, text)| text.as_str()) else {
+            return self.examine(event, response);
+        };
+        response.count(event.get("usageMetadata"), COUNTS);
+        response.push_text(text)
+    }
+}
+
+impl Candidates {
+    #[inline(never)]
+    fn examine(&mut self, event: Tree, response: &mut Response) -> Result<(), Fault> {
         if !event.get("error").is_null() {
             return Err(failure(event.get("error")));
         }
@@ -37,7 +51,8 @@ impl Reader for Candidates {
         response.count(event.get("usageMetadata"), COUNTS);
         response.note(event.get("modelVersion"), candidate.get("continuationToken"));
 
-        for part in candidate.get("content").get("parts").items() {
+        let parts = candidate.get("content").get("parts");
+        for part in parts.items() {
             match part.only_field().map(|(key, value)| (key, value.as_str())) {
                 Some(("text", Some(text))) => response.push_text(text)?,
                 _ => self.read_part(part, response)?,
@@ -49,13 +64,16 @@ impl Reader for Candidates {
             || grounding::FIELDS.iter().any(is_there)
             || !event.get("promptFeedback").is_null()
         {
-            self.read_rest(event, candidate, response)?;
+            return self.read_rest(event, candidate, response);
+        }
+        if let Some(("text", text)) =
+            parts.first().only_field().filter(|_| parts.items().count() == 1)
+        {
+            self.plain = event.variant_in(text, event.get("usageMetadata"));
         }
         Ok(())
     }
-}
 
-impl Candidates {
     #[inline(never)]
     fn read_rest(
         &mut self,

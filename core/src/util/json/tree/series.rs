@@ -9,12 +9,14 @@ use super::{Document, Kind, Parsed, ReadError, Token, Tree};
 
 /// Larger events are rare, and not worth a copy.
 const MAX_PATTERN: usize = 4 << 10;
+const MAX_TOKENS: usize = u64::BITS as usize;
 
-/// Two texts of one series that have the same variant differ in one value, and nowhere else.
+/// Two texts of one series that have the same variant differ in the same values, and nowhere else.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Variant {
     pattern: u64,
-    token: usize,
+    /// A bit for the token of each value.
+    changes: u64,
 }
 
 #[derive(Default)]
@@ -39,8 +41,8 @@ impl Series {
             variant: None,
         };
         match document.follow(&self.pattern.0, &self.pattern.1) {
-            Some((1, token)) => document.variant = Some(Variant { pattern: self.patterns, token }),
-            Some(_) => {}
+            Some(0) => {}
+            Some(changes) => document.variant = Some(Variant { pattern: self.patterns, changes }),
             None => self.parse_in_full(&mut document)?,
         }
         Ok(document)
@@ -58,7 +60,8 @@ impl Series {
         document.tokens.clear();
         document.unescaped.clear();
         document.read_all()?;
-        if document.unescaped.is_empty() && document.text.len() <= MAX_PATTERN {
+        let is_small = document.text.len() <= MAX_PATTERN && document.tokens.len() < MAX_TOKENS;
+        if is_small && document.unescaped.is_empty() {
             self.pattern = (document.text.into(), document.tokens.clone());
             self.patterns += 1;
         }
@@ -67,15 +70,18 @@ impl Series {
 }
 
 impl Tree<'_> {
-    /// If this is a whole text that differs from its pattern in one value: how, and that value.
+    /// If this is a whole text that differs from its pattern only in values: how, and the first.
     pub fn variant(self) -> Option<(Variant, Self)> {
         let variant = self.document.variant.filter(|_| self.index == 1)?;
-        Some((variant, Self { index: variant.token, ..self }))
+        Some((variant, Self { index: variant.changes.trailing_zeros() as usize, ..self }))
     }
 
-    /// Whether the two are at the same place in one text.
-    pub fn is_at(self, other: Self) -> bool {
-        self.index == other.index
+    /// Its variant, if `value` is the first that differs and any other is within `rest`.
+    pub fn variant_in(self, value: Self, rest: Self) -> Option<Variant> {
+        let (variant, first) = self.variant()?;
+        let within = if rest.is_object() { (1 << rest.token().end) - (1 << rest.index) } else { 0 };
+        (first.index == value.index && variant.changes & !within == 1 << value.index)
+            .then_some(variant)
     }
 }
 
@@ -85,14 +91,14 @@ impl Document<'_> {
         self.value(at, 0)
     }
 
-    /// Reads a text that is `pattern` with other strings, numbers and words as its values. Gives how
-    /// many are different, and the token of the last of those.
-    fn follow(&mut self, pattern: &[u8], tokens: &[Token]) -> Option<(usize, usize)> {
+    /// Reads a text that is `pattern` with other strings, numbers and words as its values. Gives a
+    /// bit for the token of each that is different.
+    fn follow(&mut self, pattern: &[u8], tokens: &[Token]) -> Option<u64> {
         let text = self.text.as_bytes();
         self.tokens.extend_from_slice(tokens);
         // The pattern fits up to `same`, where its positions are off by `shift`.
         let (mut same, mut shift) = (common(pattern, text), 0_usize);
-        let (mut index, mut changes) = (1, (0, 0));
+        let (mut index, mut changes) = (1, 0);
         while index < tokens.len() {
             let Token { kind, start, end } = tokens[index];
             self.tokens.as_mut_slice()[index] = match kind {
@@ -110,7 +116,7 @@ impl Document<'_> {
                     let new_end = self.scalar(start.wrapping_add(shift)).ok()?;
                     shift = new_end.wrapping_sub(end);
                     same = end + common(&pattern[end..], &text[new_end..]);
-                    changes = (changes.0 + 1, index);
+                    changes |= 1 << index;
                     self.tokens.pop()?
                 }
             };
@@ -185,12 +191,34 @@ mod tests {
     }
 
     #[test]
-    fn a_variant_is_one_value_of_one_pattern() {
+    fn a_variant_is_some_values_of_one_pattern() {
         let mut series = Series::default();
         let texts = ["[1,2]", "[1,3]", "[1,45]", "[2,2]", "[2,3]", "[1,2,3]", "[1,3,3]"];
         let [first, a, b, other_value, two_values, _, other_pattern] = texts
             .map(|text| series.parse(text.as_bytes()).unwrap().root().variant().map(|it| it.0));
-        assert!(a.is_some() && a == b && first.is_none() && two_values.is_none());
-        assert!([other_value, other_pattern].iter().all(|other| other.is_some() && *other != a));
+        assert!(a.is_some() && a == b && first.is_none());
+        assert!(
+            [other_value, two_values, other_pattern]
+                .iter()
+                .all(|other| other.is_some() && *other != a)
+        );
+    }
+
+    #[test]
+    fn a_variant_counts_only_where_its_changes_are_expected() {
+        let mut series = Series::default();
+        let expected = [
+            "[1,{\"n\":1},1]",
+            "[2,{\"n\":1},1]",
+            "[2,{\"n\":2},1]",
+            "[1,{\"n\":2},1]",
+            "[2,{\"n\":2},2]",
+        ]
+        .map(|text| {
+            let document = series.parse(text.as_bytes()).unwrap();
+            let items = Vec::from_iter(document.root().items());
+            document.root().variant_in(items[0], items[1]).is_some()
+        });
+        assert_eq!(expected, [false, true, true, false, false]);
     }
 }
