@@ -222,10 +222,10 @@ impl<'a> Suspects<'a> {
         matches!(edit.change, Change::Media { .. }) && !self.unproven.iter().any(is_unseen)
     }
 
-    /// Whether a reply comes right after `item`. Without it, that reply might follow another.
-    fn has_reply(&self, item: &Item) -> bool {
+    /// Whether a reply comes right after `item`, or is to come. Without it, that might follow another.
+    fn is_replied_to(&self, item: &Item) -> bool {
         let mut later = self.context.iter().skip_while(|other| other.entry != item.entry);
-        later.nth(1).is_some_and(|next| next.round().is_some())
+        later.nth(1).is_none_or(|next| next.round().is_some())
     }
 
     /// What to try when a request is still too large after compaction.
@@ -239,7 +239,7 @@ impl<'a> Suspects<'a> {
         huge.retain(|item| item.is_prompt() && item.tokens() > tokens(&self.context) / 2);
         // Last, since they keep the model from doing again what has been done.
         let mut notes = self.old.clone();
-        notes.retain(|item| matches!(item.kind, ItemKind::Note(_)) && !self.has_reply(item));
+        notes.retain(|item| matches!(item.kind, ItemKind::Note(_)) && !self.is_replied_to(item));
         let all = omitted(&notes, why).after(&both);
         [omitted(&huge, why), results, media, both, all]
             .into_iter()

@@ -198,3 +198,24 @@ fn a_trigger_that_outlasts_a_rewind_makes_no_earlier_turn_resumable() {
         assert!(chat.resume().unwrap().is_none());
     });
 }
+
+#[test]
+fn no_repair_takes_away_the_note_that_a_resumed_turn_goes_on_from() {
+    let config = config().compaction(Compaction::off());
+    run_desk(
+        config,
+        |it| it,
+        async |chat, _| {
+            chat.exchange("Go", "Half").await;
+            chat.crash_before("turn_end").await;
+            chat.script([booking("19:00"), Reply::text("Done")]).resumes().await;
+            chat.rewind(2).await.unwrap();
+            let overflow =
+                "The input token count (9) exceeds the maximum number of tokens allowed (8).";
+            chat.mock.respond_with(|_| Reply::api_error(400, overflow));
+            assert_eq!(chat.resumes().await.end.status, TurnStatus::Failed);
+            assert_has(&chat.context().pop().unwrap(), "had already run");
+            chat.mock.respond_with(|_| Reply::text("OK"));
+        },
+    );
+}
