@@ -104,7 +104,8 @@ impl History {
     /// Whether the sender of the latest message had been shown `question`.
     pub fn was_shown(&self, question: &Open) -> bool {
         let seen = self.seen_at_submission(self.first_attempt().turn);
-        seen.is_none_or(|seen| question.turn < seen.turn || question.entry < seen.entry)
+        // Entries are counted anew after a clear, and turns are not.
+        seen.is_none_or(|seen| (question.turn, question.entry) < (seen.turn, seen.entry))
     }
 
     /// How far the user had been shown who gives `answer` now, if maybe not to the end. All that

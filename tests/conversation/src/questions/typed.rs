@@ -249,3 +249,18 @@ fn a_process_that_lacks_the_tool_fails_only_on_a_message_that_accepts_it() {
         assert_eq!(chat.waiting(), NONE);
     });
 }
+
+#[test]
+fn a_yes_that_was_queued_across_a_clear_accepts_no_later_question() {
+    run_desk(config(), consents_or_asks, async |chat, log| {
+        for _ in 0..5 {
+            chat.exchange("Hi", "Hello").await;
+        }
+        chat.mock.decide_with(|_| yes());
+        chat.start("Start afresh", [Reply::text("OK"), booking("19:00"), Reply::text("Pardon?")]);
+        chat.clear_history().unwrap();
+        let [_, early] = ["A table", "Yes"].map(|it| chat.chat_with(it, IfBusy::Queue).unwrap());
+        play(early).await.assert_refused("a new message");
+        assert_eq!(log.lines(), NONE);
+    });
+}

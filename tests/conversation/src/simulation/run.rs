@@ -130,9 +130,12 @@ fn check(world: &World, agent: &Agent, has_answered: bool) {
             .iter()
             .any(|entry| entry.role == Role::Notice && entry.text.contains("large"));
     for message in transcript.iter().filter(|entry| entry.excluded && !is_doubted) {
-        let error =
-            transcript.iter().find_map(|e| e.error.as_ref().filter(|_| e.turn == message.turn));
-        let is_refusal = error.is_some_and(|error| error.message().contains("It did not work"));
+        // It may be a turn that resumed its own which found it at fault.
+        let later = transcript.iter().filter(|e| e.turn >= message.turn);
+        let own = later.take_while(|e| e.turn == message.turn || e.role != Role::User);
+        let errors = Vec::from_iter(own.filter_map(|e| e.error.as_ref()));
+        let is_refusal =
+            !errors.is_empty() && errors.iter().all(|it| it.message().contains("It did not work"));
         assert!(!is_refusal, "`{}` is left out for a fault that passed", message.text);
     }
     if let Some(broken) = world.oracle().promises.broken(agent, has_answered) {
