@@ -58,6 +58,7 @@ test('a reload in mid-answer keeps the text so far', async ({ page, mock }) => {
   await say(page, 'Go on');
   await expectAnswer(page, 'The end.');
   expect((await mock.lastRequest()).body).toContain('Once upon a time');
+  await expect(log(page)).not.toContainText('Send a message');
 });
 
 test('a second tab reads, changes nothing, and can take over', async ({

@@ -55,7 +55,7 @@ export function Reply(props: ReplyProps) {
         <ToolCard key={call.id} call={call} progress={progress(call.id)} />
       ))}
       {status === 'cancelled' && <p class="note">Stopped</p>}
-      {error && <Problem error={error} onRetry={again('retry')} />}
+      {error && <Problem error={error} onRetry={again('retry')} isPast={!isLatest} />}
       {status && (text || regenerate || prompt?.versions) && (
         <div class="actions">
           {prompt?.versions && (
