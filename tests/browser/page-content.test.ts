@@ -188,7 +188,7 @@ for (const colorScheme of ['light', 'dark'] as const) {
       await say(page, 'How high?');
       await expectAnswer(page, 'Start early');
       await say(page, 'Pack');
-      await expect(button(page, 'Deny')).toBeVisible();
+      await expect(button(page, 'Deny')).toBeEnabled();
       await expectAccessible(page);
       await button(page, 'Deny').press('Enter');
       await expectAnswer(page, 'Not allowed');
