@@ -7,6 +7,9 @@ import { setTimeout as pause } from 'node:timers/promises';
 import type { Dice } from './dice.js';
 import type { Oracle } from './oracle.js';
 
+/** After this long, what has not happened is taken to be lost. */
+export const PATIENCE_MS = 90_000;
+
 /** What all the actors of a run share. */
 export interface World {
   oracle: Oracle;
@@ -75,6 +78,10 @@ export class Client {
     const headers = { 'content-type': 'application/json', 'x-user': this.user };
     const sent = request({ socketPath, path, headers, method: 'POST', agent: false });
     sent.on('error', () => {}).end(JSON.stringify(body));
+    sent.setTimeout(PATIENCE_MS, () => {
+      const hang = `${this.user}: the reply to ${path} ${JSON.stringify(body)} never ends`;
+      this.world.spawn(Promise.reject(new Error(hang)));
+    });
     return once(sent, 'response').then(
       ([response]) => response,
       () => undefined,

@@ -2,12 +2,10 @@
 
 import { setTimeout as pause } from 'node:timers/promises';
 import type { TranscriptEntry } from 'turnkeep';
-import { Client, type Reply, type World } from './client.js';
+import { Client, PATIENCE_MS, type Reply, type World } from './client.js';
 import type { Dice } from './dice.js';
 import type { Accepted } from './oracle.js';
 
-/** After this long, what has not happened is taken to be lost. */
-const PATIENCE_MS = 90_000;
 const ROUTE = '/api/chat';
 /** Every user has this id for their conversation. */
 const ID = 'help';

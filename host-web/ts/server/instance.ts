@@ -145,12 +145,12 @@ export class Instance implements Home {
       this.#holders.delete(hold.holder);
       namesakes.delete(hold.holder);
       if (namesakes.size === 0) this.#byKey.delete(hold.key);
-      if (isFinished) return;
-      // Whoever is left waiting here needs a new holder.
+      // Whoever is left waiting here has, or needs, another holder. That goes for one that found no
+      // work too, since its lease may have run out before it looked.
       for (const poster of this.posters.values()) {
         if (poster.localHolder === hold.holder) poster.localHolder = undefined;
       }
-      this.#sweptAt = NEVER;
+      if (!isFinished) this.#sweptAt = NEVER;
     });
     this.#byKey.set(hold.key, namesakes.add(hold.holder));
     this.#holders.set(hold.holder, { holder, done, renewed: performance.now() });
