@@ -1,7 +1,7 @@
 //! Where in an entry the words of a user, a tool or an agent are.
 
 use super::entry::{Entry, Outcome, Piece};
-use crate::types::secrets::{Hide, Secrets, hide};
+use crate::types::secrets::{Hide, Secrets, hide, hide_printed};
 
 impl Hide for Entry {
     fn hide(&mut self, secrets: &Secrets) {
@@ -63,6 +63,7 @@ impl Hide for Piece {
 
 impl Hide for Outcome {
     fn hide(&mut self, secrets: &Secrets) {
-        hide!(secrets; self.output, self.media);
+        hide_printed(&mut self.output, secrets);
+        self.media.hide(secrets);
     }
 }

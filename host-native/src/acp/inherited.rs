@@ -34,7 +34,8 @@ pub(super) fn hidden_from(command: &AgentCommand) -> Vec<(OsString, String)> {
         its_own.add_named(&text(&name), &value);
         // A secret may have been copied anywhere, but a folder may only happen to share its name.
         let is_place = name.eq_ignore_ascii_case("PATH") || Path::new(&value).is_absolute();
-        let hidden = if is_place { &its_own } else { &all }.hide(value.clone());
+        let hidden = its_own.hide_printed(value.clone());
+        let hidden = if is_place { hidden } else { all.hide(hidden) };
         (hidden != value).then_some((name, hidden))
     };
     others.into_iter().filter_map(hide).collect()

@@ -381,11 +381,13 @@ async fn an_agent_gets_neither_a_copy_of_a_secret_nor_those_of_its_launcher() {
         ("FETCH_FLAGS", "-u shop-1234"),
         ("DATABASE", "host=db password=pass-1234"),
         ("PROJECT", "/src/shop-1234"),
+        ("DB_PASSWORD", "apple"),
+        ("FRUIT", "apple"),
     ];
     let print = String::from_iter(variables.iter().map(|(name, _)| format!(" ${name}")));
     std::os::unix::fs::symlink("/bin/sh", world.path("node")).unwrap();
     let agent = format!("./node -c 'echo {print} >seen'");
     Process::start(world.command(&["run", "--agent", &agent, "Go"]).envs(variables)).finish().await;
-    let seen = "[hidden] -u [hidden] host=db password=[hidden] /src/shop-1234\n";
+    let seen = "[hidden] -u [hidden] host=db password=[hidden] /src/shop-1234 [hidden] apple\n";
     assert_eq!(String::from_utf8(world.read("seen")).unwrap(), seen);
 }

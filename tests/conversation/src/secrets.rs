@@ -56,6 +56,16 @@ fn a_secret_is_hidden_as_json_and_urls_spell_it() {
 }
 
 #[scenario]
+fn a_password_that_is_a_word_is_hidden_only_where_a_tool_prints_it_as_one() {
+    run_with(config().header("x-password", "apple").tool(echo()), async |chat| {
+        let call = Reply::call("echo", json!({"value": "x-password: apple\napple\nan apple"}));
+        let turn = chat.say("apple", [call, Reply::text("Done")]).await;
+        assert_eq!(turn.results()[0].1, "x-password: [hidden]\n[hidden]\nan apple");
+        assert_eq!(chat.transcript()[0].text, "apple");
+    });
+}
+
+#[scenario]
 fn a_header_that_is_no_credential_does_not_garble_results() {
     run_with(config().header("x-title", "Chez Ada bookings").tool(echo()), async |chat| {
         let call = Reply::call("echo", json!({"value": "Chez Ada bookings"}));

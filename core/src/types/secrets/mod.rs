@@ -1,5 +1,6 @@
 //! The one place that hides credentials: in the log, in steps, in errors and in responses.
 
+mod looks;
 mod names;
 mod places;
 mod spellings;
@@ -12,15 +13,17 @@ use std::{
 
 use memchr::memmem;
 
+use self::names::Found;
 pub(crate) use self::{
-    places::{Hide, hide},
+    places::{Hide, hide, hide_printed},
     stream::Stream,
 };
 use crate::util::sync::lock;
 
-const MARK: &[u8] = b"[hidden]";
-/// Anything shorter would be found in ordinary words.
-const SHORTEST: usize = 8;
+const MARK: &str = "[hidden]";
+/// What programs print between a name and its value.
+const SEPARATORS: [&str; 10] =
+    ["=", "=\"", "='", ":", ": ", ": \"", ": '", "\":\"", "\": \"", "': '"];
 /// A provider may give a new token for every request, and the old ones expire.
 const MAX_ROTATING: usize = 16;
 
@@ -28,38 +31,68 @@ const MAX_ROTATING: usize = 16;
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<Mutex<Known>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Known {
     /// Longest first, since one may contain another.
-    all: Vec<String>,
+    all: Vec<Pattern>,
     /// Oldest first.
     rotating: Vec<String>,
+    /// Passwords that ordinary text may have too. `all` has them only behind their names.
+    plain: Vec<String>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Pattern {
+    text: String,
+    /// How many bytes at its start only name the secret, and stay.
+    kept: usize,
+}
+
+impl Known {
+    /// Says whether it is new.
+    fn add(&mut self, pattern: Pattern) -> bool {
+        let is_new = !self.all.contains(&pattern);
+        if is_new {
+            let place = self.all.partition_point(|other| other.text.len() > pattern.text.len());
+            self.all.insert(place, pattern);
+        }
+        is_new
+    }
+
+    fn add_plain(&mut self, name: &str, secret: &str) {
+        for separator in SEPARATORS {
+            let text = [name, separator, secret].concat();
+            self.add(Pattern { kept: text.len() - secret.len(), text });
+        }
+        self.plain.push(secret.into());
+    }
 }
 
 impl Secrets {
     /// Adds `secret`, and says whether it is new and long enough to be told from ordinary text.
     pub fn add(&self, secret: &str) -> bool {
-        let (secret, all) = (secret.trim(), &mut lock(&self.0).all);
-        let is_new = secret.len() >= SHORTEST && all.iter().all(|known| known != secret);
-        if is_new {
-            all.insert(all.partition_point(|other| other.len() > secret.len()), secret.into());
-        }
-        is_new
+        let secret = secret.trim();
+        looks::is_long_enough(secret) && lock(&self.0).add(Pattern { text: secret.into(), kept: 0 })
     }
 
     /// Adds what is secret in the `value` of a variable, header or parameter called `name`.
     pub fn add_named(&self, name: &str, value: &str) {
-        for secret in names::secrets_in(name, value.trim()) {
-            if secret.len() >= SHORTEST {
+        for Found { secret, password_of } in names::secrets_in(name, value.trim()) {
+            if looks::is_distinct(secret) {
                 spellings::of(secret).iter().for_each(|spelling| _ = self.add(spelling));
+            } else if let Some(name) = password_of.filter(|it| !looks::is_stand_in(it, secret)) {
+                lock(&self.0).add_plain(&name, secret);
             }
         }
     }
 
     /// Adds all of `others`.
     pub fn add_all(&self, others: &Self) {
-        let all = lock(&others.0).all.clone();
-        all.iter().for_each(|secret| _ = self.add(secret));
+        let Known { all, plain, .. } = lock(&others.0).clone();
+        let mut known = lock(&self.0);
+        all.into_iter().for_each(|pattern| _ = known.add(pattern));
+        known.plain.retain(|secret| !plain.contains(secret));
+        known.plain.extend(plain);
     }
 
     /// These and `others`, apart from both.
@@ -73,11 +106,11 @@ impl Secrets {
     /// Adds a token that later ones will replace.
     pub(crate) fn add_rotating(&self, token: &str) {
         if self.add(token) {
-            let Known { all, rotating } = &mut *lock(&self.0);
+            let Known { all, rotating, .. } = &mut *lock(&self.0);
             rotating.push(token.trim().into());
             if rotating.len() > MAX_ROTATING {
                 let oldest = rotating.remove(0);
-                all.retain(|secret| *secret != oldest);
+                all.retain(|pattern| pattern.text != oldest);
             }
         }
     }
@@ -86,6 +119,19 @@ impl Secrets {
     pub fn hide(&self, mut text: String) -> String {
         text.hide(self);
         text
+    }
+
+    /// The same for what a program printed, in which a plain password may have a line to itself.
+    pub fn hide_printed(&self, text: String) -> String {
+        let (text, known) = (self.hide(text), lock(&self.0));
+        if known.plain.is_empty() {
+            return text;
+        }
+        let lines = text.split_inclusive('\n').flat_map(|line| {
+            let (words, end) = line.split_at(line.trim_end().len());
+            [if known.plain.iter().any(|secret| secret == words) { MARK } else { words }, end]
+        });
+        lines.collect()
     }
 
     /// The same for the strings and keys of `json`.
@@ -97,12 +143,12 @@ impl Secrets {
     /// The same for bytes, or `None` if they hold no secret.
     pub fn hidden(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         let mut hidden: Option<Vec<u8>> = None;
-        for secret in &lock(&self.0).all {
+        for Pattern { text, kept } in &lock(&self.0).all {
             let (mut rest, mut out) = (hidden.as_deref().unwrap_or(bytes), Vec::new());
-            while let Some(start) = memmem::find(rest, secret.as_bytes()) {
-                out.extend_from_slice(&rest[..start]);
-                out.extend_from_slice(MARK);
-                rest = &rest[start + secret.len()..];
+            while let Some(start) = memmem::find(rest, text.as_bytes()) {
+                out.extend_from_slice(&rest[..start + kept]);
+                out.extend_from_slice(MARK.as_bytes());
+                rest = &rest[start + text.len()..];
             }
             if !out.is_empty() {
                 out.extend_from_slice(rest);
@@ -116,7 +162,7 @@ impl Secrets {
     /// out to begin a secret.
     pub fn settled(&self, bytes: &[u8]) -> usize {
         let mut end = bytes.len();
-        for secret in lock(&self.0).all.iter().map(String::as_bytes) {
+        for secret in lock(&self.0).all.iter().map(|pattern| pattern.text.as_bytes()) {
             let whole = memmem::rfind(bytes, secret).map_or(0, |start| start + secret.len());
             let mut starts = whole.max(bytes.len().saturating_sub(secret.len()))..end;
             end = starts.find(|&start| secret.starts_with(&bytes[start..])).unwrap_or(end);

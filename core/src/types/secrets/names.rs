@@ -2,6 +2,8 @@
 //!
 //! A wrong guess either way does harm: it leaks a secret, or it garbles what somebody said.
 
+use super::looks::{is_generated, is_path};
+
 /// A name that ends in one of these is that of a secret, as `PGPASSWORD` and `x-api-key` are.
 const SURE: &str =
     "apikey token secret password passwd passphrase credential credentials authorization cookie";
@@ -16,13 +18,27 @@ const HINT_WORDS: &str = "sk jwt sas";
 const ABOUT: &str = "path file dir sock url uri endpoint host domain name user type method model";
 /// The address itself is what lets a caller in.
 const SECRET_ADDRESS: &str = "webhook dsn";
-/// Up to this many small letters are a stand-in, such as `password`, that any text may have.
-const LONGEST_WORD: usize = 10;
+/// A name that ends in one of these is that of a secret even if the value is short or a word.
+const PASSWORDS: &str = "apikey token secret password passwd passphrase pass pwd";
+/// Unless it has one of these words.
+const NOT_PASSWORDS: &str = "max min eos bos pad stop";
 /// Anything shorter in the place of a URL's user is a name.
 const SHORTEST_TOKEN: usize = 20;
 
+pub(super) struct Found<'a> {
+    pub secret: &'a str,
+    /// The name that it is printed behind, if that makes it a secret however plain it is.
+    pub password_of: Option<String>,
+}
+
+impl<'a> From<&'a str> for Found<'a> {
+    fn from(secret: &'a str) -> Self {
+        Self { secret, password_of: None }
+    }
+}
+
 /// The parts of `value` that are secret.
-pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<Found<'a>> {
     let mut secrets = Vec::new();
     value.split("://").skip(1).for_each(|address| add_login(address, &mut secrets));
     add_by_name(name, value, &mut secrets);
@@ -39,14 +55,13 @@ pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
             }
         }
     }
-    let is_word = |it: &str| it.len() <= LONGEST_WORD && it.bytes().all(|b| b.is_ascii_lowercase());
-    secrets.retain(|secret| !is_word(secret));
     secrets
 }
 
-fn add_by_name<'a>(name: &str, value: &'a str, secrets: &mut Vec<&'a str>) {
-    let name = name.to_ascii_lowercase();
-    let words: Vec<_> = name.trim_end_matches(char::is_numeric).split(['_', '-', '.']).collect();
+fn add_by_name<'a>(written: &str, value: &'a str, secrets: &mut Vec<Found<'a>>) {
+    let name = written.to_ascii_lowercase();
+    let words: Vec<_> =
+        name.trim_end_matches(|c: char| c.is_ascii_digit()).split(['_', '-', '.']).collect();
     let last = words.iter().rfind(|word| !word.is_empty()).unwrap_or(&"");
     let is = |word: &str, list: &str| list.split(' ').any(|it| word == it);
     let ends = |word: &str, list: &str| list.split(' ').any(|it| word.ends_with(it));
@@ -57,54 +72,67 @@ fn add_by_name<'a>(name: &str, value: &'a str, secrets: &mut Vec<&'a str>) {
         return;
     }
     if words.iter().any(|word| is(word, SECRET_ADDRESS)) {
-        secrets.extend(value.split(['/', '@', ':', '?']).filter(|it| is_generated(it)));
+        secrets.extend(
+            value.split(['/', '@', ':', '?']).filter(|it| is_generated(it)).map(Found::from),
+        );
     }
     let is_sure = (ends(last, SURE) || is(last, SURE_WORDS)) && !ends(&words.concat(), OTHER_KEYS);
     if is_sure || (words.iter().any(is_hint) && !is(last, ABOUT) && is_generated(value)) {
-        secrets.push(value);
+        let is_password =
+            ends(&words.concat(), PASSWORDS) && !words.iter().any(|word| is(word, NOT_PASSWORDS));
+        secrets.push(Found { secret: value, password_of: is_password.then(|| written.into()) });
         // A token may follow a scheme, such as `Bearer`.
-        secrets.extend(value.split_once(' ').filter(|_| name.contains("auth")).map(|it| it.1));
+        secrets
+            .extend(value.split_once(' ').filter(|_| name.contains("auth")).map(|it| it.1.into()));
         // A key of several lines is printed with all kinds of line ends.
         let lines = value.lines().flat_map(|line| line.split("\\n")).map(str::trim);
-        secrets.extend(lines.filter(|line| *line != value && is_generated(line)));
+        secrets.extend(lines.filter(|line| *line != value && is_generated(line)).map(Found::from));
     }
 }
 
-/// Whether it has a run of characters that no word or number is.
-fn is_generated(value: &str) -> bool {
-    value.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(|run| {
-        let count = |kind: fn(&u8) -> bool| run.bytes().filter(kind).count();
-        let (digits, small) = (count(u8::is_ascii_digit), count(u8::is_ascii_lowercase));
-        let capitals = count(u8::is_ascii_uppercase);
-        run.len() >= 20
-            || (run.len() >= 8 && digits > 0 && small + capitals > 0)
-            || (run.len() >= 12 && small > 0 && capitals > 3)
-    })
-}
-
-/// Base64 can start with a slash too, but has no dot, and is not all in one case.
-fn is_path(value: &str) -> bool {
-    let is_like_base64 = value.contains(|c: char| c.is_ascii_uppercase())
-        && value.contains(|c: char| c.is_ascii_digit())
-        && !value.contains('.');
-    value.starts_with(['/', '~']) && !is_like_base64
-}
-
 /// `address` is what follows a URL's scheme.
-fn add_login<'a>(address: &'a str, secrets: &mut Vec<&'a str>) {
+fn add_login<'a>(address: &'a str, secrets: &mut Vec<Found<'a>>) {
     let authority = address.split('/').next().unwrap_or_default();
     let Some((login, _)) = authority.rsplit_once('@') else { return };
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    secrets.extend((password != user).then_some(password));
+    if password != user {
+        secrets.push(Found { secret: password, password_of: Some(["//", user].concat()) });
+    }
     // Git hosts and registries take a token in the place of the user.
     if matches!(password, "" | "x-oauth-basic") && user.len() >= SHORTEST_TOKEN {
-        secrets.extend(is_generated(user).then_some(user));
+        secrets.extend(is_generated(user).then(|| user.into()));
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::secrets_in;
+    use super::super::Secrets;
+
+    fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+        super::secrets_in(name, value).into_iter().map(|it| it.secret).collect()
+    }
+
+    fn knowing(name: &str, value: &str) -> Secrets {
+        let secrets = Secrets::default();
+        secrets.add_named(name, value);
+        secrets
+    }
+
+    #[test]
+    fn a_plain_password_is_hidden_only_where_it_is_printed_as_one() {
+        let secrets = knowing("DB_PASSWORD", "apple");
+        let printed =
+            "DB_PASSWORD=apple DB_PASSWORD='apple' {\"DB_PASSWORD\": \"apple\"}\napple\r\n";
+        assert_eq!(secrets.hide_printed(printed.into()), printed.replace("apple", "[hidden]"));
+        assert_eq!(secrets.hide_printed("an apple\n".into()), "an apple\n");
+        assert_eq!(secrets.hide("apple".into()), "apple");
+
+        for url in ["redis://:4711@db", "postgres://app:4711@db", "host=db password=4711"] {
+            let shown = knowing("DATABASE", url).hide(format!("{url}, room:4711"));
+            assert_eq!(shown, format!("{}, room:4711", url.replace("4711", "[hidden]")));
+        }
+        assert_eq!(knowing("PGPASSWORD", "hunter2").hide("-p hunter2".into()), "-p [hidden]");
+    }
 
     #[test]
     fn credentials_are_told_from_settings_with_similar_names() {
@@ -145,11 +173,15 @@ mod tests {
             ("GIT_AUTHOR_NAME", "The maintainers"),
             ("SSH_AUTH_SOCK", "agent.socket"),
             ("TOKEN_TYPE", "personal"),
+            ("MAX_TOKEN", "4096"),
+            ("REQUIRE_PASSWORD", "True"),
+            ("USE_TOKEN", "1"),
+            ("PROXY_AUTH", "basic"),
             ("GOOGLE_APPLICATION_CREDENTIALS", "/Users/ada/key1.json"),
             ("POSTGRES_PASSWORD", "postgres"),
             ("DATABASE_URL", "postgres://postgres:postgres@db/shop"),
         ] {
-            assert_eq!(secrets_in(name, value), [""; 0], "{name}");
+            assert!(knowing(name, value).is_empty(), "{name}");
         }
     }
 }

@@ -61,19 +61,28 @@ impl Hide for Error {
 
 impl Hide for Value {
     fn hide(&mut self, secrets: &Secrets) {
-        match self {
-            Self::String(text) => text.hide(secrets),
-            Self::Array(items) => items.hide(secrets),
-            Self::Object(fields) => {
-                fields.values_mut().for_each(|field| field.hide(secrets));
-                if fields.keys().any(|name| secrets.hidden(name.as_bytes()).is_some()) {
-                    for (name, field) in mem::take(fields) {
-                        fields.insert(secrets.hide(name), field);
-                    }
+        hide_in_json(self, secrets, Secrets::hide);
+    }
+}
+
+/// Hides the secrets in the output of a tool.
+pub(crate) fn hide_printed(output: &mut Value, secrets: &Secrets) {
+    hide_in_json(output, secrets, Secrets::hide_printed);
+}
+
+fn hide_in_json(json: &mut Value, secrets: &Secrets, hide: fn(&Secrets, String) -> String) {
+    match json {
+        Value::String(text) => *text = hide(secrets, mem::take(text)),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_in_json(item, secrets, hide)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| hide_in_json(field, secrets, hide));
+            if fields.keys().any(|name| secrets.hidden(name.as_bytes()).is_some()) {
+                for (name, field) in mem::take(fields) {
+                    fields.insert(secrets.hide(name), field);
                 }
             }
-            _ => {}
         }
+        _ => {}
     }
 }
 

@@ -1,0 +1,53 @@
+//! What a value looks like, whatever its name.
+
+/// Anything shorter would be found in ordinary words and numbers.
+const SHORTEST: usize = 8;
+/// That of a value such as `hunter2`, which is neither a word nor a number.
+const SHORTEST_MIXED: usize = 6;
+/// Any text may have a word of so many small letters.
+const LONGEST_WORD: usize = 10;
+/// Passwords that everybody knows, and the values of switches.
+const STAND_INS: &str = "admin changeme default dummy example false guest mysql none null off \
+    ollama pass password postgres prompt redis required root secret test true unused user yes";
+
+pub(super) fn is_long_enough(value: &str) -> bool {
+    let has = |kind: fn(char) -> bool| value.contains(kind);
+    let is_mixed =
+        has(|c| c.is_ascii_alphabetic()) && has(|c| c.is_ascii_digit() || "!#$%&*@^".contains(c));
+    value.len() >= if is_mixed { SHORTEST_MIXED } else { SHORTEST }
+}
+
+/// Whether it can be hidden wherever it stands, with no harm to other text.
+pub(super) fn is_distinct(value: &str) -> bool {
+    let is_word = value.len() <= LONGEST_WORD && value.bytes().all(|it| it.is_ascii_lowercase());
+    is_long_enough(value) && !is_word
+}
+
+/// Whether the `password` that goes by `name` keeps nothing secret.
+pub(super) fn is_stand_in(name: &str, password: &str) -> bool {
+    password.len() < 3 || {
+        let (name, password) = (name.to_ascii_lowercase(), password.to_ascii_lowercase());
+        let mut words = STAND_INS.split(' ').chain(name.split(['_', '-', '.', '/']));
+        words.any(|word| word == password)
+    }
+}
+
+/// Whether it has a run of characters that no word or number is.
+pub(super) fn is_generated(value: &str) -> bool {
+    value.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(|run| {
+        let count = |kind: fn(&u8) -> bool| run.bytes().filter(kind).count();
+        let (digits, small) = (count(u8::is_ascii_digit), count(u8::is_ascii_lowercase));
+        let capitals = count(u8::is_ascii_uppercase);
+        run.len() >= 20
+            || (run.len() >= 8 && digits > 0 && small + capitals > 0)
+            || (run.len() >= 12 && small > 0 && capitals > 3)
+    })
+}
+
+/// Base64 can start with a slash too, but has no dot, and is not all in one case.
+pub(super) fn is_path(value: &str) -> bool {
+    let is_like_base64 = value.contains(|c: char| c.is_ascii_uppercase())
+        && value.contains(|c: char| c.is_ascii_digit())
+        && !value.contains('.');
+    value.starts_with(['/', '~']) && !is_like_base64
+}
