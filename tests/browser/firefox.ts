@@ -19,7 +19,7 @@ class Tab {
   }
 
   async say(text: string): Promise<void> {
-    await this.fill('#message:read-write', text);
+    await this.fill('[aria-busy=false] > #message:read-write', text);
     await this.page.keyboard.press('Enter');
   }
 

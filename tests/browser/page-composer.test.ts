@@ -1,4 +1,4 @@
-import type { Page } from '@playwright/test';
+import type { Page, Route } from '@playwright/test';
 import { expect, test } from './fixtures.js';
 import {
   box,
@@ -33,7 +33,7 @@ const shelved = (page: Page) =>
 test.beforeEach(async ({ page, pageUrl, mock }) => {
   await page.goto(pageUrl);
   await enterKey(page, mock.url);
-  await expect(box(page)).toBeEnabled();
+  await expect(button(page, 'Attach files')).toBeEnabled();
 });
 
 test('a draft outlasts a reload with its files, and is gone once sent', async ({ page, mock }) => {
@@ -193,4 +193,26 @@ test.describe('on a phone', () => {
     await expectAnswer(page, 'Hello');
     expect((await mock.lastRequest()).json.contents[0]?.parts).toEqual([{ text: 'a\nb' }]);
   });
+});
+
+test('it takes typing while the wasm loads, and sends only a first message unseen', async ({
+  page,
+  mock,
+}) => {
+  async function typeWhileLoading(text: string) {
+    const asked = new Promise<Route>((hold) => page.route('**/*.wasm', hold, { times: 1 }));
+    await page.reload();
+    await expect(box(page)).toBeFocused();
+    await page.keyboard.type(`${text}\n`);
+    await expect(page.getByText('Loading…')).toBeVisible();
+    await (await asked).continue();
+  }
+  await mock.reply({ text: 'Shall I?' });
+  await typeWhileLoading('Hi');
+  await expectAnswer(page, 'Shall I?');
+
+  await typeWhileLoading('Yes');
+  await expect(page.getByText('Loading…')).toBeHidden();
+  await expect(messages(page)).toHaveText(['Hi', 'Shall I?']);
+  await expect(box(page)).toHaveValue('Yes');
 });

@@ -1,5 +1,10 @@
 // What streaming and search cost in the page. docs/page.md has the method.
 
+import { readFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { extname } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
 import { expect, test } from '../browser/fixtures.js';
 import { history } from '../browser/histories.js';
@@ -118,7 +123,7 @@ for (const count of [100, 1000]) {
     await page.unrouteAll();
     await enterKey(page, 'http://127.0.0.1:1');
     await page.reload();
-    await expect(box(page)).toBeEnabled();
+    await expect(button(page, 'Attach files')).toBeEnabled();
     await expect(page.getByRole('link', { name: 'Trip 0' })).toBeVisible();
 
     /** From the input to the frame that shows `status`. */
@@ -145,3 +150,44 @@ for (const count of [100, 1000]) {
     );
   });
 }
+
+const TYPES = { '.js': 'text/javascript', '.css': 'text/css', '.wasm': 'application/wasm' };
+/** Lighthouse's slow 4G. */
+const SLOW = {
+  offline: false,
+  latency: 150,
+  downloadThroughput: 200_000,
+  uploadThroughput: 94_000,
+};
+
+test('loading', async ({ browser }) => {
+  // As a static host does, it compresses what it serves.
+  const host = createServer(async ({ url = '' }, response) => {
+    const file = await readFile(`www/dist${url === '/' ? '/index.html' : url}`);
+    const type = Object(TYPES)[extname(url)] ?? 'text/html';
+    response.writeHead(200, { 'content-type': type, 'content-encoding': 'gzip' });
+    response.end(gzipSync(file));
+  });
+  await new Promise<void>((listening) => host.listen(0, '127.0.0.1', listening));
+  for (let round = 0; round < 5; round++) {
+    const page = await browser.newPage();
+    await page.addInitScript(() => localStorage.setItem('turnkeep.apiKey', 'key'));
+    const session = await page.context().newCDPSession(page);
+    await session.send('Network.emulateNetworkConditions', SLOW);
+    await page.goto(`http://127.0.0.1:${(host.address() as AddressInfo).port}/`, {
+      waitUntil: 'commit',
+    });
+    const when = (selector: string) =>
+      page.waitForFunction((it) => document.querySelector(it) && performance.now(), selector);
+    const [typing, open] = [
+      await when('#message:focus'),
+      await when('[aria-label="Attach files"]:enabled'),
+    ];
+    const ms = async (time: typeof open) => Math.round(Number(await time.jsonValue()));
+    console.log(
+      `it takes typing after ${await ms(typing)} ms, and is open after ${await ms(open)} ms`,
+    );
+    await page.close();
+  }
+  host.close();
+});

@@ -161,7 +161,9 @@ export function Room({ id, title, settings, onSettings }: Props) {
         </div>
         <Composer
           id={id}
+          isLoading={!opened}
           isOpen={Boolean(conversation)}
+          isEmpty={entries.length === 0}
           isIdle={!conversation || isAtRest(screen)}
           onSend={actions.send}
           onStop={stop}

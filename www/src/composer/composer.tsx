@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { Media } from 'turnkeep';
 import { askToPersist } from '../storage.js';
 import { pickFiles } from '../ui/files.js';
@@ -14,7 +14,10 @@ import { useAttachments } from './use-attachments.js';
 interface Props {
   /** The conversation's id. */
   id: string;
+  /** Whether the conversation has yet to be shown, as while the wasm loads. */
+  isLoading: boolean;
   isOpen: boolean;
+  isEmpty: boolean;
   isIdle: boolean;
   /** If it rejects, the message stays in the box. */
   onSend(message: { text: string; media: Media[] }): Promise<void>;
@@ -23,18 +26,33 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props) {
+export function Composer(props: Props) {
+  const { id, isLoading, isOpen, isEmpty, isIdle, onSend, onStop, children } = props;
   const [{ text, media, reading, isSending, loading }, actions] = useDraft(id);
   const { change } = actions;
   const isLocked = isSending || Boolean(loading);
   const { add, refusals, forgetRefusals } = useAttachments(id, actions);
   const canSend = isOpen && reading === 0 && !isLocked && (text.trim() !== '' || media.length > 0);
+  const takesText = isLoading || isOpen;
   useEffect(() => {
-    if (isOpen) focusComposer();
-  }, [isOpen]);
+    if (takesText) focusComposer();
+  }, [takesText]);
+
+  // Only a first message goes by itself. Another might answer what the visitor has not seen.
+  const [isDue, setDue] = useState(false);
+  useEffect(() => {
+    if (isLoading || !isDue) return;
+    setDue(false);
+    if (isEmpty) send();
+  }, [isLoading, isDue]);
 
   function submit(event: Event) {
     event.preventDefault();
+    if (isLoading) setDue(text.trim() !== '');
+    else send();
+  }
+
+  function send() {
     if (!canSend) return;
     focusComposer();
     forgetRefusals();
@@ -45,6 +63,11 @@ export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props
     onSend({ text, media })
       .then(() => change((draft) => ({ text: '', media: draft.media.filter(isUnsent) })), report)
       .finally(() => change(() => ({ isSending: false })));
+  }
+
+  function write(text: string) {
+    setDue(false);
+    change(() => ({ text }));
   }
 
   function paste(event: ClipboardEvent) {
@@ -60,7 +83,8 @@ export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props
   }
 
   return (
-    <form class="composer" onSubmit={submit}>
+    <form class="composer" aria-busy={isLoading} onSubmit={submit}>
+      {isDue && <p class="note">Loading…</p>}
       {refusals.length > 0 && <Refusals reasons={refusals} onDismiss={forgetRefusals} />}
       <Attachments media={media} onChange={(media) => change(() => ({ media }))} />
       <textarea
@@ -68,10 +92,10 @@ export function Composer({ id, isOpen, isIdle, onSend, onStop, children }: Props
         rows={1}
         aria-label="Message"
         placeholder={isIdle ? 'Write a message' : 'Send a message to interrupt'}
-        disabled={!isOpen}
+        disabled={!takesText}
         readOnly={isLocked}
         value={text}
-        onInput={(event) => change(() => ({ text: event.currentTarget.value }))}
+        onInput={(event) => write(event.currentTarget.value)}
         onKeyDown={(event) => onMessageKey(event, onStop)}
         onPaste={paste}
       />
