@@ -9,6 +9,7 @@ use crate::{
     host::Host,
     model::settings::Generation,
     providers::choice::Choice,
+    util::build::{IS_FULL, LACKING},
 };
 
 /// A decision model that is settled when the conversation opens, with its key and base URL.
@@ -32,6 +33,9 @@ pub(crate) struct JudgePlace {
 impl Config {
     /// The model that a conversation with these settings puts its questions to.
     pub(crate) fn judge(&self, host: &Host) -> Result<Arc<dyn DecisionModel>> {
+        if !IS_FULL {
+            return Err(ErrorKind::Config.because(LACKING));
+        }
         let provider = self.judge_provider();
         let is_gemini = provider.kind == ProviderKind::Gemini;
         let api = |model| decisions_api(host, &provider)?.model(model);

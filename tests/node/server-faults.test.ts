@@ -2,13 +2,13 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import pg from 'pg';
-import type { Tool } from 'turnkeep';
+import { openChat, type Tool } from 'turnkeep';
 import { postgresStore } from 'turnkeep/postgres';
 import type { Chats } from 'turnkeep/server';
 import { sql } from '../support/postgres.js';
 import { apart, gemini } from './apart.js';
 import { expect, failure, first } from './fixtures.js';
-import { ask, Gate, type Line, said, shown, stores, test, user } from './servers.js';
+import { ask, Gate, Line, said, shown, stores, test, user } from './servers.js';
 
 const expireLeases = (database: string) =>
   sql(database, 'update turnkeep.conversations set held_until = now() where holder is not null');
@@ -76,6 +76,33 @@ for (const [name, correct] of Object.entries(CORRECTIONS)) {
     expect(shop.runs).toEqual([]);
   });
 }
+
+test("a message voids a handler's yes, though the holder has not heard of it", async ({
+  shop,
+  pool,
+  lined,
+}) => {
+  const [line, [b, other], posted] = [new Line(pool()), lined(), new Gate()];
+  const start = atToolStart(line, 'before');
+  const chat = await openChat({
+    ...shop.options({ id: 'c', user }),
+    rules: { note: 'ask' },
+    onPermission: () => true,
+    store: postgresStore(line),
+    id: `${user}/c`,
+  });
+  const turn = chat.send('note');
+  await start.reached;
+  other.after = (text) => text.includes('turnkeep.post(') && posted.pass();
+  const corrected = b.send('c', 'no, wait', { user });
+  await posted.reached;
+  start.open();
+  expect(await first(turn, 'tool_result')).toMatchObject({ status: 'refused' });
+  await chat.close();
+  posted.open();
+  await corrected;
+  expect(shop.runs).toEqual([]);
+});
 
 test('a repeat of the yes itself voids nothing', async ({ shop, lined }) => {
   const [[a, line], [b]] = [lined(), lined()];
@@ -351,4 +378,25 @@ test('a database that is down acknowledges nothing and runs no tool, and all goe
   expect(shop.runs.map(({ name }) => name)).toEqual(['note', 'refund']);
   await chats.close();
   await pool.end();
+});
+
+test('an instance that stalls as it takes a request gets the turn that another ran', async ({
+  lined,
+  database,
+}) => {
+  const [a, line] = lined();
+  const [stall, deaf] = [new Gate(), new Gate()];
+  line.after = (text) => text.startsWith('select turnkeep.post(') && stall.pass();
+  const sent = a.send('c', 'one', { user });
+  await stall.reached;
+  await expireLeases(database);
+  const [b] = lined();
+  await expect.poll(() => said(b)).toEqual(['one', 'Heard one']);
+  await b.close();
+
+  // It finds no work and lets go, before any renewal has told it that the lease was lost.
+  line.before = (text) => text.includes('renew') && deaf.pass();
+  line.after = (text) => text.includes('turnkeep.release(') && setImmediate(deaf.open);
+  stall.open();
+  expect(await shown(await sent)).toBe('Heard one');
 });

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{History, entry::Ending, entry::Entry, questions::Answered};
-use crate::{Content, ErrorKind, util::json};
+use crate::{Content, ErrorKind, util::gather::gather, util::json};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Receipt {
@@ -74,7 +74,7 @@ impl Receipt {
 impl History {
     /// The entry that keeps what `live` was sent from being taken anew, when this replaces it.
     pub fn keeping_receipts_of(&self, live: &Self) -> Option<Entry> {
-        let own = BTreeSet::from_iter(self.receipts.iter().map(Receipt::key));
+        let own: BTreeSet<_> = gather(self.receipts.iter().map(Receipt::key));
         let others = live.receipts.iter().filter(|receipt| !own.contains(&receipt.key()));
         // Their turns' numbers may come again here, for other turns.
         let foreign = |it: &Receipt| Receipt { turn: 0, replaced: None, ..it.clone() };

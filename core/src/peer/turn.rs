@@ -283,7 +283,7 @@ impl<'a> PeerTurn<'a> {
                     self.close(id, Outcome::skipped(), false).await;
                     return Err(error);
                 }
-                if !(pass.rests_on_consent && self.turn.superseded.is_cancelled()) {
+                if !pass.voided_by.is_some_and(|it| it.is_cancelled()) {
                     return Ok(true);
                 }
                 self.turn.gatekeeper().rule(

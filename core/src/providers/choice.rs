@@ -17,6 +17,7 @@ use crate::{
         provider::Provider,
         settings::Generation,
     },
+    util::build::{IS_FULL, LACKING},
     util::json,
 };
 
@@ -119,10 +120,13 @@ impl Choice {
         let environment = self.environments.iter().find(|it| it.provider == self.kind);
         let environment = environment.cloned().unwrap_or_default();
         let given = self.base_url.as_deref().or(environment.base_url.as_deref());
+        let is_interactions = self.api == Some(Api::Interactions);
         let (provider, base_url, key_advice): (Arc<dyn Provider>, _, _) = match self.kind {
+            _ if !IS_FULL && (self.kind != ProviderKind::Gemini || is_interactions) => {
+                return Err(invalid(LACKING));
+            }
             ProviderKind::Gemini => {
                 let url = without(given.unwrap_or(gemini::BASE_URL), "/v1beta");
-                let is_interactions = self.api == Some(Api::Interactions);
                 let api =
                     if is_interactions { Gemini::Interactions } else { Gemini::GenerateContent };
                 (Arc::new(api), url.into(), (url == gemini::BASE_URL).then_some(gemini::KEY_ADVICE))

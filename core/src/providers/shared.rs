@@ -86,7 +86,7 @@ impl Complaint {
         Self {
             status,
             said,
-            words: words.to_lowercase().replace('_', " "),
+            words: words.to_ascii_lowercase().replace('_', " "),
             is_from_api: !error.is_null(),
         }
     }

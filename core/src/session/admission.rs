@@ -1,8 +1,11 @@
 //! The gate: the stage, then the tool's guard and rule, then the hooks.
 
+use futures_util::FutureExt;
+
 use super::{questions::Wanted, turn::ActiveTurn};
 use crate::{
-    Admission, Authority, DecisionReport, Diff, Judgement, Ruling, StepKind, Tool, ToolCall,
+    Admission, Authority, CancelSignal, DecisionReport, Diff, Judgement, Ruling, StepKind, Tool,
+    ToolCall,
     gate::{
         flow::{
             Guard,
@@ -14,6 +17,7 @@ use crate::{
         ledger::{Run, Spent},
         questions::Answered,
     },
+    util::build::only_in_full,
 };
 
 pub(crate) const NEEDS_APPROVAL: &str = "this tool needs approval";
@@ -24,8 +28,8 @@ pub(crate) const DENIED: &str = "this tool is not allowed.";
 /// Leave to start one call.
 pub(crate) struct Pass {
     pub run: Run,
-    /// Whether it rests on the user's yes, which a newer message voids up to the last moment.
-    pub rests_on_consent: bool,
+    /// If it rests on the user's yes: what a newer message fires, up to the last moment.
+    pub voided_by: Option<CancelSignal>,
 }
 
 /// Why a call does not start.
@@ -81,26 +85,21 @@ impl Gatekeeper<'_> {
             }
             return Err(refuse(reason, true));
         }
-        let mut rests_on_consent = false;
-        match &policy.guard {
+        let voided_by = match &policy.guard {
             Some(guard) if !policy.is_denied => {
-                rests_on_consent = self.apply_guard(call, tool, detail, guard, &policy).await?
+                only_in_full();
+                self.apply_guard(call, tool, detail, guard, &policy).boxed().await?
             }
-            _ => {
-                let (by, reason) = match self.apply_rule(call, tool, detail, &policy).await {
-                    Err(Halt::Refused(reason)) => return Err(refuse(reason, detail.is_audited)),
-                    admitted => admitted?,
-                };
-                if detail.is_audited {
-                    self.rule(call, detail, Admission::Admitted, Some(by), reason, Vec::new());
-                }
-            }
-        }
+            _ => match self.apply_rule(call, tool, detail, &policy).await {
+                Err(Halt::Refused(reason)) => return Err(refuse(reason, detail.is_audited)),
+                admitted => admitted?,
+            },
+        };
         // An earlier ruling must not stand as the last word.
         let screened = setup.hooks.screen_tool(&setup.host, call).await;
         screened.map_err(|reason| refuse(reason, detail.is_audited || policy.guard.is_some()))?;
         self.ask_approver(call, tool).await?;
-        Ok(self.pass(call, tool, rests_on_consent))
+        Ok(self.pass(call, tool, voided_by))
     }
 
     /// Decides a call that a person has said yes to, by what may have changed while it waited.
@@ -136,10 +135,14 @@ impl Gatekeeper<'_> {
         if answer.approver != tool.approver {
             self.ask_approver(call, tool).await?;
         }
-        Ok(self.pass(call, tool, answer.approver.is_none()))
+        Ok(self.pass(call, tool, self.superseded_if(answer.approver.is_none())))
     }
 
-    fn pass(self, call: &ToolCall, tool: &Tool, rests_on_consent: bool) -> Pass {
+    fn superseded_if(self, rests_on_consent: bool) -> Option<CancelSignal> {
+        rests_on_consent.then(|| self.turn.superseded.clone())
+    }
+
+    fn pass(self, call: &ToolCall, tool: &Tool, voided_by: Option<CancelSignal>) -> Pass {
         let setup = &self.turn.session.setup;
         let policy = setup.gate.policy(tool);
         let (likeness, key) = self.turn.session.journal.read(|history| {
@@ -155,7 +158,7 @@ impl Gatekeeper<'_> {
             written: likeness.written,
             ..Run::new(call.clone(), self.turn.number, key, tool.is_read_only)
         };
-        Pass { run, rests_on_consent }
+        Pass { run, voided_by }
     }
 
     /// What rules a call out whatever any judge or person says.
@@ -179,23 +182,27 @@ impl Gatekeeper<'_> {
         })
     }
 
-    /// Says who admits a call that has no guard, and why.
+    /// Admits a call that has no guard, and gives what voids that.
     async fn apply_rule(
         self,
         call: &ToolCall,
         tool: &Tool,
         detail: &Detail,
         policy: &Policy,
-    ) -> Result<(Authority, &'static str), Halt> {
-        match &detail.mismatch {
-            _ if policy.is_denied => Err(DENIED.to_owned().into()),
-            Some(mismatch) => Err(mismatch.clone().into()),
+    ) -> Result<Option<CancelSignal>, Halt> {
+        let (voided_by, (by, reason)) = match &detail.mismatch {
+            _ if policy.is_denied => return Err(DENIED.to_owned().into()),
+            Some(mismatch) => return Err(mismatch.clone().into()),
             None if policy.asks => {
-                self.ask_user(call, tool, detail, NEEDS_APPROVAL, Wanted::Approval).await?;
-                Ok(self.approver())
+                let asking = self.ask_user(call, tool, detail, NEEDS_APPROVAL, Wanted::Approval);
+                (asking.await?, self.approver())
             }
-            None => Ok((Authority::Rule, "a rule allows it")),
+            None => (None, (Authority::Rule, "a rule allows it")),
+        };
+        if detail.is_audited {
+            self.rule(call, detail, Admission::Admitted, Some(by), reason, Vec::new());
         }
+        Ok(voided_by)
     }
 
     fn approver(self) -> (Authority, &'static str) {
@@ -205,7 +212,7 @@ impl Gatekeeper<'_> {
         }
     }
 
-    /// Says whether the call is admitted on the strength of the user's yes.
+    /// Admits a call by its guard, and gives what voids that.
     async fn apply_guard(
         self,
         call: &ToolCall,
@@ -213,7 +220,7 @@ impl Gatekeeper<'_> {
         detail: &Detail,
         guard: &Guard,
         policy: &Policy,
-    ) -> Result<bool, Halt> {
+    ) -> Result<Option<CancelSignal>, Halt> {
         self.turn.consent_check().consult(&[(call, tool)]).await;
         let (consent, answer) = self.turn.consent_check().consent(call, tool);
         let evaluate = |consent| self.turn.decider().evaluate(guard, &call.args, consent);
@@ -245,7 +252,7 @@ impl Gatekeeper<'_> {
         if doubts.is_empty() {
             let by = if answers.is_empty() { Authority::Rule } else { Authority::Judge };
             self.rule(call, detail, Admission::Admitted, Some(by), &because, answers);
-            return Ok(rests_on_consent);
+            return Ok(self.superseded_if(rests_on_consent));
         }
         let doubt = &doubts.join(", and ");
         self.rule(call, detail, Admission::Asked, None, doubt, answers.clone());
@@ -257,13 +264,13 @@ impl Gatekeeper<'_> {
         let verdict = self.ask_user(call, tool, detail, doubt, wanted).await;
         let (by, approval) = self.approver();
         match &verdict {
-            Ok(()) => self.rule(call, detail, Admission::Admitted, Some(by), approval, answers),
+            Ok(_) => self.rule(call, detail, Admission::Admitted, Some(by), approval, answers),
             Err(Halt::Refused(reason)) => {
                 self.rule(call, detail, Admission::Refused, None, reason, answers)
             }
             Err(Halt::Parked) => {}
         }
-        verdict.map(|()| guard.consent().is_some())
+        verdict.map(|approval| self.superseded_if(guard.consent().is_some()).or(approval))
     }
 
     fn has_unsettled(self, tool: &Tool) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_channel::oneshot;
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 
 use super::{
     admission::{Detail, Halt, Pass},
@@ -16,7 +16,7 @@ use crate::{
     history::entry::{Entry, Outcome},
     types::error::cancelled,
     types::schema::numbers::Rounded,
-    util::sync::before,
+    util::{build::IS_FULL, sync::before},
 };
 
 /// A call on its way, or the result that it gets instead of running.
@@ -68,7 +68,9 @@ impl<'a> ToolRunner<'a> {
         }
         let valid: Vec<_> =
             checked.iter().filter_map(|(call, tool)| Some((call, *tool.as_ref().ok()?))).collect();
-        self.turn.until_cancelled(self.turn.consent_check().consult(&valid)).await?;
+        if IS_FULL {
+            self.turn.until_cancelled(self.turn.consent_check().consult(&valid).boxed()).await?;
+        }
 
         for batch in checked.chunk_by(|(a, _), (b, _)| self.may_overlap(a) && self.may_overlap(b)) {
             let mut admitted = Vec::new();
@@ -145,7 +147,7 @@ impl<'a> ToolRunner<'a> {
             self.turn.session.journal.record(Entry::ToolStart(pass.run.clone()));
         }
         let mut stored = self.turn.flush().await;
-        if stored.is_ok() && admissions.iter().flatten().any(|(_, pass)| pass.rests_on_consent) {
+        if stored.is_ok() && admissions.iter().flatten().any(|(_, pass)| pass.voided_by.is_some()) {
             stored = self.turn.heed_corrections().await;
         }
 
@@ -179,22 +181,17 @@ impl<'a> ToolRunner<'a> {
         stored
     }
 
-    fn spawn(
-        self,
-        tool: &Tool,
-        Pass { run, rests_on_consent }: Pass,
-        given_up: CancelSignal,
-    ) -> Job {
+    fn spawn(self, tool: &Tool, Pass { run, voided_by }: Pass, given_up: CancelSignal) -> Job {
         let (host, signal) = (&self.turn.session.setup.host, CancelSignal::new());
         let context =
             ToolContext::new(self.turn.session.clone(), run.call.id, run.key, signal.clone());
         let work = tool.run(run.call.args, context, run.guarded);
-        let (cancel, superseded) = (self.turn.cancel.clone(), self.turn.superseded.clone());
+        let cancel = self.turn.cancel.clone();
         let mut outcome = host.detach(async move {
             // Checked in the tool's own task, so that nothing can come between this and its start.
             if cancel.is_cancelled() {
                 Err(Outcome::skipped())
-            } else if rests_on_consent && superseded.is_cancelled() {
+            } else if voided_by.is_some_and(|it| it.is_cancelled()) {
                 Err(refused(SUPERSEDED))
             } else {
                 Ok(work.await)

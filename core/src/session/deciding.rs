@@ -20,11 +20,12 @@ use crate::{
         ledger::Run,
     },
     host::millis,
+    util::build::{IS_FULL, only_in_full},
 };
 
 impl Session {
     pub(crate) fn stage(&self) -> Option<&Stage> {
-        let flow = self.setup.gate.flow.as_ref()?;
+        let flow = self.setup.gate.flow.as_ref().filter(|_| IS_FULL)?;
         self.journal.read(|history| flow.active(history.stage()))
     }
 }
@@ -157,6 +158,7 @@ impl Decider<'_> {
         consent: Finding,
         assumed: Option<bool>,
     ) -> Finding {
+        only_in_full();
         let has_succeeded = |tool: &str| {
             self.turn.session.journal.read(|history| {
                 let has_succeeded =

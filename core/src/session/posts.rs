@@ -288,6 +288,7 @@ impl ActiveTurn {
             self.until_cancelled(in_time(&setup.host, store.posts(&journal.id, after))).await??;
         if posts.iter().any(|body| self.session.is_correction(body)) {
             self.superseded.cancel();
+            lock(&self.session.control).void_approvals();
             self.session.log_superseded();
         }
         Ok(())

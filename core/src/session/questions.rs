@@ -8,7 +8,7 @@ use super::{
     consent::MAX_ARGUMENT_BYTES,
 };
 use crate::{
-    Admission, PermissionRequest, StepKind, Tool, ToolCall,
+    Admission, CancelSignal, PermissionRequest, StepKind, Tool, ToolCall,
     history::{
         entry::Entry,
         questions::{Answered, Asked},
@@ -34,6 +34,7 @@ pub(super) enum Wanted {
 }
 
 impl Gatekeeper<'_> {
+    /// Gives what voids the approval, if a person gave it.
     pub(super) async fn ask_user(
         self,
         call: &ToolCall,
@@ -41,7 +42,7 @@ impl Gatekeeper<'_> {
         detail: &Detail,
         reason: &str,
         wanted: Wanted,
-    ) -> Result<(), Halt> {
+    ) -> Result<Option<CancelSignal>, Halt> {
         let session = &self.turn.session;
         let (gate, can_wait) =
             (&session.setup.gate, session.setup.driver.supports(Operation::Wait));
@@ -84,7 +85,7 @@ impl Gatekeeper<'_> {
             let yes = Answered::new(&call.id, session.setup.host.now_ms());
             session.journal.record(Entry::Answered(Answered { refusal: refusal.clone(), ..yes }));
         }
-        refusal.map_or(Ok(()), |reason| Err(reason.into()))
+        refusal.map_or(Ok(is_person.then_some(new_message)), |reason| Err(reason.into()))
     }
 
     /// Leaves the call waiting for the tool's approver, if it has one.

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::FutureExt;
+
 use super::{
     admission::{Detail, Halt},
     calls::refused,
@@ -15,6 +17,7 @@ use crate::{
     Admission, Origin, Outcome, Result, StepKind,
     history::{History, item::ItemKind, judged::focus::Focus, questions::Open},
     types::judgement::CONSENT,
+    util::build::IS_FULL,
     util::json,
 };
 
@@ -71,9 +74,9 @@ impl Replies<'_> {
                 kind => matches!(kind, ItemKind::Round(_)),
             })
         });
-        let has_judge = session.setup.gate.decisions.model().is_some();
+        let has_judge = IS_FULL && session.setup.gate.decisions.model().is_some();
         if has_judge && !is_void && !was_heard && shown.iter().any(|open| open.asked.typed) {
-            let outcomes = self.judge(&shown).await?;
+            let outcomes = self.judge(&shown).boxed().await?;
             let is_clear = outcomes.iter().all(|(_, it)| matches!(it, Outcome::Yes | Outcome::No));
             for (open, outcome) in outcomes {
                 if outcome == Outcome::No {

@@ -97,7 +97,7 @@ impl Session {
             return Err(ErrorKind::Conflict.because(message));
         }
         self.check_answer(&answer)?;
-        if control.question.as_ref().is_some_and(|(asked, _)| asked == id) {
+        if control.question.as_deref() == Some(id) {
             return Err(
                 ErrorKind::Busy.because("the handler is being asked this; answer through it")
             );

@@ -38,8 +38,10 @@ pub(crate) type Accepted = (Arc<Ticket>, StepStream);
 #[derive(Default)]
 pub(super) struct Control {
     pub running: Option<Arc<Ticket>>,
-    /// The call that a handler is being asked about, and a signal that a new message fires.
-    pub question: Option<(String, CancelSignal)>,
+    /// The call that a handler is being asked about.
+    pub question: Option<String>,
+    /// One for each question that a handler has had in this turn. A newer message fires them.
+    approvals: Vec<CancelSignal>,
     pub queue: VecDeque<Request>,
     /// Who sent the triggers that came during a turn and may still wait, oldest first.
     trigger_callers: Vec<Caller>,
@@ -126,6 +128,11 @@ impl Request {
 }
 
 impl Control {
+    /// Withdraws a handler's question, and voids its answers for calls that have yet to start.
+    pub fn void_approvals(&self) {
+        self.approvals.iter().for_each(CancelSignal::cancel);
+    }
+
     pub fn check_room(&self) -> Result<()> {
         if self.queue.len() < MAX_WAITING { Ok(()) } else { Err(too_many("messages")) }
     }
@@ -150,7 +157,7 @@ impl Session {
 
     /// Voids the unspent consent of every message so far, and withdraws a handler's question.
     pub(super) fn void_consent(&self, control: &Control) {
-        control.question.iter().for_each(|(_, signal)| signal.cancel());
+        control.void_approvals();
         let queued = control.queue.iter().map(|request| &request.ticket);
         control.running.iter().chain(queued).for_each(|ticket| ticket.superseded.cancel());
         self.log_superseded();
@@ -251,7 +258,10 @@ impl Session {
     /// Notes that a handler is being asked. Gives a signal that fires when the next message arrives.
     pub(super) fn open_question(&self, request: &PermissionRequest) -> CancelSignal {
         let signal = CancelSignal::new();
-        lock(&self.control).question = Some((request.id.clone(), signal.clone()));
+        let mut control = lock(&self.control);
+        control.question = Some(request.id.clone());
+        control.approvals.push(signal.clone());
+        drop(control);
         lock(&self.waiting).permission = Some(request.clone());
         signal
     }
@@ -282,6 +292,7 @@ impl Session {
         self.take_clear(&mut control);
         let ticket = control.running.take();
         control.question = None;
+        control.approvals.clear();
         lock(&self.subscribers).backlog = None;
         self.is_idle.store(true, Ordering::SeqCst);
         self.emit(StepKind::TurnEnd(end.clone()));

@@ -39,6 +39,7 @@ use crate::{
         schema::Schema,
         secrets::Hide,
     },
+    util::build::IS_FULL,
     util::sync::{before, catch_panic, lock},
 };
 
@@ -243,10 +244,13 @@ impl ActiveTurn {
             self.session.journal.update(|history| (nudge(history), ()));
         }
 
-        let beside = self.decider().receive_message().await?;
+        let beside = match IS_FULL {
+            true => self.decider().receive_message().boxed().await?,
+            false => Default::default(),
+        };
         let judging = async {
-            if !beside.is_empty() {
-                self.decider().ask_bank(&beside).await;
+            if IS_FULL && !beside.is_empty() {
+                self.decider().ask_bank(&beside).boxed().await;
             }
             self.message_judged.cancel();
             pending::<()>().await;

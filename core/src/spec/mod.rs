@@ -16,6 +16,7 @@ use crate::{
     Api, BoxError, BuiltinTool, Compaction, Config, ErrorKind, ProviderKind, Result, Retry, Rule,
     ThinkingLevel, Tool, ToolContext,
     gate::flow::{Flow, Guard},
+    util::build::{IS_FULL, read_in_full},
 };
 
 /// The settings of an agent, apart from its credentials, store and functions.
@@ -88,10 +89,13 @@ pub struct AgentSpec {
     rules: Option<Named<Rule>>,
     /// The questions that guards and transitions may name, by id.
     #[cfg_attr(feature = "typescript", ts(type = "Record<string, DecisionSpec>", optional))]
+    #[serde(default, deserialize_with = "read_in_full")]
     decisions: Option<Named<DecisionSpec>>,
     /// Who judges consent and answers the questions. Gemini's Decisions API by default.
+    #[serde(default, deserialize_with = "read_in_full")]
     judge: Option<JudgeSpec>,
     /// The stages that the conversation goes through.
+    #[serde(default, deserialize_with = "read_in_full")]
     flow: Option<Flow>,
 }
 
@@ -171,6 +175,9 @@ impl AgentSpec {
         }
         for (pattern, rule) in entries(self.rules) {
             config = config.rule(pattern, rule);
+        }
+        if !IS_FULL {
+            return Ok(config);
         }
         for (id, spec) in entries(self.decisions) {
             config.gate.decisions = spec.add_to(config.gate.decisions, &id)?;
@@ -345,6 +352,8 @@ impl std::fmt::Debug for Headers {
 }
 
 /// Calls a builder's `setter` if there is a value for it.
+// Inlined, each call would copy the builder field by field.
+#[inline(never)]
 fn set<B, T>(builder: B, value: Option<T>, setter: fn(B, T) -> B) -> B {
     match value {
         Some(value) => setter(builder, value),

@@ -68,6 +68,27 @@ fn a_new_message_or_a_cancel_closes_an_open_question() {
 }
 
 #[scenario]
+fn a_handlers_yes_is_voided_by_a_later_message_and_not_by_an_earlier_one() {
+    let log = Log::default();
+    let config = config().tool(log.tool("book").rule(Rule::Ask));
+    run_with(config.on_permission(async |_| Ok(Verdict::Allow)), async |chat| {
+        chat.store.slow_down(secs(1));
+        let mut turn = chat.start("Go", calls(&["book"]));
+        until(&mut turn, "permission").await;
+        // By then the question is stored and answered, and the start is being stored.
+        tokio::time::sleep(secs(1) + secs(1) / 2).await;
+        assert_eq!(chat.pending(), []);
+        assert_eq!(error_of(chat.chat("No, wait")), ErrorKind::Busy);
+        assert_eq!(play(turn).await.statuses(), [Refused]);
+
+        let turn = chat.start("Go", calls(&["book"]));
+        assert_eq!(error_of(chat.chat("And be quick")), ErrorKind::Busy);
+        assert_eq!(play(turn).await.statuses(), [ToolStatus::Ok]);
+    });
+    assert_eq!(log.lines(), ["book"]);
+}
+
+#[scenario]
 fn hooks_run_in_the_order_they_were_added_and_after_the_rule() {
     let log = Log::default();
     let hooks = |n: u8| {

@@ -9,10 +9,17 @@ use super::{
 use crate::{
     Decision, Error, ErrorKind, Question, Result,
     gate::{decisions::question::NONE, policy::Gate},
+    util::build::{IS_FULL, LACKING},
 };
 
 /// Checks every guard of `gate`, and its flow.
 pub(crate) fn check(gate: &Gate) -> Result<()> {
+    if !IS_FULL {
+        let has_guard = gate.tools.iter().any(|tool| !tool.guards.is_empty())
+            || gate.rules.iter().any(|(_, rule)| rule.guard().is_some());
+        let needs_it = has_guard || gate.flow.is_some() || gate.uses_judge();
+        return if needs_it { Err(ErrorKind::Config.because(LACKING)) } else { Ok(()) };
+    }
     gate.decisions.check()?;
     // A tool's come last, since they may hold those of a rule too.
     let by_pattern =

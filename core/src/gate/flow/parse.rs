@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::guard::{self, Confirmed, Expect, Guard};
-use crate::util::json;
+use crate::util::{
+    build::{IS_FULL, LACKING},
+    json,
+};
 
 const NAMES: &str =
     "`confirmed`, `decided`, `is_set`, `eq`, `arg_eq`, `called_ok`, `all`, `any`, `not`";
@@ -12,6 +15,9 @@ impl TryFrom<Value> for Guard {
     type Error = String;
 
     fn try_from(json: Value) -> Result<Self, String> {
+        if !IS_FULL {
+            return Err(LACKING.into());
+        }
         if json::is_deeper_than(&json, json::MAX_DEPTH) {
             return Err("the guard is nested too deeply".into());
         }

@@ -16,6 +16,7 @@ use crate::{
         provider::{Frame, Provider, Reader},
         request::{Replay, Request},
     },
+    util::build::IS_FULL,
     util::json::Object,
 };
 
@@ -48,6 +49,13 @@ pub(super) enum Gemini {
     Vertex(String),
 }
 
+impl Gemini {
+    #[inline(always)]
+    fn is_interactions(&self) -> bool {
+        IS_FULL && matches!(self, Self::Interactions)
+    }
+}
+
 impl Provider for Gemini {
     fn tag(&self) -> &str {
         match self {
@@ -75,27 +83,23 @@ impl Provider for Gemini {
     }
 
     fn history_field(&self) -> &'static str {
-        if let Self::Interactions = self { "input" } else { "contents" }
+        if self.is_interactions() { "input" } else { "contents" }
     }
 
     fn head(&self, request: &Request<'_>) -> Object {
         match self {
-            Self::Interactions => interactions::head(request),
-            Self::GenerateContent => generate_content::head(request),
+            _ if self.is_interactions() => interactions::head(request),
             Self::Vertex(_) => {
                 let mut head = generate_content::head(request);
                 head.shift_remove("toolConfig");
                 head
             }
+            _ => generate_content::head(request),
         }
     }
 
     fn text(&self, text: &str) -> Object {
-        if let Self::Interactions = self {
-            interactions::text(text)
-        } else {
-            generate_content::text(text)
-        }
+        if self.is_interactions() { interactions::text(text) } else { generate_content::text(text) }
     }
 
     /// Each of the two has its own store of files.
@@ -109,7 +113,7 @@ impl Provider for Gemini {
     }
 
     fn media(&self, media: &Media) -> Object {
-        if let Self::Interactions = self {
+        if self.is_interactions() {
             interactions::media(media)
         } else {
             generate_content::media(media)
@@ -118,26 +122,26 @@ impl Provider for Gemini {
 
     fn message(&self, parts: Vec<Object>) -> Object {
         match self {
-            Self::Interactions => interactions::step("user_input", parts),
+            _ if self.is_interactions() => interactions::step("user_input", parts),
             _ => generate_content::content("user", parts),
         }
     }
 
     fn round(&self, replay: Replay<'_>) -> Vec<Object> {
         match self {
-            Self::Interactions => interactions::round(replay),
-            Self::GenerateContent => generate_content::round(replay),
+            _ if self.is_interactions() => interactions::round(replay),
             Self::Vertex(_) => generate_content::without_ids(generate_content::round(replay)),
+            _ => generate_content::round(replay),
         }
     }
 
     fn frame(&self, is_user: bool) -> Option<Frame> {
-        (!matches!(self, Self::Interactions)).then(|| generate_content::frame(is_user))
+        (!self.is_interactions()).then(|| generate_content::frame(is_user))
     }
 
     fn reader(&self) -> Box<dyn Reader> {
         match self {
-            Self::Interactions => Box::<interactions::Steps>::default(),
+            _ if self.is_interactions() => Box::<interactions::Steps>::default(),
             _ => Box::<generate_content::Candidates>::default(),
         }
     }
