@@ -3,8 +3,8 @@
 use futures_util::future::BoxFuture;
 use js_sys::Function;
 use send_wrapper::SendWrapper;
-use serde::Serialize;
-use turnkeep_core::{BoxError, Error, Verdict};
+use serde::{Deserialize, Serialize};
+use turnkeep_core::{BoxError, Error, Result, Verdict};
 use wasm_bindgen::prelude::*;
 
 use crate::{
@@ -12,27 +12,27 @@ use crate::{
     runtime::{Outcome, settled},
 };
 
-/// Core's form of `function`. `read` makes sense of the text that it resolves to, and its signal
+/// Core's form of `function`. `read` makes sense of what it resolves to, and its signal
 /// aborts when core stops waiting.
 pub fn callback<A: Serialize, R: 'static>(
     function: Function,
-    read: fn(String) -> R,
+    read: fn(JsValue) -> Result<R>,
 ) -> impl Fn(A) -> BoxFuture<'static, Result<R, BoxError>> + Send + Sync {
     let function = SendWrapper::new(function);
     move |argument| {
         let (function, argument) = (function.clone(), js::to_json(&argument));
         Box::pin(SendWrapper::new(async move {
             let (mut abort, signal) = AbortOnDrop::new();
-            let answer = text(function.call2(&JsValue::NULL, &argument.into(), &signal)).await;
+            let answer = answer(function.call2(&JsValue::NULL, &argument.into(), &signal)).await;
             abort.disarm();
-            answer.map(read)
+            Ok(read(answer?)?)
         }))
     }
 }
 
-/// Awaits what an async function returned. Nothing counts as an empty text.
-pub async fn text(returned: Outcome) -> Result<String, BoxError> {
-    Ok(settled(returned).await.map_err(error)?.as_string().unwrap_or_default())
+/// Awaits what an async function returned.
+pub async fn answer(returned: Outcome) -> Result<JsValue, BoxError> {
+    settled(returned).await.map_err(error)
 }
 
 /// Keeps the `kind` of what was thrown, by which a tool can say that it was `interrupted`.
@@ -43,10 +43,25 @@ fn error(thrown: JsValue) -> BoxError {
     }
 }
 
-/// Reads `allow`, or else the reason for a refusal after `refuse:`.
-pub fn verdict(answer: String) -> Verdict {
-    match answer.as_str() {
-        "allow" => Verdict::Allow,
-        refusal => Verdict::refuse(refusal.strip_prefix("refuse:").unwrap_or(refusal)),
-    }
+pub fn text(answer: JsValue) -> Result<String> {
+    js::from_js("answer", answer)
+}
+
+pub fn nothing(_: JsValue) -> Result<()> {
+    Ok(())
+}
+
+/// `'allow'` or `{ refuse }`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Reply {
+    Allow,
+    Refuse(String),
+}
+
+pub fn verdict(answer: JsValue) -> Result<Verdict> {
+    Ok(match js::from_js("verdict", answer)? {
+        Reply::Allow => Verdict::Allow,
+        Reply::Refuse(reason) => Verdict::Refuse(reason),
+    })
 }

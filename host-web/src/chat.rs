@@ -33,6 +33,14 @@ struct Sending {
     replace: Option<u64>,
 }
 
+/// `{ output }`, as JSON text, or `{ error }`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Settlement {
+    Output(String),
+    Error(String),
+}
+
 impl RawChat {
     pub fn new(agent: Agent, compacts_at: Option<u64>) -> Self {
         Self { agent, compacts_at }
@@ -192,8 +200,9 @@ impl RawChat {
     }
 
     /// The next turn's, as `[model, thinking]`.
-    pub fn overrides(&self) -> String {
-        to_json(&salvage::overrides(&self.agent))
+    #[wasm_bindgen(unchecked_return_type = "[unknown?, unknown?]")]
+    pub fn overrides(&self) -> JsValue {
+        js::to_js(&salvage::overrides(&self.agent))
     }
 
     #[wasm_bindgen(js_name = setHistoryBytes)]
@@ -240,10 +249,15 @@ impl RawChat {
         to_json(&self.agent.unsettled())
     }
 
-    /// `outcome` is `{"Ok": output}` or `{"Err": reason}`.
     #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
-    pub fn settle(&self, id: String, outcome: String) -> Promise {
-        self.finished(async move |agent| agent.settle(&id, from_json("outcome", &outcome)?).await)
+    pub fn settle(&self, id: String, outcome: JsValue) -> Promise {
+        self.finished(async move |agent| {
+            let outcome = match js::from_js("outcome", outcome)? {
+                Settlement::Output(json) => Ok(from_json("outcome", &json)?),
+                Settlement::Error(reason) => Err(reason),
+            };
+            agent.settle(&id, outcome).await
+        })
     }
 }
 

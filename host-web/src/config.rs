@@ -2,6 +2,7 @@
 
 use futures_util::{FutureExt, TryFutureExt, future::LocalBoxFuture};
 use js_sys::{Function, Promise};
+use serde::Deserialize;
 use turnkeep_core::{
     Agent, Config, Credential, Error, ErrorKind, GeminiConnection, Hooks, Result,
     backend::Callback, host::Host, json, salvage, spec::AgentSpec,
@@ -9,12 +10,10 @@ use turnkeep_core::{
 use wasm_bindgen::prelude::*;
 
 use crate::{
-    callback::{callback, verdict},
+    callback::{callback, nothing, text, verdict},
     chat::RawChat,
-    decisions::RawDecisions,
     http::Fetch,
     js::{self, Thrown},
-    judge,
     runtime::EventLoop,
     store::{Adapter, JsStore},
     tools::{self, ToolFunctions},
@@ -90,24 +89,18 @@ fn connect(
     })
 }
 
-/// The decisions that such a conversation would have, on their own.
-#[wasm_bindgen(js_name = openDecisions)]
-pub fn open_decisions(spec: &str, setup: &Setup) -> Result<RawDecisions, Thrown> {
-    let config = configure(spec, setup)?;
-    config.check()?;
-    Ok(config.hosted_decisions(&host(setup))?.into())
-}
-
-fn host(setup: &Setup) -> Host {
+pub fn host(setup: &Setup) -> Host {
     Host::new(Fetch::new(setup.transport()), EventLoop)
 }
 
-fn configure(spec: &str, setup: &Setup) -> Result<Config> {
+pub fn configure(spec: &str, setup: &Setup) -> Result<Config> {
     let tool = |name: &str, spec: &_| tools::tool(name, spec, setup.tool(name));
     let config = parse(spec)?.apply(config(setup), tool)?;
     let config = set(config, setup.parse_answer().map(tools::parser), Config::response_parser);
     // Last, since the spec has only a name in the function's place.
-    Ok(set(config, setup.judge().map(judge::custom), Config::decision_model))
+    #[cfg(feature = "full")]
+    let config = set(config, setup.judge().map(crate::judge::custom), Config::decision_model);
+    Ok(config)
 }
 
 fn parse(spec: &str) -> Result<AgentSpec> {
@@ -124,13 +117,12 @@ fn config(setup: &Setup) -> Config {
     config = set(config, setup.on_permission(), |c, f| c.on_permission(callback(f, verdict)));
     config = if setup.asks_later() { config.on_permission_later() } else { config };
     config = set(config, setup.system(), |config, function| {
-        let instruction = callback(function, |text| text);
+        let instruction = callback(function, text);
         config.system_with(move || instruction(()))
     });
-    config = set(config, setup.facts(), |c, f| c.consent_facts(callback(f, |facts| facts)));
+    config = set(config, setup.facts(), |c, f| c.consent_facts(callback(f, text)));
     config = set(config, setup.router(), |config, function| {
-        let router = callback(function, |json| js::from_json("route", &json));
-        config.router(move |prompt| router(prompt).map(|route| Ok(route??)))
+        config.router(callback(function, |route| js::from_json("route", &text(route)?)))
     });
     set(config, setup.credentials(), |config, function| {
         let provider = callback(function, credential);
@@ -140,23 +132,32 @@ fn config(setup: &Setup) -> Config {
 
 fn hooks(setup: &Setup) -> Hooks {
     let mut hooks = Hooks::new();
-    hooks =
-        set(hooks, setup.turn_started(), |h, f| h.turn_started(Callback::new(callback(f, drop))));
+    hooks = set(hooks, setup.turn_started(), |h, f| {
+        h.turn_started(Callback::new(callback(f, nothing)))
+    });
     hooks = set(hooks, setup.hook("beforeTurn"), |h, f| h.before_turn(callback(f, verdict)));
-    hooks = set(hooks, setup.hook("afterTurn"), |h, f| h.after_turn(callback(f, drop)));
+    hooks = set(hooks, setup.hook("afterTurn"), |h, f| h.after_turn(callback(f, nothing)));
     hooks = set(hooks, setup.hook("beforeTool"), |h, f| h.before_tool(callback(f, verdict)));
-    set(hooks, setup.hook("afterTool"), |h, f| h.after_tool(callback(f, drop)))
+    set(hooks, setup.hook("afterTool"), |h, f| h.after_tool(callback(f, nothing)))
 }
 
-/// Reads `bearer:TOKEN` or `key:KEY`.
-fn credential(answer: String) -> Credential {
-    match answer.split_once(':').unwrap_or_default() {
-        ("bearer", token) => Credential::Bearer(token.into()),
-        (_, key) => Credential::ApiKey(key.into()),
-    }
+/// What `credentials` gives: `{ apiKey }` or `{ bearer }`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Proof {
+    ApiKey(String),
+    Bearer(String),
+}
+
+fn credential(answer: JsValue) -> Result<Credential> {
+    Ok(match js::from_js("credentials", answer)? {
+        Proof::ApiKey(key) => Credential::ApiKey(key),
+        Proof::Bearer(token) => Credential::Bearer(token),
+    })
 }
 
 /// Calls a builder's `setter` if there is a value for it.
+#[inline(never)]
 fn set<B, T>(builder: B, value: Option<T>, setter: impl FnOnce(B, T) -> B) -> B {
     match value {
         Some(value) => setter(builder, value),

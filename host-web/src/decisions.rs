@@ -8,19 +8,22 @@ use turnkeep_core::{Conversation, DecisionScope, Decisions, Error, Judgement, Li
 use wasm_bindgen::prelude::*;
 
 use crate::{
+    config::{Setup, configure, host},
     js::{self, Thrown, from_json, to_json},
     state::RawState,
 };
 
+/// The decisions that a conversation with these options would have, on their own.
+#[wasm_bindgen(js_name = openDecisions)]
+pub fn open_decisions(spec: &str, setup: &Setup) -> Result<RawDecisions, Thrown> {
+    let config = configure(spec, setup)?;
+    config.check()?;
+    Ok(RawDecisions(config.hosted_decisions(&host(setup))?))
+}
+
 /// A [`Decisions`].
 #[wasm_bindgen]
 pub struct RawDecisions(Decisions);
-
-impl From<Decisions> for RawDecisions {
-    fn from(decisions: Decisions) -> Self {
-        Self(decisions)
-    }
-}
 
 #[wasm_bindgen]
 impl RawDecisions {

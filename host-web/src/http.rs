@@ -1,18 +1,21 @@
-//! Streaming HTTP over `fetch`, which `ts/transport.ts` calls.
+//! Streaming HTTP over `fetch`. `ts/transport.ts` has the other half.
 
 use std::task::{Poll, ready};
 
 use futures_channel::mpsc::{self, UnboundedSender};
 use futures_util::{StreamExt, stream};
+use gloo_net::http::{Headers, Request, Response};
+use js_sys::Uint8Array;
 use send_wrapper::SendWrapper;
 use turnkeep_core::{
     BoxError, async_trait,
     host::{Http, HttpRequest, HttpResponse},
 };
 use wasm_bindgen::prelude::*;
+use web_sys::{AbortSignal, ReadableStream, RequestRedirect};
 
 use crate::{
-    js::{AbortOnDrop, describe, to_json},
+    js::{AbortOnDrop, describe, to_js},
     runtime::settled,
 };
 
@@ -20,23 +23,23 @@ use crate::{
 extern "C" {
     pub type Transport;
 
-    type Head;
+    /// Whether a body of this length goes to the global `fetch` as it is.
+    #[wasm_bindgen(method, js_name = isPlain)]
+    fn is_plain(this: &Transport, length: usize) -> bool;
 
-    #[wasm_bindgen(method, getter)]
-    fn status(this: &Head) -> u16;
-    #[wasm_bindgen(method, getter, js_name = retryAfter)]
-    fn retry_after(this: &Head) -> Option<String>;
-
-    /// Resolves to a [`Head`], and goes on to fill `reply`. It copies `body` at once.
+    /// Sends any other request, and resolves to its `Response`. It copies `body` at once.
     #[wasm_bindgen(method, catch)]
     fn post(
         this: &Transport,
         url: &str,
-        headers: &str,
+        headers: &web_sys::Headers,
         body: &[u8],
-        signal: &JsValue,
-        reply: RawBody,
+        signal: &AbortSignal,
     ) -> Result<JsValue, JsValue>;
+
+    /// Fills `reply` from `body`, until `signal` aborts.
+    #[wasm_bindgen(method)]
+    fn read(this: &Transport, body: Option<ReadableStream>, signal: &AbortSignal, reply: RawBody);
 }
 
 /// Takes the body of a response, which ends when this is freed.
@@ -74,13 +77,12 @@ impl Http for Fetch {
 }
 
 async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpResponse, BoxError> {
-    let HttpRequest { url, headers, body, .. } = request;
     let (abort, signal) = AbortOnDrop::new();
-    let mut abort = SendWrapper::new(abort);
-    let (sender, mut chunks) = mpsc::unbounded();
-    let head = transport.post(&url, &to_json(&headers), &body, &signal, RawBody(sender));
-    let head: Head = settled(head).await.map_err(|thrown| describe(&thrown))?.unchecked_into();
+    let (mut abort, signal) = (SendWrapper::new(abort), signal.unchecked_into());
+    let response = send(transport, request, &signal).await?;
 
+    let (sender, mut chunks) = mpsc::unbounded();
+    transport.read(response.body(), &signal, RawBody(sender));
     let body = stream::poll_fn(move |context| {
         let chunk = ready!(chunks.poll_next_unpin(context));
         if chunk.is_none() {
@@ -88,5 +90,35 @@ async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpRespons
         }
         Poll::Ready(chunk)
     });
-    Ok(HttpResponse::new(head.status(), body).retry_after(head.retry_after()))
+    // A browser hides the status of a redirect that it does not follow.
+    let status = if response.status() == 0 { 302 } else { response.status() };
+    Ok(HttpResponse::new(status, body).retry_after(response.headers().get("retry-after")))
+}
+
+async fn send(
+    transport: &Transport,
+    HttpRequest { url, headers, body, .. }: HttpRequest,
+    signal: &AbortSignal,
+) -> Result<Response, String> {
+    // gloo-net's own way to add a header traps on one that is not valid.
+    let headers = web_sys::Headers::new_with_str_sequence_sequence(&to_js(&headers));
+    let headers = headers.map_err(|thrown| describe(&thrown))?;
+    if !transport.is_plain(body.len()) {
+        let response = settled(transport.post(&url, &headers, &body, signal)).await;
+        let response = response.map_err(|thrown| describe(&thrown))?;
+        return Ok(response.unchecked_into::<web_sys::Response>().into());
+    }
+    let request = Request::post(&url)
+        .headers(Headers::from_raw(headers))
+        .redirect(RequestRedirect::Manual)
+        .abort_signal(Some(signal))
+        .body(Uint8Array::from(&body[..]));
+    request.map_err(message)?.send().await.map_err(message)
+}
+
+fn message(error: gloo_net::Error) -> String {
+    match error {
+        gloo_net::Error::JsError(error) => error.message,
+        gloo_net::Error::GlooError(message) => message,
+    }
 }

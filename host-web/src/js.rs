@@ -2,13 +2,10 @@
 
 use futures_util::FutureExt;
 use js_sys::Promise;
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 pub use turnkeep_core::json::text as to_json;
-use turnkeep_core::{
-    Error, ErrorKind, Result,
-    json::{self, ReadError},
-};
+use turnkeep_core::{Error, ErrorKind, Result, json};
 use wasm_bindgen::prelude::*;
 
 use crate::runtime::start;
@@ -28,7 +25,7 @@ extern "C" {
     fn abortable() -> Abortable;
 
     /// A `TurnkeepError`.
-    fn error(kind: &str, message: &str) -> JsValue;
+    fn error(kind: JsValue, message: &str) -> JsValue;
 
     /// The message of anything that was thrown.
     pub fn describe(thrown: &JsValue) -> String;
@@ -48,7 +45,7 @@ impl From<Error> for Thrown {
 
 impl From<Thrown> for JsValue {
     fn from(Thrown(cause): Thrown) -> Self {
-        error(to_json(&cause.kind()).trim_matches('"'), cause.message())
+        error(to_js(&cause.kind()), cause.message())
     }
 }
 
@@ -57,12 +54,22 @@ pub fn kind(thrown: &JsValue) -> Option<ErrorKind> {
     json::read(to_json(&kind_of(thrown)?).as_bytes()).ok().filter(|kind| *kind != ErrorKind::Other)
 }
 
-/// Parses the argument called `name`.
-pub fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
-    json::read(text.as_bytes()).map_err(|error| invalid(name, &error))
+/// One of our own values, for the TypeScript.
+pub fn to_js(value: &impl Serialize) -> JsValue {
+    serde_wasm_bindgen::to_value(value).expect("these are small, and have no large numbers")
 }
 
-fn invalid(name: &str, error: &ReadError) -> Error {
+/// Reads a value that the TypeScript has made.
+pub fn from_js<T: DeserializeOwned>(name: &str, value: JsValue) -> Result<T> {
+    serde_wasm_bindgen::from_value(value).map_err(|error| invalid(name, &describe(&error.into())))
+}
+
+/// Parses the argument called `name`.
+pub fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    json::read(text.as_bytes()).map_err(|error| invalid(name, &error.to_string()))
+}
+
+fn invalid(name: &str, error: &str) -> Error {
     Error::new(ErrorKind::InvalidInput, format!("invalid {name}: {error}"))
 }
 

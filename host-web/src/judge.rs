@@ -9,8 +9,12 @@ use serde_json::{Map, Value};
 use turnkeep_core::{
     Answer, Answers, BoxError, DecisionModel, DecisionRequest, Line, Question, Result, async_trait,
 };
+use wasm_bindgen::JsValue;
 
-use crate::{callback::callback, js};
+use crate::{
+    callback::{callback, text},
+    js,
+};
 
 pub fn custom(function: Function) -> Arc<dyn DecisionModel> {
     Arc::new(Custom(callback(function, answers)))
@@ -29,7 +33,7 @@ struct Request {
 #[async_trait]
 impl<F> DecisionModel for Custom<F>
 where
-    F: Fn(Request) -> BoxFuture<'static, Result<Result<Answers>, BoxError>> + Send + Sync,
+    F: Fn(Request) -> BoxFuture<'static, Result<Answers, BoxError>> + Send + Sync,
 {
     fn model_id(&self) -> &str {
         "custom"
@@ -38,14 +42,14 @@ where
     async fn decide(&self, request: DecisionRequest) -> Result<Answers, BoxError> {
         let DecisionRequest { conversation, questions, .. } = request;
         let (lines, text) = (conversation.turns().to_vec(), conversation.render());
-        Ok((self.0)(Request { lines, text, questions }).await??)
+        (self.0)(Request { lines, text, questions }).await
     }
 }
 
 /// An answer that cannot be read is left out, so that only its own question is unsure.
-fn answers(json: String) -> Result<Answers> {
+fn answers(json: JsValue) -> Result<Answers> {
     let mut answers = Answers::new();
-    for (id, answer) in js::from_json::<Map<String, Value>>("answers", &json)? {
+    for (id, answer) in js::from_json::<Map<String, Value>>("answers", &text(json)?)? {
         match Answer::try_from(answer) {
             Ok(answer) => drop(answers.insert(id, answer)),
             Err(error) => tracing::warn!(id, error, "the judge's answer was ignored"),

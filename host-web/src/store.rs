@@ -110,8 +110,7 @@ impl Store for JsStore {
     }
 
     async fn list(&self) -> Result<Vec<String>> {
-        let ids = answer(self.0.list(), |ids| ids.as_string().unwrap_or_default()).await?;
-        js::from_json("list of ids", &ids)
+        answer(self.0.list(), |ids| js::from_js("list of ids", ids)).await?
     }
 
     fn shared(&self) -> Option<&dyn SharedStore> {
@@ -126,8 +125,7 @@ impl SharedStore for JsStore {
     }
 
     async fn posts(&self, id: &str, after: u64) -> Result<Vec<String>> {
-        let posts = answer(self.0.posts(id, after as f64), |it| it.as_string().unwrap_or_default());
-        js::from_json("posts", &posts.await?)
+        answer(self.0.posts(id, after as f64), |posts| js::from_js("posts", posts)).await?
     }
 }
 

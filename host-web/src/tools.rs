@@ -2,10 +2,7 @@
 
 use std::pin::pin;
 
-use futures_util::{
-    FutureExt,
-    future::{Either, select},
-};
+use futures_util::future::{Either, select};
 use js_sys::Function;
 use send_wrapper::SendWrapper;
 use serde_json::Value;
@@ -37,7 +34,7 @@ pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Too
     let tool = spec.tool(name, move |args, context| {
         SendWrapper::new(run(Function::clone(&function), args, context))
     })?;
-    let title = functions.title().map(|function| callback(function, |title| title));
+    let title = functions.title().map(|function| callback(function, callback::text));
     let tool = title.into_iter().fold(tool, Tool::describe);
     let tool = if functions.asks_by_default() { tool.ask_by_default() } else { tool };
     Ok(tool.parser(parser(functions.parse())))
@@ -45,14 +42,13 @@ pub fn tool(name: &str, spec: &ToolSpec, functions: ToolFunctions) -> Result<Too
 
 /// Core's form of the `parse` of `ts/schemas/parser.ts`.
 pub fn parser(parse: Function) -> Callback<Value, Value> {
-    let parse = callback(parse, |form| js::from_json("parsed value", &form));
-    Callback::new(move |value| parse(value).map(|parsed| Ok(parsed??)))
+    Callback::new(callback(parse, |form| js::from_json("parsed value", &callback::text(form)?)))
 }
 
 async fn run(function: Function, args: Value, context: ToolContext) -> Result<Value, BoxError> {
     let (mut abort, signal) = AbortOnDrop::new();
     let (args, raw) = (js::to_json(&args).into(), RawToolContext(context.clone()).into());
-    let output = pin!(callback::text(function.call3(&JsValue::NULL, &args, &signal, &raw)));
+    let output = pin!(callback::answer(function.call3(&JsValue::NULL, &args, &signal, &raw)));
     let output = match select(output, pin!(context.signal().cancelled())).await {
         Either::Left((output, _)) => {
             abort.disarm();
@@ -64,7 +60,7 @@ async fn run(function: Function, args: Value, context: ToolContext) -> Result<Va
             output.await
         }
     };
-    Ok(js::output(&output?))
+    Ok(js::output(&callback::text(output?)?))
 }
 
 /// A [`ToolContext`].

@@ -319,9 +319,12 @@ export class Chat<Output = JsonValue> {
     if (Object.keys(outcome).length !== 1) {
       throw new TurnkeepError('invalid_input', '`outcome` needs either `output` or `error`');
     }
-    const result = 'output' in outcome ? { Ok: outcome.output ?? null } : { Err: outcome.error };
-    const json = [check('id', id, 'string'), toJson('outcome', result)] as const;
-    await this.#conversation.use((raw) => raw.settle(...json));
+    check('id', id, 'string');
+    const checked =
+      'output' in outcome
+        ? { output: toJson('outcome', outcome.output) }
+        : { error: check('outcome.error', outcome.error, 'string') };
+    await this.#conversation.use((raw) => raw.settle(id, checked));
   }
 
   #submit(content: () => string | undefined, options: SendOptions): Turn<unknown> {

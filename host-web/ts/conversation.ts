@@ -163,7 +163,7 @@ export class Conversation {
   }
 
   #leave({ tenant, raw, address }: Stay): void {
-    const overrides = JSON.parse(tenant.rescue(() => raw.overrides()) ?? '[]');
+    const overrides = tenant.rescue(() => raw.overrides()) ?? [];
     this.#place = { history: tenant.instance.history(address), overrides };
     tenant.rescue((binding) => binding.freeHistory(address));
     const wasIdle = tenant.rescue(() => raw.isIdle()) ?? false;

@@ -1,4 +1,4 @@
-// The entry `turnkeep`, which finds the wasm file beside itself.
+// The entry `turnkeep`, which finds the wasm files beside itself.
 
 import { host } from './wasm/host.js';
 import { sources } from './wasm/load.js';
@@ -11,12 +11,18 @@ interface NodeModules {
   (id: 'node:crypto'): { randomFillSync(bytes: Uint8Array): unknown };
 }
 
-sources.bundled = async () => {
-  // Bundlers know this very expression, and copy the file.
-  const url = new URL('./generated/binding_bg.wasm', import.meta.url);
-  const node = (globalThis as { process?: { getBuiltinModule?: NodeModules } }).process;
+const node = (globalThis as { process?: { getBuiltinModule?: NodeModules } }).process;
+
+// Bundlers know these very expressions, and copy the files.
+sources.full = async () => read(new URL('./generated/binding_bg.wasm', import.meta.url));
+// Node downloads nothing, so there one instance serves every chat.
+if (!node?.getBuiltinModule) {
+  sources.gemini = async () => read(new URL('./generated/gemini.wasm', import.meta.url));
+}
+
+function read(url: URL): Promise<Response> | BufferSource {
   if (!node?.getBuiltinModule || url.protocol !== 'file:') return fetch(url);
   // Node's `fetch` loads this module anyway, while the global `crypto` is one more.
   host.fillRandom = node.getBuiltinModule('node:crypto').randomFillSync;
   return node.getBuiltinModule('node:fs').readFileSync(url);
-};
+}

@@ -21,7 +21,7 @@ export async function openChat<Schemas = Record<string, unknown>, Response = unk
 ): Promise<Chat<Parsed<Response, JsonValue>>> {
   checkKeys('options', options, OPTIONS, 'config');
   const [recipe, { id, history }] = [split(options as ChatOptions), options];
-  await loadWasm();
+  await loadWasm(options as ChatOptions);
   const chat = await Conversation.open(recipe, { id, history }, Chat.of);
   return chat as Chat<Parsed<Response, JsonValue>>;
 }
@@ -30,7 +30,7 @@ export async function openChat<Schemas = Record<string, unknown>, Response = unk
 export async function openDecisions(options: DecisionsOptions): Promise<Decisions> {
   checkKeys('options', options, DECISIONS_OPTIONS, 'config');
   const recipe = split(options);
-  await loadWasm();
+  await loadWasm({ decisions: {} });
   return new Decisions(recipe);
 }
 

@@ -148,19 +148,19 @@ function specJson(spec: object): string {
   }
 }
 
-/** A function as `src/callback.rs` calls it. `encode` turns its answer into text. */
+/** A function as `src/callback.rs` calls it. `encode` checks its answer. */
 function callback(
   handler: ((argument: never, context: CallbackContext) => unknown) | undefined,
-  encode: (answer: unknown) => string,
+  encode: (answer: unknown) => unknown,
 ) {
   if (!handler) return undefined;
   return async (json: string, signal: AbortSignal) =>
-    check('answer', encode(await handler(JSON.parse(json) as never, { signal })), 'string');
+    encode(await handler(JSON.parse(json) as never, { signal }));
 }
 
-function verdict(answer: unknown): string {
-  const refusal = refusalOf(answer, 'the handler must return');
-  return refusal === undefined ? 'allow' : `refuse:${refusal}`;
+function verdict(answer: unknown): 'allow' | { refuse: string } {
+  const refuse = refusalOf(answer, 'the handler must return');
+  return refuse === undefined ? 'allow' : { refuse: check('refuse', refuse, 'string') };
 }
 
 function answers(answer: unknown): string {
@@ -168,13 +168,11 @@ function answers(answer: unknown): string {
   throw new Error(`it must return an object of answers by id, not ${typeOf(answer)}`);
 }
 
-function nothing(): string {
-  return '';
-}
+function nothing(): void {}
 
-function credential(answer: unknown): string {
+function credential(answer: unknown): { apiKey: string } | { bearer: string } {
   const { apiKey, bearer } = Object(answer);
-  if (typeof apiKey === 'string') return `key:${apiKey}`;
-  if (typeof bearer === 'string') return `bearer:${bearer}`;
+  if (typeof apiKey === 'string') return { apiKey };
+  if (typeof bearer === 'string') return { bearer };
   throw new Error('`credentials` must return { apiKey } or { bearer }');
 }

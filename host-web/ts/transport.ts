@@ -8,42 +8,55 @@ const LARGE = 1 << 20;
 /** A stand-in for `fetch`. It must honour `init.signal` and `init.redirect`. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
-/** @internal Sends the binding's requests through `custom`, or else the global `fetch`. */
+/** @internal What `src/http.rs` does not leave to gloo-net. */
 export function transport(custom: Fetch | undefined) {
   return {
-    async post(
-      url: string,
-      headers: string,
-      body: Uint8Array<ArrayBuffer>,
-      signal: AbortSignal,
-      raw: RawBody,
-    ): Promise<{ status: number; retryAfter: string | null }> {
-      const reply = guarded(raw, Tenant.current());
-      try {
-        const init: RequestInit = {
-          method: 'POST',
-          // Plain values, which is what wrappers that add a header or log a body expect.
-          headers: joined(JSON.parse(headers)),
-          redirect: 'manual',
-          signal,
-        };
-        // `body` is a view of the wasm's memory, which may move while the request is under way.
-        const response = await (custom
+    isPlain: (length: number) => !custom && !goesAsStream(length),
+
+    async post(url: string, given: Headers, body: Uint8Array<ArrayBuffer>, signal: AbortSignal) {
+      // Plain values, which is what wrappers that add a header or log a body expect.
+      const headers = Object.fromEntries(given);
+      const init: RequestInit = { method: 'POST', headers, redirect: 'manual', signal };
+      // `body` is a view of the wasm's memory, which may move while the request is under way.
+      return standard(
+        await (custom
           ? custom(url, { ...init, body: new TextDecoder().decode(body) })
-          : fetch(url, withBytes(init, body.slice())));
-        const isResponse =
-          typeOf(response) === 'Response' &&
-          (response.body === null || typeOf(response.body) === 'ReadableStream');
-        if (!isResponse) throw new Error('`fetch` must resolve to a standard Response');
-        void pump(response.body?.getReader(), reply);
-        // A browser hides the status of a redirect that it does not follow.
-        return { status: response.status || 302, retryAfter: response.headers.get('retry-after') };
-      } catch (error) {
-        reply.free();
-        throw error;
-      }
+          : fetch(url, withBytes(init, body.slice()))),
+      );
+    },
+
+    read(body: ReadableStream | undefined, signal: AbortSignal, raw: RawBody): void {
+      void pump(body, signal, guarded(raw, Tenant.current()));
     },
   };
+}
+
+/**
+ * @internal The globals as gloo-net sees them. It traps on a response or an error of another realm
+ * or framework, and it waits with closures, which must enter the wasm through their tenant.
+ */
+export const forGloo = {
+  Response: { [Symbol.hasInstance]: () => true },
+  fetch(request: Request) {
+    const tenant = Tenant.current();
+    const response = (async () => standard(await fetch(request)))();
+    return {
+      // biome-ignore lint/suspicious/noThenProperty: it stands for the promise
+      then: (resolve: (response: Response) => void, reject: (error: Error) => void) =>
+        response.then(
+          (value) => tenant.attempt(() => resolve(value)),
+          (error) => tenant.attempt(() => reject(new Error(describe(error)))),
+        ),
+    };
+  },
+};
+
+function standard(response: Response): Response {
+  const isStandard =
+    typeOf(response) === 'Response' &&
+    (response.body === null || typeOf(response.body) === 'ReadableStream');
+  if (!isStandard) throw new Error('`fetch` must resolve to a standard Response');
+  return response;
 }
 
 type Reply = Pick<RawBody, 'push' | 'fail' | 'free'>;
@@ -58,13 +71,15 @@ function guarded(raw: RawBody, tenant: Tenant): Reply {
 }
 
 /** Node's `fetch` copies bytes twice, which is most of a long history's turn, but not a stream. */
+function goesAsStream(length: number): boolean {
+  return length >= LARGE && Boolean(globalThis.navigator?.userAgent?.startsWith('Node.js'));
+}
+
 function withBytes(
   init: RequestInit,
   bytes: Uint8Array<ArrayBuffer>,
 ): RequestInit & { duplex?: 'half' } {
-  if (bytes.length < LARGE || !globalThis.navigator?.userAgent?.startsWith('Node.js')) {
-    return { ...init, body: bytes };
-  }
+  if (!goesAsStream(bytes.length)) return { ...init, body: bytes };
   const body = new ReadableStream({
     start(stream) {
       stream.enqueue(bytes);
@@ -76,12 +91,11 @@ function withBytes(
   return { ...init, headers, body, duplex: 'half', credentials: 'omit' };
 }
 
-function joined(headers: [string, string][]): Record<string, string> {
-  return Object.fromEntries(new Headers(headers));
-}
-
-async function pump(reader: ReadableStreamDefaultReader | undefined, reply: Reply) {
+async function pump(body: ReadableStream | undefined, signal: AbortSignal, reply: Reply) {
   try {
+    const reader = body?.getReader();
+    // Node's `fetch` stops following a `Request`'s signal once that is collected.
+    signal.addEventListener('abort', () => reader?.cancel().catch(() => {}));
     while (reader) {
       const { done, value } = await reader.read();
       if (done) break;

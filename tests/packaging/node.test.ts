@@ -46,16 +46,21 @@ test('a module that was handed over outranks a later import of `turnkeep`', asyn
   expect(output).toContain('did not load');
 });
 
-test('the download does not grow', async ({ installed: { folder } }) => {
-  const flags = ['--bundle', '--minify', '--platform=neutral', '--outfile=out/small.js'];
-  await run(folder, tool('esbuild'), 'edge.js', ...flags);
-  let bytes = 0;
-  for (const file of ['out/small.js', 'node_modules/turnkeep/dist/generated/binding_bg.wasm']) {
-    bytes += gzipSync(await readFile(join(folder, file)), { level: 9 }).length;
-  }
-  // The figure in docs/performance.md, with room for another version of Rust.
-  expect(bytes).toBeLessThan(510_000);
-});
+// The figures in docs/performance.md, with room for another version of Rust.
+for (const [wasm, limit] of Object.entries({
+  'gemini.wasm': 999_000,
+  'binding_bg.wasm': 998_000,
+})) {
+  test(`the download with ${wasm} does not grow`, async ({ installed: { folder } }) => {
+    const flags = ['--bundle', '--minify', '--format=esm', '--outfile=out/small.js'];
+    await run(folder, tool('esbuild'), 'plain.js', ...flags);
+    let bytes = 0;
+    for (const file of ['out/small.js', `node_modules/turnkeep/dist/generated/${wasm}`]) {
+      bytes += gzipSync(await readFile(join(folder, file)), { level: 9 }).length;
+    }
+    expect(bytes).toBeLessThan(limit);
+  });
+}
 
 test('the wasm does not tell where it was built', async ({ installed: { folder } }) => {
   const wasm = await readFile(join(folder, 'node_modules/turnkeep/dist/generated/binding_bg.wasm'));

@@ -15,13 +15,13 @@ export function instrument(setup: Setup, conversation: Conversation, spans: Span
     beforeTool: hook('beforeTool'),
     async afterTool(json, signal) {
       spans.endTool(JSON.parse(json));
-      return (await hook('afterTool')?.(json, signal)) ?? '';
+      return hook('afterTool')?.(json, signal);
     },
     async afterTurn(json, signal) {
       // The hook is called within the span, which must end even if the hook never does.
       const done = hook('afterTurn')?.(json, signal);
       spans.endTurn(JSON.parse(json));
-      return (await done) ?? '';
+      return done;
     },
   };
 
@@ -37,7 +37,7 @@ export function instrument(setup: Setup, conversation: Conversation, spans: Span
       const [turn, prompt] = JSON.parse(json);
       spans.startTurn(conversation.id, turn, prompt);
     },
-    transport: { post: inTurn(setup.transport.post) },
+    transport: { ...setup.transport, isPlain: () => false, post: inTurn(setup.transport.post) },
     credentials: inTurn(setup.credentials),
     onPermission: inTurn(setup.onPermission),
     system: inTurn(setup.system),

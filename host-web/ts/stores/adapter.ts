@@ -1,6 +1,5 @@
 import { check } from '../check.js';
 import { describe } from '../error.js';
-import { stringify } from '../json.js';
 import { type Pieces, piecesOf } from './pieces.js';
 import type { Lease, Store } from './store.js';
 
@@ -85,8 +84,8 @@ export function adapt(store: Store) {
     isShared: store.shared !== undefined,
     listAs: (id: string, listing: string) => store.shared?.listAs(id, listing),
     posts: async (id: string, after: number) =>
-      stringify((await store.shared?.posts(id, after))?.map((post) => post.body)),
-    list: async () => stringify(await store.list()),
+      (await store.shared?.posts(id, after))?.map((post) => post.body),
+    list: async () => store.list(),
   };
   return adapter;
 }

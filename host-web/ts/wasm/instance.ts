@@ -19,24 +19,26 @@ export class Instance {
   isBroken = false;
 
   readonly #module: WebAssembly.Module;
-  readonly #host: object;
+  readonly #globals: object;
   readonly #memory: WebAssembly.Memory;
   readonly #tenants = new Set<Weak<Tenant>>();
   #pruneAt = 1000;
 
-  static first(module: WebAssembly.Module, host: object): void {
-    latest = new Instance(module, host);
+  /** New tenants go to an instance of `module`. Those of a smaller build stay where they are. */
+  static use(module: WebAssembly.Module, globals: object): void {
+    latest = new Instance(module, globals);
   }
 
   /** The one that takes new tenants. */
   static current(): Instance {
-    if (latest.isRetired) latest = new Instance(latest.#module, latest.#host);
+    if (latest.isRetired) latest = new Instance(latest.#module, latest.#globals);
     return latest;
   }
 
-  private constructor(module: WebAssembly.Module, host: object) {
-    [this.#module, this.#host] = [module, host];
-    this.binding = link(host, globalThis.FinalizationRegistry && registryOf(this));
+  private constructor(module: WebAssembly.Module, globals: object) {
+    [this.#module, this.#globals] = [module, globals];
+    const FinalizationRegistry = globalThis.FinalizationRegistry && registryOf(this);
+    this.binding = link({ ...globals, FinalizationRegistry });
     this.#memory = this.binding.initSync({ module }).memory;
   }
 

@@ -1,32 +1,60 @@
 import { describe, TurnkeepError } from '../error.js';
+import type { ChatOptions } from '../options.js';
+import { forGloo } from '../transport.js';
 import { host } from './host.js';
 import { Instance } from './instance.js';
 
-type Source = WebAssembly.Module | BufferSource | Response;
+type Find = () => Promise<WebAssembly.Module | BufferSource | Response>;
 
-/** @internal Where the wasm comes from, which is all that the package's entries differ in. */
-export const sources: { given?: () => Promise<Source>; bundled?: () => Promise<Source> } = {};
+/**
+ * @internal Where the wasm comes from, which is all that the package's entries differ in. `gemini`
+ * is the smaller build, which has only plain chats with Gemini.
+ */
+export const sources: { given?: Find; full?: Find; gemini?: Find } = {};
 
-let loading: Promise<unknown> | undefined;
+const loading: Partial<Record<'full' | 'gemini', Promise<void> | undefined>> = {};
 
-/** @internal Loads the wasm on first use. After a failure the next call tries again. */
-export async function loadWasm(): Promise<void> {
-  const find = sources.given ?? sources.bundled;
+/**
+ * @internal Loads on first use a wasm that will do for `options`, or for reading a history if there
+ * are none. After a failure the next call tries again.
+ */
+export async function loadWasm(options?: ChatOptions): Promise<void> {
+  const isSmallEnough = !options || isPlainGemini(options);
+  if (isSmallEnough && loading.gemini) return loading.gemini;
+  // What only reads may be followed by any chat, and must not cause two downloads.
+  const takesSmall = options && isSmallEnough && !loading.full && !sources.given && sources.gemini;
+  const build = takesSmall ? 'gemini' : 'full';
+  const find = sources.given ?? sources[build];
   if (!find) throw new TurnkeepError('config', '`turnkeep/edge` has no wasm; call `setWasm` first');
-  loading ??= load(find).catch((cause) => {
-    loading = undefined;
+  loading[build] ??= load(find, loading.gemini).catch((cause) => {
+    loading[build] = undefined;
     const advice = 'check that the .wasm file is served, and that a CSP has wasm-unsafe-eval';
     const message = `turnkeep's wasm did not load (${describe(cause)}); ${advice}`;
     throw new TurnkeepError('config', message, { cause });
   });
-  await loading;
+  await loading[build];
 }
 
-async function load(find: () => Promise<Source>): Promise<void> {
-  Instance.first(await compile(await find()), host);
+function isPlainGemini(options: ChatOptions): boolean {
+  const { provider = 'gemini', api, judge, decisions, flow, store, tools = {}, rules } = options;
+  const ruling = [...Object.values(rules ?? {}), ...Object.values(tools).map((it) => it.rule)];
+  return (
+    provider === 'gemini' &&
+    api !== 'interactions' &&
+    [judge, decisions, flow, store?.shared].every((it) => it === undefined) &&
+    Object.values(tools).every((tool) => tool.when === undefined) &&
+    ruling.every((rule) => typeof rule !== 'object')
+  );
 }
 
-async function compile(source: Source): Promise<WebAssembly.Module> {
+/** The full build must be the last to be taken into use, so it waits for a `smaller` one. */
+async function load(find: Find, smaller: Promise<void> | undefined): Promise<void> {
+  const module = await compile(await find());
+  await smaller?.catch(() => {});
+  Instance.use(module, { host, ...forGloo });
+}
+
+async function compile(source: Awaited<ReturnType<Find>>): Promise<WebAssembly.Module> {
   if (source instanceof WebAssembly.Module) return source;
   // Not `instanceof Response`, which has Node load all of `fetch`.
   if (!('ok' in source)) return WebAssembly.compile(source as BufferSource);

@@ -15,7 +15,7 @@ export function bundleKb({ name, source }: NpmClient): number {
   });
   const files: Uint8Array[] = outputFiles.map((file) => file.contents);
   if (name === 'turnkeep') {
-    files.push(readFileSync(new URL(import.meta.resolve('turnkeep/turnkeep.wasm'))));
+    files.push(readFileSync(new URL(import.meta.resolve('turnkeep/gemini.wasm'))));
   }
   return files.reduce((sum, file) => sum + gzipSync(file, { level: 9 }).length, 0) / 1000;
 }
