@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 root=$PWD
-target=${CARGO_TARGET_DIR:-$root/target}
+target=${CARGO_TARGET_DIR:-target}
+[[ $target == /* ]] || target=$root/$target
 wasm_target=wasm32-unknown-unknown
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/turnkeep
 toolchain=$cache/toolchain
@@ -92,10 +93,10 @@ has_wasm_target() {
   folder=$("$1" --print target-libdir --target $wasm_target 2>/dev/null) && [[ -d $folder ]]
 }
 
-# Sets `wasm_path` to a PATH whose Rust can build for wasm.
+# Sets `wasm_path` to a PATH whose Rust can build for wasm, and `wasm_builds` to its target folder.
 need_wasm_toolchain() {
   need_rust
-  wasm_path=$PATH
+  wasm_path=$PATH wasm_builds=$target
   has_wasm_target rustc && return
   if ! has_wasm_target "$toolchain/bin/rustc"; then
     say "Adding Rust's wasm target"
@@ -105,12 +106,12 @@ need_wasm_toolchain() {
     say "Installing a Rust that has it from conda-forge into $toolchain"
     conda_install "$toolchain" rust=1.96.0 rust-std-$wasm_target=1.96.0
   fi
-  wasm_path=$toolchain/bin:$PATH
+  # Two versions of Rust would keep rebuilding a shared folder.
+  wasm_path=$toolchain/bin:$PATH wasm_builds=$target/conda
 }
 
-# It has its own target folder, because two versions of Rust would keep rebuilding a shared one.
 wasm_cargo() {
-  PATH=$wasm_path CARGO_TARGET_DIR=$target/web cargo "$@"
+  PATH=$wasm_path CARGO_TARGET_DIR=$wasm_builds cargo "$@"
 }
 
 need_rust_linters() {
