@@ -14,15 +14,15 @@ bind_wasm() {
   "$1" "$2" $generated
   # The glue serves one instance, and a trap calls for another. So it becomes a function.
   {
-    echo 'export function link(host, FinalizationRegistry) {'
+    echo 'export function link({ host, FinalizationRegistry, Response, fetch }) {'
     esbuild $generated/binding.js --format=iife --global-name=binding --minify --log-level=warning
     echo 'return binding; }'
   } >$generated/link.js
-  echo "export function link(host: object, registry: unknown): typeof import('./binding.js');" \
+  echo "export function link(globals: object): typeof import('./binding.js');" \
     >$generated/link.d.ts
 }
 
-# Writes the package's JavaScript into the folder $1, with the wasm $2.
+# Writes the package's JavaScript into the folder $1, with the full wasm $2 and the small one $3.
 bundle_package() {
   # One small file loads much sooner than forty. Names and short lines are kept for stack traces.
   # The wasm stays where `index.ts` looks for it.
@@ -34,4 +34,5 @@ bundle_package() {
     --outdir="$1" --log-level=warning
   mkdir -p "$1/generated"
   cp "$2" "$1/generated/binding_bg.wasm"
+  cp "$3" "$1/generated/gemini.wasm"
 }

@@ -8,7 +8,7 @@ import { gzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
 import { expect, test } from '../browser/fixtures.js';
 import { history } from '../browser/histories.js';
-import { box, button, enterKey, say } from '../browser/visitor.js';
+import { button, enterKey, say } from '../browser/visitor.js';
 
 const sentence = (n: number) =>
   `The **tide** at berth ${n} turns before the \`ferry\` leaves the quay.`;

@@ -37,8 +37,8 @@ export class Instance {
 
   private constructor(module: WebAssembly.Module, globals: object) {
     [this.#module, this.#globals] = [module, globals];
-    const FinalizationRegistry = globalThis.FinalizationRegistry && registryOf(this);
-    this.binding = link({ ...globals, FinalizationRegistry });
+    const registry = globalThis.FinalizationRegistry && registryOf(this);
+    this.binding = link({ ...globals, FinalizationRegistry: registry });
     this.#memory = this.binding.initSync({ module }).memory;
   }
 
