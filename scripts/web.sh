@@ -14,7 +14,7 @@ bind_wasm() {
   "$1" "$2" $generated
   # The glue serves one instance, and a trap calls for another. So it becomes a function.
   {
-    echo 'export function link(globals) { const { host, FinalizationRegistry, Response, fetch } = globals;'
+    echo 'export function link(globals) { const { host, FinalizationRegistry, Request, Response, fetch } = globals;'
     esbuild $generated/binding.js --format=iife --global-name=binding --minify --log-level=warning
     echo 'return binding; }'
   } >$generated/link.js

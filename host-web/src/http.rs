@@ -23,11 +23,11 @@ use crate::{
 extern "C" {
     pub type Transport;
 
-    /// Whether a body of this length goes to the global `fetch` as it is.
-    #[wasm_bindgen(method, js_name = isPlain)]
-    fn is_plain(this: &Transport, length: usize) -> bool;
+    /// Whether requests go to the global `fetch`, with nothing around them.
+    #[wasm_bindgen(method, getter, js_name = isPlain)]
+    fn is_plain(this: &Transport) -> bool;
 
-    /// Sends any other request, and resolves to its `Response`. It copies `body` at once.
+    /// Sends a request otherwise, and resolves to its `Response`. It copies `body` at once.
     #[wasm_bindgen(method, catch)]
     fn post(
         this: &Transport,
@@ -37,9 +37,9 @@ extern "C" {
         signal: &AbortSignal,
     ) -> Result<JsValue, JsValue>;
 
-    /// Fills `reply` from `body`, until `signal` aborts.
+    /// Fills `reply` from `body`.
     #[wasm_bindgen(method)]
-    fn read(this: &Transport, body: Option<ReadableStream>, signal: &AbortSignal, reply: RawBody);
+    fn read(this: &Transport, body: Option<ReadableStream>, reply: RawBody);
 }
 
 /// Takes the body of a response, which ends when this is freed.
@@ -82,7 +82,7 @@ async fn post(transport: &Transport, request: HttpRequest) -> Result<HttpRespons
     let response = send(transport, request, &signal).await?;
 
     let (sender, mut chunks) = mpsc::unbounded();
-    transport.read(response.body(), &signal, RawBody(sender));
+    transport.read(response.body(), RawBody(sender));
     let body = stream::poll_fn(move |context| {
         let chunk = ready!(chunks.poll_next_unpin(context));
         if chunk.is_none() {
@@ -103,7 +103,7 @@ async fn send(
     // gloo-net's own way to add a header traps on one that is not valid.
     let headers = web_sys::Headers::new_with_str_sequence_sequence(&to_js(&headers));
     let headers = headers.map_err(|thrown| describe(&thrown))?;
-    if !transport.is_plain(body.len()) {
+    if !transport.is_plain() {
         let response = settled(transport.post(&url, &headers, &body, signal)).await;
         let response = response.map_err(|thrown| describe(&thrown))?;
         return Ok(response.unchecked_into::<web_sys::Response>().into());

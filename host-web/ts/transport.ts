@@ -8,27 +8,36 @@ const LARGE = 1 << 20;
 /** A stand-in for `fetch`. It must honour `init.signal` and `init.redirect`. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
+type Init = Omit<RequestInit, 'headers' | 'body'> & {
+  headers: Headers;
+  body: Uint8Array<ArrayBuffer>;
+};
+
 /** @internal What `src/http.rs` does not leave to gloo-net. */
 export function transport(custom: Fetch | undefined) {
   return {
-    isPlain: (length: number) => !custom && !goesAsStream(length),
+    isPlain: !custom,
 
-    async post(url: string, given: Headers, body: Uint8Array<ArrayBuffer>, signal: AbortSignal) {
-      // Plain values, which is what wrappers that add a header or log a body expect.
-      const headers = Object.fromEntries(given);
-      const init: RequestInit = { method: 'POST', headers, redirect: 'manual', signal };
-      // `body` is a view of the wasm's memory, which may move while the request is under way.
-      return standard(
-        await (custom
-          ? custom(url, { ...init, body: new TextDecoder().decode(body) })
-          : fetch(url, withBytes(init, body.slice()))),
-      );
-    },
+    // `body` is a view of the wasm's memory, which may move while the request is under way.
+    post: (url: string, headers: Headers, body: Init['body'], signal: AbortSignal) =>
+      send(
+        url,
+        { method: 'POST', headers, redirect: 'manual', signal, body: custom ? body : body.slice() },
+        custom,
+      ),
 
-    read(body: ReadableStream | undefined, signal: AbortSignal, raw: RawBody): void {
-      void pump(body, signal, guarded(raw, Tenant.current()));
+    read(body: ReadableStream | undefined, raw: RawBody): void {
+      void pump(body, guarded(raw, Tenant.current()));
     },
   };
+}
+
+/** A real `Request` would copy the body again, and wrappers of `fetch` expect a URL. */
+class PlainRequest {
+  constructor(
+    readonly url: string,
+    readonly init: Init,
+  ) {}
 }
 
 /**
@@ -36,10 +45,10 @@ export function transport(custom: Fetch | undefined) {
  * or framework, and it waits with closures, which must enter the wasm through their tenant.
  */
 export const forGloo = {
+  Request: PlainRequest,
   Response: { [Symbol.hasInstance]: () => true },
-  fetch(request: Request) {
-    const tenant = Tenant.current();
-    const response = (async () => standard(await fetch(request)))();
+  fetch({ url, init }: PlainRequest) {
+    const [tenant, response] = [Tenant.current(), send(url, init)];
     return {
       // biome-ignore lint/suspicious/noThenProperty: it stands for the promise
       then: (resolve: (response: Response) => void, reject: (error: Error) => void) =>
@@ -51,7 +60,12 @@ export const forGloo = {
   },
 };
 
-function standard(response: Response): Response {
+async function send(url: string, { body, ...rest }: Init, custom?: Fetch): Promise<Response> {
+  // Plain values, which is what wrappers that add a header or log a body expect.
+  const init = { ...rest, headers: Object.fromEntries(rest.headers) };
+  const response = await (custom
+    ? custom(url, { ...init, body: new TextDecoder().decode(body) })
+    : fetch(url, withBytes(init, body)));
   const isStandard =
     typeOf(response) === 'Response' &&
     (response.body === null || typeOf(response.body) === 'ReadableStream');
@@ -71,15 +85,13 @@ function guarded(raw: RawBody, tenant: Tenant): Reply {
 }
 
 /** Node's `fetch` copies bytes twice, which is most of a long history's turn, but not a stream. */
-function goesAsStream(length: number): boolean {
-  return length >= LARGE && Boolean(globalThis.navigator?.userAgent?.startsWith('Node.js'));
-}
-
 function withBytes(
   init: RequestInit,
   bytes: Uint8Array<ArrayBuffer>,
 ): RequestInit & { duplex?: 'half' } {
-  if (!goesAsStream(bytes.length)) return { ...init, body: bytes };
+  if (bytes.length < LARGE || !globalThis.navigator?.userAgent?.startsWith('Node.js')) {
+    return { ...init, body: bytes };
+  }
   const body = new ReadableStream({
     start(stream) {
       stream.enqueue(bytes);
@@ -91,11 +103,9 @@ function withBytes(
   return { ...init, headers, body, duplex: 'half', credentials: 'omit' };
 }
 
-async function pump(body: ReadableStream | undefined, signal: AbortSignal, reply: Reply) {
+async function pump(body: ReadableStream | undefined, reply: Reply) {
   try {
     const reader = body?.getReader();
-    // Node's `fetch` stops following a `Request`'s signal once that is collected.
-    signal.addEventListener('abort', () => reader?.cancel().catch(() => {}));
     while (reader) {
       const { done, value } = await reader.read();
       if (done) break;

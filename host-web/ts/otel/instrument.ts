@@ -37,7 +37,7 @@ export function instrument(setup: Setup, conversation: Conversation, spans: Span
       const [turn, prompt] = JSON.parse(json);
       spans.startTurn(conversation.id, turn, prompt);
     },
-    transport: { ...setup.transport, isPlain: () => false, post: inTurn(setup.transport.post) },
+    transport: { ...setup.transport, isPlain: false, post: inTurn(setup.transport.post) },
     credentials: inTurn(setup.credentials),
     onPermission: inTurn(setup.onPermission),
     system: inTurn(setup.system),

@@ -19,6 +19,11 @@ const GENERATE_CONTENT: &str =
 const INTERACTIONS: &str = r#"data: [{"event_type":"step.start","step":{"type":"model_output"}},
 data: {"event_type":"step.delta","delta":{"type":"text","text":"OK"}},
 data: {"event_type":"interaction.completed","interaction":{"status":"completed"}}]"#;
+const CHAT_COMPLETIONS: &str =
+    r#"data: {"choices":[{"delta":{"content":"OK"},"finish_reason":"stop"}]}"#;
+const MESSAGES: &str = r#"data: {"type":"content_block_start","content_block":{"type":"text","text":"OK"}}
+
+data: {"type":"message_delta","delta":{"stop_reason":"end_turn"}}"#;
 
 /// The responses to come. Once they are used up, the model says "OK".
 #[derive(Clone, Default)]
@@ -50,7 +55,12 @@ impl Script {
 impl Http for Script {
     async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
         serde_json::from_slice::<IgnoredAny>(&request.body).expect("a request is JSON");
-        let ok = if request.url.contains("interactions") { INTERACTIONS } else { GENERATE_CONTENT };
+        let ok = match request.url.rsplit('/').next() {
+            Some("interactions") => INTERACTIONS,
+            Some("completions") => CHAT_COMPLETIONS,
+            Some("messages") => MESSAGES,
+            _ => GENERATE_CONTENT,
+        };
         let response = self.responses.lock().unwrap().pop_front().unwrap_or(ok.into());
 
         let status = |(digits, body)| Some((str::from_utf8(digits).ok()?.parse().ok()?, body));

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use serde_json::json;
 use turnkeep::{
-    Agent, Api, Config, ErrorKind, GeminiConnection, Result, Retry, StepKind, Tool, Turn, TurnEnd,
-    confirmed, read_transcript,
+    Agent, Api, Config, ErrorKind, GeminiConnection, ProviderKind, Result, Retry, StepKind, Tool,
+    Turn, TurnEnd, confirmed, read_transcript,
 };
 
 pub use self::host::Script;
@@ -24,14 +24,40 @@ pub fn run(scenario: impl Future<Output = ()>) {
     in_time.expect("the scenario waits for something that never happens");
 }
 
-/// Settings with a tool that just runs, and one that asks the Decisions API first.
-pub fn config(api: Api) -> Config {
+/// Each has a codec of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Protocol {
+    GenerateContent,
+    Interactions,
+    ChatCompletions,
+    Messages,
+}
+
+impl Protocol {
+    /// The one that the lowest two bits of `number` name.
+    pub fn pick(number: usize) -> Self {
+        [Self::GenerateContent, Self::Interactions, Self::ChatCompletions, Self::Messages]
+            [number % 4]
+    }
+}
+
+/// Settings with a tool that just runs, and one that asks the judge first.
+pub fn config(protocol: Protocol) -> Config {
     let tool = |name: &str| {
         Tool::new(name, "A tool", json!({"type": "object"}), |args, _| async { Ok(args) })
     };
-    Config::new()
+    let other = |provider| {
+        let own = Config::new().provider(provider).base_url("http://localhost/v1").model("small");
+        own.clone().chat_judge(own.api_key("fuzzing"))
+    };
+    let config = match protocol {
+        Protocol::GenerateContent => Config::new(),
+        Protocol::Interactions => Config::new().api(Api::Interactions),
+        Protocol::ChatCompletions => other(ProviderKind::OpenaiCompatible),
+        Protocol::Messages => other(ProviderKind::Anthropic),
+    };
+    config
         .api_key("fuzzing")
-        .api(api)
         .retry(Retry::new().attempts(2))
         .tool(tool("echo").read_only())
         .tool(tool("book").when(confirmed()))

@@ -3,17 +3,23 @@
 
 use serde_json::json;
 use turnkeep::{
-    AnswerOptions, Api, ErrorKind, SendOptions, read_transcript,
+    AnswerOptions, ErrorKind, SendOptions, read_transcript,
     store::{MemoryStore, Store},
 };
-use turnkeep_fuzz::{Script, assert_reopens, config, open, play, run, take_turn};
+use turnkeep_fuzz::{Protocol, Script, assert_reopens, config, open, play, run, take_turn};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
-    // Each reply and its results are encoded for one API, and the length picks it.
-    let api = [Api::GenerateContent, Api::Interactions][input.len() % 2];
+    // Each reply and its results are encoded for one protocol, and the length picks it.
+    let protocol = Protocol::pick(input.len());
     // One call to the guarded tool, so that the judge and the ledger read the history too.
-    let script = Script::new(if api == Api::Interactions { STEP } else { PART }.as_bytes(), 0);
-    let agent = match open(&script, config(api).history(input)).await {
+    let call = match protocol {
+        Protocol::GenerateContent => PART,
+        Protocol::Interactions => STEP,
+        Protocol::ChatCompletions => CHUNK,
+        Protocol::Messages => BLOCK,
+    };
+    let script = Script::new(call.as_bytes(), 0);
+    let agent = match open(&script, config(protocol).history(input)).await {
         Ok(agent) => agent,
         Err(error) => {
             assert!([ErrorKind::Corrupt, ErrorKind::NewerFormat].contains(&error.kind()));
@@ -27,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
     // An import has no question open and no yes unspent, so those are tried on a stored copy.
     let store = MemoryStore::new();
     store.replace("stored", None, input).await.unwrap();
-    let stored = open(&script, config(api).id("stored").store(store)).await.unwrap();
+    let stored = open(&script, config(protocol).id("stored").store(store)).await.unwrap();
     if let Ok(Some(turn)) = stored.resume() {
         play(turn).await;
     }
@@ -75,3 +81,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
 const PART: &str = r#"data: {"candidates":[{"content":{"parts":[{"functionCall":{"name":"book"}}]},"finishReason":"STOP"}]}"#;
 const STEP: &str = r#"data: [{"event_type":"step.start","step":{"type":"function_call","name":"book"}},
 data: {"event_type":"interaction.completed","interaction":{"status":"completed"}}]"#;
+const CHUNK: &str = r#"data: {"choices":[{"finish_reason":"tool_calls","delta":{"tool_calls":
+data: [{"index":0,"id":"c","function":{"name":"book","arguments":"{}"}}]}}]}"#;
+const BLOCK: &str = r#"data: {"type":"content_block_start","index":0,
+data: "content_block":{"type":"tool_use","id":"c","name":"book","input":{}}}
+
+data: {"type":"message_delta","delta":{"stop_reason":"tool_use"}}"#;

@@ -6,16 +6,15 @@
 use std::time::Duration;
 
 use serde_json::json;
-use turnkeep::{Api, TurnStatus};
-use turnkeep_fuzz::{Script, assert_reopens, config, open, run, take_turn};
+use turnkeep::TurnStatus;
+use turnkeep_fuzz::{Protocol, Script, assert_reopens, config, open, run, take_turn};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
     let [settings, chunk_size, responses @ ..] = input else { return };
-    let is_set = |bit: u8| settings >> bit & 1 == 1;
-    let api = |bit| if is_set(bit) { Api::Interactions } else { Api::GenerateContent };
+    let protocol = |bit: u8| Protocol::pick(usize::from(settings >> bit));
 
-    let mut first = config(api(0)).stall_timeout(Duration::from_secs(1));
-    if is_set(2) {
+    let mut first = config(protocol(0)).stall_timeout(Duration::from_secs(1));
+    if settings & 0x40 != 0 {
         first = first.response_schema(json!({"type": "object"}));
     }
     let script = Script::new(responses, *chunk_size);
@@ -27,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
     }
 
     script.clear();
-    let again = config(api(1)).history(agent.history_bytes().unwrap());
+    let again = config(protocol(2)).history(agent.history_bytes().unwrap());
     let end = take_turn(&open(&script, again).await.unwrap()).await.unwrap();
     assert_eq!(end.status, TurnStatus::Done, "{end:?}");
 }));
