@@ -179,7 +179,7 @@ export class Chat<Output = JsonValue> {
 
   /** Resolves at once when idle, otherwise when the running turn ends. */
   async waitForIdle(): Promise<void> {
-    // Only a trap fails it, and that ends the turn.
+    // Only a trap makes the wait fail, and a trap ends the turn too.
     await this.#conversation.use((raw) => raw.waitForIdle()).catch(() => {});
   }
 
@@ -369,7 +369,7 @@ export class Chat<Output = JsonValue> {
     answer = this.#conversation.answerParser(),
   ): Turn<unknown> | undefined {
     return this.#conversation.use((raw, stay) => {
-      // A closed chat has no stay, and throws.
+      // Only a closed chat has no `stay`, and for a closed chat `begin` throws.
       const turn = begin(raw);
       return turn && new Turn(turn, stay?.tenant as Tenant, answer);
     });

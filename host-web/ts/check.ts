@@ -15,8 +15,8 @@ interface Types {
 }
 
 /**
- * What is copied into the wasm, where running out of memory ends a turn. Core takes nothing
- * longer, and has the exact limits.
+ * The longest values that are copied into the wasm, where running out of memory ends a turn. Core
+ * takes nothing longer, and checks the exact limits itself.
  */
 export const MAX_LENGTH = { string: 128 << 20, Uint8Array: 500_000_000 };
 
@@ -80,7 +80,7 @@ export function optional(name: string, value: unknown): string | undefined {
   return value === undefined ? value : check(name, value, 'string');
 }
 
-/** As JSON, `NaN` would read as if it were left out. */
+/** Checks an optional turn number. Core cannot, since in JSON a `NaN` reads as if left out. */
 export function turnNumber(name: string, value: unknown): number | undefined {
   if (value === undefined || (Number.isSafeInteger(value) && (value as number) >= 0)) {
     return value as number | undefined;

@@ -55,7 +55,7 @@ export function toMedia(media: Attachment): Media {
   return { ...media, data: typeof sent === 'string' ? sent : base64(sent) };
 }
 
-/** UTF-16 with its byte order mark, as UTF-8. The platform has a decoder, so the wasm needs none. */
+/** Converts UTF-16 that has a byte order mark to UTF-8, so that the wasm needs no decoder. */
 function fromUtf16(data: Uint8Array | string): Uint8Array | undefined {
   const bytes = (length?: number) =>
     typeof data === 'string'
@@ -66,15 +66,15 @@ function fromUtf16(data: Uint8Array | string): Uint8Array | undefined {
     const text = order && new TextDecoder(order, { fatal: true }).decode(bytes());
     return text && !text.includes('\0') ? new TextEncoder().encode(text) : undefined;
   } catch {
-    // Core says what is wrong with it.
+    // The data goes to core unchanged, and core says what is wrong with it.
     return undefined;
   }
 }
 
 function base64(bytes: Uint8Array): string {
-  // As base64 they fill a whole request.
+  // As base64, this many bytes fill a whole request.
   checkLength('data', bytes.length, MAX_ATTACHMENT_BYTES);
-  // A multiple of 3, so that the pieces join, and few enough to pass as arguments.
+  // A multiple of 3 bytes, so that the pieces of base64 join, and few enough to pass as arguments.
   const size = 3 << 12;
   let text = '';
   for (let start = 0; start < bytes.length; start += size) {

@@ -8,25 +8,25 @@ import type { Values } from './state.js';
 import { type Adapter, adapt } from './stores/adapter.js';
 import { checkStack, Tenant } from './wasm/tenant.js';
 
-/** How often it is opened again of its own accord, before it counts as too large for the wasm. */
+/** A conversation that traps is reopened this often in a row, and then counts as too large. */
 const MAX_RETURNS = 3;
 
 /** @internal A conversation while it is in one instance of the wasm. */
 export interface Stay {
   tenant: Tenant;
   raw: RawChat;
-  /** Of the history's bytes. */
+  /** Where the history's bytes are kept in the wasm's memory. */
   address: number;
   state?: Values;
 }
 
 /** @internal Something that reads a conversation as it goes on. */
 export interface Follower {
-  /** It has left its instance: because of a trap, if there is a `failure`. */
+  /** The conversation has left its instance: because of a trap, if there is a `failure`. */
   onLeave(failure: TurnkeepError | undefined, wasIdle: boolean): void;
-  /** It is in a new one. */
+  /** The conversation has been opened in a new instance. */
   onReturn(stay: Stay): void;
-  /** It is about to leave the wasm for good. */
+  /** The conversation is about to leave the wasm for good. */
   onClose(): void;
 }
 
@@ -71,7 +71,7 @@ export class Conversation {
         return conversation.#chat;
       } catch (error) {
         tenant.end();
-        // It may have been others that filled the instance.
+        // Other chats may have used up the instance's memory, so a fresh instance gets one try.
         if (tenant.failure && !isRetry) continue;
         await conversation.#store?.abandon();
         throw error;
@@ -141,7 +141,7 @@ export class Conversation {
       await saved.catch(() => {});
       const remains = tenant.attempt(() => closed(raw, tenant.instance.history(place.address)));
       if (remains) {
-        // The garbage collector would be late, since it does not see the wasm's memory. And it
+        // The chat is freed by hand. The garbage collector does not see the wasm's memory, and
         // would never free a chat that its own tool or hook refers to, since the wasm holds those.
         for (const follower of this.followers) follower.onClose();
         this.#place = remains;
@@ -168,7 +168,8 @@ export class Conversation {
     tenant.rescue((binding) => binding.freeHistory(address));
     const wasIdle = tenant.rescue(() => raw.isIdle()) ?? false;
     for (const follower of this.followers) follower.onLeave(tenant.failure, wasIdle);
-    // What it had not saved is saved now. One that has only moved waits until it is wanted.
+    // After a trap, reopening at once stores what was unsaved. A conversation that only left a
+    // retired instance is reopened when it is next used.
     if (tenant.failure && this.#store && !this.#closing) this.#arrive();
   }
 

@@ -40,7 +40,7 @@ const standalone = new WeakMap<State, Standalone>();
  */
 export class Decisions {
   readonly #recipe: Recipe;
-  /** It holds nothing that changes, so each instance of the wasm can have its own. */
+  /** A bank holds nothing that changes, so each instance of the wasm can have its own copy. */
   readonly #raws = new WeakMap<Binding, RawDecisions>();
   readonly #bank: Record<string, DecisionSpec>;
 

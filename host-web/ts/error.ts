@@ -21,7 +21,7 @@ export class TurnkeepError extends Error {
 
 /** The message of anything that was thrown, with that of its cause. */
 export function describe(thrown: unknown): string {
-  // It is copied into the wasm, where core would cut it to this anyway.
+  // The message is copied into the wasm, where core would cut it to this length anyway.
   return messageOf(thrown).slice(0, 32 << 20);
 }
 

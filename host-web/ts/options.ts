@@ -75,7 +75,7 @@ export interface ChatOptions<Schemas = Record<string, unknown>, Response = unkno
 export interface Telemetry {
   /** Whose conventions it reports in. */
   readonly standard: 'OpenTelemetry';
-  /** @internal Gives the functions of one conversation, with its own around them. */
+  /** @internal Wraps the functions of one conversation, so that they are traced. */
   instrument(recipe: { spec: string; setup: Setup }, conversation: Conversation): Setup;
 }
 

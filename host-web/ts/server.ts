@@ -1,6 +1,6 @@
 // The entry `turnkeep/server`.
 
-// It finds the wasm.
+// The main entry tells the loader where the wasm is.
 import './index.js';
 
 export {

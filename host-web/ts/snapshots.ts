@@ -22,7 +22,7 @@ interface Edit {
 export class Snapshots {
   /** It has nothing in it before the first update. */
   latest = {} as Snapshot;
-  /** The latest's entries. Copying a frozen array is slow. */
+  /** An unfrozen copy of the latest entries, since copying a frozen array is slow. */
   readonly #entries: TranscriptEntry[] = [];
 
   apply({ kept, edits, tail, status }: Update): void {
@@ -47,7 +47,7 @@ export class Snapshots {
   }
 }
 
-/** Joining strings takes no time until they are read, and nothing here reads them. */
+/** Appending to the text is cheap, since an engine joins strings only when they are read. */
 function edited(old: TranscriptEntry | undefined, edit: Edit): TranscriptEntry {
   const entry = { ...(old as TranscriptEntry) };
   entry.text += edit.text;

@@ -3,7 +3,10 @@ import type { RawState } from './generated/binding.js';
 import type { Binding } from './wasm/instance.js';
 import { checkStack, Tenant } from './wasm/tenant.js';
 
-/** @internal The values of a state that belongs to no chat, in whichever instance is sound. */
+/**
+ * @internal The values of a state that belongs to no chat. They move to a new instance after a
+ * trap.
+ */
 export class Standalone {
   #stay: { tenant: Tenant; raw: RawState } | undefined;
   /** Between two instances: the values, or the trap that took them. */

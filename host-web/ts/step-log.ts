@@ -54,8 +54,8 @@ export class StepLog {
   }
 
   /**
-   * What `pick` finds in each step, from the first. It acts as a generator does, which would cost
-   * several more promises for each.
+   * Iterates over what `pick` finds in each step, from the first. The iterator is written by hand,
+   * since a generator would cost several more promises for each step.
    */
   read<T>(pick: (step: Step) => T | undefined): AsyncIterableIterator<T> {
     const steps = this.#steps;

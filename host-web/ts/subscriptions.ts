@@ -5,7 +5,7 @@ import { type Feed, Progress, take } from './steps.js';
 import { checkStack } from './wasm/tenant.js';
 import { type Weak, weak } from './weak.js';
 
-/** @internal The subscriptions of one chat, which can be read on wherever it goes. */
+/** @internal The subscriptions of one chat. They go on when it moves to another instance. */
 export class Subscriptions implements Follower {
   // Weak, so that core stops buffering for a reader that was dropped.
   readonly #readers = new Set<Weak<Reader>>();
@@ -22,7 +22,7 @@ export class Subscriptions implements Follower {
     }
     return {
       next: () => steps.next(),
-      // It ends even while a `next()` waits.
+      // Unlike a generator's own `return`, this takes effect while a `next()` waits.
       return: async () => {
         checkStack();
         this.#readers.delete(known);
@@ -59,7 +59,7 @@ class Reader implements Follower {
 
   async *steps(): AsyncGenerator<Step, void> {
     for (;;) {
-      // Off the reader's stack, which may be nearly full.
+      // The wasm is called from a fresh stack, since the reader's may be nearly full.
       await undefined;
       this.#pull();
       if (this.#unread.length > 0) yield* this.#unread.splice(0);
@@ -83,7 +83,7 @@ class Reader implements Follower {
     const isLast = feed.tenant.rescue(() => feed.raw.take(steps, this.#wake));
     this.#feed = undefined;
     this.#keep(steps);
-    // Steps may be missing, which a reader must not take for all.
+    // The last steps could not be rescued, so the reader must not think that it has them all.
     if (isLast === undefined) this.#end = { error: failure ?? new Error('steps were lost') };
     else if (failure && !wasIdle) this.#keep([this.#progress.end(failure)]);
     this.#wake();

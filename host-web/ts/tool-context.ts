@@ -7,8 +7,8 @@ import type { ToolContext } from './tool.js';
 import { checkStack, Tenant } from './wasm/tenant.js';
 
 /**
- * @internal Lends a call's context to `run`, which gives the output as JSON. After that it reports
- * nothing more, and holds nothing in the wasm.
+ * @internal Lends a call's context to `run`, which gives the output as JSON. Once `run` is over,
+ * the context reports nothing more and holds nothing in the wasm.
  */
 export async function withContext(
   raw: RawToolContext,
@@ -34,7 +34,7 @@ export async function withContext(
       diff: (diff) => report('diff', toJson('diff', diff)),
       attach: (media) => report('attach', toJson('media', toMedia(media))),
     });
-    // A trap has left the call `unknown`. If the chat is closed by now, so it stays.
+    // A trap has left the call `unknown`, so its output is recorded now, unless the chat is closed.
     if (tenant.failure) chat.settle(callId, { output: JSON.parse(output) }).catch(() => {});
     return output;
   } finally {

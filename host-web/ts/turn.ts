@@ -73,7 +73,7 @@ export class Turn<Output = JsonValue> implements AsyncIterable<Step> {
             type: 'turn_end',
             ...(await endOf(raw, tenant)),
           };
-    // It holds the whole conversation, which a turn that is kept should not.
+    // `#cancel` refers to the whole conversation, which a finished turn should not keep alive.
     this.#cancel = undefined;
     tenant.attempt(() => raw.free());
     return end;
@@ -84,7 +84,7 @@ async function outputOf({ output, text }: TurnEndStep, answer: Parser): Promise<
   try {
     return answer.take(JSON.stringify(output ?? null));
   } catch {
-    // It is a repeated message, whose answer was parsed for its first sender.
+    // The message is a repeat, and its first sender has taken the parsed answer.
     return answer.parse(text).then(answer.take, () => output);
   }
 }

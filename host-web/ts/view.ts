@@ -91,7 +91,7 @@ export function view(conversation: Conversation): View {
     let seen = getSnapshot();
     let [isOn, resume] = [true, () => {}];
     run(seen);
-    // A loop for each, which keeps the async context that it subscribed in.
+    // Each subscriber has a loop of its own, which keeps the async context that it subscribed in.
     void (async () => {
       let isBehind = isStale || seen !== snapshots.latest;
       for (;;) {
@@ -107,7 +107,7 @@ export function view(conversation: Conversation): View {
         } catch (error) {
           console.warn("turnkeep: a view's subscriber failed", error);
         }
-        // It may have changed the conversation itself.
+        // The subscriber may have changed the conversation itself.
         isBehind = seen !== last && (isStale || seen !== snapshots.latest);
       }
     })();

@@ -3,7 +3,9 @@ export interface Weak<T> {
   deref(): T | undefined;
 }
 
-/** @internal Some edge runtimes lack `WeakRef`. They free nothing that is not closed anyway. */
+/**
+ * @internal Where an edge runtime lacks `WeakRef` the reference is strong, and only `close` frees.
+ */
 export function weak<T extends object>(target: T): Weak<T> {
   return typeof WeakRef === 'undefined' ? { deref: () => target } : new WeakRef(target);
 }

@@ -31,7 +31,7 @@ export function explain({ kind, message }: ErrorInfo): { cause: string; remedy?:
   };
 }
 
-/** Settings do not reach an agent. */
+/** The page's settings do not reach an agent, so its remedies are on the server. */
 const WITH_AGENT: Remedies = {
   key: 'Give the agent its key in the environment of turnkeep serve, or log in with it in a terminal.',
   model: 'Give turnkeep serve another --model.',
@@ -59,7 +59,9 @@ function inTab(): Remedies {
   };
 }
 
-/** In place of the library's advice. What matches none of these can be followed as it is. */
+/**
+ * What to say in place of the library's advice. Advice that matches no pattern is shown as it is.
+ */
 function reworded({ key, model, address }: Remedies, isAgent: boolean): [RegExp, string][] {
   const ifInTab = (here: string, otherwise: string) => (isAgent ? otherwise : here);
   return [
@@ -121,7 +123,7 @@ function byKind(remedies: Remedies, isAgent: boolean): Partial<Record<ErrorKind,
   };
 }
 
-/** The library cannot know that its store is a browser. */
+/** The advice for errors of the store, which the library cannot know to be a browser's. */
 const STORE: Partial<Record<ErrorKind, string>> = {
   corrupt: 'Use another copy, or start a new conversation.',
   newer_format: 'Open it in a newer version of this page.',

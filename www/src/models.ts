@@ -8,7 +8,7 @@ const PATIENCE_MS = 15_000;
 /** Lists of OpenAI's kind do not say what a model is for. */
 const NOT_FOR_CHAT = /embed|whisper|tts|dall-e|moderation|transcribe|rerank/;
 
-/** Those that the provider listed, or else the well-known ones. */
+/** The models that the provider listed, or else the well-known ones. */
 export function modelsOf(provider: ProviderKind, { models, baseUrl }: Settings): string[] {
   if (models) return models.split('\n');
   // Many other servers speak Anthropic's protocol.

@@ -23,7 +23,7 @@ export const DEFAULT_SYSTEM = 'You are a helpful assistant. Your answers are sho
 export type Settings = Partial<Record<(typeof FIELDS)[number], string>>;
 
 export const currentSettings = sharedValue(read(recall));
-/** Whether their dialog is open. */
+/** Whether the settings dialog is open. */
 export const isSetting = sharedValue(false);
 export const openSettings = () => isSetting.set(true);
 

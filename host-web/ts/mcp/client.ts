@@ -4,7 +4,7 @@ import { describe, TurnkeepError } from '../error.js';
 import type { ToolContext } from '../tool.js';
 
 const MAX_PAGES = 1_000;
-/** The tool's own `timeoutMs` decides, so the SDK's minute must not. */
+/** Turns off the SDK's timeout of a minute, so that the tool's own `timeoutMs` decides. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
 /** A connected `Client` of `@modelcontextprotocol/client` or `@modelcontextprotocol/sdk`. */
@@ -62,7 +62,7 @@ export function callTool(
         message ?? (total === undefined ? `${progress}` : `${progress} of ${total}`),
       ),
   };
-  // The first version of the SDK, which knows no eras, takes a schema before the options.
+  // Version 1 of the SDK, which has no `getProtocolEra`, takes a schema before the options.
   const rest = 'getProtocolEra' in client ? [options] : [undefined, options];
   return Reflect.apply(client.callTool, client, [{ name, arguments: args }, ...rest]);
 }

@@ -2,7 +2,7 @@
 
 const MAX_LENGTH = 128;
 
-/** @internal A valid and distinct name for each wish. */
+/** @internal Gives a valid and distinct name for each of the names that are wished for. */
 export function assignNames(wishes: string[]): string[] {
   // A name that needs no change is never given to another tool, which would take over its rule.
   const [reserved, given] = [new Set(wishes), new Set<string>()];

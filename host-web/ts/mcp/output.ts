@@ -17,7 +17,7 @@ type Block =
       resource: { uri: string; text?: string; mimeType?: string; blob?: string };
     };
 
-/** @internal It throws if the result is an error. */
+/** @internal Gives the tool's output, or throws if the server marks the result as an error. */
 export function readOutput(result: Result, context: ToolContext): unknown {
   let hasMedia = false;
   function attach(mimeType = '', data = ''): string {

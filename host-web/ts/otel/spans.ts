@@ -50,7 +50,7 @@ export class Spans {
   readonly #settings: Settings;
   readonly #providers: { model: string; judge: string };
   #turn: { span: Span; conversation: Attributes } | undefined;
-  /** By call id, until core has said how the call came out. */
+  /** The tools' spans by call id, until core has said how each call came out. */
   readonly #tools = new Map<string, { span: Span; returned?: Date }>();
 
   constructor(settings: Settings, { provider = 'gemini', judge }: AgentSpec) {
@@ -61,7 +61,7 @@ export class Spans {
     };
   }
 
-  /** Its parent is the active span, since a turn runs in the async context of its sender. */
+  /** The turn's parent is the active span, since a turn runs in the async context of its sender. */
   startTurn(id: string, turn: number, { origin, content }: Prompt): void {
     const { tracer, agentName } = this.#settings;
     const conversation = { 'gen_ai.conversation.id': id };
@@ -163,7 +163,7 @@ function textPart(content: string): object[] {
   return content ? [{ type: 'text', content }] : [];
 }
 
-/** Nothing, where the server counted nothing. */
+/** Gives no attributes if the server counted no tokens. */
 function tokens(usage: Usage): Attributes {
   if (usage.totalTokens === 0) return {};
   return {

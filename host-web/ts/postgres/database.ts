@@ -8,9 +8,9 @@ import { isPool, listen, queryPool } from './pool.js';
 const VERSION = 1;
 /** A database that hangs is as good as down. */
 const TIMEOUT_MS = 10_000;
-/** Any number will do, as long as every host uses the same. */
+/** The advisory lock for making the schema. Any number will do, if every host uses the same. */
 const SCHEMA_LOCK = 7_475_726_000;
-/** A deadlock, and what a stricter isolation level than the default gives. Neither did anything. */
+/** The codes of a deadlock and a serialization failure. Both roll back, so a retry is safe. */
 const RETRIED = ['40P01', '40001'];
 
 /** A `Pool` of `pg`, or a `PGlite`. */
@@ -44,7 +44,7 @@ export class Database {
     return (await this.rows<{ value: T }>(`select ${expression} as value`, values))[0]?.value as T;
   }
 
-  /** Without a pool there is one process, or else polling has to do. */
+  /** Only a pool can listen. PGlite serves one process, and any other driver relies on polling. */
   listen(hint: (payload: string) => void): () => void {
     return isPool(this.#postgres) ? listen(this.#postgres, hint) : () => {};
   }
@@ -55,7 +55,7 @@ export class Database {
     const isMissing = "to_regclass('turnkeep.version') is null";
     const [schema] = await this.#run<{ is_missing: boolean }>(`select ${isMissing} as is_missing`);
     if (schema?.is_missing) {
-      // A catalog's cache would not show what the holder of the lock has just made.
+      // `to_regclass` reads a cache, which would miss tables that the lock's last holder has made.
       await this.#run(`do $once$ begin
         perform pg_advisory_xact_lock(${SCHEMA_LOCK});
         if not exists (select from pg_tables where schemaname = 'turnkeep' and tablename = 'version')

@@ -10,7 +10,7 @@ import type { Database } from './database.js';
 
 const CACHE_BYTES = 64 << 20;
 const PAGE_BYTES = 4 << 20;
-/** Short of the 30 seconds that core waits for a store. */
+/** How long a statement may take, which is less than the 30 seconds that core waits for a store. */
 const PATIENCE_MS = 25_000;
 const RETRY_MS = 250;
 
@@ -35,12 +35,12 @@ export class Histories {
     this.#database = database;
   }
 
-  /** In one statement, so that it needs no lease. */
+  /** Reads the whole history in one statement, so that the bytes are consistent without a lease. */
   async read(key: string): Promise<Stored | undefined> {
     return joined(await this.#read(key, undefined));
   }
 
-  /** A driver holds several times the bytes of a result, so a holder takes them in pages. */
+  /** Reads in pages, for a holder, since a driver takes several times a result's size in memory. */
   readInPieces(key: string): Promise<Pieces | undefined> {
     return this.#read(key, PAGE_BYTES);
   }
@@ -77,7 +77,9 @@ export class Histories {
     return { revision, size, next, close() {} };
   }
 
-  /** What follows the bytes that are `read`, unless the history has been written to since. */
+  /**
+   * The page after the bytes that are `read`. It throws if the history has been written to since.
+   */
   async #page(key: string, read: Known): Promise<Uint8Array> {
     const [row] = await this.#database.rows<{ bytes: Uint8Array | null }>(
       `select string_agg(bytes, '' order by start) as bytes from turnkeep.chunks

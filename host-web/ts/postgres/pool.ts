@@ -4,7 +4,10 @@ import type { Postgres } from './database.js';
 
 const RECONNECT_MS = 1_000;
 
-/** Those that lead to a pooler, where a `listen` would stay on a connection that others then get. */
+/**
+ * The pools that connect to a pooler such as PgBouncer. There a `listen` would stay on a connection
+ * that other clients then get.
+ */
 const pooled = new WeakSet<Pool>();
 
 /** @internal */
@@ -17,7 +20,7 @@ export interface Pool extends Postgres {
 }
 
 interface Client extends Postgres {
-  /** Of the server's process, as it was told on connecting. */
+  /** The id of the server's process, as given on connecting. A pooler gives one that it made up. */
   processID: number;
   connect(): Promise<unknown>;
   end(): Promise<void>;

@@ -43,7 +43,8 @@ export function postgresStore(postgres: Postgres, options: PostgresOptions = {})
       const holder = crypto.randomUUID();
       const take = () =>
         database.value<boolean>('turnkeep.take($1, $2, $3)', [key, holder, leaseMs]);
-      // A chat here whose lease has run out must not write under the next one's.
+      // A chat in this process may still be open after its lease has run out. Taking a new lease
+      // would let that chat write under it.
       if (held.has(key) || !(await take())) throw inUse(key);
       held.set(key, { holder });
       const renewal = setInterval(() => hub.renew([{ key, holder }]).catch(() => {}), leaseMs / 6);

@@ -11,7 +11,7 @@ const LISTS = /^(required|enum|allOf|anyOf|oneOf|prefixItems)$/;
 
 /** @internal Enforces a JSON Schema. It throws for one whose constraints would be passed over. */
 export function fromJsonSchema(given: unknown): StandardSchema['~standard'] {
-  // The library marks the objects that it is given.
+  // A copy, since the library adds fields to the objects that it is given.
   const schema: Schema = JSON.parse(JSON.stringify(given ?? { type: 'object' }), allowNull);
   const draft = (/draft-0([47])/.exec(schema.$schema ?? '')?.[1] ?? '2020-12') as SchemaDraft;
   const parts = dereference(schema);
@@ -27,7 +27,7 @@ export function fromJsonSchema(given: unknown): StandardSchema['~standard'] {
     validate(value) {
       const { valid, errors } = validate(value, schema, draft, parts);
       if (valid) return { value };
-      // The others only say that a part of them has a problem.
+      // An error that is followed by one from inside it only says that a part has a problem.
       const causes = errors.filter(({ keywordLocation: place }, index) => {
         return !errors[index + 1]?.keywordLocation.startsWith(`${place}/`);
       });

@@ -6,7 +6,7 @@ import type { StandardJsonSchema, StandardSchema } from './standard-schema.js';
 
 type Standard = StandardSchema['~standard'] & Partial<StandardJsonSchema['~standard']>;
 
-/** As many calls as one reply may have. */
+/** How many parsed values are kept, which is as many calls as one reply may have. */
 const REMEMBERED = 1_000;
 
 /** @internal A schema as core uses it, and the way back from core's JSON to the parsed value. */
@@ -80,7 +80,7 @@ function unchanged({ form, value, wasLent }: Kept): unknown {
   throw new TurnkeepError('not_done', '`describe` changed the arguments, which it may only read');
 }
 
-/** The model writes the schema's input. */
+/** The JSON Schema of the schema's input, since the input is what the model writes. */
 function inputOf(standard: Standard): unknown {
   if (!standard.jsonSchema) throw new Error(`${standard.vendor} does not offer one`);
   const libraryOptions = standard.vendor === 'zod' ? { unrepresentable: coercedInput } : {};

@@ -226,7 +226,7 @@ export class Chats {
     await (await this.#instance).close(drainMs);
   }
 
-  /** @internal The user sent something that cannot be a message. It may be taking a yes back. */
+  /** @internal Voids the user's yes, since what they sent is no valid message but may be a no. */
   async voidConsent(address: Address): Promise<void> {
     await this.#correct(keyOf(address), VOID).catch(() => {});
   }
@@ -288,7 +288,7 @@ type Stop = { turn?: number | undefined; message?: string | undefined; isApprove
 
 const PLAIN = { creates: false, voids: false, context: undefined };
 
-/** It is kept in the history for good, so it has the limit of a message's id. */
+/** Checks an optional id. The history keeps it for good, so it has the limit of a message's id. */
 function name(option: string, value: unknown): string | undefined {
   const text = optional(option, value);
   if (text === undefined || (text && new TextEncoder().encode(text).length <= 256)) return text;

@@ -1,4 +1,4 @@
-// Async contexts, so that no turn runs in that of a request which merely happened to be there.
+// Captures async contexts, so that a turn never runs in the context of an unrelated request.
 
 /** @internal Calls a function in one async context. */
 export type Context = <T>(work: () => T) => T;
@@ -19,8 +19,9 @@ export function currentContext(): Context {
 }
 
 /**
- * @internal No API gives an empty context, and even this module may have been loaded by a request.
- * But the engine starts a wasm module from a task of its own, which inherits nothing.
+ * @internal Gives an async context that belongs to no request. No API does that, and even this
+ * module may have been loaded by a request. But the engine starts a wasm module from a task of its
+ * own, which inherits no context.
  */
 export async function emptyContext(): Promise<Context> {
   let context = currentContext();

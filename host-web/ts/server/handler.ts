@@ -69,7 +69,7 @@ function routesOf(chats: Chats, maxBodyBytes: number): Map<string, Record<string
     const advice = 'attach less, or post only the last two messages';
     const body = await readJson(request, maxBodyBytes, advice);
     const id = check('id', body.id, 'string');
-    // Its conversation could be neither loaded nor deleted.
+    // A conversation with such an id could be neither loaded nor deleted.
     if (id === '.' || id === '..')
       throw refusal(400, '`id` cannot be `.` or `..`, which no URL can name');
     return events(await respond(talk(chats, { id, user }), body));

@@ -6,7 +6,7 @@ import { pause } from './waiting.js';
 
 const RETRY_MS = 250;
 
-/** @internal The hub as one holder's chat sees it. A failure ends the holding. */
+/** @internal The hub as the store of one holder's chat. A failed read or write stops the holder. */
 export function heldStore(hub: Hub, hold: Hold, holder: { isLost: boolean; lose(): void }): Store {
   const { key } = hold;
   let [listing, listed]: (string | undefined)[] = [];
@@ -41,7 +41,8 @@ export function heldStore(hub: Hub, hold: Hold, holder: { isLost: boolean; lose(
       listAs(_, latest) {
         listing = latest;
       },
-      // A tool's start is stored by now. Giving up would leave a call `unknown` that never ran.
+      // Core asks once a tool's start is stored. Giving up then would leave the call `unknown`
+      // although it never ran, so this tries until the lease is lost.
       async posts(_, after) {
         while (!holder.isLost) {
           const posts = await hub.posts(key, after).catch(() => pause(RETRY_MS));

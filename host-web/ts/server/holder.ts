@@ -42,11 +42,11 @@ type Tell = (news: News, isLast: boolean) => Promise<void>;
 
 /** @internal Runs one conversation for as long as it has work, and then gives up the lease. */
 export class Holder {
-  /** The number of the latest post that it has taken. */
+  /** The number of the latest post that has been given to the chat. */
   delivered = 0;
   isLost = false;
   readonly #home: Home;
-  /** What has to be over before the lease goes. */
+  /** The work that has to finish before the lease is given up. */
   readonly #duties = new Set<Promise<unknown>>();
   readonly #runningTools = new Set<Promise<unknown>>();
   #chat: Chat | undefined;
@@ -64,13 +64,13 @@ export class Holder {
     this.#home = home;
   }
 
-  /** There may be a new post. */
+  /** Tells the holder that there may be a new post. */
   hint(): void {
     this.#hasNews = true;
     this.#wake();
   }
 
-  /** Stores nothing more, which leaves the turn for the next holder to resume. */
+  /** Stops the holder from storing anything more, which leaves its turn for the next to resume. */
   lose(): void {
     this.isLost = true;
     this.#giveUp();
@@ -79,8 +79,8 @@ export class Holder {
   }
 
   /**
-   * Says whether it finished its work. `context` is that of the request that took the lease, if it
-   * is the owner's.
+   * Says whether all the work was finished. The chat is opened in `context`, which is that of the
+   * request that took the lease if the owner made it, and otherwise empty.
    */
   async run(context: Context): Promise<boolean> {
     const { hub } = this.#home;
@@ -100,7 +100,7 @@ export class Holder {
     this.lose();
     // A fault that lasts must not be tried again without a pause.
     if (!this.#home.isDraining) retryMs = Math.max(retryMs, hub.leaseMs / 15);
-    // Otherwise the lease runs out by itself.
+    // If the release fails, the lease runs out by itself.
     await hub.release(this.hold, Math.round(retryMs)).catch(() => {});
     return false;
   }
@@ -149,10 +149,13 @@ export class Holder {
     };
   }
 
-  /** Says whether it finished its work and gave up the lease. */
+  /**
+   * Delivers posts until no work is left. Gives true after releasing the lease, false if it is
+   * lost.
+   */
   async #serve(chat: Chat): Promise<boolean> {
     const { hub } = this.#home;
-    // What waits may take back the yes of the turn that is resumed, so it is fetched first.
+    // A waiting post may take back the yes of the turn that `adopt` resumes, so posts come first.
     this.#hasNews = false;
     let posts = await hub.posts(this.hold.key, 0);
     if (!this.isLost) chat.sharing().adopt();
@@ -163,7 +166,7 @@ export class Holder {
       });
       if (this.#hasNews) {
         this.#hasNews = false;
-        // After a failure, the instance hints again.
+        // If this fails, the instance hints again when it next renews the lease.
         posts = await hub.posts(this.hold.key, this.delivered).catch(() => []);
       } else if (!chat.isIdle() || this.#duties.size > 0) {
         await Promise.race([woken, chat.isIdle() ? Promise.all(this.#duties) : chat.waitForIdle()]);
@@ -189,7 +192,10 @@ export class Holder {
     this.#duties.add(duty);
   }
 
-  /** Delivers a post at once, and passes its outcome on. The post goes only once that is stored. */
+  /**
+   * Delivers a post, and tells its sender the outcome. The last reply removes the post, so that is
+   * sent only once the history is stored.
+   */
   async #relay(chat: Chat, { number, tag, ageMs, body }: Post): Promise<void> {
     this.delivered = number;
     const [poster, tell] = [this.#home.posters.get(tag), this.#teller(tag)];
@@ -207,7 +213,8 @@ export class Holder {
       }
     };
     let outcome = deliver();
-    // Its sender may have been told that it was taken, so a full queue can only put it off.
+    // The sender of an old post may have been told that it was accepted. So if the chat's queue is
+    // full, the post waits for room and is not refused.
     while (
       ageMs > ACCEPTANCE_MS / 2 &&
       'error' in outcome &&
@@ -222,7 +229,7 @@ export class Holder {
     await tell(outcome, true);
   }
 
-  /** Tells all the steps but the last, which it gives. */
+  /** Tells the sender each step of `turn` except `turn_end`, which is returned. */
   async #follow(turn: Turn<unknown>, tell: Tell): Promise<Step> {
     // A queued request has no steps yet, and its sender is waiting to hear that it was taken.
     let [hasBegun, toldAt] = [false, Number.NEGATIVE_INFINITY];
@@ -252,7 +259,8 @@ export class Holder {
       if (this.isLost) return;
       const body = poster || tag.startsWith(UNHEARD) ? undefined : JSON.stringify(news);
       const reply = { ...this.hold, tag, number: number++, body, isLast };
-      // A request that is known to be refused must not be there for another holder to take.
+      // The sender hears of a refusal only once the post is removed, or another holder could still
+      // run a request that was reported as refused.
       const isRefusal = 'error' in news;
       if (!isRefusal) poster?.hear(reply.holder, reply.number, news);
       if (body || isLast) await this.#home.send(reply);
@@ -261,8 +269,9 @@ export class Holder {
   }
 
   /**
-   * The conversation cannot be opened. A request whose sender is here, and has heard nothing yet, is
-   * refused. Any other stays. Gives the time until the next try, which grows with their wait.
+   * For a conversation that cannot be opened. Refuses each post whose sender is on this instance
+   * and has heard nothing yet, and keeps the others. Gives the delay before the next try, which
+   * grows with the age of the oldest post.
    */
   async #refuseAll(error: unknown): Promise<number> {
     const { hub, posters } = this.#home;

@@ -102,7 +102,7 @@ function explain(error: unknown): [status: number, text: string] {
   return [status, status === 503 ? 'the chat is unavailable; try again' : 'the request failed'];
 }
 
-/** @internal A reader that leaves stops nothing. */
+/** @internal Streams `batches` as server-sent events. The turn goes on if the client leaves. */
 export function events(batches: Batches): Response {
   const encoder = new TextEncoder();
   let keepAlive: ReturnType<typeof setInterval> | undefined;
@@ -110,7 +110,7 @@ export function events(batches: Batches): Response {
     try {
       return (await batches.next()).value?.map((chunk) => JSON.stringify(chunk));
     } catch (error) {
-      // A body that merely ends counts as a whole answer.
+      // `useChat` would take a body that merely ends for a whole answer.
       return [JSON.stringify({ type: 'error', errorText: explain(error)[1] })];
     }
   };

@@ -72,7 +72,7 @@ export interface Hub {
   readonly leaseMs: number;
   /** Stores a post, and takes the lease if it is free. */
   post(hold: Hold, tag: string, body: string, creates: boolean, voids: boolean): Promise<Posted>;
-  /** Whether it is held, or waits for a holder. */
+  /** Whether the conversation is held, or waits for a holder. */
   hasWork(key: string): Promise<boolean>;
   posts(key: string, after: number): Promise<Post[]>;
   /** The number of the latest post, for each of the holders whose leases still stand. */
@@ -88,7 +88,7 @@ export interface Hub {
   listen(hint: (holder: string) => void): () => void;
 
   read(key: string): Promise<Stored | undefined>;
-  /** For a holder, if it takes less memory. */
+  /** As `read`, for a holder. A hub has this if reading in pieces saves memory. */
   readInPieces?(key: string): Promise<Pieces | undefined>;
   write(hold: Hold, write: Write): Promise<string>;
   erase(key: string): Promise<void>;

@@ -19,7 +19,10 @@ export interface InstanceOptions {
   waitUntil: ((work: Promise<unknown>) => void) | undefined;
 }
 
-/** @internal One process's part: it posts, follows, holds what it can, and sweeps up orphans. */
+/**
+ * @internal One process of a server. It stores requests as posts, follows their turns, holds the
+ * conversations whose leases it gets, and takes up those that other instances have left.
+ */
 export class Instance implements Home {
   readonly hub: Hub;
   readonly empty: Context;
@@ -28,7 +31,7 @@ export class Instance implements Home {
   isDraining = false;
   readonly #waitUntil: InstanceOptions['waitUntil'];
   readonly #holders = new Map<string, { holder: Holder; done: Promise<void>; renewed: number }>();
-  /** A holder that has lost its lease may still be here beside the next. */
+  /** The holders of each conversation. One that has lost its lease may be here beside the next. */
   readonly #byKey = new Map<string, Set<string>>();
   readonly #posting = new Set<Promise<unknown>>();
   readonly #outbox: Outbox;
@@ -101,7 +104,7 @@ export class Instance implements Home {
     const stored = store();
     this.#posting.add(stored);
     await stored.finally(() => this.#posting.delete(stored));
-    // If a holder elsewhere dies, this instance may be the one to go on.
+    // The work includes any holder here, since this instance may take over from one that dies.
     const released = () => Promise.all(this.#holdersOf(request.key).map(({ done }) => done));
     try {
       this.#waitUntil?.(Promise.resolve(end).then(released));
@@ -145,8 +148,8 @@ export class Instance implements Home {
       this.#holders.delete(hold.holder);
       namesakes.delete(hold.holder);
       if (namesakes.size === 0) this.#byKey.delete(hold.key);
-      // Whoever is left waiting here has, or needs, another holder. That goes for one that found no
-      // work too, since its lease may have run out before it looked.
+      // The posters that still wait must now look for another holder's replies. That holds even if
+      // this holder found no work, since its lease may have run out before it looked.
       for (const poster of this.posters.values()) {
         if (poster.localHolder === hold.holder) poster.localHolder = undefined;
       }
@@ -159,7 +162,7 @@ export class Instance implements Home {
   async #watch(): Promise<void> {
     const lease = this.hub.leaseMs;
     let [isFailing, polledAt, busyAt] = [false, NEVER, NEVER];
-    // Nothing waits on a sweep, since a lease might run out meanwhile.
+    // The loop does not wait for a sweep, since a lease might run out meanwhile.
     let sweeping: Promise<void> | undefined;
     const warn = (error: unknown) => {
       if (!isFailing) console.warn(`turnkeep: the store cannot be reached: ${describe(error)}`);
@@ -170,7 +173,8 @@ export class Instance implements Home {
       const isBusy = this.#holders.size > 0 || this.posters.size > 0;
       this.#isResting = !isBusy;
       if (isBusy) busyAt = performance.now();
-      // The connection outlasts a short lull, so that a quiet server does not make one for each turn.
+      // Listening goes on through a short lull, so that a quiet server does not connect for each
+      // turn.
       this.#listen(performance.now() - busyAt < lease / 3);
       const sweepEvery = this.#remotePosters().length > 0 ? Math.min(1_000, lease / 4) : lease / 3;
       if (!sweeping && !this.isDraining && performance.now() - this.#sweptAt >= sweepEvery) {
@@ -243,14 +247,16 @@ export class Instance implements Home {
     }
   }
 
-  /** Its last reply was lost. A repeat gets the same turn, from the log. */
+  /**
+   * Posts a request again whose last reply was lost. The repeat gets the same turn, from the log.
+   */
   #repost(poster: Poster): void {
     this.posters.delete(poster.cursor.tag);
     Object.assign(poster.cursor, { tag: crypto.randomUUID(), holder: '', next: 0 });
     this.posters.set(poster.cursor.tag, poster);
     poster.isStored = false;
     const stored = this.#storeFor(poster).catch((error) => {
-      // The next look at its replies shows whether it was stored.
+      // The next read of the replies shows whether the post was stored after all.
       if (kindOf(error) === 'store') poster.isStored = true;
       else poster.fail(error);
     });

@@ -106,7 +106,7 @@ export function localHub(store: Store): Hub {
     if (entry.held) return false;
     try {
       entry.held = { holder, lease: await store.lease(key) };
-      // Another process may have had it since, as during a deploy.
+      // Another process may have changed the record since it was loaded, as during a deploy.
       await load(key, entry);
       return true;
     } catch (error) {
@@ -140,7 +140,10 @@ export function localHub(store: Store): Hub {
     });
   }
 
-  /** The `turnkeep` program may have asked or answered, and it writes only the history. */
+  /**
+   * Reads the open questions from the history again. The `turnkeep` program may have asked or
+   * answered some, and it does not update the record.
+   */
   function relist(key: string): Promise<void> {
     return inTurn(key, async (entry) => {
       if (entry.held || entry.saved.isDeleted) return;
@@ -173,7 +176,7 @@ export function localHub(store: Store): Hub {
         if (!creates && !entry.saved.isDeleted && isMissing() && !(await store.load(key)))
           return 'missing';
         const isTaken = await take(hold, entry);
-        // Its holder would never hear of the post.
+        // Another process has the lease, and would never hear of the post.
         if (!entry.held) throw inUse(key);
         let outcome: Posted | undefined;
         try {
@@ -233,7 +236,8 @@ export function localHub(store: Store): Hub {
       inTurn(hold.key, async (entry) => {
         if (!isHeld(hold)) throw fenced(hold.key);
         entry.saved.updatedAt = Date.now();
-        // The listing goes first. After a crash in between, the next holder has work and puts it right.
+        // The listing is written first. After a crash between the two writes, the conversation is
+        // still marked busy, so the next holder corrects the listing.
         if (listing !== undefined) {
           const { title, pending }: Pick<Saved, 'title' | 'pending'> = JSON.parse(listing);
           await save(hold.key, entry, {

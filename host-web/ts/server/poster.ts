@@ -15,7 +15,7 @@ export interface Request {
   creates: boolean;
   /** Whether it takes back the user's yes. */
   voids: boolean;
-  /** The caller's, if the turn is theirs. */
+  /** The caller's async context, if the turn is to run in it. */
   context: Context | undefined;
 }
 
@@ -54,7 +54,8 @@ export class Poster {
 
   read(rows: ReplyRow[]): void {
     for (const { holder, number, body } of rows) {
-      // A crash of Postgres leaves a gap. The post is then made again once its turn is over.
+      // A crash of Postgres loses replies. Those after the gap are skipped, and the request is
+      // posted again once its turn is over.
       if (number !== (holder === this.cursor.holder ? this.cursor.next : 0)) continue;
       this.hear(holder, number, JSON.parse(body));
     }

@@ -24,7 +24,7 @@ export function adapt(store: Store) {
   let held: { id: string; lease: Lease } | undefined;
   let isOver = false;
   let reading: Pieces | undefined;
-  /** Core may have stopped short of the last piece. */
+  /** Closes the last load, since core may have stopped before its last piece. */
   const stopReading = () => {
     reading?.close();
     reading = undefined;
@@ -52,7 +52,7 @@ export function adapt(store: Store) {
       const lease = await store.lease(id);
       check("the lease's release", lease?.release, 'function', 'store');
       held = { id, lease };
-      // It came after the opening had stopped waiting.
+      // The lease came after the opening had stopped waiting for it.
       if (isOver) await giveUp();
     },
     release(): Promise<void> {
@@ -60,7 +60,7 @@ export function adapt(store: Store) {
       stopReading();
       return giveUp();
     },
-    /** Releases what core can no longer. */
+    /** Releases the lease where core cannot, as after a trap. A store that hangs is given up on. */
     abandon: () =>
       new Promise<void>((done) => {
         const timer = setTimeout(done, TIMEOUT_MS);
@@ -71,11 +71,11 @@ export function adapt(store: Store) {
       stopReading();
       reading = pieces;
       if (isOver) stopReading();
-      // A later one may be another writer's.
+      // Only the first load counts, since a later one may give another writer's revision.
       adapter.revision ??= pieces?.revision;
       return pieces;
     },
-    // `bytes` is a view of the wasm's memory.
+    // `bytes` is a view of the wasm's memory, so the store gets a copy.
     append: async (id: string, expected: string, bytes: Uint8Array): Promise<string> =>
       note(await store.append(id, expected, bytes.slice())),
     replace: async (id: string, expected: string | undefined, bytes: Uint8Array): Promise<string> =>

@@ -12,17 +12,17 @@ export interface Pieces {
   revision: string;
   /** The bytes of all pieces together are no more than this. */
   size: number;
-  /** A piece is for reading, until the next call. After the last, it gives nothing and is closed. */
+  /** The next piece, valid until the next call. After the last, it gives nothing and closes. */
   next(): Promise<Uint8Array | undefined>;
   close(): void;
 }
 
 type Reader = (id: string) => Promise<Pieces | undefined>;
 
-/** By function and not by store, so that a store which wraps `load` is not passed over. */
+/** Keyed by the `load` function, so that a store which wraps `load` still has its own called. */
 const readers = new WeakMap<Store['load'], Reader>();
 
-/** @internal A store's `load`, in whose place a chat calls `read`. */
+/** @internal Makes a store's `load`. A chat calls `read` in its place, and so gets pieces. */
 export function loadInPieces(
   read: Reader,
   load: Store['load'] = async (id) => joined(await read(id)),

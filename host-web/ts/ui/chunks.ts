@@ -29,9 +29,9 @@ export interface Begun {
   id: string;
   /** The ids of its calls. */
   calls?: string[];
-  /** Those that it has been asked to approve, each with the id of that approval. */
+  /** The calls that the client has been asked to approve, each with the id of that approval. */
   asked?: [call: string, approval: string][];
-  /** Those that it has just answered, each with its verdict. */
+  /** The calls that the client has just answered, each with its verdict. */
   verdicts?: [call: string, verdict: unknown][];
 }
 
@@ -44,7 +44,7 @@ export class Chunks {
   readonly #questions = new Map<string, Question>();
   /** The calls that the client has answered, and has heard no more of. */
   readonly #answered: Set<unknown>;
-  /** Held back until there is more, so that a message always comes with its turn. */
+  /** The `start` chunk is held back until there is more, so that it can carry the turn's number. */
   #start: UIPart | undefined;
   #ready: UIPart[] = [];
   #block: { kind: 'text' | 'reasoning'; id: string } | undefined;
@@ -116,7 +116,7 @@ export class Chunks {
     // Without an error, the client would post those answers again and again.
     if (status !== 'failed' && this.#answered.size > 0) errorText ??= CHANGED;
     if (status !== 'failed' && !errorText) {
-      // Of a turn that has been taken back, there is only the end.
+      // A turn that was taken back gives only its end, so it does not count as shown.
       const messageMetadata = { turn, status, ...(this.#turn === turn && { after: turn }) };
       this.#push({ type: 'finish', finishReason: FINISH_REASONS[status], messageMetadata });
       return;

@@ -67,7 +67,10 @@ export function toUIMessages<Message = UIMessage>(
   return messages as Message[];
 }
 
-/** @internal One without an id goes by its place among the user's, which an edit does not change. */
+/**
+ * @internal The id of a user's message. A message that has none is named by its place among the
+ * user's messages, which an edit does not change.
+ */
 export function idOf({ id }: TranscriptEntry, place: number): string {
   return id ?? `message-${place + 1}`;
 }
@@ -83,7 +86,7 @@ export function file({ mimeType, data, uri, name }: Media): UIPart {
   return { type: 'file', mediaType: mimeType, url, ...(name && { filename: name }) };
 }
 
-/** @internal Google's terms require showing its suggestions with the answer. */
+/** @internal The sources as parts, with the search suggestions that Google's terms require. */
 export function sources(citations: Citations | undefined): UIPart[] {
   const { sources = [], searchSuggestions: data } = citations ?? {};
   const links = sources.flatMap(({ uri, title }): UIPart[] =>
@@ -92,7 +95,10 @@ export function sources(citations: Citations | undefined): UIPart[] {
   return data ? [...links, { type: 'data-search-suggestions', data }] : links;
 }
 
-/** @internal A question's `reason` may quote the judge or its server, so it is left out. */
+/**
+ * @internal What the client is told of a question. Its `reason` is left out, since that may quote
+ * the judge or the judge's server.
+ */
 export function about({ title, approver }: Pick<PendingQuestion, 'title' | 'approver'>): object {
   return { ...(title && { title }), ...(approver && { toolMetadata: { waitsFor: approver } }) };
 }

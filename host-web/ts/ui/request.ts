@@ -20,7 +20,9 @@ export interface Sending {
   kind: 'send' | 'edit' | 'regenerate';
   id: string;
   content: (string | Attachment)[];
-  /** The last turn that the client was shown in full, and the last that it knows of. */
+  /**
+   * `after` is the last turn that the client was shown in full, and `known` the last it knows of.
+   */
   after: number;
   known: number;
   /** The earlier messages and approvals that have had no reply, and so may be on their way still. */

@@ -31,7 +31,9 @@ export interface Talk {
 /** @internal */
 export type Batches = AsyncGenerator<UIPart[], undefined>;
 
-/** @internal It rejects if the request is refused, before any chunk. */
+/**
+ * @internal Acts on a request, and gives the reply's chunks. A refusal rejects before any chunk.
+ */
 export async function respond(talk: Talk, body: Record<string, unknown>): Promise<Batches> {
   let wish: Wish;
   try {
@@ -50,13 +52,13 @@ export async function* replay(talk: Talk, turn: Steps): Batches {
   let start: Step | undefined;
   for await (const batch of turn.batches()) {
     start ??= batch[0];
-    // It ended before this client could join it.
+    // The turn ended before this client could join it.
     if (start?.type !== 'turn_start') return;
     const { turn: number, origin } = start;
     const entries = (await talk.transcript()).filter((entry) => entry.turn <= number);
     const prompts = entries.filter(({ role }) => role === 'user');
     const prompt = prompts.at(-1);
-    // A turn begins a moment before its message is stored, which names the reply.
+    // The reply's id comes from the user's message, which is stored just after the turn begins.
     if (origin === 'user' && prompt?.turn !== number) continue;
 
     const chunks = new Chunks({ id: replyId(prompt && idOf(prompt, prompts.length - 1)) });
@@ -75,7 +77,7 @@ async function send(talk: Talk, wish: Sending): Promise<Steps> {
   const prompts = (await talk.transcript()).filter(({ role }) => role === 'user');
   const [own, last] = [prompts.findLast((it, place) => idOf(it, place) === id), prompts.at(-1)];
   if (!own) {
-    // A client retries a message that never arrived in these ways too.
+    // A client also uses an edit or a regenerate to retry a message that never arrived.
     if ((last?.turn ?? 0) <= known) return plain();
     await talk.voidConsent();
     throw new TurnkeepError('conflict', CHANGED);

@@ -23,7 +23,7 @@ export const host = {
   },
 
   spawn(task: RawTask): void {
-    // Only a trap fails it, and the tenant has dealt with that.
+    // Only a trap makes a task fail, and the tenant has dealt with that.
     host.finish(task).catch(() => {});
   },
 
@@ -64,7 +64,8 @@ export const host = {
     };
   },
 
-  // Later, because core may hold a lock now and the console may be the application's.
+  // These two log in a microtask, since core may hold a lock and the console may be the
+  // application's.
 
   warn(line: string): void {
     void Promise.resolve().then(() => console.warn(line));

@@ -29,7 +29,7 @@ export class Instance {
     latest = new Instance(module, globals);
   }
 
-  /** The one that takes new tenants. */
+  /** The instance that takes new tenants. */
   static current(): Instance {
     if (latest.isRetired) latest = new Instance(latest.#module, latest.#globals);
     return latest;
@@ -42,7 +42,7 @@ export class Instance {
     this.#memory = this.binding.initSync({ module }).memory;
   }
 
-  /** Gives the function that forgets `tenant`, which is not kept alive. */
+  /** Keeps a weak reference to `tenant`, and gives the function that drops it. */
   add(tenant: Tenant): () => void {
     if (this.#tenants.size > this.#pruneAt) this.#pruneAt = 1000 + 2 * this.tenants().length;
     const known = weak(tenant);
@@ -65,7 +65,7 @@ export class Instance {
   }
 }
 
-/** The glue frees what was collected, where nobody could catch a trap. */
+/** A registry for the glue, which frees collected objects where no tenant could catch a trap. */
 function registryOf(instance: Instance) {
   return class extends FinalizationRegistry<unknown> {
     constructor(free: (held: unknown) => void) {

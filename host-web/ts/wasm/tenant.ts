@@ -3,9 +3,12 @@ import { describe, TurnkeepError } from '../error.js';
 import type { RawTask } from '../generated/binding.js';
 import { type Binding, Instance } from './instance.js';
 
-/** Rust stops between allocations when it panics or runs out of memory. These strike anywhere. */
+/**
+ * Traps that can strike anywhere, even inside the allocator, and so may damage every tenant. A
+ * panic or a lack of memory stops Rust between allocations.
+ */
 const OVERFLOW = /stack|recursion|out of bounds/i;
-/** As arguments they take 96 kB, which is more than a call into the wasm does. */
+/** As arguments these take 96 kB of stack, which is more than a call into the wasm needs. */
 const STACK_PROBE = Array<undefined>(12_288).fill(undefined);
 
 let current: Tenant | undefined;
@@ -17,7 +20,7 @@ let current: Tenant | undefined;
  */
 export class Tenant {
   readonly instance = Instance.current();
-  /** Whose tools these are. */
+  /** The chat that the tenant's tools get in their context. */
   chat: Chat | undefined;
   /** Set by a trap. */
   failure: TurnkeepError | undefined;
@@ -31,7 +34,7 @@ export class Tenant {
   #leave: (() => void) | undefined;
   #forget: (() => void) | undefined;
 
-  /** The one whose call into the wasm is under way. */
+  /** The tenant whose call into the wasm is under way. */
   static current(): Tenant {
     return current as Tenant;
   }
@@ -61,7 +64,9 @@ export class Tenant {
     }
   }
 
-  /** Reads what it can, also after a trap. If that left a lock in the way, this only traps again. */
+  /**
+   * As `run`, but also after a trap. It gives nothing if the call traps, as on a lock left taken.
+   */
   rescue<T>(call: (binding: Binding) => T): T | undefined {
     try {
       return this.instance.isBroken ? undefined : call(this.instance.binding);
@@ -84,7 +89,7 @@ export class Tenant {
       for (;;) {
         const woken = new Promise<void>(sleep);
         if (this.run(poll)) return this.run(() => task.outcome());
-        // A trap in a call that the task made has woken it.
+        // A trap during the poll has resolved `woken` already, so this cannot hang.
         await woken;
       }
     } finally {
@@ -107,7 +112,7 @@ export class Tenant {
     if (this.instance.isRetired) this.#reviewSoon();
   }
 
-  /** It has no more use for the instance. */
+  /** Takes the tenant off its instance, without calling `leave`. */
   end(): void {
     this.#leave = undefined;
     this.#forget?.();
@@ -143,7 +148,7 @@ export class Tenant {
     for (const tenant of new Set([this, ...instance.tenants()])) {
       if (tenant === this || instance.isBroken) {
         tenant.failure ??= failure;
-        // Its own tasks come first, so that its store is called in its own async context.
+        // The tasks wake before the review, so that the chat is saved in its own async context.
         for (const wake of tenant.#tasks) wake();
       }
       tenant.#reviewSoon();

@@ -14,7 +14,7 @@ type Activities = Record<string, Activity | undefined>;
 /** By the conversation's id. */
 export const activities = sharedValue<Activities>({});
 
-/** Those whose turn goes on in this tab. */
+/** The conversations whose turn goes on in this tab. */
 const answering = new Set<string>();
 let served: Activities = {};
 let onScreen: string | undefined;

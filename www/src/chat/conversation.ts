@@ -14,11 +14,11 @@ import { sharedValue } from '../shared-value.js';
 /** A snapshot, with what only a bridged conversation has. */
 export interface Screen extends Snapshot {
   readonly isStarting?: boolean;
-  /** Whether another program has it, so that it can only be followed. */
+  /** Whether another program has the conversation open, so that it can only be followed. */
   readonly isElsewhere?: boolean;
   readonly choices?: Choices;
   readonly plan?: Extract<Step, { type: 'plan' }>['entries'];
-  /** Why this is no longer up to date. It passes by itself once the server is back. */
+  /** Why the screen is out of date. It clears by itself once the server is back. */
   readonly outage?: ErrorInfo;
 }
 
@@ -26,7 +26,7 @@ export interface Screen extends Snapshot {
 export interface Choices {
   mode: string | null;
   modes: string[];
-  /** The modes in which it acts without asking. */
+  /** The modes in which the agent acts without asking. */
   unasking: string[];
   model: string | null;
   models: string[];
@@ -62,7 +62,9 @@ export interface Conversation {
   clear(): Promise<void>;
   /** Starts a coding agent unless it runs, and sets what is given. */
   choose?(choice: { mode?: string; model?: string }): Promise<void>;
-  /** Lets go of it, and gives the command that goes on with it in a terminal. */
+  /**
+   * Has the server close the conversation, and gives the command that continues it in a terminal.
+   */
   release?(): Promise<string>;
   close(): Promise<void>;
 }

@@ -14,7 +14,7 @@ interface Label {
   title?: unknown;
   demo?: unknown;
   agent?: unknown;
-  /** How many follow the header. */
+  /** How many lines follow the header, which shows whether the file was cut off. */
   lines?: unknown;
 }
 
@@ -57,7 +57,9 @@ export async function fromFile(file: File): Promise<string> {
   return id;
 }
 
-/** Its bytes as they are would keep a question open, which could be answered once in each copy. */
+/**
+ * Saves through a chat. A plain copy would keep open questions, to be answered once in each copy.
+ */
 async function saveCopy(id: string, history: Uint8Array) {
   const chat = await openChat({ apiKey: 'unused', id, store: store(), history });
   await chat.close();

@@ -70,7 +70,7 @@ export async function remove(id: string): Promise<void> {
 }
 
 async function list(): Promise<Saved[]> {
-  // Either may be out of reach, and opening a conversation says why.
+  // The store or the server may be out of reach. Opening a conversation then says why.
   const [own, served] = await Promise.all([
     listOf(async () => store().list()).catch(() => []),
     listOf(sessions.list).catch(() => lastServed.map((saved) => labelOf(saved.id) ?? saved)),

@@ -18,7 +18,7 @@ export interface Opened {
   view: ScreenView;
   conversation?: Conversation;
   problem?: ErrorInfo;
-  /** Those that it was opened with. */
+  /** The settings that the conversation was opened with. */
   settings?: Settings;
 }
 
@@ -60,7 +60,9 @@ function takeBack(id: string): Opened | undefined {
   return found?.opened;
 }
 
-/** Runs `task` after the opening and closing asked for so far, or this tab would be in its own way. */
+/**
+ * Runs `task` after all earlier opening and closing, so that this tab never meets its own lease.
+ */
 function inOrder<T>(task: () => Promise<T>): Promise<T> {
   const done = queue.then(task);
   queue = done.catch(() => {});
@@ -76,7 +78,7 @@ async function open(id: string, settings: Settings): Promise<Opened> {
     if (!isBridged(id)) watchQuestions(id, conversation.view);
     return { view: conversation.view, conversation, settings };
   } catch (error) {
-    // Whatever stops the reading has most likely stopped the opening, and is reported as that.
+    // If reading fails too, the cause is most likely the same, so only the first error is shown.
     const view = stillView(await readSaved(id).catch(() => []));
     return { view, problem: toProblem(error), settings };
   }

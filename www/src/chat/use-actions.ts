@@ -33,13 +33,15 @@ export function useActions(conversation: Conversation | undefined, circumstances
   return useMemo(() => {
     async function start(turn: (overrides: Overrides) => Promise<unknown> | undefined) {
       const { overrides, isOutdated, onStarted } = latest.current;
-      // It would go to the provider that the visitor has just left.
+      // The turn would go to the provider that the visitor has just left.
       if (isOutdated) throw new TurnkeepError('busy', OUTDATED);
       await turn(overrides);
       dismiss();
       onStarted();
     }
-    /** For a control that is about to vanish. */
+    /**
+     * Starts a turn from a button that is about to vanish, so the focus moves to the message box.
+     */
     function press(turn: Parameters<typeof start>[0]) {
       focusComposer();
       start(turn).catch(report);

@@ -5,7 +5,7 @@ import type { Screen } from './conversation.js';
 
 interface Choice {
   overrides: Overrides;
-  /** The model that they were chosen in place of. */
+  /** The usual model when the overrides were chosen. They lapse if it changes. */
   usual: string;
   isUsed?: boolean;
 }

@@ -15,7 +15,7 @@ import {
 interface Draft extends Content {
   /** How many batches of files are still being read. */
   reading: number;
-  /** Taking a message lasts a while where an agent has to start first. */
+  /** Set until the message is taken, which lasts a while if an agent has to start first. */
   isSending: boolean;
   /** Set while its files are fetched from storage, when it must not be changed. */
   loading?: Promise<Content>;
@@ -49,7 +49,7 @@ export function useDraft(id: string): [Draft, DraftActions] {
     if (changed.text !== undefined || changed.media) saveDraft(id, draftOf(id));
   };
   const attach: DraftActions['attach'] = async (item) => {
-    // Where nothing can be stored, it can still be sent.
+    // A file that cannot be stored can still be sent.
     await shelve(id, item).catch(console.warn);
     await draftOf(id).loading;
     change(({ media }) => ({ media: [...media, item] }));

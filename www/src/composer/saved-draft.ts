@@ -37,7 +37,9 @@ export function listDrafts(): { id: string; title: string; at: number }[] {
   });
 }
 
-/** What can be had at once, and the whole if there is more. */
+/**
+ * Gives the text in `localStorage` at once, and the `whole` draft later if parts are on the shelf.
+ */
 export function loadDraft(id: string): { text: string; whole?: Promise<Content> } {
   const { text = '', isLong, files = [] } = outlineOf(id) ?? {};
   if (!isLong && files.length === 0) return { text };

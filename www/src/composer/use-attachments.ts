@@ -4,7 +4,7 @@ import { type DraftActions, draftOf } from './draft.js';
 
 /** Gemini's limit for a PDF. */
 const MAX_BYTES = 50_000_000;
-/** Encoded, they stay within the 100 MB of a request. */
+/** As base64, files of this size stay within the 100 MB of a request. */
 const MAX_TOTAL_BYTES = 70_000_000;
 
 /** Attaches files to a draft, and says why of each that it refuses. They may be dropped anywhere. */
@@ -47,14 +47,14 @@ async function read(file: File): Promise<Media> {
     reader.readAsDataURL(file);
   });
   if (file.size === 0) throw new Error('is empty');
-  // The library tells what it really is when it is sent.
+  // The library works out the file's real type when it is sent.
   return { mimeType: file.type, name: file.name, data: url.slice(url.indexOf(',') + 1) };
 }
 
 /** The library knows which files can be sent. It is asked in a chat that reaches nobody. */
 async function checkSendable(item: Media): Promise<void> {
   const fetch = () => Promise.reject(new Error('not meant to be sent'));
-  // If it does not load, the conversation itself says so.
+  // If the wasm does not load, the conversation itself reports that.
   const chat = await openChat({ apiKey: 'unused', fetch }).catch(() => undefined);
   try {
     chat?.send(item);

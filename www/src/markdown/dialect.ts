@@ -7,7 +7,7 @@ export function isLink(address: string | null | undefined): address is string {
   return /^(https?:\/\/|mailto:)/i.test(address ?? '');
 }
 
-/** Part of a factor. Scripts that put no space before an emphasis are left out. */
+/** The characters of a factor, as in 2*x. Scripts with no space before an emphasis are left out. */
 const FACTOR = String.raw`\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{N}`;
 const FACTOR_END = new RegExp(String.raw`[${FACTOR}%°)\]]`, 'u');
 const ATTACHED = new RegExp(

@@ -9,11 +9,11 @@ const SHAPES = {
   brackets: /\\\[((?:\\[^[\]]|[^\\\n]|\n(?![ \t\r]*\n))+)\\\]/y,
   parentheses: /\\\(((?:\\[^()]|[^\\\n]|\n(?![ \t\r]*\n))+)\\\)/y,
   environment: /(?<=^[ \t>]*)\\begin\{([a-zA-Z]+\*?)\}.*?\\end\{\1\}/msy,
-  /** One that is still being written. */
+  /** A formula that is still being written. */
   unfinished: /(?<=(?:^|\n)[ \t>]*)(?:\$\$|\\\[)[ \t\r]*\n((?:[^\n]|\n(?![ \t\r]*\n))*)$/y,
 };
 
-/** A command, or else a sign of maths with no run of words. */
+/** Matches a TeX command, or else a sign of maths in a text with no run of words. */
 const TEX = /\\|^(?!.*[a-z]{2}\s+[a-z]{2}).*[\^_=]/is;
 const WORDS = /(^|\s)[a-z]{2,}\s+[a-z]{2,}|\s[a-z]{2,}\s|[\u3000-\u9fff\uac00-\ud7af\uff0c]/i;
 

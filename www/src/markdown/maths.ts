@@ -15,7 +15,7 @@ export function typesetAll(nodes: ParentNode, old: ParentNode): void {
   }
 }
 
-/** Once the library is there, this is done before it returns. */
+/** Once the library has loaded this runs synchronously, so the source is never shown. */
 async function typeset(span: HTMLElement): Promise<void> {
   const formula = readFormula(span.dataset.source ?? '');
   if (!formula) return;

@@ -8,7 +8,7 @@ import { protect } from './protect.js';
 import { findSeam, type Opened } from './seam.js';
 
 const SIZE = 8000;
-/** Less of a line than this may not show what kind of block it is in. */
+/** A line that is cut shorter than this may not show what kind of block it is in. */
 const TELLING = 200;
 
 export interface Piece {
@@ -16,7 +16,7 @@ export interface Piece {
   source: string;
   /** The elements that go on from the piece before. */
   within: Opened[];
-  /** If it ends in code that goes on, the line breaks that were cut out. */
+  /** If the piece ends in code that goes on, the line breaks that were cut out. */
   glue?: string;
 }
 

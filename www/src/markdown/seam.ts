@@ -11,7 +11,9 @@ export interface Opened {
 export interface Seam {
   /** How many of the last lines come after the cut. */
   lines: number;
-  /** Opens the blocks again. Its last line has no end, and is what goes before half a line. */
+  /**
+   * Markdown that opens the cut blocks again. Its last line is the prefix for a cut inside a line.
+   */
   opening: string;
   /** The outermost first. */
   through: Opened[];

@@ -41,7 +41,7 @@ export function remoteView(id: string, signal: AbortSignal) {
 
   function update({ kept, edits, tail, status, unsettled: calls, ...rest }: Update) {
     const { entries, plan, outage } = screen.get();
-    // What failed meanwhile failed for want of the server.
+    // An error from during the outage was caused by it, and no longer applies.
     if (outage) dismiss();
     unsettled = calls;
     const staying = entries.slice(0, kept);
@@ -52,7 +52,7 @@ export function remoteView(id: string, signal: AbortSignal) {
     screen.set({ ...status, ...rest, entries: [...staying, ...tail], plan });
   }
 
-  /** The transcript has all but the plan. */
+  /** Only the plan is taken from the steps, since the view has everything else. */
   function step(step: Step) {
     if (step.type === 'plan') amend({ plan: step.entries });
     if (step.type === 'turn_end') amend({ plan: undefined });

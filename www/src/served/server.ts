@@ -6,14 +6,14 @@ import { recall, remember } from '../storage.js';
 export interface Agent {
   id: string;
   name: string;
-  /** If so, it can be neither rewound nor compacted. */
+  /** Whether the agent keeps its own context, and so can be neither rewound nor compacted. */
   keepsContext: boolean;
 }
 
 interface Server {
   /** Whether it passes model calls on, with any key of its own. */
   isProxy: boolean;
-  /** Whom it passes them to. */
+  /** The provider that it passes model calls to. */
   proxied: { provider: ProviderKind; model: string | null; contextWindow: number | null } | null;
   agents: Agent[];
   /** Where the agents work. */
@@ -22,12 +22,12 @@ interface Server {
 
 const LINK = '#token=';
 const isServed = document.querySelector('meta[name="turnkeep-serve"]') !== null;
-/** For a browser that stores nothing. */
+/** The token, for a browser that stores nothing. */
 let ownToken = '';
 
-/** Absent on a static host, and where the server would not have us. */
+/** Absent on a static host, and if the server refused the token or did not answer. */
 export let server: Server | undefined;
-/** Why it would not. */
+/** Why there is no `server`, on a page that `turnkeep serve` served. */
 export let refusal: ErrorInfo | undefined;
 
 /** Takes the token out of the address, and asks what the server offers. */
@@ -56,7 +56,7 @@ export function hasLink(): boolean {
   return isServed && location.hash.startsWith(LINK);
 }
 
-/** It is read each time, so that opening a new link revives the other tabs. */
+/** The token is read each time, so that opening a new link revives the other tabs. */
 export function token(): string {
   return recall('token') ?? ownToken;
 }

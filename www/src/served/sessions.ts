@@ -10,7 +10,7 @@ export const sessions = {
   async list(): Promise<string[]> {
     return server ? (await request('sessions')).json() : [];
   },
-  /** Those that are doing something. */
+  /** What each busy conversation is doing, by its id. */
   async activities(): Promise<Record<string, Activity>> {
     const busy: { id: string; isAsking: boolean }[] = await (await request('activity')).json();
     return Object.fromEntries(busy.map((it) => [it.id, it.isAsking ? 'Needs you' : 'Answering']));

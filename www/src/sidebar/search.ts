@@ -5,7 +5,7 @@ import { useEffect, useMemo, useState } from 'preact/hooks';
 import { readTranscript } from 'turnkeep';
 import { keeperOf, type Saved } from '../chat/library.js';
 
-/** How many are read at once. A history with attachments may be large. */
+/** How many histories are read at once. One with attachments may be large. */
 const READERS = 4;
 /** How often the results are brought up to date while the reading goes on. */
 const REFRESH_MS = 200;
@@ -37,7 +37,7 @@ export function useSearch(library: Saved[], query: string, isBegun: boolean) {
   return { found, ...progress };
 }
 
-/** Gives the number that could not be read. */
+/** Gives the number of conversations that could not be read. */
 async function readAll(library: Saved[], signal: AbortSignal): Promise<number> {
   const ids = new Set(library.map(({ id }) => id));
   for (const id of texts.keys()) if (!ids.has(id)) texts.delete(id);

@@ -11,7 +11,9 @@ interface Props {
   onAnswer(isYes: boolean): void;
 }
 
-/** The buttons of one question. At first they take nothing: that was meant for the last one. */
+/**
+ * The buttons of one question. They start disabled, since an early click was meant for the last.
+ */
 export function Answers({ no, yes, isYesPrimary, onAnswer }: Props) {
   const [isNew, setNew] = useState(true);
   useEffect(() => {

@@ -12,11 +12,13 @@ interface Props {
   onAnswer(request: Question, isAllowed: boolean): void;
 }
 
-/** It never takes the focus: a key meant for the message box must not approve a call. */
+/**
+ * Asks about a call. It never takes the focus, so that a key meant for a message approves nothing.
+ */
 export function Approval({ request, conversation, onAnswer }: Props) {
   const diffs = useMemo(() => conversation.changes(request), [request, conversation]);
   const title = visible(request.title ?? request.name);
-  // Run together, a command would seem to be part of the comment on the line before it.
+  // A script keeps its lines, or a command would seem to be part of a comment on the line before.
   const isScript = title.includes('\n');
   return (
     <section class="question" aria-label="Approval">

@@ -42,7 +42,7 @@ const STYLE = /<style[^>]*>(.*?)<\/style>/gis;
 
 /** Google's own markup, in a frame that runs no script and inherits the page's policy. */
 function Suggestions({ html }: { html: string }) {
-  // That policy admits no inline style, so the frame is handed its sheet from outside.
+  // The page's policy admits no inline style, so the frame is handed its sheet from outside.
   function adoptStyles(frame: HTMLIFrameElement) {
     const inner = frame.contentDocument?.defaultView;
     if (!inner) return;

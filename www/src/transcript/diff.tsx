@@ -4,11 +4,15 @@ import type { Diff as FileDiff } from 'turnkeep';
 import { visible } from './visible.js';
 
 const LINE = { '+': 'ins', '-': 'del' } as const;
-/** Comparing takes the square of this, so texts that differ more are shown as replaced whole. */
+/**
+ * Comparing takes quadratic time, so texts that differ in more lines are shown as replaced whole.
+ */
 const MOST_CHANGED_LINES = 1000;
 
 export interface Change extends FileDiff {
-  /** What is known if not the whole of both texts: a passage of the file, or only what was written. */
+  /**
+   * Set if the texts are not the whole file before and after, but a passage or only the new text.
+   */
   extent?: 'passage' | 'written';
 }
 

@@ -17,7 +17,7 @@ export interface ReplyProps {
   isOutOfSight?: boolean;
   /** Whether the answer went on after it, so that how it ended no longer matters. */
   isContinued?: boolean;
-  /** The message whose answer ends with it, if that has versions or `isLatest`. */
+  /** The message whose answer ends with this reply, if that has versions or `isLatest`. */
   prompt?: TranscriptEntry;
   isLatest?: boolean;
   /** Absent while the answer cannot be changed. */

@@ -85,7 +85,7 @@ function describeAnswers(screen: Screen, first: number, revisions?: Revisions, n
   // A turn that has yet to show anything has no message, so it goes on with the last answer.
   let isContinued = !isIdle;
   let isLatest = true;
-  /** The last reply to the message that is yet to be met. */
+  /** The last reply to the user's message that this backward walk will reach next. */
   let end: Omit<ReplyProps, 'entry'> | undefined;
   for (let index = entries.length - 1; index >= first || (end && index >= 0); index--) {
     const entry = entries[index] as TranscriptEntry;
@@ -109,7 +109,7 @@ function describeAnswers(screen: Screen, first: number, revisions?: Revisions, n
   return described;
 }
 
-/** They are cut at fixed places, so that an entry stays in its batch as others come. */
+/** Batches are cut at fixed places, so that an entry stays in its batch as others come. */
 function batches(first: number, length: number) {
   const all = Array.from({ length: Math.ceil(length / BATCH) }, (_, key) => ({
     key,

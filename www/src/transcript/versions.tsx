@@ -9,7 +9,10 @@ interface Props {
   onShow?: (turn: number) => void;
 }
 
-/** A step draws the answer anew, and these buttons with it. The focus is handed on. */
+/**
+ * The arrow that was pressed. Showing a version replaces the buttons, and the new one takes the
+ * focus.
+ */
 let pressed: { turn: number; label: string } | undefined;
 
 export function Versions({ versions, shown, onShow }: Props) {

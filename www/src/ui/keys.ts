@@ -19,7 +19,9 @@ export function onMessageKey(
   event.currentTarget.form?.requestSubmit();
 }
 
-/** For a control that is about to vanish, and would take the focus with it. */
+/**
+ * Focuses the message box, as when a control is about to vanish and would take the focus with it.
+ */
 export function focusComposer(): void {
   document.getElementById('message')?.focus();
 }

@@ -1,6 +1,6 @@
 /**
- * A double click or a held key does one thing, but on a button that has `data-repeats`. The first
- * press often puts another control in the way of the next: Stop for Send, or a draft for Allow.
+ * Makes a double click or a held key act once, except on a button with `data-repeats`. The first
+ * press often puts another control under the next: Stop for Send, or a draft for Allow.
  */
 export function guardRepeats(): void {
   function screenClick(event: MouseEvent) {

@@ -12,7 +12,10 @@ import { isLive, listen, listenElsewhere } from './socket.js';
 /** How long the older of two claims that were made at once waits for the other to give way. */
 const [PAUSE_MS, PAUSES] = [10, 25];
 
-/** Node gives one error for a folder that has just been removed and one that takes no socket. */
+/**
+ * How often a socket is tried in the folder before one elsewhere. Node gives the same error for a
+ * folder that has just been removed and for a file system that takes no socket.
+ */
 const ATTEMPTS = process.platform === 'win32' ? 0 : 20;
 
 type Release = () => Promise<void>;
@@ -27,7 +30,7 @@ export async function claim(base: string): Promise<Release | undefined> {
     let isOurs = false;
     try {
       if (!(await prevails(path)) || (await isLockedOnWindows(base))) return undefined;
-      // A rival may have looked in the instant before it answered, and removed it.
+      // A rival may have found the claim just before its socket answered, and removed it as dead.
       isOurs = Boolean(await fs.lstat(path).catch(ifMissing));
       if (isOurs) return release;
     } finally {
@@ -46,7 +49,7 @@ async function show(path: string): Promise<Release> {
       const close = await (attempt < ATTEMPTS ? listen : listenElsewhere)(path);
       return async () => {
         await fs.rm(path, { force: true }).finally(close);
-        // Only tidiness. It fails while someone else has a claim in it.
+        // This only tidies up, and fails while someone else has a claim in the folder.
         await fs.rmdir(folder).catch(() => {});
       };
     } catch (error) {
@@ -78,7 +81,7 @@ async function liveRivals(path: string): Promise<string[]> {
   return live;
 }
 
-/** There the native program makes no claim, and its lock keeps the file from being read. */
+/** On Windows the native program makes no claim, and its lock keeps the file from being read. */
 async function isLockedOnWindows(base: string): Promise<boolean> {
   if (process.platform !== 'win32') return false;
   return codeOf(await fs.readFile(`${base}.lock`).catch((error) => error)) === 'EBUSY';

@@ -87,8 +87,8 @@ async function write(path: string, flags: string | number, bytes: Uint8Array): P
   const file = await fs.open(path, flags, 0o600);
   try {
     await file.writeFile(bytes);
-    // The kernel's own stamps are milliseconds apart, which would give two quick writes of the
-    // same length one revision. A mount that refuses ours still has those.
+    // The kernel's own timestamps are milliseconds apart, which would give two quick writes of the
+    // same length one revision. On a mount that refuses ours, the kernel's have to do.
     lastStamp = Math.max(Date.now() / 1000, lastStamp + 1e-5);
     await file.utimes(lastStamp, lastStamp).catch(() => {});
     await file.sync();

@@ -43,7 +43,7 @@ async function serve(address: string): Promise<() => void> {
   const server = createServer((socket) => socket.destroy());
   // In a cluster, the primary would otherwise listen in a worker's place.
   await once(server.listen({ path: address, exclusive: true }), 'listening');
-  // It may be out of file handles when someone knocks, and that is still an answer.
+  // Accepting fails if the process is out of file handles, but the caller has connected by then.
   server.unref().on('error', () => {});
   return () => void server.close();
 }
@@ -66,7 +66,7 @@ async function byShortPath<T>(path: string, work: (path: string) => Promise<T>):
   }
   const link = join(tmpdir(), `turnkeep-${randomBytes(4).toString('hex')}`);
   await fs.symlink(dirname(path), link).catch((cause) => {
-    // Not `ENOENT`, which would say that nobody is there.
+    // The code is hidden, since `isLive` would take an `ENOENT` to mean that nobody listens.
     throw new Error(`${link} could not be made`, { cause });
   });
   return work(join(link, basename(path))).finally(() => fs.unlink(link));

@@ -36,8 +36,8 @@ export function fileStore(folder: string): Store {
   }
 
   /**
-   * Writes to one conversation take turns, so that none comes between another's check and its
-   * bytes. So does a release, so that one that hangs cannot land in the next holder's work.
+   * Runs the writes to one conversation in order, so that none comes between another's check and
+   * its bytes. A release waits too, so that a write that hangs cannot land under the next lease.
    */
   function inTurn<T>(verb: string, id: string, work: (base: string) => Promise<T>): Promise<T> {
     const start = () => withFile(verb, id, work);
