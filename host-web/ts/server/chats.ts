@@ -9,7 +9,7 @@ import type { Awaitable, ChatOptions, Verdict } from '../options.js';
 import { checkStore } from '../stores/adapter.js';
 import type { Store } from '../stores/store.js';
 import { currentContext, emptyContext } from './context.js';
-import { type Hub, hubs, type Page, type PageOptions, VOID } from './hub.js';
+import { type Hub, hubs, listCursor, type Page, type PageOptions, VOID } from './hub.js';
 import { Instance } from './instance.js';
 import { type Address, addressOf, encode, keyOf } from './key.js';
 import { localHub } from './local-hub.js';
@@ -185,7 +185,7 @@ export class Chats {
       id: addressOf(key).id,
       title,
       updatedAt,
-      cursor: `${String(updatedAt).padStart(15, '0')} ${key}`,
+      cursor: listCursor({ updatedAt, key }),
     }));
   }
 

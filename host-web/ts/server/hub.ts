@@ -114,6 +114,11 @@ export const ACCEPTANCE_MS = 5_000;
 /** @internal Begins the tag of a post whose sender wants no replies. */
 export const UNHEARD = '-';
 
+/** @internal The cursor of a listed conversation. Cursors sort as text, from the oldest. */
+export function listCursor({ updatedAt, key }: { updatedAt: number; key: string }): string {
+  return `${String(updatedAt).padStart(15, '0')} ${key}`;
+}
+
 /** @internal */
 export function fenced(key: string): TurnkeepError {
   return new TurnkeepError('store', `the lease on conversation \`${key}\` has ended`);

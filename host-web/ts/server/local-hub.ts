@@ -5,7 +5,7 @@ import { kindOf } from '../error.js';
 import { readTranscript } from '../open.js';
 import { inUse } from '../stores/shared.js';
 import type { Lease, Store } from '../stores/store.js';
-import { fenced, type Hold, type Hub, type Posted, type Reply, VOID } from './hub.js';
+import { fenced, type Hold, type Hub, listCursor, type Posted, type Reply, VOID } from './hub.js';
 
 const SUFFIX = '/inbox';
 const MAX_POSTS = 200;
@@ -257,13 +257,11 @@ export function localHub(store: Store): Hub {
         await store.delete(key);
       }),
     async list(owner, { limit, after }) {
-      const cursor = ({ updatedAt, key }: { updatedAt: number; key: string }) =>
-        `${String(updatedAt).padStart(15, '0')} ${key}`;
       return (await all())
         .filter(([key, { saved }]) => key.startsWith(`${owner}/`) && !saved.isDeleted)
         .map(([key, { saved }]) => ({ key, title: saved.title, updatedAt: saved.updatedAt }))
-        .filter((it) => it.updatedAt > 0 && (after === undefined || cursor(it) < after))
-        .sort((a, b) => (cursor(a) < cursor(b) ? 1 : -1))
+        .filter((it) => it.updatedAt > 0 && (after === undefined || listCursor(it) < after))
+        .sort((a, b) => (listCursor(a) < listCursor(b) ? 1 : -1))
         .slice(0, limit);
     },
     async pending({ approver, owner, key: only }, { limit, after = '0' }) {

@@ -4,8 +4,6 @@ import { Lexer, type Links, Marked, type Token } from 'marked';
 import { dialect, isLink } from './dialect.js';
 import { MASKED_FORMULA, maskFormula, unmask } from './mask.js';
 
-export { isLink };
-
 const marked = new Marked(dialect, {
   renderer: {
     code({ text: masked, lang = '' }) {

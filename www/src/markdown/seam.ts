@@ -8,7 +8,7 @@ export interface Opened {
   start?: number;
 }
 
-export interface Seam {
+interface Seam {
   /** How many of the last lines come after the cut. */
   lines: number;
   /**

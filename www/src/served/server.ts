@@ -11,9 +11,7 @@ export interface Agent {
 }
 
 interface Server {
-  /** Whether it passes model calls on, with any key of its own. */
-  isProxy: boolean;
-  /** The provider that it passes model calls to. */
+  /** The provider that it passes model calls to, with any key of its own. */
   proxied: { provider: ProviderKind; model: string | null; contextWindow: number | null } | null;
   agents: Agent[];
   /** Where the agents work. */

@@ -2,7 +2,7 @@
 
 import type { TranscriptEntry, TranscriptToolCall } from 'turnkeep';
 import { readSaved, type Saved } from '../chat/library.js';
-import { isLink } from '../markdown/html.js';
+import { isLink } from '../markdown/dialect.js';
 
 const SPEAKERS: Record<string, string> = { user: 'You', assistant: 'Assistant' };
 

@@ -1,6 +1,6 @@
 import DOMPurify from 'dompurify';
 import type { Citations } from 'turnkeep';
-import { isLink } from '../markdown/html.js';
+import { isLink } from '../markdown/dialect.js';
 
 /** `text`, with a numbered link after each passage that a source supports. */
 export function withMarks(text: string, citations: Citations | undefined): string {

@@ -24,7 +24,7 @@ const GIST_LENGTH = 200;
 const GIST_LINES = 5;
 
 /** What is said of a call with no result. It is `Unfinished` where nothing more is known. */
-export type Progress = 'Running' | 'Pending' | 'Unfinished';
+type Progress = 'Running' | 'Pending' | 'Unfinished';
 
 export function ToolCard({ call, progress }: { call: TranscriptToolCall; progress?: Progress }) {
   const { name, status, output, media, ruling } = call;
