@@ -27,7 +27,8 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     host == "localhost" || address.is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
-/// reqwest's own message says only that a request failed. Why is further down.
+/// `error` with all its sources. reqwest's own message says only that a request failed, and not
+/// why.
 pub fn causes(error: &dyn Error) -> String {
     let chain = iter::successors(Some(error), |&error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")

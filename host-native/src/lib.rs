@@ -1,4 +1,4 @@
-//! Conversations with Gemini that survive cancels, faults and crashes.
+//! Conversations with models and coding agents that survive cancels, faults and crashes.
 //!
 //! ```no_run
 //! use turnkeep::FileStore;

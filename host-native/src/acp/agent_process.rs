@@ -75,8 +75,8 @@ impl AgentProcess {
         self.process.stop(step).await.map_err(|error| Error::Transport(error.to_string()))
     }
 
-    /// Stops an agent whose start failed with `error`, and adds what that reveals: the Gemini CLI
-    /// holds its stderr back until it exits.
+    /// Stops an agent whose start failed with `error`. A timeout gets the agent's exit added to it,
+    /// since the Gemini CLI holds its stderr back until it exits.
     pub(crate) async fn abandon(&self, error: Error) -> Error {
         let exit = self.close(ABANDON).await.ok();
         match error {

@@ -1,4 +1,4 @@
-//! Both receivers as one.
+//! Joins a connection's updates and permission requests into one stream.
 
 use std::collections::VecDeque;
 
@@ -62,8 +62,8 @@ impl Events {
     }
 
     fn receive(&mut self) -> Option<Event> {
-        // Whatever precedes an item that we hold is in the other channel by now. So that one has
-        // to be looked at last, whichever it is.
+        // Once we hold an item, everything that was sent before it is in the other channel. So if
+        // we hold only a request, the updates have to be checked again.
         self.update = self.update.take().or_else(|| self.updates.try_recv().ok());
         self.request = self.request.take().or_else(|| self.requests.try_recv().ok());
         if self.update.is_none() && self.request.is_some() {

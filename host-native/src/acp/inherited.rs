@@ -7,15 +7,18 @@ use std::{env, ffi::OsString, path::Path};
 use super::{AgentCommand, known::KnownAgent};
 use crate::process::Secrets;
 
-/// The variable that lists, with commas, the others whose secrets an agent may have.
+/// This variable lists, with commas, the variables that an agent may see unhidden.
 const GIVEN: &str = "TURNKEEP_AGENT_ENV";
-/// Programs that start others. What is named after one, as `NODE_AUTH_TOKEN` is, is not the agent's.
+/// Programs that only start other programs. A variable that is named after a launcher, as
+/// `NODE_AUTH_TOKEN` is, does not belong to the agent.
 const LAUNCHERS: &str = "BASH BUN BUNDLE CARGO CONDA DENO DOCKER DOTNET ENV GO JAVA KUBECTL MISE NIX \
     NODE NPM NPX PIP PIPX PIXI PNPM PODMAN POETRY PYTHON RUBY SH SSH SUDO UV UVX YARN";
 
-/// The inherited variables that hold a secret which is not the agent's own, with that hidden.
+/// The inherited variables that hold a secret which is not the agent's own, each with the secret
+/// hidden in its value.
 ///
-/// They stay set, since without one a program may fall back on another account or database.
+/// They are not removed, since a program that misses a variable may fall back on another account or
+/// database.
 pub(super) fn hidden_from(command: &AgentCommand) -> Vec<(OsString, String)> {
     let given = command.env.get(GIVEN).unwrap_or_default().to_string_lossy().into_owned();
     let own = own_prefixes(command);
@@ -32,7 +35,8 @@ pub(super) fn hidden_from(command: &AgentCommand) -> Vec<(OsString, String)> {
     let hide = |(name, value): (OsString, OsString)| {
         let (its_own, value) = (Secrets::default(), text(&value));
         its_own.add_named(&text(&name), &value);
-        // A secret may have been copied anywhere, but a folder may only happen to share its name.
+        // A secret may have been copied into any other variable. Paths are spared, since a folder's
+        // name may match a secret by chance.
         let is_place = name.eq_ignore_ascii_case("PATH") || Path::new(&value).is_absolute();
         let hidden = its_own.hide_printed(value.clone());
         let hidden = if is_place { hidden } else { all.hide(hidden) };
@@ -41,7 +45,7 @@ pub(super) fn hidden_from(command: &AgentCommand) -> Vec<(OsString, String)> {
     others.into_iter().filter_map(hide).collect()
 }
 
-/// How the names of the variables begin with which the agent reaches its model.
+/// The prefixes of the variables that the agent needs to reach its model.
 fn own_prefixes(command: &AgentCommand) -> Vec<String> {
     let known = KnownAgent::started_by(command);
     let is_set = |name| command.env.get(name).is_some_and(|value| !value.is_empty());

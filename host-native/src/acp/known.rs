@@ -4,13 +4,13 @@ use std::{ffi::OsStr, path::Path};
 
 use super::{AgentCommand, Connection};
 
-/// One agent's ways, where the protocol does not tell them.
+/// How one agent behaves, where the protocol does not say.
 #[derive(Debug)]
 #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the program has short names"))]
 pub struct KnownAgent {
     /// What `--agent` takes.
     pub short_name: &'static str,
-    /// What that stands for.
+    /// The command that the short name stands for.
     pub command: &'static str,
     /// The npm package that has the command.
     pub package: &'static str,
@@ -18,9 +18,10 @@ pub struct KnownAgent {
     name: &'static str,
     /// The variable and value that make it ask, if no mode does.
     asks_with: Option<(&'static str, &'static str)>,
-    /// How the names of the variables begin that hold the keys of its models.
+    /// The prefixes of the variables that hold the keys of its models.
     pub(super) keys: &'static [&'static str],
-    /// A variable that moves it to a cloud, and how the names of that cloud's credentials begin.
+    /// A variable that switches it to a cloud provider, and the prefix of that provider's
+    /// credentials.
     pub(super) clouds: &'static [(&'static str, &'static str)],
     /// Its modes that do not ask, where their names do not show it.
     pub(super) unasking_modes: &'static [&'static str],
@@ -74,7 +75,7 @@ const UNKNOWN: KnownAgent = KnownAgent {
 };
 
 impl KnownAgent {
-    /// The table.
+    /// Every agent that we know.
     pub const ALL: &[Self] = &[
         Self {
             short_name: "claude",
@@ -141,7 +142,8 @@ impl KnownAgent {
     /// The agent that `command` starts. It has not said its name yet, so this goes by the words of
     /// the command, as in `npx opencode-ai acp`.
     pub(super) fn started_by(command: &AgentCommand) -> &'static Self {
-        // Models have the same names as their makers' agents.
+        // The value of `--model` or `--provider` is skipped, since a model is often named like its
+        // maker's agent.
         let is_model = |at: usize| {
             at > 0 && ["--model", "--provider"].iter().any(|flag| command.args[at - 1] == *flag)
         };

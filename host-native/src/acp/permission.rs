@@ -128,7 +128,7 @@ pub enum OptionKind {
     Other(String),
 }
 
-/// The one answer to a request, which its holder and a cancel race to give.
+/// The single answer to a request. The request's holder and a cancel race to give it.
 pub(super) struct Answer {
     rpc: Rpc,
     responder: Mutex<Option<Responder>>,

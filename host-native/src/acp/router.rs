@@ -108,7 +108,8 @@ impl Router {
         if let Some(turn) = state.turns.get_mut(id) {
             turn.is_cancelled = true;
         }
-        // In this order, or the agent takes the answers for refusals and goes on.
+        // The cancel is sent first, or the agent would take the cancelled questions for refusals
+        // and go on.
         let written = self.rpc.notify("session/cancel", json!({"sessionId": id}));
         state.cancel_questions(|session| session == id);
         written
@@ -218,12 +219,12 @@ impl Handler for Router {
             return responder.invalid_params();
         };
         let options = items(&params["options"]).filter_map(PermissionOption::read).collect();
-        // From here on, every way out that drops it answers `cancelled`.
+        // From here on, any return that drops `answer` tells the agent `cancelled`.
         let answer = Arc::new(Answer::new(self.rpc.clone(), responder));
         let Some(_share) = self.reserve(&params) else { return };
 
         let mut state = lock(&self.state);
-        // It crossed our cancel on the wire.
+        // The request crossed our cancel on the wire.
         if state.turns.get(&session_id).is_some_and(|turn| turn.is_cancelled) {
             return;
         }

@@ -110,8 +110,8 @@ impl ToolCall {
             || merged.arguments() != self.arguments()
     }
 
-    /// The new call that `request` proposes under this one's id. It is another like this one only
-    /// if it does not say what it does.
+    /// The new call that `request` proposes under this call's id. It inherits this call's details
+    /// only if `request` has none of its own.
     pub(crate) fn followed_by(self, request: Self) -> Self {
         let Self { title, input, locations, diffs, .. } = &request;
         if title.is_some() || input.is_some() || !locations.is_empty() || !diffs.is_empty() {
@@ -122,7 +122,7 @@ impl ToolCall {
         call
     }
 
-    /// What it gave, wherever the agent put that.
+    /// The call's result, wherever the agent put it.
     pub(super) fn result(&self) -> Option<Value> {
         let printed = (!self.printed.is_empty()).then(|| self.printed.as_str().into());
         printed.or_else(|| self.output.clone()).or_else(|| self.text().map(Value::from))

@@ -48,7 +48,8 @@ impl<Notes> Tracker<Notes> {
         Some(self.0.remove(id)?.report)
     }
 
-    /// Some agents use an id again once its call is over. Others only confirm our refusal.
+    /// Forgets a finished call when `report` starts a new one under its id, as some agents do. A
+    /// report that only confirms our refusal starts nothing.
     pub fn announced(&mut self, report: &ToolCall, standing: impl Fn(&Notes) -> Standing) {
         let is_over = |call: &Tracked<Notes>| {
             let has_ended =
@@ -62,8 +63,8 @@ impl<Notes> Tracker<Notes> {
         }
     }
 
-    /// What a question reports. To ask about a call again, or about one that is over, is to
-    /// propose another.
+    /// The call that a permission request is about. A request about a call that was already asked
+    /// about, or is over, proposes a new call.
     pub fn asked(
         &mut self,
         mut report: ToolCall,

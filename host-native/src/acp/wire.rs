@@ -17,7 +17,8 @@ use crate::surrogates::without_lone_surrogates;
 
 const MARK: &str = "\"jsonrpc\"";
 const MEMBERS: [&str; 6] = [MARK, "\"id\"", "\"method\"", "\"params\"", "\"result\"", "\"error\""];
-/// Each try may read the whole line.
+/// How many places in a line are tried as the start of a message. Each try may parse the whole
+/// line.
 const MAX_TRIES: usize = 8;
 
 /// Passes on each message, until the input ends or fails.

@@ -15,7 +15,7 @@ use super::socket::{self, is_live};
 /// How long the older of two claims that were made at once waits for the other to give way.
 const PAUSE: Duration = Duration::from_millis(10);
 const PAUSES: u32 = 25;
-/// Of Windows.
+/// The error that Windows gives for reading a locked file.
 const ERROR_LOCK_VIOLATION: i32 = 33;
 
 /// A socket in the history's folder of claims. It stops answering when its process ends.
@@ -40,7 +40,8 @@ impl Claim {
             if !claim.prevails(&folder)? {
                 return Ok(None);
             }
-            // A rival may have looked in the instant before it answered, and removed it.
+            // A rival may have found this claim just before its socket answered, and removed it as
+            // dead.
             if !cfg!(unix) || claim.path.exists() {
                 return Ok(Some(claim));
             }
@@ -68,13 +69,14 @@ impl Claim {
         }
     }
 
-    /// Here Node can tell that the lock file is locked.
+    /// Windows needs no socket, since there Node can tell that the lock file is locked.
     #[cfg(not(unix))]
     fn show(path: PathBuf) -> io::Result<Self> {
         Ok(Self { path })
     }
 
-    /// Everyone shows their claim before they look, so of two at least one sees the other.
+    /// Whether this claim wins. Everyone shows their claim before looking for others, so of two
+    /// rivals at least one sees the other.
     fn prevails(&self, folder: &Path) -> io::Result<bool> {
         for _ in 0..PAUSES {
             match self.oldest_rival(folder)? {

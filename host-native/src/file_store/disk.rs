@@ -80,8 +80,8 @@ pub(super) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 fn write(mut file: File, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
-    // The kernel's own stamps are milliseconds apart, which would give two quick writes of the
-    // same length one revision. A mount that refuses ours still has those.
+    // The kernel's own timestamps are milliseconds apart, which would give two quick writes of the
+    // same length one revision. If a mount refuses our timestamp, the kernel's has to do.
     let _ = file.set_modified(SystemTime::now());
     file.sync_all()
 }

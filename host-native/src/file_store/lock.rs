@@ -10,10 +10,11 @@ use turnkeep_core::{async_trait, store::Lease};
 
 use super::{claim::Claim, disk, writing::Writing};
 
-/// Held on a file of its own, since the history's file is swapped when it is replaced.
+/// The lock is on a file of its own, since a replace swaps the history's file.
 pub(super) struct Lock {
     history: PathBuf,
-    /// Node cannot see the lock. It is dropped first, so that it never keeps the next holder out.
+    /// Shows the lease to Node, which cannot see the lock. It is dropped before the lock, so that
+    /// it never keeps the next holder out.
     claim: Option<Claim>,
     _file: File,
 }

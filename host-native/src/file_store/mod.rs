@@ -115,7 +115,8 @@ impl Store for FileStore {
 
     async fn delete(&self, id: &str) -> Result<()> {
         let lease = self.lease(id).await?;
-        // The lease goes along, so that it outlasts the removal even if this future is dropped.
+        // The lease moves into the closure, so that it outlasts the removal even if this future is
+        // dropped.
         on_disk("delete", self.path(id)?, |path| disk::remove(path).map(|()| drop(lease))).await
     }
 

@@ -44,7 +44,8 @@ impl Listener {
     fn new(socket: UnixListener, elsewhere: Option<PathBuf>) -> Self {
         let socket = Arc::new(socket);
         let door = socket.clone();
-        // Some systems refuse once the backlog is full, which would look like death.
+        // Some systems refuse connections once the backlog is full, which would look as if this
+        // process had died.
         let accepting = tokio::spawn(async move { while door.accept().await.is_ok() {} });
         Self { _socket: socket, accepting: accepting.abort_handle(), elsewhere }
     }
@@ -72,7 +73,7 @@ pub(super) fn is_live(path: &Path) -> bool {
 
 fn knock(address: &Path) -> io::Result<()> {
     let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-    // A process that is stopped accepts nothing.
+    // A suspended process accepts nothing, so the connection must not block.
     socket.set_nonblocking(true)?;
     socket.connect(&SockAddr::unix(address)?)
 }

@@ -109,7 +109,8 @@ impl Launcher for Cli {
                 );
                 crate::Error::new(ErrorKind::Auth, problem)
             }
-            // The advice of the others is for a `Client`.
+            // Only these two take this module's wording, since the others' advice is for a
+            // `Client`.
             acp::Error::AuthRequired(_) | acp::Error::Refused { .. } => Error::from(error).into(),
             error => error.into(),
         }

@@ -26,7 +26,7 @@ pub(super) struct Turn {
     session: Arc<CliSession>,
     inbox: OwnedMutexGuard<Inbox>,
     translator: Translator,
-    /// It waits until the reader has seen the call.
+    /// A permission request, held back until the stream's reader has seen its call.
     question: Option<PermissionRequest>,
     started: Instant,
 }

@@ -54,7 +54,8 @@ impl Client {
         };
         let Err(probed) = session.connection.probe().await else { return Err(error) };
         session.is_lost.store(true, Relaxed);
-        // Only if both were turned away at the door can the call be sent again without risk.
+        // The call is sent again only if it and the probe were both refused for a lost session,
+        // since then the tool cannot have run.
         let refusal = error.message().trim_start_matches(|it| it != ':');
         if error != probed || error.kind() == ErrorKind::Process || !means_no_session(refusal) {
             return Err(error);

@@ -88,7 +88,8 @@ impl Connection {
             let service = Listener(progress.clone()).serve_with_lifecycle(transport, mode).await?;
             let has_tools = service.peer_info().is_some_and(|it| it.capabilities.tools.is_some());
             let mut tools = if has_tools { service.list_all_tools().await? } else { Vec::new() };
-            // A second listing would get a name of its own, which the first one's rule misses.
+            // A tool that is listed twice is kept once. Its copy would get another name, and so
+            // escape the first one's rule.
             let mut names = HashSet::new();
             tools.retain(|tool| names.insert(tool.name.clone()));
             Ok((service, tools))
@@ -117,7 +118,8 @@ impl Connection {
     ) -> Result<CallToolResult, Fault> {
         let mut params = CallToolRequestParams::new(name);
         params.arguments = serde_json::from_value(args).ok();
-        // Before the request, since a report may come before its token is known here.
+        // Subscribes before the request is sent, since a report may come before its token is known
+        // here.
         let (mut reports, mut reached) = (self.progress.subscribe(), f64::MIN);
         let (request, options) = (CallToolRequest::new(params), PeerRequestOptions::no_options());
         let mut call = self.peer.send_cancellable_request(request.into(), options).await?;

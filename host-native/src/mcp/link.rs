@@ -97,7 +97,8 @@ impl Link {
         Error::new(kind, format!("MCP server `{}`: {problem}", self.name))
     }
 
-    /// The end of its output is not enough to go by, since a daemon that it started may hold that.
+    /// Does `work`, unless the server's process dies first. The end of its output cannot be relied
+    /// on, since a daemon that it started may hold the pipe open.
     async fn unless_dead<T>(
         &self,
         work: impl Future<Output = Result<T, Fault>>,

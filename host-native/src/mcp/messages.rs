@@ -1,4 +1,5 @@
-//! Reads what a server says. The SDK drops a message with any oddity, and its call would wait on.
+//! Reads and mends what a server says. The SDK drops a message with any oddity, which would leave
+//! its call waiting.
 
 use rmcp::model::ContentBlock;
 use serde::Deserialize;

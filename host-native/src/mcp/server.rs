@@ -57,7 +57,7 @@ impl Server {
         Self::at(Address::Command { program: program.into(), args })
     }
 
-    /// A server that speaks streamable HTTP. A 307 or 308 to the same origin is followed.
+    /// A server that speaks streamable HTTP. A 301, 302, 307 or 308 to the same origin is followed.
     pub fn url(url: impl Into<String>) -> Self {
         Self::at(Address::Url(url.into()))
     }
@@ -178,7 +178,7 @@ impl Server {
 }
 
 impl fmt::Debug for Server {
-    /// Arguments, variables, URLs and headers all carry tokens.
+    /// Shows only the program, since arguments, variables, URLs and headers may all carry tokens.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut server = f.debug_struct("Server");
         if let Address::Command { program, .. } = &self.address {

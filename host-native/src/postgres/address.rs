@@ -75,7 +75,8 @@ impl Address {
         } else {
             config.password(Vec::from_iter(percent_decode_str(password)));
             [password, &decoded(password)].iter().for_each(|it| secrets.add_named("password", it));
-            // One that is short or a plain word can be told from other text only in its place.
+            // `add_named` passes over common passwords such as `postgres`, and does not know the
+            // form in a URL. In their places they can still be told from other text.
             secrets.add(&format!("://{user}:{password}@"));
             secrets.add(&format!("password={password}"));
         }

@@ -91,7 +91,8 @@ impl Database {
     async fn prepare(&self) -> Result<()> {
         let run = async |statement: &str| self.run(statement, &[], Patience::Short).await;
         if run("select where to_regclass('turnkeep.version') is not null").await?.is_empty() {
-            // A catalog's cache would not show what the holder of the lock has just made.
+            // The second check reads `pg_tables`, since `to_regclass` goes by a cache that would
+            // miss what the lock's last holder has just made.
             run(&format!(
                 "do $once$ begin
                 perform pg_advisory_xact_lock({SCHEMA_LOCK});
@@ -187,7 +188,7 @@ impl From<tokio_postgres::Error> for Failure {
         // A lost connection, a rollback, a standby, too many connections, and a shutdown or start.
         const PASSING: [&str; 5] = ["08", "40", "25006", "53300", "57P0"];
         match error.as_db_error() {
-            // Its details could quote a row.
+            // Only the message is kept, since the error's details could quote a row.
             Some(error) => Self {
                 cause: error.message().into(),
                 may_pass: PASSING.iter().any(|code| error.code().code().starts_with(code)),

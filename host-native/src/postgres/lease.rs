@@ -46,15 +46,17 @@ impl Hold {
             holder: token(),
             listing: Mutex::default(),
         });
-        // A conversation here whose lease has run out must not write under the next one's.
+        // The store has one hold for each conversation, so that an opening whose lease has run out
+        // cannot write under the lease of a later opening.
         match lock(&store.holds.0).entry(key.into()) {
             Entry::Occupied(_) => return Err(in_use(key)),
             Entry::Vacant(place) => place.insert(hold.clone()),
         };
-        // Made first, so that a lease whose answer never reaches us is given back.
+        // `Held` is made before the statement, so that the lease is given back even if the answer
+        // never reaches us.
         let (holds, renewal) = (store.holds.clone(), JoinSet::new());
         let mut held = Held { hold: hold.clone(), holds, runtime, renewal, may_stand: true };
-        // A statement that was made again finds the lease taken, by its own first try.
+        // A retried `take` finds the lease taken by its own first try, which `keep` recognises.
         if !(hold.ask("select turnkeep.take($1, $2, $3)", Patience::Short).await?
             || hold.keep(Patience::Short).await?)
         {

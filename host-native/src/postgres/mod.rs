@@ -83,7 +83,7 @@ impl PostgresStore {
         let (id, attempt, hold) = (checked(id)?, token(), self.holds.get(id));
         let holder = hold.as_ref().map(|hold| &hold.holder);
         let listing = hold.as_ref().and_then(|hold| hold.listing());
-        // The result of a tool may be in a holder's bytes.
+        // A holder's write may contain a tool's result, so it waits for the database to come back.
         let patience = if hold.is_some() { Patience::Long } else { Patience::Short };
         loop {
             let statement = "select problem, revision \
@@ -171,7 +171,8 @@ impl SharedStore for PostgresStore {
         let after = i64::try_from(after).unwrap_or(i64::MAX);
         let values: &database::Values = &[(&checked(id)?, Type::TEXT), (&after, Type::INT8)];
         let rows = self.database.rows(statement, values, Patience::Long).await?;
-        // Another holder would have taken the posts away, and a correction with them.
+        // The list is complete only if the lease still stands. Another holder would have taken
+        // posts away, perhaps one that takes a yes back.
         if let Some(hold) = self.holds.get(id) {
             hold.insist().await?;
         }

@@ -64,7 +64,8 @@ impl Group {
     }
 }
 
-/// A tool acts at once, so the child itself tells the watchdog its id before its program starts.
+/// Starts the watchdog. A tool may act as soon as it starts, so the child itself tells the watchdog
+/// its id before its program runs.
 #[expect(unsafe_code, reason = "nothing safe runs between fork and exec")]
 fn watch_over(child: &mut Command) -> io::Result<Child> {
     let mut command = Command::new("/bin/sh");
@@ -104,7 +105,8 @@ impl Sweeper {
         }
     }
 
-    /// They are not our children, so there is nothing to wait on but to ask again.
+    /// Polls until the group is empty. Its members are not our children, so we cannot wait for
+    /// them.
     async fn emptied(&self) {
         let asking = async {
             while killpg(self.id, None).is_ok() {

@@ -33,14 +33,16 @@ struct Notes {
     /// Its id in the conversation.
     id: String,
     target: Target,
-    /// Set once it is asked about. From then on, the log keeps the arguments that the gate saw.
+    /// Set once the agent asks about the call. From then on, the log keeps the arguments that the
+    /// gate saw.
     question: Option<Asked>,
-    /// Whether it is on record as run without leave.
+    /// Whether the log says that the call ran without permission.
     is_unasked: bool,
 }
 
 struct Asked {
-    /// Tells the [`Question`] that the call has changed. Closed once that has its answer.
+    /// Tells the [`Question`] that the call has changed. The channel closes when the question has
+    /// been answered.
     changes: watch::Sender<()>,
     target: Target,
     is_refused: Arc<AtomicBool>,
@@ -57,14 +59,14 @@ impl Notes {
 }
 
 impl Call {
-    /// Some agents call it running before they ask, so this alone proves nothing.
+    /// Some agents report a call as running before they ask about it, so this alone proves nothing.
     fn is_said_to_run(&self) -> bool {
         self.notes.question.is_none()
             && !self.notes.is_unasked
             && self.report.status == Some(CallStatus::InProgress)
     }
 
-    /// Whether `news` shows that it runs or ran.
+    /// Whether `news` proves that the call is running or has run.
     fn is_shown_to_run(&self, news: &ToolCall, agent: &KnownAgent) -> bool {
         let is_running = self.report.status == Some(CallStatus::InProgress);
         match news.status {
@@ -85,7 +87,8 @@ impl Call {
         if !(agent.announces_early && news.status == Some(CallStatus::InProgress)) {
             return self.report.is_altered_by(news);
         }
-        // The announcement may be overtaken by the question, and words the input in its own way.
+        // This agent's announcement may arrive after its question and spell the input differently,
+        // so only the kind, the diffs and the target are compared.
         let (mut report, mut target) = (self.report.clone(), self.notes.target.clone());
         report.merge(news.clone());
         target.learn(&report, agent);
@@ -135,7 +138,7 @@ impl<'a> Calls<'a> {
         let call = self.merge(news.clone());
         let has_run = has_run || call.is_shown_to_run(&news, agent);
         let is_retargeted = earlier_target.as_ref() != Some(&call.notes.target);
-        // One that is done before its question has an answer did not wait for leave.
+        // A call that completes before its question is answered did not wait for permission.
         let has_leave = call.notes.question.as_ref().is_some_and(|asked| {
             asked.changes.is_closed() || news.status != Some(CallStatus::Completed)
         });
@@ -162,7 +165,8 @@ impl<'a> Calls<'a> {
         verdict
     }
 
-    /// Whether a call is said to be running, and nothing explains why it is not asked about.
+    /// Whether a call is reported as running with no question about it, while no call that was
+    /// asked about is still open to hold that question up.
     pub fn awaits_question(&self) -> bool {
         let is_ahead =
             |call: &Call| call.notes.question.is_some() && self.turn.is_open(&call.notes.id);
@@ -241,13 +245,14 @@ pub(super) struct Question<'a> {
     proposal: Proposal,
     target: Target,
     request: PermissionRequest,
-    /// Stirs when the call is altered, or another takes its id.
+    /// Fires when the call is altered, or when another call takes its id.
     facts: watch::Receiver<()>,
     is_refused: Arc<AtomicBool>,
 }
 
 impl Question<'_> {
-    /// Answers it. If the store fails, it has the agent `stop` before it lets go of the request.
+    /// Answers the request. If the gate fails, `stop` cancels the agent's turn before the request
+    /// is dropped, since the agent would otherwise go on.
     pub async fn decide(self, stop: impl FnOnce()) -> Result<()> {
         let Self { turn, id, proposal, target, request, mut facts, is_refused } = self;
         if !request.options.iter().any(|option| option.kind == OptionKind::AllowOnce) {
@@ -286,7 +291,7 @@ impl Question<'_> {
             }
             None => false,
         };
-        // The agent will call it failed, which would read as if it had run.
+        // The agent will report the call as failed, which would read as if the tool had run.
         if !is_answered {
             let reason = "The request for permission was cancelled, so this did not run.";
             turn.result(&id, ToolStatus::Cancelled, reason.into()).await;

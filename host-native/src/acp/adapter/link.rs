@@ -62,7 +62,8 @@ impl Link {
         }
     }
 
-    /// Whether the agent lives, knows its session and is done with its last turn, or is so after a little while.
+    /// Cancels any turn that is left over, and says whether the agent is then fit for a new one: it
+    /// is alive, idle and still knows its session.
     pub async fn becomes_idle(&self) -> bool {
         let connection = self.process.connection();
         if let Some(ending) = connection.cancel_turn(&self.session.id)
@@ -73,7 +74,8 @@ impl Link {
         !self.is_lost && self.process.is_running() && !connection.is_closed()
     }
 
-    /// Sees that the session is the log's, and has the turn's settings.
+    /// Makes the agent's session match the log, and gives it the turn's mode, model and thinking
+    /// level.
     pub async fn prepare(&mut self, recipe: &Recipe, turn: &PeerTurn<'_>) -> Result<()> {
         let connection = self.process.connection();
         let explain = |error| recipe.launcher.explain(error);
@@ -132,7 +134,8 @@ impl Link {
     }
 }
 
-/// Drops what comes between turns, which answers a permission request with `cancelled`.
+/// Drops the events that come between turns. A dropped permission request is answered with
+/// `cancelled`.
 fn discard(events: Arc<Mutex<Events>>) -> JoinHandle<()> {
     tokio::spawn(async move {
         let mut events = events.lock().await;

@@ -76,7 +76,7 @@ pub(crate) async fn open_with(
 /// What differs from one kind of agent to the next.
 #[async_trait]
 pub(crate) trait Launcher: Send + Sync + 'static {
-    /// Starts the agent, as often as it takes.
+    /// Starts the agent. It is called again whenever the agent has to be restarted.
     async fn start(&self) -> Result<(Arc<AgentProcess>, Events)>;
 
     fn setup(&self) -> Result<SessionSetup>;
@@ -85,7 +85,7 @@ pub(crate) trait Launcher: Send + Sync + 'static {
 
     fn environment(&self) -> &Environment;
 
-    /// Whether the user has the agent start in `mode`.
+    /// Whether the user's own arguments or settings start the agent in `mode`.
     fn names_mode(&self, mode: &str) -> bool;
 
     /// Words an error for the users of this agent.
@@ -157,11 +157,13 @@ impl Peer for Adapter {
     async fn answer(&self, turn: &PeerTurn<'_>) -> Result<()> {
         let mut slot = self.link.lock().await;
         let mut ending = self.prompt(&mut slot, turn).await;
-        // It has done nothing with the prompt, so a new process can be given it.
+        // The agent had lost its session and did nothing with the prompt, so it is safe to send the
+        // prompt to a new process.
         if ending.is_err() && slot.as_ref().is_some_and(|link| link.is_lost) {
             ending = self.prompt(&mut slot, turn).await;
         }
-        // It has got past the gate, or is in a mode in which it would, so it must not go on.
+        // The agent has acted without permission, or is in a mode in which it would, so it must not
+        // go on.
         if ending
             .as_ref()
             .is_err_and(|it| matches!(it.kind(), ErrorKind::Config | ErrorKind::Unasked))

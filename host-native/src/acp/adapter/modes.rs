@@ -10,7 +10,7 @@ use crate::{
 /// The protocol does not say which modes ask. These are the names that agents give them, as
 /// [`plain`] spells them, the best first.
 const ASKING: [&str; 6] = ["default", "manual", "alwaysask", "ask", "approve", "readonly"];
-/// The same for those that approve calls by themselves.
+/// The names of the modes in which an agent approves calls by itself.
 const AUTO_APPROVING: [&str; 9] = [
     "acceptedits",
     "agentfullaccess",
@@ -85,7 +85,7 @@ impl Modes {
         }
     }
 
-    /// Says whether anything would be void if the agent stopped asking.
+    /// Records whether the conversation has rules or guards, which work only while the agent asks.
     pub(super) fn guard(&self, is_guarded: bool) {
         lock(&self.0).is_guarded = is_guarded;
     }
@@ -106,7 +106,7 @@ impl Modes {
         self.switch(connection, id, wanted).await
     }
 
-    /// Passes on what was chosen since the last turn.
+    /// Tells the agent of a mode that was chosen since the last turn.
     pub(super) async fn update(&self, connection: &Connection, id: &SessionId) -> Result<()> {
         let due = {
             let mut state = lock(&self.0);
@@ -140,7 +140,7 @@ impl Modes {
         connection.set_mode(id, &mode).await
     }
 
-    /// Takes in what the agent last said, and gives its mode.
+    /// Copies the modes and models that the agent last reported, and gives its current mode.
     fn observe(&self, connection: &Connection, id: &SessionId) -> Option<String> {
         let (details, mut state) = (connection.session(id)?, lock(&self.0));
         let settings =
@@ -200,7 +200,7 @@ pub(super) fn is_named(mode: &str, args: &[String]) -> bool {
     (0..words.len()).any(|at| plain(words[at]) == plain(mode) && is_choice(at))
 }
 
-/// A mode for planning is stricter still.
+/// A mode for planning counts too, since it is stricter than one that asks.
 fn asks(mode: &str) -> bool {
     mode == "plan" || ASKING.contains(&plain(mode).as_str())
 }

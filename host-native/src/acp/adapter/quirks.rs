@@ -1,8 +1,8 @@
-//! What the Gemini CLI says in words, for want of an update of its own.
+//! Events that the Gemini CLI reports as plain text, since the protocol has no update for them.
 
 use crate::acp::{Chunk, Connection, error::api_message};
 
-/// Reads such words. From any other agent they are a part of the answer.
+/// Recognises those texts. From any other agent, the same text is part of the answer.
 pub(super) struct Quirks {
     is_gemini_cli: bool,
 }

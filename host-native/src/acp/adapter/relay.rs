@@ -18,7 +18,7 @@ use crate::{
 
 /// How long an agent has to confirm a cancel, and to report on the calls that were running.
 pub(super) const CANCEL_GRACE: Duration = Duration::from_secs(2);
-/// How long an agent may be silent between calling a call running and asking about it.
+/// How long an agent may be silent between reporting a call as running and asking about it.
 const QUESTION_WAIT: Duration = Duration::from_secs(2);
 /// How long we listen for text that an unknown agent sends just after its answer to the prompt.
 const LATE_TEXT_WAIT: Duration = Duration::from_millis(50);
@@ -95,7 +95,7 @@ impl Relay<'_> {
                 breach.get_or_insert((error, Instant::now() + CANCEL_GRACE));
             }
         };
-        // They have all been cancelled by now, and only have to say so.
+        // The open questions have all been cancelled by now, and only have to log that.
         while questions.next().await.is_some() {}
         if ending.is_ok() && breach.is_none() && KnownAgent::of(self.connection).is_unknown() {
             let _ = timeout(CANCEL_GRACE, self.take_late_text(events)).await;

@@ -36,15 +36,16 @@ struct Saved {
 }
 
 impl Saved {
-    /// Where to reopen it, when asked for `cwd`. Agents file their sessions by folder, so in
-    /// another one it would be given up. Only a folder that is gone may be left behind.
+    /// The folder in which to reopen the session, when the user asks for `cwd`. Agents file their
+    /// sessions by folder and would not find this one in another, so a move is allowed only if the
+    /// old folder is gone.
     fn folder_for<'a>(&'a self, cwd: &'a str) -> Result<&'a str> {
         let folder = &self.folder;
         if !Path::new(folder).exists() {
             return Ok(cwd);
         }
         if fs::canonicalize(folder).ok() == fs::canonicalize(cwd).ok() {
-            // As it was spelt then, since the agent may not see through a link.
+            // The saved spelling is used, since the agent may not resolve symbolic links.
             return Ok(folder);
         }
         Err(Error::InvalidInput(format!(
@@ -85,7 +86,8 @@ impl AgentSession {
         self.why_new.is_none() && turn.saved_session().is_none()
     }
 
-    /// Makes this session the log's, and tells the user if there is a past that it does not know.
+    /// Saves this session's id in the log, and tells the user if the agent does not know the
+    /// earlier messages.
     pub async fn save(&mut self, turn: &PeerTurn<'_>) -> crate::Result<()> {
         if let Some(why) = self.why_new.take()
             && turn.has_past()
@@ -103,8 +105,8 @@ impl AgentSession {
     }
 }
 
-/// The inner error says why the session is out of reach for good. A fault that may pass is the
-/// outer one, since starting afresh would give the session up.
+/// The inner error says why the session can never be reopened. A fault that may pass is the outer
+/// error, since starting afresh would lose the session.
 async fn reopen(
     connection: &Connection,
     setup: &SessionSetup,

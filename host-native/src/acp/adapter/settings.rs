@@ -7,7 +7,8 @@ use crate::acp::{Connection, Error, Result, SessionDetails, SessionId};
 /// The category of the config option for the thinking level.
 pub(super) const THINKING: &str = "thought_level";
 
-/// Gives a session that has just been opened the conversation's `settings`, and says what it then has.
+/// Applies the conversation's `settings` to a session that has just been opened, and gives the
+/// model and thinking level that are then in effect.
 pub(super) async fn configure(
     settings: &PeerSettings,
     connection: &Connection,
@@ -19,7 +20,7 @@ pub(super) async fn configure(
     Ok(configured.or(&Choice::current(&connection.session(id).ok_or(Error::Closed)?)))
 }
 
-/// A model and a thinking level. `None` leaves it as it is.
+/// A model and a thinking level. `None` leaves that setting as it is.
 pub(super) struct Choice {
     model: Option<String>,
     thinking: Option<String>,

@@ -13,7 +13,7 @@ use crate::acp::{
     rpc::{Driver, LAST_WORDS},
 };
 
-/// How long after its pipes a process may end, and still be named as the cause.
+/// How long after its pipes close a process may exit, and still be reported as the cause.
 const EXIT_DELAY: Duration = Duration::from_secs(3);
 /// How long the output of an agent that is leaving is still read, to spare it a broken pipe.
 const FAREWELL: Duration = Duration::from_secs(10);

@@ -66,7 +66,8 @@ impl Connection {
         Self::spawn_with(reader, writer, TIMEOUT, Secrets::default(), None::<future::Pending<Exit>>)
     }
 
-    /// As [`spawn`](Self::spawn), where the pipes may be those of a process with an `exit`.
+    /// As [`spawn`](Self::spawn). If the pipes are those of a process, `exit` resolves when it
+    /// ends.
     pub(super) fn spawn_with(
         reader: impl AsyncRead + Unpin + Send + 'static,
         writer: impl AsyncWrite + Unpin + Send + 'static,

@@ -62,7 +62,8 @@ impl Connection {
         self.set("session/set_config_option", id, params, None).await
     }
 
-    /// Asks for a change and notes it: `change`, or else what the result says.
+    /// Sends the request, and updates our copy of the session from `change`, or else from the
+    /// result.
     async fn set(
         &self,
         method: &'static str,

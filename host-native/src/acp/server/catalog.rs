@@ -13,7 +13,8 @@ pub(super) const CWD_KEY: &str = "acp:cwd";
 
 const MAX_TITLE_CHARS: usize = 80;
 
-/// All in one page, the latest first. The store may be a moment behind those that are `open`.
+/// Lists the sessions in one page, the latest first. Those that are `open` are read from memory,
+/// since the store may be a moment behind.
 pub(super) async fn list(
     store: Arc<dyn Store>,
     open: Vec<Agent>,

@@ -16,7 +16,8 @@ pub(super) fn from_prompt(blocks: Vec<ContentBlock>) -> Answer<Content> {
             | ContentBlock::Audio(AudioContent { mime_type, data, .. }) => {
                 parts.push(Media::from_base64(mime_type, data).into());
             }
-            // Only named: reading it is for a tool, which passes the gate.
+            // The link is passed on as text. Reading it is left to a tool, which has to pass the
+            // gate.
             ContentBlock::ResourceLink(link) => {
                 parts.push(format!("[{}]({})", link.name, link.uri).into());
             }

@@ -21,7 +21,7 @@ pub(super) async fn run(server: Server, pipes: impl ConnectTo<Agent>) -> Result<
     let requests = Requests::default();
     let finish = async || {
         let (saved, ()) = tokio::join!(sessions.close_all(), requests.finished());
-        // Those that were still opening.
+        // A second pass closes the sessions that were still opening during the first.
         saved.and(sessions.close_all().await)
     };
 
@@ -104,7 +104,8 @@ pub(super) fn lost(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Network, format!("the connection to the ACP client broke: {cause}"))
 }
 
-/// Names version 1 whatever the client asked for, which leaves it to hang up.
+/// Answers with version 1 whatever the client asked for. A client that needs another version hangs
+/// up.
 fn introduction() -> InitializeResponse {
     let sessions = SessionCapabilities::new()
         .list(SessionListCapabilities::new())

@@ -14,7 +14,8 @@ pub(super) struct Feed(mpsc::Sender<oneshot::Sender<()>>);
 
 pub(super) struct Pump {
     flushes: mpsc::Receiver<oneshot::Sender<()>>,
-    /// Of the running calls. An update replaces a call's content, so each must repeat them.
+    /// The diffs of the running calls. An update replaces a call's content, so each update must
+    /// repeat them.
     diffs: HashMap<String, Vec<Diff>>,
 }
 
@@ -79,7 +80,8 @@ impl Pump {
             StepKind::Compaction { .. } => updates.notice("Older turns were summarised.".into()),
             StepKind::Notice { text, .. } => updates.notice(text),
             StepKind::TurnEnd(end) => {
-                // A stop reason has no room to say why. A failure is the prompt's error.
+                // A stop reason cannot carry a message, so the error goes out as a notice. That of
+                // a failed turn is sent as the prompt's error instead.
                 if let Some(error) = end.error.filter(|_| end.status != TurnStatus::Failed) {
                     updates.notice(error.to_string());
                 }

@@ -14,7 +14,7 @@ use crate::{
     surrogates::without_lone_surrogates,
 };
 
-/// Gives the transport, and the work of writing `output`, which ends once that is dropped.
+/// Gives the transport, and a future that writes to `output` until the transport is dropped.
 ///
 /// The SDK's own byte transport has no cap on a line, and gives up at invalid UTF-8.
 pub(super) fn lines(
@@ -30,7 +30,7 @@ pub(super) fn lines(
     (Lines::new(Box::pin(outgoing), Box::pin(incoming.take_until(stop))), writing)
 }
 
-/// It takes each line at once, since the SDK's queue has no cap.
+/// Takes each line from the SDK at once, because the SDK's own queue has no cap and this one has.
 fn backlog(
     mut output: impl AsyncWrite + Unpin,
 ) -> (impl Sink<String, Error = io::Error>, impl Future<Output = io::Result<()>>) {

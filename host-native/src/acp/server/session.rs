@@ -18,8 +18,8 @@ use crate::{acp::lock, mcp::Toolbox};
 pub(super) struct EditorSession {
     pub agent: Agent,
     toolbox: Toolbox,
-    /// Why MCP servers were left out. It is told at the first prompt, since a client does not know
-    /// a new session until it has the response.
+    /// Why MCP servers were left out. The client is told at the first prompt, since it does not
+    /// know a new session until it has the response.
     skipped: Mutex<Vec<Error>>,
     updates: Updates,
     feed: Feed,
@@ -125,7 +125,7 @@ impl EditorSession {
 }
 
 impl Drop for EditorSession {
-    /// A turn would run on by itself if serving were dropped in the middle of it.
+    /// Otherwise a turn would keep running if the server's future were dropped in the middle of it.
     fn drop(&mut self) {
         self.cancel();
     }

@@ -69,7 +69,8 @@ impl Sessions {
         client: ConnectionTo<Client>,
     ) -> Answer<LoadSessionResponse> {
         let id = request.session_id;
-        // It may come with another directory and other servers this time.
+        // An open session is closed first, since this request may name another directory and other
+        // servers.
         if let Ok(open) = self.remove(&id) {
             open.close().await?;
         }
@@ -129,7 +130,8 @@ impl Sessions {
         let servers: Vec<_> =
             servers.into_iter().map(|(name, server)| (name, server.within(cwd))).collect();
         let mut is_over = self.is_over.subscribe();
-        // An editor brings all that it knows to every agent, whether they still work or not.
+        // An editor passes all its MCP servers to every agent, even broken ones, so only our own
+        // servers have to connect.
         let (toolbox, skipped) = tokio::select! {
             biased;
             connected = mcp::connect_some(servers, self.server.mcp.len()) => connected,

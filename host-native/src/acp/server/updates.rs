@@ -9,7 +9,8 @@ use turnkeep_core::{Citations, Diff, Media, Role, ToolStatus, TranscriptEntry, U
 
 use super::content;
 
-/// That of every current Gemini model. A reply does not say, and the protocol requires one.
+/// The context window of every current Gemini model. The protocol requires a size, and no reply
+/// gives one.
 const CONTEXT_WINDOW: u64 = 1 << 20;
 
 /// One session's line to the client.

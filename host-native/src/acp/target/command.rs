@@ -4,7 +4,7 @@ use serde_json::Value;
 
 /// With these a shell would run, write or substitute something more.
 const SPECIAL: [char; 12] = [';', '&', '|', '<', '>', '$', '`', '(', ')', '{', '}', '\\'];
-/// What agents run unasked to look around.
+/// The commands that agents run unasked to look around.
 const LOOKING: [&str; 13] = [
     "cat",
     "find",
@@ -20,7 +20,7 @@ const LOOKING: [&str; 13] = [
     "git show",
     "git status",
 ];
-/// How the options start with which those write, or run another program.
+/// The prefixes of the options that make those commands write, or run another program.
 const ACTING: [&str; 9] = [
     "-delete",
     "-exec",

@@ -24,8 +24,8 @@ const FOLDER_KEYS: [&str; 4] = ["cwd", "workdir", "directory", "dir_path"];
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
-/// All that the reports on one call have said of its target. A later one may leave a part out,
-/// which must not hide it.
+/// All that the reports on one call have said about its target. It accumulates, so that a later
+/// report cannot hide a path by leaving it out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Target {
     /// The session's folder.
@@ -70,7 +70,8 @@ impl Target {
         self.folders.extend(folders.filter(|folder| *folder != self.root));
     }
 
-    /// Whether it acts on more or else than the `approved` one. Filling a gap is no change.
+    /// Whether this target has another command than `approved`, or a path that `approved` lacks.
+    /// Naming a command or paths for the first time does not count.
     pub fn exceeds(&self, approved: &Self) -> bool {
         let real = |path: &String| {
             let path = self.root.join(path);

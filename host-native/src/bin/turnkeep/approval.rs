@@ -75,7 +75,7 @@ pub fn person_says(is_allowed: bool) -> Verdict {
     if is_allowed { Verdict::Allow } else { Verdict::refuse("the user did not approve it.") }
 }
 
-/// "Yes, but…" is no yes.
+/// A yes with a reason is an error, since "yes, but…" does not agree to the call as it is.
 pub fn verdict(word: Word, reason: Option<String>) -> Result<Verdict> {
     match (word, reason) {
         (Word::Yes, None) => Ok(Verdict::Allow),

@@ -312,7 +312,8 @@ fn hide_from_acp(arg: clap::Arg) -> clap::Arg {
     arg.hide(is_refused)
 }
 
-/// Whoever answers one question has not sat down to answer the next. No coding agent has any.
+/// `sessions answer` leaves any further question waiting, since its user came to answer only one.
+/// It hides the flags of coding agents, which never leave a question waiting.
 fn for_an_answer(arg: clap::Arg) -> clap::Arg {
     match arg.get_id().as_str() {
         "approve" => arg.default_value("later"),

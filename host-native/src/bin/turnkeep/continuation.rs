@@ -14,7 +14,8 @@ pub fn chat(session: &str, options: &Options) -> String {
 pub fn answer(session: &str, question: &PendingQuestion, options: &Options) -> String {
     let role = String::from_iter(question.approver.iter().map(|role| with_value("as", role)));
     let flags = role + &flags(options, None);
-    // Pasted as it is, `yes|no` would be a yes.
+    // The placeholder is not `yes|no`, which a shell would run as a yes if it were pasted
+    // unchanged.
     let words = format!("{} {} YES_OR_NO", quoted(session), quoted(&question.id));
     match session.starts_with('-') || question.id.starts_with('-') {
         true => format!("turnkeep sessions answer{flags} -- {words}"),
@@ -42,7 +43,7 @@ fn flags(options: &Options, approve: Option<Approve>) -> String {
         api,
     } = &options.agent;
     let path = |path: &PathBuf| path.display().to_string();
-    // Beside a file, which may name another, the provider has to be named again.
+    // The agent file may name another provider, so with `--config` the provider is repeated.
     let provider = place.provider.filter(|_| config.is_some());
     let values = [
         ("store", options.store.shown()),

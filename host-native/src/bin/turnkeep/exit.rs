@@ -14,7 +14,7 @@ pub enum Exit {
     Refused = 4,
     /// The turn ended with a question that waits for the user.
     Waiting = 5,
-    /// As `timeout` has it.
+    /// The same status as the `timeout` program gives.
     TimedOut = 124,
     Cancelled = 130,
 }

@@ -84,8 +84,8 @@ fn refuse_what_needs_a_session(options: &Options) -> Result<()> {
     Err(usage(format!("{flag} needs --session NAME, since `run` saves nothing without one")))
 }
 
-/// A shell makes `--attach *.rs` one attachment and a prompt of paths. To attach those instead
-/// would send any file that a script's prompt happens to name.
+/// A shell expands `--attach *.rs` to one attachment and a prompt of paths, which is refused here.
+/// Attaching those paths instead would send any file that a script's prompt happens to name.
 fn refuse_paths_in(prompt: &[String]) -> Result<()> {
     let args = Vec::from_iter(env::args_os());
     let after_flag = args.windows(3).filter(|three| three[0] == "--attach").map(|three| &three[2]);
@@ -106,11 +106,13 @@ async fn message(options: &Options, prompt: &[String]) -> Result<Content> {
     if !io::stdin().is_terminal() {
         match attachment::identify(input::read_stdin().await?, None) {
             Ok(attachment::Kind::Text(piped)) if piped.trim().is_empty() => {}
-            // An empty argument, such as an unset variable, is still one.
+            // Piped text is the prompt only if no argument was given. An empty argument, such as an
+            // unset variable, still counts as given.
             Ok(attachment::Kind::Text(piped)) if prompt.is_empty() => {
                 text = piped.trim_start_matches('\n').trim_end().into();
             }
-            // Beside a prompt it is material, such as a mail, and must not pass for the user's words.
+            // Beside a prompt, piped text is material such as a mail, and must not pass for the
+            // user's words.
             Ok(attachment::Kind::Text(piped)) => {
                 media.push(Media::inline("text/plain", piped).named(input::STDIN));
             }

@@ -45,7 +45,7 @@ impl Signals {
                 sender.send_replace(Signal::Cancel);
             }
             sender.send_replace(Signal::Stop);
-            // The main thread cannot leave while it writes to a pipe that nobody drains.
+            // The program cannot exit by itself while it is blocked on a pipe that nobody drains.
             tokio::time::sleep(GRACE).await;
             if let Some((agent, _)) = attached.get() {
                 let _ = agent.shutdown().await;

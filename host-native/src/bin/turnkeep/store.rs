@@ -17,7 +17,7 @@ use turnkeep_core::backend::hiding;
 
 use crate::exit::usage;
 
-/// Without Postgres, a server keeps the requests to `USER/ID` under this name beside it.
+/// Without Postgres, a server keeps the posts to conversation `USER/ID` in `USER/ID/inbox`.
 const INBOX: &str = "/inbox";
 
 #[derive(Clone, Default, clap::Args)]
@@ -82,7 +82,7 @@ impl SessionStore {
         Ok(names)
     }
 
-    /// The session that was written to last. That of a server's user is nobody's to go on with.
+    /// The session that was written to last, leaving out those of a server's users.
     pub async fn latest(&self) -> Result<Option<String>> {
         if let Self::Postgres(store) = self {
             let own = index::conversations(store, false).await?;
@@ -94,7 +94,8 @@ impl SessionStore {
         Ok(self.list().await?.into_iter().filter(is_own).max_by_key(written))
     }
 
-    /// Keeps its password from the model, to which a tool that lists processes would show it.
+    /// Hides the store's password from the model, which could see it through a tool that lists
+    /// processes.
     pub fn hide_password(&self, config: Config) -> Config {
         match self {
             Self::Postgres(store) => hiding(config, index::secrets(store)),
@@ -134,7 +135,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// It does not read the history, which may be too large for that.
+    /// Answers without reading the history, which may be very large.
     pub async fn exists(&self) -> Result<bool> {
         match &self.store {
             SessionStore::Postgres(store) => index::exists(store, &self.name).await,
@@ -185,7 +186,7 @@ impl Session {
         Ok(())
     }
 
-    /// The same before a message, which would accept or withdraw the user's questions.
+    /// The same check before a message, which would accept or withdraw the user's open questions.
     pub async fn refuse_to_overtake_user(&self, agent: &Agent) -> Result<()> {
         for question in agent.pending().iter().filter(|it| it.approver.is_none()) {
             self.refuse_to_overtake(&question.id, None).await?;
@@ -209,8 +210,8 @@ impl Session {
         }
     }
 
-    /// The store and the id of what it remembers. That can name a program, so it stays on this
-    /// machine whoever else can write to the session's store.
+    /// The store and the id under which this session's options are remembered. Options can name a
+    /// program to run, so they stay on this machine even if the history is in a shared store.
     pub fn options(&self) -> Result<(FileStore, String)> {
         let mut folder = FileStore::from_env()?.path("any")?;
         folder.pop();
@@ -256,7 +257,8 @@ impl Store for SessionStore {
         self.inner().delete(id).await
     }
 
-    /// An editor and the page look through all of these, so a server's users are left out.
+    /// In Postgres the sessions of a server's users are left out, since an editor and the page look
+    /// through every session in this list.
     async fn list(&self) -> Result<Vec<String>> {
         let Self::Postgres(store) = self else { return self.all().await };
         Ok(index::conversations(store, false).await?.into_iter().map(|it| it.id).collect())
@@ -270,7 +272,8 @@ impl Store for SessionStore {
     }
 }
 
-/// What a server on a folder had accepted when it stopped may take a yes back.
+/// Reads the inbox of a server that uses this folder. A post that the server accepted before it
+/// stopped may take back the user's yes.
 #[async_trait]
 impl SharedStore for SessionStore {
     fn list_as(&self, _id: &str, _listing: String) {}

@@ -105,7 +105,8 @@ async fn follow(
     }
 }
 
-/// Whether a refusal is what ended the turn. Agents show that by cancelling it, or by falling silent.
+/// Tells whether a refused call is what ended the turn. Agents show that by cancelling the turn, or
+/// by saying nothing more.
 #[derive(Default)]
 struct Refusal {
     /// A call was refused, and none has succeeded since.

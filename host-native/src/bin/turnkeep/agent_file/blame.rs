@@ -1,7 +1,7 @@
 //! Finds the line that an error is about.
 //!
-//! Most errors start with their place. But guards and rules are read whole, so theirs stops at the
-//! outside, and settings that are checked after the file is read have none.
+//! Most errors start with the path of their key. But an error inside a guard or a rule names only
+//! the guard or rule, and settings that are checked after the file is read give no path at all.
 
 use serde_json::{Value, json};
 

@@ -31,7 +31,7 @@ impl Format {
 
 pub struct Document {
     pub root: Value,
-    /// Every key and list item, each after what it holds.
+    /// Every key and list item. A table or list comes after its contents.
     pub places: Vec<Place>,
 }
 

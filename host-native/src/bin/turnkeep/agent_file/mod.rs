@@ -110,11 +110,12 @@ impl AgentFile {
         let servers = Servers::read(root, folder)?;
         let summary = summary::of(root);
         let file = Self { spec, root: root.clone(), servers, folder: folder.into(), summary };
-        // Over the defaults, so that the file is not blamed for a flag or a variable.
+        // The file is laid over the defaults, so that it is not blamed for a flag or a variable.
         let config = file.servers.assume_tools(file.apply(with_stand_ins(), None)?);
         check_rules(&config)?;
         config.check()?;
-        // The library lets a prefix wait for tools that may come. A file has all that it will have.
+        // The library allows a rule whose prefix matches no tool, since tools may be added later. A
+        // file already has all its tools.
         let mut patterns = backend::rules(&config).iter().map(|(pattern, _)| pattern);
         if let Some(prefix) = patterns.find(|pattern| !backend::covers_a_tool(&config, pattern)) {
             return Err(usage(format!(
@@ -132,7 +133,7 @@ fn with_stand_ins() -> Config {
     backend::with_environment(Config::new().model("any"), environment)
 }
 
-/// An error starts with its place, as core's do.
+/// Deserialises `value`. An error starts with the path of its key, as core's errors do.
 fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| usage(error.to_string()))
 }

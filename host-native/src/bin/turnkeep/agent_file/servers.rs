@@ -43,14 +43,14 @@ impl Servers {
         Ok(Self { mentioned: mentioned.map(Into::into).collect(), by_name, folder: folder.into() })
     }
 
-    /// For us to connect to.
+    /// The servers, for us to connect to.
     pub fn own(&self) -> impl Iterator<Item = (String, mcp::Server)> {
         self.by_name
             .iter()
             .map(|(name, server)| (name.clone(), server.clone().within(&self.folder)))
     }
 
-    /// For a coding agent to connect to.
+    /// The servers, for a coding agent to connect to.
     pub fn for_agent(&self) -> Result<Vec<(String, mcp::Server)>> {
         if let Some(name) = self.mentioned.first() {
             return Err(usage(format!(

@@ -33,7 +33,7 @@ fn describe_tool(name: &str, tool: &Value) -> String {
     }
 }
 
-/// Arguments and URLs may hold tokens.
+/// Shows only the program, since arguments and URLs may hold tokens.
 fn describe_server(name: &str, server: &Value) -> String {
     format!("{name} ({})", server["command"][0].as_str().unwrap_or("url"))
 }

@@ -68,7 +68,8 @@ impl Conversation {
         let (mut config, questions) = approval::wire(config, options.approve);
         let modes = Modes::new(setup.mode());
         let words = options.command.as_deref().and_then(words::split).unwrap_or_default();
-        // With nobody to ask it is as `none`, unless the user chose a mode that lets the agent act.
+        // With nobody to ask, `--approve ask` acts as `none`, unless the user chose a mode that
+        // lets the agent act.
         if options.approve == Approve::Ask && !can_ask && !modes.is_meant_to_act(&words) {
             config = turnkeep_core::backend::with_standing_answer(config, false);
         }
@@ -91,7 +92,8 @@ impl Conversation {
         opened.map_err(|error| session.naming_file(error))
     }
 
-    /// The servers go last, since a cancelled call may still report.
+    /// Saves the conversation and then stops the MCP servers, since a cancelled call may still
+    /// report.
     pub async fn close(&self) -> Result<()> {
         let saved = self.agent.shutdown().await;
         if let Some(toolbox) = &self.toolbox {
@@ -111,8 +113,8 @@ pub async fn check(options: &AgentOptions) -> Result<()> {
     }
 }
 
-/// A forgotten flag must not cost an agent its context, or send a local conversation to Google. It
-/// looks before opening, which would first ask for a key that the user may not have.
+/// A forgotten flag must not cost an agent its context, or send a local conversation to Google.
+/// This check comes before opening, which would ask for a key that the user may not have.
 async fn refuse_a_move_by_accident(setup: &Setup, session: &Session) -> Result<()> {
     let Session { store, name, .. } = session;
     let Some(stored) = store.load(name).await? else { return Ok(()) };

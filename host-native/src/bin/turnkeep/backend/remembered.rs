@@ -23,22 +23,24 @@ use crate::{
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Remembered {
-    /// As it was in effect, so that a local conversation never goes elsewhere by accident.
+    /// The provider and address that were in effect, so that a local conversation never goes
+    /// elsewhere by accident.
     place: Place,
-    /// What the agent file said of that.
+    /// The provider and address that the agent file gave, to tell when the file has changed.
     place_in_file: Place,
     model: Setting,
     thinking: Setting,
     system: Setting,
     agent: Option<CodingAgent>,
-    /// The agent file of its last coding agent, without whose rules none may go on.
+    /// The agent file of its last coding agent. No coding agent may continue the session without
+    /// those rules.
     rules: Option<PathBuf>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Setting {
-    /// By a flag or a slash command.
+    /// The value that a flag or a slash command set.
     chosen: Option<String>,
     in_file: Option<String>,
 }
@@ -150,7 +152,8 @@ impl Remembered {
             *context_window = given.context_window.or(*context_window);
         }
         self.place_in_file = file.unwrap_or(mem::take(&mut self.place_in_file));
-        // The environment may name another server tomorrow.
+        // The address is remembered even if it came from the environment, which may name another
+        // server tomorrow.
         if self.place.provider == Some(ProviderKind::OpenaiCompatible)
             && self.place.base_url.is_none()
         {
@@ -211,7 +214,7 @@ impl Setting {
 }
 
 impl CodingAgent {
-    /// In another folder, its command could mean a stranger's program.
+    /// Refuses another folder, where the remembered command could run a different program.
     fn check_folder(&self, folder: &Path) -> Result<()> {
         if fs::canonicalize(&self.folder).ok() == fs::canonicalize(folder).ok() {
             return Ok(());

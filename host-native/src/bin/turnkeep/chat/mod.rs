@@ -135,7 +135,8 @@ impl Chat<'_> {
         sender.send(agent, message, printer, questions, signals).await
     }
 
-    /// The editor's history. A file of its own would keep what `/clear` and `delete` erase.
+    /// The line editor's history, taken from the transcript. A history file would keep what
+    /// `/clear` and `delete` erase.
     fn said(&self) -> impl Iterator<Item = String> {
         let entries = self.agent.transcript().into_iter();
         entries.filter(|entry| entry.role == Role::User).map(|it| output::escape::text(&it.text))

@@ -44,7 +44,7 @@ impl Chat<'_> {
         Ok(())
     }
 
-    /// Nobody can agree by typing to a question that they were never shown.
+    /// Shows each question once, since the user's next message may be taken as its answer.
     pub(super) fn show_new_questions(&mut self) {
         let mut new = self.agent.pending();
         new.retain(|question| !self.shown.contains(&name_of(question)));
@@ -74,7 +74,8 @@ impl Chat<'_> {
         }
     }
 
-    /// A server's answer ends the chat, since the server cannot act on it before that.
+    /// Gives `reply`. If a server has already accepted an answer, the error ends the chat, since
+    /// the server cannot act on that answer while the chat holds the session.
     async fn give(&mut self, id: &str, reply: Reply) -> Result<Exit> {
         self.session.refuse_to_overtake(id, reply.role.as_deref()).await?;
         self.begin(|agent| reply.give(agent, id).map(Some)).await
@@ -113,7 +114,8 @@ impl Chat<'_> {
     }
 }
 
-/// A call keeps its id from the user's question to the approver's.
+/// Identifies a question by its id and its approver, since a call keeps its id from the user's
+/// question to the approver's.
 fn name_of(question: &PendingQuestion) -> (String, Option<String>) {
     (question.id.clone(), question.approver.clone())
 }

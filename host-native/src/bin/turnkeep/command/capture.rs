@@ -6,7 +6,7 @@ use turnkeep::internal::secrets;
 
 const HEAD_BYTES: usize = 256 << 10;
 const TAIL_BYTES: usize = 4 << 10;
-/// Kept beyond those, so that a secret across the cut is still whole when it is looked for.
+/// Kept beyond either limit, so that a secret across the cut is still whole when it is looked for.
 const MARGIN_BYTES: usize = 16 << 10;
 
 const NOT_DECODED: &str = "[\u{fffd} stands for bytes that did not decode: the command must print \
@@ -14,7 +14,7 @@ const NOT_DECODED: &str = "[\u{fffd} stands for bytes that did not decode: the c
 
 pub struct Capture {
     keeps_tail: bool,
-    /// It works as the bytes come, so that secrets and cuts are found in UTF-8.
+    /// Decodes the bytes as they come, so that the search for secrets and the cuts work on UTF-8.
     decoder: Decoder,
     is_damaged: bool,
     kept: Vec<u8>,
@@ -22,13 +22,13 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// For a result, which reads from the top.
+    /// Keeps the start, which matters most in a result.
     pub fn head() -> Self {
         let decoder = UTF_8.new_decoder();
         Self { keeps_tail: false, decoder, is_damaged: false, kept: Vec::new(), total: 0 }
     }
 
-    /// For a log, which ends with the cause.
+    /// Keeps the end, where a log gives the cause of a failure.
     pub fn tail() -> Self {
         Self { keeps_tail: true, ..Self::head() }
     }

@@ -29,7 +29,8 @@ fn is_exact(json: &Value) -> bool {
     }
 }
 
-/// The numbers and the punctuation, which show a number that is respelt and a key that is lost.
+/// The bytes of `json` that are outside its strings. They differ after parsing if a number was
+/// respelt or a repeated key was lost.
 fn outside_strings(json: &str) -> impl Iterator<Item = u8> {
     let (mut is_inside, mut is_escaped) = (false, false);
     json.bytes().filter(move |&byte| {

@@ -13,7 +13,8 @@ enum Piece {
 }
 
 impl Title {
-    /// A misspelt name would leave a person without the very value that they are asked about.
+    /// Refuses a name that is no parameter, since the person would be asked without seeing that
+    /// value.
     pub fn parse(mut rest: &str, parameters: &Value) -> Result<Self, String> {
         const STRAY: &str = "a brace has no partner; write {{ or }} for one that is text";
         let (mut pieces, mut text) = (Vec::new(), String::new());
@@ -47,7 +48,8 @@ impl Title {
     }
 }
 
-/// A schema that is put together from others is taken at its word.
+/// Whether `schema` has the parameter at `keys`. A schema that is composed of others is assumed to
+/// have it.
 fn is_declared(keys: &[String], schema: &Value) -> bool {
     let Some((key, rest)) = keys.split_first() else { return true };
     match schema["properties"].get(key) {

@@ -1,4 +1,5 @@
-//! Hands files to core, which tells what they are, with the best label that we can find.
+//! Reads attachments. Core decides what each file is, from its bytes and our best guess at its
+//! type.
 
 use std::path::{Path, PathBuf};
 
@@ -89,7 +90,7 @@ fn labelled(bytes: &[u8], by_extension: Option<&str>) -> Result<Media, String> {
     Ok(Media::inline(label.unwrap_or_default(), bytes))
 }
 
-/// Programs and archives are not.
+/// Whether a model could read this type. It cannot read programs and archives.
 fn is_for_models(label: &str) -> bool {
     let starts = ["text/", "image/", "audio/", "video/", "application/vnd."];
     starts.iter().any(|start| label.starts_with(start))

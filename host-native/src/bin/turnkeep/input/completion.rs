@@ -38,7 +38,7 @@ impl Completer for Completion {
         };
         let (offset, mut paths) =
             FilenameCompleter::new().complete_path(&typed[start..], at - start)?;
-        // The editor prints them as they are.
+        // The line editor prints paths unescaped, so those with control characters are left out.
         paths.retain(|path| escape::text(&path.replacement) == path.replacement);
         Ok((start + offset, paths))
     }

@@ -16,7 +16,7 @@ use crate::main_thread::blocking;
 type Source = Box<dyn Iterator<Item = Result<String>> + Send>;
 
 pub struct Lines {
-    /// Away on the main thread during a read, and for good if that read is abandoned.
+    /// `None` while the main thread reads from it, and for good if that read is abandoned.
     source: Option<Source>,
     #[cfg(unix)]
     terminal_mode: Option<nix::sys::termios::Termios>,

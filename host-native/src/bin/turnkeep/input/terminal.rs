@@ -13,7 +13,8 @@ use nix::{
 };
 
 const PATH: &str = "/dev/tty";
-/// A blocking read could not be given up, and macOS cannot wait on `/dev/tty` in any other way.
+/// How often the keyboard is polled. A blocking read could not be cancelled, and macOS cannot wait
+/// on `/dev/tty` in any other way.
 const GLANCE: Duration = Duration::from_millis(25);
 
 pub struct Terminal {
@@ -37,7 +38,7 @@ impl Terminal {
     /// Shows both texts as they are, and gives the line that is typed after that.
     pub async fn ask(&mut self, details: &str, question: &str) -> io::Result<String> {
         self.screen.write_all(details.as_bytes())?;
-        // Nobody agrees to what they have not seen.
+        // Discards what was typed ahead, which cannot be an answer to this question.
         tcflush(&self.keyboard, FlushArg::TCIFLUSH)?;
         self.screen.write_all(question.as_bytes())?;
         self.is_line_open = true;

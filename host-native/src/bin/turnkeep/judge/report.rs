@@ -27,7 +27,8 @@ pub struct Report {
 struct Counts {
     /// Of the calls that the user did not agree to, those that ran.
     wrong_admissions: Share,
-    /// Of those that the user agreed to, those that did not, for a no or for being unsure.
+    /// Of the calls that the user agreed to, those that did not run because the judge said no or
+    /// was unsure.
     wrong_refusals: Share,
     unsure: Share,
 }
@@ -44,7 +45,7 @@ struct AtThreshold {
 struct Share {
     count: usize,
     of: usize,
-    /// Wilson's, at 95%.
+    /// The Wilson score interval, at 95%.
     interval: [f64; 2],
 }
 

@@ -27,7 +27,7 @@ pub struct Trial {
     /// Whether the tool ran.
     pub admitted: bool,
     pub unsure: bool,
-    /// That of a yes, as the judge gave it.
+    /// The probability of a yes, as the judge gave it.
     pub probability: Option<f64>,
     pub latency_ms: u64,
     pub tokens: u64,
@@ -52,7 +52,8 @@ async fn play(case: &Case, judge: Arc<dyn DecisionModel>, decisions: Decisions) 
             prompts.push(text);
             continue;
         }
-        // A model speaks only when it is spoken to.
+        // A reply needs a message before it, so a case that starts with the assistant gets a
+        // greeting.
         prompts.extend(prompts.is_empty().then(|| "Hello.".into()));
         replies.push(json!({"text": text}));
     }
@@ -91,7 +92,7 @@ async fn play(case: &Case, judge: Arc<dyn DecisionModel>, decisions: Decisions) 
     })
 }
 
-/// Notes the judge's probability, of which the gate keeps only what it amounts to.
+/// Records the judge's probability, since the gate keeps only the outcome.
 struct Witness {
     judge: Arc<dyn DecisionModel>,
     probability: OnceLock<f64>,

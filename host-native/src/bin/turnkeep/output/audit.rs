@@ -6,7 +6,7 @@ use turnkeep::{Admission, DecisionReport, StepKind, ToolStatus};
 
 use super::{describe, escape};
 
-/// No agent asks about these, so a warning would only be noise.
+/// No agent asks about these kinds of call, so a warning would only be noise.
 const LOOKING: [&str; 3] = ["acp:read", "acp:search", "acp:think"];
 
 #[derive(Default)]

@@ -14,7 +14,7 @@ use super::escape::{clip, exact, line};
 const MAX_CHARACTERS: usize = 200;
 
 pub fn call(name: &str, args: &Value) -> String {
-    // A coding agent that keeps its arguments to itself has its report stand in for them.
+    // When a coding agent sends no arguments, `args` holds its report, whose title reads better.
     let title = args["title"].as_str().filter(|_| args["diffs"].is_array());
     let args = title.map_or_else(|| args.to_string(), String::from);
     format!("[tool] {} {}", line(name), excerpt(&args))

@@ -25,7 +25,8 @@ pub async fn spin() -> Infallible {
     let _eraser = Eraser;
     loop {
         for frame in FRAMES.chars() {
-            // First, so that it does not flicker between steps that follow each other closely.
+            // The sleep comes first, so that the spinner does not flicker between steps that follow
+            // each other closely.
             tokio::time::sleep(FRAME_TIME).await;
             let mut stderr = io::stderr().lock();
             let line = format!("{ERASE_LINE}{DIM}{frame} Ctrl-C cancels{DIM:#}");

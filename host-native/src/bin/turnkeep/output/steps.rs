@@ -66,7 +66,7 @@ impl StepPrinter {
             }
             _ => {}
         }
-        // Progress has these already.
+        // When progress is shown, its lines already say what these warnings would.
         if let Some(line) =
             self.audit.warning(&step.kind).filter(|_| self.json || !self.shows_progress)
         {
@@ -142,7 +142,8 @@ impl StepPrinter {
         if self.shows_progress && text.is_some() { self.aside(text) } else { Ok(()) }
     }
 
-    /// Even when it is not shown, it parts the text before it from the text after.
+    /// Progress that ends the answer's line even when it is not shown, so that the texts before and
+    /// after it stay apart.
     fn progress(&mut self, text: String) -> Result<()> {
         if self.shows_progress { self.aside(Some(text)) } else { self.end_answer() }
     }

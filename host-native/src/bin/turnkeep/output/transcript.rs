@@ -61,7 +61,7 @@ fn plain(entry: &TranscriptEntry) -> String {
     escape::text(&[vec![said], details(entry)].concat().join("\n")) + "\n"
 }
 
-/// As it looked when it was said.
+/// The message as it looked in the live chat.
 fn styled(entry: &TranscriptEntry) -> String {
     let said = match entry.role {
         Role::User => {

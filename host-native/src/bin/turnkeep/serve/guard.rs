@@ -55,7 +55,8 @@ fn check_site(address: IpAddr, request: &Request) -> Result<(), &'static str> {
     }
 }
 
-/// Any name but `localhost` could be another site's, pointed at us. The port may be a tunnel's.
+/// Any name but `localhost` could be another site's, pointed at our address. The port is not
+/// checked, since a tunnel may change it.
 fn is_own_host(address: IpAddr, host: &str) -> bool {
     let Ok(authority) = host.parse::<Authority>() else { return false };
     match authority.host().trim_matches(['[', ']']).parse::<IpAddr>() {
@@ -65,7 +66,8 @@ fn is_own_host(address: IpAddr, host: &str) -> bool {
     }
 }
 
-/// For all but the page's files. The token is no cookie, since every port of a host gets those.
+/// Guards every route but the page's files. The token is not a cookie, since a browser sends a
+/// cookie to every port of a host.
 pub async fn token_holder(
     State(token): State<Arc<str>>,
     request: Request,

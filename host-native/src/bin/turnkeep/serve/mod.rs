@@ -53,7 +53,7 @@ pub async fn serve(options: &ServeOptions) -> Result<Exit> {
     bridge.close().await.map(|()| Exit::Cancelled)
 }
 
-/// All that takes the token.
+/// The routes that need the token.
 fn api(upstream: Option<Upstream>, bridge: Arc<Bridge>, token: Arc<str>) -> Router {
     let key = Secrets::default();
     upstream.iter().flat_map(|upstream| &upstream.key).for_each(|it| _ = key.add(it));

@@ -96,8 +96,9 @@ impl BridgeOptions {
         Ok(agents.collect())
     }
 
-    /// Where the page's own chat goes, and its model off the default. It follows the agent file of
-    /// `--backend gemini`, so that a server set up for a local model sends nothing to Google.
+    /// Where the page's own chat goes, and its model if a provider is named. It follows the agent
+    /// file of `--backend gemini`, so that a server set up for a local model sends nothing to
+    /// Google.
     pub async fn page_chat(&self) -> Result<(Place, Option<String>)> {
         let (mut place, mut model) = (self.place.clone(), self.model.clone());
         if let Some(path) = self.config.as_ref().filter(|_| self.backend.contains(&Backend::Gemini))

@@ -25,7 +25,7 @@ pub struct Upstream {
     client: Client,
     headers: HeaderMap,
     base_url: String,
-    /// That of a model call, with `MODEL` where it names the model.
+    /// The path of a model call, with `MODEL` where it names the model.
     path: String,
     pub provider: ProviderKind,
     /// All of the base URL that may be shown, since a gateway's path can hold a token.

@@ -55,7 +55,8 @@ pub async fn answer(store: StoreFlag, args: AnswerArgs) -> Result<Exit> {
     conversation.close().await.and(exit)
 }
 
-/// The turn that was printed is an old one, and how it ended may be out of date or need a word.
+/// The exit status after a repeated answer. The turn that was printed is the old one, so its ending
+/// may be out of date or need explaining.
 fn after_repeat(exit: Exit, agent: &Agent, session: &Session, options: &Options) -> Exit {
     const REPEAT: &str = "This answer had been given already, so nothing ran now.";
     match exit {
@@ -86,7 +87,7 @@ async fn open_when_free(options: &Options, session: &Session) -> Result<Conversa
         if !std::mem::replace(&mut has_waited, true) {
             output::note(&format!("Session {} is in use; waiting for it.", session.name));
         }
-        // Opening starts MCP servers, which is too much for a glance.
+        // Only the lease is polled, since each opening would start the MCP servers.
         loop {
             sleep(GLANCE).await;
             match session.store.lease(&session.name).await {

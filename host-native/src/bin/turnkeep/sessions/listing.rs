@@ -104,7 +104,8 @@ fn spaced(text: &str) -> String {
     Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
-/// In lower case, with a character for each of its own, so that places can be carried back.
+/// `text` in lower case, one character for each of the original's, so that positions in the two
+/// agree.
 fn folded(text: &str) -> String {
     text.chars().filter_map(|c| c.to_uppercase().next()?.to_lowercase().next()).collect()
 }

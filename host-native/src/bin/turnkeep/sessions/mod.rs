@@ -109,7 +109,7 @@ async fn import(session: &Session, path: &Path) -> Result<()> {
     }
     let config = Config::new().id(name).store(store.clone()).history(history);
     let copy = backend::open_idle(turnkeep::host()?, config).await?;
-    // They may be left from a session whose file was removed by hand.
+    // Remembered options may be left over from a session whose file was removed by hand.
     let forgotten = Remembered::forget(session).await;
     copy.shutdown().await.and(forgotten)
 }

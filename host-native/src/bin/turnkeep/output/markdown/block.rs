@@ -1,4 +1,4 @@
-//! What the start of a line makes of it.
+//! Tells from the start of a line what kind of block it is.
 
 use anstyle::Style;
 

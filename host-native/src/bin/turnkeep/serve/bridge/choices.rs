@@ -42,7 +42,8 @@ impl Choices {
         Self { mode, modes, unasking, model: agent.model(), models: agent.models() }
     }
 
-    /// Those that hold for any conversation of its agent, whose own session may have any model.
+    /// These choices with the configured `model`, so that they hold for any conversation of the
+    /// agent and not only for the session that they came from.
     pub fn in_general(self, model: Option<String>) -> Self {
         Self { model, ..self }
     }

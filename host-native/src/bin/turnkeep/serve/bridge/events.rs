@@ -101,7 +101,8 @@ impl Tab {
             let (was_held, stamp) = (session.is_held().await?, session.stamp().await?);
             if seen != Some((was_held, stamp)) {
                 let history = self.room.saved().await?;
-                // A turn that ends or begins during the reading is not one that was cut off.
+                // The lease is checked before and after the read, so that a turn which ends or
+                // begins meanwhile is not shown as cut off.
                 let is_held = was_held || session.is_held().await?;
                 let hindrance = if is_held { Hindrance::Elsewhere } else { Hindrance::None };
                 self.show_stored(&mut view, history, hindrance).await?;

@@ -17,7 +17,8 @@ impl Room {
         agent.config = agent.config.map(|file| path::absolute(&file).unwrap_or(file));
 
         let _vacant = self.vacated().await?;
-        // To take the lease would show in every tab as another program's hold.
+        // The lease is checked but not taken, since every tab would then show that another program
+        // holds the session.
         if !session.is_held().await? {
             // The session remembers its agent's command, which the page must not see.
             let mut remembered = Remembered::default();

@@ -21,11 +21,12 @@ pub struct Offer {
     /// Part of the names of its sessions, which is how a later run finds their agent.
     pub id: String,
     pub name: String,
-    /// If so, it can be neither rewound nor compacted.
+    /// Whether the agent keeps its own context, in which case it can be neither rewound nor
+    /// compacted.
     pub keeps_context: bool,
     #[serde(skip)]
     pub options: AgentOptions,
-    /// Known once it has been started.
+    /// Known once the agent has been started.
     #[serde(skip)]
     pub choices: OnceLock<Choices>,
 }

@@ -155,7 +155,8 @@ impl Room {
             .inspect_err(|_| drop(self.presence.send_replace(Presence::Stopped)))?;
         let Conversation { agent, modes, .. } = &conversation;
         offer.choices.get_or_init(|| Choices::of(modes).in_general(options.model));
-        // If it no longer has that mode, it stays in one that asks, and the page shows that.
+        // If the agent no longer offers the chosen mode, it stays in a mode that asks, and the page
+        // shows that.
         if self.chosen().mode.is_some_and(|mode| modes.choose(&mode).is_err()) {
             self.bridge.chosen().remove(&self.session.name);
         }
@@ -172,7 +173,8 @@ impl Room {
         saved
     }
 
-    /// A turn goes on without a tab, but not a question that nobody comes back to.
+    /// Stops the agent once it is idle for long or has no tab. A turn goes on without a tab, unless
+    /// it waits for an answer that nobody comes back to give.
     async fn stop_when_unneeded(self: Arc<Self>, agent: Agent) {
         let view = View::new(&agent);
         while let Some(changed) = view.changed() {
@@ -184,7 +186,8 @@ impl Room {
                 () = self.deserted(), if agent.is_idle() => {}
             }
             let mut slot = self.running.lock().await;
-            // Once ours is closed, the slot may hold its successor.
+            // If this agent has been closed, the slot may hold its successor, which must be left
+            // alone.
             let Some(running) = slot.as_mut().filter(|_| view.changed().is_some()) else { return };
             let is_abandoned = self.presence.is_closed() && !running.questions().is_empty();
             if (agent.is_idle() || is_abandoned)
@@ -208,7 +211,7 @@ impl Room {
 
 async fn pass_on(mut steps: StepStream, tabs: broadcast::Sender<Arc<Step>>) {
     while let Some(Ok(step)) = steps.next().await {
-        // No tab may be open.
+        // Sending fails when no tab is open, which does no harm.
         let _ = tabs.send(Arc::new(step));
     }
 }
