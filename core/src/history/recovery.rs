@@ -17,6 +17,7 @@ use crate::{
 pub(super) const NOTE_BYTES: usize = 8_000;
 /// The log does not say how many steps an interrupted turn had, so numbering skips more than any has.
 const STEPS_SKIPPED: u64 = 1_000_000_000;
+pub(crate) const STOPPED: &str = "The program stopped while this call was running.";
 
 impl History {
     /// The calls of the latest turn that have no result yet. An agent may talk on meanwhile.
@@ -51,7 +52,7 @@ impl History {
     /// What to record for an open call when its turn ends, and whether it had started.
     pub fn abandoned_call(&self, call: &ToolCall) -> (Outcome, bool) {
         match self.ledger.get(&call.id) {
-            Some(_) => (Outcome::unknown("The program stopped while this call was running."), true),
+            Some(_) => (Outcome::unknown(STOPPED), true),
             None => (Outcome::skipped(), false),
         }
     }

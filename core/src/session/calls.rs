@@ -13,7 +13,10 @@ use super::{
 use crate::{
     Admission, CancelSignal, Origin, Result, StepKind, Tool, ToolCall, ToolContext, ToolResult,
     ToolStatus,
-    history::entry::{Entry, Outcome},
+    history::{
+        entry::{Entry, Outcome},
+        recovery::STOPPED,
+    },
     types::error::cancelled,
     types::schema::numbers::Rounded,
     util::{build::IS_FULL, sync::before},
@@ -34,8 +37,6 @@ enum Ending {
     /// Why it is no longer waited for, and what it may yet return.
     Abandoned(&'static str, oneshot::Receiver<OrResult<Outcome>>),
 }
-
-const STOPPED: &str = "The program stopped while this call was running.";
 
 /// Runs the calls of a turn.
 #[derive(Clone, Copy)]

@@ -30,8 +30,7 @@ pub(super) struct Chunks {
 
 impl Reader for Chunks {
     fn read(&mut self, chunk: Tree, response: &mut Response) -> Result<(), Fault> {
-        let plain = chunk.variant().filter(|(variant, _)| self.plain == Some(*variant));
-        match plain.and_then(|(_, text)| text.as_str()) {
+        match chunk.text_of_variant(self.plain) {
             Some(text) => response.push_text(text),
             None => self.examine(chunk, response),
         }

@@ -32,8 +32,7 @@ pub(crate) struct Candidates {
 
 impl Reader for Candidates {
     fn read(&mut self, event: Tree, response: &mut Response) -> Result<(), Fault> {
-        let plain = event.variant().filter(|(variant, _)| self.plain == Some(*variant));
-        let Some(text) = plain.and_then(|(_, text)| text.as_str()) else {
+        let Some(text) = event.text_of_variant(self.plain) else {
             return self.examine(event, response);
         };
         response.count(event.get("usageMetadata"), COUNTS);

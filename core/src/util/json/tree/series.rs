@@ -69,9 +69,17 @@ impl Series {
     }
 }
 
-impl Tree<'_> {
-    /// If this is a whole text that differs from its pattern only in values: how, and the first.
-    pub fn variant(self) -> Option<(Variant, Self)> {
+impl<'a> Tree<'a> {
+    /// The first value that differs from the pattern, if it is a string and this text is of the
+    /// `known` variant. A provider reads most events by this alone.
+    #[inline(always)]
+    pub fn text_of_variant(self, known: Option<Variant>) -> Option<&'a str> {
+        self.variant().filter(|(variant, _)| known == Some(*variant))?.1.as_str()
+    }
+
+    /// The variant and the first value that differs, if this is a whole text that differs from its
+    /// pattern only in values.
+    fn variant(self) -> Option<(Variant, Self)> {
         let variant = self.document.variant.filter(|_| self.index == 1)?;
         Some((variant, Self { index: variant.changes.trailing_zeros() as usize, ..self }))
     }
