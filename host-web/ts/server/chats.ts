@@ -9,7 +9,7 @@ import type { Awaitable, ChatOptions, Verdict } from '../options.js';
 import { checkStore } from '../stores/adapter.js';
 import type { Store } from '../stores/store.js';
 import { currentContext, emptyContext } from './context.js';
-import { type Hub, hubs, type Page, type PageOptions, VOID } from './hub.js';
+import { type Hub, hubs, listCursor, type Page, type PageOptions, VOID } from './hub.js';
 import { Instance } from './instance.js';
 import { type Address, addressOf, encode, keyOf } from './key.js';
 import { localHub } from './local-hub.js';
@@ -185,7 +185,7 @@ export class Chats {
       id: addressOf(key).id,
       title,
       updatedAt,
-      cursor: `${String(updatedAt).padStart(15, '0')} ${key}`,
+      cursor: listCursor({ updatedAt, key }),
     }));
   }
 
@@ -226,7 +226,7 @@ export class Chats {
     await (await this.#instance).close(drainMs);
   }
 
-  /** @internal The user sent something that cannot be a message. It may be taking a yes back. */
+  /** @internal Voids the user's yes, since what they sent is no valid message but may be a no. */
   async voidConsent(address: Address): Promise<void> {
     await this.#correct(keyOf(address), VOID).catch(() => {});
   }
@@ -288,7 +288,7 @@ type Stop = { turn?: number | undefined; message?: string | undefined; isApprove
 
 const PLAIN = { creates: false, voids: false, context: undefined };
 
-/** It is kept in the history for good, so it has the limit of a message's id. */
+/** Checks an optional id. The history keeps it for good, so it has the limit of a message's id. */
 function name(option: string, value: unknown): string | undefined {
   const text = optional(option, value);
   if (text === undefined || (text && new TextEncoder().encode(text).length <= 256)) return text;
