@@ -15,7 +15,7 @@ const node = (globalThis as { process?: { getBuiltinModule?: NodeModules } }).pr
 
 // Bundlers know these very expressions, and copy the files.
 sources.full = async () => read(new URL('./generated/binding_bg.wasm', import.meta.url));
-// Node downloads nothing, so there one instance serves every chat.
+// Node reads the wasm from disk, so the small build would save it nothing.
 if (!node?.getBuiltinModule) {
   sources.gemini = async () => read(new URL('./generated/gemini.wasm', import.meta.url));
 }

@@ -123,7 +123,7 @@ export function split(options: ChatOptions) {
   };
 }
 
-/** Takes the functions out. `model` leaves a name in its place, so that core sees that it is taken. */
+/** Takes the functions out. `model` leaves a name in its place, so that core knows that a judge is set. */
 function splitJudge(judge: ChatOptions['judge']) {
   const options = typeof judge === 'function' ? { model: judge } : judge;
   const model = typeof options?.model === 'function' ? options.model : undefined;

@@ -13,7 +13,7 @@ type Init = Omit<RequestInit, 'headers' | 'body'> & {
   body: Uint8Array<ArrayBuffer>;
 };
 
-/** @internal What `src/http.rs` does not leave to gloo-net. */
+/** @internal Sends the requests that gloo-net cannot, and reads every response's body. */
 export function transport(custom: Fetch | undefined) {
   return {
     isPlain: !custom,
@@ -75,7 +75,7 @@ async function send(url: string, { body, ...rest }: Init, custom?: Fetch): Promi
 
 type Reply = Pick<RawBody, 'push' | 'fail' | 'free'>;
 
-/** After a trap, no more is wanted. */
+/** After a trap, `push` gives false, which cancels the body. */
 function guarded(raw: RawBody, tenant: Tenant): Reply {
   return {
     push: (chunk) => tenant.attempt(() => raw.push(chunk)) ?? false,

@@ -2,7 +2,7 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import pg from 'pg';
-import { openChat, type Tool } from 'turnkeep';
+import { memoryStore, openChat, type Tool } from 'turnkeep';
 import { postgresStore } from 'turnkeep/postgres';
 import type { Chats } from 'turnkeep/server';
 import { sql } from '../support/postgres.js';
@@ -399,4 +399,69 @@ test('an instance that stalls as it takes a request gets the turn that another r
   line.after = (text) => text.includes('turnkeep.release(') && setImmediate(deaf.open);
   stall.open();
   expect(await shown(await sent)).toBe('Heard one');
+});
+
+for (const statement of ['turnkeep.read(', 'turnkeep.write(']) {
+  test(`a reply ends if ${statement}) keeps failing, and its message is kept`, async ({
+    lined,
+  }) => {
+    const [a, line] = lined(1_500);
+    await (await a.send('c', 'one', { user })).result;
+    line.before = (text) => text.includes(statement) && Promise.reject(new Error('bad disk'));
+    const error = await a.send('c', 'two', { user }).then(
+      async ({ result }) => (await result).error,
+      (error) => error,
+    );
+    expect(error).toMatchObject({ kind: 'store', message: expect.stringContaining('bad disk') });
+    line.before = undefined;
+    await expect.poll(() => said(a)).toEqual(['one', 'Heard one', 'two', 'Heard two']);
+  });
+}
+
+test('closing does not wait for refusals that cannot be stored', async ({ shop, pool }) => {
+  const [line, storing] = [new Line(pool()), new Gate()];
+  const options = () => Promise.reject(new Error('over quota'));
+  const chats = shop.open(postgresStore(line), { options });
+  line.before = (text) => text.startsWith('select turnkeep.reply(') && storing.pass();
+  const sent = chats.send('c', 'one', { user });
+  await storing.reached;
+  line.isCut = true;
+  storing.open();
+  await chats.close({ drainMs: 0 });
+  expect((await (await sent).result).error).toEqual(expect.objectContaining({ kind: 'closed' }));
+});
+
+test('a request that comes as a conversation is put off is refused too', async ({
+  shop,
+  pool,
+  database,
+}) => {
+  const [line, releasing] = [new Line(pool()), new Gate()];
+  const options = () => Promise.reject(new Error('over quota'));
+  const chats = shop.open(postgresStore(line), { options });
+  const refused = (text: string) =>
+    expect(chats.send('c', text, { user })).rejects.toEqual(failure('config', 'over quota'));
+  await refused('one');
+  // The pause before the next try is as long as the oldest post has waited.
+  await sql(database, "update turnkeep.posts set at = at - interval '1 day'");
+  await expect
+    .poll(() => sql(database, 'select from turnkeep.conversations where holder is null'))
+    .toHaveLength(1);
+  line.before = (text) => text.includes('turnkeep.release(') && releasing.pass();
+  await refused('two');
+  await releasing.reached;
+  line.after = (text) => text.startsWith('select turnkeep.post(') && releasing.open();
+  await refused('three');
+});
+
+test('a lease that cannot be taken strands no other conversation', async ({ shop }) => {
+  const store = memoryStore();
+  const [before, gate] = [shop.open(store), shop.gate('one')];
+  for (const id of ['c', 'd']) await before.send(id, 'one', { user });
+  await before.close({ drainMs: 0 });
+  gate.open();
+  const lease = (key: string) =>
+    key.endsWith('/d') ? Promise.reject(new Error('too many files')) : store.lease(key);
+  const after = shop.open({ ...store, lease });
+  await expect.poll(() => said(after)).toEqual(['one', 'Heard one']);
 });

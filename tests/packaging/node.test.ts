@@ -78,6 +78,6 @@ test('publint finds nothing', async ({ installed: { tarball } }) => {
 
 test('attw finds nothing', async ({ installed: { tarball } }) => {
   // The package is ES modules only, and the wasm file has no types.
-  const flags = ['--profile', 'esm-only', '--exclude-entrypoints', 'turnkeep.wasm'];
+  const flags = ['--profile', 'esm-only', '--exclude-entrypoints', 'turnkeep.wasm', 'gemini.wasm'];
   await run(root, tool('attw'), tarball, '--no-definitely-typed', ...flags);
 });

@@ -9,7 +9,7 @@ import type { Awaitable, ChatOptions, Verdict } from '../options.js';
 import { checkStore } from '../stores/adapter.js';
 import type { Store } from '../stores/store.js';
 import { currentContext, emptyContext } from './context.js';
-import { type Hub, hubs, listCursor, type Page, type PageOptions, VOID } from './hub.js';
+import { FOLLOW, type Hub, hubs, listCursor, type Page, type PageOptions, VOID } from './hub.js';
 import { Instance } from './instance.js';
 import { type Address, addressOf, encode, keyOf } from './key.js';
 import { localHub } from './local-hub.js';
@@ -159,7 +159,7 @@ export class Chats {
   /** The turn that is running, from its first step, or nothing if none is. */
   async follow(id: string, options: UserOptions): Promise<ServerTurn | undefined> {
     checkKeys('options', options, ['user']);
-    const request = { key: keyOf({ id, user: options.user }), body: '{"follow":{}}' };
+    const request = { key: keyOf({ id, user: options.user }), body: FOLLOW };
     if (!(await this.#hub.hasWork(request.key))) return undefined;
     return this.#turn(request).catch((error) => {
       if (error.status !== 404 && error.status !== 410) throw error;

@@ -7,14 +7,18 @@ import { pause } from './waiting.js';
 const RETRY_MS = 250;
 
 /** @internal The hub as the store of one holder's chat. A failed read or write stops the holder. */
-export function heldStore(hub: Hub, hold: Hold, holder: { isLost: boolean; lose(): void }): Store {
+export function heldStore(
+  hub: Hub,
+  hold: Hold,
+  holder: { isLost: boolean; lose(cause: unknown): void },
+): Store {
   const { key } = hold;
   let [listing, listed]: (string | undefined)[] = [];
 
   async function guarded<T>(call: () => Promise<T>): Promise<T> {
     if (holder.isLost) throw fenced(key);
     return call().catch((error) => {
-      holder.lose();
+      holder.lose(error);
       throw error;
     });
   }

@@ -17,6 +17,7 @@ import {
   type Reply,
   UNHEARD,
   VOID,
+  warnPutOff,
 } from './hub.js';
 import type { News, Poster } from './poster.js';
 import { pause, within } from './waiting.js';
@@ -25,6 +26,8 @@ const FRAME_MS = 16;
 const OPTIONS_MS = 30_000;
 /** How long the lease is kept for the result of a tool that has outlived its turn. */
 const LATE_RESULT_MS = 60_000;
+/** The longest pause before a history that could not be read is tried again. */
+const REREAD_MS = 60_000;
 const DAY_MS = 86_400_000;
 
 /** @internal What a holder needs of its instance. */
@@ -36,6 +39,8 @@ export interface Home {
   options(key: string): Awaitable<ChatOptions>;
   /** Resolves when the reply is stored, or its lease has ended. */
   send(reply: Reply): Promise<void>;
+  /** Has a holder look at the conversation's posts now, even if it was put off. */
+  rouse(key: string): Promise<void>;
 }
 
 type Tell = (news: News, isLast: boolean) => Promise<void>;
@@ -45,6 +50,8 @@ export class Holder {
   /** The number of the latest post that has been given to the chat. */
   delivered = 0;
   isLost = false;
+  /** The failure of the store that stopped it, if one did. */
+  failure: unknown;
   readonly #home: Home;
   /** The work that has to finish before the lease is given up. */
   readonly #duties = new Set<Promise<unknown>>();
@@ -71,7 +78,8 @@ export class Holder {
   }
 
   /** Stops the holder from storing anything more, which leaves its turn for the next to resume. */
-  lose(): void {
+  lose(failure?: unknown): void {
+    if (!this.isLost) this.failure = failure;
     this.isLost = true;
     this.#giveUp();
     this.#wake();
@@ -92,9 +100,9 @@ export class Holder {
         return true;
       }
     } catch (error) {
-      if (!this.isLost) {
-        console.warn(`turnkeep: conversation \`${this.hold.key}\` is put off: ${describe(error)}`);
-        if (!this.#chat) retryMs = await this.#refuseAll(error).catch(() => 0);
+      if (!this.isLost || this.failure) {
+        warnPutOff(this.hold.key, error);
+        if (!this.#chat) retryMs = await this.#putOff(error).catch(() => 0);
       }
     }
     this.lose();
@@ -102,7 +110,25 @@ export class Holder {
     if (!this.#home.isDraining) retryMs = Math.max(retryMs, hub.leaseMs / 15);
     // If the release fails, the lease runs out by itself.
     await hub.release(this.hold, Math.round(retryMs)).catch(() => {});
+    if (this.delivered > 0 && !this.#chat) await this.#passOnLatePosts().catch(() => {});
     return false;
+  }
+
+  /** Deals with a conversation that did not open, and gives the time until the next try. */
+  async #putOff(error: unknown): Promise<number> {
+    const posts = await this.#home.hub.posts(this.hold.key, 0);
+    // The pause grows with the wait so far. A store may fail in passing, so that refuses nobody.
+    const waitedMs = posts[0]?.ageMs ?? REREAD_MS;
+    if (this.failure) return Math.min(waitedMs / 4, REREAD_MS);
+    this.delivered = posts.at(-1)?.number ?? 0;
+    await this.#refuseAll(posts, error);
+    return Math.min(waitedMs, 20 * DAY_MS);
+  }
+
+  /** A request that came between the refusals and the release would wait out the whole pause. */
+  async #passOnLatePosts(): Promise<void> {
+    const late = await this.#home.hub.posts(this.hold.key, this.delivered);
+    if (late.some(({ tag }) => !tag.startsWith(UNHEARD))) await this.#home.rouse(this.hold.key);
   }
 
   async #open(): Promise<Chat> {
@@ -268,14 +294,9 @@ export class Holder {
     };
   }
 
-  /**
-   * For a conversation that cannot be opened. Refuses each post whose sender is on this instance
-   * and has heard nothing yet, and keeps the others. Gives the delay before the next try, which
-   * grows with the age of the oldest post.
-   */
-  async #refuseAll(error: unknown): Promise<number> {
+  /** Refuses each request whose sender is here and has heard nothing yet. Any other stays stored. */
+  async #refuseAll(posts: Post[], error: unknown): Promise<void> {
     const { hub, posters } = this.#home;
-    const posts = await hub.posts(this.hold.key, 0);
     const refused = posts
       .flatMap(({ tag }) => posters.get(tag) ?? [])
       .filter((it) => !it.isAcknowledged);
@@ -289,7 +310,6 @@ export class Holder {
       ...refused.map(({ cursor }) => this.#teller(cursor.tag)(refusal(error), true)),
       ...kept.map(({ tag }) => this.#teller(tag)({ error: { kind: 'store', message } }, false)),
     ]);
-    return Math.min(posts[0]?.ageMs ?? 60_000, 20 * DAY_MS);
   }
 }
 

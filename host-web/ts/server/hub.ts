@@ -1,6 +1,6 @@
 // What a server asks of its store. `schema.sql` in core says what each call means.
 
-import { TurnkeepError } from '../error.js';
+import { describe, TurnkeepError } from '../error.js';
 import type { PendingQuestion } from '../generated/types.js';
 import type { Pieces } from '../stores/pieces.js';
 import type { Stored } from '../stores/store.js';
@@ -108,6 +108,9 @@ export const hubs = new WeakMap<object, Hub>();
 /** @internal What is posted for something of the user's that could not be made a message. */
 export const VOID = '{"void":{}}';
 
+/** @internal The post that asks for the steps of the running turn, and changes nothing. */
+export const FOLLOW = '{"follow":{}}';
+
 /** @internal How long a sender waits to hear whether a holder refuses their request. */
 export const ACCEPTANCE_MS = 5_000;
 
@@ -122,4 +125,9 @@ export function listCursor({ updatedAt, key }: { updatedAt: number; key: string 
 /** @internal */
 export function fenced(key: string): TurnkeepError {
   return new TurnkeepError('store', `the lease on conversation \`${key}\` has ended`);
+}
+
+/** @internal */
+export function warnPutOff(key: string, error: unknown): void {
+  console.warn(`turnkeep: conversation \`${key}\` is put off: ${describe(error)}`);
 }

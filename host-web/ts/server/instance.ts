@@ -1,7 +1,15 @@
 import { describe, kindOf, TurnkeepError } from '../error.js';
 import type { Context } from './context.js';
 import { Holder, type Home } from './holder.js';
-import { ACCEPTANCE_MS, type Hold, type Hub, type Posted, type Reply, UNHEARD } from './hub.js';
+import {
+  ACCEPTANCE_MS,
+  FOLLOW,
+  type Hold,
+  type Hub,
+  type Posted,
+  type Reply,
+  UNHEARD,
+} from './hub.js';
 import { Outbox } from './outbox.js';
 import { Poster, type Request } from './poster.js';
 import type { FollowedTurn } from './turn.js';
@@ -46,7 +54,7 @@ export class Instance implements Home {
 
   constructor({ hub, empty, options, waitUntil }: InstanceOptions) {
     [this.hub, this.empty, this.options, this.#waitUntil] = [hub, empty, options, waitUntil];
-    this.#outbox = new Outbox(hub, (holder) => this.#holders.has(holder));
+    this.#outbox = new Outbox(hub, (holder) => this.#holders.get(holder)?.holder.isLost === false);
     this.#watching = empty(() => this.#watch());
   }
 
@@ -73,6 +81,10 @@ export class Instance implements Home {
 
   send(reply: Reply): Promise<void> {
     return this.#outbox.send(reply);
+  }
+
+  rouse(key: string): Promise<void> {
+    return this.leave({ key, body: FOLLOW, creates: false, voids: false, context: undefined });
   }
 
   /** Stops the turn of a conversation that has been erased. */
@@ -152,6 +164,7 @@ export class Instance implements Home {
       // this holder found no work, since its lease may have run out before it looked.
       for (const poster of this.posters.values()) {
         if (poster.localHolder === hold.holder) poster.localHolder = undefined;
+        if (holder.failure && poster.request.key === hold.key) poster.noteFailure(holder.failure);
       }
       if (!isFinished) this.#sweptAt = NEVER;
     });
@@ -252,9 +265,8 @@ export class Instance implements Home {
    */
   #repost(poster: Poster): void {
     this.posters.delete(poster.cursor.tag);
-    Object.assign(poster.cursor, { tag: crypto.randomUUID(), holder: '', next: 0 });
+    poster.startOver();
     this.posters.set(poster.cursor.tag, poster);
-    poster.isStored = false;
     const stored = this.#storeFor(poster).catch((error) => {
       // The next read of the replies shows whether the post was stored after all.
       if (kindOf(error) === 'store') poster.isStored = true;

@@ -5,7 +5,16 @@ import { kindOf } from '../error.js';
 import { readTranscript } from '../open.js';
 import { inUse } from '../stores/shared.js';
 import type { Lease, Store } from '../stores/store.js';
-import { fenced, type Hold, type Hub, listCursor, type Posted, type Reply, VOID } from './hub.js';
+import {
+  fenced,
+  type Hold,
+  type Hub,
+  listCursor,
+  type Posted,
+  type Reply,
+  VOID,
+  warnPutOff,
+} from './hub.js';
 
 const SUFFIX = '/inbox';
 const MAX_POSTS = 200;
@@ -211,7 +220,9 @@ export function localHub(store: Store): Hub {
       for (const [key, { saved, held, dueAt }] of await all()) {
         if (!saved.isBusy || held || dueAt > Date.now()) continue;
         const hold = { key, holder: crypto.randomUUID() };
-        if (await inTurn(key, async (it) => it.saved.isBusy && take(hold, it))) holds.push(hold);
+        const taking = inTurn(key, async (it) => it.saved.isBusy && take(hold, it));
+        // A failure must not lose the leases that were already taken, which never run out here.
+        if (await taking.catch((error) => warnPutOff(key, error))) holds.push(hold);
       }
       return holds;
     },

@@ -1,8 +1,11 @@
-import { TurnkeepError } from '../error.js';
+import { describe, TurnkeepError } from '../error.js';
 import type { ErrorInfo, Step } from '../generated/types.js';
 import type { Context } from './context.js';
 import type { Cursor, ReplyRow } from './hub.js';
 import type { FollowedTurn } from './turn.js';
+
+/** After the store has failed so many holders, the failure is taken to last. */
+const MAX_FAILURES = 3;
 
 /** @internal What a holder tells a poster: steps of its turn, that it has none, or a refusal. */
 export type News = { steps: Step[] } | { none: true } | { error: ErrorInfo };
@@ -29,6 +32,9 @@ export class Poster {
   isStored = false;
   /** Whether its sender has been told that it was taken. */
   isAcknowledged = false;
+  #failures = 0;
+  /** The holders whose replies it has had. Only the last of them may have more. */
+  readonly #heard = new Set<string>();
   #accept!: (hasTurn: boolean) => void;
   #refuse!: (error: unknown) => void;
 
@@ -57,12 +63,14 @@ export class Poster {
       // A crash of Postgres loses replies. Those after the gap are skipped, and the request is
       // posted again once its turn is over.
       if (number !== (holder === this.cursor.holder ? this.cursor.next : 0)) continue;
+      if (holder !== this.cursor.holder && this.#heard.has(holder)) continue;
       this.hear(holder, number, JSON.parse(body));
     }
   }
 
   hear(holder: string, number: number, news: News): void {
     [this.cursor.holder, this.cursor.next] = [holder, number + 1];
+    this.#heard.add(holder);
     if ('error' in news) {
       this.fail(new TurnkeepError(news.error.kind, news.error.message));
     } else if ('none' in news) {
@@ -74,6 +82,20 @@ export class Poster {
       else this.turn.add(news.steps);
       if (this.turn.isOver) this.onOver();
     }
+  }
+
+  /** Turns to a new post of the same request. */
+  startOver(): void {
+    Object.assign(this.cursor, { tag: crypto.randomUUID(), holder: '', next: 0 });
+    this.#heard.clear();
+    this.isStored = false;
+  }
+
+  /** The store has stopped one of the conversation's holders. */
+  noteFailure(cause: unknown): void {
+    if (++this.#failures < MAX_FAILURES) return;
+    const message = `the request is stored, and waits until the store works: ${describe(cause)}`;
+    this.fail(new TurnkeepError('store', message, { cause }));
   }
 
   fail(error: TurnkeepError): void {

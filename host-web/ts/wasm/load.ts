@@ -21,7 +21,7 @@ const loading: Partial<Record<'full' | 'gemini', Promise<void> | undefined>> = {
 export async function loadWasm(options?: ChatOptions): Promise<void> {
   const isSmallEnough = !options || isPlainGemini(options);
   if (isSmallEnough && loading.gemini) return loading.gemini;
-  // What only reads may be followed by any chat, and must not cause two downloads.
+  // Reading a history loads the full build, since any chat may follow.
   const takesSmall = options && isSmallEnough && !loading.full && !sources.given && sources.gemini;
   const build = takesSmall ? 'gemini' : 'full';
   const find = sources.given ?? sources[build];

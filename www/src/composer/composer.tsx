@@ -96,7 +96,7 @@ export function Composer(props: Props) {
         readOnly={isLocked}
         value={text}
         onInput={(event) => write(event.currentTarget.value)}
-        onKeyDown={(event) => onMessageKey(event, onStop)}
+        onKeyDown={(event) => onMessageKey(event, isDue ? () => setDue(false) : onStop)}
         onPaste={paste}
       />
       <div class="controls">
