@@ -5,11 +5,9 @@ use std::fs;
 use mock_gemini::Reply;
 use nix::sys::signal::Signal::SIGTERM;
 use serde_json::{Value, json};
+use test_support::{Peers, Schema, Scripted, Side};
 
-use crate::{
-    support::{Peers, Schema, Scripted, Side},
-    world::{PROGRAM, Process, World, soon},
-};
+use crate::world::{PROGRAM, Process, World, soon};
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]

@@ -3,9 +3,9 @@
 use mock_gemini::Reply;
 use nix::sys::signal::Signal::SIGINT;
 use serde_json::{Value, json};
+use test_support::{Peers, RELAY, Script, Scripted, chunk, until_gone};
 
 use crate::{
-    support::{Peers, RELAY, Script, Scripted, chunk, until_gone},
     terminal::{CTRL_C, CTRL_D, PROMPT, Terminal},
     world::{Process, World},
 };

@@ -1,11 +1,9 @@
 //! What a script sees of the gate around a coding agent.
 
 use serde_json::{Value, json};
+use test_support::{RELAY, Script, Scripted};
 
-use crate::{
-    support::{RELAY, Script, Scripted},
-    world::{Outcome, World},
-};
+use crate::world::{Outcome, World};
 
 /// Runs `turnkeep ARGS` with `input`, and with an agent that has three modes and then does `work`.
 async fn run(

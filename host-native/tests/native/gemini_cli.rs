@@ -5,13 +5,11 @@ use std::{env, fs, os::unix::fs::symlink, path::Path, thread};
 use mock_gemini::Reply;
 use nix::sys::signal::Signal::SIGINT;
 use serde_json::json;
+use test_support::{RealGemini, members};
 use tokio::process::Command;
 use turnkeep::gemini_cli::{ClientConfig, GeminiTransport};
 
-use crate::{
-    support::{RealGemini, members},
-    world::{Outcome, Process, World},
-};
+use crate::world::{Outcome, Process, World};
 
 struct Desk {
     world: World,

@@ -9,11 +9,11 @@ use std::{env, fs, path::Path};
 
 use mock_gemini::Reply;
 use serde_json::json;
+use test_support::{Peers, RealGemini};
 use tokio::process::Command;
 
 use crate::{
     examples::{AS_EXAMPLE, example},
-    support::{Peers, RealGemini},
     world::{Outcome, PROGRAM, Process, World},
 };
 

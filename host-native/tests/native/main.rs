@@ -16,10 +16,6 @@ mod commands;
 #[cfg(unix)]
 mod completions;
 #[cfg(unix)]
-#[path = "../../../tests/conversation/src/dice.rs"]
-#[allow(dead_code, reason = "the tests of the library use the rest")]
-mod dice;
-#[cfg(unix)]
 mod editing;
 mod environment;
 mod examples;
@@ -53,10 +49,6 @@ mod sessions;
 #[cfg(unix)]
 mod slash_commands;
 mod store;
-#[cfg(unix)]
-#[path = "../../../tests/agents/src/support/mod.rs"]
-#[allow(dead_code, unused_imports, reason = "the tests of the library use the rest")]
-mod support;
 #[cfg(unix)]
 mod survival;
 #[cfg(unix)]

@@ -4,11 +4,9 @@ use std::fs;
 
 use mock_gemini::Reply;
 use serde_json::json;
+use test_support::{Peers, members};
 
-use crate::{
-    support::{Peers, members},
-    world::World,
-};
+use crate::world::World;
 
 const SERVER: &str = "@modelcontextprotocol/server-filesystem/dist/index.js";
 

@@ -14,4 +14,3 @@ mod mcp;
 #[cfg(unix)]
 mod process;
 mod server;
-mod support;

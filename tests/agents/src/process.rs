@@ -7,6 +7,7 @@ use nix::{
     unistd::Pid,
 };
 use serde_json::json;
+use test_support::{RELAY, Script, members, soon, until_gone};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     join,
@@ -16,8 +17,6 @@ use turnkeep::{
     ErrorKind,
     acp::{AgentCommand, AgentProcess, Error},
 };
-
-use crate::support::{RELAY, Script, members, soon, until_gone};
 
 /// `reply RESULT` answers the next request, and `hello` answers `initialize`.
 const PRELUDE: &str = r#"

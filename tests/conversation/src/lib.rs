@@ -6,7 +6,6 @@ mod cancel;
 mod compaction;
 mod cuts;
 mod decisions;
-mod dice;
 mod evidence;
 mod export;
 mod format;

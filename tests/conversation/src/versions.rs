@@ -1,9 +1,8 @@
 //! The versions of an answer: what a regenerate keeps, and what the conversation goes on from.
 
-use crate::{
-    decisions::support::*,
-    dice::{self, Dice},
-};
+use test_support::{Dice, seeds};
+
+use crate::decisions::support::*;
 
 /// The turns of the versions of each message.
 fn versions(agent: &Agent) -> Vec<Vec<u64>> {
@@ -224,7 +223,7 @@ fn a_question_does_not_come_back_with_its_version() {
 /// in which every call that ran shows once.
 #[test]
 fn any_walk_through_the_versions_can_be_copied_and_reloaded() {
-    for seed in dice::seeds(150) {
+    for seed in seeds(150) {
         run_with(no_retries().tool(note()), async move |chat| {
             let (dice, mut notes) = (Dice::new(seed), Vec::new());
             for step in 0..20 {

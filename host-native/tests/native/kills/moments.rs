@@ -9,12 +9,10 @@ use std::{
 
 use futures_util::{FutureExt, StreamExt, stream};
 use nix::sys::signal::Signal::SIGKILL;
+use test_support::{Dice, seeds};
 
 use super::*;
-use crate::{
-    dice::{Dice, seeds},
-    world::{Process, soon},
-};
+use crate::world::{Process, soon};
 
 const SEEDS: u64 = 200;
 const SIDE_BY_SIDE: usize = 3;

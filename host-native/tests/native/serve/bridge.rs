@@ -3,12 +3,10 @@
 use mock_gemini::Reply;
 use reqwest::Method;
 use serde_json::{Value, json};
+use test_support::{RELAY, Script, Scripted};
 
 use super::{Served, ask};
-use crate::{
-    support::{RELAY, Script, Scripted},
-    world::{KEY, World},
-};
+use crate::world::{KEY, World};
 
 /// The session of a [`Script`], whose program is called `gemini`.
 pub const SCRIPTED: &str = "web-gemini-1";

@@ -3,15 +3,13 @@
 use nix::sys::signal::Signal::SIGKILL;
 use reqwest::Method;
 use serde_json::json;
+use test_support::{RELAY, Script, until_gone};
 
 use super::{
     Served, ask,
     bridge::{SCRIPTED, edit, prompt},
 };
-use crate::{
-    support::{RELAY, Script, until_gone},
-    world::{World, kill},
-};
+use crate::world::{World, kill};
 
 async fn start(args: &[&str]) -> (World, Script, Served) {
     let script = Script::new(&format!(r#"echo $$ >"${{0%/*}}/pid"; {RELAY}"#));

@@ -1,9 +1,9 @@
 //! What could get lost between an agent and our record.
 
+use test_support::chunk;
 use turnkeep::ErrorKind;
 
 use super::*;
-use crate::support::chunk;
 
 #[tokio::test]
 async fn text_just_after_the_prompts_answer_belongs_to_its_turn() {

@@ -13,13 +13,12 @@ mod unasked;
 use std::env;
 
 use serde_json::{Value, json};
+use test_support::{RELAY, Script, Scripted, soon};
 use tokio::join;
 use turnkeep::{
     Agent, Config, Result, Ruling, StepKind, ToolStatus, Turn, TurnEnd,
     acp::{self, AgentCommand, AgentOptions},
 };
-
-use crate::support::{RELAY, Script, Scripted, soon};
 
 /// A conversation, and the agent behind its child. The session is `a`.
 struct Pair {

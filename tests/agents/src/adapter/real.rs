@@ -1,11 +1,11 @@
 use std::{fs, future, process::Command};
 
 use mock_gemini::Reply;
+use test_support::RealGemini;
 use tokio::{io::AsyncReadExt, net::unix::pipe};
 use turnkeep::{ErrorKind, Rule, TurnStatus, gemini_cli, store::MemoryStore};
 
 use super::*;
-use crate::support::RealGemini;
 
 async fn open(gemini: &RealGemini, config: Config) -> Agent {
     soon(gemini_cli::open(gemini.config(), config)).await.unwrap()

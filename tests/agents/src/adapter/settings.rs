@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use test_support::members;
 use turnkeep::{
     ErrorKind, Rule, ThinkingLevel,
     gemini_cli::{self, ClientConfig, Hooks, PermissionMode},
@@ -7,7 +8,6 @@ use turnkeep::{
 };
 
 use super::*;
-use crate::support::members;
 
 fn modes(current: &str) -> Value {
     let available = json!([{"id": "default"}, {"id": "autoEdit"}]);

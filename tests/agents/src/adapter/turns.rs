@@ -2,10 +2,10 @@ use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
 };
+use test_support::{members, until_gone};
 use turnkeep::{Content, ErrorKind, Media, TurnStatus};
 
 use super::*;
-use crate::support::{members, until_gone};
 
 fn text(text: &str) -> Value {
     json!({"type": "text", "text": text})

@@ -1,9 +1,9 @@
 //! Calls that an agent makes without leave, and who is on record for the others.
 
+use test_support::members;
 use turnkeep::{Admission, Authority, ErrorKind, Rule, Verdict, flow};
 
 use super::*;
-use crate::support::members;
 
 fn call(kind: &str, status: &str) -> Value {
     let input = json!({"path": "a.txt", "command": "make"});

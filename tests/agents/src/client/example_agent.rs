@@ -1,10 +1,10 @@
 use std::{env, time::Duration};
 
+use test_support::{Peers, soon};
 use tokio::join;
 use turnkeep::acp::{AgentCommand, AgentProcess, Event, Events, StopReason, Update};
 
 use super::CWD;
-use crate::support::{Peers, soon};
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]

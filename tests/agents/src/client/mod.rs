@@ -10,12 +10,11 @@ mod turns;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use test_support::{Scripted, soon};
 use tokio::{io::duplex, join, sync::mpsc::UnboundedReceiver, task::JoinHandle};
 use turnkeep::acp::{
     Connection, PermissionRequest, Result, SessionId, SessionNotification, Update,
 };
-
-use crate::support::{Scripted, soon};
 
 const CWD: &str = if cfg!(windows) { "C:\\project" } else { "/project" };
 

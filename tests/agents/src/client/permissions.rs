@@ -1,8 +1,8 @@
 use serde_json::json;
+use test_support::soon;
 use turnkeep::acp::{Event, Events, OptionKind, PermissionRequest};
 
 use super::{Pair, call, id};
-use crate::support::soon;
 
 #[tokio::test]
 async fn options_are_picked_by_kind_alone() {

@@ -1,4 +1,5 @@
 use serde_json::json;
+use test_support::{Peers, Schema, Side};
 use tokio::join;
 use turnkeep::{
     Media,
@@ -7,7 +8,6 @@ use turnkeep::{
 };
 
 use super::{CWD, Pair, call};
-use crate::support::{Peers, Schema, Side};
 
 /// All but `session/set_model`, which is the Gemini CLI's own and is sent only where it is offered.
 #[tokio::test]

@@ -1,4 +1,5 @@
 use serde_json::json;
+use test_support::{chunk, soon};
 use tokio::join;
 use turnkeep::{
     Diff, ErrorKind, Media,
@@ -6,7 +7,6 @@ use turnkeep::{
 };
 
 use super::{Pair, id};
-use crate::support::{chunk, soon};
 
 #[tokio::test]
 async fn one_session_does_not_wait_for_another() {

@@ -7,10 +7,9 @@ mod turns;
 
 use futures_util::{Stream, StreamExt};
 use serde_json::json;
+use test_support::{RELAY, Script, Scripted, soon};
 use tokio::join;
 use turnkeep::gemini_cli::{Client, ClientConfig, ContentBlock, Message, Result};
-
-use crate::support::{RELAY, Script, Scripted, soon};
 
 /// A connected client, and the agent behind its child. The session is `a`.
 struct Pair {

@@ -3,6 +3,7 @@ use std::{fs, future, sync::Arc};
 use futures_util::StreamExt;
 use mock_gemini::Reply;
 use serde_json::json;
+use test_support::{RealGemini, members, soon, until_gone};
 use tokio::{join, sync::Notify};
 use turnkeep::{
     ErrorKind,
@@ -13,7 +14,6 @@ use turnkeep::{
 };
 
 use super::{outline, rest, turn};
-use crate::support::{RealGemini, members, soon, until_gone};
 
 const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 

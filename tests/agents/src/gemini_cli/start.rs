@@ -6,6 +6,7 @@ use std::{
 
 use futures_util::StreamExt;
 use serde_json::json;
+use test_support::{RELAY, Script, members, until_gone};
 use tokio::join;
 use turnkeep::{
     ErrorKind,
@@ -17,7 +18,6 @@ use turnkeep::{
 };
 
 use super::{Pair, greet};
-use crate::support::{RELAY, Script, members, until_gone};
 
 /// Notes how it was started.
 fn recorder() -> Script {
@@ -217,7 +217,7 @@ async fn a_child_that_will_not_leave_is_killed_after_the_close_timeout() {
         ClientConfig::new().cli_path(script.path()).close_timeout(Duration::from_millis(1));
     let (mut client, mut agent) = (Client::new(config).unwrap(), script.agent());
     join!(client.connect(), greet(&mut agent)).0.unwrap();
-    crate::support::soon(client.close()).await.unwrap();
+    test_support::soon(client.close()).await.unwrap();
     assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
 }
 

@@ -5,6 +5,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use test_support::Scripted;
 use tokio::sync::Notify;
 use turnkeep::{
     Verdict,
@@ -12,7 +13,6 @@ use turnkeep::{
 };
 
 use super::Pair;
-use crate::support::Scripted;
 
 const ID: &str = "mcp_a__b__mcp_a__b_17_0";
 

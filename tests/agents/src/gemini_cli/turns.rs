@@ -2,6 +2,7 @@ use std::{future, time::Duration};
 
 use futures_util::StreamExt;
 use serde_json::json;
+use test_support::{RELAY, Script, chunk, members, soon};
 use tokio::{join, time::Instant};
 use turnkeep::{
     Verdict,
@@ -9,7 +10,6 @@ use turnkeep::{
 };
 
 use super::{Pair, greet, outline, rest};
-use crate::support::{RELAY, Script, chunk, members, soon};
 
 #[tokio::test]
 async fn updates_become_messages() {

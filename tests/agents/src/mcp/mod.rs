@@ -10,12 +10,11 @@ mod process;
 
 use mock_gemini::{Mock, Reply};
 use serde_json::{Value, json};
+use test_support::{Peers, soon};
 use turnkeep::{
     Agent, Config, Rule, StepKind, ToolStatus, Turn, TurnStatus,
     mcp::{self, Server, Toolbox},
 };
-
-use crate::support::{Peers, soon};
 
 pub const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/mcp/server.mjs");
 pub const TOKEN: &str = "Bearer open-sesame";

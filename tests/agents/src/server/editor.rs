@@ -5,14 +5,13 @@ use std::{env, mem};
 use mock_gemini::Mock;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use test_support::{Peers, Schema, Side, soon};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines, duplex},
     sync::oneshot,
     task::JoinHandle,
 };
 use turnkeep::{Config, FileStore, acp::Server};
-
-use crate::support::{Peers, Schema, Side, soon};
 
 /// What outlasts one run of the agent.
 pub struct World {

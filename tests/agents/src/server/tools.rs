@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
+use test_support::Peers;
 use turnkeep::mcp;
 
 use super::*;
-use crate::{
-    mcp::{LAB, TOKEN},
-    support::Peers,
-};
+use crate::mcp::{LAB, TOKEN};
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]

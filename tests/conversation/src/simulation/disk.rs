@@ -2,13 +2,14 @@
 
 use std::panic;
 
+use test_support::Dice;
 use turnkeep::{
     host::Runtime,
     store::{Lease, Revision, Store, Stored},
 };
 
 use super::world::{Hazard, World};
-use crate::{dice::Dice, support::*};
+use crate::support::*;
 
 pub const FAULTS: &[&str] =
     &["write refused", "write torn", "write's answer lost", "write panics", "write hangs"];

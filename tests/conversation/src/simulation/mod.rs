@@ -25,8 +25,10 @@ use std::{
     thread,
 };
 
+use test_support::seeds;
+
 use self::world::{Trace, World};
-use crate::{dice::seeds, support::bounded};
+use crate::support::bounded;
 
 const SEEDS: u64 = 2_000;
 

@@ -9,9 +9,10 @@ use std::{
     time::Duration,
 };
 
+use test_support::Dice;
 use turnkeep::host::{Runtime, Task};
 
-use crate::{dice::Dice, support::millis};
+use crate::support::millis;
 
 /// A timer this near may fire ahead of tasks that are ready, as on a busy machine.
 const LAG: Duration = millis(20);

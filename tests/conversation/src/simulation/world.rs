@@ -8,10 +8,10 @@ use std::{
     time::Duration,
 };
 
+use test_support::Dice;
 use turnkeep::host::{Runtime, Task};
 
 use super::{disk::File, oracle::Oracle, scheduler::Scheduler};
-use crate::dice::Dice;
 
 #[derive(Clone)]
 pub struct World(Arc<Parts>);

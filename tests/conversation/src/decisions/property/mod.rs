@@ -11,8 +11,10 @@ mod oracle;
 mod peers;
 mod user;
 
+use test_support::seeds;
+
 use self::user::User;
-use crate::{dice::seeds, support::*};
+use crate::support::*;
 
 /// Few enough to finish within the fixture's limit on a busy machine, and on its clock.
 const BATCH: usize = 5;

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use test_support::Dice;
 use tokio::time::sleep;
 
 use super::oracle::Oracle;
-use crate::{dice::Dice, support::*};
+use crate::support::*;
 
 #[derive(Clone)]
 pub struct Peers {

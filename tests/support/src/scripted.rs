@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines};
 
-use super::soon;
+use crate::soon;
 
 pub struct Scripted {
     input: Lines<BufReader<Box<dyn AsyncRead + Unpin + Send>>>,

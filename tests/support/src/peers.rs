@@ -7,7 +7,7 @@ use tokio::{
     process::{Child, Command},
 };
 
-use super::soon;
+use crate::soon;
 
 /// The packages installed in `tests/peers`.
 pub struct Peers(PathBuf);
@@ -26,7 +26,7 @@ impl Peers {
         file
     }
 
-    /// Our own MCP server, `mcp/server.mjs`, over HTTP, and its URL.
+    /// Our own MCP server, `tests/agents/src/mcp/server.mjs`, over HTTP, and its URL.
     pub async fn lab_on_http(&self) -> (Child, String) {
         self.on_http(self.file("../../agents/src/mcp/server.mjs"), "http").await
     }

@@ -1,7 +1,9 @@
-//! What the tests share.
+//! What the Rust tests of several crates share.
+#![allow(missing_docs, reason = "only tests use it")]
 
 #[cfg(unix)]
 mod children;
+mod dice;
 #[cfg(unix)]
 mod gemini;
 mod peers;
@@ -16,6 +18,7 @@ pub use self::{
     gemini::RealGemini,
 };
 pub use self::{
+    dice::{Dice, seeds},
     peers::Peers,
     schema::{Schema, Side},
     scripted::{Scripted, chunk},

@@ -9,7 +9,7 @@ use std::{
 use tempfile::TempDir;
 use tokio::net::unix::pipe;
 
-use super::{Scripted, soon};
+use crate::{Scripted, soon};
 
 /// Passes a child's stdin and stdout on to [`Script::agent`].
 pub const RELAY: &str = r#"cat "${0%/*}/output" & exec cat > "${0%/*}/input""#;

@@ -7,7 +7,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use turnkeep::gemini_cli::ClientConfig;
 
-use super::Peers;
+use crate::Peers;
 
 /// Never have the model call `web_fetch` or `google_web_search`: they would leave this machine.
 pub struct RealGemini {

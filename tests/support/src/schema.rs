@@ -4,7 +4,7 @@ use std::{collections::HashMap, fs};
 
 use serde_json::{Value, json};
 
-use super::Peers;
+use crate::Peers;
 
 /// Who sent a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
