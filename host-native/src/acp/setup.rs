@@ -9,8 +9,7 @@ use std::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Environment;
-use super::{AgentInfo, Capability, Error, Result};
+use super::{AgentInfo, Capability, Environment, Error, Result};
 use crate::{
     mcp::{Address, Server},
     process::Secrets,

@@ -1,9 +1,6 @@
 //! Statements on a few connections, with the schema made on first use.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Mutex, time::Duration};
 
 use tokio::{
     sync::{OnceCell, Semaphore},
@@ -16,7 +13,7 @@ use tokio_postgres::{
 };
 use turnkeep_core::{Error, ErrorKind, Result, sharing::SCHEMA};
 
-use super::address::Address;
+use super::{address::Address, lock};
 use crate::http::causes;
 
 const VERSION: i32 = 1;
@@ -125,7 +122,7 @@ impl Database {
         let tries = async {
             let _place = self.room.acquire().await;
             loop {
-                let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+                let idle = lock(&self.idle).pop();
                 let was_idle = idle.is_some();
                 match self.try_once(idle, statement, values).await {
                     Err(failure) if failure.may_pass && was_idle => {}
@@ -157,7 +154,7 @@ impl Database {
             None => self.connect().await?,
         };
         let rows = connection.client.query_typed(statement, values).await?;
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
+        lock(&self.idle).push(connection);
         Ok(rows)
     }
 

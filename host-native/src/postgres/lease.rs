@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, hash_map::Entry},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -13,7 +13,7 @@ use turnkeep_core::{Error, ErrorKind, Result, async_trait, store::Lease};
 use super::{
     PostgresStore,
     database::{Database, Patience, Values},
-    token,
+    lock, token,
 };
 
 const LEASE_MS: i32 = 15_000;
@@ -151,8 +151,4 @@ pub(super) fn in_use(key: &str) -> Error {
         LEASE_MS / 1000
     );
     Error::new(ErrorKind::InUse, message)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,7 +8,10 @@ pub(crate) mod index;
 mod lease;
 mod tls;
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use tokio_postgres::types::Type;
 use turnkeep_core::{
@@ -211,4 +214,8 @@ fn token() -> String {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).expect("every system that tokio runs on has randomness");
     format!("{:032x}", u128::from_ne_bytes(bytes))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

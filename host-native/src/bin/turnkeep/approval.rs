@@ -145,8 +145,7 @@ impl Question {
             () = self.verdict.closed() => return None,
             line = terminal.ask(&details, "Allow? [y/N] ") => line,
         };
-        let word = line.unwrap_or_default().trim().to_lowercase();
-        Some(person_says(word == "y" || word == "yes"))
+        Some(person_says(Word::is_yes(&line.unwrap_or_default())))
     }
 
     pub fn answer(self, verdict: Verdict) {

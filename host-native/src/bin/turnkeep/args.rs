@@ -178,6 +178,10 @@ impl Word {
     pub fn read(text: &str) -> Option<Self> {
         Self::from_str(text.trim(), true).ok()
     }
+
+    pub fn is_yes(text: &str) -> bool {
+        matches!(Self::read(text), Some(Self::Yes))
+    }
 }
 
 /// What `chat` and `run` share.

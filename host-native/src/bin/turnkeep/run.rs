@@ -49,8 +49,7 @@ pub async fn run(options: &Options, prompt: &[String]) -> Result<Exit> {
         }
         let Conversation { agent, questions, .. } = &mut conversation;
         transcript::warn_of_unsettled(agent);
-        let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
-        let mut printer = StepPrinter::new(options, is_watched);
+        let mut printer = StepPrinter::new(options, output::is_watched());
         let exit = sender.send(agent, message, &mut printer, questions, &mut signals).await;
         show_what_waits(agent, session.as_ref(), options);
         exit

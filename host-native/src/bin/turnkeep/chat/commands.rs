@@ -9,6 +9,7 @@ use turnkeep::{Error, ErrorKind, Result, Role};
 
 use super::{Chat, settle::settle};
 use crate::{
+    args::Word,
     exit::{Exit, usage},
     input::{attachment, editor, terminal::Terminal, words},
     output::{self, describe, spinner},
@@ -147,7 +148,7 @@ impl Chat<'_> {
             () = self.signals.next() => String::new(),
             answer = terminal.ask("", question) => answer.unwrap_or_default(),
         };
-        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+        Ok(Word::is_yes(&answer))
     }
 }
 

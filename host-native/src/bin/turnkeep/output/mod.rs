@@ -54,6 +54,11 @@ impl Stdout {
     }
 }
 
+/// Whether a person sees both output streams.
+pub fn is_watched() -> bool {
+    io::stdout().is_terminal() && io::stderr().is_terminal()
+}
+
 /// Whether standard output is a terminal whose user wants more than plain text.
 fn is_styled() -> bool {
     let stdout = io::stdout();

@@ -1,9 +1,6 @@
 //! `sessions answer`: a yes or a no to a question that waits, and the turn that follows.
 
-use std::{
-    io::{self, IsTerminal},
-    time::Duration,
-};
+use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 use turnkeep::{Agent, Error, ErrorKind, Result, store::Store};
@@ -44,8 +41,7 @@ pub async fn answer(store: StoreFlag, args: AnswerArgs) -> Result<Exit> {
         let is_repeat =
             !agent.pending().iter().any(|it| it.id == question && it.approver == reply.role);
         let turn = reply.give(agent, &question)?;
-        let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
-        let mut printer = StepPrinter::new(&options, is_watched);
+        let mut printer = StepPrinter::new(&options, output::is_watched());
         let exit =
             Sender::new(&options).await?.follow(turn, &mut printer, questions, &mut signals).await;
         run::show_what_waits(agent, Some(&session), &options);
