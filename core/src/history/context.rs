@@ -32,7 +32,7 @@ impl History {
         since.all(|(_, from)| *from >= end)
     }
 
-    /// Those from `entry` on, which must not lie before the latest cut.
+    /// The items of the context from `entry` on, which must not lie before the latest cut.
     pub fn context_since(&self, entry: EntryId) -> Vec<&Item> {
         self.items[self.index_of(entry)..].iter().filter(|item| item.is_for_model()).collect()
     }

@@ -21,8 +21,8 @@ pub(crate) struct Keep {
     pub files: Files,
 }
 
-/// Which of the files before the cut stay. A summary is a poor stand-in for a file, so all do until
-/// the model has no room for them.
+/// Which of the files before the cut stay. A summary is a poor stand-in for a file, so all stay
+/// until the model has no room for them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Files {
     All,
@@ -123,8 +123,8 @@ impl History {
     }
 }
 
-/// Of the groups of `items` that begin at `starts`, keeps the newest that fit the limits: at least
-/// one, and at most half, so that a compaction is worth its request. Gives where they begin.
+/// Splits `items` into groups at `starts`, and gives where the newest groups that fit the limits
+/// begin. It keeps at least one, and at most half, so that a compaction is worth its request.
 fn newest(items: &[&Item], starts: &[usize], groups: usize, budget: u64) -> Option<usize> {
     let candidates = starts.iter().rev().take((starts.len() / 2).min(groups.max(1)));
     let (mut kept, mut size) = (None, 0);

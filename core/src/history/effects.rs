@@ -25,11 +25,11 @@ pub(crate) struct Effects {
 pub(super) struct StateChange {
     pub entry: EntryId,
     pub key: String,
-    /// Undoes it, or does it again if it is undone.
+    /// The patch that undoes the change, or that redoes it once it has been undone.
     pub patch: Patch,
-    /// Whether a tool made it that is not read-only.
+    /// Whether the change was made by a tool that is not read-only.
     is_effect: bool,
-    /// For one that is undone: the entry of the change to its key that it followed.
+    /// For a change that is undone: the entry of the previous change to the same key.
     base: Option<EntryId>,
 }
 
@@ -80,7 +80,7 @@ impl History {
         (undone.into_iter().rev().filter_map(undo).collect(), keys)
     }
 
-    /// Makes those changes again, but not to a key that has been changed in the meantime.
+    /// Makes undone `changes` again, but not to a key that has been changed in the meantime.
     pub(super) fn redo_state(&mut self, mut changes: Vec<StateChange>) {
         changes.retain(|it| self.last_change(&it.key).map(|last| last.entry) == it.base);
         for change in changes.into_iter().rev() {
@@ -90,7 +90,7 @@ impl History {
         }
     }
 
-    /// Those of the items from `start` on, whose tools wrote `keys`.
+    /// The effects of the items from `start` on, whose tools wrote the state's `keys`.
     pub(super) fn effects_from(&self, start: usize, keys: Vec<String>) -> Option<Effects> {
         let note = self.note_of_effects(start)?;
         let calls = self
@@ -100,7 +100,8 @@ impl History {
     }
 
     pub(super) fn add_effects(&mut self, effects: Effects, entry: EntryId) {
-        // An export has their changes, but not the starts that showed whose they are.
+        // An export keeps the changes to these keys, but not the tool starts that marked them as
+        // effects.
         for key in &effects.keys {
             self.last_change(key).into_iter().for_each(|change| change.is_effect = true);
         }

@@ -116,20 +116,21 @@ pub(crate) enum Entry {
         #[serde(default)]
         keeps_triggers: bool,
     },
-    /// The running turn is a new version of the message of `turn`, whose own is put aside. It
-    /// counts only if the new message comes next.
+    /// The running turn is a new version of the message of `turn`, and the old version is put
+    /// aside. This counts only if the new message is the next entry.
     Shelved {
         turn: u64,
     },
     /// The version whose message has `turn` takes the place of the one that was shown.
     Shown {
         turn: u64,
-        /// Whether that is because the other one failed.
+        /// Whether that is because the version that was shown failed.
         is_fallback: bool,
     },
     /// In an export, the calls that ran in a version that it leaves out.
     Effects(Effects),
-    /// A second one for the same turn corrects the status: the first could not be saved.
+    /// Ends the turn. A second end for the same turn corrects the status, when the first could not
+    /// be saved.
     TurnEnd(Ending),
     /// The first entry after a clear: what outlives it.
     Carry(Carry),
@@ -155,7 +156,8 @@ impl Entry {
         matches!(self, Self::Rewind { .. } | Self::Shelved { .. } | Self::Shown { .. })
     }
 
-    /// The steps that it alone makes. Text has streamed by now, and a result needs its call.
+    /// The steps that follow from this entry alone. Text has already streamed, and the step for a
+    /// result needs its call.
     pub fn steps(&self) -> Vec<StepKind> {
         let notice = |text: &Option<String>| text.clone().map(|text| StepKind::Notice { text });
         let (step, notice) = match self {
@@ -191,7 +193,8 @@ impl Entry {
     }
 }
 
-/// How far the agent had got: in `turn`, so many whole replies and so many bytes of the next.
+/// How much of the conversation a sender had been shown: in `turn`, so many whole replies and so
+/// many bytes of the next.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Seen {
     pub turn: u64,

@@ -47,7 +47,7 @@ impl History {
         copy.into_bytes()
     }
 
-    /// What the entries that were left out still count for.
+    /// The entries that end an export. They keep what the omitted entries added up to.
     fn closing_entries(&self) -> impl Iterator<Item = Entry> {
         let Self { turn, next_step, usage, .. } = *self;
         let totals =
@@ -127,7 +127,7 @@ impl Sieve<'_> {
                 carry.triggers.clear();
                 Some(Entry::Carry(carry))
             }
-            // Version 1 has a value that grows whole each time.
+            // Version 1 logged a growing value whole each time, so the export makes patches of it.
             Entry::State { key, value } => {
                 let change = patch::change(&self.state, &key, value.clone());
                 Patch::whole(value).apply(&mut self.state, &key);

@@ -80,7 +80,7 @@ fn into_text(bytes: Vec<u8>) -> Result<String> {
         let mut before = error.into_bytes();
         before.truncate(line_start(&before[..valid]));
         let number = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        // The error has to name the first damage.
+        // An earlier line may be damaged too, and the error has to name the first.
         read(before)?;
         Err(damaged(number, "it is not UTF-8"))
     })
@@ -96,7 +96,7 @@ fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
     text.split('\n').map(str::trim_ascii).zip(1..).skip(1).filter(|(line, _)| !line.is_empty())
 }
 
-/// Gives their length without blank lines and white space.
+/// Applies every line to `history`, and gives their length without blank lines and white space.
 #[inline(never)]
 fn load_lines(history: &mut History, text: &Arc<String>) -> Result<usize> {
     let mut length = 0;
@@ -107,8 +107,8 @@ fn load_lines(history: &mut History, text: &Arc<String>) -> Result<usize> {
     Ok(length)
 }
 
-// An engine optimises the whole of a function that runs for every line, which can take longer than
-// the reading. So those are small, and kept apart.
+// A wasm engine optimises the whole of a function that runs for every line, which can take longer
+// than the reading. So such functions are small, and not inlined.
 #[inline(never)]
 fn load_line(history: &mut History, line: &str, number: usize, text: &Arc<String>) -> Result<()> {
     // Parsing takes memory, so a line that may pass the limit is measured before it.
@@ -134,10 +134,10 @@ fn share_files(entry: &mut Entry, line: &str, text: &Arc<String>) {
     });
 }
 
-/// Also gives the line's footprint.
+/// The entry on `line`, and the line's footprint.
 fn parse(line: &str) -> Result<(Entry, u64), ReadError> {
     let document = Document::parse_text(line)?;
-    // The commonest kinds go past the reader of all kinds, which is large.
+    // The commonest kinds bypass the derived reader of `Entry`, which is large.
     let entry = match document.root().only_field() {
         Some(("user", content)) => json::read_tree(content).map(Entry::User),
         Some(("draft", text)) => json::read_tree(text).map(Entry::Draft),

@@ -72,9 +72,9 @@ pub(crate) struct Results {
 pub(crate) enum Wait {
     #[default]
     No,
-    /// What the model is told says only that it waits.
+    /// The call waits, and that is all that the model has been told.
     On,
-    /// It waited beyond its own turn.
+    /// The call waited beyond its own turn, and now has its outcome.
     Over,
 }
 
@@ -123,7 +123,7 @@ impl Item {
         }
     }
 
-    /// Whether it starts a turn that resumes no other.
+    /// Whether this is the start of a turn that does not resume an earlier one.
     pub fn is_first_start(&self) -> bool {
         matches!(self.kind, ItemKind::Start { origin, .. } if origin != Origin::Resume)
     }

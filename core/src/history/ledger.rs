@@ -57,10 +57,10 @@ pub(crate) struct Run {
 
 /// What shows two calls of a tool to be the same one: either of these canonical digests.
 pub(crate) struct Likeness {
-    /// Of the arguments that the tool gets.
+    /// The digest of the arguments that the tool gets.
     pub parsed: String,
-    /// Of those that the model wrote, if the schema changed them. A default such as the time or a
-    /// random id comes out differently on each call.
+    /// The digest of the arguments that the model wrote, if the schema changed them. A default such
+    /// as the time or a random id comes out differently on each call.
     pub written: Option<String>,
 }
 
@@ -121,7 +121,8 @@ impl Run {
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
     runs: Vec<Run>,
-    /// Whether any consent may wait for a message. It spares most messages a scan of the runs.
+    /// Whether some spent consent may be waiting for the next message to count against. It spares
+    /// most messages a scan of the runs.
     has_carried_consent: bool,
 }
 
@@ -205,7 +206,7 @@ impl Ledger {
         with_consent.filter(move |(_, spent)| spent.turn == Some(turn))
     }
 
-    /// Leaves the consent spent from `turn` on to whatever message comes next.
+    /// Has the consent that was spent from `turn` on count against whatever message comes next.
     pub fn carry_consent(&mut self, turn: u64) {
         self.has_carried_consent = true;
         for spent in self.runs.iter_mut().filter_map(|run| run.consent.as_mut()) {
@@ -213,8 +214,9 @@ impl Ledger {
         }
     }
 
-    /// Counts carried consent against `turn`, and all that was spent since a turn that is `resent`:
-    /// the answers to its questions have turns of their own.
+    /// Counts carried consent against `turn`. If the message of turn `resent` is being sent again,
+    /// all that was spent since then counts too, as the answers to its questions have turns of
+    /// their own.
     pub fn assign_consent(&mut self, resent: Option<u64>, turn: u64) {
         if !std::mem::take(&mut self.has_carried_consent) && resent.is_none() {
             return;
@@ -251,8 +253,8 @@ impl Ledger {
 
     /// These runs and what `live` adds to them, or `None` if it adds nothing.
     ///
-    /// The runs that only `live` has come as after a clear, since this may be the ledger of another
-    /// conversation. The consent that they spent passes to the next message.
+    /// The runs that only `live` has lose their arguments, as after a clear, since `self` may
+    /// belong to another conversation. The consent that they spent passes to the next message.
     pub fn joined(&self, live: &Self) -> Option<Vec<Run>> {
         let name = |run: &Run| [run.key.as_str(), &run.call.id].concat();
         let (mut runs, mut is_changed, mut others) = (self.runs.clone(), false, Self::default());

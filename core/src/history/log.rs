@@ -19,14 +19,14 @@ impl Default for Log {
 }
 
 impl Log {
-    /// Holds no memory, and is not even a header.
+    /// A log that holds no memory, not even a header.
     pub const FREED: Self = Self { loaded: None, added: Vec::new() };
 
     pub(super) fn loaded(text: Arc<String>) -> Self {
         Self { loaded: Some(text), added: Vec::new() }
     }
 
-    /// The first part or the second. It takes no stack, since a trap may have left none.
+    /// The loaded part or the added one. It uses no stack, since a wasm trap may have left none.
     #[inline(always)]
     pub fn part(&self, is_second: bool) -> &[u8] {
         match &self.loaded {
@@ -36,7 +36,7 @@ impl Log {
         }
     }
 
-    /// Gives the size of the new line.
+    /// Adds a line for `entry`, and gives that line's footprint.
     pub(crate) fn append(&mut self, entry: &Entry) -> u64 {
         let start = self.added.len();
         json::write(&mut self.added, entry);

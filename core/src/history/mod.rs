@@ -71,7 +71,7 @@ pub(crate) struct History {
     call_ids: BTreeSet<String>,
     /// The stage that was active when the history was cleared.
     carried_stage: Option<String>,
-    /// The turn that the last entry named, if that is the first half of an edit.
+    /// The turn that is being edited, if the last entry was `Shelved`.
     edit: Option<u64>,
 }
 
@@ -172,11 +172,12 @@ impl History {
         self.entries += 1;
     }
 
-    /// The kinds that not every turn has. They stay apart because an engine optimises the whole of
-    /// `apply` when a history is loaded, which would take longer than the loading.
+    /// Applies the kinds of entry that not every turn has. They stay out of `apply`, since a wasm
+    /// engine optimises all of that when a history is loaded, which would take longer than the
+    /// loading.
     #[inline(never)]
     fn apply_occasional(&mut self, entry: Entry) {
-        // These have a step each, and may come where no turn's end will count it.
+        // These emit a step each, and may come between turns, where no turn's end counts it.
         let has_step = matches!(entry, Entry::Settled { .. } | Entry::Compaction(_));
         self.next_step = self.next_step.saturating_add(has_step.into());
         if matches!(entry, Entry::Compaction(_) | Entry::Repair { .. }) || entry.goes_back() {
@@ -426,8 +427,8 @@ impl History {
         }
     }
 
-    /// Takes the turn that item `start` begins out of the thread, with all that follow, and gives
-    /// their items. Those that tell of what really happened stay.
+    /// Takes the turn that item `start` begins out of the thread, with all later turns, and gives
+    /// their items. The items that tell of what really happened stay in the thread.
     fn go_back(&mut self, start: usize, keeps_triggers: bool) -> Vec<Item> {
         let turn = self.items[start].turn;
         self.ledger.carry_consent(turn);
@@ -446,7 +447,8 @@ impl History {
         for item in later {
             match item.kind {
                 ItemKind::Note(_) | ItemKind::Effects(_) => self.items.push(item),
-                // The outcome of a call that waited stays with it, and so must who answered.
+                // A call that waited keeps its outcome, so it keeps the ruling that says who
+                // answered.
                 ItemKind::Decisions(DecisionReport { ruling: Some(ref ruling), .. })
                     if self.find_call(&ruling.id).is_some() =>
                 {

@@ -19,7 +19,7 @@ use crate::{
 /// How many of the messages since a question its approver is shown, and how much of each.
 const MESSAGES_SINCE: usize = 20;
 const MESSAGE_BYTES: usize = 2_000;
-/// How much of an output a note gives a model that has gone on. It reads it nowhere else.
+/// How much of a late result goes into the note to the model, which reads it nowhere else.
 const OUTPUT_BYTES: usize = 100_000;
 
 /// A call that waits for a person's answer.
@@ -232,8 +232,8 @@ impl History {
         self.questions.iter().filter(is_over).map(|open| open.asked.call.clone())
     }
 
-    /// The entries that leave a copy of a history with no question that `live` does not have open,
-    /// and no unspent yes. Either could otherwise be used once in each copy.
+    /// The entries that make a copy of a history safe: they withdraw each question that `live` does
+    /// not have open, and void any unspent yes. Either could otherwise be used once in each copy.
     pub fn disarming(&self, live: &Self) -> Vec<Entry> {
         let is_live = |Open { asked, answer, .. }: &Open| {
             let is_same =

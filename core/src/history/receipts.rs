@@ -11,12 +11,13 @@ use crate::{Content, ErrorKind, util::gather::gather, util::json};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Receipt {
     pub of: Sent,
-    /// Of the message, the call that was asked about, or the post.
+    /// The id of the message, of the call that was asked about, or of the post.
     pub id: String,
-    /// Of a message's content. For an answer, `yes` or `no`.
+    /// The digest of a message's content. For an answer, `yes` or `no`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub digest: String,
-    /// The turn that it began or met. 0 if that belongs to another history.
+    /// The turn that the request began, or that was the latest when it came. 0 if that turn belongs
+    /// to another history.
     pub turn: u64,
     /// The turn that a message took the place of.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +33,7 @@ pub(crate) struct Receipt {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Sent {
     Message,
-    /// No later call gets its id, or a late answer to it would approve that call.
+    /// A question's id is never given to a later call, or a late answer would approve that call.
     Question,
     Answer,
     /// A trigger or a stop that came through a shared store.
@@ -55,7 +56,7 @@ impl Receipt {
         Self { digest, approver, by, ..Self::new(Sent::Answer, id) }
     }
 
-    /// Whether both are under one name, whatever they say.
+    /// Whether both have the same kind, id and role, whatever their content.
     pub fn has_name_of(&self, other: &Self) -> bool {
         self.of == other.of && self.id == other.id && self.approver == other.approver
     }
@@ -76,7 +77,7 @@ impl History {
     pub fn keeping_receipts_of(&self, live: &Self) -> Option<Entry> {
         let own: BTreeSet<_> = gather(self.receipts.iter().map(Receipt::key));
         let others = live.receipts.iter().filter(|receipt| !own.contains(&receipt.key()));
-        // Their turns' numbers may come again here, for other turns.
+        // Their turn numbers belong to `live`, and may mean other turns here.
         let foreign = |it: &Receipt| Receipt { turn: 0, replaced: None, ..it.clone() };
         let others = Vec::from_iter(others.map(foreign));
         (!others.is_empty()).then(|| Entry::Receipts([others, self.receipts.clone()].concat()))
@@ -88,7 +89,8 @@ impl History {
         self.receipts = receipts;
     }
 
-    /// A message that a crash took, or an edit that never came about, is taken when it comes again.
+    /// Drops the receipt of a message that a crash lost, or of an edit that never came about, so
+    /// that sending it again starts a turn.
     pub(super) fn forget_lost_message(&mut self, ending: &Ending) {
         if self.latest_turn().iter().any(|item| item.message().is_some()) {
             return;

@@ -27,8 +27,8 @@ impl History {
         calls.filter(|(_, results)| results.told.is_none()).map(|(call, _)| call.clone()).collect()
     }
 
-    /// Whether call `id` is among those, or waits for a person there. It looks from the end, where
-    /// the call nearly always is.
+    /// Whether call `id` of the latest turn has no result yet, or waits for a person. It looks from
+    /// the end, where the call nearly always is.
     pub fn awaits_result(&self, id: &str) -> bool {
         let turn = self.items.iter().rev();
         let turn = turn.take_while(|item| !matches!(item.kind, ItemKind::Start { .. }));
@@ -162,7 +162,7 @@ impl History {
         })
     }
 
-    /// Tells the model of those calls, if there are any.
+    /// A note to the model about the calls from item `start` on that may have taken effect, if any.
     pub(super) fn note_of_effects(&self, start: usize) -> Option<String> {
         let calls = self.calls_with_effect(start);
         let effects: String =

@@ -8,8 +8,9 @@ use super::{
 use crate::{Step, StepKind, ToolCall, ToolResult, TurnEnd, types::error::cancelled};
 
 impl History {
-    /// Those of `turn` and of any that resumed it, with one end. A turn that is running is left
-    /// out, and then there is no end. One that was rewound or cleared away reads as cancelled.
+    /// The steps of `turn` and of any turns that resumed it, with one end. A turn that is running
+    /// is left out, and then there is no end. A turn that was rewound or cleared away reads as
+    /// cancelled.
     pub fn replay(&self, turn: u64) -> Vec<Step> {
         let Some(start) = self.start_of(turn) else {
             let kind = StepKind::TurnEnd(TurnEnd::stopped(cancelled()));

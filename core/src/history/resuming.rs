@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{Origin, ToolCall, TurnStatus};
 
-/// The turn that the latest one resumes, or else that one itself.
+/// The first attempt: the turn that the latest one resumes, or else the latest turn itself.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct First {
     pub turn: u64,

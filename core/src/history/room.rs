@@ -5,7 +5,8 @@
 
 use crate::{ErrorKind, Result};
 
-/// No more opens, and so no more is stored. It fits wasm's memory, and a JavaScript string.
+/// A larger history does not open, and so is never stored. This size fits wasm's memory, and a
+/// JavaScript string.
 const MAX: u64 = 500_000_000;
 /// A tool's output or a state value is kept up to here.
 pub(crate) const FOR_RESULTS: u64 = 400_000_000;
@@ -33,7 +34,8 @@ pub fn check_size(size: u64) -> Result<()> {
     ))
 }
 
-/// Refuses a turn after `latest` well before the numbers run out, as those that wait need some too.
+/// Refuses a turn after `latest` well before the numbers run out, since queued requests need
+/// numbers too.
 pub(crate) fn check_turn(latest: u64) -> Result<()> {
     if latest < TURNS - 100 {
         return Ok(());

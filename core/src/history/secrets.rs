@@ -22,7 +22,7 @@ impl Hide for Entry {
             Self::Compaction(summary) => summary.text.hide(secrets),
             Self::Repair { notice, .. } => notice.hide(secrets),
             Self::TurnEnd(ending) => hide!(secrets; ending.error, ending.output),
-            // A value is hidden before it is compared with the last.
+            // The journal hides a state value's secrets earlier, before it works out the patch.
             Self::State { .. } | Self::StatePatch { .. } => {}
             // These hold the application's settings, or what earlier entries held.
             Self::TurnStart { .. }

@@ -15,7 +15,7 @@ use crate::{Content, ErrorKind, Result, TurnStatus};
 pub(super) struct Versions {
     /// In the order of their turns.
     all: Vec<Version>,
-    /// The latest turn at the time, and how the attempt ended that was then put aside.
+    /// After a fallback: the latest turn at that time, and how the failed attempt ended.
     pub setback: Option<(u64, Ending)>,
 }
 
@@ -23,11 +23,11 @@ pub(super) struct Versions {
 struct Version {
     /// The turn of its message.
     turn: u64,
-    /// That of the first version, which all versions of a message share.
+    /// The turn of the first version, which all versions of a message share.
     first: u64,
-    /// That of the version whose place it took, or 0.
+    /// The turn of the version whose place it took, or 0.
     replaced: u64,
-    /// `None` for the one that is shown.
+    /// `None` for the version that is shown.
     shelf: Option<Shelf>,
 }
 
@@ -63,8 +63,8 @@ impl Versions {
 }
 
 impl History {
-    /// The turns of the versions of `message`, which is that of `turn`, if there are several. An
-    /// attempt at the same message that came to nothing is none.
+    /// The turns of all versions of `message`, the message of `turn`, if there are several. A
+    /// repeat of the same message that got no answer does not count as a version.
     pub(super) fn versions_of(&self, turn: u64, message: &Content) -> Option<Vec<u64>> {
         let is_worth_showing = |version: &&Version| match &version.shelf {
             Some(Shelf { items, .. }) => {
@@ -103,12 +103,12 @@ impl History {
         self.versions.setback.as_ref().filter(|(turn, _)| *turn == self.turn).map(|it| &it.1)
     }
 
-    /// The last turn of the thread that a sender has seen who was shown all up to turn `after`,
-    /// if that was in another version. One who does not say may have missed a fallback.
+    /// If a sender was shown another version, up to turn `after`: the last turn that it shares with
+    /// the thread. A sender who gives no `after` may have missed a fallback.
     pub fn last_common_turn(&self, after: Option<u64>) -> Option<u64> {
         let mut turn = after.or(self.setback().map(|_| self.turn))?;
         let mut common = None;
-        // Each step leads to an earlier message, whose version holds the last.
+        // A version can be nested in another, so each pass moves to an earlier message.
         while let Some((version, shelf)) = self.shelf_with(turn, common.unwrap_or(u64::MAX)) {
             if after.is_none() && !has_answer(&shelf.items) {
                 return None;
@@ -155,11 +155,11 @@ impl History {
         };
         self.bring_back(items, entry);
         self.redo_state(state);
-        // What any version spent stays spent, and is no burden on a message that is yet to come.
+        // Consent that any version spent stays spent, but must not count against the next message.
         let latest = self.latest_message().map_or(turn, |message| message.turn);
         self.ledger.assign_consent(None, latest);
 
-        // Its message is the latest under its id again, and may be replaced anew.
+        // This version's message is again the latest under its id, and may be replaced anew.
         self.receipts.iter_mut().for_each(|it| _ = it.replaced.take_if(|other| *other == turn));
         let is_own = |receipt: &Receipt| receipt.of == Sent::Message && receipt.turn == turn;
         if let Some(place) = self.receipts.iter().rposition(is_own) {
@@ -184,9 +184,9 @@ impl History {
         }
     }
 
-    /// `last`, after the withdrawal of the questions from `turn` on.
+    /// The entries that withdraw the questions from `turn` on, followed by `last`.
     fn leaving(&self, turn: u64, last: Entry) -> Vec<Entry> {
-        // They would otherwise seem to wait when their version is shown again.
+        // Their calls would otherwise seem to wait when their version is shown again.
         let items = &self.items[self.start_of(turn).unwrap_or(self.items.len())..];
         let calls = items.iter().filter_map(Item::round).flat_map(|round| round.reply.calls());
         let ids = calls.filter(|call| self.question(&call.id).is_some()).map(|it| it.id.clone());
@@ -194,12 +194,12 @@ impl History {
         self.withdrawing(turn).chain(ids.map(withdraw)).chain([last]).collect()
     }
 
-    /// The version that is shown, and the one that should be.
+    /// If the version that is shown has failed: its turn, and that of the version to go back to.
     fn fallback(&self) -> Option<(u64, u64)> {
         let shown = self.versions.get(self.first_attempt().turn)?;
         let message = message_in(self.attempts())?;
         let Ending { status, error, .. } = self.items.iter().rev().find_map(Item::ending)?;
-        // One that a crash cut off waits to be resumed.
+        // An attempt that a crash cut off waits to be resumed.
         let is_cut = error.as_ref().is_some_and(|error| error.kind() == ErrorKind::Interrupted);
         if is_cut
             || matches!(status, TurnStatus::Done | TurnStatus::Waiting | TurnStatus::Truncated)
@@ -237,7 +237,8 @@ impl History {
         self.versions.all[place].shelf = Some(Shelf { entry, items, state });
     }
 
-    /// Puts `items` among those that outlasted them, but for what entry `shelved` said of them.
+    /// Puts shelved `items` back among the items that stayed in the thread, and drops the notes
+    /// about them that entry `shelved` made.
     fn bring_back(&mut self, items: Vec<Item>, shelved: EntryId) {
         let start = self.index_of(items.first().map_or(shelved, |item| item.entry));
         let later = self.items.split_off(start);

@@ -238,7 +238,7 @@ impl Media {
         Self { thought: is_thought.then_some(true), ..self }
     }
 
-    /// `same` is its base64, kept elsewhere.
+    /// Swaps the data for `same`, an equal text that is held elsewhere, to save a copy.
     pub(crate) fn keep_data_as(&mut self, same: Excerpt) {
         self.data = Some(same);
     }
@@ -274,7 +274,7 @@ impl Media {
         self.name().or(self.uri()).unwrap_or(&self.mime_type)
     }
 
-    /// It as a tool's result is to hold it. The model is told why a file cannot be sent.
+    /// The file as a tool's result holds it. One that cannot be sent becomes a note that says why.
     pub(crate) fn checked(&self) -> Result<Self> {
         if self.size() == 0 {
             return self.identified();
@@ -282,7 +282,7 @@ impl Media {
         Ok(attachment::identify(self).unwrap_or_else(|why| attachment::stand_in(self, &why)))
     }
 
-    /// It as it is to be sent.
+    /// The file under its true type, or an error if it cannot be sent.
     fn identified(&self) -> Result<Self> {
         attachment::identify(self).map_err(|problem| {
             let message = format!("the attachment `{}` cannot be sent: {problem}", self.label());

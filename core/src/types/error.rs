@@ -34,7 +34,7 @@ struct Details {
     source: Source,
 }
 
-/// It is not saved, so two errors are equal whatever their sources.
+/// The underlying error. It is not saved, so two errors are equal whatever their sources.
 #[derive(Clone, Debug, Default)]
 struct Source(Option<Arc<dyn StdError + Send + Sync>>);
 
@@ -107,7 +107,8 @@ impl Error {
         Self(Box::new(Details { kind, message, ..(*self.0).clone() }))
     }
 
-    /// Changes the message. A source would still say what was taken out of it, so it goes.
+    /// Changes the message. If that takes anything out, the source is dropped, since it would still
+    /// hold those words.
     pub(crate) fn censor(&mut self, change: impl FnOnce(&mut String)) {
         let before = self.0.message.clone();
         change(&mut self.0.message);

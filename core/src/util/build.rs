@@ -1,9 +1,9 @@
 //! What the cargo feature `full` adds: protocols other than Gemini's generateContent, guards,
 //! decisions, flows, and the serving of shared conversations.
 //!
-//! Their types are in every build. Without the feature they are refused where they come in, and
-//! the linker drops the code behind those places. A future there is boxed, since the states of
-//! one that is awaited in place stay with its caller.
+//! Their types are in every build. Without the feature, such a setting is refused where it comes
+//! in, and the linker drops the code behind it. A future behind such a check is boxed, since one
+//! that is awaited in place would leave its code in the caller.
 
 use serde::{Deserialize, Deserializer, de::Error as _};
 
@@ -12,7 +12,7 @@ pub(crate) const IS_FULL: bool = cfg!(feature = "full");
 pub(crate) const LACKING: &str = "this build has only plain chats with Gemini; load \
     `turnkeep/turnkeep.wasm`, or in Rust turn on the feature `full`";
 
-/// Begins a function that only a setting which was refused could lead to.
+/// Marks code that only a refused setting could reach, so that the linker can drop what follows.
 #[inline(always)]
 pub(crate) fn only_in_full() {
     if !IS_FULL {

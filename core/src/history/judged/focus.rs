@@ -11,7 +11,8 @@ const MAX_VALUES: usize = 50;
 const MAX_VALUE_BYTES: usize = 300;
 const PLACES_PER_VALUE: usize = 3;
 const PLACES_PER_TEXT: usize = 8;
-/// What is shown on each side of a value: at least this, and at most that of its record.
+/// How much is shown on each side of a value: at least the first of these, and up to the second to
+/// reach the end of its record.
 const CONTEXT_BYTES: usize = 500;
 const RECORD_BYTES: usize = 2_000;
 
@@ -41,8 +42,8 @@ impl Focus {
         self.places(text).next().is_some()
     }
 
-    /// `text` if it is within `limit`. Otherwise that much of its two ends, since a correction
-    /// often comes last, and the places that hold the values.
+    /// `text` if it is within `limit`. Otherwise it gives that much of the two ends, since a
+    /// correction often comes last, and also the places that hold the values.
     pub fn excerpt(&self, text: &str, limit: usize) -> String {
         if text.len() <= limit {
             return text.into();
@@ -79,7 +80,8 @@ impl Focus {
         self.0.iter().flat_map(move |value| {
             let places = text.match_indices(value.as_str()).map(|(at, it)| at..at + it.len());
             let places = places.filter(is_apart);
-            // A small number is also a count here and a day there, so those come second.
+            // A small number may also be a count or a day, so the places labelled as ids come
+            // first.
             let is_id = |place: &Range<usize>| {
                 let label = text[..place.start].trim_end_matches(['"', '\\', ':', '=', ' ']);
                 ["id", "Id", "ID"].iter().any(|id| label.ends_with(id))

@@ -108,8 +108,8 @@ impl History {
         seen.is_none_or(|seen| (question.turn, question.entry) < (seen.turn, seen.entry))
     }
 
-    /// How far the user had been shown who gives `answer` now, if maybe not to the end. All that
-    /// an answer proves is that its question arrived.
+    /// How much the user who gives `answer` is known to have seen, if that may not be everything.
+    /// An answer proves only that its question arrived.
     pub fn seen_by(&self, answer: &Answered) -> Option<Seen> {
         let question = self.question(&answer.id).filter(|it| it.is_for_user())?;
         (question.turn < self.turn).then(|| Seen::through(question.turn))
@@ -141,7 +141,7 @@ impl History {
     /// finished, be it after a failure or on a double click.
     pub(super) fn resent_turn(&self, content: &Content) -> Option<u64> {
         let latest = self.latest_message()?;
-        // A message that the API never took passes on what it had inherited.
+        // A message that the API never took passes the consent that it inherited on to the next.
         let is_same =
             latest.is_omitted() || matches!(&latest.kind, ItemKind::User(said) if said == content);
         let turn = is_same.then_some(latest.turn)?;
@@ -179,7 +179,7 @@ impl History {
     }
 }
 
-/// The last one first.
+/// The lines for the tool results of `item`, the last first.
 fn results(item: &Item) -> Vec<Line> {
     let line = |(call, outcome): (&ToolCall, &Outcome)| {
         Line::tool(&call.name, format_args!("{:?} {}", outcome.status, json::text(&outcome.output)))
@@ -189,7 +189,8 @@ fn results(item: &Item) -> Vec<Line> {
     lines
 }
 
-/// An attachment is material, and so is its name, which whoever made the file may have chosen.
+/// The text of a message, and only the types of its attachments. A file and its name are not the
+/// user's words, since someone else may have made them.
 fn words(content: &Content) -> String {
     let attachments = content.media().map(|media| format!(" [attachment: {}]", media.mime_type()));
     attachments.fold(content.text(), |text, attachment| text + &attachment).trim_start().into()

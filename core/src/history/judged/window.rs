@@ -29,7 +29,8 @@ impl Conversation {
         Self { lines, caller_turn: self.caller_turn.clone(), ..Self::default() }
     }
 
-    /// Why no answer could be trusted: a correction or a condition may be in the part that is cut.
+    /// Why the judge must not be asked, if it would read a clipped text: a correction or a
+    /// condition may be in the part that is cut.
     pub(crate) fn too_long(&self, is_for_consent: bool) -> Option<&'static str> {
         let bytes = |index: usize| self.lines[index].text.len();
         if self.last_message().map_or(0, bytes) > SPOKEN_BYTES {

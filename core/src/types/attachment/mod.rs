@@ -30,7 +30,8 @@ pub fn identify(media: &Media) -> Result<Media, String> {
     let labelled = types::by_label(label);
     let named = media.name().and_then(types::by_extension);
     let claimed = labelled.or(named).unwrap_or_default();
-    // Without a name, the label is no guess from one. Raw sound can even read as text.
+    // A file without a name cannot have had its label guessed from one, so the label is trusted.
+    // Raw audio could otherwise pass for text.
     let is_vouched = labelled.is_some_and(types::is_binary) && media.name().is_none();
     let start = start_of(data);
 
@@ -40,7 +41,8 @@ pub fn identify(media: &Media) -> Result<Media, String> {
         // The API reads more dialects of base64 than we do.
         Some(None) if labelled.is_some() => return Ok(media.clone()),
         Some(None) => return Err("its data is not base64".into()),
-        // Not worth decoding: as far as text goes, it is a NUL byte.
+        // The file is binary and not worth decoding. One NUL byte fails the text check just as
+        // well.
         None => vec![0],
     };
     let not_text = match decode(&bytes) {

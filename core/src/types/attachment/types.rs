@@ -37,7 +37,7 @@ video/webm webm
 video/wmv wmv video/x-ms-wmv
 video/avi avi video/x-msvideo";
 
-/// What a `label` says, unless that is nothing.
+/// The MIME type that `label` names, unless the label is empty or only says "binary".
 pub(super) fn by_label(label: &str) -> Option<&str> {
     let essence = label.split(';').next().unwrap_or_default().trim();
     let says_something = essence.contains('/') && essence != "application/octet-stream";

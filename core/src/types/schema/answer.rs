@@ -27,8 +27,8 @@ impl Schema {
     }
 }
 
-/// Models also put their JSON into a Markdown fence, with or without words around it. Between the
-/// first fence and the last, so that two blocks are an error and not a guess.
+/// Reads JSON that may be in a Markdown fence, with or without words around it. All from the first
+/// fence to the last is read, so that two blocks are an error and not a guess.
 pub(crate) fn read_json(text: &str) -> Result<Value, json::ReadError> {
     json::read(text.as_bytes()).or_else(|error| {
         let inside = |fence| text.split_once(fence)?.1.rsplit_once(fence);

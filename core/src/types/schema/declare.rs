@@ -57,7 +57,7 @@ fn plain_object(root: &Value, schema: &Value, levels: usize) -> Option<Object> {
     Some(own)
 }
 
-/// Makes `part` hold too.
+/// Merges the keywords of `part` into `own`, so that `own` describes both.
 fn add(own: &mut Object, part: Object) {
     for (keyword, value) in part {
         match (keyword.as_str(), own.get_mut(&keyword), value) {

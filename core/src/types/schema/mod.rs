@@ -24,7 +24,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub(crate) struct Schema {
     json: Arc<Value>,
-    /// A JavaScript library. It stands in for the JSON Schema, and may change the value.
+    /// A JavaScript library's parser. It stands in for the JSON Schema, and may change the value.
     pub parser: Option<Callback<Value, Value>>,
     /// Makes a value what the Rust type that the schema comes from will make of it.
     shape: Option<Shape>,
@@ -64,8 +64,8 @@ impl Schema {
         }
     }
 
-    /// What `value` comes to after defaults and transforms, or what is wrong with it. The problem
-    /// calls it `name`.
+    /// What `value` comes to after defaults and transforms, or what is wrong with it. The error
+    /// calls the value `name`.
     pub async fn parse(&self, host: &Host, value: &Value, name: &str) -> Result<Value, String> {
         let check_depth = |value| match json::is_deeper_than(value, json::MAX_DEPTH) {
             true => Err("nested too deeply".to_owned()),

@@ -11,7 +11,7 @@ const FIRST_GAP: f64 = (1_u64 << 53) as f64;
 /// A float gives back any number of this many digits.
 const EXACT_DIGITS: usize = 15;
 
-/// The numbers of a reply that lost digits when it was read, which no longer shows in them.
+/// The numbers that lost digits when a reply was read. The parsed values no longer show that.
 pub(crate) type Rounded = HashSet<Number>;
 
 /// Refuses a `value` that holds one of the `rounded`.
@@ -19,8 +19,8 @@ pub(crate) fn check_rounded(value: &Value, rounded: &Rounded) -> Result<(), Stri
     refuse(value, &|number| rounded.contains(number))
 }
 
-/// Refuses a whole number, such as a long id, that is a float and has too many digits for one.
-/// `6.02e23` passes. In JavaScript, `all_are_floats`.
+/// Refuses a whole number, such as a long id, that is held as a float and has too many digits for
+/// that. `6.02e23` passes. `all_are_floats` is set where the value goes to JavaScript.
 pub(super) fn check(value: &Value, all_are_floats: bool) -> Result<(), String> {
     refuse(value, &|number| {
         let is_large = number.as_f64().is_some_and(|number| number.abs() >= FIRST_GAP);

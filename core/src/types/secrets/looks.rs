@@ -2,9 +2,9 @@
 
 /// Anything shorter would be found in ordinary words and numbers.
 const SHORTEST: usize = 8;
-/// That of a value such as `hunter2`, which is neither a word nor a number.
+/// The shortest that a value such as `hunter2` may be, which is neither a word nor a number.
 const SHORTEST_MIXED: usize = 6;
-/// Any text may have a word of so many small letters.
+/// A value of up to so many lower-case letters may be an ordinary word.
 const LONGEST_WORD: usize = 10;
 /// Passwords that everybody knows, and the values of switches.
 const STAND_INS: &str = "admin changeme default dummy example false guest mysql none null off \
@@ -17,13 +17,13 @@ pub(super) fn is_long_enough(value: &str) -> bool {
     value.len() >= if is_mixed { SHORTEST_MIXED } else { SHORTEST }
 }
 
-/// Whether it can be hidden wherever it stands, with no harm to other text.
+/// Whether `value` can be hidden wherever it stands, with no harm to other text.
 pub(super) fn is_distinct(value: &str) -> bool {
     let is_word = value.len() <= LONGEST_WORD && value.bytes().all(|it| it.is_ascii_lowercase());
     is_long_enough(value) && !is_word
 }
 
-/// Whether the `password` that goes by `name` keeps nothing secret.
+/// Whether `password` is no real secret: too short, known to everybody, or a word of its `name`.
 pub(super) fn is_stand_in(name: &str, password: &str) -> bool {
     password.len() < 3 || {
         let (name, password) = (name.to_ascii_lowercase(), password.to_ascii_lowercase());
@@ -32,7 +32,7 @@ pub(super) fn is_stand_in(name: &str, password: &str) -> bool {
     }
 }
 
-/// Whether it has a run of characters that no word or number is.
+/// Whether `value` has a run of characters that looks random, as no word or number does.
 pub(super) fn is_generated(value: &str) -> bool {
     value.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(|run| {
         let count = |kind: fn(&u8) -> bool| run.bytes().filter(kind).count();
@@ -44,7 +44,8 @@ pub(super) fn is_generated(value: &str) -> bool {
     })
 }
 
-/// Base64 can start with a slash too, but has no dot, and is not all in one case.
+/// Whether `value` is a file's path. Base64 can start with a slash too, but it has capitals and
+/// digits, and no dot.
 pub(super) fn is_path(value: &str) -> bool {
     let is_like_base64 = value.contains(|c: char| c.is_ascii_uppercase())
         && value.contains(|c: char| c.is_ascii_digit())

@@ -35,7 +35,7 @@ pub struct Secrets(Arc<Mutex<Known>>);
 struct Known {
     /// Longest first, since one may contain another.
     all: Vec<Pattern>,
-    /// Oldest first.
+    /// The tokens that later ones replace, oldest first.
     rotating: Vec<String>,
     /// Passwords that ordinary text may have too. `all` has them only behind their names.
     plain: Vec<String>,
@@ -49,7 +49,7 @@ struct Pattern {
 }
 
 impl Known {
-    /// Says whether it is new.
+    /// Adds `pattern`, and says whether it is new.
     fn add(&mut self, pattern: Pattern) -> bool {
         let is_new = !self.all.contains(&pattern);
         if is_new {
@@ -95,7 +95,7 @@ impl Secrets {
         known.plain.extend(plain);
     }
 
-    /// These and `others`, apart from both.
+    /// A new set of these and `others`. What is later added to it changes neither of them.
     #[must_use]
     pub fn with(&self, others: &Self) -> Self {
         let both = Self::default();
@@ -121,7 +121,8 @@ impl Secrets {
         text
     }
 
-    /// The same for what a program printed, in which a plain password may have a line to itself.
+    /// As [`hide`](Self::hide), for a program's output. There a plain password is also hidden if it
+    /// has a line to itself.
     pub fn hide_printed(&self, text: String) -> String {
         let (text, known) = (self.hide(text), lock(&self.0));
         if known.plain.is_empty() {
@@ -134,13 +135,13 @@ impl Secrets {
         lines.collect()
     }
 
-    /// The same for the strings and keys of `json`.
+    /// Hides the secrets in the strings and keys of `json`.
     pub fn hide_in(&self, mut json: serde_json::Value) -> serde_json::Value {
         json.hide(self);
         json
     }
 
-    /// The same for bytes, or `None` if they hold no secret.
+    /// `bytes` with their secrets hidden, or `None` if they hold none.
     pub fn hidden(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         let mut hidden: Option<Vec<u8>> = None;
         for Pattern { text, kept } in &lock(&self.0).all {

@@ -8,7 +8,7 @@ use super::looks::{is_generated, is_path};
 const SURE: &str =
     "apikey token secret password passwd passphrase credential credentials authorization cookie";
 const SURE_WORDS: &str = "key pass pwd pat auth";
-/// These are more often for looking something up.
+/// These end in `key` too, but name something to look up by, not a credential.
 const OTHER_KEYS: &str = "cachekey sortkey partitionkey primarykey foreignkey hashkey rangekey \
     routingkey shardkey objectkey projectkey issuekey";
 /// A word of the name that ends in one of these hints at a secret, if the value looks like one.
@@ -16,18 +16,19 @@ const HINTS: &str = "key signature";
 const HINT_WORDS: &str = "sk jwt sas";
 /// A name that ends in one of these words only says something about a secret.
 const ABOUT: &str = "path file dir sock url uri endpoint host domain name user type method model";
-/// The address itself is what lets a caller in.
+/// A name with one of these words is that of a URL which is itself the credential.
 const SECRET_ADDRESS: &str = "webhook dsn";
 /// A name that ends in one of these is that of a secret even if the value is short or a word.
 const PASSWORDS: &str = "apikey token secret password passwd passphrase pass pwd";
-/// Unless it has one of these words.
+/// A name with one of these words is about a model's tokens, as `MAX_TOKEN` is.
 const NOT_PASSWORDS: &str = "max min eos bos pad stop";
 /// Anything shorter in the place of a URL's user is a name.
 const SHORTEST_TOKEN: usize = 20;
 
 pub(super) struct Found<'a> {
     pub secret: &'a str,
-    /// The name that it is printed behind, if that makes it a secret however plain it is.
+    /// The name that the secret is printed behind, if that name marks it as a password. It is then
+    /// hidden there even if it is short or a word.
     pub password_of: Option<String>,
 }
 
@@ -90,7 +91,7 @@ fn add_by_name<'a>(written: &str, value: &'a str, secrets: &mut Vec<Found<'a>>) 
     }
 }
 
-/// `address` is what follows a URL's scheme.
+/// Adds the password or token in a URL's login. `address` is what follows the scheme.
 fn add_login<'a>(address: &'a str, secrets: &mut Vec<Found<'a>>) {
     let authority = address.split('/').next().unwrap_or_default();
     let Some((login, _)) = authority.rsplit_once('@') else { return };

@@ -6,7 +6,7 @@ use crate::util::json;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// As it is, inside a JSON string, inside a URL, and taken out of a URL.
+/// `secret` as it is, escaped for JSON, percent-encoded and percent-decoded.
 pub(super) fn of(secret: &str) -> [String; 4] {
     let quoted = json::text(&secret);
     [

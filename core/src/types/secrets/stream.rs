@@ -4,7 +4,8 @@ use std::mem;
 
 use super::Secrets;
 
-/// Many words end as some secret begins. So few bytes give nothing away, and are not held up.
+/// Many words end with the first bytes of some secret. So few bytes give nothing away, and are not
+/// held back.
 const HARMLESS_BYTES: usize = 3;
 
 #[derive(Default)]

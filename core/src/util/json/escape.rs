@@ -1,17 +1,17 @@
 //! Writes the short texts that a long history is full of.
 
-/// For a moment, a text needs twice its size.
+/// The fast path reserves twice a text's size, so longer texts go to serde_json.
 const LONGEST: usize = 64 << 10;
 
-/// Appends `text` just as [`write`](super::write) does. That copies each run between two escapes,
-/// and the wasm pays a call for each copy.
+/// Appends the same bytes as [`write`](super::write). That function copies each run between two
+/// escapes, and the wasm pays a call for each copy.
 #[inline(never)]
 pub(crate) fn write_text(out: &mut Vec<u8>, text: &str) {
     if text.len() > LONGEST {
         return super::write(out, text);
     }
     let start = out.len();
-    // What is not overwritten gives the two quotes.
+    // The room is filled with quotes, so the opening and closing ones need no writing.
     out.extend_from_slice(&vec![b'"'; 2 * text.len() + 2]);
     let (room, mut length, mut rest) = (&mut out[start..], 1, text.as_bytes());
     while let &[byte, ref after @ ..] = rest {

@@ -18,7 +18,7 @@ pub(crate) fn is_too_large(json: &[u8]) -> bool {
     json.len() as u64 > MAX / (PER_CONTAINER + 1) && of_json(json) > MAX
 }
 
-/// It allocates nothing, and takes any bytes.
+/// The footprint of `json`, which need not be valid. Counting allocates nothing.
 pub(crate) fn of_json(json: &[u8]) -> u64 {
     let (mut size, mut rest) = (json.len() as u64, json);
     while let [byte, after @ ..] = rest {
@@ -56,7 +56,7 @@ pub(crate) fn of_value(value: &Value) -> u64 {
     within + PER_CONTAINER
 }
 
-/// Its length with escapes.
+/// The length of `text` once it is escaped for JSON.
 pub(crate) fn of_text(text: &str) -> u64 {
     let escaped = |byte| match byte {
         b'\n' | b'\r' | b'\t' | b'"' | b'\\' => 2,

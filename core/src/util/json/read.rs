@@ -61,7 +61,8 @@ impl Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
-// The last two leave the value out, since printing one links in a second float formatter.
+// `invalid_type` and `invalid_value` leave the value out, since printing it would link in a second
+// float formatter.
 impl de::Error for ReadError {
     fn custom<T: Display>(cause: T) -> Self {
         Self::new(cause.to_string())
@@ -230,7 +231,7 @@ impl<'a> de::SeqAccess<'a> for Items<'a> {
         self.rest.next().map(|item| seed.deserialize(Node(item))).transpose()
     }
 
-    /// Without it, a list of one part would be given room for four.
+    /// Without a hint, a list of one item would be given room for four.
     fn size_hint(&self) -> Option<usize> {
         Some(self.rest.clone().count())
     }
@@ -267,7 +268,7 @@ impl<'a> de::MapAccess<'a> for Fields<'a> {
         self.advance().map(|key| seed.deserialize(BorrowedStrDeserializer::new(key))).transpose()
     }
 
-    // Apart from its struct, so that a wasm engine compiles only the readers of fields that occur.
+    // Not inlined, so that a wasm engine compiles only the readers of fields that occur.
     #[inline(never)]
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value, ReadError> {
         seed.deserialize(self.value)
@@ -295,7 +296,7 @@ impl<'a> de::VariantAccess<'a> for Node<'a> {
         if self.0.is_null() { Ok(()) } else { Err(self.is_not("just a name")) }
     }
 
-    // These stay apart from their enum, for the same reason as `next_value_seed`.
+    // Variants are not inlined either, for the same reason as `next_value_seed`.
     #[inline(never)]
     fn newtype_variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<S::Value, ReadError> {
         seed.deserialize(self)

@@ -63,7 +63,8 @@ impl<'a> Document<'a> {
         document.read_all().map(|()| document)
     }
 
-    /// What [`footprint::of_json`] gives for its text, unless it is of a [`Series`].
+    /// What [`footprint::of_json`] gives for its text. It may be too low for a document that a
+    /// [`Series`] parsed.
     pub fn footprint(&self) -> u64 {
         self.text.len() as u64 + self.structure
     }
@@ -81,7 +82,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    // Apart, an engine would optimise this and `container` twice, each inside the other.
+    // As two functions, this and `container` would each be optimised with the other inlined.
     #[inline(always)]
     fn value(&mut self, at: usize, levels: usize) -> Parsed {
         match self.visible(at) {
@@ -206,7 +207,7 @@ impl<'a> Document<'a> {
         const EACH: u64 = u64::MAX / 255;
         while let Some(&bytes) = self.text.as_bytes().get(at..).and_then(<[u8]>::first_chunk) {
             let word = u64::from_le_bytes(bytes);
-            // A byte that is too small for what is taken from it gains its top bit.
+            // A quote, a backslash or a control character underflows here, which sets its top bit.
             let small = word.wrapping_sub(EACH * 0x20)
                 | (word ^ (EACH * b'"' as u64)).wrapping_sub(EACH)
                 | (word ^ (EACH * b'\\' as u64)).wrapping_sub(EACH);
@@ -230,7 +231,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Past the end it is 0, which is valid nowhere in JSON.
+    /// The byte at `at`. Past the end that is 0, which is valid nowhere in JSON.
     #[inline(always)]
     fn byte(&self, at: usize) -> u8 {
         if at < self.text.len() { self.text.as_bytes()[at] } else { 0 }
@@ -256,7 +257,8 @@ pub(crate) fn significant(number: &str) -> String {
     digits.trim_matches('0').into()
 }
 
-/// Most keys that are looked for are absent, which their length and last byte can often show.
+/// A key's bit in its object's filter. Most keys that are looked for are absent, and their length
+/// and last byte often show that without a search.
 #[inline(always)]
 fn key_bit(length: usize, last: u8) -> usize {
     1 << ((length + usize::from(last)) % 32)

@@ -15,7 +15,7 @@ const MAX_TOKENS: usize = u64::BITS as usize;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Variant {
     pattern: u64,
-    /// A bit for the token of each value.
+    /// A bit for each token whose value differs from the pattern's.
     changes: u64,
 }
 
@@ -84,7 +84,8 @@ impl<'a> Tree<'a> {
         Some((variant, Self { index: variant.changes.trailing_zeros() as usize, ..self }))
     }
 
-    /// Its variant, if `value` is the first that differs and any other is within `rest`.
+    /// The variant of this text, if `value` is the first value that differs from the pattern, and
+    /// any others that differ are within `rest`.
     pub fn variant_in(self, value: Self, rest: Self) -> Option<Variant> {
         let (variant, first) = self.variant()?;
         let within = if rest.is_object() { (1 << rest.token().end) - (1 << rest.index) } else { 0 };
@@ -138,7 +139,7 @@ impl Document<'_> {
 /// How many bytes the two begin with alike.
 fn common(mut left: &[u8], mut right: &[u8]) -> usize {
     let length = left.len();
-    // Patterns, since an iterator would cost the wasm a call for each step.
+    // This uses slice patterns, since an iterator would cost the wasm a call for each step.
     while let (&[a, b, c, d, e, f, g, h, ..], &[i, j, k, l, m, n, o, p, ..]) = (left, right)
         && u64::from_le_bytes([a, b, c, d, e, f, g, h])
             == u64::from_le_bytes([i, j, k, l, m, n, o, p])
