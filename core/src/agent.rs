@@ -187,7 +187,7 @@ impl fmt::Debug for TurnHandle {
 #[derive(Debug)]
 pub struct TextStream {
     steps: StepStream,
-    /// How many the text so far ends in, up to 2.
+    /// How many line breaks the text so far ends in, up to 2.
     line_breaks: usize,
     is_new_reply: bool,
     /// Whether some of the current reply has been given.

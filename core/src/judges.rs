@@ -15,7 +15,7 @@ use crate::{
 /// A decision model that is settled when the conversation opens, with its key and base URL.
 #[derive(Clone)]
 pub(crate) enum JudgeChoice {
-    /// Of the Decisions API on Gemini, and a chat model on any other provider.
+    /// A model of the Decisions API on Gemini, and a chat model on any other provider.
     Named(String),
     Chat(String),
     Own(Arc<dyn DecisionModel>),
@@ -26,7 +26,7 @@ pub(crate) enum JudgeChoice {
 pub(crate) struct JudgePlace {
     pub kind: Option<ProviderKind>,
     pub own: Choice,
-    /// Whether `own` is all that there is to it.
+    /// Whether `own` is complete, so that nothing is taken from the conversation's provider.
     pub is_whole: bool,
 }
 

@@ -16,8 +16,8 @@ pub fn adopt(agent: &Agent) -> Result<()> {
     agent.session().adopt()
 }
 
-/// Acts on post `number`, which has waited for `age_ms`. Gives the turn that it began or met.
-/// Posts are delivered in order, and removed only once that turn is over and [`saved`].
+/// Acts on post `number`, which has waited for `age_ms`. Gives the turn that the post began or
+/// joined. Posts are delivered in order, and removed only once that turn is over and [`saved`].
 pub fn deliver(agent: &Agent, number: u64, age_ms: u64, body: &str) -> Result<Option<Turn>> {
     check_build()?;
     Ok(agent.session().deliver(number, age_ms, body)?.map(|accepted| agent.turn(accepted)))

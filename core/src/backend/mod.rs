@@ -92,7 +92,7 @@ pub struct Upstream {
     pub key: Option<String>,
 }
 
-/// That of `config`. Fails if it needs a key and has none.
+/// Where the requests of `config` would go. Fails if it needs a key and has none.
 pub fn upstream(config: &Config) -> Result<Upstream> {
     let endpoint = config.provider.endpoint("")?;
     endpoint.check()?;

@@ -124,7 +124,7 @@ impl Hooks {
 
     pub(crate) async fn observe_start(&self, host: &Host, start: impl Fn() -> (u64, Prompt)) {
         for hook in &self.turn_started {
-            // It is no part of the turn, and cannot fail it.
+            // A trace hook is no part of the turn, and cannot fail it.
             let _ = within(host, CALLBACK_TIMEOUT, hook, start()).boxed().await;
         }
     }

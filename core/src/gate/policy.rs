@@ -191,8 +191,8 @@ impl Gate {
         flow::check::check(self)
     }
 
-    /// Whether `pattern` covers a tool. Those of agents count on every backend, so that one
-    /// agent file serves them all.
+    /// Whether `pattern` covers a tool. A coding agent's kinds of call count on every backend, so
+    /// that one agent file serves them all.
     pub fn knows(&self, pattern: &str) -> bool {
         let names =
             self.tools.iter().map(Tool::name).chain(PEER_TOOLS.iter().map(|(name, _)| *name));
@@ -210,7 +210,7 @@ impl Gate {
         !self.decisions.bank().is_empty() || self.consents().next().is_some()
     }
 
-    /// Consent that asks can do without one.
+    /// Whether a judge is required. Consent that asks the user can do without a judge.
     pub fn needs_judge(&self) -> bool {
         !self.decisions.bank().is_empty() || self.consents().any(|confirmed| !confirmed.asks)
     }

@@ -120,7 +120,7 @@ impl State {
         self.write(key, value)
     }
 
-    /// Needs no room, since a full history must not keep a judge's stale answer in force.
+    /// Writes even to a full history, which must not keep a judge's stale answer in force.
     pub(crate) fn write(&self, key: &str, value: Value) -> Result<()> {
         self.0.write(key, value)
     }

@@ -18,7 +18,7 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// Opens a `whole` body again.
+    /// Takes the closing brackets off a `whole` body, so that more can be added.
     pub fn new(provider: &'a dyn Provider, mut whole: Vec<u8>) -> Self {
         whole.truncate(whole.len() - CLOSING.len());
         Self { provider, bytes: whole, last_role: String::new() }

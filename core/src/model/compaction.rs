@@ -58,7 +58,7 @@ impl Compaction {
         Self { keep_turns, ..self }
     }
 
-    /// The same for a model whose context holds so many tokens.
+    /// These settings, with a threshold of at most `tokens`.
     pub(crate) fn within(self, tokens: u64) -> Self {
         Self { threshold: self.threshold.map(|threshold| threshold.min(tokens.max(1))), ..self }
     }
@@ -163,7 +163,8 @@ impl Summariser<'_> {
         Ok(())
     }
 
-    /// Says whether the model could read it. One that it cannot must not stop every compaction.
+    /// Adds `file` to the summary, and says whether the model could read it. An unreadable file
+    /// must not stop every compaction.
     async fn read_file(&mut self, file: &Media) -> Result<bool> {
         if !self.turn_loop.endpoint.provider.takes(file) {
             return Ok(false);

@@ -72,7 +72,7 @@ pub(crate) struct Access {
     pub key_variable: Option<&'static str>,
     /// Gives a credential for each request, in place of the key.
     pub source: Option<Callback<(), Credential>>,
-    /// Is told what the source gives.
+    /// Each credential that `source` gives is added to these secrets.
     pub tokens: Option<Secrets>,
     pub headers: Vec<(String, String)>,
     pub stall_timeout: Duration,
@@ -189,7 +189,8 @@ impl Endpoint {
         result.map_err(|fault| self.for_user(fault, credential.as_ref()))
     }
 
-    /// Gets as far as the response's headers, and leaves what it used in `credential`.
+    /// Sends the request and waits for the response's headers. `credential` is set to the one that
+    /// was used.
     #[inline(never)]
     fn send<'a>(
         &'a self,

@@ -65,7 +65,8 @@ impl<'a> Exchange<'a> {
         value
     }
 
-    /// As [`Self::wait`], but its arrival ends no silence: bytes may only keep the line alive.
+    /// As [`Self::wait`], but the arrival of `next` does not reset the stall timer, since bytes may
+    /// only keep the line alive.
     async fn wait_in_body<T>(&mut self, next: impl Future<Output = T>) -> Result<T, Fault> {
         let mut next = pin!(next);
         loop {
@@ -152,7 +153,7 @@ impl<'a> Exchange<'a> {
             {
                 body.extend_from_slice(&chunk[..chunk.len().min(MAX_ERROR_BYTES)]);
             }
-            // All that a 400 means is in its words, so half of them must not be acted on.
+            // Only its words say what a 400 means, so a body that was cut off must not be acted on.
             let is_cut = body.starts_with(b"{") && json::read::<Value>(&body).is_err();
             if response.status == 400 && is_cut && body.len() < MAX_ERROR_BYTES {
                 return Fault::network(

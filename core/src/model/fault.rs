@@ -41,20 +41,20 @@ pub(crate) enum Cause {
     Filter,
 }
 
-/// What a fault says that has a meaning only beside the request.
+/// A detail of a fault that can be understood only together with the request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Clue {
     /// The server broke down, as it does every time on some files.
     Crash,
     /// The request went over a limit of so many tokens.
     Tokens(u64),
-    /// It objects to the tool at this index.
+    /// The server objects to the tool at this index.
     Tool(usize),
-    /// A quota is used up, and it names none.
+    /// A quota is used up, and the server does not say which.
     UnnamedQuota,
     /// The text does not go on from where an answer was cut off.
     Seam,
-    /// The reply is no start for another attempt, and has to be withdrawn.
+    /// Another attempt cannot go on from this reply, so it has to be withdrawn.
     Void,
 }
 
@@ -69,7 +69,7 @@ impl Fault {
         Self { cause, ..kind.because(message).into() }
     }
 
-    /// Its error, now that more is known.
+    /// The error with another `kind`, and with `advice` in place of its own.
     pub fn advising(&self, kind: ErrorKind, advice: &str) -> Error {
         let message = self.error.message();
         self.error
@@ -111,14 +111,14 @@ impl Fault {
             && matches!(self.error.kind(), Network | Server | Timeout)
     }
 
-    /// Its error, with that wait.
+    /// The error, with the wait that the server asked for.
     pub fn into_timed_error(self) -> Error {
         let asked = self.asked_delay();
         self.error.with_retry_after(asked)
     }
 
-    /// The fault of a request of about so many `tokens`. One that is over a rate limit by itself
-    /// will never pass.
+    /// The same fault for a request of about so many `tokens`. A request that is over a rate limit
+    /// by itself will never pass.
     pub fn for_size(self, tokens: u64) -> Self {
         match (self.cause, self.clue) {
             (Cause::Temporary(_), Some(Clue::Tokens(limit))) if tokens > limit => {

@@ -24,7 +24,8 @@ pub(crate) enum Finding {
     Tool(String),
     /// The new message, even by itself.
     Message,
-    /// Neither of those, unless there is nothing but the message, or the server is unavailable.
+    /// Something else in the context. The message is not ruled out if the context has nothing else,
+    /// or if the server is unavailable.
     Context,
 }
 
@@ -36,7 +37,7 @@ pub(crate) struct Inquiry<'a> {
 }
 
 impl Inquiry<'_> {
-    /// `None` in an outage, or when another fault gets in the way.
+    /// Finds what draws the fault. `None` in an outage, or when another fault gets in the way.
     pub async fn run(&self) -> Option<Finding> {
         let runtime = &self.turn.session.setup.host.runtime;
         runtime.sleep(at_least(self.fault.asked_delay())).await;
@@ -101,7 +102,7 @@ impl Inquiry<'_> {
     }
 }
 
-/// Hangs up at the first of a reply, since nobody reads it.
+/// Hangs up at the first part of a reply, since nobody reads it.
 struct Probe(Decoder);
 
 impl Listener for Probe {

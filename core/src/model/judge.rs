@@ -41,7 +41,7 @@ pub struct GeminiChatDecisionModel {
     endpoint: Endpoint,
     model: String,
     thinking: Option<ThinkingLevel>,
-    /// Until the server refuses them.
+    /// Whether to ask for token probabilities. It is turned off once the server refuses that.
     wants_logprobs: Arc<AtomicBool>,
 }
 
@@ -119,7 +119,8 @@ impl DecisionModel for GeminiChatDecisionModel {
     }
 }
 
-/// Gives each yes or no its measured probability. A model's thoughts may hold earlier ones.
+/// Gives each yes or no its measured probability. They are paired from the end, since a model's
+/// thoughts may hold earlier answers.
 fn weigh_words(reply: &mut Value, mut chances: Vec<Option<f64>>) {
     let answers = reply.as_object_mut().into_iter().flat_map(|it| it.values_mut().rev());
     for answer in answers.filter(|answer| answer["answer"].is_string()) {

@@ -69,7 +69,8 @@ impl LeakWatch {
         Some(text)
     }
 
-    /// The held text if it is harmless, and otherwise its fault. What was cut off is only dropped.
+    /// The held text if it is harmless, and otherwise a fault. A possible call that was cut off is
+    /// dropped without a fault.
     pub fn close(self, has_ended: bool) -> (String, Option<Fault>) {
         match self.has_opener {
             true if !has_ended => Default::default(),

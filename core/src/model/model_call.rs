@@ -117,7 +117,7 @@ impl<'a> Replying<'a> {
                     ErrorKind::Truncated.because("the reply did not end after 100 continuations")
                 );
             }
-            // Nothing ticks between requests, and the next may be a long backoff away.
+            // No timer saves the draft between requests, and the next may be a long backoff away.
             self.turn.session.journal.checkpoint();
         }
     }
@@ -158,7 +158,7 @@ impl<'a> Replying<'a> {
             let is_json = self.turn_loop.generation.response_schema.is_some();
             self.resume = Some(Resume::new(&self.reply.reply, is_json, may_be_whole));
             self.continuation = None;
-            // Nothing ticks during the wait.
+            // No timer saves the draft during the wait.
             session.journal.checkpoint();
         } else {
             self.turn.add_usage(Usage { context_tokens: 0, ..response.usage.unwrap_or_default() });

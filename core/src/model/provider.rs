@@ -13,7 +13,8 @@ use crate::{
 };
 
 pub(crate) trait Provider: Send + Sync {
-    /// Marks the replies whose provider data is this one's. It is saved, so it must never change.
+    /// Marks the replies whose provider data came from this provider. The tag is saved, so it must
+    /// never change.
     fn tag(&self) -> &str;
 
     /// `model` as the API names it, if it could be a name at all.
@@ -48,7 +49,7 @@ pub(crate) trait Provider: Send + Sync {
         true
     }
 
-    /// Whether it can go inside a tool's result, and need not follow as a message.
+    /// Whether `media` can go inside a tool's result, and need not follow as a message.
     fn fits_a_result(&self, media: &Media) -> bool;
 
     fn media(&self, media: &Media) -> Object;
@@ -59,8 +60,8 @@ pub(crate) trait Provider: Send + Sync {
     /// The history's elements for a reply and the results of its calls.
     fn round(&self, replay: Replay<'_>) -> Vec<Object>;
 
-    /// How the element for a bare text of the user's, or else the model's, is spelt, if that is
-    /// always the same. It spares a long history the building of values.
+    /// The fixed JSON around a bare text of the user's or the model's, if there is such a form. It
+    /// spares a long history the building of values.
     fn frame(&self, _is_user: bool) -> Option<Frame> {
         None
     }

@@ -33,7 +33,8 @@ pub(crate) struct Recovery<'a> {
     failures: u32,
     has_changed_level: bool,
     has_repeated_refusal: bool,
-    /// The kind of error that a control request did not draw. If it comes again, the contents do.
+    /// The kind of error that a control request did not draw. If it comes again, the conversation's
+    /// contents are to blame.
     suspected: Option<ErrorKind>,
 }
 
@@ -117,7 +118,8 @@ impl<'a> Recovery<'a> {
         match fault.cause {
             Cause::Temporary(_) if !is_proven => {
                 let next = self.back_off(&fault);
-                // One wait frees a quota, so a large file need not sit out all the others.
+                // One wait frees a rate limit, so a large file is suspected before all retries are
+                // spent.
                 let is_due = next.is_err()
                     || self.failures == 2 && self.suspects(|it| it.has_files_over(fault.clue));
                 if is_suspect && is_due { self.inquire(&fault).await.unwrap_or(next) } else { next }
@@ -167,7 +169,8 @@ impl<'a> Recovery<'a> {
         let finding = self.turn.until_cancelled(self.inquiry(fault).run()).await;
         Some(Err(match finding.transpose()? {
             Err(cancelled) => cancelled,
-            // It may just have passed, so the same request gets one more try before any repair.
+            // The fault may just have passed, so the same request gets one more try before any
+            // repair.
             Ok(Finding::Context) => {
                 self.suspected = Some(fault.error.kind());
                 return Some(Ok((at_least(fault.asked_delay()), fault.error.to_string())));
@@ -224,7 +227,8 @@ impl<'a> Recovery<'a> {
         let (size, has_media) = self.suspects(|it| (tokens(&it.new), it.has_new_media()));
         Ok(match fault.clue {
             Some(Clue::Tokens(limit)) if size > limit => true,
-            // Only the API can count media. To ask it against a quota would use that up.
+            // Only the API can count media. It is not asked after a quota error, since that would
+            // use the quota up.
             _ if has_media && fault.error.kind() == ErrorKind::ContextTooLarge => {
                 let inquiry = self.inquiry(fault);
                 self.turn.until_cancelled(inquiry.refuses_message()).await? == Some(true)

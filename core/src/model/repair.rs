@@ -66,7 +66,7 @@ impl Repair {
 /// The repairs being tried, one for each kind of fault that the API has raised.
 #[derive(Default)]
 pub(crate) struct Trial {
-    /// Those for earlier faults, which the API has moved on from.
+    /// The repairs for earlier faults, which the API no longer raises.
     kept: Repair,
     pub current: Repair,
     /// What `current` is for.
@@ -222,7 +222,8 @@ impl<'a> Suspects<'a> {
         matches!(edit.change, Change::Media { .. }) && !self.unproven.iter().any(is_unseen)
     }
 
-    /// Whether a reply comes right after `item`, or is to come. Without it, that might follow another.
+    /// Whether a reply comes right after `item`, or is to come. Leaving such an item out could put
+    /// two replies in a row.
     fn is_replied_to(&self, item: &Item) -> bool {
         let mut later = self.context.iter().skip_while(|other| other.entry != item.entry);
         later.nth(1).is_none_or(|next| next.round().is_some())
@@ -237,7 +238,7 @@ impl<'a> Suspects<'a> {
         // Only a message that would have been blamed in its own turn, had the API seen it then.
         let mut huge = self.unproven.clone();
         huge.retain(|item| item.is_prompt() && item.tokens() > tokens(&self.context) / 2);
-        // Last, since they keep the model from doing again what has been done.
+        // Notes go last, since they keep the model from doing again what has been done.
         let mut notes = self.old.clone();
         notes.retain(|item| matches!(item.kind, ItemKind::Note(_)) && !self.is_replied_to(item));
         let all = omitted(&notes, why).after(&both);
@@ -271,7 +272,8 @@ impl<'a> Suspects<'a> {
         repair
     }
 
-    /// Leaves out the new message. Beside it, a trigger gets another chance in the next turn.
+    /// Leaves out the new message. A trigger that came with a message gets another chance in the
+    /// next turn.
     pub fn without_new(&self) -> Repair {
         let is_message = |item: &&&Item| matches!(item.kind, ItemKind::User(_));
         let has_message = self.new.iter().any(|item| is_message(&item));
@@ -290,7 +292,8 @@ impl<'a> Suspects<'a> {
                 let uncounted = [&self.unproven[..], &self.new].concat();
                 has_media(&uncounted) || size.saturating_add(3 * tokens(&uncounted)) > limit
             }
-            // That is so common that only media whose own turn has failed is suspected.
+            // An unavailable server is so common that only media whose own turn has failed is
+            // suspected.
             _ => fault.is_unavailable() && has_media(&self.failed),
         }
     }
@@ -306,7 +309,8 @@ impl<'a> Suspects<'a> {
         has_media(&self.context)
     }
 
-    /// That of one message at a time, then what the API has never taken, then all of it.
+    /// Repairs that drop media: one message's at a time, then what the API has never taken, then
+    /// all of it.
     fn without_some_media(&self, why: &str) -> Vec<Repair> {
         let mut repairs = one_by_one(&self.old, |item| without_media(item, why));
         repairs.extend([without_media(&self.unproven, why), without_media(&self.old, why)]);

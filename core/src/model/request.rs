@@ -24,7 +24,8 @@ use crate::{
     },
 };
 
-/// The context may be a small part of its history.
+/// The most that is reserved for a body up front, since the context may be a small part of its
+/// history.
 const MAX_RESERVED: u64 = 2 << 20;
 
 #[derive(Clone, Copy)]
@@ -203,8 +204,8 @@ impl CallResult<'_> {
     }
 }
 
-/// The id under which `call` goes to an API that pairs results with calls. Another provider's id
-/// never does, and nine letters and digits suit even the strictest.
+/// The id under which `call` goes to an API that pairs results with calls. Another provider's id is
+/// replaced by nine letters and digits, which suit even the strictest API.
 pub(crate) fn wire_id(call: &ToolCall, provider: &Object, is_plain: bool) -> String {
     match provider.get("id").and_then(Value::as_str) {
         Some(id) if !is_plain && id == call.id => id.into(),
@@ -324,7 +325,7 @@ fn attach(provider: &dyn Provider, media: &Media, changes: &[Change]) -> Vec<Obj
     }
 }
 
-/// Few APIs have a field for a file's name.
+/// A line that names the file, since few APIs have a field for that.
 fn heading(media: &Media) -> Option<String> {
     media.name().map(|name| format!("[Attached file: {}]", json::text(name)))
 }

@@ -19,11 +19,13 @@ use crate::{
     util::json::{self, Document, Series, Tree, footprint},
 };
 
-/// Each is searched for among the others of its reply.
+/// Calls are capped, since each is searched for among the others of its reply.
 pub(crate) const MAX_CALLS: usize = 1_000;
-/// Of text and thoughts. It is several times what any model can write, so only a loop gets there.
+/// The cap on text and thoughts. It is several times what any model can write, so only a loop gets
+/// there.
 const MAX_TEXT_BYTES: usize = 16 << 20;
-/// Of a reply that is over a limit. The whole would crowd out the rest of the conversation.
+/// How much is kept of a reply that is over a limit. The whole would crowd out the rest of the
+/// conversation.
 const KEPT_OF_A_RUNAWAY: usize = 32 << 10;
 
 pub(crate) struct Decoder {
@@ -67,7 +69,7 @@ impl Listener for Decoder {
 /// Why the model stopped.
 pub(crate) enum Finish {
     Done,
-    /// It goes on when it is asked to.
+    /// The model goes on when it is asked to.
     Paused,
     Early(Fault),
 }
@@ -86,7 +88,7 @@ pub(crate) struct Response {
     /// The last count. Those before it are running totals.
     pub usage: Option<Usage>,
     pub sources: Sources,
-    /// The last one counts, since parts can follow a first.
+    /// The last finish reason, since more parts can follow an earlier one.
     pub finish: Option<Finish>,
     /// The token with which a paused reply goes on. Without one, the reply itself is sent back.
     pub continuation: Option<String>,
@@ -206,7 +208,7 @@ impl Response {
         }
     }
 
-    /// Shows the text that the screen still holds and should not, once no more is to come.
+    /// Shows any harmless text that the screen still holds, once no more is to come.
     pub fn close(&mut self) {
         let (rest, flaw) = self.screen.close(self.finish.is_some());
         let is_call = |part: &ReplyPart| matches!(part.piece, Some(Piece::Call(_)));

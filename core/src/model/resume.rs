@@ -17,9 +17,9 @@ use crate::{
 const ANCHOR_BYTES: [usize; 5] = [40, 80, 160, 320, 640];
 /// How much is read beyond the length of the anchor, to see whether it comes late.
 const LOOKAHEAD_BYTES: usize = 80;
-/// How much it may repeat, short of starting over.
+/// How much the model may repeat, short of starting over.
 const MAX_OVERLAP_BYTES: usize = 4_000;
-/// So much of the same text is no chance.
+/// An overlap of this many bytes is no coincidence.
 const SURE_BYTES: usize = 12;
 
 pub(crate) struct Resume {
@@ -70,7 +70,7 @@ pub(crate) struct Seam {
     is_json: bool,
     may_be_whole: bool,
     held: String,
-    /// How far the two are the same from their starts, whitespace aside.
+    /// How far `shown` and `held` are the same from their starts, whitespace aside.
     same: (usize, usize),
 }
 

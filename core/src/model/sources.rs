@@ -9,7 +9,8 @@ use crate::{Citations, Source, TextRange, util::json::floor_boundary};
 const MAX_MENTIONS: usize = 10_000;
 /// One source can be mentioned many times, and each mention has a copy of its words.
 const MAX_MENTION_BYTES: usize = 16 << 20;
-/// Each range takes a pass over the reply's text. Mentions past this much reading get none.
+/// Finding a range takes a pass over the reply's text. Once so many bytes have been searched,
+/// further mentions get no range.
 const MAX_BYTES_SEARCHED: usize = 1 << 30;
 
 #[derive(Default)]

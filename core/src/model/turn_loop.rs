@@ -92,7 +92,8 @@ impl TurnLoop {
         )))
     }
 
-    /// Refuses a new file that cannot be sent. Older ones are named when a provider takes over.
+    /// Refuses a new file that cannot be sent. Older files that cannot be sent get a notice when
+    /// another provider takes over.
     fn tell_of_files_left_out(&self, turn: &ActiveTurn) -> Result<()> {
         let provider = &self.endpoint.provider;
         let names = |files: Vec<&Media>| {
@@ -163,7 +164,8 @@ impl TurnLoop {
         })
     }
 
-    /// Says whether the context shrank. Only a cancel is an error: the turn goes on regardless.
+    /// Says whether the context shrank. A failed summary is not an error, since the turn goes on
+    /// regardless.
     pub(crate) async fn compact_in_turn(
         &self,
         turn: &ActiveTurn,

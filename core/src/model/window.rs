@@ -9,7 +9,8 @@ const TOKENS_PER_IMAGE: u64 = 1_000;
 /// Only media in base64 runs on for so long without a space.
 const MEDIA_BYTES: usize = 20_000;
 
-/// Fails as a server that says so would, unless `body` leaves an eighth of `window` for the reply.
+/// Fails as a server that reports overflows would, unless `body` leaves an eighth of `window` for
+/// the reply.
 pub(super) fn check(body: &[u8], window: u64) -> Result<(), Fault> {
     let (size, room) = (most_tokens(body), window - window / 8);
     if size <= room {

@@ -13,7 +13,7 @@ pub(crate) fn text(value: &Value) -> Option<String> {
     value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
-/// The API leaves out a zero.
+/// An offset or an index. A missing one is 0, since the API leaves zeros out.
 pub(crate) fn offset(value: &Value) -> usize {
     value.as_u64().unwrap_or(0).try_into().unwrap_or(usize::MAX)
 }

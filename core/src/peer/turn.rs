@@ -59,7 +59,7 @@ pub struct PeerTurn<'a> {
     turn: &'a ActiveTurn,
     /// What the agent has said since its last call.
     reply: Mutex<Reply>,
-    /// Its words on their way out. It can read its environment, so they may hold secrets.
+    /// The agent's words on their way out. It can read its environment, so they may hold secrets.
     text: Mutex<secrets::Stream>,
     thought: Mutex<secrets::Stream>,
     attempt: Mutex<u32>,

@@ -27,7 +27,7 @@ pub(super) async fn objection(
     let (setup, name) = (&turn.session.setup, call.name.as_str());
     let tool = setup.gate.tool(name)?;
     let patterns = || setup.gate.rules.iter().map(|(it, _)| it).filter(|it| covers(it, name));
-    // A rule for every kind names none.
+    // An agent may look without asking, unless a rule singles out that kind of call.
     if LOOKING.contains(&name) && patterns().all(|pattern| covers(pattern, "acp:")) {
         return None;
     }

@@ -109,7 +109,7 @@ impl Choice {
         }
         let endpoint = self.endpoint(&generation.model)?;
         endpoint.models(&generation.model)?;
-        // The size of a request that must not overflow is a guess, so it gets more slack.
+        // A server that overflows silently gets more slack, since a request's size is only a guess.
         let room =
             endpoint.silent_window.map(|it| it / 2).or(self.context_window.map(|it| it / 4 * 3));
         generation.compaction = generation.compaction.within(room.unwrap_or(u64::MAX));

@@ -122,7 +122,7 @@ impl Complaint {
             403 if says(&["moderation", "flagged"]) => (Kind::Blocked, Filter, "rephrase it"),
             401 | 403 => (Kind::Auth, Final, "check the key"),
             400 if says(&["api key"]) => (Kind::Auth, Final, "check the key"),
-            // Before an overflow, whose wording is much the same.
+            // Rate limits are matched before an overflow, whose wording is much the same.
             413 | 429 if says(&["per day"]) => (Kind::Quota, Final, "the daily quota is used up"),
             413 | 429 if self.status == 429 || says(&["rate limit", "per min"]) => {
                 clue = number(&["(tpm): limit "]).map(Clue::Tokens);

@@ -25,10 +25,11 @@ const NEEDS_CONSENT: &str = "this call needs the user's consent";
 const IN_DOUBT: &str = "an earlier call of this tool may or may not have taken effect";
 pub(crate) const DENIED: &str = "this tool is not allowed.";
 
-/// Leave to start one call.
+/// Permission to start one call.
 pub(crate) struct Pass {
     pub run: Run,
-    /// If it rests on the user's yes: what a newer message fires, up to the last moment.
+    /// Set if the pass rests on the user's yes. A newer message fires this signal, which stops the
+    /// call if it has not started yet.
     pub voided_by: Option<CancelSignal>,
 }
 
@@ -95,7 +96,7 @@ impl Gatekeeper<'_> {
                 admitted => admitted?,
             },
         };
-        // An earlier ruling must not stand as the last word.
+        // If the call already has a ruling, a hook's refusal is recorded to replace it.
         let screened = setup.hooks.screen_tool(&setup.host, call).await;
         screened.map_err(|reason| refuse(reason, detail.is_audited || policy.guard.is_some()))?;
         self.ask_approver(call, tool).await?;
@@ -118,7 +119,8 @@ impl Gatekeeper<'_> {
         let finding = policy.guard.as_ref().map(evaluate);
         let least = if policy.asks_if_unsure { Truth::Unknown } else { Truth::True };
         let unmet = finding.filter(|it| it.truth < least).map(|it| it.because + ".");
-        // That takes a person's approval, which the judge's reading of a message is not.
+        // After a call whose effect is unknown, a person has to approve. A typed yes is only the
+        // judge's reading of a message.
         let doubt = (answer.typed && self.has_unsettled(tool)).then(|| format!("{IN_DOUBT}."));
         if let Some(reason) =
             self.bar(call, tool).or(policy.is_denied.then(|| DENIED.into())).or(unmet).or(doubt)
@@ -182,7 +184,7 @@ impl Gatekeeper<'_> {
         })
     }
 
-    /// Admits a call that has no guard, and gives what voids that.
+    /// Admits a call that has no guard, and gives the signal for [`Pass::voided_by`].
     async fn apply_rule(
         self,
         call: &ToolCall,
@@ -212,7 +214,7 @@ impl Gatekeeper<'_> {
         }
     }
 
-    /// Admits a call by its guard, and gives what voids that.
+    /// Admits a call by its guard, and gives the signal for [`Pass::voided_by`].
     async fn apply_guard(
         self,
         call: &ToolCall,

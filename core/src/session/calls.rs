@@ -34,7 +34,7 @@ struct Job {
 enum Ending {
     /// `Err` if, at the last moment, it did not start.
     InTime(OrResult<Outcome>),
-    /// Why it is no longer waited for, and what it may yet return.
+    /// Why the tool is no longer waited for, and what it may yet return.
     Abandoned(&'static str, oneshot::Receiver<OrResult<Outcome>>),
 }
 
@@ -62,7 +62,7 @@ impl<'a> ToolRunner<'a> {
         let mut checked = Vec::new();
         for call in calls {
             let mut call = call.clone();
-            // After a cancel it is still announced, since its result will be.
+            // Even after a cancel the call is announced, since a result for it will follow.
             let tool = self.turn.until_cancelled(self.parse(&mut call, rounded)).await;
             self.turn.session.emit(StepKind::ToolCall(call.clone()));
             checked.push((call, tool.unwrap_or_else(|_| Err(Outcome::skipped()))));

@@ -12,7 +12,7 @@ use crate::{
     util::sync::{catch_panic, lock},
 };
 
-/// Those that run or wait.
+/// The compactions that run or wait.
 #[derive(Default)]
 pub(super) struct Compactions {
     count: usize,
@@ -20,7 +20,7 @@ pub(super) struct Compactions {
 }
 
 impl Session {
-    /// Compacts as soon as no model call is under way. A turn's next one waits for it.
+    /// Compacts as soon as no model call is under way. A turn's next model call waits for it.
     pub(crate) async fn compact(self: &Arc<Self>) -> Result<bool> {
         let (session, claim) = (self.clone(), self.context.claim());
         let cancel = self.count_compaction(1);
@@ -53,7 +53,7 @@ impl Session {
         cancel.iter().for_each(CancelSignal::cancel);
     }
 
-    /// Gives the signal that cancels it.
+    /// Adds `change` to the count of compactions, and gives the signal that cancels them.
     fn count_compaction(&self, change: isize) -> CancelSignal {
         let mut compactions = lock(&self.compactions);
         compactions.count = compactions.count.saturating_add_signed(change);

@@ -122,7 +122,7 @@ impl ConsentCheck<'_> {
         }
     }
 
-    /// The answer, where it is clear without asking the judge.
+    /// Whether the user agreed, where that is clear without asking the judge.
     fn known_without_judge(
         self,
         call: &ToolCall,

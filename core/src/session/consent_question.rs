@@ -70,7 +70,8 @@ impl Case<'_> {
         confirmed.threshold.into_iter().fold(Decision::new(question), Decision::at_least)
     }
 
-    /// Without this, a yes that is delivered twice looks like a new one.
+    /// Tells the judge if this very call was already made. Otherwise a yes that is delivered twice
+    /// looks like a new one.
     fn earlier_call(&self, history: &History) -> Option<String> {
         let likeness = history.likeness(self.call);
         let mut runs = history.ledger.of(self.tool.name());

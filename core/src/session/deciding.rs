@@ -78,7 +78,7 @@ impl Decider<'_> {
         self.ask_judge(ids, &BTreeMap::new(), Focus::default()).boxed().await;
     }
 
-    /// Makes one round, logs and emits it, and gives its answers.
+    /// Asks one round of questions, logs and emits it, and gives its answers.
     pub(super) async fn ask_judge(
         self,
         ids: &BTreeSet<String>,

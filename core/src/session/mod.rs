@@ -120,7 +120,7 @@ pub struct Session {
     pub(crate) setup: Arc<Setup>,
     pub(crate) journal: Arc<Journal>,
     pub(crate) waiting: Mutex<Waiting>,
-    /// With the journal's epoch in which it was made.
+    /// The last request's body, with the journal's epoch in which it was made.
     pub(crate) last_request: Mutex<Option<(u64, Sent)>>,
     control: Mutex<Control>,
     subscribers: Mutex<Subscribers>,
@@ -166,7 +166,7 @@ impl Session {
         self.is_idle.load(Ordering::SeqCst)
     }
 
-    /// Itself, if its backend can do `operation`.
+    /// This session, if its backend can do `operation`.
     pub(crate) fn supporting(self: &Arc<Self>, operation: Operation) -> Result<&Arc<Self>> {
         let what = match operation {
             _ if self.setup.driver.supports(operation) => return Ok(self),
@@ -293,7 +293,8 @@ impl Session {
 
     /// `outcome` without secrets, or only its status if the history has no room for the rest.
     fn fitted(&self, mut outcome: Outcome) -> Outcome {
-        // Before anything cuts it short, since half a secret would no longer be found.
+        // Secrets go before anything clips the output, since half a secret would no longer be
+        // found.
         outcome.hide(&self.setup.secrets);
         let media: u64 = outcome.media.iter().map(Media::footprint).sum();
         let size = footprint::of_value(&outcome.output) + media;

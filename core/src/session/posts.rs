@@ -95,8 +95,8 @@ impl Setback {
 }
 
 impl Session {
-    /// Acts on post `number`, which has waited for `age` milliseconds. Gives the turn that it began
-    /// or met.
+    /// Acts on post `number`, which has waited for `age` milliseconds. Gives the turn that the post
+    /// began or joined.
     pub(crate) fn deliver(
         self: &Arc<Self>,
         number: u64,
@@ -125,7 +125,7 @@ impl Session {
         }
     }
 
-    /// Does again to a request what was done to it in the queue of an earlier holder.
+    /// Voids or stops a request again, if that was done to it in an earlier holder's queue.
     fn restore_setbacks(&self, ticket: &Arc<Ticket>) {
         let control = lock(&self.control);
         let is_running = control.running.as_ref().is_some_and(|it| Arc::ptr_eq(it, ticket));

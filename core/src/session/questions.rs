@@ -18,7 +18,7 @@ use crate::{
 };
 
 const PENDING_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
-/// They are all kept, listed and shown to the judge, so a model may not pile them up.
+/// Open questions are all kept, listed and shown to the judge, so a model may not pile them up.
 const MAX_OPEN: usize = 100;
 
 pub(super) const NOT_AN_ANSWER: &str = "the user sent a new message instead of approving it.";
@@ -34,7 +34,8 @@ pub(super) enum Wanted {
 }
 
 impl Gatekeeper<'_> {
-    /// Gives what voids the approval, if a person gave it.
+    /// Asks the user about `call`. If a person approves it, gives the signal that a newer message
+    /// fires to void that approval.
     pub(super) async fn ask_user(
         self,
         call: &ToolCall,

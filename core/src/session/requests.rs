@@ -169,7 +169,8 @@ impl Session {
         let (mut past, latest) =
             self.journal.read(|it| (it.replay(turn), it.first_attempt().turn..=it.turn));
         if let Some(ticket) = control.running.as_ref().filter(|_| latest.contains(&turn)) {
-            // Its end may be in the log already, and is yet to be told.
+            // The turn's end may be in the log before its step is sent, so its steps come from the
+            // backlog.
             past.retain(|step| step.turn < *latest.end());
             let mut subscribers = lock(&self.subscribers);
             past.extend(subscribers.backlog.iter().flatten().cloned());
@@ -216,8 +217,8 @@ impl Session {
         Ok(self.enqueue(control, request))
     }
 
-    /// Whether it restores the words of an edit that was itself edited. That cannot be told from a
-    /// late duplicate of the first edit, so it must not bring back a yes.
+    /// Whether `edit` restores the words of an earlier edit that was itself edited. That cannot be
+    /// told from a late duplicate of the earlier edit, so it must not bring back a yes.
     fn edits_back(&self, control: &Control, edit: &Receipt) -> bool {
         let is_same = |it: &Receipt| it.has_name_of(edit) && it.digest == edit.digest;
         let was_made = |it: &Receipt| it.replaced.is_some() && is_same(it);

@@ -57,7 +57,7 @@ pub(super) struct Request {
     pub age: u64,
     pub ticket: Arc<Ticket>,
     pub readers: Vec<StepSender>,
-    /// Set if it had to wait, since another's call will then start its turn.
+    /// Who sent the request, if it had to wait. Its turn then runs in their async context.
     caller: Option<Caller>,
 }
 
@@ -163,7 +163,7 @@ impl Session {
         self.log_superseded();
     }
 
-    /// So that no turn that resumes this one acts on its yes.
+    /// Logs that the user's yes is void, so that no turn that resumes this one acts on it.
     pub(super) fn log_superseded(&self) {
         if self.journal.check_open().is_ok() {
             let is_guarded = self.setup.gate.uses_judge();
@@ -266,7 +266,8 @@ impl Session {
         signal
     }
 
-    /// No step tells of a person's answer, and the call's result may be long in coming.
+    /// Notes that the handler is done, and wakes the views. No step tells of a person's answer, and
+    /// the call's result may be long in coming.
     pub(super) fn close_question(&self) {
         lock(&self.control).question = None;
         lock(&self.waiting).permission = None;

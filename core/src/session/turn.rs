@@ -270,7 +270,7 @@ impl ActiveTurn {
             Origin::Trigger => Entry::TriggersTaken(self.prompt.content.parts().len()),
             Origin::Answer | Origin::Resume => return,
         };
-        // Only now, so that an edit which a hook refuses erases nothing.
+        // The old version is shelved only now, so that an edit which a hook refuses erases nothing.
         self.session.journal.update(|history| {
             let way = self.replaces.and_then(|turn| history.shelving(turn).ok());
             (way.into_iter().flatten().chain([prompt]), ())
@@ -295,7 +295,7 @@ impl ActiveTurn {
         {
             (end.status, end.error) = (TurnStatus::Failed, Some(error));
             self.log_end(&end);
-            // It can be resumed after all, and a message may have come while it seemed over.
+            // The turn can be resumed after all, and a message may have come while it seemed over.
             if self.superseded.is_cancelled() {
                 self.session.log_superseded();
             }
@@ -343,7 +343,8 @@ fn implied_prompt(history: &History, origin: Origin) -> Content {
     }
 }
 
-/// A model cannot be asked to go on from its own words without something after them.
+/// A note that asks the model to go on, if the context ends in its own words. A request cannot end
+/// in those.
 fn nudge(history: &History) -> Option<Entry> {
     let last = history.items.iter().rfind(|item| item.is_for_model())?.round()?;
     last.results.is_empty().then(|| Entry::Nudge(GO_ON.into()))

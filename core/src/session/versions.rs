@@ -19,7 +19,8 @@ impl Session {
     /// says whether it did.
     pub(super) fn fall_back(&self) -> bool {
         let control = lock(&self.control);
-        // What waits is a reply to the new version, as far as that had got.
+        // A queued request replies to the new version, as far as that had got, so that version
+        // stays.
         if control.queue.iter().any(|request| !matches!(request.work, Work::Triggers)) {
             return false;
         }

@@ -39,8 +39,9 @@ struct Edit {
     calls: Vec<(usize, TranscriptToolCall)>,
 }
 
-/// It holds for one [edition](crate::session::journal::Journal::read_edition), in which nothing
-/// before the latest turn changes.
+/// What a screen has been given. It holds for one
+/// [edition](crate::session::journal::Journal::read_edition), in which nothing before the latest
+/// turn changes.
 #[derive(Default)]
 pub(super) struct Shown {
     /// Where the latest turn began, in the thread and in the transcript.

@@ -3,7 +3,7 @@
 use super::{Setback, Status, Update, shown::Changes};
 use crate::{Result, TranscriptEntry, UnsettledCall, Usage, history::format};
 
-/// Its first update has the whole transcript.
+/// A view of stored bytes. Its first update has the whole transcript.
 #[derive(Default)]
 pub struct StoredView {
     entries: Vec<TranscriptEntry>,

@@ -231,7 +231,7 @@ impl Decision {
         Err(problem.into())
     }
 
-    /// The question with today's options, or `None` for a choice that has none.
+    /// The question with the options that `state` now gives, or `None` for a choice that has none.
     pub(crate) fn pose(&self, state: &State) -> Result<Option<Posed>, String> {
         self.check()?;
         let found = self.options_from.as_ref().and_then(|path| state.at_path(path));

@@ -21,7 +21,8 @@ pub(crate) fn check(gate: &Gate) -> Result<()> {
         return if needs_it { Err(ErrorKind::Config.because(LACKING)) } else { Ok(()) };
     }
     gate.decisions.check()?;
-    // A tool's come last, since they may hold those of a rule too.
+    // The tools' guards come last, since they may include a rule's, whose errors belong to that
+    // rule.
     let by_pattern =
         gate.rules.iter().map(|(it, rule)| (format!("rules.{it}"), rule.guard().cloned()));
     let own = gate.tools.iter().map(|it| (format!("tools.{}", it.name()), gate.policy(it).guard));

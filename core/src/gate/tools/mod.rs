@@ -61,7 +61,7 @@ pub struct Tool {
     pub(crate) is_once: bool,
     pub(crate) default_rule: Rule,
     pub(crate) timeout: Duration,
-    /// What the program or server behind it may let slip.
+    /// The secrets that the tool's program or server may print.
     pub(crate) secrets: Secrets,
 }
 
@@ -268,7 +268,8 @@ impl Tool {
         Err(ErrorKind::Config.because(format!("tool `{}` {problem}", self.name)))
     }
 
-    /// Apart from the rest, since a host gives a tool its parser after making it.
+    /// This is not part of `check_declaration`, since a host gives a tool its parser after making
+    /// it.
     pub(crate) fn check_schema(&self) -> Result<()> {
         self.schema.check().map_err(|problem| {
             let message = format!("tools.{}.parameters cannot be enforced: {problem}", self.name);

@@ -47,7 +47,7 @@ impl Provider for Anthropic {
         "/v1/messages".into()
     }
 
-    /// The older of the two versions, since that is the one that compatible servers speak.
+    /// The API's version is 2023-06-01, since that is what compatible servers speak.
     fn headers(&self, credential: Option<&Credential>) -> Vec<(String, String)> {
         let fixed = [
             ("anthropic-version", "2023-06-01"),

@@ -57,7 +57,8 @@ pub(super) fn head(request: &Request<'_>) -> Object {
         ("model", Some(model.into())),
         ("max_tokens", Some(max_tokens.into())),
         ("stream", Some(true.into())),
-        // It marks the last block, so each request reads what the one before it cached.
+        // This marks the last block for caching, so each request reads what the one before it
+        // cached.
         ("cache_control", Some(object([("type", "ephemeral".into())]).into())),
         ("thinking", thinking),
         (
@@ -111,7 +112,8 @@ fn reply(replay: &Replay<'_>) -> Vec<Object> {
             (Some(Piece::Thought(_)), Some(_)) if keeps_thinking => {
                 let (mut block, thought) = (part.provider.clone(), mem::take(&mut thought));
                 if let Some(signed) = block.get_mut("thinking") {
-                    // Before it may stand a thought that was cut off, and never got a signature.
+                    // The signed thought may follow one that was cut off, and never got a
+                    // signature.
                     let start = thought.len().saturating_sub(offset(signed));
                     *signed = thought.get(start..).unwrap_or(&thought).into();
                 }

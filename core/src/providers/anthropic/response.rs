@@ -18,13 +18,13 @@ use crate::{
 
 const COUNTS: [&str; 4] =
     ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
-/// Each event searches them. The API keeps only one open.
+/// Each event searches the open blocks, so they are capped. The API keeps only one open.
 const MAX_OPEN_BLOCKS: usize = 1_000;
 
 #[derive(Default)]
 pub(super) struct Events {
     open: Vec<Block>,
-    /// They are running totals, and a later event may leave some out.
+    /// The [`COUNTS`] so far. They are running totals, and a later event may leave some out.
     counts: [u64; 4],
     thought_tokens: u64,
 }
@@ -125,7 +125,7 @@ impl Block {
                 response.push_call(&into_text(id), &into_text(name), &input);
                 return Ok(());
             }
-            // Without a signature it cannot go back.
+            // A thought without a signature cannot be sent back.
             "thinking" if signature.is_empty() => return Ok(()),
             "thinking" => {
                 fields.insert("thinking".into(), thought_bytes.into());

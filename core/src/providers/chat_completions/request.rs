@@ -153,7 +153,7 @@ fn reasoning(parts: &[ReplyPart], server: Server) -> Object {
     let details = Vec::from_iter(details.cloned());
     match parts.iter().find_map(|part| part.provider.get(FIELD)?.as_str()) {
         _ if !details.is_empty() => object([(DETAILS, details.into())]),
-        // With tools it refuses a reply that lacks the field, even one that had no thoughts.
+        // With tools, DeepSeek refuses a reply that lacks the field, even one that had no thoughts.
         _ if server == Server::DeepSeek => {
             object([("reasoning_content", String::from_iter(thoughts).into())])
         }

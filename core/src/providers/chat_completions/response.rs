@@ -150,7 +150,8 @@ impl Chunks {
         }
     }
 
-    /// Calls are taken by what came, since some servers end them with `stop`.
+    /// Ends the reply. Its calls count whatever `reason` says, since some servers end them with
+    /// `stop`.
     fn finish(&mut self, reason: &str, response: &mut Response) {
         let details = mem::take(&mut self.details);
         let provider = present(&mut [

@@ -102,7 +102,7 @@ impl Provider for Gemini {
         if self.is_interactions() { interactions::text(text) } else { generate_content::text(text) }
     }
 
-    /// Each of the two has its own store of files.
+    /// Vertex AI cannot read a file that was uploaded to the Gemini API.
     fn takes(&self, media: &Media) -> bool {
         !matches!(self, Self::Vertex(_))
             || !media.uri().is_some_and(|uri| uri.starts_with(BASE_URL))

@@ -44,7 +44,7 @@ pub(crate) struct Journal {
 /// A history to begin with.
 #[derive(Clone)]
 pub(crate) enum Initial {
-    /// Of a conversation that may go on elsewhere too.
+    /// A copy of a conversation that may go on elsewhere too, so its open questions are withdrawn.
     Copy(Vec<u8>),
     Moved(Vec<u8>),
 }
@@ -53,7 +53,7 @@ pub(crate) enum Initial {
 struct Inner {
     history: History,
     log: Log,
-    /// Hidden in every entry.
+    /// These are hidden in every entry that is recorded.
     secrets: Secrets,
     /// Rises whenever entry ids or the thread stop meaning what they did.
     epoch: u64,
@@ -311,7 +311,7 @@ impl Inner {
         self.history.apply(entry);
     }
 
-    /// Gives the history that it had.
+    /// Swaps in a loaded history, and gives the old one.
     fn swap(&mut self, Loaded { history, log, .. }: Loaded) -> History {
         self.log = log;
         self.epoch += 1;

@@ -4,9 +4,9 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Fingerprint {
     length: usize,
-    /// Of the whole words of eight bytes. One byte at a time would take a good part of an opening.
+    /// The hash of the whole eight-byte words. Hashing byte by byte would slow down every opening.
     hash: u64,
-    /// The bytes after those.
+    /// The bytes after the last whole word.
     rest: u64,
 }
 
@@ -15,7 +15,7 @@ impl Fingerprint {
         Self::default().and(bytes)
     }
 
-    /// That of the same bytes with `more` after them.
+    /// The fingerprint of the same bytes with `more` after them.
     pub fn and(mut self, mut more: &[u8]) -> Self {
         while let [byte, after @ ..] = more {
             self.rest |= u64::from(*byte) << (self.length % 8 * 8);
@@ -35,7 +35,7 @@ impl Fingerprint {
 #[inline(always)]
 fn mix(hash: u64, word: u64) -> u64 {
     let product = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    // A product carries a change only upwards.
+    // Multiplying spreads a change only to higher bits, so the high half is folded back in.
     product ^ (product >> 32)
 }
 

@@ -34,7 +34,8 @@ pub(super) struct StoredCopy {
     taken: u64,
     attempted: u64,
     is_writing: bool,
-    /// Who made the first change that is not taken up, unless the writer is already their task.
+    /// Who made the first change that the writer has not taken up. The next write runs in their
+    /// async context. `None` if the writer is started from their own call.
     caller: Option<Caller>,
     /// Set while the latest write has failed.
     failure: Option<Error>,
@@ -99,7 +100,7 @@ impl Journal {
     ) {
         let inner = &mut *lock(&self.inner);
         inner.lease = Some(lease);
-        // Its last write may still be under way.
+        // The earlier journal's last write may still be under way.
         let doubts = vec![Trace { base: Fingerprint::default(), added: inner.log.bytes_from(0) }];
         let is_unused = revision.is_none() && inner.history.entries == 0;
         inner.copy = StoredCopy { store: Some(store), revision, doubts, ..StoredCopy::default() };
@@ -113,7 +114,8 @@ impl Journal {
         lock(&self.inner).copy.lapse.clone()
     }
 
-    /// Forgets earlier failures. The next write is the doing of `caller`, whose turn had to wait.
+    /// Forgets earlier failures. If the turn was queued, the next write runs in the async context
+    /// of its `caller`.
     pub fn begin_turn(&self, caller: Option<Caller>) {
         let copy = &mut lock(&self.inner).copy;
         copy.lapse = None;
@@ -165,8 +167,8 @@ impl Journal {
         }
     }
 
-    /// Writes, and tries again after one call that hangs and after one conflict. That may be no
-    /// more than a file that was touched, or our own write that landed late.
+    /// Writes, and tries again after one call that hangs and after one conflict. A conflict may
+    /// only mean that a file was touched, or that our own write landed late.
     async fn save(&self, store: &Arc<dyn Store>) -> Result<()> {
         let (mut has_hung, mut has_conflicted) = (false, false);
         loop {
@@ -198,7 +200,8 @@ impl Journal {
         let (length, content) = (write.bytes.len(), write.content);
         let mut call = Box::pin(write.run(store.clone(), self.id.clone()));
         let Some(written) = before(self.host.runtime.sleep(STORE_TIMEOUT), &mut call).await else {
-            // It may only be slow. Of it and the next write, the revision lets just one land.
+            // The write may only be slow. It and the next expect the same revision, so just one can
+            // land.
             self.host.runtime.spawn(Box::pin(catch_panic(call).map(drop)));
             return Err(no_answer(STORE_TIMEOUT));
         };
@@ -212,7 +215,7 @@ impl Journal {
         Ok(())
     }
 
-    /// Takes over the stored revision if the bytes are our own. If not, the one we hold stays, so
+    /// Adopts the stored revision if the bytes are our own. Otherwise we keep our old revision, so
     /// that the store refuses us and another writer's work is safe.
     async fn catch_up(&self, store: &dyn Store) -> Result<()> {
         let Some(stored) = in_time(&self.host, store.load(&self.id)).await? else { return Ok(()) };
@@ -245,7 +248,8 @@ impl Write {
 }
 
 impl Inner {
-    /// The write that brings the store up to date, if it is not. It is in doubt from now on.
+    /// The write that brings the store up to date, if one is needed. The write counts as in doubt
+    /// until it succeeds.
     fn next_write(&mut self) -> Option<Write> {
         let copy = &mut self.copy;
         let is_append = copy.prefix.is_some();

@@ -7,7 +7,7 @@ use crate::model::{
     wire::{list, offset, text},
 };
 
-/// Where a candidate has them.
+/// The fields of a candidate that hold source metadata.
 pub(super) const FIELDS: [&str; 3] =
     ["groundingMetadata", "citationMetadata", "urlContextMetadata"];
 

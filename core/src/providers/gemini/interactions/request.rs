@@ -54,7 +54,7 @@ pub(crate) fn head(request: &Request<'_>) -> Object {
     present(&mut [
         ("model", Some(request.model.into())),
         ("stream", Some(true.into())),
-        // Left out, it would have Google keep the conversation.
+        // Without this, Google would keep the conversation.
         ("store", Some(false.into())),
         ("system_instruction", generation.system.as_deref().map(Value::from)),
         ("tools", (!tools.is_empty()).then(|| tools.into())),

@@ -17,7 +17,8 @@ const COUNTS: [&str; 5] = [
     "total_tokens",
 ];
 
-/// Each event searches them. The API has only been seen to keep one open.
+/// Each event searches the open steps, so they are capped. The API has only been seen to keep one
+/// open.
 const MAX_OPEN_STEPS: usize = 1_000;
 
 #[derive(Default)]

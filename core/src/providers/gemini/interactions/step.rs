@@ -77,9 +77,9 @@ impl OpenStep {
     pub fn stop(mut self, out: &mut Output<'_>) -> Result<(), Fault> {
         self.end_file(out)?;
         let Self { mut fields, arguments, .. } = self;
-        // So far they have counted only as text.
+        // So far the arguments have counted only as text, not as parsed values.
         out.response.grow(footprint::of_json(arguments.as_bytes()) - arguments.len() as u64)?;
-        // An empty one only held the place.
+        // An empty signature only held the place.
         if fields.get(SIGNATURE).is_some_and(|signature| signature == "") {
             remove(&mut fields, SIGNATURE);
         }
