@@ -157,6 +157,11 @@ pub fn has_peer(history_bytes: &[u8]) -> bool {
             .is_ok_and(|Loaded { history, .. }| history.peer.is_some())
 }
 
+/// The provider that `config` names.
+pub fn provider(config: &Config) -> ProviderKind {
+    config.provider.kind
+}
+
 /// Whether a history's last reply came from another provider than the Gemini API.
 pub fn is_from_another_provider(history_bytes: &[u8]) -> bool {
     const TAGS: [&str; 3] = ["anthropic:", "chatCompletions:", "vertex"];

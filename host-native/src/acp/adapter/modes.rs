@@ -112,7 +112,8 @@ impl Modes {
             let mut state = lock(&self.0);
             std::mem::take(&mut state.is_due).then(|| state.chosen.clone()).flatten()
         };
-        self.switch(connection, id, due).await
+        // Otherwise the turn after a failed switch would run in the mode that the user has left.
+        self.switch(connection, id, due).await.inspect_err(|_| lock(&self.0).is_due = true)
     }
 
     pub(super) fn check_session(

@@ -17,8 +17,8 @@ use agent_client_protocol::{
 use futures_util::future::join_all;
 use tokio::sync::watch;
 use turnkeep_core::{
-    Error, ErrorKind, Result,
-    backend::{self, has_peer},
+    Error, ErrorKind, ProviderKind, Result,
+    backend::{self, has_peer, is_from_another_provider},
 };
 
 use super::{
@@ -74,7 +74,7 @@ impl Sessions {
         if let Ok(open) = self.remove(&id) {
             open.close().await?;
         }
-        self.check_saved(&id).await?;
+        self.check_saved(&id, &request.cwd).await?;
         self.start(&id, &request.cwd, request.mcp_servers, client).await?;
         Ok(LoadSessionResponse::new())
     }
@@ -102,13 +102,24 @@ impl Sessions {
         join_all(open.values().map(|session| session.close())).await.into_iter().collect()
     }
 
-    async fn check_saved(&self, id: &SessionId) -> Answer<()> {
+    async fn check_saved(&self, id: &SessionId, cwd: &Path) -> Answer<()> {
         match self.server.store.load(&id.0).await? {
             None => Err(Failure::not_found(format!("there is no saved session `{id}`"))),
             Some(stored) if has_peer(&stored.bytes) => Err(Failure::invalid(format!(
                 "session `{id}` was last with a coding agent, which would forget it here; \
                  continue it with that agent, or start a new session"
             ))),
+            // An editor lists the sessions of every agent on this store, so this may be a slip.
+            Some(stored)
+                if is_from_another_provider(&stored.bytes)
+                    && backend::provider(&(self.server.configure)(cwd)?)
+                        == ProviderKind::Gemini =>
+            {
+                Err(Failure::invalid(format!(
+                    "session `{id}` was last with another provider, and would be sent to Google \
+                     here; continue it with that provider, or start a new session"
+                )))
+            }
             Some(_) => Ok(()),
         }
     }

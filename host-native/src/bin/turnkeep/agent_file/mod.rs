@@ -96,8 +96,8 @@ impl AgentFile {
         }
     }
 
-    /// What it gives for a top-level key, by either of that key's `spellings`.
-    pub fn value(&self, spellings: [&str; 2]) -> &Value {
+    /// What it gives for a top-level key, by any of that key's `spellings`.
+    pub fn value<const N: usize>(&self, spellings: [&str; N]) -> &Value {
         spellings.into_iter().find_map(|key| self.root.get(key)).unwrap_or(&Value::Null)
     }
 

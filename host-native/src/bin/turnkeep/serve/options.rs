@@ -3,7 +3,7 @@
 use std::{net::IpAddr, path::PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use turnkeep::{Result, ThinkingLevel};
+use turnkeep::{Config, Result, ThinkingLevel};
 
 use crate::{
     agent_file::AgentFile,
@@ -96,10 +96,11 @@ impl BridgeOptions {
         Ok(agents.collect())
     }
 
-    /// Where the page's own chat goes, and its model if a provider is named. It follows the agent
+    /// The settings of the page's own chat, with its place and its model if a provider is named. They follow the agent
     /// file of `--backend gemini`, so that a server set up for a local model sends nothing to
     /// Google.
-    pub async fn page_chat(&self) -> Result<(Place, Option<String>)> {
+    pub async fn page_chat(&self) -> Result<(Config, Place, Option<String>)> {
+        let mut config = turnkeep::config_from_env();
         let (mut place, mut model) = (self.place.clone(), self.model.clone());
         if let Some(path) = self.config.as_ref().filter(|_| self.backend.contains(&Backend::Gemini))
         {
@@ -110,10 +111,11 @@ impl BridgeOptions {
                 place.base_url = place.base_url.or(in_file.base_url);
                 place.context_window = place.context_window.or(in_file.context_window);
                 model = model.or_else(|| file.setting("model"));
+                config = with_access(place.apply(config), &file);
             }
         }
         let model = model.filter(|_| place.provider.is_some());
-        Ok((place, model))
+        Ok((model.iter().fold(place.apply(config), Config::model), place, model))
     }
 
     fn check(&self) -> Result<()> {
@@ -153,4 +155,12 @@ impl BridgeOptions {
             _ => Ok(()),
         }
     }
+}
+
+/// Adds the region and the headers with which `file` reaches its provider.
+fn with_access(mut config: Config, file: &AgentFile) -> Config {
+    config = file.setting("project").into_iter().fold(config, Config::project);
+    config = file.setting("location").into_iter().fold(config, Config::location);
+    let headers = file.value(["headers"]).as_object().into_iter().flatten();
+    headers.fold(config, |config, (name, value)| config.header(name, value.as_str().unwrap_or("")))
 }

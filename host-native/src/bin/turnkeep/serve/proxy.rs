@@ -13,7 +13,7 @@ use axum::{
 use reqwest::{Client, Url};
 use serde_json::{Value, json};
 use turnkeep::{
-    Config, ErrorKind, ProviderKind, Result,
+    ErrorKind, ProviderKind, Result,
     internal::{self, causes},
 };
 use turnkeep_core::backend;
@@ -38,9 +38,8 @@ pub struct Upstream {
 impl Upstream {
     /// Reads what `chat` would. `None` where nothing is asked for and Gemini has no key.
     pub async fn new(options: &BridgeOptions) -> Result<Option<Self>> {
-        let (place, model) = options.page_chat().await?;
+        let (config, place, model) = options.page_chat().await?;
         let provider = place.provider.unwrap_or_default();
-        let config = model.iter().fold(place.apply(turnkeep::config_from_env()), Config::model);
         config.check()?;
         let backend::Upstream { path, base_url, headers, key } = match backend::upstream(&config) {
             Err(error) if place.provider.is_none() && error.message().starts_with("no API key") => {
