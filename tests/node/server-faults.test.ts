@@ -405,8 +405,9 @@ for (const statement of ['turnkeep.read(', 'turnkeep.write(']) {
   test(`a reply ends if ${statement}) keeps failing, and its message is kept`, async ({
     lined,
   }) => {
-    const [a, line] = lined(1_500);
-    await (await a.send('c', 'one', { user })).result;
+    const [[earlier], [a, line]] = [lined(), lined(1_500)];
+    await (await earlier.send('c', 'one', { user })).result;
+    await earlier.close();
     line.before = (text) => text.includes(statement) && Promise.reject(new Error('bad disk'));
     const error = await a.send('c', 'two', { user }).then(
       async ({ result }) => (await result).error,

@@ -54,6 +54,28 @@ async fn slash_commands_say_what_is_different_with_an_agent() {
 }
 
 #[tokio::test]
+async fn no_turn_runs_in_a_mode_that_the_agent_has_failed_to_leave() {
+    let (world, script) = (World::new().await, Script::new(RELAY));
+    let (mut agent, command) = (script.agent(), script.path().display().to_string());
+    let mut terminal =
+        Terminal::start(&world, &["chat", "--agent", &command, "--mode", "yolo"], &[]);
+    agent.initialize(json!({})).await;
+    let modes =
+        json!({"currentModeId": "yolo", "availableModes": [{"id": "yolo"}, {"id": "default"}]});
+    agent.serve("session/new", json!({"sessionId": "s", "modes": modes})).await;
+    terminal.enter("/mode default").await;
+    terminal.shows("Mode: default").await;
+
+    terminal.enter("Go").await;
+    let switch = agent.expect("session/set_mode").await;
+    agent.fail(&switch, json!({"code": -32603, "message": "not now"})).await;
+    terminal.shows("not now").await;
+    terminal.enter("Go on").await;
+    assert_eq!(agent.serve("session/set_mode", json!({})).await["modeId"], "default");
+    agent.expect("session/prompt").await;
+}
+
+#[tokio::test]
 async fn a_person_sees_the_plan_the_progress_and_every_diff() {
     let (world, script) = (World::new().await, Script::new(RELAY));
     world.say("s", "Earlier", "Yes").await;

@@ -7,8 +7,9 @@ const SHORTEST_MIXED: usize = 6;
 /// A value of up to so many lower-case letters may be an ordinary word.
 const LONGEST_WORD: usize = 10;
 /// Passwords that everybody knows, and the values of switches.
-const STAND_INS: &str = "admin changeme default dummy example false guest mysql none null off \
-    ollama pass password postgres prompt redis required root secret test true unused user yes";
+const STAND_INS: &str = "admin basic bearer changeme default digest disabled dummy enabled example \
+    false guest mysql none null oauth off ollama pass password postgres prompt redis required root \
+    secret test true unused user yes";
 
 pub(super) fn is_long_enough(value: &str) -> bool {
     let has = |kind: fn(char) -> bool| value.contains(kind);

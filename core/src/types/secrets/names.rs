@@ -18,8 +18,6 @@ const HINT_WORDS: &str = "sk jwt sas";
 const ABOUT: &str = "path file dir sock url uri endpoint host domain name user type method model";
 /// A name with one of these words is that of a URL which is itself the credential.
 const SECRET_ADDRESS: &str = "webhook dsn";
-/// A name that ends in one of these is that of a secret even if the value is short or a word.
-const PASSWORDS: &str = "apikey token secret password passwd passphrase pass pwd";
 /// A name with one of these words is about a model's tokens, as `MAX_TOKEN` is.
 const NOT_PASSWORDS: &str = "max min eos bos pad stop";
 /// Anything shorter in the place of a URL's user is a name.
@@ -42,7 +40,10 @@ impl<'a> From<&'a str> for Found<'a> {
 pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<Found<'a>> {
     let mut secrets = Vec::new();
     value.split("://").skip(1).for_each(|address| add_login(address, &mut secrets));
-    add_by_name(name, value, &mut secrets);
+    // In the environment this is the working folder. In a connection string it is the password.
+    if name != "PWD" {
+        add_by_name(name, value, &mut secrets);
+    }
     // A connection string, a query or JSON has names of its own.
     let bare = |text: &'a str| text.trim().trim_matches(['"', '\'']);
     for pair in value.split([';', '&', '?', ',', '{', '}']) {
@@ -69,7 +70,7 @@ fn add_by_name<'a>(written: &str, value: &'a str, secrets: &mut Vec<Found<'a>>) 
     let is_hint = |word: &&str| {
         ends(word, SURE) || ends(word, HINTS) || is(word, SURE_WORDS) || is(word, HINT_WORDS)
     };
-    if name == "pwd" || words.iter().any(|word| is(word, "idempotency public")) || is_path(value) {
+    if words.iter().any(|word| is(word, "idempotency public")) || is_path(value) {
         return;
     }
     if words.iter().any(|word| is(word, SECRET_ADDRESS)) {
@@ -79,8 +80,7 @@ fn add_by_name<'a>(written: &str, value: &'a str, secrets: &mut Vec<Found<'a>>) 
     }
     let is_sure = (ends(last, SURE) || is(last, SURE_WORDS)) && !ends(&words.concat(), OTHER_KEYS);
     if is_sure || (words.iter().any(is_hint) && !is(last, ABOUT) && is_generated(value)) {
-        let is_password =
-            ends(&words.concat(), PASSWORDS) && !words.iter().any(|word| is(word, NOT_PASSWORDS));
+        let is_password = name != "key" && !words.iter().any(|word| is(word, NOT_PASSWORDS));
         secrets.push(Found { secret: value, password_of: is_password.then(|| written.into()) });
         // A token may follow a scheme, such as `Bearer`.
         secrets
@@ -107,6 +107,8 @@ fn add_login<'a>(address: &'a str, secrets: &mut Vec<Found<'a>>) {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::super::Secrets;
 
     fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
@@ -132,6 +134,10 @@ mod tests {
             let shown = knowing("DATABASE", url).hide(format!("{url}, room:4711"));
             assert_eq!(shown, format!("{}, room:4711", url.replace("4711", "[hidden]")));
         }
+        assert_eq!(knowing("SECRET_KEY", "apple").hide_printed("apple".into()), "[hidden]");
+        let numbers =
+            knowing("DB_PASSWORD", "4711").hide_in(json!({"DB_PASSWORD": 4711, "id": 4711}));
+        assert_eq!(numbers, json!({"DB_PASSWORD": "[hidden]", "id": 4711}));
         assert_eq!(knowing("PGPASSWORD", "hunter2").hide("-p hunter2".into()), "-p [hidden]");
     }
 
@@ -150,6 +156,7 @@ mod tests {
             ("JAVA_OPTS", "-Xmx1g -Ddb.password=s3cr3t-pw -ea", "s3cr3t-pw"),
             ("INDEXES", "https://example.com/a https://me:s3cr3t-pw@example.org/b", "s3cr3t-pw"),
             ("REMOTE", "https://tok_4eC39HqLyjWDarjt@example.com/a.git", "tok_4eC39HqLyjWDarjt"),
+            ("DB_CONN", "Server=db;Uid=sa;Pwd=s3cr3t-pw", "s3cr3t-pw"),
             ("STRIPE_SK", "sk_live_4eC39HqL", "sk_live_4eC39HqL"),
             ("SECRET_KEY_BASE", "9f86d081884c", "9f86d081884c"),
             ("STORAGE", "AccountName=shop;AccountKey=Zm9v0YmFy==;Port=1", "Zm9v0YmFy=="),

@@ -4,7 +4,7 @@ use std::mem;
 
 use serde_json::Value;
 
-use super::Secrets;
+use super::{MARK, Secrets};
 use crate::{DecisionReport, Diff, Error, StepKind};
 
 pub(crate) trait Hide {
@@ -24,7 +24,10 @@ impl Hide for StepKind {
             Self::Notice { text } => text.hide(secrets),
             Self::Plan { entries } => entries.iter_mut().for_each(|entry| entry.text.hide(secrets)),
             Self::ToolCall(call) => call.args.hide(secrets),
-            Self::ToolUpdate { progress, diffs, .. } => hide!(secrets; progress, diffs),
+            Self::ToolUpdate { progress, diffs, .. } => {
+                *progress = progress.take().map(|text| secrets.hide_printed(text));
+                diffs.hide(secrets);
+            }
             Self::Permission(request) => hide!(secrets; request.args, request.title, request.diffs),
             Self::ToolResult(result) => result.output.hide(secrets),
             Self::Decisions(report) => report.hide(secrets),
@@ -75,7 +78,13 @@ fn hide_in_json(json: &mut Value, secrets: &Secrets, hide: fn(&Secrets, String) 
         Value::String(text) => *text = hide(secrets, mem::take(text)),
         Value::Array(items) => items.iter_mut().for_each(|item| hide_in_json(item, secrets, hide)),
         Value::Object(fields) => {
-            fields.values_mut().for_each(|field| hide_in_json(field, secrets, hide));
+            for (name, field) in fields.iter_mut() {
+                let behind_name = |number| format!("{name}={number}").into_bytes();
+                if field.as_u64().is_some_and(|it| secrets.hidden(&behind_name(it)).is_some()) {
+                    *field = MARK.into();
+                }
+                hide_in_json(field, secrets, hide);
+            }
             if fields.keys().any(|name| secrets.hidden(name.as_bytes()).is_some()) {
                 for (name, field) in mem::take(fields) {
                     fields.insert(secrets.hide(name), field);

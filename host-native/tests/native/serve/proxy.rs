@@ -88,6 +88,23 @@ async fn a_redirect_is_neither_followed_nor_passed_on() {
 }
 
 #[tokio::test]
+async fn a_call_has_the_region_and_the_headers_of_the_agent_file() {
+    let world = World::new().await;
+    let echo = async |request: axum::extract::Request| {
+        format!("{} {:?}", request.uri(), request.headers()["x-team"])
+    };
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, Router::new().fallback(echo)).into_future());
+    let place = "provider = 'vertex'\nmodel = 'm'\nproject = 'shop'\nlocation = 'europe-west4'";
+    world.write("eu.toml", format!("{place}\nbase_url = '{url}'\nheaders = {{ x-team = 'a' }}"));
+    let served = Served::start(&world, &["--backend", "gemini", "--config", "eu.toml"]).await;
+    let call = "/v1beta1/publishers/google/models/m:streamGenerateContent?alt=sse";
+    let answer = ask(served.post(call, hello())).await;
+    answer.is(200, "/projects/shop/locations/europe-west4/").is(200, "\"a\"");
+}
+
+#[tokio::test]
 async fn this_machine_is_reached_without_the_systems_proxy() {
     let (world, proxy) = (World::new().await, World::new().await);
     let served = Served::run(command(&world, &[]).env("HTTP_PROXY", proxy.server.url())).await;
@@ -102,7 +119,7 @@ async fn with_no_key_it_still_serves_and_says_what_is_missing() {
     let mut serve = command(&world, &["--backend", "gemini"]);
     serve.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_GEMINI_BASE_URL");
     let served = Served::run(&mut serve).await;
-    assert_eq!(ask(served.get("/api/server")).await.ok()["isProxy"], json!(false));
+    assert_eq!(ask(served.get("/api/server")).await.ok()["proxied"], json!(null));
     ask(served.post(MODEL_CALL, hello())).await.is(403, "set GEMINI_API_KEY");
     served.say("web-gemini-agent-1", "Hi").await.is(500, "no API key is set");
     served.interrupt().await.says("Try the demo");

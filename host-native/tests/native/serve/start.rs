@@ -85,7 +85,7 @@ async fn the_page_learns_the_agents_names_but_not_their_commands() {
     ]);
     let folder = world.path("").canonicalize().unwrap();
     let proxied = json!({"provider": "gemini", "model": null, "contextWindow": null});
-    let expected = json!({"isProxy": true, "proxied": proxied, "agents": agents, "folder": folder});
+    let expected = json!({"proxied": proxied, "agents": agents, "folder": folder});
     assert_eq!(about, expected);
 }
 

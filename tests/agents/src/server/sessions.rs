@@ -1,4 +1,4 @@
-use turnkeep::{ErrorKind, TurnStatus, acp::Server, read_transcript, store::Store};
+use turnkeep::{ErrorKind, ProviderKind, TurnStatus, acp::Server, read_transcript, store::Store};
 
 use super::*;
 
@@ -80,6 +80,22 @@ async fn a_coding_agents_session_is_not_loaded() {
     assert_eq!(error["code"], -32602);
     assert!(error["message"].as_str().unwrap().contains("was last with a coding agent"));
     assert_eq!(world.store.load("typos").await.unwrap().unwrap().bytes, history);
+    editor.quit().await;
+}
+
+#[tokio::test]
+async fn a_local_models_session_is_not_loaded_for_gemini() {
+    let world = World::new().await;
+    let local = |config: Config| config.provider(ProviderKind::Ollama).model("local");
+    let (mut editor, session) = world.editor(local).await;
+    world.mock.push(Reply::text("Hi."));
+    editor.say(&session, "A private matter").await;
+    assert_eq!(editor.load(&session).await["error"], json!(null));
+    editor.quit().await;
+
+    let mut editor = Editor::start(&world, world.server(|config| config)).await;
+    let error = editor.load(&session).await["error"].clone();
+    assert!(error["message"].as_str().unwrap().contains("would be sent to Google"), "{error}");
     editor.quit().await;
 }
 

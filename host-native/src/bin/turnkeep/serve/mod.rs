@@ -57,7 +57,7 @@ pub async fn serve(options: &ServeOptions) -> Result<Exit> {
 fn api(upstream: Option<Upstream>, bridge: Arc<Bridge>, token: Arc<str>) -> Router {
     let key = Secrets::default();
     upstream.iter().flat_map(|upstream| &upstream.key).for_each(|it| _ = key.add(it));
-    let about = json!({"isProxy": upstream.is_some(), "proxied": upstream.as_ref().map(|it| &it.page_options), "agents": bridge.offers, "folder": bridge.folder});
+    let about = json!({"proxied": upstream.as_ref().map(|it| &it.page_options), "agents": bridge.offers, "folder": bridge.folder});
     Router::new()
         .route("/api/server", get(Json(about)))
         .merge(proxy::routes(upstream))
