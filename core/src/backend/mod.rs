@@ -86,10 +86,10 @@ pub struct Upstream {
     pub path: String,
     /// What the path of a request is added to.
     pub base_url: String,
-    /// The headers that every request has, the key's among them.
+    /// The headers that every request has, the key's among them. Of two with one name, the later holds.
     pub headers: Vec<(String, String)>,
-    /// The key, if there is one.
-    pub key: Option<String>,
+    /// The key, and the credentials in the headers.
+    pub secrets: Secrets,
 }
 
 /// Where the requests of `config` would go. Fails if it needs a key and has none.
@@ -97,12 +97,11 @@ pub fn upstream(config: &Config) -> Result<Upstream> {
     let endpoint = config.provider.endpoint("")?;
     endpoint.check()?;
     let key = endpoint.access.key.as_ref();
-    let (headers, key) = (endpoint.provider.headers(key), key.map(|key| key.secret().into()));
     Ok(Upstream {
         path: endpoint.provider.path("MODEL"),
         base_url: endpoint.base_url,
-        headers,
-        key,
+        headers: [endpoint.provider.headers(key), endpoint.access.headers.clone()].concat(),
+        secrets: endpoint.access.fixed_secrets(),
     })
 }
 

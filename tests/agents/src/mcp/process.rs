@@ -131,6 +131,7 @@ async fn a_server_gets_its_folder_and_variables_but_our_keys_only_if_given() {
 
     assert!(about["cwd"].as_str().unwrap().ends_with("src/mcp"));
     assert_eq!(about["env"]["PATH"], env::var("PATH").unwrap());
-    assert_eq!(about["env"]["GEMINI_API_KEY"], "given");
+    // It is hidden on its way back, but it is there.
+    assert_eq!(about["env"]["GEMINI_API_KEY"], "[hidden]");
     assert_eq!(about["env"]["GOOGLE_API_KEY"], Value::Null);
 }

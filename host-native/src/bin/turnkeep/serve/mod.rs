@@ -55,8 +55,7 @@ pub async fn serve(options: &ServeOptions) -> Result<Exit> {
 
 /// The routes that need the token.
 fn api(upstream: Option<Upstream>, bridge: Arc<Bridge>, token: Arc<str>) -> Router {
-    let key = Secrets::default();
-    upstream.iter().flat_map(|upstream| &upstream.key).for_each(|it| _ = key.add(it));
+    let key = upstream.as_ref().map(|it| it.secrets.clone()).unwrap_or_default();
     let about = json!({"proxied": upstream.as_ref().map(|it| &it.page_options), "agents": bridge.offers, "folder": bridge.folder});
     Router::new()
         .route("/api/server", get(Json(about)))

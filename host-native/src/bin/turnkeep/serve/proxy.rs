@@ -30,7 +30,7 @@ pub struct Upstream {
     pub provider: ProviderKind,
     /// All of the base URL that may be shown, since a gateway's path can hold a token.
     pub host: String,
-    pub key: Option<String>,
+    pub secrets: backend::Secrets,
     /// The options with which the page opens a chat through this proxy.
     pub page_options: Value,
 }
@@ -41,12 +41,15 @@ impl Upstream {
         let (config, place, model) = options.page_chat().await?;
         let provider = place.provider.unwrap_or_default();
         config.check()?;
-        let backend::Upstream { path, base_url, headers, key } = match backend::upstream(&config) {
-            Err(error) if place.provider.is_none() && error.message().starts_with("no API key") => {
-                return Ok(None);
-            }
-            upstream => upstream?,
-        };
+        let backend::Upstream { path, base_url, headers, secrets } =
+            match backend::upstream(&config) {
+                Err(error)
+                    if place.provider.is_none() && error.message().starts_with("no API key") =>
+                {
+                    return Ok(None);
+                }
+                upstream => upstream?,
+            };
         let url = Url::parse(&base_url)
             .map_err(|error| usage(format!("the base URL is not a URL: {error}")))?;
         let client = internal::client(&url)
@@ -59,7 +62,7 @@ impl Upstream {
         let page_options =
             json!({"provider": named, "model": model, "contextWindow": context_window});
         let (headers, host) = (header_map(headers), url.authority().into());
-        Ok(Some(Self { client, headers, base_url, path, provider, host, key, page_options }))
+        Ok(Some(Self { client, headers, base_url, path, provider, host, secrets, page_options }))
     }
 
     /// The path and query to send a request for `uri` to, if it is a call of this provider. It
@@ -147,9 +150,9 @@ fn header_map(headers: Vec<(String, String)>) -> HeaderMap {
         HeaderValue::from_static("application/json"),
     )]);
     for (name, value) in headers {
-        let mut value = HeaderValue::from_str(&value).expect("core has checked the key");
+        let mut value = HeaderValue::from_str(&value).expect("core has checked it");
         value.set_sensitive(true);
-        map.insert(HeaderName::from_bytes(name.as_bytes()).expect("core names them"), value);
+        map.insert(HeaderName::from_bytes(name.as_bytes()).expect("core has checked it"), value);
     }
     map
 }
