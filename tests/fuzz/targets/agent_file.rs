@@ -3,17 +3,19 @@
 
 use std::path::Path;
 
+/// No crate can depend on a program, so its reader of agent files is compiled here. That also lets
+/// the modules below stand in for the ones that it calls.
 #[allow(dead_code)]
-#[path = "../../../host-native/src/bin/turnkeep/agent_file/mod.rs"]
-mod agent_file;
-#[allow(dead_code)]
-#[path = "../../../host-native/src/bin/turnkeep/exit.rs"]
-mod exit;
-#[allow(dead_code)]
-#[path = "../../../host-native/src/bin/turnkeep/input/text.rs"]
-mod text;
+#[path = "../../../host-native/src/bin/turnkeep"]
+mod program {
+    pub mod agent_file;
+    pub mod exit;
+    pub mod input {
+        pub mod text;
+    }
+}
 
-use agent_file::AgentFile;
+use program::{agent_file::AgentFile, exit};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for name in ["/agent.toml", "/agent.json"] {
@@ -45,7 +47,7 @@ mod input {
 
     use turnkeep::{Error, Result};
 
-    pub(crate) use crate::text;
+    pub(crate) use crate::program::input::text;
 
     pub async fn read_file(_: &Path) -> Result<Vec<u8>> {
         unreachable!("the target has the bytes")
