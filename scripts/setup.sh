@@ -22,8 +22,11 @@ apt_install() {
   { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$1"; } >&2
 }
 
+# Adds packages to the folder $1.
 conda_install() {
-  micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
+  local verb=create
+  [[ ! -d $1/conda-meta ]] || verb=install
+  micromamba $verb --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
 }
 
 # Installs the locked packages of the folder $1, unless they are there already.
@@ -88,26 +91,33 @@ on_loopback_only() {
   "$@"
 }
 
-has_wasm_target() {
+# Whether the compiler $1 has the target $2.
+has_target() {
   local folder
-  folder=$("$1" --print target-libdir --target $wasm_target 2>/dev/null) && [[ -d $folder ]]
+  folder=$("$1" --print target-libdir --target "$2" 2>/dev/null) && [[ -d $folder ]]
 }
 
-# Sets `wasm_path` to a PATH whose Rust can build for wasm, and `wasm_builds` to its target folder.
-need_wasm_toolchain() {
-  need_rust
-  wasm_path=$PATH wasm_builds=$target
-  has_wasm_target rustc && return
-  if ! has_wasm_target "$toolchain/bin/rustc"; then
-    say "Adding Rust's wasm target"
-    has rustup && rustup target add $wasm_target >&2 && has_wasm_target rustc && return
-    has micromamba || fail "Rust's wasm target is missing; run \`rustup target add $wasm_target\`," \
-      "or install micromamba (https://mamba.readthedocs.io) and run this again"
+# Sets `rust_path` to a PATH whose Rust has the target $1, and `rust_builds` to its target folder.
+find_rust_for() {
+  rust_path=$PATH rust_builds=$target
+  has_target rustc "$1" && return
+  if ! has_target "$toolchain/bin/rustc" "$1"; then
+    say "Adding Rust's target $1"
+    has rustup && rustup target add "$1" >&2 && has_target rustc "$1" && return
+    has micromamba || return
     say "Installing a Rust that has it from conda-forge into $toolchain"
-    conda_install "$toolchain" rust=1.96.0 rust-std-$wasm_target=1.96.0
+    conda_install "$toolchain" rust=1.96.0 "rust-std-$1=1.96.0" || return
   fi
   # Two versions of Rust would keep rebuilding a shared folder.
-  wasm_path=$toolchain/bin:$PATH wasm_builds=$target/conda
+  rust_path=$toolchain/bin:$PATH rust_builds=$target/conda
+}
+
+need_wasm_toolchain() {
+  need_rust
+  find_rust_for $wasm_target ||
+    fail "Rust's wasm target is missing; run \`rustup target add $wasm_target\`," \
+      "or install micromamba (https://mamba.readthedocs.io) and run this again"
+  wasm_path=$rust_path wasm_builds=$rust_builds
 }
 
 wasm_cargo() {
