@@ -86,7 +86,7 @@ pub struct Upstream {
     pub path: String,
     /// What the path of a request is added to.
     pub base_url: String,
-    /// The headers that every request has, the key's among them. Of two with one name, the later holds.
+    /// The headers that every request has, the key's among them. A later one replaces its namesake.
     pub headers: Vec<(String, String)>,
     /// The key, and the credentials in the headers.
     pub secrets: Secrets,

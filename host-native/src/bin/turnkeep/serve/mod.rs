@@ -25,7 +25,7 @@ use axum::{
 use serde_json::json;
 use tokio::net::TcpListener;
 use turnkeep::Result;
-use turnkeep_core::backend::{MAX_REQUEST_BYTES, Secrets};
+use turnkeep_core::backend::MAX_REQUEST_BYTES;
 
 pub use self::options::ServeOptions;
 use self::{bridge::Bridge, page::Page, proxy::Upstream};
