@@ -2,6 +2,7 @@
 
 mod looks;
 mod names;
+mod pairs;
 mod places;
 mod spellings;
 mod stream;
@@ -22,8 +23,10 @@ use crate::util::sync::lock;
 
 const MARK: &str = "[hidden]";
 /// What programs print between a name and its value.
-const SEPARATORS: [&str; 10] =
-    ["=", "=\"", "='", ":", ": ", ": \"", ": '", "\":\"", "\": \"", "': '"];
+const SEPARATORS: [&str; 17] = [
+    "=", "=\"", "='", " = ", " = \"", "\"=\"", "\" = \"", ":", ": ", ": \"", ": '", "\":\"",
+    "\": \"", "': '", " => ", "] => ", "\t",
+];
 /// A provider may give a new token for every request, and the old ones expire.
 const MAX_ROTATING: usize = 16;
 
@@ -60,7 +63,8 @@ impl Known {
     }
 
     fn add_plain(&mut self, name: &str, secret: &str) {
-        for separator in SEPARATORS {
+        let under_any_name = [("password", "="), ("password", ": ")];
+        for (name, separator) in SEPARATORS.map(|it| (name, it)).into_iter().chain(under_any_name) {
             let text = [name, separator, secret].concat();
             self.add(Pattern { kept: text.len() - secret.len(), text });
         }
@@ -129,8 +133,9 @@ impl Secrets {
             return text;
         }
         let lines = text.split_inclusive('\n').flat_map(|line| {
-            let (words, end) = line.split_at(line.trim_end().len());
-            [if known.plain.iter().any(|secret| secret == words) { MARK } else { words }, end]
+            let (indent, rest) = line.split_at(line.len() - line.trim_start().len());
+            let (words, end) = rest.split_at(rest.trim_end().len());
+            [indent, if known.plain.iter().any(|it| it == words) { MARK } else { words }, end]
         });
         lines.collect()
     }
