@@ -21,6 +21,8 @@ use crate::{
 };
 
 pub(crate) const NEEDS_APPROVAL: &str = "this tool needs approval";
+const MAY_REPEAT: &str =
+    "this tool needs approval, and an identical earlier call may or may not have taken effect";
 const NEEDS_CONSENT: &str = "this call needs the user's consent";
 const IN_DOUBT: &str = "an earlier call of this tool may or may not have taken effect";
 pub(crate) const DENIED: &str = "this tool is not allowed.";
@@ -196,7 +198,8 @@ impl Gatekeeper<'_> {
             _ if policy.is_denied => return Err(DENIED.to_owned().into()),
             Some(mismatch) => return Err(mismatch.clone().into()),
             None if policy.asks => {
-                let asking = self.ask_user(call, tool, detail, NEEDS_APPROVAL, Wanted::Approval);
+                let reason = if self.may_repeat(call) { MAY_REPEAT } else { NEEDS_APPROVAL };
+                let asking = self.ask_user(call, tool, detail, reason, Wanted::Approval);
                 (asking.await?, self.approver())
             }
             None => (None, (Authority::Rule, "a rule allows it")),
@@ -278,6 +281,13 @@ impl Gatekeeper<'_> {
     fn has_unsettled(self, tool: &Tool) -> bool {
         let is_unsettled = |run: &Run| run.is_unsettled() && !run.read_only;
         self.turn.session.journal.read(|history| history.ledger.of(tool.name()).any(is_unsettled))
+    }
+
+    fn may_repeat(self, call: &ToolCall) -> bool {
+        self.turn.session.journal.read(|history| {
+            let mut runs = history.ledger.of(&call.name);
+            runs.any(|it| it.is_unsettled() && !it.read_only && it.is_like(&history.likeness(call)))
+        })
     }
 
     pub fn rule(

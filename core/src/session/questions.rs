@@ -22,6 +22,8 @@ const PENDING_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_OPEN: usize = 100;
 
 pub(super) const NOT_AN_ANSWER: &str = "the user sent a new message instead of approving it.";
+const HOLDS_SECRET: &str =
+    "its arguments hold a secret, which cannot be saved while the call waits for approval.";
 
 /// What the user is asked for.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +63,7 @@ impl Gatekeeper<'_> {
 
         let request = PermissionRequest { diffs: detail.diffs.clone(), ..asked.request() };
         let new_message = session.open_question(&request);
-        let is_logged = can_wait && is_person;
+        let is_logged = can_wait && is_person && !self.holds_secret(call);
         if is_logged {
             session.log(Entry::Asked(asked));
             self.turn
@@ -100,11 +102,21 @@ impl Gatekeeper<'_> {
     }
 
     fn park(self, asked: Asked) -> Halt {
+        if self.holds_secret(&asked.call) {
+            let (call, detail) = (&asked.call, &Detail::default());
+            self.rule(call, detail, Admission::Refused, None, HOLDS_SECRET, Vec::new());
+            return Halt::Refused(HOLDS_SECRET.into());
+        }
         if asked.approver.is_none() {
             self.turn.wait_for_user();
         }
         self.turn.session.log(Entry::Asked(asked));
         Halt::Parked
+    }
+
+    /// The log would have such a call with its secret hidden, and a yes would then run that.
+    fn holds_secret(self, call: &ToolCall) -> bool {
+        self.turn.session.setup.secrets.hide_in(call.args.clone()) != call.args
     }
 
     async fn question(self, call: &ToolCall, tool: &Tool, reason: &str) -> Result<Asked, String> {

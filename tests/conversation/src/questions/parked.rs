@@ -310,9 +310,9 @@ fn a_call_that_cannot_be_described_is_refused_and_so_is_one_too_many() {
 fn no_secret_is_stored_with_a_question_or_an_answer() {
     run_desk(
         config(),
-        |it| described(asks(it)),
+        |it| asks(it).describe(async |_| Ok(format!("A table at {KEY}"))),
         async |chat, _| {
-            let [question] = chat.park([KEY]).await;
+            let [question] = chat.park(["19:00"]).await;
             assert_eq!(chat.pending()[0].title.as_deref(), Some("A table at [hidden]"));
             chat.script([Reply::text("OK")]);
             play(chat.answer(&question, Verdict::refuse(KEY), user().by(KEY)).unwrap()).await;
@@ -320,6 +320,29 @@ fn no_secret_is_stored_with_a_question_or_an_answer() {
             assert!(!stored.contains(KEY), "{stored}");
         },
     );
+}
+
+#[test]
+fn a_call_that_would_be_stored_with_other_arguments_does_not_wait() {
+    for rule in [asks, |it: Tool| it.approver("staff")] {
+        run_desk(config(), rule, async |chat, _| {
+            let turn = chat.say("Go", [booking(KEY), Reply::text("Sorry")]).await;
+            turn.assert_refused("hold a secret");
+            assert_eq!(chat.waiting(), NONE);
+        });
+    }
+}
+
+#[test]
+fn a_question_says_that_the_same_call_may_have_run_already() {
+    run_desk(config(), asks, async |chat, _| {
+        let [question] = chat.park(["19:00"]).await;
+        chat.script([Reply::text("Done")]).answers(&question, true, user()).await;
+        chat.crash_before("resolved").await;
+        chat.park(["19:00", "20:00"]).await;
+        let doubts = chat.pending().into_iter().map(|it| it.reason.contains("may or may not"));
+        assert_eq!(Vec::from_iter(doubts), [true, false]);
+    });
 }
 
 #[test]
