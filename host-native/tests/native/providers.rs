@@ -103,6 +103,15 @@ async fn what_a_provider_lacks_is_refused_by_name() {
 }
 
 #[tokio::test]
+async fn naming_the_same_provider_again_keeps_its_address() {
+    let world = keyless_world().await;
+    world.mock.respond_with(|_| Reply::text("Ok"));
+    run(&world, "--provider openai-compatible --base-url URL/v1 --model one").await.exits(0);
+    run(&world, "--provider openai-compatible --model two").await.exits(0);
+    assert_eq!(world.last_request().model, "two");
+}
+
+#[tokio::test]
 async fn a_local_conversation_goes_to_google_only_when_that_is_named() {
     let world = keyless_world().await;
     world.mock.respond_with(|_| Reply::text("Ok"));
@@ -110,7 +119,8 @@ async fn a_local_conversation_goes_to_google_only_when_that_is_named() {
     run(&world, "--config a.toml --model local").await.exits(0);
 
     world.write("gemini.toml", "base_url = 'http://127.0.0.1:1'");
-    run(&world, "--config gemini.toml").await.exits(0);
+    run(&world, "--config gemini.toml").await.exits(2).says("choose one with --provider");
+    run(&world, "--config gemini.toml --provider ollama").await.exits(0);
     assert_eq!(world.last_request().protocol, Protocol::ChatCompletions);
 
     std::fs::remove_file(world.path("home/options/s.jsonl")).unwrap();

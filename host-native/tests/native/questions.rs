@@ -72,6 +72,22 @@ async fn a_question_waits_and_a_yes_runs_the_stored_call_once() {
 }
 
 #[tokio::test]
+async fn a_yes_runs_its_call_only_in_the_folder_that_it_was_asked_in() {
+    let world = world_with("rule = 'ask'").await;
+    let yes = format!("sessions answer s {} yes --config agent.toml", park(&world).await);
+    std::fs::create_dir(world.path("other")).unwrap();
+    let message = "run --session s --config agent.toml --cwd other Yes";
+    for line in [&format!("{yes} --cwd other"), message] {
+        run(&world, line).await.exits(2).says("a question about a call in the folder");
+    }
+
+    world.mock.respond_with(|_| Reply::text("Booked"));
+    run(&world, &yes).await.exits(0);
+    assert_eq!((runs(&world), world.files("other").len()), (1, 0));
+    run(&world, message).await.exits(0);
+}
+
+#[tokio::test]
 async fn a_no_reaches_the_model_with_its_reason() {
     let world = world_with("rule = 'ask'").await;
     let id = park(&world).await;

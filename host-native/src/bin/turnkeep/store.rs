@@ -6,11 +6,14 @@ use std::{
     time::UNIX_EPOCH,
 };
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use turnkeep::{
-    Agent, Config, Error, ErrorKind, FileStore, PostgresStore, Result, async_trait,
+    Agent, Config, Error, ErrorKind, FileStore, PendingQuestion, PostgresStore, Result,
+    async_trait,
     internal::{STORE_VARIABLE, index},
+    read_transcript,
     store::{Lease, Revision, SharedStore, Store, Stored},
 };
 use turnkeep_core::backend::hiding;
@@ -208,6 +211,15 @@ impl Session {
             }
             _ => error,
         }
+    }
+
+    /// The questions that still wait for an answer.
+    pub async fn questions(&self) -> Result<Vec<PendingQuestion>> {
+        let entries = read_transcript(&self.history().await?);
+        let entries = entries.map_err(|error| self.naming_file(error))?;
+        let now = Timestamp::now().as_millisecond().unsigned_abs();
+        let calls = entries.into_iter().flat_map(|entry| entry.tool_calls);
+        Ok(calls.filter_map(|call| call.pending).filter(|it| now < it.expires_at).collect())
     }
 
     /// The store and the id under which this session's options are remembered. Options can name a

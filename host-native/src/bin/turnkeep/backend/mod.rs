@@ -46,6 +46,9 @@ impl Conversation {
             None => Remembered::default(),
         };
         let agent = remembered.complete(options.agent.clone()).await?;
+        if let Some(session) = session {
+            remembered.enter_folder(&agent, session).await?;
+        }
         tokio::select! {
             opened = Self::open_for(&agent, session, Terminal::open().is_some()) => Ok((opened?, remembered)),
             never = spinner::spin(), if !options.turn.json => match never {},

@@ -35,6 +35,8 @@ pub struct Remembered {
     /// The agent file of its last coding agent. No coding agent may continue the session without
     /// those rules.
     rules: Option<PathBuf>,
+    /// Where the tools of its agent file last ran.
+    folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -123,28 +125,48 @@ impl Remembered {
         Ok(options)
     }
 
-    /// Naming a provider, by a flag or anew in the `file`, resets what went with the last one.
+    /// Takes in the folder in which tools will run. A call means something else in another one, so
+    /// that cannot change while a question waits.
+    pub async fn enter_folder(&mut self, options: &AgentOptions, session: &Session) -> Result<()> {
+        if options.config.is_none() || self.agent.is_some() {
+            return Ok(());
+        }
+        let folder = working_folder(options);
+        let last = self.folder.replace(folder.clone()).filter(|last| !is_same(last, &folder));
+        match last.filter(|last| last.exists() || options.cwd.is_none()) {
+            Some(last) if !session.questions().await?.is_empty() => Err(usage(format!(
+                "this session has a question about a call in the folder {}; go there or give it to \
+                 --cwd, or give --cwd another if the folder is gone",
+                last.display()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Another provider, or a `file` that names one anew, resets what went with the last one.
     fn complete_place(&mut self, flags: Place, file: Option<Place>) -> Result<Place> {
         let last = self.place.provider.unwrap_or_default();
         // The address in a file that names no provider is Gemini's.
         let applies = |file: &Place| file.provider.is_some() || last == ProviderKind::Gemini;
         let news = file.clone().filter(|file| *file != self.place_in_file && applies(file));
-        let named = file.as_ref().and_then(|file| file.provider);
+        let named = file.as_ref().filter(|file| file.provider.is_some() || file.base_url.is_some());
+        let named = named.map(|file| file.provider.unwrap_or_default());
         if let Some(named) =
             named.filter(|&it| it != last && news.is_none() && flags.provider.is_none())
         {
             return Err(usage(format!(
-                "the agent file names the provider `{named}`, and this session has moved to \
+                "the agent file is for the provider `{named}`, and this session has moved to \
                  `{last}`; choose one with --provider"
             )));
         }
-        for given in news.into_iter().chain([flags]) {
-            if let Some(provider) = given.provider {
-                let is_same = provider == self.place.provider.unwrap_or_default();
+        for (given, is_file) in news.map(|it| (it, true)).into_iter().chain([(flags, false)]) {
+            let current = self.place.provider.unwrap_or_default();
+            if let Some(provider) = given.provider.filter(|&it| is_file || it != current) {
                 let of_file = file.clone().filter(|it| it.provider.unwrap_or_default() == provider);
                 (self.place, self.model) = (of_file.unwrap_or_default(), Setting::default());
-                self.thinking =
-                    if is_same { mem::take(&mut self.thinking) } else { Setting::default() };
+                if provider != current {
+                    self.thinking = Setting::default();
+                }
             }
             let Place { provider, base_url, context_window } = &mut self.place;
             *provider = given.provider.or(*provider);
@@ -164,7 +186,7 @@ impl Remembered {
     }
 
     fn complete_agent(&mut self, options: &mut AgentOptions) -> Result<()> {
-        let folder = absolute(options.cwd.as_deref().unwrap_or(Path::new(".")));
+        let folder = working_folder(options);
         let is_named = options.command.is_some()
             || options.backend.is_some_and(|backend| backend != Backend::Acp);
         if let Some(agent) = self.agent.as_ref().filter(|_| !is_named) {
@@ -216,7 +238,7 @@ impl Setting {
 impl CodingAgent {
     /// Refuses another folder, where the remembered command could run a different program.
     fn check_folder(&self, folder: &Path) -> Result<()> {
-        if fs::canonicalize(&self.folder).ok() == fs::canonicalize(folder).ok() {
+        if is_same(&self.folder, folder) {
             return Ok(());
         }
         Err(usage(format!(
@@ -237,6 +259,14 @@ fn anchored(command: &str) -> String {
     // These quotes are read alike with and without backslashes as escapes.
     let quoted = words.iter().map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#)));
     Vec::from_iter(quoted).join(" ")
+}
+
+fn working_folder(options: &AgentOptions) -> PathBuf {
+    absolute(options.cwd.as_deref().unwrap_or(Path::new(".")))
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    fs::canonicalize(one).ok() == fs::canonicalize(other).ok()
 }
 
 fn absolute(path: &Path) -> PathBuf {

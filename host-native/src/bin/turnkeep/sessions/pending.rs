@@ -1,8 +1,7 @@
 //! `sessions pending`: the questions that wait, over all sessions or in one.
 
-use jiff::Timestamp;
 use serde::Serialize;
-use turnkeep::{Result, internal::index, read_transcript, store::Store};
+use turnkeep::{Result, internal::index, store::Store};
 
 use crate::{
     output::{self, Stdout, question::Question},
@@ -62,10 +61,6 @@ async fn read_all(store: &SessionStore) -> Result<Vec<Row>> {
 }
 
 async fn read(session: &Session) -> Result<Vec<Row>> {
-    let entries = read_transcript(&session.history().await?);
-    let entries = entries.map_err(|error| session.naming_file(error))?;
-    let now = Timestamp::now().as_millisecond().unsigned_abs();
-    let calls = entries.into_iter().flat_map(|entry| entry.tool_calls);
-    let open = calls.filter_map(|call| call.pending).filter(|it| now < it.expires_at);
-    Ok(open.map(|it| Row { session: session.name.clone(), question: it.into() }).collect())
+    let questions = session.questions().await?.into_iter();
+    Ok(questions.map(|it| Row { session: session.name.clone(), question: it.into() }).collect())
 }
