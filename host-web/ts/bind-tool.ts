@@ -1,5 +1,6 @@
 import { check } from './check.js';
 import { describe, TurnkeepError } from './error.js';
+import { flatten } from './flatten.js';
 import type { RawToolContext } from './generated/binding.js';
 import { stringify } from './json.js';
 import { parser } from './schemas/parser.js';
@@ -16,7 +17,7 @@ export function bindTool(name: string, tool: Tool) {
     const message = `\`tools.${name}.command\` is for agent files only; give the tool a \`run\` function`;
     throw new TurnkeepError('config', message);
   }
-  const { run, describe: title, askByDefault = false, parameters, ...spec } = tool;
+  const { run, describe: title, askByDefault = false, parameters, ...spec } = fieldsOf(tool);
   check(`tools.${name}.run`, run, 'function', 'config');
   if (title !== undefined) check(`tools.${name}.describe`, title, 'function', 'config');
   const { jsonSchema, parse, take, lend } = parser(
@@ -38,6 +39,11 @@ export function bindTool(name: string, tool: Tool) {
         around(context.callId, async () => output(await tool.run(take(json) as never, context))),
       ),
   };
+}
+
+/** @internal A tool as a plain object. A guard that is written as a method stays, to be refused. */
+export function fieldsOf(tool: Tool): Tool {
+  return flatten(tool, ['run', 'describe', 'when', 'rule', 'approver', 'once']);
 }
 
 /** The tool did its work, so an output that cannot be kept must not read as a failure. */

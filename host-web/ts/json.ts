@@ -6,10 +6,14 @@ const ESCAPES = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
 
 type Replacer = (key: string, value: unknown) => unknown;
 
-const bigIntAsText: Replacer = (_, value) => (typeof value === 'bigint' ? String(value) : value);
+/** JSON refuses a bigint, and writes any `Set` or `Map` as `{}`. */
+const keepAll: Replacer = (_, value) => {
+  if (typeof value === 'bigint') return String(value);
+  return value instanceof Set || value instanceof Map ? [...value] : value;
+};
 
 /** JSON that Rust can read: `undefined` is `null`, and half a surrogate pair is U+FFFD. */
-export function stringify(value: unknown, name = 'value', replacer = bigIntAsText): string {
+export function stringify(value: unknown, name = 'value', replacer = keepAll): string {
   const json: string = JSON.stringify(value, replacer) ?? 'null';
   checkLength(name, json.length, MAX_LENGTH.string);
   return json.replace(ESCAPES, (found) => (found === '\\\\' ? found : '\ufffd'));

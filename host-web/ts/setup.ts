@@ -4,6 +4,7 @@
 import { bindTool } from './bind-tool.js';
 import { check, checkKeys, refusalOf, typeOf } from './check.js';
 import { describe, TurnkeepError } from './error.js';
+import { flatten } from './flatten.js';
 import { stringify } from './json.js';
 import type { CallbackContext, ChatOptions, Hooks } from './options.js';
 import { parser } from './schemas/parser.js';
@@ -70,7 +71,7 @@ export function split(options: ChatOptions) {
     if (type && given[name] !== undefined) check(name, given[name], type, 'config');
   }
   const { apiKey, credentials, fetch, id, store, history, onPermission, telemetry, ...rest } =
-    options;
+    flatten(options, OPTIONS);
   if (telemetry !== undefined && typeof telemetry?.instrument !== 'function') {
     throw new TurnkeepError('config', '`telemetry` must be what `openTelemetry()` gives');
   }
@@ -89,7 +90,9 @@ export function split(options: ChatOptions) {
     if (hook !== undefined) check(`hooks.${name}`, hook, 'function', 'config');
   }
   check('tools', tools, 'object', 'config');
-  const bound = Object.entries(tools).map(([name, tool]) => [name, bindTool(name, tool)] as const);
+  const bound = Object.entries(flatten(tools)).map(
+    ([name, tool]) => [name, bindTool(name, tool)] as const,
+  );
   const toolSpecs = Object.fromEntries(bound.map(([name, tool]) => [name, tool.spec]));
 
   return {
@@ -129,8 +132,11 @@ function splitJudge(judge: ChatOptions['judge']) {
   const model = typeof options?.model === 'function' ? options.model : undefined;
   const facts = typeof options?.facts === 'function' ? options.facts : undefined;
   const functions = { ...(model && { model: 'custom' }), ...(facts && { facts: undefined }) };
-  return { spec: model || facts ? { ...options, ...functions } : options, model, facts };
+  const spec = options && (model || facts) ? { ...flatten(options), ...functions } : options;
+  return { spec, model, facts };
 }
+
+const isPlain = (value: object) => Object.getPrototypeOf(value) === Object.prototype;
 
 function specJson(spec: object): string {
   try {
@@ -141,7 +147,11 @@ function specJson(spec: object): string {
       const isNumber = typeof value === 'number' || typeof value === 'bigint';
       if (isNumber && !Number.isFinite(value))
         throw new Error(`\`${key}\` must be a finite number`);
-      return value;
+      if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+      // A `Map` or a promise would become `{}`, as if it held no rules.
+      if (typeOf(value) !== 'object')
+        throw new Error(`\`${key}\` must be plain data, not of type ${typeOf(value)}`);
+      return isPlain(value) ? value : flatten(value);
     });
   } catch (cause) {
     throw new TurnkeepError('config', `invalid options: ${describe(cause)}`, { cause });

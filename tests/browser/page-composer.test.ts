@@ -212,7 +212,7 @@ test('it takes typing while the wasm loads, and sends only a first message unsee
   await expectAnswer(page, 'Shall I?');
 
   await typeWhileLoading('Yes');
-  await expect(page.getByText('Loading…')).toBeHidden();
+  await expect(page.getByText('Not sent yet')).toBeVisible();
   await expect(messages(page)).toHaveText(['Hi', 'Shall I?']);
   await expect(box(page)).toHaveValue('Yes');
 });

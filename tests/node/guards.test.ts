@@ -58,6 +58,40 @@ for (const [name, holds, fails] of pairs) {
   });
 }
 
+class Guarded {
+  description = 'Does it';
+  get when() {
+    return isSet('never');
+  }
+  run() {
+    return 'done';
+  }
+}
+
+const inherited: Record<string, Partial<ChatOptions>> = {
+  'a getter of its class': { tools: { book: new Guarded() } },
+  'an inherited field': { tools: { book: Object.create({ ...tool, when: isSet('never') }) } },
+  'inherited rules': { tools: { book: tool }, rules: Object.create({ book: 'deny' }) },
+};
+
+for (const [name, options] of Object.entries(inherited)) {
+  test(`a call is refused by ${name}`, async ({ mock, open }) => {
+    await mock.reply(call('book'), { text: 'Ok' });
+    const [[status] = []] = await results((await open(options)).send('Go'));
+    expect(status).toBe('refused');
+  });
+}
+
+test('options that JSON would leave empty are refused', async ({ open }) => {
+  for (const [options, words] of [
+    [{ rules: new Map([['book', 'deny']]) }, '`rules` must be plain data, not of type Map'],
+    [{ rules: Promise.resolve({ book: 'deny' }) }, 'not of type Promise'],
+    [{ headers: new Headers({ 'x-team': 'a' }) }, 'not of type Headers'],
+  ] as const) {
+    await expect(open({ tools: { book: tool }, ...(options as object) })).rejects.toThrow(words);
+  }
+});
+
 // Each directive fails the type check if its line compiles.
 const mistakes: [Partial<Tool>, string][] = [
   // @ts-expect-error: the builder is not called

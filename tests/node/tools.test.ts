@@ -72,6 +72,7 @@ revoked.revoke();
 
 const oddTools: [string, () => unknown, string, unknown][] = [
   ['returns nothing', () => {}, 'ok', null],
+  ['returns a Set and a Map', () => [new Set([1]), new Map([['a', 2]])], 'ok', [[1], [['a', 2]]]],
   ['returns a BigInt', () => ({ id: 2n ** 64n }), 'ok', { id: '18446744073709551616' }],
   ['returns half a surrogate pair', () => '\ud83d \\ud83d 😀', 'ok', '\ufffd \\ud83d 😀'],
   ['returns a cycle', () => cycle, 'ok', saying('The tool ran')],

@@ -48,8 +48,8 @@ test('a module that was handed over outranks a later import of `turnkeep`', asyn
 
 // The figures in docs/performance.md, with room for another version of Rust.
 for (const [wasm, limit] of Object.entries({
-  'gemini.wasm': 999_000,
-  'binding_bg.wasm': 998_000,
+  'gemini.wasm': 423_000,
+  'binding_bg.wasm': 519_000,
 })) {
   test(`the download with ${wasm} does not grow`, async ({ installed: { folder } }) => {
     const flags = ['--bundle', '--minify', '--format=esm', '--outfile=out/small.js'];

@@ -99,6 +99,7 @@ function reworded({ key, model, address }: Remedies, isAgent: boolean): [RegExp,
       ),
     ],
     [/^start (the agent|it) again/, 'Send a message to start it again.'],
+    [/^check that the \.wasm/, 'Check your connection, then reload the page.'],
     [/^take one from the transcript/, 'Reload the page.'],
   ];
 }

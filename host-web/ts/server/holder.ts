@@ -1,9 +1,12 @@
+import { fieldsOf } from '../bind-tool.js';
 import type { Chat } from '../chat.js';
 import { check, typeOf } from '../check.js';
 import { describe, TurnkeepError } from '../error.js';
+import { flatten } from '../flatten.js';
 import type { Step } from '../generated/types.js';
 import { openChat } from '../open.js';
 import type { Awaitable, ChatOptions } from '../options.js';
+import { OPTIONS } from '../setup.js';
 import type { Tool } from '../tool.js';
 import type { Turn } from '../turn.js';
 import type { Context } from './context.js';
@@ -138,18 +141,14 @@ export class Holder {
       throw new TurnkeepError('config', `\`options\` gave nothing in ${OPTIONS_MS / 1000} s`);
     });
     if (this.isLost) throw fenced(key);
-    const { onPermission = 'later', tools = {} } = check(
-      'options',
-      own,
-      'object',
-      'config',
-    ) as ChatOptions;
-    const watched = Object.entries(check('tools', tools, 'object', 'config')).map(
+    const options = flatten(check('options', own, 'object', 'config'), OPTIONS) as ChatOptions;
+    const { onPermission = 'later', tools = {} } = options;
+    const watched = Object.entries(flatten(check('tools', tools, 'object', 'config'))).map(
       ([name, tool]) => [name, this.#watched(tool as Tool)],
     );
     const store = heldStore(this.#home.hub, this.hold, this);
     return openChat({
-      ...own,
+      ...options,
       onPermission,
       tools: Object.fromEntries(watched),
       id: key,
@@ -169,7 +168,7 @@ export class Holder {
       return result;
     };
     return {
-      ...tool,
+      ...fieldsOf(tool),
       run,
       ...(typeof tool.describe === 'function' && { describe: tool.describe.bind(tool) }),
     };

@@ -1,4 +1,5 @@
 import { describe, TurnkeepError } from '../error.js';
+import { flatten } from '../flatten.js';
 import type { ChatOptions } from '../options.js';
 import { forGloo } from '../transport.js';
 import { host } from './host.js';
@@ -36,13 +37,14 @@ export async function loadWasm(options?: ChatOptions): Promise<void> {
 }
 
 function isPlainGemini(options: ChatOptions): boolean {
-  const { provider = 'gemini', api, judge, decisions, flow, store, tools = {}, rules } = options;
-  const ruling = [...Object.values(rules ?? {}), ...Object.values(tools).map((it) => it.rule)];
+  const { provider = 'gemini', api, judge, decisions, flow, store, rules } = options;
+  const tools = Object.values(flatten(options.tools ?? {}));
+  const ruling = [...Object.values(flatten(rules ?? {})), ...tools.map((it) => it.rule)];
   return (
     provider === 'gemini' &&
     api !== 'interactions' &&
     [judge, decisions, flow, store?.shared].every((it) => it === undefined) &&
-    Object.values(tools).every((tool) => tool.when === undefined) &&
+    tools.every((tool) => tool.when === undefined) &&
     ruling.every((rule) => typeof rule !== 'object')
   );
 }

@@ -26,6 +26,8 @@ interface Props {
   children: ComponentChildren;
 }
 
+const NOT_SENT = 'Not sent yet. Read the conversation, then send your message.';
+
 export function Composer(props: Props) {
   const { id, isLoading, isOpen, isEmpty, isIdle, onSend, onStop, children } = props;
   const [{ text, media, reading, isSending, loading }, actions] = useDraft(id);
@@ -41,15 +43,15 @@ export function Composer(props: Props) {
   // Only a first message goes by itself. Another might answer what the visitor has not seen.
   const [isDue, setDue] = useState(false);
   useEffect(() => {
-    if (isLoading || !isDue) return;
+    if (isLoading || !isDue || !isEmpty) return;
     setDue(false);
-    if (isEmpty) send();
+    send();
   }, [isLoading, isDue]);
 
   function submit(event: Event) {
     event.preventDefault();
-    if (isLoading) setDue(text.trim() !== '');
-    else send();
+    setDue(isLoading && text.trim() !== '');
+    if (!isLoading) send();
   }
 
   function send() {
@@ -84,7 +86,7 @@ export function Composer(props: Props) {
 
   return (
     <form class="composer" aria-busy={isLoading} onSubmit={submit}>
-      {isDue && <p class="note">Loading…</p>}
+      {isDue && <p class="note">{isLoading ? 'Loading…' : NOT_SENT}</p>}
       {refusals.length > 0 && <Refusals reasons={refusals} onDismiss={forgetRefusals} />}
       <Attachments media={media} onChange={(media) => change(() => ({ media }))} />
       <textarea
@@ -96,7 +98,9 @@ export function Composer(props: Props) {
         readOnly={isLocked}
         value={text}
         onInput={(event) => write(event.currentTarget.value)}
-        onKeyDown={(event) => onMessageKey(event, isDue ? () => setDue(false) : onStop)}
+        onKeyDown={(event) =>
+          onMessageKey(event, isDue && isLoading ? () => setDue(false) : onStop)
+        }
         onPaste={paste}
       />
       <div class="controls">
