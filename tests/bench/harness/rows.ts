@@ -65,7 +65,7 @@ export const rows: Row[] = [
     name: 'npm-bundle',
     title: 'a chat with one tool, for a browser',
     units: ['kB gzipped'],
-    cases: beside(npmClients, 150, (client) => async () => [bundleKb(client)]),
+    cases: beside(npmClients, 240, (client) => async () => [bundleKb(client)]),
     isExact: true,
   },
   ...scaling('npm', npmClients),
