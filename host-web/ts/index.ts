@@ -15,10 +15,7 @@ const node = (globalThis as { process?: { getBuiltinModule?: NodeModules } }).pr
 
 // Bundlers know these very expressions, and copy the files.
 sources.full = async () => read(new URL('./generated/binding_bg.wasm', import.meta.url));
-// Node reads the wasm from disk, so the small build would save it nothing.
-if (!node?.getBuiltinModule) {
-  sources.gemini = async () => read(new URL('./generated/gemini.wasm', import.meta.url));
-}
+sources.gemini = async () => read(new URL('./generated/gemini.wasm', import.meta.url));
 
 function read(url: URL): Promise<Response> | BufferSource {
   if (!node?.getBuiltinModule || url.protocol !== 'file:') return fetch(url);
