@@ -90,5 +90,8 @@ pub async fn play(mut turn: Turn) -> TurnEnd {
 
 /// What the conversation has written opens again, and reads the same.
 pub fn assert_reopens(agent: &Agent) {
-    assert_eq!(read_transcript(&agent.history_bytes().unwrap()).unwrap(), agent.transcript());
+    let mut shown = agent.transcript();
+    // An export holds only the version of an answer that is shown.
+    shown.iter_mut().for_each(|entry| entry.versions = None);
+    assert_eq!(read_transcript(&agent.history_bytes().unwrap()).unwrap(), shown);
 }
