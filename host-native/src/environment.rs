@@ -62,6 +62,21 @@ fn vertex() -> Environment {
     }
 }
 
+/// Keeps the keys that [`config_from_env`] reads from a tool or an MCP server.
+#[cfg(feature = "mcp")]
+pub fn withhold_keys(command: &mut tokio::process::Command) {
+    for name in [
+        "GEMINI_API_KEY",
+        "GOOGLE_API_KEY",
+        "GOOGLE_VERTEX_API_KEY",
+        "GOOGLE_CLOUD_ACCESS_TOKEN",
+        "ANTHROPIC_API_KEY",
+        "OPENAI_API_KEY",
+    ] {
+        command.env_remove(name);
+    }
+}
+
 /// The credentials in our environment, which a child inherits, and among those `given` to it.
 pub fn secrets<'a>(given: impl IntoIterator<Item = (&'a OsStr, &'a OsStr)>) -> Secrets {
     let secrets = Secrets::default();

@@ -47,7 +47,7 @@ mod http;
 pub mod internal {
     pub use crate::{
         acp::{KnownAgent, Modes, open_in_modes as open_agent},
-        environment::secrets,
+        environment::{secrets, withhold_keys},
         gemini_cli::open_in_modes as open_gemini_cli,
         http::{causes, client},
         process::{Pipes, Process, STORE_VARIABLE},

@@ -17,6 +17,7 @@ use turnkeep_core::{Error, ErrorKind, Result};
 
 use super::{Server, client::MAX_MESSAGE_BYTES};
 use crate::{
+    environment::withhold_keys,
     http,
     process::{self, Exit, Process, Secrets},
 };
@@ -141,7 +142,8 @@ fn command(program: &Path, args: &[OsString], server: &Server) -> io::Result<Com
     let cwd = server.cwd.as_deref().unwrap_or(Path::new("."));
     let is_path = program.components().count() > 1;
     let mut command = process::command(&if is_path { cwd.join(program) } else { program.into() })?;
-    command.args(args).current_dir(cwd).env_remove("GEMINI_API_KEY").env_remove("GOOGLE_API_KEY");
+    command.args(args).current_dir(cwd);
+    withhold_keys(&mut command);
     command.envs(server.env.iter().cloned());
     Ok(command)
 }

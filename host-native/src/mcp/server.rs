@@ -47,8 +47,8 @@ pub(crate) enum Address {
 impl Server {
     /// A program that speaks MCP on stdio. No shell is involved.
     ///
-    /// When we start it, it inherits our environment, apart from `GEMINI_API_KEY` and
-    /// `GOOGLE_API_KEY`.
+    /// When we start it, it inherits our environment, apart from the providers' keys that
+    /// [`config_from_env`](crate::config_from_env) reads. Give it one with [`env`](Self::env).
     pub fn command(
         program: impl Into<PathBuf>,
         args: impl IntoIterator<Item = impl Into<OsString>>,

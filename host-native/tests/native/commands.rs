@@ -143,8 +143,15 @@ async fn the_judge_is_told_the_time_zone_and_the_files_facts() {
 async fn it_is_found_from_the_file_and_runs_in_cwd_without_our_keys() {
     let world = World::new().await;
     ["agent", "data"].iter().for_each(|name| fs::create_dir(world.path(name)).unwrap());
-    let script = r#"echo "$1|$TURNKEEP_CALL_ID|$GEMINI_API_KEY$GOOGLE_API_KEY|$OTHER" >seen"#;
-    world.script("agent/book.sh", script);
+    let script = r#"echo "$1|$TURNKEEP_CALL_ID|$GEMINI_API_KEY$KEYS|$OTHER" >seen"#;
+    let keys = [
+        "GOOGLE_API_KEY",
+        "GOOGLE_VERTEX_API_KEY",
+        "GOOGLE_CLOUD_ACCESS_TOKEN",
+        "ANTHROPIC_API_KEY",
+        "OPENAI_API_KEY",
+    ];
+    world.script("agent/book.sh", &script.replace("KEYS", &keys.join("$")));
     world.write(
         "agent/a.toml",
         "tools.book = { description = '', command = ['./book.sh', '$X *'] }",
@@ -152,7 +159,8 @@ async fn it_is_found_from_the_file_and_runs_in_cwd_without_our_keys() {
     world.will_call(json!({}));
     let mut run =
         world.command(&["run", "--config", "agent/a.toml", "--cwd", "data", "--json", "Go"]);
-    let run = Process::start(run.env("GOOGLE_API_KEY", crate::world::KEY).env("OTHER", "kept"));
+    run.envs(keys.map(|name| (name, crate::world::KEY)));
+    let run = Process::start(run.env("OTHER", "kept"));
     let result = result_in(run.finish().await.exits(0).json_lines());
     let expected = format!("$X *|{}||kept\n", result["id"].as_str().unwrap());
     assert_eq!(world.read("data/seen"), expected.as_bytes());

@@ -22,7 +22,7 @@ use serde_json::Value;
 use tokio::{io::AsyncWriteExt, process::Command, sync::oneshot, time::timeout};
 use turnkeep::{
     BoxError, Error, ErrorKind, Result, Tool, ToolContext,
-    internal::{Pipes, Process},
+    internal::{Pipes, Process, withhold_keys},
 };
 use turnkeep_core::spec::ToolSpec;
 
@@ -112,7 +112,7 @@ impl Program {
     fn command(&self, context: &ToolContext) -> Command {
         let mut command = Command::new(&self.path);
         command.args(&self.args);
-        command.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_API_KEY");
+        withhold_keys(&mut command);
         command.env("TURNKEEP_CALL_ID", context.call_id());
         command.env("TURNKEEP_IDEMPOTENCY_KEY", context.idempotency_key());
         command.env("TURNKEEP_SESSION", context.conversation_id()).env_remove("TURNKEEP_USER");
