@@ -4,7 +4,7 @@ use std::{collections::HashMap, fs, path::Path};
 
 use syn::{Item, UseTree, visit::Visit};
 
-/// From the bottom. A module that is not listed belongs to the front door, above them all.
+/// From the bottom. A module that is not listed is in the top layer, with the public API.
 const LAYERS: [&[&str]; 7] = [
     &["util"],
     &["types", "host", "store"],
@@ -58,6 +58,7 @@ impl Visit<'_> for Paths {
 #[test]
 fn imports_go_down() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    // `crate::Name` counts as an import from the module that `lib.rs` re-exports it from.
     let exports = Paths::of(&source.join("lib.rs")).into_iter().filter(|path| path[0] == "crate");
     let homes: HashMap<_, _> =
         exports.map(|path| (path[path.len() - 1].clone(), path[1].clone())).collect();
@@ -69,6 +70,7 @@ fn imports_go_down() {
             Vec::from_iter(module.iter().map(|it| it.to_str().unwrap()).filter(|it| *it != "mod"));
         for path in Paths::of(&file) {
             let ups = path.iter().take_while(|name| *name == "super").count();
+            // Where the path names a top-level module, if it goes through the crate's root.
             let at = if path[0] == "crate" {
                 1
             } else if ups == module.len() {

@@ -8,6 +8,7 @@ const OLE: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1\0\0";
 const WORD: &str = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
 const EXCEL: &str = "application/vnd.ms-excel";
 
+/// Sends `media` as the first message, and returns it as the transcript has it.
 async fn sent(chat: &Chat, media: Media) -> Media {
     chat.clear_history().unwrap();
     chat.exchange(media, "Read").await;
@@ -15,7 +16,7 @@ async fn sent(chat: &Chat, media: Media) -> Media {
 }
 
 #[scenario(gemini)]
-fn the_bytes_settle_the_type_then_the_label_then_the_name() {
+fn a_files_type_comes_from_its_bytes_then_its_label_then_its_name() {
     let files: [(&str, &str, &[u8], &str); 20] = [
         ("logo.svg", "image/svg+xml", b"<svg/>", "text/plain"),
         ("order.json", "application/json", b"{}", "text/plain"),
@@ -65,7 +66,7 @@ fn text_is_sent_as_utf8_however_it_was_saved() {
 }
 
 #[scenario(gemini)]
-fn what_does_not_decode_is_refused_with_the_cause() {
+fn a_file_that_does_not_decode_is_refused_with_the_cause() {
     let unmarked: Vec<u8> = "Привет".encode_utf16().flat_map(u16::to_le_bytes).collect();
     run(async move |chat| {
         for (name, label, bytes, cause) in [
@@ -120,7 +121,7 @@ fn a_tools_media_that_a_result_cannot_hold_follows_the_results() {
 }
 
 #[scenario(gemini)]
-fn a_draft_image_is_marked_as_a_thought_and_is_no_answer() {
+fn a_draft_image_is_marked_as_a_thought_and_does_not_count_as_an_answer() {
     let image = |data| json!({"inlineData": {"mimeType": "image/png", "data": data}});
     let mut draft = image("AAAA");
     draft["thought"] = true.into();

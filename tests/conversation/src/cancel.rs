@@ -42,7 +42,7 @@ fn a_cancel_while_backing_off_does_not_wait() {
 }
 
 #[scenario]
-fn a_cancel_straight_after_send_keeps_the_prompt_and_repeats_do_nothing() {
+fn a_cancel_straight_after_send_keeps_the_prompt_and_further_cancels_do_nothing() {
     run(async |chat| {
         chat.cancel_turn();
         let turn = chat.start("Hi", []);
@@ -92,18 +92,7 @@ fn a_tool_that_finishes_in_spite_of_a_cancel_keeps_its_result() {
 }
 
 #[scenario]
-fn a_result_reaches_the_model_after_the_follow_up_request_failed() {
-    run_with(config().tool(echo()), async |chat| {
-        let replies =
-            [Reply::call("echo", json!({"value": 7})), Reply::api_error(402, "No credit")];
-        chat.say("Go", replies).await.assert_error(ErrorKind::Quota, "No credit");
-        let context = ["user: Go", "model: echo()", r#"user: echo={"output":7}"#];
-        assert_eq!(chat.next_context().await, context);
-    });
-}
-
-#[scenario]
-fn a_tool_that_outlasts_two_seconds_is_unknown_until_it_returns() {
+fn a_tool_still_running_two_seconds_after_a_cancel_is_unknown_until_it_returns() {
     run_with(config().tool(sleeper(secs(60))), async |chat| {
         let start = Instant::now();
         let story = cancel_in(chat, &["sleeper"]).await.story();
@@ -132,7 +121,7 @@ fn a_late_result_does_not_bring_cleared_data_back() {
 }
 
 #[scenario]
-fn shutdown_cancels_wakes_waiters_ends_streams_and_refuses_more() {
+fn shutdown_cancels_turns_wakes_waiters_ends_streams_and_refuses_new_work() {
     run(async |chat| {
         let mut steps = chat.subscribe_steps();
         chat.start("Hi", [Reply::stream().text("Half").hang()]);

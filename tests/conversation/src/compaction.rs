@@ -17,6 +17,7 @@ fn summarised(chat: &Chat) -> Vec<String> {
     requests.map(|request| before_reminder(request.last_user_text())).collect()
 }
 
+/// A text file of about `tokens` tokens.
 fn report(name: &str, tokens: usize) -> Media {
     Media::inline("", format!("The secret of {name}.{}", " And".repeat(tokens))).named(name)
 }
@@ -26,6 +27,7 @@ fn has_file(chat: &Chat, name: &str) -> bool {
     chat.context().iter().any(|line| line.contains(&format!("[Attached file: \"{name}\"] ")))
 }
 
+/// The error with which the API under test says that the context is too large.
 fn overflow() -> Reply {
     let words = match protocol() {
         Protocol::ChatCompletions => "Your input exceeds the context window",
@@ -90,7 +92,7 @@ fn too_little_history_or_a_bad_summary_changes_nothing() {
 }
 
 #[scenario]
-fn it_runs_once_the_context_passes_128_000_tokens() {
+fn compaction_runs_once_the_context_passes_128_000_tokens() {
     run(async |chat| {
         chat.say("Q1", [Reply::text("A1").usage(127_990, 1)]).await;
         chat.say("Q2", [Reply::text("A2").usage(128_001, 1)]).await.assert_done("A2");
@@ -101,7 +103,7 @@ fn it_runs_once_the_context_passes_128_000_tokens() {
 }
 
 #[scenario]
-fn it_does_not_run_when_off_or_after_a_clear() {
+fn compaction_does_not_run_when_off_or_after_a_clear() {
     run_with(config().compaction(Compaction::off()), async |chat| {
         chat.say("Q1", [Reply::text("A1").usage(500_000, 1)]).await;
         assert_eq!(chat.next_context().await, ["user: Q1", "model: A1"]);
@@ -141,7 +143,7 @@ fn a_context_that_the_api_finds_too_large_is_compacted_and_sent_again() {
 }
 
 #[scenario]
-fn an_outage_during_that_summary_costs_the_context_nothing() {
+fn an_outage_while_summarising_an_overflow_removes_no_attachment() {
     for (status, kind) in [(402, ErrorKind::Quota), (503, ErrorKind::Server)] {
         run(async move |chat| {
             let photo = |text| Content::from(text).with(Media::inline("image/png", [7; 9]));
@@ -189,7 +191,7 @@ fn a_history_too_large_for_one_request_is_summarised_in_pieces() {
 }
 
 #[scenario]
-fn between_rounds_the_cut_keeps_calls_with_their_results() {
+fn a_compaction_between_rounds_keeps_calls_with_their_results() {
     run_with(config().tool(echo()), async |chat| {
         chat.say("Q1", [Reply::call("echo", json!({"value": 1})), Reply::text("A1")]).await;
         let call = Reply::call("echo", json!({"value": 2})).usage(200_000, 1);
@@ -203,7 +205,7 @@ fn between_rounds_the_cut_keeps_calls_with_their_results() {
 }
 
 #[scenario]
-fn inside_one_long_turn_the_prompt_and_whole_rounds_stay() {
+fn a_compaction_inside_one_long_turn_keeps_the_prompt_and_whole_rounds() {
     run_with(config().tool(echo()), async |chat| {
         let call = |n| Reply::call("echo", json!({"value": n}));
         let replies =
@@ -228,7 +230,7 @@ fn a_tool_can_compact_its_own_conversation() {
 }
 
 #[scenario]
-fn asked_for_during_a_model_call_it_runs_before_the_next_or_at_the_turns_end() {
+fn compact_during_a_model_call_runs_before_the_next_call_or_at_the_turns_end() {
     let slow = || Reply::stream().text("A2").delay(secs(1));
     let cases = [
         (vec![slow().stop().end(), Reply::text("Gist")], vec!["compaction", "end done"]),
@@ -300,7 +302,7 @@ fn keep_turns_says_how_many_stay_verbatim_up_to_half_of_them() {
 }
 
 #[test]
-fn instructions_over_the_threshold_are_not_cause_for_a_summary_every_turn() {
+fn instructions_over_the_threshold_do_not_cause_a_summary_every_turn() {
     let safety =
         json!({"safetySettings": [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "OFF"}]});
     let config = generate_content()
@@ -322,7 +324,7 @@ fn instructions_over_the_threshold_are_not_cause_for_a_summary_every_turn() {
 }
 
 #[scenario]
-fn a_text_file_counts_by_its_size_and_is_no_cause_for_a_summary() {
+fn a_text_file_counts_by_its_size_but_does_not_cause_a_summary() {
     run(async |chat| {
         let turn = chat.start(report("a.txt", 150_000), []);
         assert!(chat.usage().context_tokens > 150_000);
@@ -358,7 +360,7 @@ fn files_stay_through_any_number_of_summaries() {
 }
 
 #[scenario]
-fn when_the_model_has_no_room_the_oldest_file_is_read_by_the_summariser_and_named() {
+fn when_the_context_is_full_the_oldest_file_is_summarised_and_a_notice_names_it() {
     run(async |chat| {
         chat.mock.configure(|world| world.context_limit = Some(25_000));
         answer_everything(chat);
@@ -377,7 +379,7 @@ fn when_the_model_has_no_room_the_oldest_file_is_read_by_the_summariser_and_name
 }
 
 #[scenario]
-fn the_summariser_is_sent_other_files_whole_and_one_that_it_cannot_read_is_named_as_that() {
+fn the_summariser_is_sent_a_pdf_whole_and_a_notice_says_whether_it_could_read_it() {
     for (is_readable, words) in [(true, "only a summary of"), (false, "could not read")] {
         run(async move |chat| {
             answer_everything(chat);

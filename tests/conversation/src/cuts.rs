@@ -1,4 +1,4 @@
-//! An answer that is cut off is continued, and reads as one.
+//! An answer that is cut off is continued, and the pieces read as one answer.
 
 use crate::support::*;
 
@@ -9,7 +9,7 @@ fn cut(text: &str) -> Reply {
     Reply::stream().text(text).reset()
 }
 
-/// `text`, a few characters an event.
+/// Streams `text` three characters at a time.
 fn slowly(text: &str) -> Reply {
     let characters = Vec::from_iter(text.chars());
     let pieces = characters.chunks(3).map(String::from_iter);
@@ -88,7 +88,7 @@ fn an_attempt_that_says_nothing_or_starts_over_in_other_words_is_made_again() {
 }
 
 #[scenario]
-fn the_model_is_asked_for_last_words_that_come_only_once() {
+fn the_request_to_continue_quotes_enough_last_words_to_be_unique() {
     run(async |chat| {
         let row = format!("Row:{}", " 0,".repeat(20));
         let half = format!("{} {row}", "Here is the table that you asked for.".repeat(2));
@@ -99,7 +99,7 @@ fn the_model_is_asked_for_last_words_that_come_only_once() {
 }
 
 #[scenario]
-fn a_seam_that_can_be_read_in_two_ways_is_not_guessed_at() {
+fn a_continuation_that_could_join_in_two_ways_is_asked_for_again() {
     for (half, unclear, rest) in [
         ("The code is 12", "12 34.", " 34."),
         ("It was in 20", "20.", "20."),
@@ -126,7 +126,7 @@ fn a_seam_that_can_be_read_in_two_ways_is_not_guessed_at() {
 }
 
 #[scenario]
-fn an_answer_that_the_model_will_not_go_on_with_is_withdrawn_for_a_new_one() {
+fn an_answer_that_the_model_will_not_continue_is_withdrawn_for_a_new_one() {
     let structured = || config().response_schema(json!({"type": "object"}));
     for (config, half, other) in [
         (config(), "The capital of France is", "The capital city of France is Paris."),
@@ -151,7 +151,7 @@ fn an_answer_that_the_model_will_not_go_on_with_is_withdrawn_for_a_new_one() {
 }
 
 #[scenario]
-fn after_the_attempts_the_turn_fails_and_keeps_the_text() {
+fn when_every_attempt_is_cut_the_turn_fails_and_keeps_the_text() {
     run(async |chat| {
         let turn =
             chat.say("Count", ["One, ", "two, ", "three, ", "four, ", "five"].map(cut)).await;
@@ -162,7 +162,7 @@ fn after_the_attempts_the_turn_fails_and_keeps_the_text() {
 }
 
 #[scenario]
-fn an_answer_whose_connection_broke_after_its_end_needs_nothing_more() {
+fn an_empty_continuation_is_accepted_if_the_connection_broke_after_the_answers_end() {
     run(async |chat| {
         let replies = [Reply::stream().text("Whole").stop().reset(), Reply::stream().stop().end()];
         chat.say("Hi", replies).await.assert_done("Whole");
@@ -227,7 +227,7 @@ fn a_long_reply_can_be_cut_between_its_continuations() {
 }
 
 #[scenario]
-fn a_refusal_of_the_second_request_blames_no_message() {
+fn a_400_for_the_request_to_continue_excludes_no_message() {
     run(async |chat| {
         chat.refuse("cut off", Reply::api_error(400, "Invalid argument"));
         chat.say("Hi", [cut("Half")]).await.assert_error(ErrorKind::Rejected, "Invalid argument");

@@ -1,4 +1,7 @@
 //! Where an error does not say what it is about, nothing is blamed or repaired without evidence.
+//!
+//! One kind of evidence is a control request, which has the same settings and only a greeting. If
+//! that fails too, no message is at fault.
 
 use crate::support::*;
 
@@ -15,7 +18,7 @@ fn photo(name: &str) -> Media {
 }
 
 #[scenario]
-fn a_400_that_even_a_greeting_draws_is_not_the_messages_fault() {
+fn a_400_that_the_control_request_also_gets_is_not_the_messages_fault() {
     let budget = json!({"error": {"message": "Budget has been exceeded!", "code": "400"}});
     let page = Reply::status(400, "text/html", "<title>Budget spent</title>");
     for refusal in [Reply::error(400, budget), page] {
@@ -32,7 +35,7 @@ fn a_400_that_even_a_greeting_draws_is_not_the_messages_fault() {
 }
 
 #[scenario]
-fn passing_400s_after_a_booking_cost_nothing_however_many_they_are() {
+fn transient_400s_after_a_tool_call_exclude_nothing_however_many_they_are() {
     for count in 1..=6 {
         run_with(config().tool(echo()), async move |chat| {
             chat.mock.respond_with(|_| Reply::text("Booked"));
@@ -49,7 +52,7 @@ fn passing_400s_after_a_booking_cost_nothing_however_many_they_are() {
 }
 
 #[scenario]
-fn a_message_that_always_draws_a_400_is_left_out_whatever_the_words() {
+fn a_message_that_always_gets_a_400_is_left_out_whatever_the_error_says() {
     for said in ["Invalid argument", "That is not enabled for this model", "Bad contents"] {
         run(async move |chat| {
             chat.refuse("Odd", Reply::api_error(400, said));
@@ -63,7 +66,7 @@ fn a_message_that_always_draws_a_400_is_left_out_whatever_the_words() {
 }
 
 #[scenario]
-fn a_result_that_always_draws_a_400_is_replaced_and_the_user_is_told() {
+fn a_result_that_always_gets_a_400_is_replaced_and_the_user_is_told() {
     run_with(config().tool(tool("read", async |_, _| Ok(json!("Odd")))), async |chat| {
         chat.refuse("Odd", vague());
         let turn = chat.say("Go", [Reply::call("read", json!({}))]).await;
@@ -74,10 +77,10 @@ fn a_result_that_always_draws_a_400_is_replaced_and_the_user_is_told() {
 }
 
 #[scenario]
-fn old_words_that_the_api_no_longer_takes_are_summarised_and_the_new_message_stays() {
+fn earlier_text_that_the_api_now_rejects_is_summarised_and_the_new_message_stays() {
     run(async |chat| {
         chat.exchange("Hi", "Odd").await;
-        // The summariser gets them in quotes.
+        // The summariser's prompt escapes the quotes, so its request does not match.
         chat.refuse(r#":"Odd""#, vague());
         chat.say("More", []).await.assert_done("OK");
         assert_eq!(chat.context()[1..], ["user: More"]);
@@ -106,7 +109,7 @@ fn a_refused_tool_is_named_whether_or_not_the_api_says_where_it_is() {
 }
 
 #[scenario]
-fn an_attachment_that_always_draws_a_500_fails_only_its_own_turn() {
+fn an_attachment_that_always_gets_a_500_fails_only_its_own_turn() {
     run(async |chat| {
         chat.refuse("bad.png", crash());
         for _ in 0..2 {
@@ -118,7 +121,7 @@ fn an_attachment_that_always_draws_a_500_fails_only_its_own_turn() {
 }
 
 #[scenario]
-fn an_earlier_attachment_that_comes_to_draw_500s_is_replaced_and_the_others_stay() {
+fn an_earlier_attachment_that_starts_to_get_500s_is_replaced_and_the_others_stay() {
     run(async |chat| {
         for name in ["first.png", "bad.png", "last.png"] {
             chat.exchange(photo(name), "Nice").await;
@@ -148,7 +151,7 @@ fn an_attachment_that_the_api_took_before_is_back_when_the_fault_ends() {
 }
 
 #[scenario]
-fn a_503_is_never_held_against_an_attachment_that_was_answered() {
+fn a_503_is_never_blamed_on_an_attachment_that_was_answered() {
     run(async |chat| {
         chat.exchange(photo("old.png"), "Nice").await;
         chat.refuse("old.png", Reply::api_error(503, "Busy"));
@@ -158,7 +161,7 @@ fn a_503_is_never_held_against_an_attachment_that_was_answered() {
 }
 
 #[scenario]
-fn an_attachment_that_always_draws_a_503_or_a_reset_fails_only_its_own_turn() {
+fn an_attachment_that_always_gets_a_503_or_a_reset_fails_only_its_own_turn() {
     for fault in [Reply::api_error(503, "Busy"), Reply::stream().reset()] {
         run_with(config().tool(echo()), async move |chat| {
             chat.mock.respond_with(move |request| match context(request).concat() {
@@ -177,7 +180,7 @@ fn an_attachment_that_always_draws_a_503_or_a_reset_fails_only_its_own_turn() {
 }
 
 #[scenario]
-fn an_outage_costs_no_attachment_whenever_it_ends() {
+fn an_outage_of_any_length_removes_no_attachment() {
     for count in 4..=13 {
         run(async move |chat| {
             chat.exchange(photo("old.png"), "Nice").await;
@@ -204,13 +207,11 @@ fn a_cancel_during_a_control_request_aborts_it_and_blames_nothing() {
 }
 
 #[scenario]
-fn a_bad_message_that_was_cancelled_unseen_does_not_take_a_result_with_it() {
+fn leaving_out_a_bad_cancelled_message_keeps_the_tool_result_before_it() {
     run_with(no_retries().tool(echo()), async |chat| {
         let call = Reply::call("echo", json!({"value": "Table 7"}));
         chat.say("Book", [call, Reply::api_error(503, "Busy")]).await;
-        let turn = chat.start("Odd", []);
-        turn.cancel();
-        turn.result().await;
+        chat.send_and_cancel("Odd").await;
         chat.refuse("Odd", vague());
         chat.say("Well?", []).await.assert_done("OK");
         assert_eq!(chat.context()[2..], [r#"user: echo={"output":"Table 7"}"#, "user: Well?"]);

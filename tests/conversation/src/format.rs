@@ -21,7 +21,7 @@ const SWITCHED_EXPECTED: &str = include_str!("../fixtures/history-v1-interaction
 const STORED: &str = include_str!("../fixtures/history-v2.jsonl");
 const EXPORTED: &str = include_str!("../fixtures/history-v2-export.jsonl");
 const STORED_EXPECTED: &str = include_str!("../fixtures/history-v2.expected.json");
-/// With a regenerate that stands and one that failed, as a store holds it and as an export.
+/// With a regenerate that succeeded and one that failed, as a store holds it and as an export.
 const VERSIONS: &str = include_str!("../fixtures/history-v2-versions.jsonl");
 const VERSIONS_EXPORTED: &str = include_str!("../fixtures/history-v2-versions-export.jsonl");
 const VERSIONS_EXPECTED: &str = include_str!("../fixtures/history-v2-versions.expected.json");
@@ -118,7 +118,7 @@ fn the_histories_hold_every_kind_of_entry() {
     }
 }
 
-#[scenario(gemini)]
+#[test]
 fn a_saved_history_opens_with_the_same_transcript_and_next_request() {
     for (config, history, expected) in [
         (generate_content(), HISTORY, EXPECTED),
@@ -138,7 +138,7 @@ fn a_saved_history_opens_with_the_same_transcript_and_next_request() {
 }
 
 #[scenario(gemini)]
-fn a_version_1_history_keeps_its_stage_and_what_was_spent() {
+fn a_version_1_history_keeps_its_stage_and_the_consent_that_was_used() {
     use ToolStatus::{Ok, Refused};
 
     // 18:00 was booked before the clear, and 19:00 in turn 3.
@@ -160,7 +160,7 @@ fn a_version_1_history_keeps_its_stage_and_what_was_spent() {
 fn a_saved_question_can_be_answered_and_saved_ids_still_count() {
     let log = Log::default();
     run_with(generate_content().tool(log.tool("book")), async move |chat| {
-        // Its clock begins when that of the fixture did.
+        // The file was saved on the virtual clock, so on the real one its question has expired.
         chat.host = virtual_host(&chat.mock);
         chat.mock.configure(|world| world.trust_foreign = true);
         chat.restart_from(ASKED).await;
@@ -196,7 +196,7 @@ fn a_version_1_history_is_left_alone_until_it_is_written_to() {
 }
 
 #[scenario(gemini)]
-fn a_kind_or_a_status_of_a_later_release_reads_as_a_fallback() {
+fn an_error_kind_or_a_status_from_a_later_release_reads_as_a_fallback() {
     run_with(config().tool(echo().once()), async |chat| {
         chat.say("Go", [Reply::call("echo", json!({})), Reply::api_error(403, "No")]).await;
         let mut later = chat.store.text().await;

@@ -30,7 +30,7 @@ fn the_most_specific_rule_decides_and_ask_refuses_with_nobody_to_ask() {
 }
 
 #[scenario]
-fn only_a_persons_yes_runs_a_call_that_asks() {
+fn a_call_with_the_rule_ask_runs_only_if_the_handler_allows_it() {
     let log = Log::default();
     let names = ["yes", "no", "fails", "panics"];
     let config = names.iter().fold(config(), |config, name| config.tool(log.tool(name)));
@@ -75,8 +75,8 @@ fn a_handlers_yes_is_voided_by_a_later_message_and_not_by_an_earlier_one() {
         chat.store.slow_down(secs(1));
         let mut turn = chat.start("Go", calls(&["book"]));
         until(&mut turn, "permission").await;
-        // By then the question is stored and answered, and the start is being stored.
-        tokio::time::sleep(secs(1) + secs(1) / 2).await;
+        // The handler has said yes, but the tool cannot run until this write lands.
+        chat.store.wait_for_write("tool_start").await;
         assert_eq!(chat.pending(), []);
         assert_eq!(error_of(chat.chat("No, wait")), ErrorKind::Busy);
         assert_eq!(play(turn).await.statuses(), [Refused]);
@@ -126,6 +126,7 @@ fn hooks_run_in_the_order_they_were_added_and_after_the_rule() {
     });
 }
 
+/// The subjects that [`check`] does not allow, each with the reason that is reported.
 const BAD_CHECKS: [(&str, &str); 4] = [
     ("refuses", "not allowed"),
     ("fails", "broken"),

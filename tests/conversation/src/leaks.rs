@@ -4,14 +4,14 @@ use crate::support::*;
 
 const CALL: &str = "<call:default_api:echo{value:Door is stuck}/>";
 
-/// `text` in one event, and a character an event.
+/// Two replies with `text`: in one event, and with one event per character.
 fn whole_and_split(text: &str) -> [Reply; 2] {
     let split = text.chars().fold(Reply::stream(), |reply, character| reply.text(character));
     [Reply::text(text), split.stop().end()]
 }
 
 #[scenario]
-fn it_is_asked_for_again_and_what_came_before_it_stays() {
+fn a_call_written_as_text_is_retried_and_the_text_before_it_stays() {
     for (before, markup) in [
         ("", CALL),
         ("", "call:default_api:echo{value: \"a b\"}\nI have done that for you."),
@@ -33,7 +33,7 @@ fn it_is_asked_for_again_and_what_came_before_it_stays() {
 }
 
 #[scenario]
-fn if_it_persists_the_turn_fails_and_nothing_is_stored() {
+fn a_call_written_as_text_on_every_attempt_fails_the_turn_and_is_not_stored() {
     run_with(config().tool(echo()), async |chat| {
         let turn = chat.say("Go", vec![Reply::text(CALL); 5]).await;
         turn.assert_error(ErrorKind::BadReply, "wrote a tool call as text");
@@ -42,7 +42,7 @@ fn if_it_persists_the_turn_fails_and_nothing_is_stored() {
 }
 
 #[scenario]
-fn an_answer_that_talks_about_such_markup_is_an_answer() {
+fn an_answer_that_only_talks_about_call_markup_is_shown() {
     for (question, answer) in [
         ("Why?", format!("The log shows `{CALL}`.")),
         ("Why?", format!("The log shows {CALL}")),

@@ -31,6 +31,7 @@ mod simulation;
 mod state;
 mod storage;
 mod streams;
+mod structured;
 mod subscribers;
 mod support;
 mod tools;

@@ -1,6 +1,7 @@
 //! Past a limit there is a clear refusal, and the conversation goes on.
 //!
-//! Most sizes are reached with empty lists, which count for far more than their bytes.
+//! The limits count the memory that parsed JSON takes. So most tests reach them with nested empty
+//! lists, which take far more memory than bytes.
 
 use futures_util::stream;
 use turnkeep::{
@@ -13,7 +14,7 @@ use crate::support::*;
 const MB: usize = 1_000_000;
 const HEADER: &str = "{\"format\":\"turnkeep\",\"version\":1}\n";
 
-/// JSON that counts for `size`, less up to 7 kB.
+/// JSON that counts as `size` towards a limit, or as up to 7 kB less.
 fn bulk(size: usize) -> String {
     let item = "[".repeat(50) + &"]".repeat(50) + ",";
     format!("[{}0]", item.repeat((size - 200) / (item.len() + 50 * 128 + 32)))
@@ -67,7 +68,7 @@ fn a_reply_over_the_limit_fails_the_turn() {
 }
 
 #[scenario(gemini)]
-fn a_reply_in_a_loop_is_stopped_early_and_does_not_weigh_on_the_conversation() {
+fn a_reply_that_loops_is_stopped_at_16_mib_and_is_not_resent_whole() {
     let piece = "again and again ".repeat(1 << 16);
     for part in [json!({"text": piece}), json!({"text": piece, "thought": true})] {
         run(async move |chat| {
@@ -85,7 +86,7 @@ fn a_reply_in_a_loop_is_stopped_early_and_does_not_weigh_on_the_conversation() {
 }
 
 #[scenario(gemini)]
-fn images_do_not_count_as_text() {
+fn images_do_not_count_towards_the_limit_on_text() {
     run(async |chat| {
         let image = json!({"inlineData": {"mimeType": "image/png", "data": "A".repeat(9 * MB)}});
         let reply = Reply::stream().part(image.clone()).text("And").part(image).stop();
@@ -142,8 +143,8 @@ fn a_call_with_arguments_nested_too_deeply_does_not_run() {
     });
 }
 
-#[scenario(gemini)]
-fn streamed_arguments_count_as_the_json_that_they_spell() {
+#[test]
+fn streamed_arguments_count_towards_the_limit_as_parsed_json() {
     run_with(config().api(Api::Interactions), async |chat| {
         let delta = json!({"type": "arguments_delta", "arguments": bulk(135 * MB)});
         let events = json!([
@@ -176,7 +177,7 @@ fn a_response_that_never_ends_is_cut_off() {
 }
 
 #[scenario(gemini)]
-fn of_a_reply_with_too_many_calls_none_runs() {
+fn a_reply_with_too_many_calls_runs_none_of_them() {
     let log = Log::default();
     run_with(config().tool(log.tool("note")), async move |chat| {
         let played = chat.say("Hi", [Reply::calls(vec![("note", json!({})); 1_001])]).await;
@@ -232,8 +233,7 @@ fn a_structured_answer_over_the_limit_is_not_parsed() {
         let played = chat.say("Hi", [Reply::stream().text(bulk(135 * MB)).stop().end()]).await;
         played.assert_error(ErrorKind::BadReply, "over the limit of 128 MiB");
         chat.clear_history().unwrap();
-        chat.config = config().id(Chat::ID).store(chat.store.clone());
-        chat.reopen().await;
+        chat.loosen_schema().await;
     });
 }
 
@@ -246,20 +246,24 @@ fn a_message_over_the_limit_is_refused() {
     });
 }
 
-#[scenario(gemini)]
-fn a_tool_output_over_the_limit_is_dropped_with_a_note() {
-    let large = tool("large", async |_, _| Ok(bulk(34 * MB).parse()?));
-    let deep = tool("deep", async |_, _| Ok(("[".repeat(101) + &"]".repeat(101)).parse()?));
-    run_with(config().tool(large).tool(deep), async |chat| {
-        let calls = Reply::calls([("large", json!({})), ("deep", json!({}))]);
-        let note = |why| {
-            (ToolStatus::Ok, json!(format!("The tool ran, but its output {why} and was dropped.")))
-        };
-        assert_eq!(
-            chat.say("Hi", [calls, Reply::text("OK")]).await.results(),
-            [note("is over 32 MiB"), note("is nested over 100 levels")]
-        );
-    });
+#[scenario]
+fn a_tool_output_over_the_limit_is_dropped_and_the_call_still_succeeds() {
+    let nested = |levels| (0..levels).fold(json!(0), |inner, _| json!([inner]));
+    for (output, why) in [
+        ("x".repeat(32 << 20).into(), "is over 32 MiB"),
+        (bulk(34 * MB).parse().unwrap(), "is over 32 MiB"),
+        (nested(101), "is nested over 100 levels"),
+        // serde_json could not read this one back.
+        (nested(200), "is nested over 100 levels"),
+    ] {
+        let dump = tool("dump", move |_, _| std::future::ready(Ok(output.clone())));
+        run_with(config().tool(dump), async move |chat| {
+            let turn = chat.say("Go", [Reply::call("dump", json!({})), Reply::text("Done")]).await;
+            turn.assert_done("Done");
+            let note = format!("The tool ran, but its output {why} and was dropped.");
+            assert_eq!(turn.results(), [(ToolStatus::Ok, json!(note))]);
+        });
+    }
 }
 
 #[scenario(gemini)]
@@ -275,7 +279,7 @@ fn a_history_over_the_limit_does_not_open() {
 #[scenario(gemini)]
 fn a_history_that_fills_up_takes_no_new_work_until_it_is_cleared() {
     let scan = tool("scan", async |_, context| {
-        // Each of these is six bytes as JSON.
+        // Each NUL takes six bytes in JSON.
         context.attach(Media::from_base64("image/png", "\0".repeat(17 * MB)));
         Ok(Value::Null)
     });
@@ -306,7 +310,7 @@ fn a_history_that_fills_up_takes_no_new_work_until_it_is_cleared() {
 }
 
 #[scenario(gemini)]
-fn what_would_not_open_again_is_not_stored() {
+fn a_history_too_large_to_open_again_is_not_stored() {
     run(async |chat| {
         let start = json!({"turn_start": {"turn": 1, "origin": "user", "at": 0}});
         let draft = json!({"draft": "a".repeat(60_000)});
@@ -315,7 +319,7 @@ fn what_would_not_open_again_is_not_stored() {
         chat.store.delete(Chat::ID).await.unwrap();
         chat.store.replace(Chat::ID, None, crashed.as_bytes()).await.unwrap();
 
-        // Closing the turn records its text a second time.
+        // Closing the crashed turn logs its text a second time, which passes the limit.
         chat.reopen().await;
         assert_eq!(chat.transcript()[0].text.len(), 60_000);
         assert!(chat.store.load(Chat::ID).await.unwrap().unwrap().bytes == crashed.as_bytes());
@@ -324,7 +328,7 @@ fn what_would_not_open_again_is_not_stored() {
 }
 
 #[scenario(gemini)]
-fn no_turn_gets_a_number_that_would_not_open_again() {
+fn a_turn_is_refused_before_the_turn_numbers_run_out() {
     run(async |chat| {
         let start = json!({"turn_start": {"turn": u32::MAX - 1, "origin": "user", "at": 0}});
         let agent = chat.open_copy(format!("{HEADER}{start}\n").as_bytes()).await.unwrap();

@@ -1,10 +1,10 @@
-//! What the API rejects for good does not fail every later turn.
+//! Content that the API always rejects does not fail every later turn.
 
 use crate::support::*;
 
 const REMOVED: &str = "[An attachment was removed here, because the API rejected it.]";
 /// Every provider is sent this type, and the mock does not take it.
-const UNREAD: &str = "image/gif";
+const UNSUPPORTED: &str = "image/gif";
 
 fn with(text: &str, mime_type: &str) -> Content {
     Content::from(text).with(Media::inline(mime_type, [7; 3_000]))
@@ -19,7 +19,7 @@ fn expire(chat: &Chat, name: &str) {
 }
 
 /// What the API under test says where Gemini gives this `reason` for a block.
-fn said(reason: &str) -> &str {
+fn block_reason(reason: &str) -> &str {
     match protocol() {
         Protocol::ChatCompletions => "content_filter",
         Protocol::Messages => "refusal",
@@ -27,18 +27,11 @@ fn said(reason: &str) -> &str {
     }
 }
 
-/// Logs `content` without the API ever seeing it.
-async fn send_and_cancel(chat: &Chat, content: impl Into<Content>) {
-    let turn = chat.start(content, []);
-    turn.cancel();
-    assert_eq!(turn.result().await.status, TurnStatus::Cancelled);
-}
-
 #[scenario]
 fn a_rejected_message_fails_its_own_turn_and_is_left_out() {
     run(async |chat| {
         chat.exchange(with("Good", "image/png"), "Nice").await;
-        let turn = chat.say(with("Bad", UNREAD), []).await;
+        let turn = chat.say(with("Bad", UNSUPPORTED), []).await;
         turn.assert_error(ErrorKind::Rejected, "Unsupported MIME type");
         assert_eq!(chat.mock.requests().len(), 2);
         assert_eq!(chat.outline()[2], "user: Bad <image/gif> [excluded]");
@@ -47,35 +40,35 @@ fn a_rejected_message_fails_its_own_turn_and_is_left_out() {
 }
 
 #[scenario]
-fn a_bad_message_that_was_cancelled_unseen_does_not_fail_the_next() {
+fn a_bad_message_cancelled_before_its_request_does_not_fail_the_next() {
     for next in [Content::from("Good"), with("Good", "image/png")] {
         run(async |chat| {
-            send_and_cancel(chat, with("Bad", UNREAD)).await;
+            chat.send_and_cancel(with("Bad", UNSUPPORTED)).await;
             chat.exchange(next, "Nice").await;
             assert_eq!(chat.context()[0], format!("user: Bad {REMOVED}"));
-            assert!(chat.notices()[0].contains(UNREAD));
+            assert!(chat.notices()[0].contains(UNSUPPORTED));
         });
     }
 }
 
 #[scenario]
-fn a_blocked_message_that_was_cancelled_unseen_does_not_block_the_next() {
+fn a_blocked_message_cancelled_before_its_request_does_not_block_the_next() {
     run(async |chat| {
-        send_and_cancel(chat, "Bad").await;
-        let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "SAFETY"}}));
-        chat.say("Good", [blocked.end(), Reply::text("Nice")]).await.assert_done("Nice");
+        chat.send_and_cancel("Bad").await;
+        let blocked = blocked_prompt("SAFETY");
+        chat.say("Good", [blocked, Reply::text("Nice")]).await.assert_done("Nice");
         assert_eq!(chat.next_context().await, ["user: Good", "model: Nice"]);
     });
 }
 
 #[scenario]
-fn a_message_too_large_for_the_model_is_left_out_whether_or_not_it_was_cancelled_unseen() {
+fn a_message_too_large_for_the_model_is_left_out_even_if_cancelled_before_its_request() {
     run_with(config().compaction(Compaction::off()), async |chat| {
         chat.mock.configure(|world| world.context_limit = Some(1_000));
         chat.exchange("Hi", "Hello").await;
         let huge = "word ".repeat(2_000);
         chat.say(&*huge, []).await.assert_error(ErrorKind::ContextTooLarge, "1000");
-        send_and_cancel(chat, huge).await;
+        chat.send_and_cancel(huge).await;
         assert_eq!(chat.next_context().await, ["user: Hi", "model: Hello"]);
     });
 }
@@ -131,7 +124,7 @@ fn an_expired_file_in_the_new_message_fails_that_turn() {
 }
 
 #[scenario(gemini)]
-fn a_rejected_signature_gives_way_to_the_dummy() {
+fn a_rejected_signature_is_replaced_with_the_dummy_signature() {
     run_with(config().tool(echo()), async |chat| {
         chat.say("Go", [Reply::call("echo", json!({})), Reply::text("Done")]).await;
         chat.mock.reject_signatures();
@@ -219,9 +212,9 @@ fn an_exchange_that_a_filter_stopped_does_not_block_every_later_message() {
         let stopped = Reply::stream().text("Half").finish("PROHIBITED_CONTENT").end();
         chat.say("Bad", [stopped])
             .await
-            .assert_error(ErrorKind::Blocked, said("PROHIBITED_CONTENT"));
-        let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "OTHER"}}));
-        chat.say("Good", [blocked.end(), Reply::text("Nice")]).await.assert_done("Nice");
+            .assert_error(ErrorKind::Blocked, block_reason("PROHIBITED_CONTENT"));
+        let blocked = blocked_prompt("OTHER");
+        chat.say("Good", [blocked, Reply::text("Nice")]).await.assert_done("Nice");
         assert_eq!(chat.next_context().await, ["user: Good", "model: Nice"]);
     });
 }
@@ -241,9 +234,9 @@ fn the_dummy_signature_gets_one_try() {
 #[scenario]
 fn a_result_that_a_filter_blocks_is_left_out() {
     run_with(config().tool(echo()), async |chat| {
-        let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "SAFETY"}}));
-        let replies = [Reply::call("echo", json!({"value": "Bad"})), blocked.end()];
-        chat.say("Go", replies).await.assert_error(ErrorKind::Blocked, said("SAFETY"));
+        let blocked = blocked_prompt("SAFETY");
+        let replies = [Reply::call("echo", json!({"value": "Bad"})), blocked];
+        chat.say("Go", replies).await.assert_error(ErrorKind::Blocked, block_reason("SAFETY"));
         let context = chat.next_context().await;
         assert!(context.last().unwrap().contains("a safety filter blocked it"), "{context:?}");
     });

@@ -1,4 +1,4 @@
-//! A 429 that no wait cures fails at once, and one that a message draws fails no later turn.
+//! A 429 fails at once if waiting cannot help. If one message causes it, no later turn fails.
 
 use crate::support::*;
 
@@ -8,8 +8,8 @@ fn refusal(message: &str, details: Value) -> Reply {
     Reply::error(429, json!({"error": {"code": 429, "message": message, "details": details}}))
 }
 
-/// As the API words a quota of 10,000 tokens a minute: with details, and on Interactions without.
-fn over_the_tokens() -> Reply {
+/// The 429 for a quota of 10,000 tokens a minute. Interactions sends it without details.
+fn over_token_quota() -> Reply {
     let quota = "GenerateContentInputTokensPerModelPerMinute-FreeTier";
     let violations = json!([{"quotaId": quota, "quotaValue": "10000"}]);
     let words = "Quota exceeded for metric: input_token_count, limit: 10000\nPlease retry in 30s.";
@@ -38,13 +38,13 @@ fn a_lasting_429_fails_at_once_with_its_own_advice() {
 }
 
 #[scenario(gemini)]
-fn a_429_that_only_looks_like_those_is_retried() {
+fn a_429_that_only_resembles_a_lasting_one_is_retried() {
     let with_search = || config().builtin_tool(BuiltinTool::Search);
     for (config, reply) in [
         (config(), refusal(EXCEEDED, Value::Null)),
         (with_search(), refusal(EXCEEDED, json!([{"violations": [{"quotaId": "PerMinute"}]}]))),
         (with_search(), refusal("Resource exhausted. Please try again later.", Value::Null)),
-        (config(), over_the_tokens()),
+        (config(), over_token_quota()),
     ] {
         run_with(config, async |chat| {
             chat.say("Hi", [reply, Reply::text("Hello")]).await.assert_done("Hello");
@@ -57,7 +57,7 @@ fn a_text_file_over_the_quota_of_tokens_fails_its_own_turn_at_once() {
     run(async |chat| {
         chat.exchange("Hi", "Hello").await;
         let book = Media::inline("text/plain", "word ".repeat(10_000));
-        let turn = chat.say(book, [over_the_tokens()]).await;
+        let turn = chat.say(book, [over_token_quota()]).await;
         turn.assert_error(ErrorKind::Quota, "waiting does not help");
         assert_eq!(chat.next_context().await, ["user: Hi", "model: Hello"]);
     });
@@ -68,7 +68,7 @@ fn a_file_of_unknown_size_is_left_out_once_waiting_has_not_helped() {
     for (bytes, retries) in [(9, 4), (50_000, 1)] {
         run(async move |chat| {
             chat.exchange("Hi", "Hello").await;
-            chat.refuse("application/pdf", over_the_tokens());
+            chat.refuse("application/pdf", over_token_quota());
             let turn = chat.say(Media::inline("application/pdf", vec![0; bytes]), []).await;
             turn.assert_error(ErrorKind::Quota, "waiting does not help");
             assert_eq!(turn.json("retry").len(), retries);
@@ -78,18 +78,18 @@ fn a_file_of_unknown_size_is_left_out_once_waiting_has_not_helped() {
 }
 
 #[scenario(gemini)]
-fn a_large_file_sits_out_a_quota_that_even_a_greeting_is_over() {
+fn a_large_file_is_retried_if_the_control_request_is_over_the_quota_too() {
     run(async |chat| {
-        let replies = vec![over_the_tokens(); 4].into_iter().chain([Reply::text("Read")]);
+        let replies = vec![over_token_quota(); 4].into_iter().chain([Reply::text("Read")]);
         chat.say(Media::inline("application/pdf", [0; 50_000]), replies).await.assert_done("Read");
     });
 }
 
 #[scenario(gemini)]
-fn a_quota_that_others_use_up_costs_no_attachment() {
+fn a_quota_that_others_use_up_removes_no_attachment() {
     run(async |chat| {
         chat.exchange(Media::inline("application/pdf", [0; 9]), "Read").await;
-        chat.refuse("application/pdf", over_the_tokens());
+        chat.refuse("application/pdf", over_token_quota());
         chat.say("More", []).await.assert_error(ErrorKind::RateLimit, "come back in 30 s");
         let context = ["user: <application/pdf>", "model: Read", "user: More"];
         assert_eq!(chat.next_context().await, context);
@@ -102,7 +102,7 @@ fn a_conversation_that_outgrows_the_quota_is_summarised_in_pieces_that_fit() {
         for _ in 0..6 {
             chat.exchange("Q", &"word ".repeat(2_000)).await;
         }
-        let (refusal, start) = (over_the_tokens(), Instant::now());
+        let (refusal, start) = (over_token_quota(), Instant::now());
         chat.mock.respond_with(move |request| match request.tokens() {
             ..10_000 => Reply::text("OK"),
             _ => refusal.clone(),

@@ -47,11 +47,11 @@ fn every_prefix_of_a_history_opens_and_takes_a_turn_without_running_a_tool() {
 fn text_that_is_a_second_old_survives_a_crash() {
     let streaming = Reply::stream().text("Old").delay(secs(1)).thought("Now").hang();
     let continued = Reply::stream().text("Old").finish("CONTINUATION").end();
-    let patient = config().retry(Retry::new().initial_delay(secs(60)));
-    // On chat completions there is no pause, so the wait comes straight after the text.
+    let slow_retries = config().retry(Retry::new().initial_delay(secs(60)));
+    // Chat completions cannot pause a reply, so there the retry's wait begins without a 503.
     let busy = (protocol() != Protocol::ChatCompletions).then(|| Reply::api_error(503, "Busy"));
     for replies in [vec![streaming], [continued].into_iter().chain(busy).collect()] {
-        run_with(patient.clone(), async |chat| {
+        run_with(slow_retries.clone(), async |chat| {
             let turn = chat.start("Hi", replies);
             assert!(tokio::time::timeout(secs(1), turn.result()).await.is_err());
 

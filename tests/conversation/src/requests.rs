@@ -119,7 +119,7 @@ fn a_schema_with_keywords_beyond_openapi_is_accepted_as_it_is() {
 }
 
 #[scenario(gemini)]
-fn media_goes_in_comes_out_and_rides_on_tool_results() {
+fn media_travels_in_messages_replies_and_tool_results() {
     let camera = tool("camera", async |_, context| {
         context.attach(Media::inline("image/jpeg", b"shot"));
         Ok(json!("taken"))

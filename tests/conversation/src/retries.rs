@@ -1,6 +1,6 @@
-//! Faults that may pass are retried. The others fail at once, and say what to do.
+//! Transient faults are retried. The others fail at once, and say what to do.
 
-use std::time::{Duration, SystemTime};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use turnkeep::host::{Http, HttpRequest, HttpResponse};
 
@@ -16,7 +16,7 @@ fn too_many(quota: &str, delay: &str) -> Reply {
 }
 
 #[scenario]
-fn passing_faults_are_retried() {
+fn transient_faults_are_retried() {
     let statuses = [408, 409, 429, 500, 503, 504].map(|status| Reply::api_error(status, "Later"));
     let others = [Reply::status(502, "text/html", "<h1>Bad gateway</h1>"), Reply::stream().reset()];
     for fault in statuses.into_iter().chain(others) {
@@ -41,7 +41,7 @@ fn five_attempts_are_made_with_the_waits_that_their_steps_announce() {
         for (wait, full) in waits.iter().zip([1_000, 2_000, 4_000, 8_000]) {
             assert!((full / 2..=full).contains(wait), "{waits:?}");
         }
-        assert_eq!(start.elapsed(), Duration::from_millis(waits.iter().sum()));
+        assert_eq!(start.elapsed(), millis(waits.iter().sum()));
         assert_eq!(chat.next_context().await, ["user: Hi"]);
     });
 }
@@ -59,7 +59,7 @@ fn a_retry_withdraws_the_thoughts_that_were_streamed() {
 #[scenario]
 fn a_retry_withdraws_blank_text_that_was_already_saved() {
     run(async |chat| {
-        let first = Reply::stream().text("\n\n").delay(Duration::from_secs(2)).reset();
+        let first = Reply::stream().text("\n\n").delay(secs(2)).reset();
         chat.say("Hi", [first, Reply::text("Whole")]).await;
         let history = chat.store.text().await;
         let (until_retry, _) = history.split_once("{\"reply\"").unwrap();
@@ -76,7 +76,7 @@ fn the_servers_delay_is_waited_for() {
         chat.say("Hi", [too_many("PerMinute", "2.5s"), Reply::text("Hello")])
             .await
             .assert_done("Hello");
-        assert_eq!(start.elapsed(), Duration::from_millis(2_500));
+        assert_eq!(start.elapsed(), millis(2_500));
     });
 }
 
@@ -102,7 +102,7 @@ fn a_daily_quota_or_a_long_delay_fails_at_once_and_says_when_to_come_back() {
         daily.assert_error(ErrorKind::Quota, "daily quota is used up; it resets at midnight");
         let long = chat.say("B", [too_many("PerMinute", "91s")]).await;
         long.assert_error(ErrorKind::RateLimit, "come back in 91 s");
-        assert_eq!(start.elapsed(), Duration::ZERO);
+        assert_eq!(start.elapsed(), secs(0));
         assert_eq!(chat.next_context().await, ["user: A", "user: B"]);
     });
 }
@@ -183,17 +183,25 @@ fn a_gateways_retry_after_is_waited_for_as_seconds_or_as_a_date() {
             play(agent.chat("Hi").unwrap()).await
         };
         chat.mock.respond_with(|_| Reply::text("Hello"));
-        let soon = httpdate::fmt_http_date(SystemTime::now() + secs(80));
         for (header, fault, waits) in [
             ("30", Reply::status(429, "text/html", "<h1>Slow down</h1>"), 30_000..=30_000),
             ("30", too_many("PerMinute", "40s"), 40_000..=40_000),
-            (&soon, Reply::api_error(503, "Busy"), 20_000..=80_000),
             ("Sun, 06 Nov 1994 08:49:37 GMT", Reply::api_error(503, "Busy"), 500..=1_000),
             ("-1", Reply::api_error(503, "Busy"), 500..=1_000),
         ] {
             let wait = say(header, fault).await.json("retry")[0]["delayMs"].as_u64().unwrap();
             assert!(waits.contains(&wait), "{header}: {wait}");
         }
+
+        // A date is compared with the real clock, so the bounds come from readings of that clock.
+        let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
+        let before = now();
+        let date = secs(before.as_secs() + 80);
+        let header = httpdate::fmt_http_date(UNIX_EPOCH + date);
+        let turn = say(&header, Reply::api_error(503, "Busy")).await;
+        let wait = millis(turn.json("retry")[0]["delayMs"].as_u64().unwrap());
+        assert!((date.saturating_sub(now())..=secs(80)).contains(&wait), "{wait:?}");
+
         let turn = say("3600", Reply::api_error(429, "Busy")).await;
         turn.assert_error(ErrorKind::RateLimit, "come back in 60 min");
     });
@@ -213,7 +221,7 @@ fn bytes_that_only_keep_the_connection_alive_do_not_put_off_a_stall() {
 }
 
 #[test]
-fn one_large_event_that_arrives_slowly_is_no_stall() {
+fn one_large_event_that_arrives_slowly_is_not_a_stall() {
     let content = json!({"parts": [{"text": "Slow ".repeat(20)}]});
     let event = json!({"candidates": [{"content": content, "finishReason": "STOP"}]});
     for body in [format!("data: {event}\n\n"), format!("{event:#}")] {

@@ -13,7 +13,7 @@ fn event(text: &str) -> String {
 }
 
 #[scenario]
-fn send_returns_at_once_and_is_busy_until_every_waiter_is_woken() {
+fn send_returns_at_once_a_second_is_busy_and_the_end_wakes_every_waiter() {
     run(async |chat| {
         chat.wait_for_idle().await.unwrap();
         chat.mock.push(slow("Hello"));
@@ -79,7 +79,7 @@ fn queued_messages_run_in_order_up_to_a_cap_and_can_be_withdrawn() {
 }
 
 #[scenario]
-fn an_interrupt_cancels_what_came_before_and_keeps_its_words() {
+fn an_interrupt_cancels_the_earlier_turns_and_keeps_their_text() {
     run(async |chat| {
         let mut first = chat.start("A", [Reply::stream().text("Half").hang(), slow("3")]);
         until(&mut first, "text").await;
@@ -118,7 +118,7 @@ fn a_running_turn_takes_a_trigger_in_before_its_next_model_call() {
 }
 
 #[scenario]
-fn up_to_32_triggers_that_miss_a_turn_get_one_of_their_own() {
+fn up_to_32_triggers_that_come_too_late_for_a_turn_share_a_new_one() {
     run(async |chat| {
         let mut steps = chat.subscribe_steps();
         chat.start("Hi", [slow("Hello"), Reply::text("Seen")]);

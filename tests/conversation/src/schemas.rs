@@ -1,4 +1,4 @@
-//! A tool gets only what meets its schema, and everyone sees what it gets.
+//! A tool gets only arguments that meet its schema, and the gate sees the same arguments.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -87,7 +87,7 @@ fn a_union_or_a_named_object_at_the_root_is_declared_as_a_plain_object() {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[expect(dead_code, reason = "the tool prints them")]
-struct Drop {
+struct DropTable {
     table: String,
     #[serde(default = "yes")]
     cascade: bool,
@@ -115,11 +115,11 @@ fn yes() -> bool {
 }
 
 fn drop_tool() -> Tool {
-    Tool::typed("drop", "Drop a table", async |args: Drop, _| Ok(format!("{args:?}")))
+    Tool::typed("drop", "Drop a table", async |args: DropTable, _| Ok(format!("{args:?}")))
 }
 
 #[scenario(gemini)]
-fn everyone_sees_the_arguments_that_the_tool_gets_and_the_model_keeps_its_own() {
+fn the_gate_and_transcript_see_the_parsed_arguments_and_the_model_its_original_ones() {
     let (seen, hooked) = (Log::default(), Log::default());
     let (asked, hook) = (seen.clone(), hooked.clone());
     let config = config()
@@ -151,7 +151,7 @@ fn everyone_sees_the_arguments_that_the_tool_gets_and_the_model_keeps_its_own() 
 }
 
 #[scenario(gemini)]
-fn a_bound_of_the_type_and_a_number_that_it_cannot_hold_are_refused() {
+fn a_number_out_of_the_types_range_or_precision_is_refused() {
     run_with(config().tool(drop_tool()).tool(echo()), async |chat| {
         let (_, told) = call(chat, "drop", json!({"table": "a", "limit": 101})).await;
         assert!(told.contains("maximum of 100"), "{told}");
@@ -169,7 +169,7 @@ fn a_bound_of_the_type_and_a_number_that_it_cannot_hold_are_refused() {
 }
 
 #[scenario]
-fn a_number_that_lost_digits_on_its_way_in_is_refused() {
+fn a_number_that_lost_digits_when_the_reply_was_parsed_is_refused() {
     let args = r#"{"value":1.000000000000000001}"#;
     let events = match protocol() {
         Protocol::GenerateContent => vec![json!({"candidates": [{"finishReason": "STOP",
@@ -201,48 +201,5 @@ fn a_number_that_lost_digits_on_its_way_in_is_refused() {
         let (status, told) = chat.say("Go", [reply, Reply::text("Done")]).await.results().remove(0);
         assert_eq!(status, ToolStatus::Error);
         assert!(told.to_string().contains("more digits than can be held"), "{told}");
-    });
-}
-
-fn dish() -> Value {
-    json!({"type": "object", "required": ["const"], "properties": {
-        "const": {"const": "soup"}, "price": {"maximum": 20},
-    }})
-}
-
-#[scenario(gemini)]
-fn a_structured_answer_is_read_out_of_a_fence_and_checked() {
-    run_with(config().response_schema(dish()), async |chat| {
-        let soup = json!({"const": "soup", "note": "```"});
-        for text in ["{}", "```json\n{}\n```\n", "Here:\n```\n{}\n```\nEnjoy!", "````JSON {}````"] {
-            let turn = chat.say("Pick", [Reply::text(text.replace("{}", &soup.to_string()))]).await;
-            assert_eq!(turn.end.output, Some(soup.clone()), "{text}");
-        }
-        let dear = Reply::text(r#"{"const": "soup", "price": 99}"#);
-        chat.say("Pick", [dear]).await.assert_error(ErrorKind::BadReply, "answer.price");
-        let two = Reply::text("```json\n{\"const\": \"soup\"}\n```\nor\n```json\n{}\n```");
-        chat.say("Pick", [two]).await.assert_error(ErrorKind::BadReply, "not the JSON");
-
-        let request = chat.last_request().json.to_string();
-        assert!(request.contains(r#""properties":{"const":{"enum":["soup"]}"#), "{request}");
-        chat.loosen_schema().await;
-    });
-}
-
-#[scenario(gemini)]
-fn a_response_schema_for_one_message_stays_with_it_in_the_queue() {
-    run(async |chat| {
-        let options = SendOptions::from(IfBusy::Queue);
-        let bad = options.clone().response_schema(json!({"maximum": "a"}));
-        assert_eq!(error_of(chat.chat_with("Pick", bad)), ErrorKind::InvalidInput);
-
-        let first = chat.start("Hi", ["Hello", r#"{"const": "soup"}"#, "Bye"].map(Reply::text));
-        let second = chat.chat_with("Pick", options.clone().response_schema(dish())).unwrap();
-        let third = chat.chat_with("Bye", options).unwrap();
-        let outputs = [first.result().await, second.result().await, third.result().await];
-        assert_eq!(outputs.map(|end| end.output), [None, Some(json!({"const": "soup"})), None]);
-        let requests = chat.mock.requests();
-        let has_schema = requests.iter().map(|it| it.json.to_string().contains("maximum"));
-        assert_eq!(Vec::from_iter(has_schema), [false, true, false]);
     });
 }

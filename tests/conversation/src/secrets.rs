@@ -6,7 +6,7 @@ const TOKEN: &str = "ya29.a-rotating-token";
 const HEADER: &str = "gateway-\"secret\"";
 
 #[scenario(gemini)]
-fn whatever_a_tool_lets_slip_is_hidden() {
+fn a_secret_is_hidden_wherever_a_tool_a_trigger_or_a_message_puts_it() {
     for (secret, config) in [
         (KEY, config()),
         (TOKEN, config().credentials(async || Ok(Credential::Bearer(TOKEN.into())))),
@@ -47,7 +47,7 @@ fn whatever_a_tool_lets_slip_is_hidden() {
 }
 
 #[scenario]
-fn a_secret_is_hidden_as_json_and_urls_spell_it() {
+fn a_secret_is_also_hidden_when_json_escaped_or_url_encoded() {
     run_with(config().header("x-password", r#"pa"ss/w\ord"#).tool(echo()), async |chat| {
         let call = Reply::call("echo", json!({"value": r#"pa\"ss/w\\ord pa%22ss%2Fw%5Cord"#}));
         let turn = chat.say("Go", [call, Reply::text("Done")]).await;
@@ -56,7 +56,7 @@ fn a_secret_is_hidden_as_json_and_urls_spell_it() {
 }
 
 #[scenario]
-fn a_password_that_is_a_word_is_hidden_only_where_a_tool_prints_it_as_one() {
+fn a_password_that_is_a_plain_word_is_hidden_only_where_a_tool_prints_it_as_a_value() {
     run_with(config().header("x-password", "apple").tool(echo()), async |chat| {
         let call = Reply::call("echo", json!({"value": "x-password: apple\napple\nan apple"}));
         let turn = chat.say("apple", [call, Reply::text("Done")]).await;
@@ -66,10 +66,22 @@ fn a_password_that_is_a_word_is_hidden_only_where_a_tool_prints_it_as_one() {
 }
 
 #[scenario]
-fn a_header_that_is_no_credential_does_not_garble_results() {
+fn a_header_that_is_not_a_credential_is_not_hidden() {
     run_with(config().header("x-title", "Chez Ada bookings").tool(echo()), async |chat| {
         let call = Reply::call("echo", json!({"value": "Chez Ada bookings"}));
         let turn = chat.say("Go", [call, Reply::text("Done")]).await;
         assert_eq!(turn.results()[0].1, "Chez Ada bookings");
+    });
+}
+
+#[scenario(gemini)]
+fn secrets_stay_out_of_debug_output_errors_and_the_history() {
+    run_with(config().header("authorization", "Bearer proxy-secret"), async |chat| {
+        let turn = chat.say("Hi", [Reply::api_error(401, &format!("{KEY} or proxy-secret"))]).await;
+        turn.assert_error(ErrorKind::Auth, "[hidden] or [hidden]");
+        let shown =
+            (&chat.config, &chat.connection, Agent::clone(chat), Credential::ApiKey(KEY.into()));
+        let everything = format!("{shown:?} {turn:?} {}", chat.store.text().await);
+        assert!(!everything.contains("secret"), "{everything}");
     });
 }

@@ -11,6 +11,15 @@ fn fields(value: Value) -> serde_json::Map<String, Value> {
     serde_json::from_value(value).unwrap()
 }
 
+/// The settings for the Gemini API under test, without a key.
+fn keyless() -> Config {
+    let api = match protocol() {
+        Protocol::Interactions => Api::Interactions,
+        _ => Api::GenerateContent,
+    };
+    Config::new().base_url(BASE_URL).api(api)
+}
+
 /// The model and thinking level of each request so far.
 fn asked(chat: &Chat) -> Vec<String> {
     let line = |request: &mock_gemini::Request| {
@@ -81,9 +90,9 @@ fn every_setting_reaches_the_request() {
 }
 
 #[scenario(gemini)]
-fn a_provider_is_asked_before_every_request_and_its_failure_is_an_auth_error() {
+fn credentials_are_fetched_before_every_request_and_a_failure_is_an_auth_error() {
     let count = AtomicU32::new(0);
-    let config = Config::new().base_url(BASE_URL).credentials(move || {
+    let config = keyless().credentials(move || {
         let n = count.fetch_add(1, Ordering::SeqCst);
         async move {
             match n {
@@ -115,22 +124,10 @@ fn a_base_url_may_end_in_a_slash_or_the_api_version() {
 
 #[scenario(gemini)]
 fn no_key_is_needed_behind_a_proxy() {
-    run_with(Config::new().base_url(BASE_URL), async |chat| {
+    run_with(keyless(), async |chat| {
         chat.mock.configure(|world| world.keyless = true);
         chat.exchange("Hi", "Hello").await;
         assert_eq!(chat.last_request().key(), None);
-    });
-}
-
-#[scenario(gemini)]
-fn secrets_stay_out_of_debug_output_errors_and_the_history() {
-    run_with(config().header("authorization", "Bearer proxy-secret"), async |chat| {
-        let turn = chat.say("Hi", [Reply::api_error(401, &format!("{KEY} or proxy-secret"))]).await;
-        turn.assert_error(ErrorKind::Auth, "[hidden] or [hidden]");
-        let shown =
-            (&chat.config, &chat.connection, Agent::clone(chat), Credential::ApiKey(KEY.into()));
-        let everything = format!("{shown:?} {turn:?} {}", chat.store.text().await);
-        assert!(!everything.contains("secret"), "{everything}");
     });
 }
 
@@ -181,20 +178,6 @@ fn the_id_is_the_configured_one_or_a_new_uuid() {
             [8, 4, 4, 4, 12]
         );
         assert_ne!(one.conversation_id(), other.conversation_id());
-    });
-}
-
-#[scenario(gemini)]
-fn a_response_schema_gives_parsed_output_or_a_failure() {
-    let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
-    run_with(config().response_schema(schema.clone()), async move |chat| {
-        let turn = chat.say("A", [Reply::stream().text("{\"n\"").text(":1}").stop().end()]).await;
-        assert_eq!(turn.end.output, Some(json!({"n": 1})));
-        assert_eq!(
-            chat.last_request().generate_content()["generationConfig"],
-            json!({"responseMimeType": "application/json", "responseJsonSchema": schema})
-        );
-        chat.say("B", [Reply::text("One")]).await.assert_error(ErrorKind::BadReply, "not the JSON");
     });
 }
 
@@ -263,24 +246,6 @@ fn the_other_levels_fall_back_to_low_or_high() {
 }
 
 #[scenario(gemini)]
-fn a_response_type_gives_the_schema_that_its_output_parses_by() {
-    #[derive(serde::Deserialize, schemars::JsonSchema)]
-    struct Party {
-        guests: u32,
-    }
-
-    run_with(config().response_type::<Party>(), async |chat| {
-        let output = chat.say("Hi", [Reply::text(r#"{"guests":4}"#)]).await.end.output.unwrap();
-        assert_eq!(serde_json::from_value::<Party>(output).unwrap().guests, 4);
-        let request = chat.last_request();
-        let schema = &request.generate_content()["generationConfig"]["responseJsonSchema"];
-        assert_eq!(schema["properties"]["guests"]["type"], "integer");
-        assert_eq!(schema["required"], json!(["guests"]));
-        chat.loosen_schema().await;
-    });
-}
-
-#[scenario(gemini)]
 fn thoughts_can_be_asked_for_without_a_level_and_declined_with_one() {
     for (config, expected) in [
         (config().include_thoughts(true), json!({"includeThoughts": true})),
@@ -300,7 +265,7 @@ fn thoughts_can_be_asked_for_without_a_level_and_declined_with_one() {
 }
 
 #[scenario(gemini)]
-fn the_api_under_test_carries_the_requests_of_turns_summaries_and_chat_judges() {
+fn turns_summaries_and_chat_judges_all_use_the_chosen_api() {
     run(async |chat| {
         chat.mock.respond_with(|_| Reply::text("{}"));
         for _ in 0..2 {

@@ -1,4 +1,4 @@
-//! What the state costs in the log.
+//! The state is saved in the log, and a change adds only its difference.
 
 use crate::support::*;
 
@@ -10,6 +10,25 @@ fn note(number: usize) -> Value {
 
 fn list(value: &mut Value) -> &mut Vec<Value> {
     value["notes"].as_array_mut().unwrap()
+}
+
+#[scenario]
+fn state_is_shared_with_tools_and_saved() {
+    let count = tool("count", async |_, context| {
+        let next = context.state().get::<u32>("count").unwrap() + 1;
+        context.state().set("count", next)?;
+        Ok(json!(next))
+    });
+    run_with(config().tool(count), async |chat| {
+        chat.state().set("count", 1).unwrap();
+        chat.state().set("gone", true).unwrap();
+        let replies = [Reply::call("count", json!({})), Reply::text("Done")];
+        chat.say("Go", replies).await.assert_done("Done");
+        chat.state().remove("gone").unwrap();
+        chat.reopen().await;
+        assert_eq!(json!(chat.state().snapshot()), json!({"count": 2}));
+        assert_eq!(chat.state().get::<String>("count"), None);
+    });
 }
 
 #[scenario]
@@ -52,7 +71,7 @@ fn a_value_that_grows_costs_the_log_only_its_growth() {
 }
 
 #[scenario]
-fn a_window_on_a_list_costs_the_log_only_what_comes_into_it() {
+fn a_sliding_window_costs_the_log_only_its_new_items() {
     for is_newest_first in [false, true] {
         run(async move |chat| {
             let notes = Vec::from_iter((0..300).map(note));
@@ -72,7 +91,7 @@ fn a_window_on_a_list_costs_the_log_only_what_comes_into_it() {
 }
 
 #[scenario]
-fn a_patch_whose_value_went_missing_is_damage() {
+fn a_history_that_patches_a_missing_value_is_refused() {
     run(async |chat| {
         chat.state().set("notes", [note(1)]).unwrap();
         chat.state().set("notes", [note(1), note(2)]).unwrap();

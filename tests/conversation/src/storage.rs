@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
 use turnkeep::store::Store;
 
 use crate::support::*;
@@ -18,7 +17,7 @@ async fn stored(chat: &Chat) -> Vec<String> {
 }
 
 #[scenario(gemini)]
-fn a_message_a_start_and_a_result_are_stored_before_what_follows_them() {
+fn a_message_a_tool_start_and_a_result_are_each_stored_before_the_turn_goes_on() {
     run_with(config().tool(sleeper(secs(5))), async |chat| {
         chat.store.slow_down(secs(1));
         let mut turn = chat.start("Go", [Reply::call("sleeper", json!({})), Reply::text("Done")]);
@@ -100,21 +99,23 @@ fn the_next_turn_mends_a_half_done_write_even_after_a_clear() {
 
 #[scenario(gemini)]
 fn saving_goes_on_after_a_write_that_hangs_whenever_it_lands() {
-    // The load before the next write takes 20 s, so some land between the two.
+    // Core loads before it writes again. That takes 20 s here, so the hung write can land before,
+    // during or after the load.
     for lands_after in [35, 45, 55, 65, 75, 100, 100_000] {
         for clears in [false, true] {
             run(async move |chat| {
                 chat.exchange("First", "Hello").await;
                 chat.store.delay("write", secs(lands_after));
                 let turn = chat.start("Second", []);
-                sleep(secs(1)).await;
+                chat.store.wait_for_write("turn_start").await;
                 chat.store.delay("load", secs(20));
                 play(turn).await.assert_error(ErrorKind::Store, "30 s");
                 if clears {
                     chat.clear_history().unwrap();
                 }
                 chat.exchange("Third", "Back").await;
-                sleep(secs(200)).await;
+                // Moves the paused clock past every landing but the last, which never comes.
+                tokio::time::sleep(secs(200)).await;
                 chat.exchange("Fourth", "Still here").await;
                 assert_eq!(chat.store.text().await.as_bytes(), chat.history_bytes().unwrap());
             });
@@ -123,11 +124,11 @@ fn saving_goes_on_after_a_write_that_hangs_whenever_it_lands() {
 }
 
 #[scenario(gemini)]
-fn shutdown_outlasts_a_write_and_a_release_that_hang() {
+fn shutdown_finishes_even_if_a_write_and_the_lease_release_hang() {
     run(async |chat| {
         chat.store.delay("write", FOREVER);
         chat.state().set("kept", true).unwrap();
-        sleep(secs(1)).await;
+        chat.store.wait_for_write("kept").await;
         chat.store.delay("release", FOREVER);
         let start = Instant::now();
         assert_eq!(chat.shutdown().await, Ok(()));
@@ -150,7 +151,7 @@ fn an_opening_that_hangs_fails_and_keeps_no_lease() {
 }
 
 #[scenario(gemini)]
-fn a_new_revision_of_the_same_bytes_is_no_conflict() {
+fn a_new_revision_of_the_same_bytes_is_not_a_conflict() {
     for clears in [false, true] {
         run(async move |chat| {
             chat.exchange("First", "Hello").await;
@@ -221,7 +222,7 @@ fn another_writers_work_is_never_overwritten() {
     }
 }
 
-#[scenario(gemini)]
+#[test]
 fn the_memory_store_lists_its_ids_and_reuses_no_revision() {
     bounded(true, async || {
         let store = turnkeep::store::MemoryStore::new();

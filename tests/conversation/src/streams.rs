@@ -68,7 +68,7 @@ fn a_last_chunk_with_only_usage_or_no_parts_leaves_the_answer_done() {
     }
 }
 
-#[scenario(gemini)]
+#[test]
 fn an_error_after_a_200_fails_with_the_servers_cause() {
     let text = format!("data: {}\r\n\r\n", event(json!([{"text": "Half"}]), None));
     let error = json!({"error": {"code": 503, "message": "Overloaded", "status": "UNAVAILABLE"}});
@@ -78,13 +78,13 @@ fn an_error_after_a_200_fails_with_the_servers_cause() {
         let apart = Reply::stream().raw(&*text).raw(&*error);
         let together = Reply::stream().raw(text.clone() + &error);
         for reply in [apart.clone().end(), apart.reset(), together.end()] {
-            run_with(no_retries().api(Api::GenerateContent), async |chat| {
+            run_with(no_retries(), async |chat| {
                 let turn = chat.say("Hi", [reply]).await;
                 turn.assert_error(ErrorKind::Server, "503: Overloaded");
                 assert_eq!(turn.story(), ["start user", "text Half", "end failed"]);
             });
         }
-        run_with(generate_content().retry(Retry::new().attempts(1)), async |chat| {
+        run_with(no_retries(), async |chat| {
             let alone = Reply::stream().raw(error).end();
             chat.say("Hi", [alone]).await.assert_error(ErrorKind::Server, "503: Overloaded");
         });
@@ -157,8 +157,7 @@ fn a_late_tool_result_does_not_change_the_request_that_is_being_continued() {
 #[scenario(gemini)]
 fn a_blocked_prompt_is_shown_and_never_resent() {
     run(async |chat| {
-        let feedback = json!({"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}});
-        let turn = chat.say("Bad", [Reply::stream().event(feedback).end()]).await;
+        let turn = chat.say("Bad", [blocked_prompt("PROHIBITED_CONTENT")]).await;
         turn.assert_error(ErrorKind::Blocked, "PROHIBITED_CONTENT");
         assert_eq!(chat.outline(), ["user: Bad [excluded]", "assistant: [blocked]"]);
         assert_eq!(chat.transcript()[1].error, turn.end.error);

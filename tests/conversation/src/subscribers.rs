@@ -4,10 +4,6 @@ use futures_util::StreamExt;
 
 use crate::support::*;
 
-fn text_of(turn: &Played) -> String {
-    turn.json("text").iter().map(|step| step["text"].as_str().unwrap()).collect()
-}
-
 #[scenario(gemini)]
 fn slow_and_late_readers_of_20_000_chunks_lose_no_text() {
     run(async |chat| {
@@ -24,8 +20,8 @@ fn slow_and_late_readers_of_20_000_chunks_lose_no_text() {
         chat.mock.release("rest");
         assert_eq!(turn.result().await.text, pieces.concat());
 
-        assert_eq!(text_of(&play(slow).await), pieces.concat());
-        assert_eq!(text_of(&play(latecomer).await), late.concat());
+        assert_eq!(play(slow).await.text(), pieces.concat());
+        assert_eq!(play(latecomer).await.text(), late.concat());
     });
 }
 

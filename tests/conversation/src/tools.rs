@@ -172,11 +172,13 @@ fn a_timeout_is_unknown_until_the_application_settles_it() {
 }
 
 #[scenario]
-fn an_output_too_deep_to_reload_is_dropped_and_the_call_still_succeeds() {
-    let deep = tool("deep", async |_, _| Ok((0..200).fold(json!(0), |inner, _| json!([inner]))));
-    run_with(config().tool(deep), async |chat| {
-        let note = json!("The tool ran, but its output is nested over 100 levels and was dropped.");
-        assert_eq!(call(chat, [("deep", json!({}))]).await.results(), [(ToolStatus::Ok, note)]);
+fn a_result_reaches_the_model_after_the_follow_up_request_failed() {
+    run_with(config().tool(echo()), async |chat| {
+        let replies =
+            [Reply::call("echo", json!({"value": 7})), Reply::api_error(402, "No credit")];
+        chat.say("Go", replies).await.assert_error(ErrorKind::Quota, "No credit");
+        let context = ["user: Go", "model: echo()", r#"user: echo={"output":7}"#];
+        assert_eq!(chat.next_context().await, context);
     });
 }
 
@@ -186,33 +188,6 @@ fn a_turn_is_truncated_after_32_rounds() {
         let turn = chat.say("Go", vec![Reply::call("echo", json!({})); 32]).await;
         turn.assert_error(ErrorKind::Truncated, "after 32 rounds");
         assert_eq!(turn.statuses(), [ToolStatus::Ok; 32]);
-    });
-}
-
-#[scenario]
-fn state_is_shared_with_tools_and_saved() {
-    let count = tool("count", async |_, context| {
-        let next = context.state().get::<u32>("count").unwrap() + 1;
-        context.state().set("count", next)?;
-        Ok(json!(next))
-    });
-    run_with(config().tool(count), async |chat| {
-        chat.state().set("count", 1).unwrap();
-        chat.state().set("gone", true).unwrap();
-        call(chat, [("count", json!({}))]).await;
-        chat.state().remove("gone").unwrap();
-        chat.reopen().await;
-        assert_eq!(json!(chat.state().snapshot()), json!({"count": 2}));
-        assert_eq!(chat.state().get::<String>("count"), None);
-    });
-}
-
-#[scenario]
-fn an_output_over_32_mib_is_dropped_and_the_call_still_succeeds() {
-    let dump = tool("dump", async |_, _| Ok("x".repeat(32 << 20).into()));
-    run_with(config().tool(dump), async |chat| {
-        let dropped = json!("The tool ran, but its output is over 32 MiB and was dropped.");
-        assert_eq!(call(chat, [("dump", json!({}))]).await.results(), [(ToolStatus::Ok, dropped)]);
     });
 }
 

@@ -84,7 +84,7 @@ fn a_regenerate_that_fails_or_is_stopped_leaves_the_old_answer() {
 }
 
 #[test]
-fn an_edit_that_fails_stays_beside_what_it_replaced() {
+fn an_edit_that_fails_is_kept_as_a_version_beside_the_original() {
     run(async |chat| {
         chat.exchange("A fruit", "Pear").await;
         chat.mock.push(Reply::api_error(401, "No"));
@@ -112,7 +112,7 @@ fn a_crash_at_any_line_of_a_regenerate_loses_no_answer() {
 }
 
 #[scenario(gemini)]
-fn a_call_that_ran_stays_visible_and_so_does_what_it_wrote() {
+fn a_call_that_ran_and_the_state_that_it_set_stay_in_every_version() {
     run_with(config().tool(note()), async |chat| {
         chat.say("Note it", noting("hat")).await;
         chat.state().set("mood", "first").unwrap();
@@ -153,7 +153,7 @@ fn a_call_is_settled_in_a_version_that_is_not_shown() {
 }
 
 #[test]
-fn a_yes_is_spent_once_over_all_versions_and_a_new_one_counts() {
+fn one_yes_allows_one_call_across_all_versions_and_a_new_yes_allows_another() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
         let booking = || [Reply::call("book", at("19:00")), Reply::text("Done")];
@@ -170,8 +170,9 @@ fn a_yes_is_spent_once_over_all_versions_and_a_new_one_counts() {
 }
 
 #[test]
-fn a_yes_to_one_version_is_none_to_another() {
-    // Who does not say what they were shown may have missed that the old answer came back.
+fn a_yes_to_one_version_does_not_count_for_another() {
+    // The cancel brings the first answer back. The judge reads it only if `after` says that the
+    // user saw it.
     for (after, hears_old) in [(Some(1), true), (Some(2), false), (None, false)] {
         run_booking(config(), async move |chat, _| {
             chat.exchange("A table", "At 19:00?").await;
@@ -203,7 +204,7 @@ fn a_message_that_interrupts_a_regenerate_follows_what_was_on_screen() {
 }
 
 #[test]
-fn a_question_does_not_come_back_with_its_version() {
+fn showing_an_old_version_does_not_reopen_its_question() {
     let log = Log::default();
     run_with(
         config().tool(log.tool("pay").rule(Rule::Ask)).on_permission_later(),
@@ -219,8 +220,8 @@ fn a_question_does_not_come_back_with_its_version() {
     );
 }
 
-/// Any walk through the versions leaves a history that its export and its store agree with, and
-/// in which every call that ran shows once.
+/// After random edits, regenerates and changes of version, the transcript shows each call that ran
+/// once, and the export and the store both agree with it.
 #[test]
 fn any_walk_through_the_versions_can_be_copied_and_reloaded() {
     for seed in seeds(150) {

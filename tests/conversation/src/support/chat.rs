@@ -46,12 +46,19 @@ impl Chat {
         self.chat(content).unwrap()
     }
 
-    /// A turn that must go well.
+    /// Plays a turn in which the model gives `answer`, and asserts that it ends as done.
     pub async fn exchange(&self, content: impl Into<Content>, answer: &str) {
         self.say(content, [Reply::text(answer)]).await.assert_done(answer);
     }
 
-    /// The transcript, an entry a line.
+    /// Logs `content` and cancels its turn before the API has seen it.
+    pub async fn send_and_cancel(&self, content: impl Into<Content>) {
+        let turn = self.start(content, []);
+        turn.cancel();
+        assert_eq!(turn.result().await.status, TurnStatus::Cancelled);
+    }
+
+    /// The transcript, one line per entry.
     pub fn outline(&self) -> Vec<String> {
         outline(&self.transcript())
     }
@@ -61,7 +68,7 @@ impl Chat {
         notices.map(|entry| entry.text).collect()
     }
 
-    /// From now on, a request that holds `words` draws `fault`, and any other the answer "OK".
+    /// From now on, a request that contains `words` gets `fault`, and any other the answer "OK".
     pub fn refuse(&self, words: &str, fault: Reply) {
         let words = words.to_owned();
         self.mock.respond_with(move |request| {
@@ -74,7 +81,7 @@ impl Chat {
         self.mock.requests().pop().expect("a request was made")
     }
 
-    /// The contents of the last request, a content a line.
+    /// The contents of the last request, one line each.
     pub fn context(&self) -> Vec<String> {
         context(&self.last_request())
     }
@@ -88,7 +95,7 @@ impl Chat {
         contents[..contents.len() - 1].to_vec()
     }
 
-    /// As [`Self::next_contents`], a content a line.
+    /// As [`Self::next_contents`], with one line per content.
     pub async fn next_context(&self) -> Vec<String> {
         let count = self.next_contents().await.len();
         self.context()[..count].to_vec()
@@ -99,7 +106,7 @@ impl Chat {
         GeminiConnection::open(self.host.clone(), config).await.map(Agent::new)
     }
 
-    /// What a program that found `bytes` in its store would open.
+    /// Opens `bytes` from a separate store, with the same settings.
     pub async fn open_copy(&self, bytes: &[u8]) -> Result<Agent> {
         use turnkeep::store::Store;
         let store = MemoryStore::new();
@@ -115,7 +122,8 @@ impl Chat {
         self.agent = Agent::new(self.connection.clone());
     }
 
-    /// Reopens it with a response schema that the fixture's own last answer meets.
+    /// Reopens the conversation with a response schema that accepts anything. A scenario with a
+    /// strict schema ends with this, since the model answers `{}` in [`Self::check`].
     pub async fn loosen_schema(&mut self) {
         self.config = self.config.clone().response_schema(json!({}));
         self.reopen().await;
@@ -196,7 +204,7 @@ pub fn error_of<T>(result: Result<T>) -> ErrorKind {
 }
 
 impl Played {
-    /// The steps, one a line.
+    /// The steps, one line each.
     pub fn story(&self) -> Vec<String> {
         self.steps.iter().map(label).collect()
     }

@@ -47,6 +47,11 @@ pub fn no_retries() -> Config {
     config().retry(Retry::new().attempts(1))
 }
 
+/// The reply with which the API blocks a prompt for `reason`.
+pub fn blocked_prompt(reason: &str) -> Reply {
+    Reply::stream().event(json!({"promptFeedback": {"blockReason": reason}})).end()
+}
+
 pub const fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
 }
@@ -133,6 +138,7 @@ impl Http for InProcess {
     }
 }
 
+/// Logs the URL of each request, and hands the request to the mock whatever host it names.
 struct Anywhere(InProcess, Log);
 
 #[async_trait]

@@ -1,4 +1,4 @@
-//! Steps, transcripts and requests as short lines, so that a test can compare all of one at once.
+//! Steps, transcripts and requests as short lines, so that one assertion covers all of them.
 
 use mock_gemini::Request;
 
@@ -55,7 +55,7 @@ pub fn context(request: &Request) -> Vec<String> {
                 format!("{}={}", word(&result["name"]), result["response"])
             }
             None if part["thought"] == true => String::new(),
-            // There the texts of a message are joined, such as a file's name and its content.
+            // Chat completions joins a message's texts, such as a file's name and its content.
             None if request.protocol == Protocol::ChatCompletions => {
                 word(&part["text"]).replace("\n\n[", " [").replace("]\n\n", "] ")
             }

@@ -32,7 +32,7 @@ pub fn config() -> Config {
     with_spec(config, json!({"judge": {"provider": "gemini", "baseUrl": BASE_URL, "apiKey": KEY}}))
 }
 
-/// No more than it takes to reach the mock on `protocol`.
+/// Only the settings that are needed to reach the mock on `protocol`.
 pub fn config_for(protocol: Protocol) -> Config {
     let config = Config::new().api_key(KEY).base_url(base_url(protocol, BASE_URL));
     match protocol {

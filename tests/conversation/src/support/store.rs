@@ -3,6 +3,7 @@ use std::{
     time::Duration,
 };
 
+use tokio::sync::oneshot;
 use turnkeep::store::{Lease, MemoryStore, Revision, Store, Stored};
 
 use super::*;
@@ -10,7 +11,7 @@ use super::*;
 /// A store in memory that can be made slow, or made to fail.
 #[derive(Clone, Default)]
 pub struct TestStore {
-    /// The way in for a writer that goes behind the conversation's back.
+    /// Bypasses the delays and failures, for a test that acts as another writer.
     pub inner: MemoryStore,
     plan: Arc<Mutex<Plan>>,
 }
@@ -21,6 +22,8 @@ struct Plan {
     failure: Option<(&'static str, Failure)>,
     /// The method whose next call is held up, and for how long.
     delay: Option<(&'static str, Duration)>,
+    /// Who is told when a write that contains the marker begins.
+    waiter: Option<(&'static str, oneshot::Sender<()>)>,
 }
 
 /// How a write goes wrong.
@@ -33,7 +36,7 @@ pub enum Failure {
     /// All is written, but the answer is lost.
     LoseAnswer,
     Panic,
-    /// It takes 45 s.
+    /// The write lands after 45 s, which is longer than core waits.
     Stall,
 }
 
@@ -51,6 +54,13 @@ impl TestStore {
     /// Holds up the next call of `method`, or of either write if it is "write".
     pub fn delay(&self, method: &'static str, delay: Duration) {
         self.plan.lock().unwrap().delay = Some((method, delay));
+    }
+
+    /// Waits for the next write that has `marker` in it to begin.
+    pub async fn wait_for_write(&self, marker: &'static str) {
+        let (sender, begun) = oneshot::channel();
+        self.plan.lock().unwrap().waiter = Some((marker, sender));
+        begun.await.unwrap();
     }
 
     /// Gives the conversation a new revision with the same bytes.
@@ -77,9 +87,14 @@ impl TestStore {
     }
 
     async fn begin(&self, bytes: &[u8]) -> Result<Option<Failure>> {
+        let has = |marker| String::from_utf8_lossy(bytes).contains(marker);
+        let waiter = self.plan.lock().unwrap().waiter.take_if(|(marker, _)| has(*marker));
+        if let Some((_, waiter)) = waiter {
+            let _ = waiter.send(());
+        }
         self.wait("write").await;
         let Plan { latency, failure, .. } = *self.plan.lock().unwrap();
-        let failure = failure.filter(|(marker, _)| String::from_utf8_lossy(bytes).contains(marker));
+        let failure = failure.filter(|(marker, _)| has(*marker));
         if !latency.is_zero() {
             tokio::time::sleep(latency).await;
         }
