@@ -2,6 +2,9 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { test } from '@playwright/test';
 
+/** Node's flags that limit the wasm's memory to 32 MiB, so that a test can fill it. */
+export const SMALL_MEMORY = ['--wasm-max-mem-pages=512'];
+
 /** A `fetch` that answers "call NAME" with that call, and anything else with "OK". */
 export async function gemini(_: string, { body }: RequestInit): Promise<Response> {
   const said: string = JSON.parse(String(body)).contents.at(-1).parts.at(-1).text ?? '';
@@ -13,8 +16,8 @@ export async function gemini(_: string, { body }: RequestInit): Promise<Response
 }
 
 /**
- * Runs the source of `work` in a new process, which must then exit by itself. It has `gemini`, and
- * the `helpers`, under their own names.
+ * Runs `work` in a new process, which must then exit by itself. Only its source is copied, so of
+ * the caller's scope it can use just `gemini` and the `helpers`.
  */
 export async function apart<A, T>(
   argument: A,

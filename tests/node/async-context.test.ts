@@ -9,7 +9,7 @@ import { call, deferred, expect, test } from './fixtures.js';
 const context = new AsyncLocalStorage<string>();
 const as = <T>(user: string, work: () => T) => context.run(user, work);
 
-/** Options whose every callback notes whom it ran as. `take` gives those users, by callback. */
+/** Options whose callbacks record the user they ran as. `take` returns the record and clears it. */
 function watched() {
   let seen: Record<string, unknown[]> = {};
   const noting =
@@ -69,7 +69,7 @@ const REQUEST = ['credentials', 'fetch', 'write'];
 const TRIGGER = [...REQUEST, 'system', 'router', 'beforeTurn', 'afterTurn'];
 const TOOL = ['schema', 'describe', 'onPermission', 'beforeTool', 'tool', 'afterTool'];
 
-test('each request that uses one chat has its own callbacks', async ({ mock, open }) => {
+test('the callbacks of a shared chat run as whoever made each request', async ({ mock, open }) => {
   const { options, take } = watched();
   const chat = await as('opener', () => open(options));
   expect(take()).toEqual(all('opener', ['lease', 'load']));
@@ -107,7 +107,7 @@ for (const way of ['queue', 'interrupt', 'trigger'] as const) {
     const { options, take } = watched();
     const [[ended, end], { afterTurn }] = [deferred(), options.hooks];
     let turns = 0;
-    // The first turn's last callback parts what ran for the one from what ran for the other.
+    // `afterTurn` is a turn's last callback, so Ada's records are dropped there.
     options.hooks.afterTurn = () => {
       afterTurn();
       if (++turns === 1) take();
@@ -161,7 +161,7 @@ test("a view's subscribers run as whoever subscribed", async ({ mock, open }) =>
   expect(seen).toEqual([new Set(['Ada']), new Set(['Bob'])]);
 });
 
-test("a bank's judge runs as whoever asked", async () => {
+test('the judge of `openDecisions` runs as whoever asked', async () => {
   const judge = () => ({ is: { choice: String(context.getStore()), confidence: 1 } });
   const criteria = { Ada: 'It is Ada', Bob: 'It is Bob' };
   const bank = await openDecisions({
@@ -175,7 +175,7 @@ test("a bank's judge runs as whoever asked", async () => {
 });
 
 for (const entry of ['turnkeep', 'turnkeep/edge']) {
-  test(`users who all come at the cold start of ${entry} stay apart`, async () => {
+  test(`users who arrive while ${entry} loads its wasm each keep their context`, async () => {
     const users = await apart({ entry }, async ({ entry }) => {
       const context = new (await import('node:async_hooks')).AsyncLocalStorage<number>();
       const { openChat, setWasm }: typeof import('turnkeep/edge') = await import(entry);

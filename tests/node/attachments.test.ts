@@ -43,3 +43,20 @@ test('a draft image is marked, and can be sent like any other', async ({ mock, o
   expect(media.map((item) => item.thought)).toEqual([true, undefined]);
   expect((await chat.send(media).result).status).toBe('done');
 });
+
+test('bytes, files and URIs are attached in order', async ({ mock, open }) => {
+  await mock.reply({ text: 'Seen' });
+  const chat = await open();
+  const file = await attachment(new File(['%PDF'], 'menu.pdf', { type: 'application/pdf' }));
+  const view = new Uint8Array([9, 1, 2, 3]).subarray(1);
+  const remote = { mimeType: 'video/mp4', uri: 'https://example.com/a.mp4' };
+  await chat.send([{ mimeType: 'image/png', data: view }, 'and \ud83d', file, remote]).result;
+  expect((await mock.lastRequest()).json.contents[0]?.parts).toEqual([
+    { inlineData: { mimeType: 'image/png', data: 'AQID' } },
+    { text: 'and \ufffd' },
+    { text: '[Attached file: "menu.pdf"]' },
+    { inlineData: { mimeType: 'application/pdf', data: btoa('%PDF') } },
+    { fileData: { mimeType: 'video/mp4', fileUri: remote.uri } },
+  ]);
+  expect(chat.transcript()[0]?.media[1]?.name).toBe('menu.pdf');
+});

@@ -1,8 +1,7 @@
 import { type Chat, confirmed, type Tool, TurnkeepError } from 'turnkeep';
 import { z } from 'zod';
-import { call, collect, expect, NO, results, test, YES } from './fixtures.js';
+import { call, collect, containing, expect, NO, results, test, YES } from './fixtures.js';
 
-const saying = expect.stringContaining;
 const seven = { time: '19:00' };
 
 /** A tool that needs consent, and the arguments that it ran with. */
@@ -25,7 +24,7 @@ test('a duplicated call runs once, and the steps and transcript say why', async 
   const turn = chat.send('Yes, at seven');
   expect(await results(turn)).toEqual([
     ['ok', 'booking 1'],
-    ['refused', saying('booking 1')],
+    ['refused', containing('booking 1')],
   ]);
   expect(runs).toEqual([seven]);
 
@@ -39,16 +38,22 @@ test('a duplicated call runs once, and the steps and transcript say why', async 
   expect(chat.transcript()[1]?.toolCalls.map((call) => call.ruling)).toEqual(rulings);
 });
 
-test('a tool that cannot tell whether it took effect is unknown', async ({ mock, open }) => {
+test('a call is `unknown` if its tool cannot tell whether it took effect', async ({
+  mock,
+  open,
+}) => {
   await mock.reply(call('book', seven), { text: 'I am not sure' });
   await mock.decide(YES);
   const run = () => Promise.reject(new TurnkeepError('interrupted', 'no reply'));
   const chat = await open({ tools: booking({ run }).tools });
-  expect(await results(chat.send('Yes'))).toEqual([['unknown', saying('no reply')]]);
+  expect(await results(chat.send('Yes'))).toEqual([['unknown', containing('no reply')]]);
   expect(chat.unsettled()).toMatchObject([{ name: 'book', args: seven }]);
 });
 
-test('an async schema has no say between the last check and the start', async ({ mock, open }) => {
+test('an async schema does not run between the last check and the start', async ({
+  mock,
+  open,
+}) => {
   await mock.reply(call('book', seven), { text: 'Booked' });
   await mock.decide(YES);
   const order: string[] = [];
@@ -59,7 +64,7 @@ test('an async schema has no say between the last check and the start', async ({
   expect(order.slice(order.indexOf('admit'))).toEqual(['admit', 'run']);
 });
 
-test('altered arguments are judged as altered', async ({ mock, open }) => {
+test('the judge is asked about the arguments of each call', async ({ mock, open }) => {
   await mock.reply({ text: 'At 19:00?' }, call('book', { time: '20:00' }), call('book', seven), {
     text: 'Booked',
   });
@@ -68,14 +73,14 @@ test('altered arguments are judged as altered', async ({ mock, open }) => {
   const chat = await open({ tools });
   await chat.send('A table, please').result;
   expect(await results(chat.send('Yes'))).toEqual([
-    ['refused', saying('not agreed')],
+    ['refused', containing('not agreed')],
     ['ok', 'booking 1'],
   ]);
   expect(runs).toEqual([seven]);
   const asked = (await mock.report()).decisions.map(({ json }) => Object.values(json.questions));
   expect(asked).toMatchObject([
-    [{ instructions: saying('{"time":"20:00"}') }],
-    [{ instructions: saying('{"time":"19:00"}') }],
+    [{ instructions: containing('{"time":"20:00"}') }],
+    [{ instructions: containing('{"time":"19:00"}') }],
   ]);
 });
 
@@ -86,11 +91,13 @@ test('regenerating after a booking does not book again', async ({ mock, open }) 
   const chat = await open({ tools, judge: () => ({ 'confirmed:book': { probability: 1 } }) });
   const { turn } = await chat.send('Yes, at seven').result;
   await chat.rewind(turn);
-  expect(await results(chat.send('Yes, at seven'))).toEqual([['refused', saying('already made')]]);
+  expect(await results(chat.send('Yes, at seven'))).toEqual([
+    ['refused', containing('already made')],
+  ]);
   expect(runs).toEqual([seven]);
 });
 
-test('a correction while the judge is out voids the yes', async ({ mock, open }) => {
+test('a correction while the judge is deciding voids the yes', async ({ mock, open }) => {
   await mock.reply(call('book', seven), { text: 'Not booked' }, { text: 'At eight?' });
   await mock.decide({ ...YES, holdHeaders: 'judge' });
   const { runs, tools } = booking();
@@ -100,7 +107,7 @@ test('a correction while the judge is out voids the yes', async ({ mock, open })
   const correction = chat.send('No, wait', { ifBusy: 'queue' });
   await mock.release('judge');
   await correction.result;
-  expect(await results(turn)).toEqual([['refused', saying('newer message')]]);
+  expect(await results(turn)).toEqual([['refused', containing('newer message')]]);
   expect(runs).toEqual([]);
 });
 
@@ -120,17 +127,17 @@ for (const [flaw, correct] of unsendable) {
     await mock.waitFor('decisions', 1);
     expect(() => correct(chat)).toThrow(expect.objectContaining({ kind: 'invalid_input' }));
     await mock.release('judge');
-    expect(await results(turn)).toEqual([['refused', saying('newer message')]]);
+    expect(await results(turn)).toEqual([['refused', containing('newer message')]]);
     expect(runs).toEqual([]);
   });
 }
 
-test("the wording and the threshold are the application's", async ({ mock, open }) => {
+test("the application can set the judge's wording and threshold", async ({ mock, open }) => {
   await mock.reply(call('book', seven), { text: 'Are you sure?' });
   await mock.decide({ noul: 0.9 });
   const { tools } = booking({ when: confirmed({ wording: 'Did they insist?', atLeast: 0.95 }) });
   const chat = await open({ tools });
-  expect(await results(chat.send('Yes'))).toEqual([['refused', saying('not clear')]]);
+  expect(await results(chat.send('Yes'))).toEqual([['refused', containing('not clear')]]);
   expect((await mock.report()).decisions[0]?.body).toContain('Did they insist?');
 });
 
@@ -149,16 +156,16 @@ test('a tool marked once does not run on a second yes', async ({ mock, open }) =
   await mock.decide(YES);
   const chat = await open({ tools: booking({ once: true }).tools });
   expect(await results(chat.send('Yes'))).toEqual([['ok', 'booking 1']]);
-  expect(await results(chat.send('And another'))).toEqual([['refused', saying('only once')]]);
+  expect(await results(chat.send('And another'))).toEqual([['refused', containing('only once')]]);
 });
 
-test('only a throw of kind not_done releases `once`, and any other keeps its key', async ({
+test('only a `not_done` error frees `once` and renews the idempotency key', async ({
   mock,
   open,
 }) => {
-  for (const [once, statuses, keyCount] of [
-    [true, ['error', 'unknown', 'refused'], 2],
-    [false, ['error', 'error', 'ok'], 2],
+  for (const [once, statuses] of [
+    [true, ['error', 'unknown', 'refused']],
+    [false, ['error', 'error', 'ok']],
   ] as const) {
     await mock.reply(call('pay'), call('pay'), call('pay'), { text: 'Done' });
     const failures = [new TurnkeepError('not_done', 'declined'), new TypeError('fetch failed')];
@@ -169,7 +176,7 @@ test('only a throw of kind not_done releases `once`, and any other keeps its key
     };
     const chat = await open({ tools: { pay: { description: 'Pay', once, run } } });
     expect((await results(chat.send('Pay'))).map(([status]) => status)).toEqual(statuses);
-    expect(keys.size).toBe(keyCount);
+    expect(keys.size).toBe(2);
   }
 });
 

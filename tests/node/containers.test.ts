@@ -1,10 +1,11 @@
-// Writers that share a folder and nothing else: each is process 1 of its own namespace.
+// File leases between containers. The writers share a folder, and each is process 1 of its own
+// pid namespace.
 
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { binary, type Mock, root } from '../support/mock.js';
-import { expect, hangAfter, test } from './fixtures.js';
+import { expect, hangAfter, mockEnv, test } from './fixtures.js';
 
 const UNSHARE = ['--map-root-user', '--pid', '--fork', '--mount-proc', '--kill-child'];
 test.skip(spawnSync('unshare', [...UNSHARE, 'true']).status !== 0, 'it needs pid namespaces');
@@ -24,10 +25,9 @@ const WRITERS = {
 function start(mock: Mock, command: string[]) {
   const env = {
     PATH: process.env.PATH,
-    // Far more than a socket's address holds.
+    // This path is far too long for the address of a Unix socket.
     TURNKEEP_HOME: test.info().outputPath('long'.repeat(50)),
-    GEMINI_API_KEY: 'test-key',
-    GOOGLE_GEMINI_BASE_URL: mock.url,
+    ...mockEnv(mock),
   };
   return spawn('unshare', [...UNSHARE, ...command], {
     cwd: root,

@@ -77,7 +77,7 @@ test("the request is the one that Google's SDK sends", async ({ mock }) => {
   });
 });
 
-test('an answer holds for one caller turn of one state', async ({ mock }) => {
+test('an answer is kept in its own state until the caller speaks again', async ({ mock }) => {
   await mock.decide(YES, NO);
   const bank = await openDecisions({ apiKey, baseUrl: mock.url, decisions: { refund } });
   const [state, other] = [bank.newState(), bank.newState()];
@@ -112,7 +112,7 @@ test('a failed round resolves with its error, and is tried again', async ({ mock
   expect(await ask()).toMatchObject({ answers: [{ outcome: 'yes' }] });
 });
 
-test('a function needs no key, and picks among options from the state', async () => {
+test('a judge function needs no key, and picks among options from the state', async () => {
   const bank = await openDecisions({
     decisions: {
       slot: { type: 'choice', instructions: 'Which?', optionsFrom: 'free', writes: 'picked' },
@@ -132,7 +132,7 @@ test('a function needs no key, and picks among options from the state', async ()
   expect(bank.modelId()).toBe('custom');
 });
 
-test('a bank tells its questions and settings', async ({ mock }) => {
+test('a bank reports its questions and settings', async ({ mock }) => {
   const decisions = {
     refund,
     always: { ...refund, standing: true },
@@ -171,7 +171,7 @@ test('misuse is rejected by name', async () => {
   }
 });
 
-test("a chat's own state can be read, but not asked into", async ({ open }) => {
+test("a chat's own state can be passed to `answer`, but not to `ask`", async ({ open }) => {
   const bank = await openDecisions({ judge: () => ({}), decisions: { refund } });
   const state = (await open()).state();
   const refusal = failure('invalid_input', 'newState()');

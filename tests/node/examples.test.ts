@@ -1,15 +1,15 @@
 import { execFile } from 'node:child_process';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Mock, NO, root } from '../support/mock.js';
-import { call, expect, test } from './fixtures.js';
+import { call, expect, mockEnv, test } from './fixtures.js';
 
 const run = promisify(execFile);
 
 test('the example runs, and exits by itself without a close', async ({ mock }) => {
   await mock.reply(call('weather', { city: 'Lisbon' }), { text: 'No, it is sunny.' });
-  const env = { ...process.env, GEMINI_API_KEY: 'test-key', GOOGLE_GEMINI_BASE_URL: mock.url };
+  const env = { ...process.env, ...mockEnv(mock) };
   const args = ['--import', 'tsx', 'host-web/examples/weather.ts'];
   // A timer left behind would hold the process for 30 s or more.
   const { stdout } = await run(process.execPath, args, { cwd: root, env, timeout: 20_000 });
@@ -60,6 +60,8 @@ async function compile(page: string, compilerOptions: object): Promise<void> {
     files: ['manual.mts'],
   };
   await mkdir(folder, { recursive: true });
+  // The output folder may be outside the checkout, where no import would resolve.
+  await symlink(join(root, 'node_modules'), join(folder, 'node_modules'));
   await writeFile(join(folder, 'manual.mts'), blocks.join('\n'));
   await writeFile(join(folder, 'tsconfig.json'), JSON.stringify(config));
   const tsc = run(join(root, 'node_modules/.bin/tsc'), ['--project', folder]);

@@ -18,16 +18,12 @@ import { Worker } from 'node:worker_threads';
 import { fileStore } from 'turnkeep/node';
 import { checkStore } from 'turnkeep/testing';
 import { binary, type Mock, root } from '../support/mock.js';
-import { expect, failure, hangAfter, test, texts } from './fixtures.js';
+import { expect, failure, hangAfter, mockEnv, test, texts } from './fixtures.js';
 
 const folder = () => test.info().outputPath('home/sessions');
 
 function native(mock: Mock, ...args: string[]) {
-  const env = {
-    TURNKEEP_HOME: test.info().outputPath('home'),
-    GEMINI_API_KEY: 'test-key',
-    GOOGLE_GEMINI_BASE_URL: mock.url,
-  };
+  const env = { TURNKEEP_HOME: test.info().outputPath('home'), ...mockEnv(mock) };
   const running = promisify(execFile)(binary('turnkeep'), args, { env });
   running.child.stdin?.end();
   return running;
@@ -62,7 +58,7 @@ test('a conversation goes from Node to the program and back', async ({ mock, ope
   expect(texts(await open(options))).toEqual(['1', 'One', '2', 'Two']);
 });
 
-test("the program's awkward names are Node's too, and other files are ignored", async ({
+test('awkward ids get the same file names as in the program, and other files are ignored', async ({
   mock,
 }) => {
   const ids = ['../x', 'a b.c', 'com1', 'con', 'x'.repeat(240)];
@@ -112,7 +108,7 @@ for (const heir of ['Node', 'the program']) {
   });
 }
 
-test('what an earlier release left counts for nothing, even with a running process id', async () => {
+test('lock files of an older version are ignored, even with a live process id', async () => {
   await mkdir(join(folder(), 'trip.claims'), { recursive: true });
   await writeFile(join(folder(), `trip.claims/${process.ppid}-1-old`), '');
   await writeFile(join(folder(), 'trip.lock'), `${process.ppid}\n`);
@@ -133,10 +129,11 @@ test('a lease ends with the thread that holds it', async () => {
   const code = `import('turnkeep/node').then(({ fileStore }) => fileStore(process.argv[2]).lease('trip'))`;
   const [status] = await once(new Worker(code, { eval: true, argv: [folder()] }), 'exit');
   expect(status).toBe(0);
+  // A delete takes the lease, so it throws if that is still held.
   await fileStore(folder()).delete('trip');
 });
 
-test('a claim may hold the address of a socket elsewhere', async () => {
+test('a claim file that names a socket holds the lease while that socket listens', async () => {
   const address = join(await mkdtemp(join(tmpdir(), 'turnkeep-')), 'socket');
   const server = createServer().listen(address);
   await mkdir(join(folder(), 'trip.claims'), { recursive: true });

@@ -1,8 +1,12 @@
 import { type Chat, type ChatOptions, openChat, type Step, type Turn } from 'turnkeep';
-import { test as base } from '../support/mock.js';
+import { test as base, type Mock } from '../support/mock.js';
 
 export { expect } from '@playwright/test';
 export { call, hangAfter, NO, YES } from '../support/mock.js';
+
+/** A PNG of one pixel, in base64. */
+export const PNG =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==';
 
 type Open = <Schemas>(options?: ChatOptions<Schemas>) => Promise<Chat>;
 
@@ -18,6 +22,11 @@ export const test = base.extend<{ open: Open }>({
     await Promise.all(chats.map((chat) => chat.close()));
   },
 });
+
+/** The environment that points a child process at the mock. */
+export function mockEnv(mock: Mock) {
+  return { GEMINI_API_KEY: 'test-key', GOOGLE_GEMINI_BASE_URL: mock.url };
+}
 
 export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
   const all = [];
@@ -52,11 +61,32 @@ export function deferred<T = void>(): [Promise<T>, (value: T) => void] {
   return [promise, (value) => resolve(value)];
 }
 
+/** Holds up whatever calls `pass` until the test calls `open`. */
+export class Gate {
+  readonly reached: Promise<void>;
+  readonly open: () => void;
+  readonly #opened: Promise<void>;
+  readonly #reach: () => void;
+
+  constructor() {
+    [this.reached, this.#reach] = deferred();
+    [this.#opened, this.open] = deferred();
+  }
+
+  async pass(): Promise<void> {
+    this.#reach();
+    await this.#opened;
+  }
+}
+
+/** Matches a string that has these words. */
+export const containing = base.expect.stringContaining;
+
 /** Matches what turnkeep throws. */
 export function failure(kind: string, words = '') {
   return base.expect.objectContaining({
     name: 'TurnkeepError',
     kind,
-    message: base.expect.stringContaining(words),
+    message: containing(words),
   });
 }

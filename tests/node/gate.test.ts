@@ -1,16 +1,15 @@
 import type { Verdict } from 'turnkeep';
-import { call, deferred, expect, results, test, texts } from './fixtures.js';
+import { call, containing, deferred, expect, results, test, texts } from './fixtures.js';
 
-const saying = expect.stringContaining;
 const tools = { book: { description: 'Books', rule: 'ask', run: () => 'booked' } } as const;
 
 const answers: [string, () => unknown, unknown[]][] = [
   ['true', async () => true, ['ok', 'booked']],
-  ['false', () => false, ['refused', saying('not approved')]],
-  ['a reason', () => ({ refuse: 'too late' }), ['refused', saying('too late')]],
-  ['nothing', () => {}, ['refused', saying('must return true')]],
-  ['the word "allow"', () => 'allow', ['refused', saying('must return true')]],
-  ['an error', () => Promise.reject(new Error('no dialog')), ['refused', saying('no dialog')]],
+  ['false', () => false, ['refused', containing('not approved')]],
+  ['a reason', () => ({ refuse: 'too late' }), ['refused', containing('too late')]],
+  ['nothing', () => {}, ['refused', containing('must return true')]],
+  ['the word "allow"', () => 'allow', ['refused', containing('must return true')]],
+  ['an error', () => Promise.reject(new Error('no dialog')), ['refused', containing('no dialog')]],
 ];
 for (const [name, answer, result] of answers) {
   test(`a call is ${result[0]} when onPermission answers ${name}`, async ({ mock, open }) => {
@@ -39,7 +38,7 @@ test('a new message withdraws the question, and a late yes runs nothing', async 
   expect(signal.aborted).toBe(false);
   await chat.send('No, at eight', { ifBusy: 'queue' }).result;
   expect(signal.aborted).toBe(true);
-  expect(await results(turn)).toEqual([['refused', saying('new message')]]);
+  expect(await results(turn)).toEqual([['refused', containing('new message')]]);
 });
 
 test('hooks see each turn and call, and can refuse them', async ({ mock, open }) => {
@@ -57,7 +56,7 @@ test('hooks see each turn and call, and can refuse them', async ({ mock, open })
   });
   await chat.send('My password is 1234').result;
   await chat.send('Book').result;
-  expect(seen).toEqual(['blocked', saying('book {"guests":40}'), 'done']);
+  expect(seen).toEqual(['blocked', containing('book {"guests":40}'), 'done']);
   expect(texts(chat)).toEqual(['Book', '', 'Sorry']);
 });
 

@@ -27,7 +27,7 @@ const judge = () => ({
   anger: { score: 1, confidence: 0.9 },
 });
 
-// A guard that holds, and a near one that does not.
+// A guard that holds, and a similar one that does not.
 const pairs: [string, Guard, Guard][] = [
   ['decided', decided('team'), decided('refund')],
   ['decided no', decided('refund', false), decided('refund', true)],
@@ -81,16 +81,6 @@ for (const [name, options] of Object.entries(inherited)) {
     expect(status).toBe('refused');
   });
 }
-
-test('options that JSON would leave empty are refused', async ({ open }) => {
-  for (const [options, words] of [
-    [{ rules: new Map([['book', 'deny']]) }, '`rules` must be plain data, not of type Map'],
-    [{ rules: Promise.resolve({ book: 'deny' }) }, 'not of type Promise'],
-    [{ headers: new Headers({ 'x-team': 'a' }) }, 'not of type Headers'],
-  ] as const) {
-    await expect(open({ tools: { book: tool }, ...(options as object) })).rejects.toThrow(words);
-  }
-});
 
 // Each directive fails the type check if its line compiles.
 const mistakes: [Partial<Tool>, string][] = [

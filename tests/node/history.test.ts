@@ -1,7 +1,7 @@
 import { exportHistory, memoryStore, readTranscript } from 'turnkeep';
-import { collect, expect, failure, first, test, texts } from './fixtures.js';
+import { expect, failure, test, texts } from './fixtures.js';
 
-test('a snapshot continues with the same request', async ({ mock, open }) => {
+test('a chat opened from `historyBytes` sends the same next request', async ({ mock, open }) => {
   await mock.reply({ text: 'One' }, { text: 'Two' }, { text: 'Two' });
   const chat = await open();
   await chat.send('1').result;
@@ -26,7 +26,7 @@ test('a rewind takes effect before a send on the next line', async ({ mock, open
   expect(texts(chat)).toEqual(['Fixed', 'New']);
 });
 
-test('a fork goes its own way, and state survives a clear', async ({ mock, open }) => {
+test('a fork is independent, and state survives a clear', async ({ mock, open }) => {
   await mock.reply({ text: 'One' });
   const chat = await open({ id: 'trip' });
   await chat.send('1').result;
@@ -39,20 +39,6 @@ test('a fork goes its own way, and state survives a clear', async ({ mock, open 
   expect(fork.state().get('guests')).toBeUndefined();
   expect(chat.conversationId()).toBe('trip');
   expect(fork.conversationId()).toMatch(/^[0-9a-f-]{36}$/);
-});
-
-test('overrides last for one turn', async ({ mock, open }) => {
-  await mock.reply({ text: 'One' }, { text: 'Two' });
-  const chat = await open();
-  chat.setModelOverride('gemini-flash-lite-latest');
-  chat.setThinkingOverride('low');
-  await chat.send('1').result;
-  await chat.send('2').result;
-  const { requests } = await mock.report();
-  expect(requests.map(({ model, body }) => [model, body.includes('thinkingLevel')])).toEqual([
-    ['gemini-flash-lite-latest', true],
-    ['gemini-flash-latest', false],
-  ]);
 });
 
 test('compaction changes the request and not the transcript', async ({ mock, open }) => {
@@ -68,19 +54,7 @@ test('compaction changes the request and not the transcript', async ({ mock, ope
   expect(texts(chat)).toContain('The first');
 });
 
-test('a subscriber sees a trigger, and may answer from inside its loop', async ({ mock, open }) => {
-  await mock.reply({ text: 'Your table is ready' }, { text: 'Welcome' });
-  const chat = await open();
-  const [steps, all] = [chat.subscribeSteps(), chat.subscribeSteps()];
-  await chat.sendTrigger('table 4 is free');
-  await first(steps, 'turn_end');
-  await chat.send('Thanks').result;
-  await chat.close();
-  const origins = (await collect(all)).flatMap((step) => ('origin' in step ? [step.origin] : []));
-  expect(origins).toEqual(['trigger', 'user']);
-});
-
-test('no copy holds what was edited away', async ({ mock, open }) => {
+test('no copy of a history holds a turn that was rewound', async ({ mock, open }) => {
   await mock.reply({ text: 'Oops' }, { text: 'Hello' });
   const store = memoryStore();
   const chat = await open({ id: 'trip', store });

@@ -1,11 +1,10 @@
 import { confirmed, type DecisionModel, type DecisionRequest, decided, not } from 'turnkeep';
-import { deferred, expect, results, test } from './fixtures.js';
+import { containing, deferred, expect, results, test } from './fixtures.js';
 
-const saying = expect.stringContaining;
 const run = () => 'done';
 const decisions = { angry: { type: 'boolean', instructions: 'Is the user angry?' } } as const;
 
-/** One tool needs a yes, and the other the lack of one. */
+/** `book` needs a yes from the judge, and `joke` needs a no. */
 const tools = {
   book: { description: 'Books', when: confirmed(), run },
   joke: { description: 'Jokes', when: not(decided('angry')), run },
@@ -21,7 +20,7 @@ const replies = [
 ];
 const both = (result: unknown[]) => [result, result];
 
-test('a function judges, given the lines, their text and the questions', async ({ mock, open }) => {
+test('a judge function gets the lines, their text and the questions', async ({ mock, open }) => {
   await mock.reply({ text: 'At seven?' }, ...replies);
   const requests: DecisionRequest[] = [];
   const judge: DecisionModel = async (request) => {
@@ -37,17 +36,17 @@ test('a function judges, given the lines, their text and the questions', async (
         { speaker: 'agent', text: 'At seven?' },
         { speaker: 'caller', text: 'Yes' },
       ],
-      text: saying('{"speaker":"user","text":"Yes"}'),
+      text: containing('{"speaker":"user","text":"Yes"}'),
       questions: {
         angry: decisions.angry,
-        'confirmed:book': expect.objectContaining({ instructions: saying('Tool: book') }),
+        'confirmed:book': expect.objectContaining({ instructions: containing('Tool: book') }),
       },
     },
   ]);
   expect((await mock.report()).decisions).toEqual([]);
 });
 
-test('a chat model judges', async ({ mock, open }) => {
+test('a chat model can be the judge', async ({ mock, open }) => {
   const verdict = { 'confirmed:book': { probability: 0.99 }, angry: { probability: 0.01 } };
   await mock.reply(...replies.toSpliced(1, 0, { text: JSON.stringify(verdict) }));
   const chat = await open({ tools, decisions, judge: { chatModel: 'gemini-pro-latest' } });
@@ -60,15 +59,15 @@ const faults: [string, object[], number, string][] = [
   ['slow', [{ noul: 0.99, hangHeaders: true }], 1000, 'did not answer in 1 s'],
 ];
 for (const [fault, answers, timeoutMs, words] of faults) {
-  test(`nothing runs while the judge is ${fault}, also under not`, async ({ mock, open }) => {
+  test(`nothing runs while the judge is ${fault}, even under \`not\``, async ({ mock, open }) => {
     await mock.reply(...replies);
     await mock.decide(...answers);
     const chat = await open({ tools, decisions, judge: { timeoutMs } });
-    expect(await results(chat.send('Yes'))).toEqual(both(['refused', saying(words)]));
+    expect(await results(chat.send('Yes'))).toEqual(both(['refused', containing(words)]));
   });
 }
 
-test('a function that is too slow is aborted, and its late yes runs nothing', async ({
+test('a judge function that is too slow is aborted, and its late yes runs nothing', async ({
   mock,
   open,
 }) => {
@@ -80,7 +79,7 @@ test('a function that is too slow is aborted, and its late yes runs nothing', as
     return { 'confirmed:book': { probability: 1 }, angry: { probability: 0 } };
   };
   const chat = await open({ tools, decisions, judge: { model, timeoutMs: 20 } });
-  expect(await results(chat.send('Yes'))).toEqual(both(['refused', saying('did not answer')]));
+  expect(await results(chat.send('Yes'))).toEqual(both(['refused', containing('did not answer')]));
   await aborted;
 });
 
@@ -102,10 +101,10 @@ const oddities: [string, () => unknown, string][] = [
   ['answers with an option', each({ choice: 'yes', confidence: 1 }), 'ask them'],
 ];
 for (const [name, judge, words] of oddities) {
-  test(`nothing runs when the function ${name}`, async ({ mock, open }) => {
+  test(`nothing runs when the judge function ${name}`, async ({ mock, open }) => {
     await mock.reply(...replies);
     const turn = (await open({ tools, decisions, judge: judge as DecisionModel })).send('Yes');
-    expect(await results(turn)).toEqual(both(['refused', saying(words)]));
+    expect(await results(turn)).toEqual(both(['refused', containing(words)]));
     expect((await turn.result).status).toBe('done');
   });
 }

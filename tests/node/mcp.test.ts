@@ -12,11 +12,9 @@ import { type ChatOptions, confirmed, openChat } from 'turnkeep';
 import { mcpTools } from 'turnkeep/mcp';
 import { scriptedJudge, scriptedModel } from 'turnkeep/testing';
 import { z } from 'zod';
-import { collect, deferred, expect, failure, results, test } from './fixtures.js';
+import { collect, deferred, expect, failure, PNG, results, test } from './fixtures.js';
 
 const INFO = { name: 'test', version: '1' };
-const PNG =
-  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==';
 const offer = (name: string, rest = {}) => ({
   name,
   inputSchema: { type: 'object' as const },
@@ -107,7 +105,7 @@ for (const [version, Official] of [
       expect(await status({ rules: { a_tool: { when: confirmed() } }, judge })).toBe('ok');
     });
 
-    test('a schema is enforced, and one that cannot be costs only its tool', async () => {
+    test('a schema is enforced, and a tool with an invalid one is left out', async () => {
       const schema = (text: object) => ({ inputSchema: { type: 'object', properties: { text } } });
       const offers = [
         offer('bad', schema({ pattern: '(' })),
@@ -230,7 +228,7 @@ for (const [version, Official] of [
   });
 }
 
-test("the application's own tools keep their types beside them", async () => {
+test("the application's own tools keep their types beside MCP tools", async () => {
   const client = {
     listTools: async () => ({ tools: [offer('tool')] }),
     callTool: async () => ({}),
@@ -249,7 +247,7 @@ test("the application's own tools keep their types beside them", async () => {
   expect(await results(chat.send('Go'))).toEqual([['ok', '1.0']]);
 });
 
-test('a list without an end is given up', async () => {
+test('a list of tools that never ends is an error', async () => {
   const client = {
     listTools: async () => ({ tools: [], nextCursor: 'more' }),
     callTool: async () => ({}),
@@ -257,7 +255,7 @@ test('a list without an end is given up', async () => {
   await expect(mcpTools({ a: client })).rejects.toEqual(failure('protocol', 'goes on after'));
 });
 
-test('a client needs a name, and a name a client', async () => {
+test('mcpTools takes only an object of named clients', async () => {
   await expect(mcpTools(new Client(INFO) as never)).rejects.toEqual(failure('config', 'name each'));
   await expect(mcpTools({ a: 'server.js' as never })).rejects.toEqual(failure('config', '`a.'));
 });

@@ -1,25 +1,18 @@
 import type { Chat } from 'turnkeep';
 import { apart, gemini } from './apart.js';
-import { call, collect, expect, failure, test } from './fixtures.js';
+import { expect, test } from './fixtures.js';
 import { type WasmSize, watchingWasm } from './wasm-size.js';
 
 async function openAndClose(size: WasmSize, count: number) {
-  // Nothing is left to the garbage collector.
+  // With finalizers off, only `close` can free the memory.
   FinalizationRegistry.prototype.register = () => {};
   const { openChat } = await import('turnkeep');
-
-  async function fetch(_: string, { body }: RequestInit) {
-    const isAnswered = String(body).includes('functionResponse');
-    const part = isAnswered ? { text: 'Done' } : { functionCall: { name: 'count' } };
-    const event = { candidates: [{ content: { parts: [part] }, finishReason: 'STOP' }] };
-    return new Response(`data: ${JSON.stringify(event)}\n\n`);
-  }
 
   const sizes: number[] = [];
   for (let opened = 1; opened <= count; opened += 1) {
     const chat: Chat = await openChat({
       apiKey: 'test-key',
-      fetch,
+      fetch: gemini,
       tools: {
         count: {
           description: 'Refers to its own chat',
@@ -29,10 +22,10 @@ async function openAndClose(size: WasmSize, count: number) {
     });
     chat.view().subscribe(() => {});
     chat.subscribeSteps();
-    await chat.send('Count').result;
+    await chat.send('call count').result;
     await (await chat.fork()).close();
     await chat.close();
-    if (chat.state().get('entries') !== 2 || chat.transcript().at(-1)?.text !== 'Done') {
+    if (chat.state().get('entries') !== 2 || chat.transcript().at(-1)?.text !== 'OK') {
       throw new Error(`the turn went wrong: ${JSON.stringify(chat.transcript())}`);
     }
     if (opened === 100 || opened === count) sizes.push(size());
@@ -62,70 +55,6 @@ test('a chat that is dropped without a close gives up its lease', async () => {
   expect(await apart(null, work, { flags: ['--expose-gc'] })).toBe(2);
 });
 
-test('a closed chat reads as it did, and refuses changes', async ({ mock, open }) => {
-  let lent: Chat | undefined;
-  const chat = await open({
-    flow: { stages: [{ id: 'only' }] },
-    tools: {
-      note: {
-        description: 'Notes',
-        run(_, context) {
-          lent = context.chat;
-          context.state.set('note', { a: 1 });
-        },
-      },
-    },
-  });
-  await mock.reply(call('note'), { text: 'Noted' });
-  const [state, steps, view] = [chat.state(), chat.subscribeSteps(), chat.view()];
-  const turn = await collect(chat.send('Hi'));
-  expect((await steps.next()).value).toEqual(turn[0]);
-  const fork = await chat.fork();
-  const read = (chat: Chat) => [
-    ...[chat.conversationId(), chat.transcript(), chat.usage(), chat.stage(), chat.isIdle()],
-    ...[chat.historyBytes(), chat.unsettled(), chat.state().snapshot()],
-  ];
-  const [before, shown] = [read(chat), view.getSnapshot()];
-  await Promise.all([chat.close(), chat.close(), fork.close()]);
-
-  expect(lent).toBe(chat);
-  expect(read(chat)).toEqual(before);
-  expect(view.getSnapshot()).toBe(shown);
-  expect(fork.view().getSnapshot()).toEqual(shown);
-  expect([state.get('note'), state.get('toString')]).toEqual([{ a: 1 }, undefined]);
-  expect(await collect(steps)).toEqual(turn.slice(1));
-  expect(await collect(chat.subscribeSteps())).toEqual([]);
-  expect(() => state.set('note', 2)).toThrow(expect.objectContaining({ kind: 'closed' }));
-});
-
-test('a closed chat refuses the same, in the wasm and out of it', async ({ open }) => {
-  const chat = await open();
-  const bytes = chat.historyBytes();
-  const refused = [
-    () => chat.send('Hi'),
-    () => chat.sendTrigger('Ring'),
-    () => chat.clearHistory(),
-    () => chat.setHistoryBytes(bytes),
-    () => chat.rewind(1),
-    () => chat.fork(),
-  ];
-  const ignored = [
-    () => chat.compact(),
-    () => chat.cancelTurn(),
-    () => chat.setModelOverride('gemini-pro-latest'),
-    () => chat.setThinkingOverride('low'),
-  ];
-  const attempt = () => Promise.allSettled([...refused, ...ignored].map(async (call) => call()));
-  const [closing, fromCore] = [chat.close(), await attempt()];
-  await closing;
-  expect(await attempt()).toEqual(fromCore);
-  expect(fromCore.map((result) => result.status === 'rejected' && result.reason.kind)).toEqual([
-    ...refused.map(() => 'closed'),
-    ...ignored.map(() => false),
-  ]);
-  await expect(chat.settle('call', { output: 1 })).rejects.toEqual(failure('closed'));
-});
-
 async function openImages(size: WasmSize, count: number) {
   const { memoryStore, openChat } = await import('turnkeep');
   const files = Array.from({ length: count }, (_, index) => String(index).padEnd(1e6, 'A'));
@@ -148,7 +77,7 @@ async function openImages(size: WasmSize, count: number) {
   return { share, isWhole: opened.join() === files.join() };
 }
 
-test('a stored history of images is in the wasm once, also after it has grown', async () => {
+test('the wasm holds one copy of a history of images, even after an append', async () => {
   const { share, isWhole } = await watchingWasm(openImages, 30);
   expect(isWhole).toBe(true);
   expect(share).toBeLessThan(1.3);

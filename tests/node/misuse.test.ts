@@ -1,4 +1,4 @@
-import { type Chat, indexedDbStore, TurnkeepError } from 'turnkeep';
+import { type Chat, indexedDbStore } from 'turnkeep';
 import { z } from 'zod';
 import { expect, failure, test } from './fixtures.js';
 
@@ -37,6 +37,16 @@ for (const [options, words] of badOptions) {
   });
 }
 
+test('options that JSON would leave empty are refused', async ({ open }) => {
+  for (const [options, words] of [
+    [{ rules: new Map([['book', 'deny']]) }, '`rules` must be plain data, not of type Map'],
+    [{ rules: Promise.resolve({ book: 'deny' }) }, 'not of type Promise'],
+    [{ headers: new Headers({ 'x-team': 'a' }) }, 'not of type Headers'],
+  ] as const) {
+    await expect(open({ tools: { book: tool }, ...(options as object) })).rejects.toThrow(words);
+  }
+});
+
 const badCalls: [string, (chat: Chat) => unknown][] = [
   ['empty', (chat) => chat.send(' ')],
   ['undefined cannot be sent', (chat) => chat.send(undefined as never)],
@@ -71,14 +81,6 @@ for (const [words, misuse] of badCalls) {
     expect((await chat.send('Hi').result).status).toBe('done');
   });
 }
-
-test('a chat is closed from the moment close is called', async ({ open }) => {
-  const chat = await open();
-  const closing = chat.close();
-  expect(() => chat.send('Hi')).toThrow(TurnkeepError);
-  expect(() => chat.send('Hi')).toThrow(failure('closed'));
-  await closing;
-});
 
 test('indexedDbStore says that Node has no IndexedDB', () => {
   expect(indexedDbStore).toThrow(failure('unsupported', 'fileStore(folder)'));

@@ -46,7 +46,7 @@ test('a redirect is not followed, so the key stays with its server', async ({ mo
 });
 
 test('a large request has a length, and its refusal is read', async ({ mock, open }) => {
-  // Node 20 has none, and would not take the way that later versions do.
+  // A large body is streamed only if `navigator` says Node, and Node 20 has no `navigator`.
   globalThis.navigator ??= { userAgent: 'Node.js/20' } as Navigator;
   const refusal = { error: { code: 401, status: 'UNAUTHENTICATED', message: 'Expired' } };
   await mock.reply({ text: 'Long' }, { error: { status: 401, body: refusal } });
@@ -75,7 +75,7 @@ test('credentials are asked for before every request', async ({ mock, open }) =>
   expect(error).toEqual({ kind: 'auth', message: expect.stringContaining('signed out') });
 });
 
-test('a silent stream is given up', async ({ mock, open }) => {
+test('a silent stream times out', async ({ mock, open }) => {
   await mock.reply(hangAfter('Once'));
   const { error } = await (await open({ stallTimeoutMs: 1000, retry })).send('Hi').result;
   expect(error?.kind).toBe('timeout');

@@ -13,7 +13,7 @@ import { confirmed, memoryStore } from 'turnkeep';
 import { openTelemetry, type TelemetryOptions } from 'turnkeep/otel';
 import { openChats } from 'turnkeep/server';
 import { type ModelRequest, scriptedJudge, scriptedModel } from 'turnkeep/testing';
-import { apart } from './apart.js';
+import { apart, SMALL_MEMORY } from './apart.js';
 import { call, deferred, expect, failure, first, hangAfter, test, YES } from './fixtures.js';
 
 test.beforeEach(() => {
@@ -36,7 +36,7 @@ function traced(options: TelemetryOptions = {}) {
   return {
     telemetry: openTelemetry({ tracer, ...options }),
     spans,
-    /** Each span that has ended, after its ancestors. */
+    /** The name of each span that has ended, as "ancestor > parent > span". */
     paths: (start = '') => spans(start).map(path).sort(),
     /** A span of the application's, around `work`. */
     within: <T>(name: string, work: () => T) =>
@@ -264,7 +264,7 @@ test('a trap ends the spans of its turn, and the next has its own', async () => 
       .getFinishedSpans()
       .map((it) => `${it.name}: ${it.attributes['error.type'] ?? 'ok'}`);
   };
-  expect(await apart(null, work, { flags: ['--wasm-max-mem-pages=512'] })).toEqual([
+  expect(await apart(null, work, { flags: SMALL_MEMORY })).toEqual([
     'execute_tool fill: unknown',
     'invoke_agent: interrupted',
     `${MODEL}: ok`,

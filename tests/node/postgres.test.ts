@@ -14,7 +14,9 @@ const bytes = (text: string) => new TextEncoder().encode(text);
 for (const backend of ['pg', 'PGlite'] as const) {
   test.describe(backend, () => {
     test.use({ backend });
-    test('it keeps the promises of a store', ({ store }) => checkStore(store()));
+    test('postgresStore keeps the promises of a store', async ({ store }) => {
+      expect(await checkStore(store())).toEqual([]);
+    });
   });
 }
 
@@ -52,13 +54,13 @@ test('a warm instance reads only what was appended', async ({ lined }) => {
   expect(await said(a)).toHaveLength(2);
   await (await b.send('c', 'two', { user })).result;
   await b.close();
-  line.statements.length = 0;
+  line.bytesRead.length = 0;
   await (await a.send('c', 'three', { user })).result;
   expect(await said(a)).toHaveLength(6);
-  expect(line.statements.reduce((sum, { bytesRead }) => sum + bytesRead, 0)).toBeLessThan(5_000);
+  expect(line.bytesRead.reduce((sum, count) => sum + count, 0)).toBeLessThan(5_000);
 });
 
-test('a long history is opened in pages, and not if it changes between them', async ({
+test('a long history is opened in pages, and fails if it changes between them', async ({
   pool,
   shop,
 }) => {
@@ -70,7 +72,7 @@ test('a long history is opened in pages, and not if it changes between them', as
   await first.close();
 
   const second = await open(line);
-  expect(Math.max(...line.statements.map(({ bytesRead }) => bytesRead))).toBeLessThan(9 << 20);
+  expect(Math.max(...line.bytesRead)).toBeLessThan(9 << 20);
   expect(Buffer.compare(second.historyBytes(), first.historyBytes())).toBe(0);
   await second.close();
 
@@ -86,7 +88,7 @@ test('the histories that were used longest ago are evicted', async ({ pool }) =>
   for (const id of ['a', 'b', 'c']) await store.replace(id, undefined, new Uint8Array(22 << 20));
   const isRead = async (id: string) => {
     await store.load(id);
-    return Number(line.statements.at(-1)?.bytesRead) > 1_000;
+    return Number(line.bytesRead.at(-1)) > 1_000;
   };
   expect([await isRead('c'), await isRead('b'), await isRead('a')]).toEqual([false, false, true]);
 });
@@ -108,7 +110,7 @@ test('an idle conversation holds no lease, and keeps no request', async ({
   expect(shop.opened.filter(({ id }) => id === 'c')).toHaveLength(2);
 });
 
-test('after a backup is restored, a warm instance does not trust what it has', async ({
+test('after a backup is restored, a warm instance does not use its stale cache', async ({
   pool,
   database,
 }) => {
@@ -172,7 +174,7 @@ for (const [name, options] of Object.entries({
   });
 }
 
-test('a notification brings a stop that polling has not, also after its connection broke', async ({
+test('a stop arrives by notification, even after the listening connection broke', async ({
   shop,
   pool,
   database,
@@ -180,6 +182,7 @@ test('a notification brings a stop that polling has not, also after its connecti
   const [own, gate] = [pool(), shop.gate('one')];
   const turn = await shop.open(postgresStore(own)).send('c', 'one', { user });
   await gate.reached;
+  // Renewals now report no posts, so only a notification can bring the stop.
   await sql(
     database,
     `create or replace function turnkeep.renew(keys text[], holders text[], ms integer)
@@ -197,7 +200,7 @@ test('a notification brings a stop that polling has not, also after its connecti
 test('a connection that is ended as it opens does not end the process', async ({ pool }) => {
   const message = (type: string, body: string) =>
     `${type}\0\0\0${String.fromCharCode(body.length + 4)}${body}`;
-  // What a Postgres sends that is being shut down: the login, its readiness and its end, together.
+  // A Postgres that is shutting down sends "logged in", "ready" and an error in one packet.
   const packet = message('R', '\0\0\0\0') + message('Z', 'I') + message('E', 'C57P01\0Mgoing\0\0');
   const server = createServer((socket) =>
     socket.once('data', () => socket.end(packet)).on('error', () => {}),
@@ -208,7 +211,7 @@ test('a connection that is ended as it opens does not end the process', async ({
   server.close();
 });
 
-test('a connection that goes silent gives up its place, and what timed out is never sent', async ({
+test('a silent connection leaves the pool, and a query that timed out is never sent', async ({
   pool,
   database,
 }) => {

@@ -113,7 +113,7 @@ test('a chat completions request is the one that `openai` sends', async () => {
       },
       tools: [{ type: 'function', function: { name: 'weather', description, parameters } }],
     });
-    // What the SDK adds for its caller is no part of the message.
+    // The SDK adds `parsed` and `refusal` fields for its caller, which are not sent back.
     const whole = JSON.stringify(await stream.finalMessage());
     messages.push(
       JSON.parse(whole, (key, value) => (/^(parsed|refusal)/.test(key) ? undefined : value)),

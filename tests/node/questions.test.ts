@@ -1,23 +1,16 @@
-// Message ids, questions that wait, and resuming, as the binding shows them. `tests/conversation`
-// has the rules.
+// Questions that wait for an answer. `tests/conversation` tests the rules, and these tests cover
+// the JavaScript API.
 
-import {
-  type ChatOptions,
-  confirmed,
-  memoryStore,
-  openChat,
-  readTranscript,
-  type Turn,
-} from 'turnkeep';
+import { type ChatOptions, confirmed, openChat } from 'turnkeep';
 import { scriptedJudge, scriptedModel } from 'turnkeep/testing';
 import { z } from 'zod';
 import { apart } from './apart.js';
-import { collect, deferred, expect, failure, results, test, texts } from './fixtures.js';
+import { collect, deferred, expect, failure, results, test } from './fixtures.js';
 
 const KETTLE = { item: 'the kettle', cents: 2500 };
 const REFUND = { calls: [{ name: 'refund', args: KETTLE }] };
 
-/** One visit of a process to a conversation in `folder`. The model gives `replies`. */
+/** Opens the conversation in `folder` in a new process, where the model gives `replies`. */
 function visit(folder: string, job: 'ask' | 'hang' | 'answer', replies: (string | object)[]) {
   return apart({ folder, job, replies }, async ({ folder, job, replies }) => {
     const { confirmed, openChat, readTranscript } = await import('turnkeep');
@@ -61,7 +54,7 @@ function visit(folder: string, job: 'ask' | 'hang' | 'answer', replies: (string 
   });
 }
 
-test('a question that one process parks is answered by the next, once', async () => {
+test('a question that one process leaves open is answered by the next, once', async () => {
   const folder = test.info().outputPath();
   const { question, ...asked } = await visit(folder, 'ask', [REFUND]);
   expect(asked).toEqual({ sent: 'waiting', runs: [] });
@@ -76,7 +69,7 @@ test('a question that one process parks is answered by the next, once', async ()
     since: [],
   });
 
-  // Each sends the message again, which starts nothing.
+  // Each visit sends the message again, which starts nothing.
   expect(await visit(folder, 'answer', ['It is refunded.'])).toEqual({
     sent: 'waiting',
     question,
@@ -96,10 +89,10 @@ test('a question that a handler had open when its process died is still open', a
 
 /** A shop whose model gives `replies`. `runs` has the arguments of each call that ran. */
 async function shop(replies: Parameters<typeof scriptedModel>[0], options: ChatOptions = {}) {
-  const [model, runs] = [scriptedModel(replies), [] as unknown[]];
+  const runs: unknown[] = [];
   const tool = { description: 'Acts', run: (args: unknown) => runs.push(args) && 'Done' };
   const chat = await openChat({
-    ...model,
+    ...scriptedModel(replies),
     judge: scriptedJudge(({ said }) => said === 'Yes'),
     onPermission: 'later',
     tools: {
@@ -112,7 +105,7 @@ async function shop(replies: Parameters<typeof scriptedModel>[0], options: ChatO
     await chat.send(text).result;
     return chat.pending()[0]?.id as string;
   };
-  return { chat, model, runs, asked };
+  return { chat, runs, asked };
 }
 
 test('the view has the open questions, also once the chat is closed', async () => {
@@ -153,7 +146,7 @@ test('a typed yes counts only for a question that the sender had been shown', as
   }
 });
 
-test('a no has its reason, and the opposite answer names the first', async () => {
+test('a no carries its reason, and a later yes is told who said no', async () => {
   const { chat, asked, runs } = await shop([REFUND, 'Fine']);
   const id = await asked();
   const no = () => chat.answer(id, { refuse: 'too little' }, { by: 'u1' });
@@ -184,46 +177,6 @@ test('a question lapses after `pendingTimeoutMs`', async () => {
   } finally {
     Date.now = now;
   }
-});
-
-test('a repeated message gives the first turn, with its parsed output', async () => {
-  const responseSchema = z.object({ at: z.coerce.date() });
-  const [model, store] = [scriptedModel(['{"at":"2030-01-02"}']), memoryStore()];
-  const open = () => openChat({ ...model, id: 'a', store, responseSchema });
-  const chat = await open();
-  const [first, running] = [chat.send('When?', { id: 'm1' }), chat.send('When?', { id: 'm1' })];
-  expect(await collect(running)).toEqual(await collect(first));
-  await chat.close();
-
-  const again = await open();
-  for (const turn of [first, running, again.send('When?', { id: 'm1' })]) {
-    expect((await turn.result).output).toEqual({ at: new Date('2030-01-02') });
-  }
-  expect(() => again.send('Where?', { id: 'm1' })).toThrow(failure('invalid_input', '`m1`'));
-  expect((await readTranscript(again.historyBytes())).map(({ id }) => id)).toEqual([
-    'm1',
-    undefined,
-  ]);
-});
-
-test('an edit and a regenerate are each one operation', async () => {
-  const { chat } = await shop(['One', 'Two', 'Three']);
-  await chat.send('Hi', { id: 'm1' }).result;
-  const { turn } = await chat.send('Hello', { replace: 1 }).result;
-  await Promise.all([chat.regenerate(turn).result, chat.regenerate(turn).result]);
-  expect(texts(chat)).toEqual(['Hello', 'Three']);
-});
-
-test('a failed turn is resumed, and its call does not run again', async () => {
-  const call = { calls: [{ name: 'note' }] };
-  let runs = 0;
-  const tools = { note: { description: 'Notes', run: () => ++runs } };
-  const { chat } = await shop([call, new Response('', { status: 401 }), call, 'Noted'], { tools });
-  expect(chat.resume()).toBeUndefined();
-  expect((await chat.send('Note it').result).status).toBe('failed');
-  const steps = await collect(chat.resume() as Turn);
-  expect([steps[0], steps.at(-1)]).toMatchObject([{ origin: 'resume' }, { text: 'Noted' }]);
-  expect([runs, chat.resume()]).toEqual([1, undefined]);
 });
 
 test('`describe` gets the parsed arguments, typed, and so does the tool later', async () => {

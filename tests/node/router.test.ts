@@ -1,3 +1,5 @@
+// Choosing the model and thinking level of one turn.
+
 import { type Overrides, openDecisions } from 'turnkeep';
 import { expect, test } from './fixtures.js';
 
@@ -43,3 +45,17 @@ for (const [name, router] of failures) {
     expect((await mock.lastRequest()).model).toBe(DEFAULT);
   });
 }
+
+test('overrides last for one turn', async ({ mock, open }) => {
+  await mock.reply({ text: 'One' }, { text: 'Two' });
+  const chat = await open();
+  chat.setModelOverride(LITE);
+  chat.setThinkingOverride('low');
+  await chat.send('1').result;
+  await chat.send('2').result;
+  const { requests } = await mock.report();
+  expect(requests.map(({ model, body }) => [model, body.includes('thinkingLevel')])).toEqual([
+    [LITE, true],
+    [DEFAULT, false],
+  ]);
+});

@@ -2,8 +2,8 @@
 
 import type { Chat } from '@ai-sdk/react';
 import type { DecisionModel } from 'turnkeep';
-import { call, deferred, expect, NO } from './fixtures.js';
-import { type Message, press, saying, shown, test, until } from './use-chat.js';
+import { call, containing, expect, Gate, NO } from './fixtures.js';
+import { type Message, press, saying, shown, test, until, userMessage } from './use-chat.js';
 
 const refund = (item: string) => ({ name: 'refund', args: { item } });
 const escalate = { name: 'escalate', args: { item: 'kettle' } };
@@ -21,7 +21,7 @@ test('an approval that is posted three times runs once', async ({ shop, mock }) 
     });
   }
   const stale = await shop.tab();
-  // The client's copy of the arguments counts for nothing.
+  // The server must ignore the client's copy of the arguments.
   Object.assign(other.lastMessage?.parts.at(-1) ?? {}, { input: { item: 'house' } });
   await Promise.all([press(other, true), press(tab, true)]);
   expect(await (await shop.post('', shop.posted.at(-1))).text()).toContain('Refunded.');
@@ -31,7 +31,10 @@ test('an approval that is posted three times runs once', async ({ shop, mock }) 
     expect(shown(each)).toEqual(['Refund it', '[refund output-available] Refunded.']);
   }
   await press(stale, false);
-  expect(stale.error).toMatchObject({ statusCode: 409, message: /already answered yes/ });
+  expect(stale.error).toMatchObject({
+    statusCode: 409,
+    message: containing('already answered yes'),
+  });
 });
 
 test('each question of a reply gets its own answer, and the model reads a reason', async ({
@@ -92,7 +95,7 @@ test('the judge reads an offer only if the client says that it was shown', async
     await mock.reply({ text: 'A new one?' }, call('replace', { item: 'mug' }), { text: 'Right.' });
     await mock.decide(NO);
     await (await shop.post('', saying('It broke', { id }))).text();
-    const message = { id: 'm2', role: 'user', parts: [{ type: 'text', text: 'Yes' }] };
+    const message = userMessage('m2', 'Yes');
     await (await shop.post('', { id, message, ...more })).text();
     expect((await mock.report()).decisions.at(-1)?.body.includes('A new one?')).toBe(isShown);
   }
@@ -116,7 +119,7 @@ test('a question that an unclear reply leaves open still has a button that works
   expect(shop.ran).toEqual(['refund live', 'refund reloaded']);
 });
 
-test("a call that waits for staff holds up no question of the user's, and no route answers it", async ({
+test("a call that waits for staff does not block the user's question, and no route answers it", async ({
   shop,
   mock,
 }) => {
@@ -164,24 +167,21 @@ test('a reload after an approval has the whole message', async ({ shop, mock }) 
 
 test('a message that is refused still takes back a yes', async ({ shop, mock }) => {
   await mock.reply({ call: refund('kettle') }, { text: 'Not refunded.' });
-  const [[isNear, near], [mayGoOn, goOn]] = [deferred(), deferred<boolean>()];
-  const beforeTool = () => {
-    near();
-    return mayGoOn;
-  };
+  const gate = new Gate();
+  const beforeTool = () => gate.pass().then(() => true);
   shop.options = { hooks: { beforeTool } };
   const tab = await shop.tab();
   await tab.sendMessage({ text: 'Refund it' });
   const pressed = press(tab, true);
-  await isNear;
+  await gate.reached;
   const messages = [{ id: 'm9', role: 'user', parts: [{ type: 'data-no' }] }];
   expect((await shop.post('', { id: 'c1', messages })).status).toBe(400);
-  goOn(true);
+  gate.open();
   await pressed;
   expect([shown(tab)[1], shop.ran]).toEqual(['[refund output-denied] Not refunded.', []]);
 });
 
-test('an answer that is refused beside one that is taken ends in an error, not a loop', async ({
+test('if one of two answers is refused, the client gets an error and does not loop', async ({
   shop,
   mock,
 }) => {
@@ -202,11 +202,11 @@ test('a question that has lapsed has no button', async ({ shop, mock }) => {
   await expect.poll(async () => shown(await shop.tab())[1]).toBe('[refund output-denied]');
 });
 
-test('an offer that a tab missed stays unseen when it has been shown a later turn', async ({
+test('a tab cannot accept an offer that it missed, even after seeing a later turn', async ({
   shop,
   mock,
 }) => {
-  // It agrees to any offer that it is shown.
+  // This judge agrees to any offer that it is shown.
   const judge: DecisionModel = ({ text }) => ({
     'confirmed:replace': { probability: Number(text.includes('A new one?')) },
     'confirmed:refund': { probability: 0 },
@@ -226,7 +226,7 @@ test('an offer that a tab missed stays unseen when it has been shown a later tur
   await (await shop.tab()).sendMessage({ text: 'It broke' });
   await tab.sendMessage({ text: 'When do you open?' });
   expect(await yes(tab)).toBe(denied);
-  // An edit takes away the message that had not been shown the offer.
+  // An edit removes the message that was sent without seeing the offer, which stays unseen.
   await mock.reply(replacing, { text: 'Right.' });
   await tab.sendMessage({ text: 'Yes', messageId: tab.messages[2]?.id }, { body: { after: 4 } });
   expect(shown(tab).at(-1)).toBe(denied);
@@ -245,7 +245,7 @@ test('an offer that a tab missed stays unseen when it has been shown a later tur
   expect(await yes(tab)).toBe('[replace output-available] Right.');
 });
 
-test('an answer whose turn was taken back elsewhere ends in an error, not a loop', async ({
+test('an answer whose turn was regenerated in another tab ends in an error, not a loop', async ({
   shop,
   mock,
 }) => {
@@ -264,27 +264,23 @@ test('an answer whose turn was taken back elsewhere ends in an error, not a loop
 test("only the approver's own stop ends a call that they have allowed", async ({ shop, mock }) => {
   const [chats, user] = [shop.instances[0], 'u1'];
   for (const id of ['user', 'staff']) {
-    const [[isNear, near], [mayGoOn, goOn]] = [deferred(), deferred<boolean>()];
+    const gate = new Gate();
     let isAnswered = false;
-    const beforeTool = () => {
-      if (!isAnswered) return true;
-      near();
-      return mayGoOn;
-    };
+    const beforeTool = () => !isAnswered || gate.pass().then(() => true);
     shop.options = { hooks: { beforeTool } };
     await mock.reply(call('escalate', { item: id }), { text: 'Asked.' });
     await (await shop.tab(id)).sendMessage({ text: 'Help' });
     isAnswered = true;
     const [question] = await chats.pending({ id, user });
     const turn = await chats.answer(id, question?.id ?? '', true, { user, as: 'staff' });
-    await isNear;
+    await gate.reached;
     if (id === 'staff') await turn.cancel();
     else {
       await mock.reply({ text: 'Staff agreed.' });
       for (const stop of [{}, { turn: 2 }]) await shop.post(`/${id}/stop`, stop);
-      // Posts are taken in order, so the stops have been by now.
+      // Posts are handled in order, so the stops have been handled once this returns.
       await chats.follow(id, { user });
-      goOn(true);
+      gate.open();
     }
     expect((await turn.result).status).toBe(id === 'staff' ? 'cancelled' : 'done');
   }
@@ -292,11 +288,6 @@ test("only the approver's own stop ends a call that they have allowed", async ({
 });
 
 test('a correction that overtakes a yes still takes it back', async ({ shop, mock }) => {
-  const said = (id: string, text: string) => ({
-    id,
-    role: 'user',
-    parts: [{ type: 'text', text }],
-  });
   const post = async (id: string, messages: unknown[]) =>
     (await shop.post('', { id, messages })).text();
 
@@ -304,8 +295,8 @@ test('a correction that overtakes a yes still takes it back', async ({ shop, moc
   await mock.reply({ text: 'A new one?' }, { text: 'I will wait.' }, replacing, { text: 'Right.' });
   const typist = await shop.tab('typed');
   await typist.sendMessage({ text: 'It broke' });
-  const yes = [...typist.messages, said('m2', 'Yes')];
-  await post('typed', [...yes, said('m3', 'No, wait')]);
+  const yes = [...typist.messages, userMessage('m2', 'Yes')];
+  await post('typed', [...yes, userMessage('m3', 'No, wait')]);
   shop.rulings.push(1);
   expect(await post('typed', yes)).toContain('tool-output-denied');
 
@@ -321,7 +312,7 @@ test('a correction that overtakes a yes still takes it back', async ({ shop, moc
   });
   // The judge is unsure, so the question stays open.
   shop.rulings.push(0.5);
-  await post('pressed', [...pressed, said('m3', 'Wait')]);
+  await post('pressed', [...pressed, userMessage('m3', 'Wait')]);
   expect(await post('pressed', pressed)).toContain('tool-output-denied');
   expect(shop.ran).toEqual([]);
 });

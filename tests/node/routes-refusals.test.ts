@@ -1,9 +1,9 @@
-// The routes: what they refuse, and what they keep to themselves.
+// The routes: what they refuse, and what they must not reveal.
 
 import { TurnkeepError } from 'turnkeep';
 import { chatHandler } from 'turnkeep/server';
 import { call, expect, failure, hangAfter } from './fixtures.js';
-import { press, Shop, saying, shopTools, shown, test } from './use-chat.js';
+import { press, Shop, saying, shopTools, shown, test, userMessage } from './use-chat.js';
 
 async function outcome(response: Promise<Response>): Promise<[number, string]> {
   return [(await response).status, await (await response).text()];
@@ -85,7 +85,7 @@ test('an id is good for one message, which may hold any character', async ({ sho
   expect(shown(await shop.tab())).toEqual(['\0 "one"', 'A\0\n\ndata: B']);
 });
 
-test('the handler needs `user`, and every route needs one', async ({ shop }) => {
+test('the handler needs `user`, and every route needs a signed-in user', async ({ shop }) => {
   expect(() => chatHandler(shop.instances[0], {} as never)).toThrow(failure('config', '`user`'));
   for (const route of ['POST ', 'GET ', 'GET /c', 'DELETE /c', 'GET /c/stream', 'POST /c/stop']) {
     const [method, path = ''] = route.split(' ');
@@ -139,7 +139,7 @@ test('no error text, instruction, trigger or word of the judge reaches the brows
   await mock.decide(error, error);
 
   const first = await (await shop.post('', saying('Hi'))).text();
-  const message = { id: 'm2', role: 'user', parts: [{ type: 'text', text: 'Yes' }] };
+  const message = userMessage('m2', 'Yes');
   const second = await (await shop.post('', { id: 'c1', message, after: 1 })).text();
   await shop.instances[0].trigger('c1', 'SECRET event', { user: 'u1' });
   await expect.poll(async () => shown(await shop.tab()).at(-1)).toContain('Noted.');
@@ -150,7 +150,7 @@ test('no error text, instruction, trigger or word of the judge reaches the brows
   expect(first + second + stored).not.toMatch(/SECRET|latest message|judge/);
 });
 
-test("a fault of the application's is a 500 that tells nothing", async ({ shop }) => {
+test('an error in the application is a 500 with no details', async ({ shop }) => {
   const thrown = Object.assign(new TurnkeepError('auth', 'SECRET'), { status: 403 });
   shop.handling = { user: () => Promise.reject(thrown) };
   expect(await outcome(shop.fetch(''))).toEqual([500, 'the request failed']);
@@ -158,7 +158,7 @@ test("a fault of the application's is a 500 that tells nothing", async ({ shop }
   expect(await outcome(shop.post('', saying('Hi')))).toEqual([500, 'the request failed']);
 });
 
-test('a database that is down gives 503, and all goes on when it is back', async ({
+test('a database that is down gives 503, and the chat continues when it is back', async ({
   mock,
   cluster,
 }) => {

@@ -1,10 +1,7 @@
 // The routes, with the AI SDK's client: sending, reloading, stopping, editing and attaching.
 
-import { call, expect, first, hangAfter } from './fixtures.js';
+import { call, expect, first, hangAfter, PNG } from './fixtures.js';
 import { saying, shown, test, until } from './use-chat.js';
-
-const PIXEL =
-  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
 test('a reload has the messages that were streamed', async ({ shop, mock }) => {
   const look = { call: { name: 'look', args: { item: 'kettle' } } };
@@ -47,7 +44,7 @@ test('a closed connection stops nothing, and a reload joins the answer', async (
   await until(gone, () => shown(gone)[1]?.includes('It has'));
   await gone.stop();
 
-  // One on each instance.
+  // The two tabs are served by different instances.
   const tabs = [await shop.tab(), await shop.tab()];
   const resumed = Promise.all(tabs.map((tab) => tab.resumeStream()));
   for (const tab of tabs) await until(tab, () => tab.status === 'streaming');
@@ -127,7 +124,7 @@ test('an edit and a regenerate replace their turn', async ({ shop, mock }) => {
   expect(await (await shop.post('', shop.posted.at(-1))).text()).toContain('"delta":"D"');
   expect(shown(await shop.tab())).toEqual(['one', 'A', 'deux', 'D']);
 
-  // Even with the same words, it erases what follows.
+  // An edit erases what follows, even if its words are the same.
   const body = { after: tab.lastMessage?.metadata?.turn };
   await tab.sendMessage({ text: 'one', messageId: tab.messages[0]?.id }, { body });
   expect(shown(await shop.tab())).toEqual(['one', 'E']);
@@ -176,13 +173,13 @@ test('attachments reach the model, and come back after a reload', async ({ shop,
   await mock.reply({ text: 'A dot.' }, { text: 'A note.' }, { text: 'A dot again.' });
   const file = (filename: string, mediaType: string, data: string) =>
     ({ type: 'file', filename, mediaType, url: `data:${mediaType};base64,${data}` }) as const;
-  const image = file('dot.png', 'image/png', PIXEL);
+  const image = file('dot.png', 'image/png', PNG);
   const tab = await shop.tab();
   await tab.sendMessage({ text: 'What is it?', files: [image] });
   // A browser knows no type for some files, and a form sends its empty field.
   await tab.sendMessage({ text: '', files: [file('a.md', '', btoa('Buy more tea'))] });
   const { body } = await mock.lastRequest();
-  expect([body.includes(PIXEL), body.includes(btoa('Buy more tea'))]).toEqual([true, true]);
+  expect([body.includes(PNG), body.includes(btoa('Buy more tea'))]).toEqual([true, true]);
   expect((await shop.tab()).messages[0]?.parts).toEqual(tab.messages[0]?.parts);
 
   await tab.sendMessage({ files: [image], messageId: tab.messages[2]?.id });
@@ -195,7 +192,10 @@ test('attachments reach the model, and come back after a reload', async ({ shop,
   ]);
 });
 
-test('conversations are listed in pages, and a deleted one stays so', async ({ shop, mock }) => {
+test('conversations are listed in pages, and a deleted one stays deleted', async ({
+  shop,
+  mock,
+}) => {
   await mock.reply({ text: 'A' }, { text: 'B' });
   for (const id of ['c1', 'c2']) await (await shop.tab(id)).sendMessage({ text: `About ${id}` });
   const list = async (query = '') => (await shop.fetch(query)).json();

@@ -1,8 +1,7 @@
 import { confirmed, type DecisionRequest, openChat } from 'turnkeep';
 import { z } from 'zod';
-import { call, collect, expect, failure, results, test } from './fixtures.js';
+import { call, collect, containing, expect, failure, results, test } from './fixtures.js';
 
-const saying = expect.stringContaining;
 const done = { text: 'Done' };
 
 test('the judge, the person, the hooks and the log see what the tool gets', async ({
@@ -39,7 +38,7 @@ test('the judge, the person, the hooks and the log see what the tool gets', asyn
 
   expect(await results(chat.send('Yes'))).toEqual([
     ['ok', [2027, 1]],
-    ['refused', saying('already made')],
+    ['refused', containing('already made')],
   ]);
   const parsed = { table: 'users', at: '2027-01-01T00:00:00.000Z', tags: ['a'], cascade: true };
   expect([...seen, chat.transcript()[1]?.toolCalls[0]?.args]).toEqual(Array(4).fill(parsed));
@@ -69,7 +68,7 @@ test('a default that differs each time does not make a repeat a new call', async
       },
     },
   });
-  expect((await results(chat.send('Yes')))[1]).toEqual(['refused', saying('already made')]);
+  expect((await results(chat.send('Yes')))[1]).toEqual(['refused', containing('already made')]);
   await chat.send('Yes, try again').result;
   expect(keys).toEqual([keys[0], keys[0]]);
 });
@@ -92,7 +91,7 @@ test('Zod may coerce a date or a big integer, but not make an invalid date', asy
   });
   expect(await results(chat.send('Go'))).toEqual([
     ['ok', '2027 9007199254740995'],
-    ['error', saying('`until` a value that has no JSON form')],
+    ['error', containing('`until` a value that has no JSON form')],
   ]);
 });
 
@@ -117,9 +116,9 @@ test('a value that JavaScript or JSON cannot hold is refused', async ({ mock, op
     },
   });
   expect(await results(chat.send('Go'))).toEqual([
-    ['error', saying('more digits than can be held')],
+    ['error', containing('more digits than can be held')],
     ['ok', 6.02e23],
-    ['error', saying('`amount` a value that has no JSON form')],
+    ['error', containing('`amount` a value that has no JSON form')],
   ]);
 });
 
@@ -142,7 +141,7 @@ test('every kind of constraint of a JSON Schema is enforced', async ({ mock, ope
     const chat = await open({ tools: { bare: { description: 'Bare', parameters, run: () => 1 } } });
     expect(await results(chat.send('Go'))).toEqual([
       ['ok', 1],
-      ['error', saying('arguments.x')],
+      ['error', containing('arguments.x')],
     ]);
   }
 });
@@ -165,7 +164,7 @@ test('a JSON Schema that cannot be enforced is refused at opening', async ({ ope
   }
 });
 
-test("Zod's unions, intersections, named and recursive objects are tools' schemas", async ({
+test("Zod's unions, intersections, named and recursive objects work as parameters", async ({
   mock,
   open,
 }) => {
@@ -192,7 +191,7 @@ test("Zod's unions, intersections, named and recursive objects are tools' schema
     });
     expect(await results(chat.send('Go'))).toEqual([
       ['ok', { op: 'list' }],
-      ['error', saying('Invalid arguments')],
+      ['error', containing('Invalid arguments')],
     ]);
     const [{ functionDeclarations }] = JSON.parse((await mock.lastRequest()).body).tools;
     const declared = functionDeclarations[0].parametersJsonSchema;
@@ -213,7 +212,7 @@ test('a response schema types, checks and parses the output, for a chat or one s
     output: { on: '2027-01-01T00:00:00.000Z' },
   });
   const { error } = await chat.send('When?').result;
-  expect(error).toEqual({ kind: 'bad_reply', message: saying('answer.on') });
+  expect(error).toEqual({ kind: 'bad_reply', message: containing('answer.on') });
 
   await mock.reply({ text: '{"dish":"soup"}' }, { text: '{"on":"2027-01-02"}' });
   const responseSchema = z.object({ dish: z.literal('soup'), guests: z.number().default(2) });

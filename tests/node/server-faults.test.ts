@@ -6,9 +6,9 @@ import { memoryStore, openChat, type Tool } from 'turnkeep';
 import { postgresStore } from 'turnkeep/postgres';
 import type { Chats } from 'turnkeep/server';
 import { sql } from '../support/postgres.js';
-import { apart, gemini } from './apart.js';
-import { expect, failure, first } from './fixtures.js';
-import { ask, Gate, Line, said, shown, stores, test, user } from './servers.js';
+import { apart, gemini, SMALL_MEMORY } from './apart.js';
+import { expect, failure, first, Gate } from './fixtures.js';
+import { ask, Line, said, shown, stores, test, user } from './servers.js';
 
 const expireLeases = (database: string) =>
   sql(database, 'update turnkeep.conversations set held_until = now() where holder is not null');
@@ -29,24 +29,25 @@ const CORRECTIONS: Record<string, (chats: Chats) => Promise<unknown>> = {
   'a message': (chats) => chats.send('c', 'no, wait', { user }),
   'a stop': (chats) => chats.cancel('c', { user, turn: 1 }),
   'a message that is rejected': (chats) => chats.send('c', 'no', { user, ifBusy: 'reject' }),
-  'what is no message': (chats) => chats.send('c', 7 as never, { user }),
+  'an invalid message': (chats) => chats.send('c', 7 as never, { user }),
 };
 
 for (const [name, correct] of Object.entries(CORRECTIONS)) {
   test(`${name} voids a yes, though the holder has not heard of it`, async ({ shop, lined }) => {
     const [[a, line], [b, other]] = [lined(), lined()];
     const id = await ask(a, 'refund');
-    const [start, posted, deaf] = [atToolStart(line, 'before'), new Gate(), new Gate()];
+    const [start, posted, renewal] = [atToolStart(line, 'before'), new Gate(), new Gate()];
     const turn = await a.answer('c', id, true, { user });
     await start.reached;
-    line.after = (text) => text.includes('renew') && deaf.pass();
+    // The holder learns of new posts when it renews its lease, so that is held up.
+    line.after = (text) => text.includes('renew') && renewal.pass();
     other.after = (text) => text.includes('turnkeep.post(') && posted.pass();
-    await deaf.reached;
+    await renewal.reached;
     const corrected = correct(b).catch(() => {});
     await posted.reached;
     start.open();
     expect(await first(turn, 'tool_result')).toMatchObject({ status: 'refused' });
-    for (const gate of [posted, deaf]) gate.open();
+    for (const gate of [posted, renewal]) gate.open();
     await corrected;
     expect(shop.runs).toEqual([]);
   });
@@ -65,7 +66,8 @@ for (const [name, correct] of Object.entries(CORRECTIONS)) {
     await busy.reached;
     const turn = await b.answer('c', id, true, { user });
     await correct(b).catch(() => {});
-    // Its post goes, unless it is a message that waits for its own turn.
+    // Wait until the holder has handled the correction and removed its post. Only an ordinary
+    // message keeps its post, as it waits for its own turn.
     await (await b.follow('c', { user }))?.[Symbol.asyncIterator]().next();
     const left = "select from turnkeep.posts where body ~ 'void|stop|reject'";
     await expect.poll(() => sql(database, left)).toEqual([]);
@@ -158,7 +160,7 @@ test('more messages than the queue takes are all answered, if they were accepted
   const [[a, line], [b], gate] = [lined(), lined(), shop.gate('one')];
   await a.send('c', 'one', { user });
   line.isCut = true;
-  // No holder speaks, so each is taken for accepted after five seconds.
+  // No holder replies, so each message counts as accepted after five seconds.
   const texts = Array.from({ length: 40 }, (_, at) => `message ${at}`);
   const turns = await Promise.all(texts.map((text) => b.send('c', text, { user })));
   await expireLeases(database);
@@ -169,21 +171,21 @@ test('more messages than the queue takes are all answered, if they were accepted
 test('a flood is refused, and a stop in it still voids the yes', async ({ shop, lined }) => {
   const [[a, line], [b]] = [lined(), lined()];
   const id = await ask(a, 'refund');
-  const [start, deaf] = [atToolStart(line, 'before'), new Gate()];
+  const [start, renewal] = [atToolStart(line, 'before'), new Gate()];
   const turn = await a.answer('c', id, true, { user });
   await start.reached;
-  line.after = (text) => text.includes('renew') && deaf.pass();
-  await deaf.reached;
+  line.after = (text) => text.includes('renew') && renewal.pass();
+  await renewal.reached;
   const flood = Array.from({ length: 200 }, () => b.follow('c', { user }));
   await expect(Promise.all(flood)).rejects.toEqual(failure('limit'));
   await expect(b.cancel('c', { user })).rejects.toEqual(failure('limit'));
   start.open();
   expect(await first(turn, 'tool_result')).toMatchObject({ status: 'refused' });
-  deaf.open();
+  renewal.open();
   expect(shop.runs).toEqual([]);
 });
 
-test("a follower goes on with the turn that resumes a dead instance's", async ({
+test('a follower gets the resumed turn after the holder dies', async ({
   shop,
   lined,
   database,
@@ -270,7 +272,7 @@ test('a queued message is answered after a trap in the wasm', async () => {
     return { status, turn };
   };
   // Turn 2 resumes the one that the trap cut short.
-  expect(await apart(null, work, { flags: ['--wasm-max-mem-pages=512'] })).toEqual({
+  expect(await apart(null, work, { flags: SMALL_MEMORY })).toEqual({
     status: 'done',
     turn: 3,
   });
@@ -311,7 +313,7 @@ test('a call whose holder was cut off stays unknown, and a repeat gets its key',
   expect(shop.runs).toEqual([shop.runs[0], shop.runs[0]]);
 });
 
-test('a statement whose answer is lost costs no call', async ({ shop, lined }) => {
+test('a call still runs once if replies from Postgres are lost', async ({ shop, lined }) => {
   const [chats, line] = lined();
   const id = await ask(chats, 'refund');
   const lost = new Set<string>();
@@ -345,11 +347,11 @@ test('a turn that was posted from elsewhere or swept up has an empty async conte
   expect(seen).toEqual(['first', undefined, undefined, 'third']);
 });
 
-test('a database that is down acknowledges nothing and runs no tool, and all goes on after', async ({
+test('a database that is down acknowledges nothing and runs no tool, and work resumes after', async ({
   shop,
   cluster,
 }) => {
-  // With no `error` listener of its own.
+  // The pool has no `error` listener, so the store must add one or the process would crash.
   const pool = new pg.Pool({ connectionString: cluster.url });
   const [chats, gate] = [shop.open(postgresStore(pool)), new Gate()];
   const id = await ask(chats, 'refund', 'd');
@@ -385,7 +387,7 @@ test('an instance that stalls as it takes a request gets the turn that another r
   database,
 }) => {
   const [a, line] = lined();
-  const [stall, deaf] = [new Gate(), new Gate()];
+  const [stall, renewal] = [new Gate(), new Gate()];
   line.after = (text) => text.startsWith('select turnkeep.post(') && stall.pass();
   const sent = a.send('c', 'one', { user });
   await stall.reached;
@@ -394,9 +396,9 @@ test('an instance that stalls as it takes a request gets the turn that another r
   await expect.poll(() => said(b)).toEqual(['one', 'Heard one']);
   await b.close();
 
-  // It finds no work and lets go, before any renewal has told it that the lease was lost.
-  line.before = (text) => text.includes('renew') && deaf.pass();
-  line.after = (text) => text.includes('turnkeep.release(') && setImmediate(deaf.open);
+  // `a` finds no work and releases the lease, before a renewal tells it that the lease was lost.
+  line.before = (text) => text.includes('renew') && renewal.pass();
+  line.after = (text) => text.includes('turnkeep.release(') && setImmediate(renewal.open);
   stall.open();
   expect(await shown(await sent)).toBe('Heard one');
 });
@@ -432,7 +434,7 @@ test('closing does not wait for refusals that cannot be stored', async ({ shop, 
   expect((await (await sent).result).error).toEqual(expect.objectContaining({ kind: 'closed' }));
 });
 
-test('a request that comes as a conversation is put off is refused too', async ({
+test('a request that arrives just after a conversation failed to open is refused too', async ({
   shop,
   pool,
   database,
@@ -455,7 +457,9 @@ test('a request that comes as a conversation is put off is refused too', async (
   await refused('three');
 });
 
-test('a lease that cannot be taken strands no other conversation', async ({ shop }) => {
+test('a lease that cannot be taken does not keep other conversations from resuming', async ({
+  shop,
+}) => {
   const store = memoryStore();
   const [before, gate] = [shop.open(store), shop.gate('one')];
   for (const id of ['c', 'd']) await before.send(id, 'one', { user });

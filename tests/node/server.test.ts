@@ -1,4 +1,4 @@
-// What `openChats` does on every store. On `pg`, the two of a pair are different instances.
+// What `openChats` does on every store. Only on `pg` is `pair` two different instances.
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { collect, expect, failure, first } from './fixtures.js';
@@ -65,7 +65,7 @@ for (const backend of BACKENDS) {
       expect(await said(b)).toEqual(['one', 'Heard one', 'two', 'Heard two']);
     });
 
-    test('to follow an idle conversation opens nothing', async ({ shop, store }) => {
+    test('following an idle conversation does not open it', async ({ shop, store }) => {
       const before = shop.open(store());
       await (await before.send('c', 'one', { user })).result;
       await before.close();
@@ -119,7 +119,10 @@ for (const backend of BACKENDS) {
       expect(shop.runs).toHaveLength(approved.status === 'fulfilled' ? 1 : 0);
     });
 
-    test("one user's id reaches nothing of another's", async ({ shop, pair: [a, b] }) => {
+    test("a user cannot reach another's conversation through a slash in an id", async ({
+      shop,
+      pair: [a, b],
+    }) => {
       const id = await ask(a, 'refund', 'b/c', 'a');
       const other = { user: 'a/b' };
       await expect(b.answer('c', id, true, other)).rejects.toMatchObject({ status: 404 });
@@ -202,7 +205,7 @@ for (const backend of BACKENDS) {
       expect(await Promise.all(turns.map(shown))).toEqual(['Heard one', 'Heard two']);
     });
 
-    test('what close cuts short is swept up by the next instance', async ({ shop, store }) => {
+    test('the next instance finishes the turns that close cut short', async ({ shop, store }) => {
       const [gate, old] = [shop.gate('one'), shop.open(store())];
       const turn = await old.send('c', 'one', { user });
       await gate.reached;

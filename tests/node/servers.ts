@@ -11,37 +11,21 @@ import { type Postgres, postgresStore } from 'turnkeep/postgres';
 import { type Address, type Chats, type ChatsOptions, openChats } from 'turnkeep/server';
 import { type ModelRequest, scriptedJudge, scriptedModel } from 'turnkeep/testing';
 import { test as base } from '../support/postgres.js';
-import { collect, deferred } from './fixtures.js';
+import { collect, Gate } from './fixtures.js';
 
 export const user = 'u1';
 
-/** A place where the model or a tool waits, until a test opens it. */
-export class Gate {
-  readonly reached: Promise<void>;
-  readonly open: () => void;
-  readonly #opened: Promise<void>;
-  readonly #reach: () => void;
-
-  constructor() {
-    [this.reached, this.#reach] = deferred();
-    [this.#opened, this.open] = deferred();
-  }
-
-  async pass(): Promise<void> {
-    this.#reach();
-    await this.#opened;
-  }
-}
-
-/** An instance's way to the database, which a test can watch, hold up and cut. */
+/** An instance's connection to the database, which a test can watch, delay and cut. */
 export class Line implements Postgres {
-  readonly statements: { text: string; bytesRead: number }[] = [];
-  /** Runs before each statement, and `after` once it is committed. */
+  /** The size of each statement's result. */
+  readonly bytesRead: number[] = [];
+  /** Awaited before each statement. */
   before: ((text: string, values: unknown[]) => unknown) | undefined;
+  /** Awaited after each statement is committed. */
   after: Line['before'];
   isCut = false;
 
-  /** It is no `Pool`, so it gets no notifications. */
+  /** A `Line` is not a `Pool`, so its instance gets no notifications. */
   constructor(readonly to: Postgres) {}
 
   async query(text: string, values: unknown[] = []) {
@@ -49,8 +33,7 @@ export class Line implements Postgres {
     if (this.isCut) throw new Error('the line is cut');
     const { rows } = await this.to.query(text, values);
     const cells = rows.flatMap((row) => Object.values(row as object));
-    const bytesRead = cells.reduce((sum: number, cell) => sum + (cell?.length ?? 8), 0);
-    this.statements.push({ text, bytesRead });
+    this.bytesRead.push(cells.reduce((sum: number, cell) => sum + (cell?.length ?? 8), 0));
     await this.after?.(text, values);
     return { rows };
   }
@@ -62,14 +45,14 @@ export function stores(kind: string, values: unknown[]): boolean {
 }
 
 /**
- * The model calls the tool that a message names, and echoes anything else. It and the tools wait
- * at the gate of their text or name, if a test has made one.
+ * The model calls the tool that a message names, and echoes anything else. `gate('one')` holds up
+ * the reply to the message "one" after its first word, and `gate('tool note')` holds up that tool.
  */
 export class Shop {
   readonly runs: { name: string; user: string; key: string }[] = [];
   readonly opened: Address[] = [];
   readonly model = scriptedModel((request) => this.#reply(request));
-  /** Called wherever the application's code runs. The model waits for what it gives. */
+  /** Called wherever the application's code runs. The model also awaits its result. */
   onCall: ((where: string) => unknown) | undefined;
   readonly #gates = new Map<string, Gate>();
   readonly #instances: Chats[] = [];
@@ -201,7 +184,7 @@ export async function shown(turn: AsyncIterable<Step>): Promise<string> {
   }, '');
 }
 
-/** The texts of conversation `c`. */
+/** The texts in a conversation's transcript. */
 export async function said(chats: Chats, id = 'c'): Promise<string[]> {
   return (await chats.transcript(id, { user })).map(({ text }) => text).filter(Boolean);
 }

@@ -34,7 +34,7 @@ test('a second close waits for the lease to be given up', async ({ open }) => {
   expect(texts(await open({ id: 'trip', store }))).toEqual([]);
 });
 
-test('no tool runs whose start a custom store could not write', async ({ mock, open }) => {
+test('a tool does not run if the store could not write its start', async ({ mock, open }) => {
   await mock.reply(call('book'), { text: 'Back' });
   const inner = memoryStore();
   const store: Store = {
@@ -52,7 +52,7 @@ test('no tool runs whose start a custom store could not write', async ({ mock, o
   expect((await chat.send('Again').result).status).toBe('done');
 });
 
-test('a call of the store that hangs is given up, and a late lease is given back', async () => {
+test('a store call that hangs times out, and a lease that comes late is released', async () => {
   const outcome = await apart(null, async () => {
     const { memoryStore, openChat } = await import('turnkeep');
     // A minute passes in 0.6 s.

@@ -5,7 +5,9 @@ import { call, deferred, expect, test, texts } from './fixtures.js';
 
 const tools = { look: { description: 'Looks', run: () => 'Seen' } };
 
-test('it is asked once in each turn, and not at opening or for a summary', async ({ open }) => {
+test('the function is called once in each turn, and not at opening or for a summary', async ({
+  open,
+}) => {
   const model = scriptedModel([{ calls: [{ name: 'look' }] }, 'One', 'Two', 'Summary']);
   let asked = 0;
   const system = async () => `Visit ${++asked}`;
@@ -24,7 +26,10 @@ test('it is asked once in each turn, and not at opening or for a summary', async
 });
 
 for (const provider of ['gemini', 'anthropic', 'openai-compatible'] as const) {
-  test(`on ${provider} a request is that of the same fixed text`, async ({ mock, open }) => {
+  test(`on ${provider} the function gives the same request as fixed text`, async ({
+    mock,
+    open,
+  }) => {
     const baseUrl = provider === 'openai-compatible' ? `${mock.url}/v1` : mock.url;
     const options = { provider, baseUrl, model: 'model', tools };
     const instructions = ['Be brief.', 'Be brief.', 'Be very kind.', ''];
@@ -36,7 +41,7 @@ for (const provider of ['gemini', 'anthropic', 'openai-compatible'] as const) {
       await mock.reply({ text: 'Hello' });
       await chat.send('Hi').result;
       if (turn === 1) continue;
-      // So it is cached as a fixed one is, and a change leaves nothing of the old text behind.
+      // An equal request is cached in the same way, and has nothing left of an earlier instruction.
       const { body } = await mock.lastRequest();
       await mock.reply({ text: 'Hello' });
       await (await open({ ...options, history, system: system || undefined })).send('Hi').result;
@@ -49,7 +54,9 @@ for (const [words, fail] of [
   ['no profile', () => Promise.reject(new Error('no profile'))],
   ['`system()` must be of type string, not undefined', () => undefined as never],
 ] as const) {
-  test(`its failure sends nothing, and the turn can be resumed: ${words}`, async ({ open }) => {
+  test(`if the function fails, nothing is sent and the turn can be resumed: ${words}`, async ({
+    open,
+  }) => {
     const model = scriptedModel(['Hello']);
     const answers = [fail, () => 'Be brief.'];
     const chat = await open({ ...model, system: () => (answers.shift() ?? fail)() });
@@ -61,7 +68,7 @@ for (const [words, fail] of [
   });
 }
 
-test('a cancel does not wait for it, and aborts its signal', async ({ open }) => {
+test('a cancel does not wait for the function, and aborts its signal', async ({ open }) => {
   const [asked, ask] = deferred<AbortSignal>();
   const chat = await open({ system: ({ signal }) => new Promise(() => ask(signal)) });
   const turn = chat.send('Hi');

@@ -1,4 +1,4 @@
-// A question that one host parks, the other answers: Node and the real `turnkeep` program.
+// Node and the real `turnkeep` program answer each other's questions through a shared store.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -12,7 +12,7 @@ import { postgresStore } from 'turnkeep/postgres';
 import { type Chats, openChats } from 'turnkeep/server';
 import { binary, call, NO, test as withMock } from '../support/mock.js';
 import { sql, test as withPostgres } from '../support/postgres.js';
-import { deferred } from './fixtures.js';
+import { deferred, mockEnv } from './fixtures.js';
 
 const AGENT = `
 [tools.refund]
@@ -72,8 +72,7 @@ const test = mergeTests(withMock, withPostgres).extend<{ isShared: boolean; host
       PATH: process.env.PATH,
       TURNKEEP_HOME: info.outputPath('home'),
       TURNKEEP_STORE: isShared ? database : folder,
-      GEMINI_API_KEY: 'test-key',
-      GOOGLE_GEMINI_BASE_URL: mock.url,
+      ...mockEnv(mock),
     };
     const start = (...args: string[]) => {
       const child = spawn(binary('turnkeep'), args, { cwd, env });
@@ -204,7 +203,7 @@ test.describe('on files', () => {
     const [question] = await chats.pending();
     await chats.close();
 
-    // It stores its request and gets no further. Like a dead one, it holds no lease.
+    // This server stores its request and then hangs. Like a dead one, it holds no lease.
     const store = { ...options.store, lease: async () => ({ release: async () => {} }) };
     const [asked, onAsked] = deferred();
     const dying = openChats({ store, options: () => new Promise<never>(() => onAsked()) });

@@ -22,7 +22,7 @@ test('a scripted model gives its replies in order, and keeps what it was sent', 
   });
 });
 
-test('a function may stream its reply, which a cancel stops', async () => {
+test('a script function may stream its reply, which a cancel stops', async () => {
   const [[cancelled, cancel], [stopped, stop]] = [deferred(), deferred()];
   async function* endless(said = '') {
     try {
@@ -42,7 +42,7 @@ test('a function may stream its reply, which a cancel stops', async () => {
   await stopped;
 });
 
-test('a Response plays an outage', async () => {
+test('a `Response` in a script simulates an outage', async () => {
   const model = scriptedModel([new Response('', { status: 503 }), 'Back']);
   const turn = (await openChat({ ...model, retry: { initialDelayMs: 1 } })).send('Hi');
   expect((await first(turn, 'retry')).reason).toContain('503');
@@ -88,7 +88,7 @@ test('a scripted judge may go by what the user said', async () => {
   expect(await results(chat.send('Yes'))).toEqual([['ok', 'Booked']]);
 });
 
-test('a scripted model that is asked to judge says so, and keeps its place', async () => {
+test('a scripted model that is asked to judge reports it, and uses up no reply', async () => {
   const model = scriptedModel([BOOK, 'Sorry']);
   const chat = await openChat({ ...model, tools: { book: { ...book, when: confirmed() } } });
   const turn = chat.send('Yes');

@@ -1,9 +1,17 @@
 import { once } from 'node:events';
 import type { ToolContext } from 'turnkeep';
 import { z } from 'zod';
-import { call, collect, deferred, expect, failure, first, results, test } from './fixtures.js';
-
-const saying = expect.stringContaining;
+import {
+  call,
+  collect,
+  containing,
+  deferred,
+  expect,
+  failure,
+  first,
+  results,
+  test,
+} from './fixtures.js';
 
 test('a Standard Schema declares, checks, parses and types the arguments', async ({
   mock,
@@ -30,7 +38,7 @@ test('a Standard Schema declares, checks, parses and types the arguments', async
     },
   });
   expect(await results(chat.send('Book'))).toEqual([
-    ['error', saying('arguments.time: ')],
+    ['error', containing('arguments.time: ')],
     ['ok', '2 at 19:00'],
   ]);
   expect(JSON.stringify((await mock.lastRequest()).json.tools)).toContain('"required":["time"]');
@@ -75,17 +83,17 @@ const oddTools: [string, () => unknown, string, unknown][] = [
   ['returns a Set and a Map', () => [new Set([1]), new Map([['a', 2]])], 'ok', [[1], [['a', 2]]]],
   ['returns a BigInt', () => ({ id: 2n ** 64n }), 'ok', { id: '18446744073709551616' }],
   ['returns half a surrogate pair', () => '\ud83d \\ud83d 😀', 'ok', '\ufffd \\ud83d 😀'],
-  ['returns a cycle', () => cycle, 'ok', saying('The tool ran')],
+  ['returns a cycle', () => cycle, 'ok', containing('The tool ran')],
   [
     'returns 500 levels',
     () => JSON.parse('['.repeat(500) + ']'.repeat(500)),
     'ok',
-    saying('The tool ran'),
+    containing('The tool ran'),
   ],
   ['throws at once', throwing(new Error('no tables')), 'error', 'no tables'],
   ['throws undefined', throwing(undefined), 'error', 'undefined'],
   ['throws a plain object', throwing({ code: 7 }), 'error', '{"code":7}'],
-  ['throws what cannot be read', throwing(revoked.proxy), 'error', saying('cannot be shown')],
+  ['throws what cannot be read', throwing(revoked.proxy), 'error', containing('cannot be shown')],
 ];
 for (const [behaviour, run, status, output] of oddTools) {
   test(`the turn goes on after a tool that ${behaviour}`, async ({ mock, open }) => {
@@ -116,7 +124,7 @@ test('a call that timed out is unsettled until it is given its outcome', async (
   const [started, start] = deferred<ToolContext>();
   const run = (_: unknown, context: ToolContext) => new Promise(() => start(context));
   const chat = await open({ tools: { pay: { description: 'Pays', timeoutMs: 1, run } } });
-  expect(await results(chat.send('Pay'))).toEqual([['unknown', saying('timed out')]]);
+  expect(await results(chat.send('Pay'))).toEqual([['unknown', containing('timed out')]]);
   const { signal, callId, idempotencyKey } = await started;
   expect(signal.aborted).toBe(true);
   expect(chat.unsettled()).toMatchObject([{ id: callId, idempotencyKey }]);
@@ -127,7 +135,7 @@ test('a call that timed out is unsettled until it is given its outcome', async (
   expect((await mock.lastRequest()).body).toContain('receipt 77');
 });
 
-test('a flood of progress overflows the steps, and the result still comes', async ({
+test('a flood of progress fails the reader of steps, and the result still comes', async ({
   mock,
   open,
 }) => {
@@ -165,21 +173,4 @@ test('an attachment that the API would reject is left out', async ({ mock, open 
   const chat = await open({ tools: { scan: { description: 'Scans', run } } });
   expect(await results(chat.send('Hi'))).toEqual([['ok', null]]);
   expect((await mock.lastRequest()).body).not.toContain('AQID');
-});
-
-test('the text of a turn has one blank line between its replies', async ({ mock, open }) => {
-  const chat = await open({ tools: { look: { description: 'Looks', run() {} } } });
-  for (const [before, after, whole] of [
-    ['Let me check.', 'It is sunny.', 'Let me check.\n\nIt is sunny.'],
-    ['Wait.\n', 'Sunny.', 'Wait.\n\nSunny.'],
-    ['Wait.\n', '\nSunny.', 'Wait.\n\nSunny.'],
-    ['', 'Sunny.', 'Sunny.'],
-  ]) {
-    const parts = [
-      { text: before },
-      { functionCall: { name: 'look', args: {} }, thoughtSignature: '<auto>' },
-    ];
-    await mock.reply({ parts }, { text: after });
-    expect((await collect(chat.send('Weather?').text)).join('')).toBe(whole);
-  }
 });

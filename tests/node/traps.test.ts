@@ -1,13 +1,13 @@
 // A trap in the wasm stops one turn of one chat, and nothing else.
 
 import type { Chat, ChatOptions, Step } from 'turnkeep';
-import { apart, gemini } from './apart.js';
+import { apart, gemini, SMALL_MEMORY } from './apart.js';
 import { collect, deferred, expect, test } from './fixtures.js';
 
-/** The wasm's memory ends at 32 MiB, so that it is soon full. */
+/** Runs `work` in a new process whose wasm has little memory, with this file's helpers. */
 function cramped<A, T>(argument: A, work: (argument: A) => Promise<T>): Promise<T> {
   const helpers = [open, say, exhaust, held, collect, deferred];
-  return apart(argument, work, { flags: ['--wasm-max-mem-pages=512'], helpers });
+  return apart(argument, work, { flags: SMALL_MEMORY, helpers });
 }
 
 async function open(options: ChatOptions = {}): Promise<Chat> {
@@ -19,7 +19,7 @@ async function say(chat: Chat, text = 'Hi'): Promise<string> {
   return error?.kind ?? status;
 }
 
-/** Runs out of memory in a call of the application's, and gives the error. */
+/** Makes the wasm run out of memory during a call on `chat`, and gives the error. */
 function exhaust(chat: Chat): string {
   try {
     chat.state().set('large', 'a'.repeat(20_000_000));
@@ -44,7 +44,7 @@ function held() {
   return { fetch, asked, release };
 }
 
-test('a tool that overflows the stack by way of the wasm only fails', async () => {
+test('a tool that overflows the stack while calling the wasm fails only its own call', async () => {
   const outcomes = await cramped(null, async () => {
     const waiting = held();
     const other = (await open({ fetch: waiting.fetch })).send('Hi');
@@ -62,7 +62,7 @@ test('a tool that overflows the stack by way of the wasm only fails', async () =
                 progress: () => progress(''),
               }[method];
               const walk = (depth: number): number => {
-                // Not at each level, which would be more steps than a reader may fall behind.
+                // Progress at every level would exceed the steps that a reader may leave unread.
                 if (depth % 8 === 0) step();
                 return walk(depth + 1) + 1;
               };
@@ -117,7 +117,7 @@ test('a reply that fills the memory fails its own turn among 1,000', async () =>
   });
 });
 
-test('all that waits for a chat is answered after its trap', async () => {
+test('everything that waits on a chat settles after its trap', async () => {
   const outcome = await cramped(null, async () => {
     const { fetch, asked } = held();
     const chat = await open({ fetch });
@@ -151,7 +151,7 @@ test('all that waits for a chat is answered after its trap', async () => {
   });
 });
 
-test('a chat keeps its lease and what it had not saved, and its tool is heard out', async () => {
+test('a chat keeps its lease, unsaved state and late tool result through a trap', async () => {
   const outcome = await cramped(null, async () => {
     const store = (await import('turnkeep')).memoryStore();
     const [[started, start], [work, finish]] = [deferred<AbortSignal>(), deferred<string>()];
@@ -235,7 +235,7 @@ for (const callback of ['system', 'describe'] as const) {
   });
 }
 
-test('what was at rest during a trap notices nothing, however often', async () => {
+test('idle chats and decision banks are unaffected by repeated traps', async () => {
   const outcome = await cramped(null, async () => {
     const { memoryStore, openDecisions, readTranscript } = await import('turnkeep');
     const [store, urls] = [memoryStore(), [] as string[]];
@@ -294,7 +294,7 @@ test('a history that does not fit is refused, and keeps no lease', async () => {
   expect(outcome).toEqual([...Array(4).fill('interrupted'), 'done', 'done']);
 });
 
-test('a chat that has outgrown the wasm is closed, with its history at hand', async () => {
+test('a chat that has outgrown the wasm is closed, and its history can still be read', async () => {
   const outcome = await cramped(null, async () => {
     const store = (await import('turnkeep')).memoryStore();
     const chat = await open({ id: 'trip', store });

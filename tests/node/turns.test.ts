@@ -1,5 +1,4 @@
 import { getEventListeners } from 'node:events';
-import { attachment } from 'turnkeep';
 import { collect, expect, failure, first, hangAfter, test, texts } from './fixtures.js';
 
 test('text arrives before the answer ends, and the result is the last step', async ({
@@ -26,7 +25,7 @@ test('calls of `next` that overlap are answered in order', async ({ mock, open }
   await mock.reply({ stream: [{ text: 'a' }, { text: 'b' }, { text: 'c' }, 'stop'] });
   const turn = (await open()).send('Hi');
   const [ahead, pieces] = [turn.text[Symbol.asyncIterator](), turn.text[Symbol.asyncIterator]()];
-  // The second is asked for when the text has come, and the first has not yet heard of it.
+  // `ahead` gets the text first, so these three calls overlap the `pieces.next()` below.
   const later = ahead.next().then(() => Promise.all([pieces.next(), pieces.next(), pieces.next()]));
   const answers = [await pieces.next(), ...(await later)];
   expect(answers.map(({ value }) => value)).toEqual(['a', 'b', 'c', undefined]);
@@ -85,7 +84,7 @@ test('a cancel closes a socket that has no headers yet', async ({ mock, open }) 
   expect((await turn.result).status).toBe('cancelled');
 });
 
-test('a signal that has aborted already lets no request out', async ({ mock, open }) => {
+test('no request is sent if the signal has already aborted', async ({ mock, open }) => {
   const turn = (await open()).send('Hi', { signal: AbortSignal.abort() });
   expect((await turn.result).status).toBe('cancelled');
   expect((await mock.report()).requests).toEqual([]);
@@ -147,19 +146,31 @@ test('a subscription can be ended while it waits', async ({ open }) => {
   expect((await waiting).done).toBe(true);
 });
 
-test('bytes, files and URIs are attached in order', async ({ mock, open }) => {
-  await mock.reply({ text: 'Seen' });
+test('the text of a turn has one blank line between its replies', async ({ mock, open }) => {
+  const chat = await open({ tools: { look: { description: 'Looks', run() {} } } });
+  for (const [before, after, whole] of [
+    ['Let me check.', 'It is sunny.', 'Let me check.\n\nIt is sunny.'],
+    ['Wait.\n', 'Sunny.', 'Wait.\n\nSunny.'],
+    ['Wait.\n', '\nSunny.', 'Wait.\n\nSunny.'],
+    ['', 'Sunny.', 'Sunny.'],
+  ]) {
+    const parts = [
+      { text: before },
+      { functionCall: { name: 'look', args: {} }, thoughtSignature: '<auto>' },
+    ];
+    await mock.reply({ parts }, { text: after });
+    expect((await collect(chat.send('Weather?').text)).join('')).toBe(whole);
+  }
+});
+
+test('a subscriber sees a trigger, and may answer from inside its loop', async ({ mock, open }) => {
+  await mock.reply({ text: 'Your table is ready' }, { text: 'Welcome' });
   const chat = await open();
-  const file = await attachment(new File(['%PDF'], 'menu.pdf', { type: 'application/pdf' }));
-  const view = new Uint8Array([9, 1, 2, 3]).subarray(1);
-  const remote = { mimeType: 'video/mp4', uri: 'https://example.com/a.mp4' };
-  await chat.send([{ mimeType: 'image/png', data: view }, 'and \ud83d', file, remote]).result;
-  expect((await mock.lastRequest()).json.contents[0]?.parts).toEqual([
-    { inlineData: { mimeType: 'image/png', data: 'AQID' } },
-    { text: 'and \ufffd' },
-    { text: '[Attached file: "menu.pdf"]' },
-    { inlineData: { mimeType: 'application/pdf', data: btoa('%PDF') } },
-    { fileData: { mimeType: 'video/mp4', fileUri: remote.uri } },
-  ]);
-  expect(chat.transcript()[0]?.media[1]?.name).toBe('menu.pdf');
+  const [steps, all] = [chat.subscribeSteps(), chat.subscribeSteps()];
+  await chat.sendTrigger('table 4 is free');
+  await first(steps, 'turn_end');
+  await chat.send('Thanks').result;
+  await chat.close();
+  const origins = (await collect(all)).flatMap((step) => ('origin' in step ? [step.origin] : []));
+  expect(origins).toEqual(['trigger', 'user']);
 });

@@ -2,7 +2,7 @@
 
 import type { Chat } from 'turnkeep';
 import { chatTransport, toUIMessages } from 'turnkeep/ui';
-import { call, deferred, expect, hangAfter, test } from './fixtures.js';
+import { call, expect, Gate, hangAfter, test } from './fixtures.js';
 import { client, judgeWith, press, shopTools, shown, until } from './use-chat.js';
 
 const tabOn = (chat: Chat) => client(chatTransport(chat), toUIMessages(chat.transcript()));
@@ -24,7 +24,7 @@ test('a chat in the page is stopped, edited and regenerated', async ({ open, moc
   for (const each of [tab, tabOn(chat)]) expect(shown(each)).toEqual(['uno', 'D']);
 });
 
-test('its questions are answered by button and by typing', async ({ open, mock }) => {
+test('a question in the page is answered by button and by typing', async ({ open, mock }) => {
   const refund = (item: string) => call('refund', { item });
   await mock.reply(refund('kettle'), refund('mug'), { text: 'Both.' });
   const [ran, rulings]: [string[], number[]] = [[], []];
@@ -39,21 +39,18 @@ test('its questions are answered by button and by typing', async ({ open, mock }
   ]);
 });
 
-test('a message that it cannot read takes back a yes', async ({ open, mock }) => {
+test('a message that the transport cannot read takes back a yes', async ({ open, mock }) => {
   await mock.reply(call('refund', { item: 'kettle' }), { text: 'Not refunded.' });
-  const [[isNear, near], [mayGoOn, goOn]] = [deferred(), deferred<boolean>()];
-  const beforeTool = () => {
-    near();
-    return mayGoOn;
-  };
+  const gate = new Gate();
+  const beforeTool = () => gate.pass().then(() => true);
   const ran: string[] = [];
   const chat = await open({ tools: shopTools(ran), judge: judgeWith([]), hooks: { beforeTool } });
   const [tab, other] = [tabOn(chat), tabOn(chat)];
   await tab.sendMessage({ text: 'Refund it' });
   const pressed = press(tab, true);
-  await isNear;
+  await gate.reached;
   await other.sendMessage({ text: 'No', files: [{ type: 'file', mediaType: '', url: 'blob:x' }] });
-  goOn(true);
+  gate.open();
   await pressed;
   expect([other.status, ran]).toEqual(['error', []]);
 });

@@ -69,7 +69,7 @@ export class Shop {
     this.instances = [open(), open()];
   }
 
-  /** Calls a route. `path` follows the handler's own. */
+  /** Calls a route. `path` is relative to the handler's base path. */
   fetch(path: string, init: RequestInit = {}, user = 'u1'): Promise<Response> {
     const request = new Request(API + path, init);
     if (user) request.headers.set('x-user', user);
@@ -86,7 +86,7 @@ export class Shop {
     return this.fetch(path, init, user);
   }
 
-  /** What a page that has just loaded has. */
+  /** A client with the stored messages, like a page that has just loaded. */
   async tab(id = 'c1', user?: string): Promise<Chat<Message>> {
     const messages = await (await this.fetch(`/${encodeURIComponent(id)}`, {}, user)).json();
     if (messages.length > 0) await validateUIMessages({ messages });
@@ -136,7 +136,10 @@ export function until(tab: Chat<Message>, holds: () => unknown): Promise<void> {
   });
 }
 
-/** Presses the buttons of the last message's questions, and waits for the request that follows. */
+/**
+ * Answers the last message's questions in order, and waits for the request that follows. A string
+ * is a no with that reason.
+ */
 export async function press(tab: Chat<Message>, ...verdicts: (boolean | string)[]): Promise<void> {
   const sent = until(tab, () => tab.status === 'submitted');
   const over = sent.then(() => until(tab, () => ['ready', 'error'].includes(tab.status)));
@@ -149,8 +152,11 @@ export async function press(tab: Chat<Message>, ...verdicts: (boolean | string)[
   await over;
 }
 
+export function userMessage(id: string, text: string) {
+  return { id, role: 'user', parts: [{ type: 'text', text }] };
+}
+
 /** The body with which `useChat` sends a first message. */
 export function saying(text: string, more: object = {}) {
-  const messages = [{ id: 'm1', role: 'user', parts: [{ type: 'text', text }] }];
-  return { id: 'c1', trigger: 'submit-message', messages, ...more };
+  return { id: 'c1', trigger: 'submit-message', messages: [userMessage('m1', text)], ...more };
 }

@@ -1,4 +1,4 @@
-// Whatever a view reads comes out of the wasm as JSON, so that is counted in place of time.
+// A view's updates leave the wasm as JSON, so these tests measure its length rather than time.
 
 import { isDeepStrictEqual } from 'node:util';
 import { type ChatOptions, confirmed, openChat } from 'turnkeep';

@@ -2,7 +2,7 @@ import { derived, get } from 'svelte/store';
 import { type Chat, type Snapshot, TurnkeepError } from 'turnkeep';
 import { call, deferred, expect, test } from './fixtures.js';
 
-/** The first snapshot that `holds`, as a subscriber is told of it. */
+/** Subscribes, and gives the first snapshot for which `holds` is true. */
 async function until(chat: Chat, holds: (snapshot: Snapshot) => unknown): Promise<Snapshot> {
   const [found, resolve] = deferred<Snapshot>();
   const stop = chat.view().subscribe((snapshot) => holds(snapshot) && resolve(snapshot));
@@ -126,17 +126,18 @@ test('a subscriber that has left or that throws does not disturb the rest', asyn
 }) => {
   await mock.reply({ text: 'Hello' });
   const chat = await open();
-  let calls = 0;
+  let [calls, hasThrown] = [0, false];
   chat.view().subscribe(() => calls++)();
   const stop = chat.view().subscribe(({ isIdle }) => {
     if (isIdle) return;
     stop();
+    hasThrown = true;
     throw new Error('this warning is expected');
   });
   const answered = until(chat, (snapshot) => snapshot.isIdle && lastText(snapshot) === 'Hello');
   chat.send('Hi');
   await answered;
-  expect(calls).toBe(1);
+  expect([calls, hasThrown]).toEqual([1, true]);
 });
 
 test('a view follows a repair that leaves an earlier message out', async ({ mock, open }) => {

@@ -16,7 +16,7 @@ function watchWasm(): WasmSize {
   return () => memory.buffer.byteLength;
 }
 
-/** Runs the source of `work` in a process of its own, which sees the wasm being made. */
+/** Runs `work` as `apart` does, and gives it a way to read the size of the wasm's memory. */
 export function watchingWasm<T, A>(
   work: (size: WasmSize, argument: A) => Promise<T>,
   argument: A,

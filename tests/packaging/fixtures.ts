@@ -7,6 +7,8 @@ import { test as base, root } from '../support/mock.js';
 
 export { expect } from '@playwright/test';
 
+export const TSC_FLAGS = ['--strict', '--module', 'nodenext', '--target', 'es2022'];
+
 interface Installed {
   tarball: string;
   /** A copy of `app/` outside the checkout, with the tarball installed in it. */

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { test as base, expect } from '@playwright/test';
 
-/** The repository. */
+/** The root folder of the repository. */
 export const root = resolve(import.meta.dirname, '../..');
 
 /** The path of a program that cargo has built. */
@@ -94,7 +94,7 @@ export const test = base.extend<{ mock: Mock }>({
   ],
 });
 
-/** The judge's sure answers to every boolean question. */
+/** Replies of the judge that answer every boolean question with confidence. */
 export const YES = { noul: 0.99 };
 export const NO = { noul: 0.01 };
 

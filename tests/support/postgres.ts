@@ -12,7 +12,7 @@ async function script(...args: string[]): Promise<string> {
   return (await promisify(execFile)(path, args)).stdout;
 }
 
-/** A cluster of one's own, for a test that stops it. */
+/** A separate cluster, for a test that stops Postgres. */
 export class Cluster {
   private constructor(
     readonly folder: string,
