@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::json::Proto;
 
+/// One piece of a scripted event.
 pub(crate) enum Beat<'a> {
     Text(&'a str),
     Thought(&'a str),
@@ -15,8 +16,11 @@ pub(crate) enum Beat<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Finish {
     Stop,
+    /// The limit on output tokens was reached.
     Cap,
+    /// The prompt or the reply was blocked.
     Filter,
+    /// Another request has to continue the reply.
     Pause,
 }
 
@@ -71,7 +75,7 @@ pub(crate) fn counts(event: &Value) -> Option<Counts> {
     })
 }
 
-/// Arguments come in fragments, neither of which is JSON.
+/// Splits a call's arguments into two fragments, so that neither is JSON by itself.
 pub(crate) fn halves(text: &str) -> [&str; 2] {
     let middle = text.char_indices().nth(text.chars().count() / 2).map_or(0, |(at, _)| at);
     text.split_at(middle).into()

@@ -9,6 +9,7 @@ pub(crate) struct Head<'a> {
     pub system: String,
     /// The name, the description and the schema of each.
     pub tools: Vec<[&'a Value; 3]>,
+    /// The limit on output tokens.
     pub cap: &'a Value,
     pub effort: &'a Value,
     pub schema: &'a Value,
@@ -50,6 +51,7 @@ pub(crate) fn text(content: &Value) -> String {
     }
 }
 
+/// These APIs give a result only the id of its call, and generateContent wants the name too.
 fn name_results(contents: &mut [Value]) {
     for at in 1..contents.len() {
         let (before, rest) = contents.split_at_mut(at);

@@ -1,4 +1,4 @@
-//! What the mock has handed out, and so may be handed back.
+//! The signatures, call ids and tokens that the mock has issued, and so accepts in a request.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::{Protocol, Request};
 #[derive(Default)]
 pub(crate) struct Ledger {
     pub signatures: HashSet<String>,
-    /// Signatures that were good once.
+    /// Signatures that were issued and are now refused.
     pub rejected: HashSet<String>,
     /// Each call id, with the id of the call before it in the same reply.
     pub calls: HashMap<String, Option<String>>,
@@ -20,7 +20,7 @@ pub(crate) struct Ledger {
     pub continuations: HashMap<String, Arc<Request>>,
     /// The call ids of chat completions and Messages. Those above are Gemini's.
     pub other_calls: HashMap<String, Protocol>,
-    /// Their signatures, good or rejected.
+    /// The signatures of chat completions and Messages, rejected ones included.
     pub thoughts: HashMap<String, Thought>,
     /// Whether a reply has ended with `pause_turn`, and so may be sent back as the last message.
     pub has_paused: bool,
@@ -30,7 +30,7 @@ pub(crate) struct Ledger {
 pub(crate) struct Thought {
     /// The request that it answered.
     pub request: Arc<Request>,
-    /// What a signature of Messages is over.
+    /// On Messages, the thinking that was signed.
     pub text: String,
 }
 
@@ -102,7 +102,7 @@ impl Ledger {
     }
 }
 
-/// What vouches for a block of Messages, if it is one of thinking.
+/// The signature of a thinking block of Messages. A redacted block's data serves as one.
 pub(crate) fn block_signature(block: &Value) -> Option<&str> {
     match block.text("type") {
         "thinking" => Some(block.text("signature")),

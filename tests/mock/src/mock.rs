@@ -68,7 +68,7 @@ impl Mock {
         self.write(|state| state.decisions.fallback = Some(Arc::new(move |r| f(r).into())));
     }
 
-    /// Opens a gate for good: replies that reach it later do not stop.
+    /// Lets the replies that are held at `gate` go on. Later ones do not stop there.
     pub fn release(&self, gate: &str) {
         self.write(|state| state.open_gates.insert(gate.into()));
     }
@@ -83,7 +83,7 @@ impl Mock {
         self.write(|state| state.ledger.reject_signatures());
     }
 
-    /// Makes the mock as good as new.
+    /// Forgets the script, the record and the settings.
     pub fn reset(&self) {
         let epoch = self.read(|state| state.epoch) + 1;
         // The old state is dropped outside the lock, since a fallback may own anything.

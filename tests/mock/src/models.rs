@@ -23,6 +23,7 @@ pub(crate) enum Budget {
 
 pub(crate) struct Model {
     pub era: Era,
+    /// The thinking levels that it takes.
     pub levels: &'static [&'static str],
     pub budget: Budget,
     pub context: usize,

@@ -15,10 +15,11 @@ pub(crate) struct Refusal {
 
 impl Refusal {
     pub fn violation(message: impl Into<String>) -> Self {
-        Self { violation: true, ..Self::world(400, message) }
+        Self { violation: true, ..Self::blameless(400, message) }
     }
 
-    pub fn world(code: u16, message: impl Into<String>) -> Self {
+    /// A refusal that a correct client can also get.
+    pub fn blameless(code: u16, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), reason: None, violation: false }
     }
 
@@ -46,6 +47,11 @@ impl Refusal {
         }
         json!({"error": error})
     }
+}
+
+/// Refuses a request without blaming the client.
+pub(crate) fn refuse(code: u16, message: impl Into<String>) -> Verdict {
+    Err(Refusal::blameless(code, message))
 }
 
 /// Returns a violation with this message unless the condition holds.

@@ -79,7 +79,7 @@ impl Reply {
 
     /// An error in the service's envelope, with the status name that goes with the code.
     pub fn api_error(status: u16, message: &str) -> Self {
-        Self::refusal(&Refusal::world(status, message))
+        Self::refusal(&Refusal::blameless(status, message))
     }
 
     pub(crate) fn refusal(refusal: &Refusal) -> Self {
@@ -92,7 +92,7 @@ impl Reply {
         Self { status, content_type: Some(content_type.into()), ..Self::stream().raw(body).into() }
     }
 
-    /// A decision that answers every noul question with this probability.
+    /// A decision that answers every yes-or-no (`noul`) question with this probability.
     pub fn noul(probability: f64) -> Self {
         Self::answers(json!({"*": probability}))
     }

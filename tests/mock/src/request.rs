@@ -30,8 +30,9 @@ pub struct Request {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Endpoint {
-    /// This and the next are those of any protocol.
+    /// A model request on any protocol, with a streamed reply.
     Stream,
+    /// A model request on any protocol, with its reply in one body.
     Unary,
     CountTokens,
     Decisions,

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-/// The state of the world that a [`Mock`](crate::Mock) plays. The defaults are the real service's.
+/// The keys, limits and options of a [`Mock`](crate::Mock). The defaults are the real service's.
 ///
 /// A refusal that follows from a limit, key or list here is not a violation and uses no reply.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -27,11 +27,9 @@ pub struct Settings {
     pub serve_retired: bool,
     /// Accept signatures, call ids and continuation tokens that this mock did not issue.
     pub trust_foreign: bool,
-    /// Ignore `temperature`, `topP` and `topK` on the models for which a 400 is announced.
-    pub allow_sampling: bool,
     /// Accept Interactions requests that have the service keep the conversation.
     pub allow_stored: bool,
-    /// On Messages, refuse a signature unless the messages before it are those that it followed.
+    /// On Messages, refuse a signature once the messages before it have changed.
     pub bind_signatures: bool,
 }
 
@@ -69,7 +67,6 @@ impl Default for Settings {
             missing_models: Vec::new(),
             serve_retired: false,
             trust_foreign: false,
-            allow_sampling: false,
             allow_stored: false,
             bind_signatures: false,
         }

@@ -1,4 +1,4 @@
-//! The Interactions wire, as a translation to and from generateContent's.
+//! Gemini's Interactions, as a translation to and from generateContent.
 //!
 //! So one script and one set of rules serve both APIs, and a test need not know which is in use.
 

@@ -6,7 +6,7 @@ use super::{present, with_rest};
 
 #[derive(Default)]
 pub(super) struct Steps {
-    /// Those that have not been sent yet.
+    /// The events that have not been sent yet.
     pub events: Vec<Value>,
     pub whole: Vec<Value>,
     is_open: bool,

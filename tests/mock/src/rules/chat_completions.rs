@@ -57,7 +57,7 @@ pub(super) fn check(body: &Value, ledger: &Ledger, settings: &Settings) -> Verdi
                 settings.trust_foreign
                     || ledger.thought(signature, Protocol::ChatCompletions).is_some(),
                 "{at}: {}",
-                super::other_worlds::UNVERIFIED
+                super::other_limits::UNVERIFIED
             );
         }
     }

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::known_fields;
 use super::tools::check_openapi;
-use crate::Settings;
 use crate::json::{Proto, entries, find};
 use crate::models::{Era, LEVELS, Model};
 use crate::refusal::{Verdict, require};
@@ -14,11 +13,11 @@ const FIELDS: &str = "stopSequences responseMimeType responseSchema responseJson
     frequencyPenalty responseLogprobs logprobs enableEnhancedCivicAnswers speechConfig \
     thinkingConfig imageConfig mediaResolution";
 
-pub(super) fn check(config: &Value, model: &Model, settings: &Settings) -> Verdict {
+pub(super) fn check(config: &Value, model: &Model) -> Verdict {
     known_fields(config, "generation_config", FIELDS)?;
     for name in ["temperature", "topP", "topK"] {
         require!(
-            !config.has(name) || model.era != Era::Current || settings.allow_sampling,
+            !config.has(name) || model.era != Era::Current,
             "{name} is not supported for this model."
         );
     }

@@ -53,7 +53,8 @@ fn check_results(calls: &[&Value], next: &Value) -> Verdict {
     Ok(())
 }
 
-/// Text beside function responses is not known to start a turn, so here it does not.
+/// Only the current turn needs signatures. Text beside function responses is not taken to start a
+/// turn, since the service is not known to treat it so.
 fn check_current_turn_is_signed(contents: &[Value]) -> Verdict {
     let starts_turn = |c: &Value| !is_model(c) && of_kind(c, "functionResponse").is_empty();
     let start = contents.iter().rposition(starts_turn).unwrap_or(0);

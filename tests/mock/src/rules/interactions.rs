@@ -1,4 +1,4 @@
-//! The shape of an Interactions request. What it means is checked on its translation.
+//! The shape of an Interactions request. The other rules are checked on its translation.
 
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::other_worlds::INVALID_SIGNATURE;
+use super::other_limits::INVALID_SIGNATURE;
 use super::shape::{self, is_among, only};
 use crate::json::{Proto, find};
 use crate::ledger::{self, Ledger};

@@ -6,12 +6,12 @@ mod decisions;
 mod history;
 mod interactions;
 mod issued;
+mod limits;
 mod messages;
-mod other_worlds;
+mod other_limits;
 mod parts;
 mod shape;
 mod tools;
-mod world;
 
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ use crate::{Protocol, Request, Settings};
 const FIELDS: &str = "model contents systemInstruction tools toolConfig safetySettings \
     generationConfig cachedContent continuationToken serviceTier store";
 
-/// Past the key, the client's mistakes come before the world's refusals, so that none is hidden.
+/// The key is checked first. The client's mistakes come next, so that no limit can hide one.
 pub(crate) fn check(request: &Request, settings: &Settings, ledger: &Ledger) -> Verdict {
     let body = &request.json;
     if request.endpoint == Endpoint::Unknown {
@@ -36,18 +36,18 @@ pub(crate) fn check(request: &Request, settings: &Settings, ledger: &Ledger) -> 
     if !request.protocol.is_gemini() {
         return check_other(request, settings, ledger);
     }
-    world::key(request, settings)?;
+    limits::key(request, settings)?;
     require!(body.is_object(), "Invalid JSON payload received. Root element must be a message.");
     if request.endpoint == Endpoint::Decisions {
         decisions::check(body)?;
-        return world::decision(request, settings);
+        return limits::decision(request, settings);
     }
 
     let model = Model::new(&request.model, settings);
     if request.endpoint == Endpoint::CountTokens {
         known_fields(body, "", "contents generateContentRequest")?;
         parts::check(body.field("generateContentRequest").unwrap_or(body))?;
-        return world::reachable(request, model.missing, settings);
+        return limits::reachable(request, model.missing, settings);
     }
     if request.is_interaction() {
         interactions::check(body, settings)?;
@@ -62,19 +62,20 @@ pub(crate) fn check(request: &Request, settings: &Settings, ledger: &Ledger) -> 
     }
     issued::check(request, ledger, settings)?;
     tools::check(body, &model, request.is_for_vertex())?;
-    config::check(body.at("generationConfig"), &model, settings)?;
-    world::generation(request, &model, settings, ledger)
+    config::check(body.at("generationConfig"), &model)?;
+    limits::generation(request, &model, settings, ledger)
 }
 
+/// Checks a request to chat completions or Messages.
 fn check_other(request: &Request, settings: &Settings, ledger: &Ledger) -> Verdict {
-    other_worlds::key(request, settings)?;
+    other_limits::key(request, settings)?;
     require!(!request.model.is_empty(), "model: Field required");
     require!(request.endpoint == Endpoint::Stream, "mock-gemini: only `stream: true` is served");
     match request.protocol {
         Protocol::Messages => messages::check(request, ledger, settings)?,
         _ => chat_completions::check(&request.json, ledger, settings)?,
     }
-    other_worlds::generation(request, settings, ledger)
+    other_limits::generation(request, settings, ledger)
 }
 
 /// A key in another provider's header is likely to be that provider's key.

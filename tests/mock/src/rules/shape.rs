@@ -1,4 +1,4 @@
-//! Checks that chat completions and Messages share. Unlike Google's, their names are exact.
+//! Checks that chat completions and Messages share. Unlike Gemini, they take names in one spelling.
 
 use serde_json::Value;
 

@@ -1,3 +1,5 @@
+//! The Decisions route: its rules, and how short answers are expanded.
+
 use super::*;
 
 const PATH: &str = "/v1beta/decisions";
@@ -15,7 +17,7 @@ fn noul() -> Value {
 }
 
 #[tokio::test]
-async fn limits() {
+async fn each_rule_refuses_what_breaks_it_and_nothing_else() {
     let ids = |n, value: Value| (0..n).map(|i| (format!("q{i}"), value.clone())).collect::<Value>();
     let many = |n| decision(ids(n, noul()));
     let named = |id: &str| decision(json!({id: noul()}));
@@ -23,11 +25,7 @@ async fn limits() {
     let options = |n| one("choice", ids(n, json!("")));
     let option = |id: &str, text: Value| one("choice", json!({id: text, "other": ""}));
     let levels = |n, text| one("score", json!(vec![text; n]));
-    let set = |key: &str, value| {
-        let mut body = many(1);
-        body[key] = value;
-        body
-    };
+    let top = |key, value| set(many(1), key, value);
     let (text, blank) = (json!("a"), json!({"q": {"type": "noul", "instructions": ""}}));
     let rules = [
         ("between 1 and 1000", many(1), many(0)),
@@ -50,12 +48,12 @@ async fn limits() {
         ("255 levels", levels(2, "a"), levels(1, "a")),
         ("255 levels", levels(255, "a"), levels(256, "a")),
         ("non-empty", levels(2, "a"), levels(2, "")),
-        ("Unknown name \"state\"", many(1), set("state", json!("a"))),
-        ("input is required", many(1), set("input", json!([]))),
+        ("Unknown name \"state\"", many(1), top("state", json!("a"))),
+        ("input is required", many(1), top("input", json!([]))),
         (
             "unknown content type",
-            set("input", json!([{"type": "text", "text": "a"}])),
-            set("input", json!([user(json!({"text": "a"}))])),
+            top("input", json!([{"type": "text", "text": "a"}])),
+            top("input", json!([user(json!({"text": "a"}))])),
         ),
     ];
     for (message, good, bad) in rules {
@@ -63,8 +61,8 @@ async fn limits() {
     }
 
     let mock = obliging();
-    assert_eq!(post(&mock, PATH, &set("model", json!("gemini-helium"))).await.0, 404);
-    assert_eq!(post(&mock, PATH, &set("input", json!("a".repeat(1 << 20)))).await.0, 400);
+    assert_eq!(post(&mock, PATH, &top("model", json!("gemini-helium"))).await.0, 404);
+    assert_eq!(post(&mock, PATH, &top("input", json!("a".repeat(1 << 20)))).await.0, 400);
     assert!(mock.violations().is_empty());
 }
 

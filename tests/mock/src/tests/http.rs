@@ -1,4 +1,4 @@
-//! The mock over a real socket, with a client that hides nothing.
+//! The mock over a real socket, read as raw bytes so that the framing can be checked.
 
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use tokio::time::timeout;
 use super::*;
 use crate::Server;
 
+/// Turns a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 async fn open(server: &Server, target: &str, header: &str, body: &str) -> TcpStream {
@@ -33,6 +34,7 @@ async fn read(mut socket: TcpStream) -> String {
     response
 }
 
+/// Posts to a control route, and gives the status code.
 async fn control(server: &Server, route: &str, body: Value) -> String {
     let target = format!("POST /mock/{route}");
     read(open(server, &target, "accept: */*", &body.to_string()).await).await[9..12].to_owned()

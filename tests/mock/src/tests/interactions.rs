@@ -3,6 +3,7 @@
 use super::*;
 
 const PATH: &str = "/v1beta/interactions";
+/// `skip_thought_signature_validator` in base64, which passes for any signature.
 const DUMMY: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
 
 fn said(block: Value) -> Value {
@@ -15,11 +16,6 @@ fn hi() -> Value {
 
 fn input(steps: impl IntoIterator<Item = Value>) -> Value {
     json!({"model": "gemini-helium", "store": false, "input": Value::from_iter(steps)})
-}
-
-fn set(mut object: Value, key: &str, value: Value) -> Value {
-    object[key] = value;
-    object
 }
 
 fn call() -> Value {
@@ -73,7 +69,7 @@ async fn each_rule_refuses_what_breaks_it_and_nothing_else() {
 }
 
 #[tokio::test]
-async fn the_steps_of_a_reply_are_taken_back_only_with_their_thought() {
+async fn a_call_is_accepted_back_only_with_the_thought_that_signed_it() {
     let mock = obliging();
     mock.push(Reply::call("f", json!({"a": 1})));
     let (_, reply) = post(&mock, PATH, &input([hi()])).await;

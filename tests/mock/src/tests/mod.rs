@@ -1,11 +1,11 @@
 mod decisions;
 mod http;
 mod interactions;
+mod limits;
 mod others;
 mod recorded;
 mod replies;
 mod rules;
-mod world;
 
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 use crate::{Chunks, Mock, Reply};
 
 const KEY: [(&str, &str); 1] = [("x-goog-api-key", "key")];
+/// The headers that chat completions and Messages need.
+const OTHER_HEADERS: [(&str, &str); 2] =
+    [("authorization", "Bearer key"), ("anthropic-version", "2023-06-01")];
 const STREAM: &str = "/v1beta/models/gemini-helium:streamGenerateContent?alt=sse";
 
 fn unary(model: &str) -> String {
@@ -28,6 +31,11 @@ fn with(fields: Value) -> Value {
     let mut body = hello();
     body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     body
+}
+
+fn set(mut object: Value, key: &str, value: Value) -> Value {
+    object[key] = value;
+    object
 }
 
 fn user(parts: Value) -> Value {

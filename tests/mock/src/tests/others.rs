@@ -4,15 +4,13 @@ use super::*;
 
 const CHAT: &str = "/v1/chat/completions";
 const MESSAGES: &str = "/v1/messages";
-const HEADERS: [(&str, &str); 2] =
-    [("authorization", "Bearer key"), ("anthropic-version", "2023-06-01")];
 
 async fn status(mock: &Mock, path: &str, body: &Value) -> u16 {
-    mock.respond(path, &HEADERS, body.to_string()).await.0
+    mock.respond(path, &OTHER_HEADERS, body.to_string()).await.0
 }
 
 /// A mock that has issued a signature and a call id on each protocol.
-async fn seasoned() -> Mock {
+async fn after_a_call_on_each_protocol() -> Mock {
     let mock = obliging();
     let first = json!({"model": "m", "stream": true, "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]});
     for (path, body) in [(CHAT, &first), (MESSAGES, &first), (STREAM, &hello())] {
@@ -22,10 +20,10 @@ async fn seasoned() -> Mock {
     mock
 }
 
-/// Each case is a place in `good`, what to put there, and words of the violation that this is.
+/// Each case is a JSON pointer into `good`, a value to put there, and part of the expected message.
 async fn check(path: &str, good: &Value, cases: Value) {
     for case in cases.as_array().unwrap() {
-        let (mock, mut bad) = (seasoned().await, good.clone());
+        let (mock, mut bad) = (after_a_call_on_each_protocol().await, good.clone());
         assert_eq!(status(&mock, path, good).await, 200, "{:?}", mock.violations());
         let (parent, key) = case[0].as_str().unwrap().rsplit_once('/').unwrap();
         let parent = bad.pointer_mut(parent).unwrap();
@@ -111,7 +109,8 @@ async fn messages_refuses_what_anthropic_does() {
     ]);
     check(MESSAGES, &good, cases).await;
 
-    let (mock, mut moved) = (seasoned().await, good.clone());
+    // Changing what came before a signature matters only with `bind_signatures`.
+    let (mock, mut moved) = (after_a_call_on_each_protocol().await, good.clone());
     moved["messages"][0]["content"] = "A summary".into();
     assert_eq!(status(&mock, MESSAGES, &moved).await, 200);
     mock.configure(|settings| settings.bind_signatures = true);

@@ -46,7 +46,6 @@ async fn requests_that_the_service_answered_are_accepted() {
 async fn streams_that_other_providers_answered_are_accepted() {
     let gemini = env::var_os("TURNKEEP_RECORDED").expect("set TURNKEEP_RECORDED to a folder");
     let root = Path::new(&gemini).with_file_name("recorded-providers");
-    let headers = [("authorization", "Bearer key"), ("anthropic-version", "2023-06-01")];
     let mock = obliging();
     mock.configure(|settings| settings.trust_foreign = true);
     for folder in folders(&root).iter().flat_map(|source| folders(source)) {
@@ -58,7 +57,7 @@ async fn streams_that_other_providers_answered_are_accepted() {
             let path = if is_messages { "/v1/messages" } else { "/v1/chat/completions" };
             if exchange["status"] == 200 && field("response").ends_with(".sse") {
                 let body = fs::read(folder.join(field("request"))).unwrap();
-                drop(mock.respond(path, &headers, body).await);
+                drop(mock.respond(path, &OTHER_HEADERS, body).await);
             }
         }
     }

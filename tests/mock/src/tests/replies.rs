@@ -1,3 +1,5 @@
+//! What a scripted reply sends, and when.
+
 use std::io::ErrorKind;
 use std::time::Duration;
 
@@ -53,7 +55,7 @@ async fn a_unary_reply_is_the_events_merged() {
 }
 
 #[tokio::test]
-async fn the_queue_comes_before_the_fallback_and_neither_is_a_violation() {
+async fn the_queue_comes_before_the_fallback_and_having_neither_is_a_violation() {
     let mock = Mock::new();
     assert_eq!(post(&mock, STREAM, &hello()).await.0, 400);
     assert!(mock.violations()[0].contains("no reply scripted"));

@@ -2,6 +2,7 @@
 
 use super::*;
 
+/// Part of the expected message, a request that passes, and one that does not.
 type Rule = (&'static str, Value, Value);
 
 /// Checks each rule on a mock that has issued `SIG`, and the parallel calls `a` and `b`.
@@ -45,7 +46,7 @@ fn ask() -> Value {
 }
 
 #[tokio::test]
-async fn order_of_contents() {
+async fn the_order_of_contents_is_checked() {
     let (ask, said) = (ask(), model(json!({"text": "Hi"})));
     let (a, bare_a) = (model(signed(call("a"), "SIG")), model(call("a")));
     let b = model(signed(call("b"), "SIG"));
@@ -76,7 +77,7 @@ async fn order_of_contents() {
 }
 
 #[tokio::test]
-async fn user_parts() {
+async fn user_parts_are_checked() {
     let rules = rules! {
         "required oneof field 'data'": {"text": "a"} => {};
         "required oneof field 'data'": {"text": " a"} => {"text": " \n"};
@@ -93,7 +94,7 @@ async fn user_parts() {
 }
 
 #[tokio::test]
-async fn model_parts() {
+async fn model_parts_are_checked() {
     let rules = rules! {
         "required oneof field": {"text": "", "thoughtSignature": "SIG"} => {"text": ""};
         "required oneof field": {"hologram": {}} => {"thoughtSignature": "SIG"};
@@ -105,7 +106,7 @@ async fn model_parts() {
 }
 
 #[tokio::test]
-async fn calls_and_results() {
+async fn calls_and_results_are_checked() {
     let rules = rules! {
         "Corrupted": "skip_thought_signature_validator" => "skip";
         "Corrupted": "Y29udGV4dF9lbmdpbmVlcmluZ19pc190aGVfd2F5X3RvX2dv" => "c2tpcA==";
@@ -138,7 +139,7 @@ async fn calls_and_results() {
 }
 
 #[tokio::test]
-async fn function_declarations() {
+async fn function_declarations_are_checked() {
     let closed = json!({"type": "object", "properties": {"a": {"const": 1}}});
     let object = json!({"type": "object"});
     let rules = rules! {
@@ -157,7 +158,7 @@ async fn function_declarations() {
 }
 
 #[tokio::test]
-async fn top_level_fields() {
+async fn top_level_fields_are_checked() {
     let (f, search) =
         (json!({"functionDeclarations": [{"name": "f"}]}), json!({"googleSearch": {}}));
     let mode = |mode| json!({"functionCallingConfig": {"mode": mode}});
@@ -185,7 +186,7 @@ async fn top_level_fields() {
 }
 
 #[tokio::test]
-async fn generation_config() {
+async fn the_generation_config_is_checked() {
     let schema =
         |schema| json!({"responseMimeType": "application/json", "responseJsonSchema": schema});
     let rules = rules! {

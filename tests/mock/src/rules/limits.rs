@@ -1,4 +1,4 @@
-//! Refusals that a correct client can meet: keys, limits, and what a model happens to support.
+//! Gemini's refusals that a correct client can also get: keys, sizes and what a model supports.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ use super::issued::CORRUPTED;
 use crate::json::Proto;
 use crate::ledger::Ledger;
 use crate::models::{Budget, Model};
-use crate::refusal::{Refusal, Verdict};
+use crate::refusal::{Refusal, Verdict, refuse};
 use crate::{Request, Settings};
 
 pub(super) fn key(request: &Request, settings: &Settings) -> Verdict {
@@ -19,7 +19,7 @@ pub(super) fn key(request: &Request, settings: &Settings) -> Verdict {
         ),
         (Some(key), Some(required)) if key != required => Err(Refusal {
             reason: Some("API_KEY_INVALID"),
-            ..Refusal::world(400, "API key not valid. Please pass a valid API key.")
+            ..Refusal::blameless(400, "API key not valid. Please pass a valid API key.")
         }),
         _ => Ok(()),
     }
@@ -108,8 +108,4 @@ fn fits(request: &Request, limit: usize) -> Verdict {
     let message =
         format!("The input token count exceeds the maximum number of tokens allowed ({limit}).");
     refuse(400, message)
-}
-
-fn refuse(code: u16, message: impl Into<String>) -> Verdict {
-    Err(Refusal::world(code, message))
 }

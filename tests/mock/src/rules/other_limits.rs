@@ -1,9 +1,9 @@
-//! The refusals that a correct client can meet on chat completions and Messages, in their words.
+//! The refusals of `limits.rs`, as chat completions and Messages word them.
 
 use super::all_parts;
 use crate::json::Proto;
 use crate::ledger::{self, Ledger};
-use crate::refusal::{Refusal, Verdict};
+use crate::refusal::{Verdict, refuse};
 use crate::{Protocol, Request, Settings};
 
 pub(super) const INVALID_SIGNATURE: &str = "Invalid `signature` in `thinking` block";
@@ -69,8 +69,4 @@ fn signatures(request: &Request, settings: &Settings, ledger: &Ledger) -> Verdic
         }
     }
     Ok(())
-}
-
-fn refuse(code: u16, message: impl Into<String>) -> Verdict {
-    Err(Refusal::world(code, message))
 }

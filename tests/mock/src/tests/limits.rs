@@ -4,7 +4,7 @@ use super::*;
 use crate::Settings;
 
 #[tokio::test]
-async fn they_use_no_reply_and_are_no_violation() {
+async fn a_blameless_refusal_uses_no_reply_and_is_not_a_violation() {
     let part = |part| json!({"contents": [user(part)]});
     let thinking = |config| with(json!({"generationConfig": {"thinkingConfig": config}}));
     let file = part(json!({"fileData": {"fileUri": "https://example.com/files/old"}}));
@@ -49,22 +49,22 @@ async fn a_key_is_needed_unless_the_mock_is_a_proxy() {
 
 #[tokio::test]
 async fn signatures_can_be_trusted_or_rejected() {
-    let (home, abroad, path) = (obliging(), obliging(), unary("gemini-helium"));
-    let (_, reply) = post(&home, &path, &hello()).await;
+    let (issuer, other, path) = (obliging(), obliging(), unary("gemini-helium"));
+    let (_, reply) = post(&issuer, &path, &hello()).await;
     let ask = &hello()["contents"][0];
     let next = json!({"contents": [ask, reply["candidates"][0]["content"], ask]});
 
-    assert_eq!(post(&abroad, &path, &next).await.0, 400);
-    abroad.configure(|settings| settings.trust_foreign = true);
-    let (status, second) = post(&abroad, &path, &next).await;
+    assert_eq!(post(&other, &path, &next).await.0, 400);
+    other.configure(|settings| settings.trust_foreign = true);
+    let (status, second) = post(&other, &path, &next).await;
     assert_eq!(status, 200);
     assert_ne!(second["candidates"], reply["candidates"], "the new signature must be new");
 
-    assert_eq!(post(&home, &path, &next).await.0, 200);
-    home.reject_signatures();
-    let (_, error) = post(&home, &path, &next).await;
+    assert_eq!(post(&issuer, &path, &next).await.0, 200);
+    issuer.reject_signatures();
+    let (_, error) = post(&issuer, &path, &next).await;
     assert_eq!(error["error"]["message"], "Corrupted thought signature.");
-    assert!(home.violations().is_empty());
+    assert!(issuer.violations().is_empty());
 }
 
 #[tokio::test]
