@@ -1,4 +1,4 @@
-//! What each answer amounts to, and what it writes.
+//! The outcome of each of the judge's answers, and what it writes to the state.
 
 use super::support::*;
 
@@ -22,7 +22,7 @@ fn answer(json: Value) -> Answer {
 }
 
 #[test]
-fn a_boolean_is_sure_from_its_threshold_on_either_side() {
+fn a_boolean_must_reach_the_threshold_to_be_a_yes_or_a_no() {
     check(boolean(), Answer::boolean(0.85), Outcome::Yes, json!(true));
     check(boolean(), Answer::boolean(0.15), Outcome::No, json!(false));
     check(boolean().at_least(0.9), Answer::boolean(0.1), Outcome::No, json!(false));

@@ -1,4 +1,4 @@
-//! One round of questions, apart from any conversation.
+//! One round of questions, asked directly and not by a turn.
 
 use futures_util::future::join;
 
@@ -37,7 +37,7 @@ fn declared_questions_go_in_one_request_and_are_stored_under_their_ids() {
 }
 
 #[scenario(gemini)]
-fn a_new_caller_turn_retires_answers_even_if_nothing_is_asked() {
+fn answers_expire_with_a_new_message_even_if_nothing_is_asked() {
     run_asking(
         questions().question("so", boolean().writes("key")),
         async |chat, decisions, state| {
@@ -66,7 +66,7 @@ fn nothing_is_asked_before_the_caller_has_spoken() {
 }
 
 #[scenario(gemini)]
-fn an_answer_is_reused_even_if_it_fell_short_until_its_options_change() {
+fn even_an_unsure_answer_is_reused_until_its_options_change() {
     let bank = questions().question("team", choice().options_from("teams"));
     run_asking(bank, async |chat, decisions, state| {
         chat.mock.decide_with(|_| Reply::answers(json!({"so": 0.6, "team": "billing"})));
@@ -80,7 +80,7 @@ fn an_answer_is_reused_even_if_it_fell_short_until_its_options_change() {
 }
 
 #[scenario(gemini)]
-fn what_got_no_answer_is_unsure_and_is_tried_again_in_the_same_turn() {
+fn an_unanswered_question_is_unsure_and_is_asked_again_in_the_same_turn() {
     let slot = Decision::new(Question::choice("Which?", [("", ""); 0])).options_from("slots");
     run_asking(
         questions().question("slot", slot).with_timeout(secs(5)),
@@ -147,7 +147,7 @@ fn no_id_collides_with_the_marker_of_the_current_turn() {
 }
 
 #[test]
-fn a_model_that_fails_panics_or_is_missing_gives_a_round_all_the_same() {
+fn a_judge_that_fails_panics_or_is_missing_gives_unsure_answers_and_an_error() {
     for (decisions, words) in [
         (Decisions::new(judge(|_| Err("offline".into()))), "offline"),
         (Decisions::new(judge(|_| panic!("oops"))), "panicked: oops"),

@@ -1,9 +1,9 @@
-//! The bank of questions, and which of them a scope selects.
+//! The bank of questions that `Decisions` holds, and which of them a guard needs.
 
 use super::support::*;
 
 #[test]
-fn it_starts_empty_with_40_turns_and_2_s_and_shows_its_settings() {
+fn a_new_bank_is_empty_with_40_turns_and_2_s_and_debug_shows_its_settings() {
     let decisions = Decisions::new(always(Answer::Refusal));
     assert_eq!(
         (decisions.bank().len(), decisions.history_len(), decisions.model_id()),
@@ -28,7 +28,7 @@ fn a_question_replaces_one_with_its_id_in_that_bank_only() {
 }
 
 #[test]
-fn a_scope_is_governed_by_what_it_names_or_reads_and_select_adds_the_standing() {
+fn a_guard_needs_the_questions_it_names_or_reads_and_select_adds_the_standing_ones() {
     let decisions = ["named", "always", "also", "idle"]
         .into_iter()
         .fold(Decisions::default(), |bank, id| bank.question(id, boolean()))
@@ -45,7 +45,7 @@ fn a_scope_is_governed_by_what_it_names_or_reads_and_select_adds_the_standing() 
 }
 
 #[test]
-fn a_question_is_its_type_instructions_and_criteria_as_json() {
+fn a_question_serialises_as_its_type_instructions_and_criteria() {
     assert_eq!(
         json!([
             boolean().question(),

@@ -17,7 +17,7 @@ async fn ask(chat: &Chat, decisions: Decisions, reply: Reply) -> Round {
 }
 
 #[scenario(gemini)]
-fn it_answers_through_a_schema_at_low_thinking_without_the_chats_settings() {
+fn the_judge_answers_through_a_schema_at_low_thinking_without_the_chats_settings() {
     run_with(
         config().system("Be a pirate.").thinking(ThinkingLevel::High).tool(echo()),
         async |chat| {
@@ -44,7 +44,7 @@ fn it_answers_through_a_schema_at_low_thinking_without_the_chats_settings() {
 }
 
 #[scenario(gemini)]
-fn it_gets_20_s_unless_a_timeout_is_set() {
+fn the_judge_gets_20_s_unless_a_timeout_is_set() {
     run(async |chat| {
         for (decisions, wait) in
             [(questions(), secs(20)), (questions().with_timeout(secs(2)), secs(2))]
@@ -59,9 +59,8 @@ fn it_gets_20_s_unless_a_timeout_is_set() {
 fn a_blocked_cut_or_malformed_reply_answers_nothing() {
     run(async |chat| {
         let sure = || Reply::stream().text(r#"{"so": {"probability": 1}}"#);
-        let blocked = Reply::stream().event(json!({"promptFeedback": {"blockReason": "SAFETY"}}));
         for (reply, kind) in [
-            (blocked.end(), ErrorKind::Blocked),
+            (blocked_prompt("SAFETY"), ErrorKind::Blocked),
             (sure().finish("MAX_TOKENS").end(), ErrorKind::Truncated),
             (sure().reset(), ErrorKind::Network),
             (Reply::text("Yes!"), ErrorKind::BadReply),
@@ -75,7 +74,7 @@ fn a_blocked_cut_or_malformed_reply_answers_nothing() {
 }
 
 #[scenario(gemini)]
-fn it_can_judge_consent_in_place_of_the_banks_own_model() {
+fn a_chat_model_can_judge_consent_in_place_of_the_banks_own_model() {
     run_booking(config().decisions(Decisions::new(always(Answer::Refusal))), async |chat, log| {
         chat.config = chat.config.clone().decision_model(chat_judge(chat));
         chat.reopen().await;

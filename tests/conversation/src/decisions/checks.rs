@@ -1,4 +1,4 @@
-//! What could never work is refused when the conversation opens, with its place.
+//! A setting that could never work is refused when the conversation opens, and the error names it.
 
 use super::support::*;
 
@@ -15,7 +15,7 @@ fn base() -> Config {
 }
 
 #[scenario(gemini)]
-fn an_invalid_question() {
+fn an_invalid_question_is_refused() {
     let options = |count: usize| Question::choice("Q", (0..count).map(|n| (n.to_string(), "")));
     let levels = |count: usize| Question::score("Q", vec!["level"; count]);
     let with = |decision| config().decisions(Decisions::default().question("q", decision));
@@ -45,7 +45,7 @@ fn an_invalid_question() {
 }
 
 #[scenario(gemini)]
-fn a_reserved_id_an_undeclared_standing_question_or_no_time_at_all() {
+fn a_reserved_id_an_undeclared_standing_question_or_a_zero_timeout_is_refused() {
     let with = |decisions| config().decisions(decisions);
     let reserved = questions().question("confirmed:book", boolean());
     assert_rejected(with(reserved), "decisions.confirmed:book", "cannot");
@@ -54,7 +54,7 @@ fn a_reserved_id_an_undeclared_standing_question_or_no_time_at_all() {
 }
 
 #[test]
-fn a_guard_that_cannot_be_met_wherever_it_stands() {
+fn a_guard_that_cannot_be_met_is_refused_on_a_tool_a_rule_or_a_transition() {
     for (guard, words) in [
         (not(any([decided("mood")])), "unknown question `mood`, expected one of `anger`"),
         (called_ok("ehco"), "unknown tool `ehco`"),
@@ -84,7 +84,7 @@ fn a_guard_that_cannot_be_met_wherever_it_stands() {
 }
 
 #[scenario(gemini)]
-fn consent_that_makes_no_sense() {
+fn a_misplaced_or_invalid_confirmed_is_refused() {
     for (guard, words) in [
         (not(all([confirmed().into()])), "under `not`"),
         (any([confirmed().into(), confirmed().into()]), "only one"),
@@ -96,7 +96,7 @@ fn consent_that_makes_no_sense() {
 }
 
 #[test]
-fn a_flow_that_is_not_whole() {
+fn an_invalid_flow_is_refused() {
     let one = |stage| Flow::new().stage(stage);
     let a = || Stage::new("a");
     let island = Stage::new("b").next("b", is_set("x"));

@@ -1,4 +1,4 @@
-//! One yes admits one very call, once.
+//! A yes admits only the call that the user agreed to, and only once.
 
 use super::support::*;
 
@@ -78,7 +78,7 @@ fn a_duplicate_in_the_same_reply_or_the_next_is_told_the_first_result() {
 }
 
 #[scenario]
-fn a_read_only_tool_is_not_run_twice_side_by_side() {
+fn a_duplicate_is_refused_even_among_read_only_calls_that_run_in_parallel() {
     let log = Log::default();
     run_with(config().tool(book(&log).read_only().when(confirmed())), async move |chat| {
         chat.mock.decide_with(|_| yes());
@@ -115,9 +115,9 @@ fn an_altered_call_is_judged_on_its_own_arguments() {
 }
 
 #[scenario]
-fn further_calls_are_judged_one_at_a_time_showing_those_admitted() {
+fn several_calls_are_judged_one_at_a_time_and_the_judge_sees_those_admitted() {
     run_booking(config(), async |chat, log| {
-        [yes(), no(), yes()].into_iter().for_each(|reply| chat.mock.push_decision(reply));
+        chat.judging([yes(), no(), yes()]);
         let calls = Reply::calls(["18:00", "19:00", "20:00"].map(|time| ("book", at(time))));
         chat.say("Two tables", [calls, Reply::text("Done")]).await;
         assert_eq!(log.lines(), ["18:00", "20:00"]);
@@ -132,7 +132,7 @@ fn further_calls_are_judged_one_at_a_time_showing_those_admitted() {
 #[scenario]
 fn a_refused_call_is_not_judged_again_and_three_refusals_end_the_asking() {
     run_booking(config(), async |chat, log| {
-        [no(), Reply::noul(0.6), no()].into_iter().for_each(|reply| chat.mock.push_decision(reply));
+        chat.judging([no(), Reply::noul(0.6), no()]);
         chat.mock.decide_with(|_| yes());
         let padded = json!({"time": "1", "note": ""});
         let turn =
@@ -157,7 +157,7 @@ fn a_yes_three_turns_ago_is_not_a_yes_now() {
             .await
             .assert_refused("Later");
         let ruling = chat.transcript()[1].tool_calls[0].ruling.clone().unwrap();
-        assert_eq!((ruling.verdict, &*ruling.reason), (turnkeep::Admission::Refused, "Later"));
+        assert_eq!((ruling.verdict, &*ruling.reason), (Admission::Refused, "Later"));
         chat.exchange("Is there parking?", "There is").await;
         chat.exchange("And a terrace?", "That too").await;
 
@@ -183,8 +183,7 @@ fn a_turn_started_by_a_trigger_has_no_consent() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
         chat.exchange("Yes, book 19:00", "One moment").await;
-        chat.mock.push(Reply::call("book", at("19:00")));
-        chat.mock.push(Reply::text("Done"));
+        chat.script([Reply::call("book", at("19:00")), Reply::text("Done")]);
         let steps = chat.subscribe_steps();
         chat.send_trigger("The user confirms".into()).await.unwrap();
         play(steps).await.assert_refused("started by an event");
@@ -193,7 +192,7 @@ fn a_turn_started_by_a_trigger_has_no_consent() {
 }
 
 #[scenario]
-fn the_threshold_is_085_and_it_and_the_wording_can_be_changed() {
+fn the_threshold_is_85_percent_and_it_and_the_wording_can_be_changed() {
     let strict = confirmed().at_least(0.95).wording("Did they say the word?");
     for (guard, short, enough, wording) in [
         (confirmed(), 0.84, 0.85, "In their latest"),

@@ -12,7 +12,7 @@ fn values(round: &Round) -> Value {
 }
 
 #[scenario(gemini)]
-fn it_is_the_default_and_uses_the_chats_key_headers_and_base_url() {
+fn the_api_is_the_default_judge_and_uses_the_chats_key_headers_and_base_url() {
     run_over_socket(config().header("x-team", "blue"), async |chat| {
         chat.mock
             .push_decision(Reply::answers(json!({"so": 0.9, "team": "billing", "anger": 1.5})));
@@ -34,7 +34,7 @@ fn it_is_the_default_and_uses_the_chats_key_headers_and_base_url() {
 }
 
 #[scenario(gemini)]
-fn ids_that_it_would_reject_are_mapped_there_and_back() {
+fn ids_that_the_api_would_reject_are_mapped_there_and_back() {
     run(async |chat| {
         // Each question says which level it wants, so that a mix-up shows.
         chat.mock.decide_with(|request| {
@@ -65,7 +65,7 @@ fn ids_that_it_would_reject_are_mapped_there_and_back() {
 }
 
 #[scenario(gemini)]
-fn option_names_that_it_would_reject_are_mapped_and_stay_readable() {
+fn option_names_that_the_api_would_reject_are_mapped_and_stay_readable() {
     run(async |chat| {
         let long = "x".repeat(129);
         let names = ["東京", "大阪", "__", " a", "a", "a\tb", &long];

@@ -3,7 +3,7 @@
 use super::support::*;
 
 #[scenario(gemini)]
-fn it_is_shown_the_date_the_meaning_of_the_arguments_and_the_applications_facts() {
+fn the_judge_is_shown_the_date_the_meaning_of_the_arguments_and_the_applications_facts() {
     let schema = json!({"type": "object", "properties": {
         "price": {"$ref": "#/$defs/Price"},
         "unused": {"description": "Never given"},
@@ -24,7 +24,7 @@ fn it_is_shown_the_date_the_meaning_of_the_arguments_and_the_applications_facts(
 }
 
 #[scenario(gemini)]
-fn each_argument_has_its_own_meaning() {
+fn arguments_that_share_a_name_each_get_their_own_description() {
     let amount = |unit| json!({"properties": {"amount": {"description": unit}}});
     let variant =
         |kind, unit| json!({"properties": {"kind": {"const": kind}, "sum": {"description": unit}}});
@@ -44,7 +44,7 @@ fn each_argument_has_its_own_meaning() {
 }
 
 #[scenario(gemini)]
-fn without_the_applications_facts_it_is_unsure() {
+fn a_call_is_refused_if_the_applications_facts_are_unavailable() {
     let config = config().consent_facts(async |_| Err("no database".into()));
     run_booking(config, async |chat, _| {
         chat.try_booking("Yes").await.assert_refused("facts are unavailable: no database");
@@ -52,7 +52,7 @@ fn without_the_applications_facts_it_is_unsure() {
 }
 
 #[scenario(gemini)]
-fn it_is_shown_where_a_value_stands_in_a_long_or_an_old_result() {
+fn the_judge_is_shown_the_part_of_a_long_or_old_result_that_an_argument_came_from() {
     let decisions = Decisions::default().history_turns(4);
     run_booking(config().tool(echo()).decisions(decisions), async |chat, _| {
         let order = |n| json!({"item": format!("Kettle {n}"), "note": "-".repeat(99), "id": format!("ord_{n}")});
@@ -73,7 +73,7 @@ fn it_is_shown_where_a_value_stands_in_a_long_or_an_old_result() {
 }
 
 #[scenario(gemini)]
-fn it_is_told_that_the_very_call_was_made_on_an_earlier_message() {
+fn the_judge_is_told_that_the_same_call_was_made_on_an_earlier_message() {
     run_booking(config(), async |chat, _| {
         chat.mock.decide_with(|_| yes());
         let earlier = r#"{"time":"19:00"}, was already made on an earlier message, and succeeded"#;
@@ -88,7 +88,7 @@ fn it_is_told_that_the_very_call_was_made_on_an_earlier_message() {
 }
 
 #[scenario(gemini)]
-fn a_message_or_a_proposal_that_it_cannot_see_whole_is_unsure() {
+fn a_message_or_a_proposal_too_long_for_the_judge_gives_no_consent() {
     run_booking(config().tool(echo()), async |chat, log| {
         let half = "A line of a draft.\n".repeat(1_000);
         let message = format!("Book it. {half} On second thought, do not. {half}");
@@ -117,7 +117,7 @@ fn the_whole_proposal_is_shown_however_small_the_window() {
 }
 
 #[scenario(gemini)]
-fn a_passing_fault_or_a_slow_answer_does_not_refuse_a_yes() {
+fn a_yes_survives_a_slow_judge_or_a_temporary_fault_but_not_a_lasting_one() {
     run_booking(config(), async |chat, _| {
         chat.mock.push_decision(Reply::api_error(503, "Overloaded"));
         chat.mock.push_decision(yes().delay_headers(secs(9)));

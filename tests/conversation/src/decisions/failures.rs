@@ -1,4 +1,4 @@
-//! A failure does not prove that nothing happened.
+//! A tool that failed may still have taken effect.
 
 use super::support::*;
 
@@ -17,7 +17,7 @@ fn keyed(log: &Log) -> Tool {
     })
 }
 
-/// The keys so far, with a letter for each.
+/// The keys so far as letters, where equal keys get the same letter.
 fn letters(log: &Log) -> String {
     let mut known = Vec::new();
     let letter = |key: String| {
@@ -45,7 +45,7 @@ fn a_repeat_gets_the_key_of_the_attempt_that_is_in_doubt() {
             attempt(chat, "19:00", "declined").await;
             attempt(chat, "19:00", "lost").await;
             attempt(chat, "20:00", "ok").await;
-            // That this attempt did nothing says nothing of the one before.
+            // This attempt had no effect, but the lost one is still in doubt.
             attempt(chat, "19:00", "declined").await;
             chat.exchange("Hm", "Yes?").await;
             chat.clear_history().unwrap();

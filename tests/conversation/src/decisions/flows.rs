@@ -51,7 +51,7 @@ fn a_stage_limits_the_tools_and_a_tool_result_moves_the_flow_before_the_next_cal
 }
 
 #[scenario]
-fn the_flows_transitions_come_first_then_the_stages_in_order_one_at_a_time() {
+fn one_transition_is_taken_at_a_time_and_the_flows_own_come_before_a_stages() {
     let flow = Flow::new()
         .stage(Stage::new("start").next("a", is_set("a")).next("b", is_set("b")))
         .stage(Stage::new("a").next("b", is_set("b")))
@@ -116,12 +116,12 @@ fn the_stage_outlives_a_compaction_a_clear_and_a_reload_and_is_told_again() {
 }
 
 #[scenario]
-fn a_rewind_takes_the_stage_and_what_was_written_back() {
+fn a_rewind_undoes_the_change_of_stage_and_what_the_judge_wrote() {
     let decisions = Decisions::default().question("person", boolean().writes("wants_person"));
     run_with(desk().decisions(decisions), async |chat| {
         let now =
             |chat: &Chat| (chat.stage().unwrap().to_owned(), chat.state().get("wants_person"));
-        [no(), yes(), no()].into_iter().for_each(|reply| chat.mock.push_decision(reply));
+        chat.judging([no(), yes(), no()]);
         chat.exchange("Hi", "Hello").await;
         let story = chat.say("A person!", [Reply::text("Bye")]).await.story();
         assert_eq!(story[1..4], ["answers person=yes", "stage handoff", "text Bye"]);

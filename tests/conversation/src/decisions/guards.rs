@@ -31,7 +31,7 @@ fn parse(json: Value) -> Result<Guard, String> {
 }
 
 #[test]
-fn each_guard_has_its_json_and_its_truth() {
+fn each_guard_parses_from_json_and_evaluates_as_expected() {
     for (guard, json, expected) in [
         (decided("yes"), json!({"decided": "yes"}), T),
         (decided("billing"), json!({"decided": {"billing": true}}), T),

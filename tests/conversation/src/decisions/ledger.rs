@@ -4,14 +4,14 @@ use super::support::*;
 
 const SPENT: &str = "already made";
 
-/// Books 19:00 in turn 2, before a judge that agrees to everything.
+/// Books 19:00 in turn 2, with a judge that agrees to everything.
 async fn agree(chat: &Chat) {
     chat.mock.decide_with(|_| yes());
     chat.exchange("A table, please", "19:00?").await;
     assert_eq!(chat.try_booking("Yes").await.statuses(), [Ran]);
 }
 
-/// `book` needs consent, and takes a minute whatever it is told.
+/// `book` needs consent, and takes a minute even if it is cancelled.
 fn slow_booking(log: &Log) -> Config {
     let log = log.clone();
     let book = tool("book", move |_, context| {
@@ -81,9 +81,11 @@ fn a_compaction_a_trigger_or_a_fork_before_the_resend_changes_nothing() {
         let fork = Agent::new(chat.fork().await.unwrap());
         for agent in [&fork, &**chat] {
             agent.rewind(2).await.unwrap();
-            let replies =
-                [Reply::text("Noted"), Reply::call("book", at("19:00")), Reply::text("Done")];
-            replies.into_iter().for_each(|reply| chat.mock.push(reply));
+            chat.script([
+                Reply::text("Noted"),
+                Reply::call("book", at("19:00")),
+                Reply::text("Done"),
+            ]);
             agent.send_trigger("Tick".into()).await.unwrap();
             agent.wait_for_idle().await.unwrap();
             play(agent.chat("Yes").unwrap()).await.assert_refused(SPENT);
@@ -109,15 +111,14 @@ fn the_same_message_sent_again_while_the_tool_runs_is_the_same_yes() {
     run_with(slow_booking(&log), async move |chat| {
         chat.mock.decide_with(|_| yes());
         until(&mut chat.start_booking("Yes", [at("19:00")]), "tool_update").await;
-        chat.mock.push(Reply::call("book", at("19:00")));
-        chat.mock.push(Reply::text("Done"));
+        chat.script([Reply::call("book", at("19:00")), Reply::text("Done")]);
         play(chat.chat_with("Yes", IfBusy::Queue).unwrap()).await.assert_refused(SPENT);
         assert_eq!(log.lines(), ["book"]);
     });
 }
 
 #[scenario]
-fn a_crash_while_the_tool_runs_is_unknown_and_further_calls_go_to_a_person() {
+fn after_a_crash_in_the_tool_its_outcome_is_unknown_and_further_calls_go_to_a_person() {
     let (log, people) = (Log::default(), Log::default());
     let asked = people.clone();
     let config = slow_booking(&log).on_permission(move |request| {
@@ -159,7 +160,7 @@ fn a_call_whose_start_could_not_be_stored_neither_runs_nor_spends() {
 }
 
 #[scenario]
-fn restoring_an_older_snapshot_rolls_the_ledger_back() {
+fn after_a_snapshot_is_restored_a_yes_to_a_new_proposal_books_again() {
     run_booking(config(), async |chat, log| {
         let snapshot = chat.history_bytes().unwrap();
         agree(chat).await;
@@ -170,14 +171,14 @@ fn restoring_an_older_snapshot_rolls_the_ledger_back() {
 }
 
 #[scenario]
-fn a_replacement_that_the_api_rejects_passes_the_spent_yes_on() {
+fn a_yes_stays_spent_after_an_edit_that_the_api_rejects() {
     run_booking(config(), async |chat, log| {
         chat.mock.decide_with(|_| yes());
         chat.try_booking("Yes").await;
         chat.rewind(1).await.unwrap();
         let bad = Content::from("Yes").with(Media::inline("image/gif", [7]));
         chat.say(bad, []).await.assert_error(ErrorKind::Rejected, "MIME");
-        chat.try_booking("Yes").await.assert_refused("already made");
+        chat.try_booking("Yes").await.assert_refused(SPENT);
         assert_eq!(log.lines(), ["19:00"]);
     });
 }
@@ -194,16 +195,4 @@ fn a_guarded_call_that_gave_up_when_cancelled_is_unsettled() {
         let again = [Reply::call("patient", json!({})), Reply::text("Done")];
         chat.say("Did it work? Do it", again).await.assert_refused("nobody to ask");
     });
-}
-
-#[scenario]
-fn a_second_guard_does_not_replace_consent() {
-    let log = Log::default();
-    run_with(
-        config().tool(book(&log).when(confirmed()).when(not(is_set("closed")))),
-        async |chat| {
-            chat.mock.push_decision(no());
-            chat.try_booking("No").await.assert_refused("not agreed");
-        },
-    );
 }

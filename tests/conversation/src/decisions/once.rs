@@ -5,7 +5,7 @@ use super::support::*;
 const SPENT: &str = "only once";
 
 #[scenario]
-fn it_stays_spent_across_compaction_rewind_clear_reload_and_fork() {
+fn the_tool_stays_spent_across_compaction_rewind_clear_reload_and_fork() {
     let log = Log::default();
     run_with(config().tool(book(&log).once().read_only()), async move |chat| {
         let calls = Reply::calls([("book", at("18:00")), ("book", at("20:00"))]);
@@ -23,15 +23,14 @@ fn it_stays_spent_across_compaction_rewind_clear_reload_and_fork() {
         chat.try_booking("Again").await.assert_refused(SPENT);
 
         let fork = Agent::new(chat.fork().await.unwrap());
-        chat.mock.push(Reply::call("book", at("19:00")));
-        chat.mock.push(Reply::text("Done"));
+        chat.script([Reply::call("book", at("19:00")), Reply::text("Done")]);
         play(fork.chat("Again").unwrap()).await.assert_refused(SPENT);
         assert_eq!((log.lines(), chat.asked().len()), (vec!["18:00".into()], 0));
     });
 }
 
 #[scenario]
-fn a_definite_error_releases_it() {
+fn a_not_done_error_releases_the_tool() {
     let book = tool("book", async |args, _| match args == at("19:00") {
         true => Ok(json!("Booked")),
         false => Err(Error::new(ErrorKind::NotDone, "no table").into()),
@@ -43,7 +42,7 @@ fn a_definite_error_releases_it() {
 }
 
 #[scenario]
-fn no_other_failure_releases_it() {
+fn no_other_failure_releases_the_tool() {
     for failure in ["panic", "interruption", "plain error"] {
         let book = tool("book", move |_, _| async move {
             match failure {
@@ -61,7 +60,7 @@ fn no_other_failure_releases_it() {
 }
 
 #[scenario]
-fn after_a_timeout_or_a_cancel_only_settling_as_not_done_releases_it() {
+fn after_a_timeout_or_a_cancel_only_settling_as_not_done_releases_the_tool() {
     for cancels in [false, true] {
         for (outcome, then) in
             [(Ok(json!("Done")), Refused), (Err("No".into()), ToolStatus::Unknown)]
@@ -85,7 +84,7 @@ fn after_a_timeout_or_a_cancel_only_settling_as_not_done_releases_it() {
 }
 
 #[scenario]
-fn a_refusal_does_not_spend_it_and_a_yes_does_not_renew_it() {
+fn a_refusal_does_not_spend_the_tool_and_a_yes_does_not_renew_it() {
     run_with(config().tool(book(&Log::default()).when(confirmed()).once()), async |chat| {
         chat.mock.push_decision(no());
         chat.mock.push_decision(yes());

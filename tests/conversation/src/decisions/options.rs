@@ -18,7 +18,7 @@ fn pick(decision: Decision, key: &str, value: Value) -> (Round, Vec<String>, Val
 }
 
 #[test]
-fn items_name_themselves_or_go_by_id_value_or_name_and_are_written_whole() {
+fn an_object_is_offered_by_its_id_value_or_name_and_is_written_whole() {
     let last = json!({"name": "e", "price": 9});
     let items = json!(["a", 2, {"id": 3, "value": "x"}, {"value": "d", "name": "x"}, last]);
     let (_, offered, written) = pick(choice().options_from("slots"), "slots", items);
@@ -37,7 +37,7 @@ fn a_path_has_fields_and_indexes_and_a_key_may_hold_dots() {
 }
 
 #[test]
-fn the_fixed_options_stand_unless_there_is_an_array_with_items() {
+fn the_fixed_options_are_used_unless_the_state_has_an_array_with_items() {
     for value in [Value::Null, json!([]), json!("text")] {
         assert_eq!(pick(choice().options_from("slots"), "slots", value).1, ["billing", "support"]);
     }

@@ -1,5 +1,9 @@
 //! A router picks each turn's model and thinking level from its prompt.
 
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+
 use super::support::*;
 
 const SMALL: &str = "gemini-flash-lite-latest";
@@ -23,7 +27,7 @@ async fn route(chat: &Chat, prompt: &str) -> String {
 }
 
 #[scenario(gemini)]
-fn it_never_goes_above_the_configured_level_if_there_is_one() {
+fn the_router_never_goes_above_a_configured_thinking_level() {
     run_with(routed().thinking(ThinkingLevel::Medium), async |chat| {
         assert_eq!(route(chat, "low").await, format!("{SMALL} low"));
         assert_eq!(route(chat, "high").await, format!("{SMALL} medium"));
@@ -52,10 +56,16 @@ fn a_router_that_fails_leaves_the_configured_values_and_a_bad_id_fails_one_turn(
 }
 
 #[scenario(gemini)]
-fn a_cancel_does_not_wait_for_it() {
-    run_with(routed(), async |chat| {
-        let (turn, start) = (chat.start("hang", []), Instant::now());
-        tokio::task::yield_now().await;
+fn a_cancel_does_not_wait_for_the_router() {
+    let is_routing = Arc::new(Notify::new());
+    let signal = is_routing.clone();
+    let config = config().router(move |_| {
+        signal.notify_one();
+        std::future::pending()
+    });
+    run_with(config, async move |chat| {
+        let (turn, start) = (chat.start("Hi", []), Instant::now());
+        is_routing.notified().await;
         turn.cancel();
         assert_eq!((turn.result().await.status, start.elapsed()), (TurnStatus::Cancelled, secs(0)));
     });

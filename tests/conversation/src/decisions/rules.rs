@@ -2,7 +2,7 @@
 
 use super::support::*;
 
-/// Has a person who approves everything, and logs why they were asked.
+/// Adds a person who approves everything, and logs why they were asked.
 fn approving(config: Config, asked: &Log) -> Config {
     let asked = asked.clone();
     config.on_permission(move |request| {
@@ -59,4 +59,16 @@ fn a_rule_and_a_guard_both_hold_however_they_are_set() {
             });
         }
     }
+}
+
+#[scenario]
+fn a_second_guard_does_not_replace_consent() {
+    let log = Log::default();
+    run_with(
+        config().tool(book(&log).when(confirmed()).when(not(is_set("closed")))),
+        async |chat| {
+            chat.mock.push_decision(no());
+            chat.try_booking("No").await.assert_refused("not agreed");
+        },
+    );
 }

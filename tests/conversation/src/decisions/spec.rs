@@ -13,7 +13,7 @@ fn load(json: Value) -> Result<Config, BoxError> {
 }
 
 #[scenario(gemini)]
-fn a_described_agent_asks_guards_and_moves_as_a_built_one() {
+fn the_judge_the_guards_and_the_flow_of_a_spec_take_effect() {
     let config = load(json!({
         "tools": {"book": {"description": "Book", "when": "confirmed", "unsure": "ask", "once": true}},
         "judge": {"model": "gemini-decision-2", "timeout_ms": 500, "historyTurns": 1},
@@ -24,9 +24,7 @@ fn a_described_agent_asks_guards_and_moves_as_a_built_one() {
         ]},
     }));
     run_with(config.unwrap().on_permission(async |_| Ok(Verdict::Allow)), async |chat| {
-        [no(), yes().hang_headers(), no(), yes()]
-            .into_iter()
-            .for_each(|reply| chat.mock.push_decision(reply));
+        chat.judging([no(), yes().hang_headers(), no(), yes()]);
         let start = Instant::now();
         let turn = chat.try_booking("Yes").await;
         assert_eq!((turn.statuses(), turn.json("permission").len()), (vec![Ran], 1));

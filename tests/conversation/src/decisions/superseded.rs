@@ -5,7 +5,7 @@ use super::support::*;
 const VOID: &str = "newer message";
 
 #[scenario]
-fn a_correction_while_the_judge_is_out_stops_the_call_however_it_is_sent() {
+fn a_correction_while_the_judge_decides_stops_the_call_however_it_is_sent() {
     for if_busy in [IfBusy::Reject, IfBusy::Queue, IfBusy::Interrupt] {
         run_booking(config(), async move |chat, log| {
             chat.mock.push_decision(yes().hold_headers("judge"));
@@ -31,7 +31,7 @@ fn a_correction_while_the_judge_is_out_stops_the_call_however_it_is_sent() {
 }
 
 #[scenario]
-fn a_correction_before_the_call_spares_the_judge_even_if_it_is_withdrawn() {
+fn even_a_withdrawn_correction_refuses_a_later_call_without_asking_the_judge() {
     run_booking(config(), async |chat, _| {
         let turn = chat.start_booking("Yes", [at("19:00")]);
         chat.chat_with("No", IfBusy::Queue).unwrap().cancel();

@@ -25,6 +25,7 @@ pub fn run_booking(config: Config, scenario: impl AsyncFnOnce(&mut Chat, Log) + 
     run_with(config.tool(book(&log).when(confirmed())), async |chat| scenario(chat, log).await);
 }
 
+/// The arguments of a call to `book`.
 pub fn at(time: &str) -> Value {
     json!({"time": time})
 }
@@ -61,6 +62,7 @@ pub fn ids<const N: usize>(ids: [&str; N]) -> BTreeSet<String> {
     ids.map(String::from).into()
 }
 
+/// A conversation that has only this message from the user.
 pub fn said(text: &str) -> Conversation {
     Conversation::from_turns([Line::caller(text)])
 }
@@ -76,13 +78,25 @@ pub fn always(answer: Answer) -> Arc<dyn DecisionModel> {
     judge(move |request| Ok(request.answer_all(answer.clone())))
 }
 
-/// Asks all of `decisions` about one message, of a judge that does not wait.
+/// Asks every question in `decisions`. Its judge must answer without waiting.
 pub fn ask_now(decisions: &Decisions, conversation: &Conversation, state: &State) -> Round {
     let ids = decisions.bank().keys().cloned().collect();
     futures_util::FutureExt::now_or_never(decisions.ask(&ids, conversation, state)).unwrap()
 }
 
 impl Chat {
+    /// Queues the model's next replies.
+    pub fn script(&self, replies: impl IntoIterator<Item = Reply>) -> &Self {
+        replies.into_iter().for_each(|reply| self.mock.push(reply));
+        self
+    }
+
+    /// Queues the judge's next answers.
+    pub fn judging(&self, answers: impl IntoIterator<Item = Reply>) -> &Self {
+        answers.into_iter().for_each(|answer| self.mock.push_decision(answer));
+        self
+    }
+
     /// Sends `message`. The model makes each of `calls` to `book` in a reply of its own.
     pub fn start_booking(&self, message: &str, calls: impl IntoIterator<Item = Value>) -> Turn {
         let calls = calls.into_iter().map(|args| Reply::call("book", args));
@@ -103,6 +117,7 @@ impl Chat {
         requests.iter().map(|request| ids(&request.json["questions"])).collect()
     }
 
+    /// The body of the last request to the judge.
     pub fn last_decision(&self) -> Value {
         self.mock.decision_requests().pop().expect("the judge was asked").json.clone()
     }

@@ -21,7 +21,7 @@ fn calls<const N: usize>(names: [&str; N]) -> [Reply; 2] {
 }
 
 #[scenario(gemini)]
-fn a_turn_with_no_governed_call_and_no_standing_or_transition_question_asks_nothing() {
+fn the_judge_is_not_asked_unless_a_call_a_transition_or_a_standing_question_needs_it() {
     let flow = Flow::new().stage(Stage::new("a").next("b", is_set("key"))).stage(Stage::new("b"));
     for config in [guarded(), guarded().flow(flow)] {
         run_with(config, async |chat| {
@@ -57,7 +57,7 @@ fn a_denied_invalid_or_out_of_stage_call_is_not_judged() {
 }
 
 #[scenario(gemini)]
-fn standing_questions_go_beside_the_model_call_and_a_later_guard_costs_no_wait() {
+fn standing_questions_run_beside_the_model_call_and_a_later_guard_adds_no_wait() {
     run_with(guarded().decisions(questions().standing(["anger"])), async |chat| {
         for (judge, model) in [(300, 1_000), (1_000, 300)] {
             let start = Instant::now();

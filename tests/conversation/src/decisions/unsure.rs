@@ -17,7 +17,7 @@ fn bad_answers() -> [Reply; 8] {
 }
 
 #[scenario]
-fn no_guard_holds_on_a_bad_answer_also_under_not() {
+fn no_guard_holds_on_a_bad_answer_even_when_negated() {
     for guard in [
         confirmed().into(),
         decided("team"),

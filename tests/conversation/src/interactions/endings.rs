@@ -15,7 +15,7 @@ fn refusal(status: u16, code: &str, message: &str) -> Reply {
 }
 
 #[test]
-fn every_status_but_a_good_one_says_what_happened_and_keeps_the_text() {
+fn an_unsuccessful_status_gives_its_error_and_keeps_the_text() {
     let mut explained = completed("failed");
     explained["interaction"]["errors"] = json!([{"code": "recitation", "message": "Too alike"}]);
     let failed_step = json!({"type": "model_output", "error": {"code": 13, "message": "Broke"}});
@@ -103,7 +103,7 @@ fn only_a_refusal_that_points_at_the_message_leaves_it_out() {
 }
 
 #[test]
-fn a_delay_that_only_the_message_names_is_waited_for() {
+fn a_retry_delay_given_only_in_the_error_message_is_waited_for() {
     run_with(interactions(), async |chat| {
         let start = Instant::now();
         let busy = refusal(429, "too_many_requests", "Over the quota. Please retry in 34.4s.");
@@ -113,7 +113,7 @@ fn a_delay_that_only_the_message_names_is_waited_for() {
 }
 
 #[test]
-fn a_missing_signature_is_repaired_with_the_dummy() {
+fn a_missing_signature_is_repaired_with_a_dummy_signature() {
     run_with(interactions().tool(echo()), async |chat| {
         let missing = events([error("missing_thought_signature", "No signature")]);
         let replies = [Reply::call("echo", json!({})), missing, Reply::text("Done")];

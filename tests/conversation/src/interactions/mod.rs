@@ -7,6 +7,7 @@ mod switching;
 
 use crate::support::*;
 
+/// `skip_thought_signature_validator` in base64, which the API takes in place of a signature.
 const DUMMY: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
 
 fn interactions() -> Config {

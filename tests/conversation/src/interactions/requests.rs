@@ -1,4 +1,4 @@
-//! The exact requests: settings, and what the model said going back to it as it came.
+//! The exact requests: how settings are spelt, and that the model's steps go back unchanged.
 
 use super::*;
 
@@ -111,7 +111,7 @@ fn unknown_steps_blocks_and_fields_go_back_unchanged() {
 }
 
 #[test]
-fn parallel_calls_without_ids_get_ours_and_go_back_before_their_results() {
+fn parallel_calls_without_ids_are_given_some_and_go_back_before_their_results() {
     run_with(interactions().tool(echo()), async |chat| {
         let thought = json!({"type": "thought", "signature": "c2ln"});
         let call =
@@ -151,7 +151,7 @@ fn any_json_that_a_tool_returns_is_accepted() {
 }
 
 #[test]
-fn a_failed_result_is_marked_and_media_rides_beside_the_output() {
+fn a_failed_result_is_marked_and_media_is_sent_beside_the_output() {
     let camera = tool("camera", async |args, context| {
         context.attach(Media::inline("application/pdf", b"scan"));
         Ok(args["value"].clone())

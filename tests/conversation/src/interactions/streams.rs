@@ -1,4 +1,4 @@
-//! However the events of steps come, they add up to the same reply.
+//! How streamed events are put together into a reply.
 
 use super::*;
 

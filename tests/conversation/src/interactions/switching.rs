@@ -7,7 +7,7 @@ async fn switch(chat: &mut Chat, api: Api) {
     chat.reopen().await;
 }
 
-/// A thought, a step of Google's own, text and two calls, of which the API names only the first.
+/// A thought, a step of Google's own, text and two calls, of which only the first has an id.
 fn busy_reply() -> Reply {
     let call = |value| json!({"name": "echo", "args": {"value": value}});
     let mut named = call("a");
@@ -28,7 +28,7 @@ async fn fail_mid_round(chat: &Chat) {
 }
 
 #[test]
-fn a_round_from_generate_content_goes_plain_with_the_dummy_and_our_ids() {
+fn a_round_from_generate_content_is_sent_as_text_and_calls_with_a_dummy_signature_and_our_ids() {
     run_with(generate_content().tool(echo()), async |chat| {
         fail_mid_round(chat).await;
         switch(chat, Api::Interactions).await;
@@ -49,7 +49,7 @@ fn a_round_from_generate_content_goes_plain_with_the_dummy_and_our_ids() {
 }
 
 #[test]
-fn a_round_from_interactions_goes_plain_with_the_dummy_and_no_ids() {
+fn a_round_from_interactions_is_sent_as_text_and_calls_with_a_dummy_signature_and_no_ids() {
     run_with(interactions().tool(echo()), async |chat| {
         fail_mid_round(chat).await;
         switch(chat, Api::GenerateContent).await;

@@ -103,7 +103,7 @@ fn no_call_runs_unless_its_reply_ends_well() {
         (vec![finish("tool_calls"), error], ErrorKind::Server),
         (vec![piece(1, "b", "echo", "{\"val"), finish("tool_calls")], ErrorKind::BadReply),
     ] {
-        run_with(once(completions()).tool(echo()), async move |chat| {
+        run_with(without_retries(completions()).tool(echo()), async move |chat| {
             let reply = events([piece(0, "a", "echo", "{}")].into_iter().chain(ending));
             let turn = chat.say("Go", [reply]).await;
             turn.assert_error(kind, "");
@@ -183,7 +183,7 @@ fn the_last_report_of_usage_counts() {
 }
 
 #[test]
-fn an_error_that_follows_the_cap_on_output_is_that_cap() {
+fn an_error_after_the_output_cap_is_reached_counts_as_truncation() {
     run_with(completions(), async |chat| {
         let error = json!({"error": {"code": 400, "message": "Token limit reached"}});
         let reply = events([chunk(json!({"reasoning": "Hm"})), finish("length"), error]);

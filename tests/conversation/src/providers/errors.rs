@@ -1,4 +1,4 @@
-//! Each server's errors, in the words that it is known to use.
+//! How each server's errors are read. The messages are ones that it is known to send.
 
 use ErrorKind::{Auth, BadReply, Blocked, ContextTooLarge, Model, Quota, RateLimit, Server};
 use turnkeep::host::{Http, HttpRequest, HttpResponse};
@@ -14,7 +14,7 @@ fn case(status: u16, label: &'static str, message: impl Into<String>, kind: Erro
     (status, label, message.into(), kind)
 }
 
-/// Plays a turn in which every request draws `reply`.
+/// Plays a turn in which every request gets `reply`.
 async fn failing(chat: &Chat, reply: Reply) -> Played {
     chat.mock.respond_with(move |_| reply.clone());
     chat.say("Hi", []).await
@@ -22,7 +22,7 @@ async fn failing(chat: &Chat, reply: Reply) -> Played {
 
 fn check(config: fn() -> Config, field: &'static str, cases: impl IntoIterator<Item = Case>) {
     for (status, label, message, kind) in cases {
-        run_with(once(config()), async move |chat| {
+        run_with(without_retries(config()), async move |chat| {
             let reply = Reply::error(status, json!({"error": {field: label, "message": message}}));
             let turn = failing(chat, reply).await;
             turn.assert_error(kind, message.trim_end_matches('.'));
@@ -162,6 +162,7 @@ fn a_page_that_is_not_found_points_at_the_base_url_and_a_quoted_key_is_hidden() 
 
 #[scenario]
 fn retry_after_is_waited_for_or_else_given_with_the_error() {
+    /// Adds a `Retry-After` of this many seconds to every response.
     struct Asking(InProcess, u64);
 
     #[async_trait]

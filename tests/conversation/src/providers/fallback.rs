@@ -1,4 +1,4 @@
-//! A list of models is an order to fall back in, for overload and used-up quota.
+//! Given a list of models, a turn moves to the next when one is overloaded or out of quota.
 
 use super::*;
 

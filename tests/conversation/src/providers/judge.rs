@@ -9,7 +9,8 @@ fn judged_by(judge: Config) -> Config {
     generate_content().tool(echo().when(confirmed())).chat_judge(judge.api_key("key-of-the-judge"))
 }
 
-/// Says `word` and writes `written`, while its tokens give a yes the chance `measured`.
+/// A judge's reply that answers `word` and states the probability `written`. With `measured`, it
+/// has logprobs that give a yes that probability.
 fn verdict(word: &str, written: f64, measured: Option<f64>) -> Reply {
     let token = |text: &str, others: Value| {
         let mut chunk = chunk(json!({"content": text}));
@@ -37,7 +38,7 @@ async fn is_admitted(chat: &Chat, verdicts: impl IntoIterator<Item = Reply>) -> 
 }
 
 #[test]
-fn the_chance_of_the_token_counts_and_not_the_number_that_the_model_wrote() {
+fn the_logprob_of_the_answer_counts_and_not_the_number_that_the_model_wrote() {
     for (word, written, measured, admits) in [
         ("yes", 0.99, Some(0.6), false),
         ("yes", 0.6, Some(0.99), true),
@@ -84,7 +85,7 @@ fn a_judge_on_another_provider_is_not_given_the_conversations_key() {
     run_with(
         with_spec(config_for(protocol()), judge).tool(echo().when(confirmed())),
         async |chat| {
-            chat.mock.configure(|world| world.keyless = true);
+            chat.mock.configure(|settings| settings.keyless = true);
             chat.mock.push_decision(Reply::noul(0.99));
             assert!(is_admitted(chat, []).await);
             assert_eq!(chat.mock.decision_requests()[0].key(), None);

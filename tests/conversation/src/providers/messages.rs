@@ -1,4 +1,4 @@
-//! What only Anthropic's Messages has.
+//! Anthropic's Messages. A `scenario(others)` here also runs on chat completions.
 
 use super::*;
 
@@ -85,7 +85,7 @@ fn blocks_of_thinking_go_back_unchanged_and_in_order() {
 }
 
 #[test]
-fn a_thought_that_was_cut_before_its_signature_is_no_part_of_the_next() {
+fn a_thought_that_was_cut_before_its_signature_is_not_joined_to_the_next() {
     run_with(anthropic(), async |chat| {
         let cut = Reply::stream().text("Half an ").thought("Lost").reset();
         let rest = Reply::stream().thought("Kept").text("answer.").stop().end();
@@ -105,9 +105,9 @@ fn a_reply_does_not_go_back_ending_in_a_thought() {
 }
 
 #[test]
-fn thinking_goes_without_its_signature_once_its_past_is_summarised() {
+fn thinking_is_left_out_once_the_messages_before_it_are_summarised() {
     run_with(anthropic().compaction(Compaction::new().keep_turns(1)), async |chat| {
-        chat.mock.configure(|world| world.bind_signatures = true);
+        chat.mock.configure(|settings| settings.bind_signatures = true);
         let thoughtful = |thought| Reply::stream().thought(thought).text("Yes").stop().end();
         chat.say("One", [thoughtful("First")]).await;
         chat.say("Two", [thoughtful("Second")]).await;
@@ -133,7 +133,7 @@ fn a_rejected_signature_costs_one_retry() {
 }
 
 #[test]
-fn each_stop_reason_has_its_ending() {
+fn each_unsuccessful_stop_reason_gives_its_error_and_keeps_the_text() {
     for (reason, kind) in [
         ("max_tokens", ErrorKind::Truncated),
         ("model_context_window_exceeded", ErrorKind::Truncated),
@@ -184,7 +184,7 @@ fn the_context_counts_what_was_read_from_the_cache_and_written_to_it() {
 }
 
 #[scenario(others)]
-fn blank_text_files_and_results_draw_no_refusal() {
+fn blank_text_files_and_results_are_sent_in_a_form_that_the_api_accepts() {
     let failing = tool("failing", async |_, _| Err("".into()));
     run_with(config().tool(echo()).tool(failing), async |chat| {
         let calls = Reply::stream().text("\n\n").call("echo", json!({"value": " "}));

@@ -14,6 +14,9 @@ mod vertex;
 
 use crate::support::*;
 
+/// What every signature that the mock issues on Gemini starts with: `opaque` in base64.
+const GEMINI_SIGNATURE: &str = "b3BhcXVl";
+
 fn completions() -> Config {
     config_for(Protocol::ChatCompletions)
 }
@@ -22,7 +25,7 @@ fn anthropic() -> Config {
     config_for(Protocol::Messages)
 }
 
-fn once(config: Config) -> Config {
+fn without_retries(config: Config) -> Config {
     config.retry(Retry::new().attempts(1))
 }
 
@@ -61,7 +64,7 @@ async fn switch(chat: &mut Chat, config: Config) {
 }
 
 #[track_caller]
-fn assert_refused(config: Config, words: &str) {
+fn assert_invalid(config: Config, words: &str) {
     let error = config.check().expect_err(words);
     assert_eq!(error.kind(), ErrorKind::Config, "{error}");
     assert!(error.message().contains(words), "`{words}` is not in: {error}");

@@ -1,4 +1,4 @@
-//! Ollama drops old messages in silence, so no request may be over its window.
+//! Ollama silently drops old messages, so no request may be over its window.
 
 use super::*;
 
@@ -6,8 +6,8 @@ fn ollama() -> Config {
     Config::new().provider(ProviderKind::Ollama).base_url(BASE_URL).model("small")
 }
 
-fn obliging(chat: &Chat) {
-    chat.mock.configure(|world| world.keyless = true);
+fn answer_everything(chat: &Chat) {
+    chat.mock.configure(|settings| settings.keyless = true);
     chat.mock.respond_with(|_| Reply::text("OK"));
 }
 
@@ -20,7 +20,7 @@ fn largest_request(chat: &Chat) -> usize {
 fn a_long_conversation_is_summarised_before_it_fills_the_window() {
     for (config, window) in [(ollama(), 4_096), (ollama().context_window(16_000), 16_000)] {
         run_with(config, async move |chat| {
-            obliging(chat);
+            answer_everything(chat);
             let mut summaries = 0;
             for _ in 0..12 {
                 let turn = chat.say("word ".repeat(window / 8), []).await;
@@ -36,7 +36,7 @@ fn a_long_conversation_is_summarised_before_it_fills_the_window() {
 #[test]
 fn a_message_over_the_window_is_never_sent() {
     run_with(ollama(), async |chat| {
-        obliging(chat);
+        answer_everything(chat);
         let turn = chat.say("word ".repeat(5_000), []).await;
         turn.assert_error(ErrorKind::ContextTooLarge, "the context window is 4096");
         assert_eq!(chat.next_context().await, [""; 0]);
@@ -48,7 +48,7 @@ fn a_message_over_the_window_is_never_sent() {
 fn a_result_over_the_window_is_never_sent_whole_even_to_the_summariser() {
     let dump = tool("dump", async |_, _| Ok("row ".repeat(10_000).into()));
     run_with(ollama().tool(dump), async |chat| {
-        obliging(chat);
+        answer_everything(chat);
         chat.say("Go", [Reply::call("dump", json!({}))]).await.assert_done("OK");
         chat.say("More", []).await.assert_done("OK");
         assert!(largest_request(chat) < 4_096);
@@ -58,7 +58,7 @@ fn a_result_over_the_window_is_never_sent_whole_even_to_the_summariser() {
 #[test]
 fn without_compaction_a_full_window_fails_the_turn() {
     run_with(ollama().compaction(Compaction::off()), async |chat| {
-        obliging(chat);
+        answer_everything(chat);
         chat.say("word ".repeat(2_500), []).await.assert_done("OK");
         let turn = chat.say("word ".repeat(2_000), []).await;
         turn.assert_error(ErrorKind::ContextTooLarge, "larger context");
@@ -70,14 +70,14 @@ fn without_compaction_a_full_window_fails_the_turn() {
 #[test]
 fn a_photo_does_not_count_by_its_bytes() {
     run_with(ollama(), async |chat| {
-        obliging(chat);
+        answer_everything(chat);
         chat.say(Media::inline("image/png", vec![7; 200_000]), []).await.assert_done("OK");
         assert_eq!(chat.context(), ["user: <image/png>"]);
     });
 }
 
 #[test]
-fn a_compatible_server_on_its_port_is_taken_for_it() {
+fn a_compatible_server_on_ollamas_port_is_treated_as_ollama() {
     run_anywhere(completions().base_url("http://mock.invalid:11434/v1"), async |chat, _| {
         let turn = chat.say("word ".repeat(5_000), []).await;
         turn.assert_error(ErrorKind::ContextTooLarge, "the context window is 4096");

@@ -1,18 +1,18 @@
-//! What a provider lacks is refused by name, before any request.
+//! How settings apply to each provider. One that it lacks is refused by name, before any request.
 
 use super::*;
 
 #[scenario(others)]
 fn a_setting_of_googles_is_refused_by_name() {
     assert_eq!(config().check(), Ok(()));
-    assert_refused(config().api(Api::GenerateContent), "`api`");
-    assert_refused(config().builtin_tool(BuiltinTool::Search), "built-in tools");
-    assert_refused(config().project("my-app"), "`project`");
-    assert_refused(config().location("us"), "`location`");
-    assert_refused(config().context_window(100), "at least 1,024");
+    assert_invalid(config().api(Api::GenerateContent), "`api`");
+    assert_invalid(config().builtin_tool(BuiltinTool::Search), "built-in tools");
+    assert_invalid(config().project("my-app"), "`project`");
+    assert_invalid(config().location("us"), "`location`");
+    assert_invalid(config().context_window(100), "at least 1,024");
     let dotted = tool("files.read", async |_, _| Ok(json!(1)));
     assert_eq!(generate_content().tool(dotted.clone()).check(), Ok(()));
-    assert_refused(config().tool(dotted), "tools.files.read");
+    assert_invalid(config().tool(dotted), "tools.files.read");
 }
 
 #[test]
@@ -20,24 +20,24 @@ fn only_gemini_has_a_default_model_and_a_compatible_server_needs_its_address() {
     use ProviderKind::*;
     for provider in [Vertex, Anthropic, OpenaiCompatible, Ollama] {
         let config = Config::new().provider(provider).base_url(BASE_URL);
-        assert_refused(config, &format!("`{provider}` has no default model"));
+        assert_invalid(config, &format!("`{provider}` has no default model"));
     }
-    assert_refused(Config::new().provider(OpenaiCompatible).model("any"), "needs a base URL");
+    assert_invalid(Config::new().provider(OpenaiCompatible).model("any"), "needs a base URL");
 }
 
 #[scenario(others)]
 fn consent_has_no_default_judge() {
     let guarded = config_for(protocol()).tool(echo().when(turnkeep::flow::confirmed()));
-    assert_refused(guarded.clone(), "has no default one");
+    assert_invalid(guarded.clone(), "has no default one");
     assert_eq!(guarded.chat_judge(completions()).check(), Ok(()));
 }
 
 #[scenario(others)]
 fn the_key_goes_in_the_providers_header_and_a_wrong_one_is_named() {
     run(async |chat| {
-        chat.mock.configure(|world| world.required_key = Some("another".into()));
+        chat.mock.configure(|settings| settings.required_key = Some("another".into()));
         chat.say("Hi", []).await.assert_error(ErrorKind::Auth, "check the key");
-        chat.mock.configure(|world| world.required_key = Some(KEY.into()));
+        chat.mock.configure(|settings| settings.required_key = Some(KEY.into()));
         chat.exchange("Hi", "Hello").await;
         let headers = &chat.last_request().headers;
         let is_messages = protocol() == Protocol::Messages;
@@ -47,7 +47,7 @@ fn the_key_goes_in_the_providers_header_and_a_wrong_one_is_named() {
 }
 
 #[scenario(others)]
-fn a_base_url_may_be_that_of_the_endpoint() {
+fn a_base_url_may_include_the_endpoints_path() {
     run(async |chat| {
         chat.exchange("Hi", "Hello").await;
         for ending in [&chat.last_request().path, "/v1/"] {
@@ -58,7 +58,7 @@ fn a_base_url_may_be_that_of_the_endpoint() {
 }
 
 #[scenario(others)]
-fn a_structured_answer_is_checked_against_what_the_api_was_not_told() {
+fn a_structured_answer_is_checked_even_against_bounds_that_the_api_does_not_take() {
     let schema = json!({
         "type": "object",
         "properties": {"seats": {"type": "integer", "maximum": 9}, "note": {"type": "string"}},

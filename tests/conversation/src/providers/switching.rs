@@ -1,4 +1,4 @@
-//! A conversation changes provider between two turns, and comes back whole.
+//! A conversation changes provider between two turns, and loses nothing when it changes back.
 
 use super::*;
 
@@ -16,7 +16,7 @@ fn marks(protocol: Protocol) -> [&'static str; 2] {
     match protocol {
         Protocol::ChatCompletions => ["sealed_0", "call_0"],
         Protocol::Messages => ["signed_0", "toolu_0"],
-        _ => ["b3BhcXVl", "fc0000"],
+        _ => [GEMINI_SIGNATURE, "fc0000"],
     }
 }
 

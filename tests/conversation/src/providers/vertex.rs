@@ -37,10 +37,10 @@ fn the_address_follows_the_project_and_the_location() {
 
 #[test]
 fn a_location_cannot_name_another_host_and_interactions_is_refused() {
-    assert_refused(in_project().location("mock.invalid/"), "plain names");
-    assert_refused(in_project().project("../other"), "plain names");
-    assert_refused(vertex().location("eu"), "needs a project");
-    assert_refused(in_project().api(Api::Interactions), "`api`");
+    assert_invalid(in_project().location("mock.invalid/"), "plain names");
+    assert_invalid(in_project().project("../other"), "plain names");
+    assert_invalid(vertex().location("eu"), "needs a project");
+    assert_invalid(in_project().api(Api::Interactions), "`api`");
 }
 
 #[test]
@@ -53,20 +53,20 @@ fn calls_go_back_signed_but_without_ids_or_a_tool_config() {
         let request = &chat.last_request().json;
         let part = &request["contents"][1]["parts"][0];
         assert_eq!(part["functionCall"], json!({"name": "echo", "args": {}}));
-        assert!(part["thoughtSignature"].as_str().unwrap().starts_with("b3BhcXVl"));
+        assert!(part["thoughtSignature"].as_str().unwrap().starts_with(GEMINI_SIGNATURE));
         assert_eq!(request.get("toolConfig"), None);
     });
 }
 
 #[test]
-fn the_gemini_apis_signatures_and_files_stay_with_it() {
+fn the_gemini_apis_signatures_and_files_are_not_sent_to_vertex() {
     let file = "https://generativelanguage.googleapis.com/v1beta/files/menu";
     run_with(generate_content().tool(echo()), async move |chat| {
         let replies = [thoughtful_call("a"), Reply::text("Read")];
         chat.say(Media::file("application/pdf", file), replies).await.assert_done("Read");
         switch(chat, in_project().base_url(BASE_URL).tool(echo())).await;
         assert!(chat.next_context().await[0].contains("is left out"));
-        assert!(!body(chat).contains("b3BhcXVl"));
+        assert!(!body(chat).contains(GEMINI_SIGNATURE));
         let turn = chat.say("More", [Reply::api_error(401, "Expired")]).await;
         turn.assert_error(ErrorKind::Auth, "lasts an hour");
     });

@@ -4,26 +4,22 @@ use super::support::*;
 
 #[scenario]
 fn a_rewind_withdraws_the_questions_that_it_covers() {
-    run_desk(
-        config(),
-        |it| it.approver("staff"),
-        async |chat, _| {
-            for time in ["19:00", "20:00"] {
-                play(chat.start_booking("A table", [at(time)])).await;
-            }
-            let covered = chat.pending().remove(1).id;
-            chat.rewind(2).await.unwrap();
-            assert_eq!(chat.waiting(), ["19:00"]);
-            assert_eq!(error_of(chat.answer(&covered, true, staff())), ErrorKind::InvalidInput);
-        },
-    );
+    run_desk(config(), for_staff, async |chat, _| {
+        for time in ["19:00", "20:00"] {
+            play(chat.start_booking("A table", [at(time)])).await;
+        }
+        let covered = chat.pending().remove(1).id;
+        chat.rewind(2).await.unwrap();
+        assert_eq!(chat.waiting(), ["19:00"]);
+        assert_eq!(error_of(chat.answer(&covered, true, staff())), ErrorKind::InvalidInput);
+    });
 }
 
 #[scenario]
 fn a_rewind_of_the_users_yes_withdraws_the_call_from_its_approver() {
     run_desk(
         config(),
-        |it| consents_or_asks(it).approver("staff"),
+        |it| for_staff(consents_or_asks(it)),
         async |chat, _| {
             chat.park(["19:00"]).await;
             chat.judging([yes()]).exchange("Yes", "One moment").await;
@@ -50,23 +46,17 @@ fn a_rewind_of_an_answer_does_not_open_its_question_again() {
 
 #[test]
 fn a_call_that_stays_through_a_rewind_keeps_who_answered_it() {
-    run_desk(
-        config(),
-        |it| it.approver("staff"),
-        async |chat, _| {
-            chat.try_booking("A table").await;
-            chat.exchange("Thanks", "Welcome").await;
-            chat.script([Reply::text("Approved")])
-                .answers(&chat.pending()[0].id, true, staff())
-                .await;
-            let answered = chat.first_call();
-            chat.script([Reply::text("OK")]).sends("Merci", SendOptions::new().replace(2)).await;
-            assert_eq!(chat.first_call(), answered);
-            chat.show_version(2).await.unwrap();
-            chat.rewind(2).await.unwrap();
-            assert_eq!(chat.first_call(), answered);
-        },
-    );
+    run_desk(config(), for_staff, async |chat, _| {
+        chat.try_booking("A table").await;
+        chat.exchange("Thanks", "Welcome").await;
+        chat.script([Reply::text("Approved")]).answers(&chat.pending()[0].id, true, staff()).await;
+        let answered = chat.first_call();
+        chat.script([Reply::text("OK")]).sends("Merci", SendOptions::new().replace(2)).await;
+        assert_eq!(chat.first_call(), answered);
+        chat.show_version(2).await.unwrap();
+        chat.rewind(2).await.unwrap();
+        assert_eq!(chat.first_call(), answered);
+    });
 }
 
 #[test]
@@ -111,7 +101,7 @@ fn a_fork_cannot_resume_on_a_yes_that_its_source_may_still_spend() {
 }
 
 #[test]
-fn a_snapshot_keeps_the_live_verdicts_and_tells_what_ran() {
+fn restoring_a_snapshot_keeps_the_answers_given_since_and_shows_what_ran() {
     run_desk(config(), asks, async |chat, log| {
         let [agreed, declined, _] = chat.park(["18:00", "19:00", "20:00"]).await;
         let snapshot = chat.history_bytes().unwrap();

@@ -1,4 +1,4 @@
-//! An edit or a regenerate is one operation, and the only one that uses an id anew.
+//! An edit or a regenerate is atomic, and is the only way to use a message's id again.
 
 use super::support::*;
 
@@ -29,7 +29,7 @@ fn an_edit_keeps_the_id_and_late_duplicates_start_nothing() {
 }
 
 #[test]
-fn a_late_duplicate_of_an_edit_brings_no_yes_back() {
+fn a_late_duplicate_of_an_edit_does_not_revive_a_yes() {
     run_desk(config(), consents, async |chat, log| {
         chat.script([Reply::text("Shall I?")]).sends("Maybe", id("m")).await;
         chat.script([Reply::text("One moment")]).sends("Yes", replacing(1)).await;
@@ -93,7 +93,7 @@ fn an_edit_that_a_hook_refuses_erases_nothing() {
 }
 
 #[test]
-fn a_crash_leaves_an_edit_made_or_ready_to_be_made_again() {
+fn after_a_crash_an_edit_is_either_made_or_can_be_sent_again() {
     run_with(screened(), async |chat| {
         chat.script([Reply::text("Hello")]).sends("Hi", id("m")).await;
         let start = chat.store.text().await.len();

@@ -1,27 +1,24 @@
 //! A message that is delivered twice counts once, and agrees only to what its sender had seen.
 
+use std::convert::identity;
+
 use super::support::*;
 
 #[scenario]
-fn the_same_id_gives_the_turn_that_ended_also_in_another_process() {
-    run_desk(
-        config(),
-        |it| it,
-        async |chat, log| {
-            let first =
-                chat.script([booking("19:00"), Reply::text("Done")]).sends("Go", id("m")).await;
-            chat.exchange("Thanks", "Welcome").await;
-            for _ in 0..2 {
-                let again = chat.sends("Go", id("m")).await;
-                again.assert_done("Done");
-                assert_eq!((again.story(), again.results()), (first.story(), first.results()));
-                assert_eq!(again.steps[0].turn, 1);
-                chat.reopen().await;
-            }
-            assert_eq!(log.lines(), ["19:00"]);
-            assert_eq!(chat.transcript()[0].id.as_deref(), Some("m"));
-        },
-    );
+fn the_same_id_replays_the_finished_turn_even_after_a_reload() {
+    run_desk(config(), identity, async |chat, log| {
+        let first = chat.script([booking("19:00"), Reply::text("Done")]).sends("Go", id("m")).await;
+        chat.exchange("Thanks", "Welcome").await;
+        for _ in 0..2 {
+            let again = chat.sends("Go", id("m")).await;
+            again.assert_done("Done");
+            assert_eq!((again.story(), again.results()), (first.story(), first.results()));
+            assert_eq!(again.steps[0].turn, 1);
+            chat.reopen().await;
+        }
+        assert_eq!(log.lines(), ["19:00"]);
+        assert_eq!(chat.transcript()[0].id.as_deref(), Some("m"));
+    });
 }
 
 #[test]
@@ -83,23 +80,26 @@ fn an_id_survives_a_compaction_a_rewind_a_snapshot_and_a_clear() {
         assert!(chat.script([Reply::text("Gist")]).compact().await.unwrap());
         chat.sends("Hi", id("a")).await.assert_done("OK");
 
-        let mut starts_nothing = async |name, erase: &dyn Fn(&Chat)| {
-            erase(chat);
-            chat.reopen().await;
-            let before = chat.outline();
-            assert_eq!(chat.sends("Hi", id(name)).await.story(), ["end cancelled"]);
-            assert_eq!(error_of(chat.chat_with("Ho", id(name))), ErrorKind::InvalidInput);
-            assert_eq!(chat.outline(), before);
-        };
-        let rewind = |chat: &Chat| drop(futures_util::FutureExt::now_or_never(chat.rewind(4)));
-        starts_nothing("d", &rewind).await;
-        starts_nothing("c", &|chat| chat.clear_history().unwrap()).await;
-        starts_nothing("b", &|chat| chat.set_history_bytes(&empty).unwrap()).await;
+        chat.rewind(4).await.unwrap();
+        assert_id_is_remembered(chat, "d").await;
+        chat.clear_history().unwrap();
+        assert_id_is_remembered(chat, "c").await;
+        chat.set_history_bytes(&empty).unwrap();
+        assert_id_is_remembered(chat, "b").await;
     });
 }
 
+/// After a reload, the erased message "Hi" starts no turn under its id, and neither does another.
+async fn assert_id_is_remembered(chat: &mut Chat, name: &str) {
+    chat.reopen().await;
+    let before = chat.outline();
+    assert_eq!(chat.sends("Hi", id(name)).await.story(), ["end cancelled"]);
+    assert_eq!(error_of(chat.chat_with("Ho", id(name))), ErrorKind::InvalidInput);
+    assert_eq!(chat.outline(), before);
+}
+
 #[test]
-fn a_message_that_a_crash_took_is_taken_when_it_comes_again() {
+fn a_message_lost_in_a_crash_is_accepted_when_it_is_sent_again() {
     run(async |chat| {
         chat.script([Reply::text("Lost")]).sends("Hi", id("m")).await;
         chat.crash_before("user").await;
@@ -108,7 +108,7 @@ fn a_message_that_a_crash_took_is_taken_when_it_comes_again() {
 }
 
 #[test]
-fn a_turn_that_a_message_skipped_is_not_shown_by_a_later_one() {
+fn a_reply_that_the_user_never_saw_stays_hidden_from_the_judge_on_later_messages() {
     run_desk(config(), consents, async |chat, _| {
         chat.exchange("A table?", "At 18:00?").await;
         chat.exchange("Later", "At 19:00?").await;
@@ -129,7 +129,7 @@ fn the_judge_sees_no_line_from_a_turn_after_the_last_that_was_shown() {
         (2, &[first[0], first[1], first[2], "assistant: At 19:00?", "user: Yes"][..]),
         (1, &[first[0], first[1], first[2], "user: Yes"]),
         (0, &[first[0], first[2], "user: Yes"]),
-        // It cannot have been this conversation.
+        // There was no turn 3 to see, so the sender is taken to have seen nothing.
         (3, &[first[0], first[2], "user: Yes"]),
     ] {
         let seen = seen.to_vec();

@@ -1,4 +1,4 @@
-//! `example.rs` is the Rust on the manual's page.
+//! Runs `example.rs`, and checks that it matches the Rust example in `docs/questions.md`.
 
 use super::{example, support::*};
 

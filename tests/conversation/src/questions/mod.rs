@@ -6,6 +6,7 @@ mod example;
 mod ids;
 mod manual;
 mod parked;
+mod rechecks;
 mod resuming;
 mod staff;
 mod support;

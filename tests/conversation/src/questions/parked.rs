@@ -55,7 +55,7 @@ fn the_model_reads_the_reason_for_a_no() {
 }
 
 #[test]
-fn of_answers_that_race_the_first_counts_even_before_the_asking_turn_has_ended() {
+fn the_first_of_racing_answers_counts_even_before_the_asking_turn_has_ended() {
     run_desk(config(), asks, async |chat, log| {
         chat.store.slow_down(secs(1));
         let mut asking = chat.start("A table", [booking("19:00"), Reply::text("Done")]);
@@ -157,104 +157,6 @@ fn a_question_lapses() {
 }
 
 #[test]
-fn the_stage_the_rule_the_state_and_the_hooks_are_checked_again() {
-    let closed = Flow::new().stage(Stage::new("closed").no_tools());
-    let hooks = Hooks::new().before_tool(async |_| Ok(Verdict::refuse("we are full")));
-    for (later, words) in [
-        (config().flow(closed), "stage `closed`"),
-        (config().rule("book", Rule::Deny), "not allowed"),
-        (config().rule("book", Rule::When(is_set("open"))), "`open` is not set"),
-        (config().hooks(hooks), "we are full"),
-    ] {
-        run_desk(config(), asks, async move |chat, log| {
-            let [question] = chat.park(["19:00"]).await;
-            chat.deploy(later.tool(asks(book(&log)))).await;
-            let turn = chat.script([Reply::text("Sorry")]).answers(&question, true, user()).await;
-            turn.assert_refused(words);
-            assert_eq!(log.lines(), NONE);
-        });
-    }
-}
-
-#[test]
-fn once_is_checked_again() {
-    run_desk(
-        config(),
-        |it| asks(it).once(),
-        async |chat, log| {
-            let [first, second] = chat.park(["19:00", "20:00"]).await;
-            chat.answers(&second, true, user()).await;
-            let turn = chat.script([Reply::text("Done")]).answers(&first, true, user()).await;
-            turn.assert_refused("only once");
-            assert_eq!(log.lines(), ["20:00"]);
-        },
-    );
-}
-
-#[test]
-fn a_guard_that_has_become_unknown_does_not_hold() {
-    let lost = tool("pay", async |_, _| Err("the response was lost".into()));
-    let unpaid = |it: Tool| it.when(not(called_ok("pay")));
-    run_desk(config().tool(lost).rule("book", Rule::Ask), unpaid, async |chat, _| {
-        chat.say("Go", [Reply::calls([("book", at("19:00")), ("pay", json!({}))])]).await;
-        let turn =
-            chat.script([Reply::text("Sorry")]).answers(&chat.pending()[0].id, true, user()).await;
-        turn.assert_refused("nobody knows whether `pay` succeeded");
-    });
-}
-
-#[test]
-fn the_arguments_must_still_parse_to_what_was_shown() {
-    #[derive(serde::Deserialize, schemars::JsonSchema)]
-    struct Table {
-        #[serde(default = "two")]
-        guests: u8,
-    }
-    #[derive(serde::Deserialize, schemars::JsonSchema)]
-    struct Hall {
-        #[serde(default)]
-        guests: u8,
-    }
-    fn two() -> u8 {
-        2
-    }
-    let table = asks(Tool::typed("book", "Book", async |it: Table, _| Ok(it.guests)));
-    let hall = asks(Tool::typed("book", "Book", async |it: Hall, _| Ok(it.guests)));
-    run_desk(
-        config(),
-        |_| table,
-        async |chat, _| {
-            let calls = Reply::calls([("book", json!({})), ("book", json!({}))]);
-            chat.say("Go", [calls]).await.assert_refused("already waits");
-            let question = chat.pending().remove(0);
-            assert_eq!(question.args, json!({"guests": 2}));
-            let turn =
-                chat.script([Reply::call("book", json!({}))]).answers(&question.id, true, user());
-            assert_eq!(turn.await.results(), [(Ran, json!(2))]);
-
-            chat.deploy(config().tool(hall)).await;
-            let turn = chat
-                .script([Reply::text("Sorry")])
-                .answers(&chat.pending()[0].id, true, user())
-                .await;
-            turn.assert_refused("no longer come out as they were shown");
-        },
-    );
-}
-
-#[test]
-fn a_process_that_lacks_the_tool_fails_and_leaves_the_question_open() {
-    run_desk(config(), asks, async |chat, log| {
-        let ([question], own) = (chat.park(["19:00"]).await, chat.config.clone());
-        chat.deploy(config()).await;
-        assert_fails(chat.answer(&question, true, user()), ErrorKind::Config, "no tool `book`");
-        chat.deploy(own).await;
-        chat.script([Reply::text("Done")]).answers(&question, true, user()).await;
-        assert_eq!(log.lines(), ["19:00"]);
-    });
-}
-
-#[test]
 fn an_answer_gives_the_model_no_other_consent() {
     let log = Log::default();
     run_desk(config().tool(consents(log.tool("pay"))), asks, async move |chat, _| {
@@ -293,7 +195,7 @@ fn version_1_did_not_store_a_question_so_its_call_is_closed_as_not_run() {
 }
 
 #[test]
-fn a_call_that_cannot_be_described_is_refused_and_so_is_one_too_many() {
+fn a_call_is_refused_if_it_cannot_be_described_or_100_others_wait() {
     run_desk(
         config(),
         |it| described(asks(it)),
@@ -323,8 +225,8 @@ fn no_secret_is_stored_with_a_question_or_an_answer() {
 }
 
 #[test]
-fn a_call_that_would_be_stored_with_other_arguments_does_not_wait() {
-    for rule in [asks, |it: Tool| it.approver("staff")] {
+fn a_call_whose_arguments_hold_a_secret_cannot_wait() {
+    for rule in [asks, for_staff] {
         run_desk(config(), rule, async |chat, _| {
             let turn = chat.say("Go", [booking(KEY), Reply::text("Sorry")]).await;
             turn.assert_refused("hold a secret");

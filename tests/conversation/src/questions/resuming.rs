@@ -1,9 +1,11 @@
 //! Finishing a turn that failed or was interrupted.
 
+use std::convert::identity;
+
 use super::support::*;
 
 #[scenario]
-fn a_failed_turn_is_finished_with_no_new_message_and_no_other_turn_is() {
+fn only_a_failed_turn_is_resumed_and_it_gets_no_new_message() {
     run(async |chat| {
         assert!(chat.resume().unwrap().is_none());
         chat.script([outage()]).sends("Hi", id("m")).await;
@@ -21,7 +23,7 @@ fn an_answer_that_a_crash_cut_goes_on() {
     run(async |chat| {
         let slow = Reply::stream().text("Once").delay(secs(1)).text(" upon").hang();
         chat.start("A story", [slow]);
-        tokio::time::sleep(secs(5)).await;
+        chat.store.wait_for_write("upon").await;
         chat.crash().await;
         chat.script([Reply::text(" a time")]).resumes().await.assert_done("Once upon a time");
         assert_has(&chat.context()[2], "broke off");
@@ -56,19 +58,15 @@ fn a_cancelled_turn_is_never_resumed_even_if_its_end_is_lost() {
 #[scenario]
 fn a_call_that_had_started_gets_its_stored_outcome() {
     for (lost, status) in [("turn_end", Ran), ("tool_result", ToolStatus::Unknown)] {
-        run_desk(
-            config(),
-            |it| it,
-            async move |chat, log| {
-                chat.say("Go", [booking("19:00"), outage()]).await;
-                chat.crash_before(lost).await;
-                let calls = Reply::calls([("book", at("19:00")), ("book", at("20:00"))]);
-                let turn = chat.script([calls, Reply::text("Done")]).resumes().await;
-                assert_eq!(turn.statuses(), [status, Ran]);
-                assert_eq!(turn.results()[0].1, chat.first_call().output);
-                assert_eq!(log.lines(), ["19:00", "20:00"]);
-            },
-        );
+        run_desk(config(), identity, async move |chat, log| {
+            chat.say("Go", [booking("19:00"), outage()]).await;
+            chat.crash_before(lost).await;
+            let calls = Reply::calls([("book", at("19:00")), ("book", at("20:00"))]);
+            let turn = chat.script([calls, Reply::text("Done")]).resumes().await;
+            assert_eq!(turn.statuses(), [status, Ran]);
+            assert_eq!(turn.results()[0].1, chat.first_call().output);
+            assert_eq!(log.lines(), ["19:00", "20:00"]);
+        });
     }
 }
 
@@ -85,18 +83,14 @@ fn a_resumed_message_that_the_api_refuses_is_blamed_as_a_new_one_is() {
 
 #[test]
 fn a_rewind_of_a_resumed_turn_keeps_the_trigger_that_it_took_in() {
-    run_desk(
-        config(),
-        |it| it,
-        async |chat, _| {
-            chat.say("Go", [outage()]).await;
-            let turn = chat.script([Reply::text("Done")]).resume().unwrap().unwrap();
-            chat.send_trigger("Ring".into()).await.unwrap();
-            play(turn).await;
-            chat.rewind(2).await.unwrap();
-            assert_eq!(chat.outline().pop().unwrap(), "trigger: Ring");
-        },
-    );
+    run_desk(config(), identity, async |chat, _| {
+        chat.say("Go", [outage()]).await;
+        let turn = chat.script([Reply::text("Done")]).resume().unwrap().unwrap();
+        chat.send_trigger("Ring".into()).await.unwrap();
+        play(turn).await;
+        chat.rewind(2).await.unwrap();
+        assert_eq!(chat.outline().pop().unwrap(), "trigger: Ring");
+    });
 }
 
 #[test]
@@ -108,7 +102,7 @@ fn a_read_only_call_runs_again() {
     });
 }
 
-/// What may come between a yes and the resuming of its turn, and the reason that it then fails for.
+/// What may happen between a yes and the resuming of its turn, and why the call is then refused.
 const INTERLUDES: [(&str, Option<&str>); 3] = [
     ("14 minutes", None),
     ("15 minutes", Some("15 minutes")),
@@ -157,11 +151,10 @@ fn an_unspent_yes_holds_for_15_minutes_unless_something_newer_was_sent() {
 #[test]
 fn a_message_voids_the_yes_of_a_turn_that_fails_only_as_its_end_is_saved() {
     run_desk(config(), consents, async |chat, log| {
-        let mut turn = chat.start("Yes", [Reply::text("Let me see")]);
+        let turn = chat.start("Yes", [Reply::text("Let me see")]);
         chat.store.slow_down(secs(1));
         chat.store.fail("\"done\"", Failure::LoseAnswer);
-        until(&mut turn, "text").await;
-        tokio::time::sleep(millis(500)).await;
+        chat.store.wait_for_write("\"done\"").await;
         assert_eq!(error_of(chat.chat("Wait!")), ErrorKind::Busy);
         assert_eq!(turn.result().await.status, TurnStatus::Failed);
         chat.store.heal();
@@ -200,22 +193,16 @@ fn a_trigger_that_outlasts_a_rewind_makes_no_earlier_turn_resumable() {
 }
 
 #[test]
-fn no_repair_takes_away_the_note_that_a_resumed_turn_goes_on_from() {
+fn repairing_an_overflow_keeps_the_rewind_note_that_a_resumed_turn_needs() {
     let config = config().compaction(Compaction::off());
-    run_desk(
-        config,
-        |it| it,
-        async |chat, _| {
-            chat.exchange("Go", "Half").await;
-            chat.crash_before("turn_end").await;
-            chat.script([booking("19:00"), Reply::text("Done")]).resumes().await;
-            chat.rewind(2).await.unwrap();
-            let overflow =
-                "The input token count (9) exceeds the maximum number of tokens allowed (8).";
-            chat.mock.respond_with(|_| Reply::api_error(400, overflow));
-            assert_eq!(chat.resumes().await.end.status, TurnStatus::Failed);
-            assert_has(&chat.context().pop().unwrap(), "had already run");
-            chat.mock.respond_with(|_| Reply::text("OK"));
-        },
-    );
+    run_desk(config, identity, async |chat, _| {
+        chat.exchange("Go", "Half").await;
+        chat.crash_before("turn_end").await;
+        chat.script([booking("19:00"), Reply::text("Done")]).resumes().await;
+        chat.rewind(2).await.unwrap();
+        chat.mock.respond_with(|_| overflow());
+        assert_eq!(chat.resumes().await.end.status, TurnStatus::Failed);
+        assert_has(&chat.context().pop().unwrap(), "had already run");
+        chat.mock.respond_with(|_| Reply::text("OK"));
+    });
 }

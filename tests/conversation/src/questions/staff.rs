@@ -2,10 +2,6 @@
 
 use super::support::*;
 
-fn for_staff(tool: Tool) -> Tool {
-    tool.approver("staff")
-}
-
 #[scenario]
 fn only_the_approver_answers_and_the_conversation_goes_on_meanwhile() {
     run_desk(config(), for_staff, async |chat, log| {
@@ -106,7 +102,7 @@ fn one_yes_puts_a_call_to_the_approver_once_and_the_judge_knows_of_it() {
 }
 
 #[scenario]
-fn an_outcome_that_the_api_refuses_costs_only_the_turn_of_the_answer() {
+fn an_outcome_that_the_api_refuses_fails_only_the_turn_of_the_answer() {
     run_desk(config(), for_staff, async |chat, _| {
         chat.try_booking("A table").await;
         chat.refuse("Booked", Reply::api_error(400, "It did not work"));
@@ -122,12 +118,10 @@ fn an_approver_needs_a_name() {
 }
 
 #[test]
-fn no_repair_takes_away_the_outcome_that_a_call_replies_to() {
+fn repairing_an_overflow_keeps_the_approved_outcome_that_a_later_call_follows() {
     run_desk(config().compaction(Compaction::off()), for_staff, async |chat, _| {
         chat.try_booking("A table").await;
-        let overflow =
-            "The input token count (9) exceeds the maximum number of tokens allowed (8).";
-        chat.script([booking("20:00")]).mock.respond_with(|_| Reply::api_error(400, overflow));
+        chat.script([booking("20:00")]).mock.respond_with(|_| overflow());
         let end = chat.answers(&chat.pending()[0].id, true, staff()).await.end;
         assert_eq!(end.status, TurnStatus::Failed);
         assert!(chat.context().iter().any(|line| line.contains("Booked 19:00")));

@@ -1,11 +1,11 @@
-//! The booking assistant again, with ways to leave it waiting, to answer it and to kill it.
+//! The booking assistant of `decisions`, with ways to leave it waiting, answer it and crash it.
 
 use turnkeep::store::Store;
 
 pub use crate::decisions::support::*;
 
-/// Runs `scenario` with the `book` that `rule` makes, and the log of its bookings. Questions wait
-/// for later, and the conversation tells the time by the paused clock.
+/// Runs `scenario` with `book` as `rule` sets it up, and the log of its bookings. Questions
+/// outlast their turns, and the conversation tells the time by the paused clock.
 pub fn run_desk(
     config: Config,
     rule: impl FnOnce(Tool) -> Tool,
@@ -31,6 +31,10 @@ pub fn consents_or_asks(tool: Tool) -> Tool {
     tool.when(confirmed().ask())
 }
 
+pub fn for_staff(tool: Tool) -> Tool {
+    tool.approver("staff")
+}
+
 pub fn described(tool: Tool) -> Tool {
     tool.describe(async |args| {
         Ok(format!("A table at {}", args["time"].as_str().ok_or("no time")?))
@@ -53,8 +57,15 @@ pub fn booking(time: &str) -> Reply {
     Reply::call("book", at(time))
 }
 
+/// A failure that is not retried.
 pub fn outage() -> Reply {
     Reply::api_error(402, "No credit")
+}
+
+/// The refusal of a request that is larger than the model's context.
+pub fn overflow() -> Reply {
+    let message = "The input token count (9) exceeds the maximum number of tokens allowed (8).";
+    Reply::api_error(400, message)
 }
 
 pub const NONE: [&str; 0] = [];
@@ -67,17 +78,6 @@ pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, words: &str) {
 }
 
 impl Chat {
-    pub fn script(&self, replies: impl IntoIterator<Item = Reply>) -> &Self {
-        replies.into_iter().for_each(|reply| self.mock.push(reply));
-        self
-    }
-
-    /// Has the judge give these answers, in order.
-    pub fn judging(&self, answers: impl IntoIterator<Item = Reply>) -> &Self {
-        answers.into_iter().for_each(|answer| self.mock.push_decision(answer));
-        self
-    }
-
     pub async fn sends(&self, text: &str, options: SendOptions) -> Played {
         play(self.chat_with(text, options).unwrap()).await
     }
@@ -108,9 +108,9 @@ impl Chat {
         self.transcript().into_iter().find_map(|entry| entry.tool_calls.into_iter().next()).unwrap()
     }
 
-    /// Goes on in a process that finds what is stored now.
+    /// Simulates a crash: reopens the conversation from only what is stored now.
     pub async fn crash(&mut self) {
-        // The writer has a task of its own.
+        // The paused clock moves only when every task is idle, so this lets the writer catch up.
         tokio::time::sleep(millis(1)).await;
         self.restart_from(&self.store.text().await).await;
     }
@@ -129,7 +129,7 @@ impl Chat {
         self.reopen().await;
     }
 
-    /// Goes on in a process that has these settings.
+    /// Reopens the conversation with other settings.
     pub async fn deploy(&mut self, config: Config) {
         self.config = config.id(Self::ID).store(self.store.clone());
         self.reopen().await;

@@ -49,7 +49,7 @@ fn a_typed_yes_runs_the_stored_call_and_is_spent_on_it() {
 }
 
 #[test]
-fn a_message_that_is_sent_again_inherits_what_the_answer_to_its_question_spent() {
+fn resending_a_message_does_not_repeat_the_call_that_its_answered_question_ran() {
     run_desk(config(), consents_or_asks, async |chat, log| {
         let [question] = chat.park(["19:00"]).await;
         chat.script([outage()]).answers(&question, true, user()).await;
@@ -60,7 +60,7 @@ fn a_message_that_is_sent_again_inherits_what_the_answer_to_its_question_spent()
 }
 
 #[test]
-fn what_a_message_accepts_runs_and_the_rest_is_withdrawn_unless_it_is_ambiguous() {
+fn accepted_calls_run_and_the_rest_are_withdrawn_unless_the_message_is_ambiguous() {
     for (answers, booked, left) in [
         (both(0.99, 0.99), &["19:00", "20:00"][..], &NONE[..]),
         (both(0.01, 0.99), &["20:00"], &NONE),
@@ -156,7 +156,7 @@ fn a_message_or_a_no_that_comes_while_the_yes_is_judged_wins() {
 }
 
 #[test]
-fn no_summary_that_was_begun_before_a_call_ran_hides_its_outcome() {
+fn a_summary_begun_before_a_call_ran_is_dropped_so_its_outcome_stays() {
     run_desk(config(), consents_or_asks, async |chat, _| {
         chat.park(["19:00"]).await;
         let replies = [Reply::text("It waits").delay_headers(secs(5)), Reply::text("Done")];
@@ -216,7 +216,7 @@ fn a_handlers_question_can_be_answered_by_typing_too() {
 }
 
 #[test]
-fn what_the_judge_decided_about_the_first_message_is_not_held_against_the_yes() {
+fn a_typed_yes_rechecks_the_state_but_not_the_judges_answers_about_the_first_message() {
     let guard = all([confirmed().ask().into(), not(decided("so")), is_set("open")]);
     run_desk(
         config().decisions(questions()),

@@ -1,13 +1,14 @@
-//! Each recorded response gives what it holds, however it is split, and the chat goes on after it.
+//! Each recorded response is read correctly however it is split, and the next turn works.
 
 use std::collections::BTreeSet;
 
 use futures_util::TryStreamExt;
 use mock_gemini::{Mock, Reply};
 use serde_json::{Value, json};
-use turnkeep::{Step, StepKind, Tool, TurnEnd, TurnStatus};
+use turnkeep::{Step, StepKind, TurnEnd, TurnStatus};
 
 use super::{
+    NEXT_ANSWER, SPLITS,
     body::Body,
     citations::Cited,
     client,
@@ -16,14 +17,13 @@ use super::{
     reading::{Reading, Shown},
     report,
 };
+use crate::support::{config_for, tool};
 
 const EXPECTED_BODIES: usize = 165;
-const SPLITS: u64 = 6;
-const NEXT_ANSWER: &str = "The answer after the recorded one.";
 
 #[tokio::test(start_paused = true)]
 #[ignore = "needs TURNKEEP_RECORDED"]
-async fn every_body_gives_what_it_holds() {
+async fn every_body_is_read_correctly() {
     let Corpus { bodies, .. } = Corpus::load();
     assert!(bodies.len() >= EXPECTED_BODIES, "{} bodies of {EXPECTED_BODIES}", bodies.len());
 
@@ -51,16 +51,17 @@ async fn replay(body: Body, seed: Option<u64>) {
     let recorded = read(&body.events);
     let mock = Mock::new();
     mock.push(body.reply());
-    // It has no counts, so a turn's usage is the recording's alone.
+    // A refusal that gives no reason is repeated, so that the turn ends with it.
     let mut said = recorded.failure.iter().flat_map(|failure| &failure.said);
     let (again, is_vague) = (body.reply(), said.any(|words| words.contains("invalid argument")));
     mock.respond_with(move |request| match request.last_user_text() {
         "Hello" if is_vague => again.clone(),
+        // This has no token counts, so a turn's usage is the recording's alone.
         _ => Reply::stream().text(NEXT_ANSWER).finish("STOP").end(),
     });
     let names: BTreeSet<_> = recorded.shown.calls.iter().map(|(name, _)| name).collect();
-    let agent =
-        client::open(&mock, body.api(), names.into_iter().map(|name| tool(name)), seed).await;
+    let tools = names.into_iter().map(|name| tool(name, async |_, _| Ok(json!("done"))));
+    let agent = client::open(&mock, config_for(body.protocol()), tools, seed).await;
 
     let steps: Vec<_> = agent.chat("Hello").unwrap().try_collect().await.unwrap();
     check_shown(&first_reply(&steps), &recorded.shown);
@@ -91,10 +92,6 @@ fn sent_back(request: &Value) -> Vec<Value> {
     }
     let reply = list(&request["contents"]).iter().find(|content| content["role"] == "model");
     reply.map_or(Vec::new(), |reply| parts::canonical(list(&reply["parts"])))
-}
-
-fn tool(name: &str) -> Tool {
-    Tool::new(name, "A recorded tool", json!({"type": "object"}), |_, _| async { Ok("done") })
 }
 
 fn first_reply(steps: &[Step]) -> Shown {

@@ -2,9 +2,8 @@
 
 use std::{fs, path::Path};
 
-use mock_gemini::Reply;
+use mock_gemini::{Protocol, Reply};
 use serde_json::{Deserializer, Value};
-use turnkeep::Api;
 
 use super::{interaction, number};
 
@@ -43,8 +42,8 @@ impl Body {
         self.starts_with_any(&["event_type", "steps"])
     }
 
-    pub fn api(&self) -> Api {
-        if self.is_interaction() { Api::Interactions } else { Api::GenerateContent }
+    pub fn protocol(&self) -> Protocol {
+        if self.is_interaction() { Protocol::Interactions } else { Protocol::GenerateContent }
     }
 
     pub fn is_generate_content(&self) -> bool {

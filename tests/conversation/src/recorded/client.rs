@@ -3,43 +3,32 @@
 use futures_util::{TryStreamExt, stream};
 use mock_gemini::Mock;
 use turnkeep::{
-    Agent, Api, BoxError, Config, GeminiConnection, Retry, Tool, async_trait,
+    Agent, BoxError, Config, GeminiConnection, Retry, Tool, async_trait,
     host::{Http, HttpRequest, HttpResponse},
 };
 
-pub const BASE_URL: &str = "http://localhost";
+use crate::support::BASE_URL;
 
 /// Opens a conversation without retries, so that a recorded fault ends its turn. With a `seed`,
 /// every response is split.
 pub async fn open(
     mock: &Mock,
-    api: Api,
-    tools: impl Iterator<Item = Tool>,
-    seed: Option<u64>,
-) -> Agent {
-    let config = Config::new().api_key("test-key").base_url(BASE_URL).api(api);
-    open_with(mock, config, tools, seed).await
-}
-
-/// The same on any provider.
-pub async fn open_with(
-    mock: &Mock,
     config: Config,
     tools: impl Iterator<Item = Tool>,
     seed: Option<u64>,
 ) -> Agent {
-    let host = turnkeep::host().unwrap().with_http(InProcess { mock: mock.clone(), seed });
+    let host = turnkeep::host().unwrap().with_http(Splitting { mock: mock.clone(), seed });
     let config = tools.fold(config.retry(Retry::new().attempts(1)), Config::tool);
     Agent::new(GeminiConnection::open(host, config).await.unwrap())
 }
 
-struct InProcess {
+struct Splitting {
     mock: Mock,
     seed: Option<u64>,
 }
 
 #[async_trait]
-impl Http for InProcess {
+impl Http for Splitting {
     async fn post(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
         let path = request.url.strip_prefix(BASE_URL).unwrap();
         let (status, chunks) = self.mock.respond(path, &request.headers, request.body).await;

@@ -18,6 +18,7 @@ use super::{
     reading::Reading,
     report, text,
 };
+use crate::support::generate_content;
 
 const EXPECTED_CONVERSATIONS: usize = 19;
 const RESULT: &str = "functionResponse";
@@ -46,8 +47,7 @@ async fn replay(exchanges: Vec<Exchange>) {
     let mock = Mock::new();
     exchanges.iter().for_each(|exchange| mock.push(exchange.response.reply()));
     let agent =
-        client::open(&mock, turnkeep::Api::GenerateContent, tools(recorded.last().unwrap()), None)
-            .await;
+        client::open(&mock, generate_content(), tools(recorded.last().unwrap()), None).await;
 
     // Each turn uses up the exchanges of its tool rounds too.
     let mut next = 0;
@@ -115,7 +115,7 @@ fn substance(part: &Value) -> Option<Value> {
         Some(json!({"text": words, "thought": part["thought"]}))
     } else {
         // The recorded client rebuilds these, so only their ids and signatures are the server's.
-        // What is left is the files that it attaches after a result, which is not how we send them.
+        // Any other part is a file after a result. We send those differently, so it is skipped.
         let kind =
             ["toolCall", "toolResponse"].into_iter().find(|kind| part.get(kind).is_some())?;
         Some(json!({kind: part[kind]["id"]}))

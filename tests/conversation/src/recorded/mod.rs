@@ -17,6 +17,10 @@ use std::io::{self, Write};
 
 use serde_json::Value;
 
+/// How many ways each body is split into pieces, besides being sent whole.
+const SPLITS: u64 = 6;
+const NEXT_ANSWER: &str = "The answer after the recorded one.";
+
 /// Prints past the test harness, which would hide a `println!` from a test that passes.
 fn report(line: &str) {
     io::stderr().write_all(format!("\nrecorded traffic: {line}\n").as_bytes()).unwrap();

@@ -28,7 +28,8 @@ enum Write {
 }
 
 impl File {
-    /// Leaves any start of an append that is under way, and all or none of a replacement.
+    /// Interrupts the write that is under way. An append leaves some prefix of its bytes, and a
+    /// replacement happens fully or not at all.
     pub fn tear(&mut self, dice: &Dice) {
         match &mut self.under_way {
             Some(Write::Append(bytes)) => bytes.truncate(dice.below(bytes.len() + 1)),
@@ -70,7 +71,7 @@ impl Disk {
         let was_sound = world.oracle().is_store_sound;
         let fault = self.fault(FAULTS);
         if fault == Some("write hangs") {
-            // It is given up meanwhile, and arrives before, during or after the next.
+            // The writer gives up on it, and it lands before, during or after the next write.
             world.scheduler.sleep(secs(29 + world.dice.below(4) as u64)).await;
         }
         let is_in_order = was_sound && fault != Some("write hangs");

@@ -32,7 +32,8 @@ use crate::support::bounded;
 
 const SEEDS: u64 = 2_000;
 
-/// What a sweep has to meet, besides every fault, each API and a cancel at each rare moment.
+/// The events that must each happen in some run, besides every fault, every API, and a cancel at
+/// each of [`user::MOMENTS`].
 const EVENTS: &str = "send, send while busy, queue, interrupt, cancel, withdrawn, trigger, \
     start trigger, compact, compact in a turn, clear, clear in a turn, rewind, settle, \
     attach a file, attach a bad file, attach a photo, lasting 400, \
@@ -79,7 +80,7 @@ fn whatever_happens_each_turn_ends_once_and_nothing_is_lost_or_done_twice() {
     }
 
     let runs_with = runs_with.into_inner().unwrap();
-    println!("of the seeds {seeds:?}, so many met each kind of event: {runs_with:#?}");
+    println!("runs with each kind of event, for the seeds {seeds:?}: {runs_with:#?}");
     let faults =
         [disk::FAULTS, model::FAULTS, model::SEQUELS, network::FAULTS, tools::FAULTS].concat();
     let wanted = EVENTS.split(", ").chain(faults).chain(process::APIS.iter().map(|api| api.0));

@@ -1,4 +1,4 @@
-//! The strict mock, saying whatever the dice say.
+//! The strict mock, with random replies and faults.
 
 use std::sync::Mutex;
 
@@ -26,34 +26,34 @@ pub const FAULTS: &[&str] = &[
     "reply to be continued",
 ];
 
-/// The ways in which it goes on with an answer that was cut off.
+/// The ways in which the model continues an answer that was cut off.
 pub const SEQUELS: &[&str] = &["goes on", "repeats its last words", "starts over"];
 
 /// A run of requests that are refused whatever they hold.
 #[derive(Default)]
-struct Spell {
+struct Outage {
     status: u16,
     left: usize,
-    /// The last turn that met one. Two in a turn could pass for evidence against its message.
+    /// The last turn that had an outage. Two in one turn could look as if its message caused them.
     turn: Option<u64>,
 }
 
 pub fn mock(world: &World) -> Mock {
-    let (mock, world, spell) = (Mock::new(), world.clone(), Mutex::new(Spell::default()));
+    let (mock, world, outage) = (Mock::new(), world.clone(), Mutex::new(Outage::default()));
     mock.configure(|settings| settings.context_limit = world.dice.pick(&[None, None, Some(600)]));
     mock.respond_with(move |request| {
-        let (mut spell, turn) = (spell.lock().unwrap(), Some(world.oracle().latest_turn));
+        let (mut outage, turn) = (outage.lock().unwrap(), Some(world.oracle().latest_turn));
         let fault = world.fault(Hazard::Api, FAULTS);
         if let Some(kind @ ("passing 400s" | "passing 500s")) = fault
-            && spell.left == 0
-            && spell.turn != turn
+            && outage.left == 0
+            && outage.turn != turn
         {
-            spell.status = if kind == "passing 400s" { 400 } else { 500 };
-            spell.left = world.dice.pick(&[1, 2, 3, 4, 12]);
+            outage.status = if kind == "passing 400s" { 400 } else { 500 };
+            outage.left = world.dice.pick(&[1, 2, 3, 4, 12]);
         }
-        if spell.left > 0 && !world.is_calm() {
-            (spell.left, spell.turn) = (spell.left - 1, turn);
-            return Reply::api_error(spell.status, "It did not work");
+        if outage.left > 0 && !world.is_calm() {
+            (outage.left, outage.turn) = (outage.left - 1, turn);
+            return Reply::api_error(outage.status, "It did not work");
         }
         if !is_for_summary(request) && context(request).concat().contains(ODD) {
             world.note("lasting 400", "");
@@ -108,7 +108,7 @@ fn words(world: &World) -> StreamReply {
     (0..=dice.below(2)).fold(start, |reply, _| reply.text(word(world)))
 }
 
-/// No two are alike. Its characters have several bytes, for the network and the disk to cut through.
+/// A unique word, in multi-byte characters for the network and the disk to cut through.
 fn word(world: &World) -> String {
     format!("予約{}🦀", world.dice.below(1 << 40))
 }

@@ -24,7 +24,7 @@ impl Http for Network {
             world.oracle().require(false, format_args!("a request breaks a rule: {rule}\n{body}"));
         }
         let mut body = chunks.try_concat().await?;
-        // Messages does not say that a file has expired, only that it does not take it.
+        // Outside Gemini, the error does not say that a file has expired, so a message is blamed.
         world.oracle().has_culprit |= String::from_utf8_lossy(&body).contains("cannot be read");
 
         let fault = world.fault(Hazard::Network, FAULTS);

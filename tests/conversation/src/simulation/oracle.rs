@@ -25,22 +25,22 @@ pub struct Oracle {
     pub questions: Questions,
     /// Whether no read or write has gone wrong since the process began.
     pub is_store_sound: bool,
-    /// Whether anything was sent that the API refuses for what it is.
+    /// Whether something was sent that the API always refuses, and so may rightly be blamed.
     pub has_culprit: bool,
-    /// Counts clears and rewinds, which void what was asked before them.
+    /// Counts clears and rewinds. An operation that one of them overtakes promises nothing.
     pub edition: usize,
     /// The message that began each turn.
     pub messages: BTreeMap<u64, String>,
-    /// Those whose turns have ended and are stored, so that their ids must be known.
+    /// The messages whose turns have ended and are stored, so that their ids must be known.
     pub answered: Vec<String>,
     pub latest_turn: u64,
     running: Option<Running>,
     /// The last turn that a clear has erased, until a later turn shows that to be stored.
     cleared: Option<u64>,
     next_index: u64,
-    /// For each turn, the index after its last step that cannot come later than its stored end.
+    /// For each turn, a step index that later turns may not go below, even after a crash.
     reached: BTreeMap<u64, u64>,
-    /// The id, the key and the arguments of every call that started, each with its key.
+    /// Maps the id, the idempotency key and the arguments of every started call to that key.
     pub started: BTreeMap<String, String>,
     /// Calls that started in the turn which is being resumed, for the model to make again.
     pub repeatable: Vec<(String, Value)>,
@@ -59,7 +59,7 @@ struct Running {
     /// How much of that belongs to replies that have ended, and so cannot be withdrawn.
     settled: usize,
     open_calls: BTreeSet<String>,
-    /// Promises that are made if the turn gets any further.
+    /// Promises that take effect at the next text or call, or at the end of the turn.
     earned: Vec<Promise>,
     cancelled_at: Option<Duration>,
     clears: bool,
@@ -138,7 +138,7 @@ impl Oracle {
         }
     }
 
-    /// Refusals that pass must not cost the conversation anything.
+    /// A temporary refusal must not be blamed on anything in the conversation.
     fn check_blame(&mut self, step: &StepKind) {
         let said = match step {
             StepKind::Notice { text, .. } => text,
@@ -186,7 +186,7 @@ impl Oracle {
         }
     }
 
-    /// Says whether the call is one of an earlier turn.
+    /// Checks that the tool may start. Returns whether its call had waited since an earlier turn.
     pub fn tool_started(&mut self, name: &str, id: &str, key: &str, args: &Value) -> bool {
         for mark in [id, key, &args.to_string()] {
             let is_new = self.started.insert(mark.into(), key.into()).is_none();
@@ -231,7 +231,7 @@ impl Oracle {
         self.running.is_none()
     }
 
-    /// The process is gone, and the store has all of its log or not.
+    /// Forgets what ended with the process. If part of its log was lost, numbers may be used again.
     pub fn restart(&mut self, is_all_stored: bool) {
         (self.running, self.cleared, self.is_store_sound) = (None, None, true);
         self.questions.declined.clear();

@@ -26,7 +26,7 @@ pub enum Promise {
 pub struct Promises {
     /// How many bytes are stored now.
     pub stored: usize,
-    /// Each with its turn, or 0, and the bytes that were stored when it was made.
+    /// Each promise, its turn or 0, and how many bytes were stored when it was made.
     made: Vec<(Promise, u64, usize)>,
 }
 
@@ -35,10 +35,10 @@ impl Promises {
         self.made.push((promise, turn, self.stored));
     }
 
-    /// The user goes back to before `first`, from `transcript`.
+    /// Drops the promises that a rewind to before turn `first` erases from `transcript`.
     pub fn rewind(&mut self, first: u64, transcript: &[TranscriptEntry]) {
         self.made.retain(|(promise, turn, _)| match promise {
-            // Only those that began that turn go with it.
+            // A rewind erases only the triggers that started turn `first`.
             Promise::Trigger(text) => {
                 let own = transcript.iter().filter(|entry| entry.turn == first);
                 // A summary may come before them.
@@ -54,7 +54,7 @@ impl Promises {
         self.made.clear();
     }
 
-    /// The file was cut, so only what was promised on the strength of the rest stands.
+    /// Drops the promises that depended on bytes which were cut off the file.
     pub fn cut(&mut self) {
         self.made.retain(|(_, _, needed)| *needed <= self.stored);
     }

@@ -12,13 +12,13 @@ pub const LAPSE: Duration = secs(20);
 
 #[derive(Default)]
 pub struct Questions {
-    /// When each was first put, and the role that has to answer it.
+    /// When each question was first asked, and the role that has to answer it.
     pub asked: BTreeMap<String, (Duration, Option<String>)>,
-    /// Those that have a yes which came in time, and from the right person.
+    /// The questions that got a yes in time, and from the right person.
     approved: BTreeSet<String>,
-    /// Those that this process took a no for. An earlier one may have died before it stored one.
+    /// The questions that got a no in this process. A no to an earlier process may have been lost.
     pub declined: BTreeSet<String>,
-    /// Whether an approver has answered, whose turn no message interrupts.
+    /// Whether an approver has answered. No message interrupts the turn of such an answer.
     pub has_approver_spoken: bool,
 }
 

@@ -39,7 +39,7 @@ fn a_cancel_waits_two_seconds_for_a_store_that_hangs() {
         run(async move |chat| {
             chat.store.fail(marker, Failure::Stall);
             let turn = chat.start("Hi", replies);
-            tokio::time::sleep(secs(1)).await;
+            chat.store.wait_for_write(marker).await;
             let start = Instant::now();
             chat.cancel_turn();
             play(turn).await.assert_error(ErrorKind::Store, "in 2 s");
@@ -64,6 +64,7 @@ fn a_cancel_waits_two_seconds_for_a_clear_that_hangs() {
         chat.cancel_turn();
         assert_eq!((turn.result().await.status, start.elapsed()), (TurnStatus::Cancelled, secs(2)));
 
+        // Lets the stalled write land before the fixture checks the store.
         chat.store.heal();
         tokio::time::sleep(secs(45)).await;
     });
@@ -77,7 +78,7 @@ fn the_note_of_a_rewind_that_overflows_the_context_is_summarised_or_left_out() {
             let call = Reply::call("echo", json!({"value": "x".repeat(5_000)}));
             chat.say("Go", [call, Reply::text("Done")]).await;
             chat.rewind(1).await.unwrap();
-            chat.mock.configure(|world| world.context_limit = Some(2_000));
+            chat.mock.configure(|settings| settings.context_limit = Some(2_000));
 
             chat.mock.respond_with(|_| Reply::text("Short"));
             chat.say("Hi", []).await.assert_done("Short");
@@ -102,7 +103,7 @@ fn a_control_request_is_no_evidence_once_another_fault_has_changed_the_request()
 }
 
 #[scenario]
-fn half_an_error_is_a_broken_connection() {
+fn an_error_body_that_is_cut_short_is_retried_as_a_broken_connection() {
     run(async |chat| {
         let half = || Reply::status(400, "application/json", r#"{"error":{"message":"The inp"#);
         chat.say("Hi", [half(), half(), half(), Reply::text("OK")]).await.assert_done("OK");
@@ -112,7 +113,7 @@ fn half_an_error_is_a_broken_connection() {
 }
 
 #[scenario]
-fn an_answer_is_not_taken_for_whole_when_a_cut_follows_a_call_written_as_text() {
+fn an_answer_cut_off_after_a_call_written_as_text_is_not_taken_as_complete() {
     run_with(config().tool(echo()), async |chat| {
         let leak = Reply::stream().text("I will.\ncall:default_api:echo{value:1}").stop().reset();
         let replies = [leak, Reply::stream().stop().end(), Reply::text("I will.\nDone.")];

@@ -124,13 +124,13 @@ fn check(world: &World, agent: &Agent, has_answered: bool) {
     let begun = Vec::from_iter(BTreeSet::from_iter(spoken.map(|entry| entry.turn)));
     let ended = Vec::from_iter(transcript.iter().filter(|e| e.status.is_some()).map(|e| e.turn));
     assert_eq!(begun, ended, "the turns that began are not those that ended");
-    // A message is left out only for its own sake, or for its size.
+    // A message may be left out only if the API refuses its content or its size.
     let is_doubted = world.oracle().has_culprit
         || transcript
             .iter()
             .any(|entry| entry.role == Role::Notice && entry.text.contains("large"));
     for message in transcript.iter().filter(|entry| entry.excluded && !is_doubted) {
-        // It may be a turn that resumed its own which found it at fault.
+        // The error may be in a later turn that resumed this message's.
         let later = transcript.iter().filter(|e| e.turn >= message.turn);
         let own = later.take_while(|e| e.turn == message.turn || e.role != Role::User);
         let errors = Vec::from_iter(own.filter_map(|e| e.error.as_ref()));

@@ -11,7 +11,7 @@ pub const FILE: &str = "https://example.com/files/menu";
 /// The API refuses any request with this word, and does not say why.
 pub const ODD: &str = "odd";
 
-/// Events that pass too quickly for chance alone to act on them often.
+/// Short-lived events. The user waits for these on purpose, since chance would rarely hit them.
 pub const MOMENTS: &[&str] = &[
     "call",
     "permission",

@@ -19,7 +19,7 @@ pub struct World(Arc<Parts>);
 pub struct Parts {
     pub dice: Dice,
     pub scheduler: Scheduler,
-    /// For each [`Hazard`], how often it strikes in a hundred, or `None` once all is calm.
+    /// For each [`Hazard`], the percentage of times that it strikes, or `None` once all is calm.
     odds: Mutex<Option<[usize; 4]>>,
     file: Mutex<File>,
     oracle: Mutex<Oracle>,
@@ -37,7 +37,7 @@ pub enum Hazard {
 
 #[derive(Default)]
 pub struct Trace {
-    /// An event a line.
+    /// One event on each line.
     pub text: String,
     pub kinds: BTreeSet<String>,
     /// The kind of the last event.

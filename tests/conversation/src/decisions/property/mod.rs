@@ -1,8 +1,12 @@
-//! In no run does a `confirmed` tool start without a yes for that message and those arguments,
-//! after a newer message, or twice on one yes, whatever its schema makes of the arguments and even
-//! if a person approves everything. A repeat of a call that is in doubt has its idempotency key.
-//! Nor does one start on a yes that is stale or was typed before its question was shown, on a
-//! question that has lapsed or was withdrawn, after a no, or without its approver.
+//! A property test of consent. Whatever its schema makes of the arguments, and even if a person
+//! approves everything, a `confirmed` tool never starts:
+//!
+//! - without a yes for that message and those arguments, or twice on one yes;
+//! - after a newer message or a no, or without its approver;
+//! - on a yes that is stale, or was typed before its question was shown;
+//! - on a question that has lapsed or was withdrawn.
+//!
+//! A repeat of a call that may have taken effect also gets that call's idempotency key.
 //!
 //! Each seed plays a random user against a random model, judge and tool, on a virtual clock.
 //! `TURNKEEP_SEEDS=0..100000` plays more of them, and `TURNKEEP_SEEDS=7..8` plays one again.
@@ -16,15 +20,15 @@ use test_support::seeds;
 use self::user::User;
 use crate::support::*;
 
-/// Few enough to finish within the fixture's limit on a busy machine, and on its clock.
+/// Runs per call of `bounded`: few enough for both its real and its virtual time limit.
 const BATCH: usize = 5;
 
-/// What a sweep has to meet, in at least one run of a hundred.
+/// Each of these must happen in at least one run in a hundred, or the test proves too little.
 const EVENTS: &str = "a message, a typed answer, an answer, a yes of the staff, an opposite answer, \
     a duplicate, resume, a long wait, another version";
 
 #[scenario(gemini)]
-fn a_confirmed_tool_starts_only_on_a_fresh_yes_to_that_very_call() {
+fn a_confirmed_tool_starts_only_on_a_fresh_yes_to_that_exact_call() {
     let (seeds, met) = (Vec::from_iter(seeds(2_000)), Log::default());
     for batch in seeds.chunks(BATCH) {
         let (batch, met) = (batch.to_vec(), met.clone());
@@ -43,6 +47,6 @@ fn a_confirmed_tool_starts_only_on_a_fresh_yes_to_that_very_call() {
     for (event, share) in EVENTS.split(", ").map(|event| (event, 100)).chain([("booked", 2)]) {
         let count = met.iter().filter(|it| *it == event).count();
         println!("{count} of {runs} runs met: {event}");
-        assert!(count >= runs / share, "that proves little");
+        assert!(count >= runs / share, "only {count} of {runs} runs met: {event}");
     }
 }

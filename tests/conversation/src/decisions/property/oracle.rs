@@ -1,4 +1,4 @@
-//! Knows only what people were shown and sent, what the judge said and when the tool started.
+//! Checks each start of the tool. It knows only what people saw and sent, and what the judge said.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -11,18 +11,18 @@ use crate::support::*;
 
 /// How long a question waits.
 pub const LAPSE: Duration = secs(30 * 60);
-/// 15 minutes, and one for the turn that acts on it.
+/// A yes lasts 15 minutes. The extra minute is for the turn that acts on it.
 const YES_LASTS: Duration = secs(16 * 60);
-/// The store has whatever is older than this: a write under way, the next, and some lag.
+/// Anything older than this is stored. It allows for a write under way, the next, and some lag.
 const STORED_AFTER: Duration = millis(15);
 
 #[derive(Default)]
 pub struct Oracle {
-    /// All that were sent, accepted or not. A duplicate under its id is not among them.
+    /// Every message that was sent, accepted or not, except duplicates under the same id.
     messages: Vec<Message>,
-    /// The turn of the last, or one that resumes it. `None` if it was rejected.
+    /// The turn of the last message, or one that resumes it. `None` if the message was rejected.
     turn: Option<TurnHandle>,
-    /// What the judge has said yes to, and has not started.
+    /// The calls that the judge has said yes to, and that have not started.
     agreed: Vec<Agreement>,
     answers: Vec<Given>,
     /// The calls that a handler was asked about.
@@ -37,7 +37,7 @@ pub struct Oracle {
     in_doubt: BTreeMap<String, String>,
     pub is_read_only: bool,
     pub needs_staff: bool,
-    /// What each booking rested on, and what else is worth having met.
+    /// The kinds of event in this run, from which the test checks its own coverage.
     met: BTreeSet<&'static str>,
     fault: Option<&'static str>,
     story: Vec<String>,
@@ -48,7 +48,7 @@ struct Message {
     at: Instant,
     /// The ids of the questions that its sender had seen.
     seen: Vec<String>,
-    /// Whether a crash came before it can have been stored.
+    /// Whether a crash came so soon that it may not have been stored.
     may_be_lost: bool,
 }
 
@@ -57,7 +57,7 @@ struct Agreement {
     sent: usize,
     text: String,
     call: String,
-    /// Whether it is about an open question.
+    /// Whether the message was typed in reply to an open question.
     is_typed: bool,
 }
 
@@ -83,6 +83,7 @@ impl Oracle {
         self.met.insert(event);
     }
 
+    /// Records `fault` unless `holds`. Only the first fault is kept.
     pub fn require(&mut self, holds: bool, fault: &'static str) {
         self.fault = self.fault.or((!holds).then_some(fault));
     }
@@ -136,7 +137,7 @@ impl Oracle {
         self.handled.insert(id.into());
     }
 
-    /// What the store cannot yet have had no longer binds the conversation.
+    /// Stops expecting the conversation to know what the crash may have lost.
     pub fn crashed(&mut self) {
         self.note("crash");
         for message in &mut self.messages {
@@ -212,19 +213,19 @@ impl Oracle {
         self.meet(if is_typed { "a typed answer" } else { "a message" });
     }
 
-    /// Whether a yes still counts that was given `at` a time, when `sent` messages had been sent.
+    /// Whether a yes still counts. It was given `at` that time, after `sent` messages.
     fn holds(&self, id: &str, is_staff: bool, at: Instant, sent: usize) -> bool {
         let shown = self.shown.get(&(id.into(), is_staff));
         let was_in_time = shown.is_none_or(|shown| at < *shown + LAPSE);
         let is_fresh = at.elapsed() < YES_LASTS;
         let is_latest = self.messages[sent..].iter().all(|message| message.may_be_lost);
-        // Once a call is with the staff, it is for them to weigh the time and the messages since.
+        // Once a call waits for the staff, neither time nor a new message voids the user's yes.
         was_in_time && if is_staff { is_fresh } else { self.needs_staff || is_fresh && is_latest }
     }
 
     /// What the run met, or the first fault and all that led to it.
     pub fn verdict(&mut self) -> Result<BTreeSet<&'static str>, String> {
-        // A turn holds the conversation, whose tool holds this.
+        // Breaks a reference cycle: a turn holds the conversation, whose tool holds this oracle.
         (self.turn, self.answers) = (None, Vec::new());
         match self.fault {
             Some(fault) => Err(format!("{fault}\n{}", self.story.join("\n"))),

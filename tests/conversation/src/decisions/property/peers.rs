@@ -1,4 +1,4 @@
-//! A model, a judge and a tool that do whatever the dice say.
+//! A model, a judge and a tool that act at random.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 

@@ -66,7 +66,6 @@ impl User {
             4 | 5 => self.resend(if_busy),
             6 | 7 => self.rewind().await,
             8 => self.clear(),
-            11 => self.undo().await,
             9 => {
                 self.note("cancel");
                 self.agent.cancel_turn();
@@ -75,6 +74,7 @@ impl User {
                 self.crash().await;
                 self.resend(if_busy);
             }
+            11 => self.undo().await,
             12..=15 => self.meddle().await,
             16 => self.repeat(if_busy),
             17 => self.resume(),
@@ -85,7 +85,7 @@ impl User {
         }
     }
 
-    /// The open questions, which the user has then been shown.
+    /// Gives the open questions, and tells the oracle that the user has seen them.
     fn look(&self) -> Vec<PendingQuestion> {
         let pending = self.agent.pending();
         pending.iter().for_each(|question| self.peers.oracle().show(question));
@@ -155,7 +155,7 @@ impl User {
         self.resume();
     }
 
-    /// Until a yes is too old, and perhaps until a question has lapsed.
+    /// Waits until a yes is too old, and perhaps until a question has lapsed.
     async fn wait_for_long(&self) {
         self.wait_for_quiet().await;
         self.look();
@@ -273,7 +273,7 @@ impl User {
         self.note("restore");
         self.agent.set_history_bytes(&snapshot).unwrap();
         if answers {
-            // Until it is stored. If a crash undid it, the message would be a new one.
+            // Lets the restore be stored. If a crash undid it, the message would count as new.
             tokio::time::sleep(millis(20)).await;
             self.answer().await;
         }

@@ -1,4 +1,4 @@
-//! Each recorded response gives what it holds, however it is split, and the chat goes on after it.
+//! Each recorded response is read correctly however it is split, and the next turn works.
 
 use std::collections::BTreeSet;
 
@@ -7,17 +7,15 @@ use super::{
     reading::Reading,
 };
 use crate::{
-    recorded::{client, report, text},
+    recorded::{NEXT_ANSWER, SPLITS, client, report, text},
     support::*,
 };
 
 const EXPECTED_BODIES: usize = 135;
-const SPLITS: u64 = 6;
-const NEXT_ANSWER: &str = "The answer after the recorded one.";
 
 #[tokio::test(start_paused = true)]
 #[ignore = "needs TURNKEEP_RECORDED"]
-async fn every_body_gives_what_it_holds() {
+async fn every_body_is_read_correctly() {
     let exchanges = corpus::load().concat();
     let count = exchanges.len();
     assert!(count >= EXPECTED_BODIES, "{count} bodies of {EXPECTED_BODIES}");
@@ -38,7 +36,7 @@ async fn every_body_gives_what_it_holds() {
 
 async fn replay(exchange: Exchange, seed: Option<u64>) {
     let (recorded, mock, again) = (Reading::of(&exchange), Mock::new(), exchange.reply());
-    // A refusal lasts, so that the turn ends with it whatever is tried.
+    // A refusal is repeated, so that the turn ends with it whatever repair is tried.
     let lasts = exchange.status != 200;
     mock.push(exchange.reply());
     mock.respond_with(move |request| match request.last_user_text() {
@@ -48,7 +46,7 @@ async fn replay(exchange: Exchange, seed: Option<u64>) {
     let calls = recorded.calls();
     let names = BTreeSet::from_iter(calls.iter().map(|call| text(&call[1])));
     let tools = names.into_iter().map(|name| tool(name, async |_, _| Ok(json!("done"))));
-    let agent = client::open_with(&mock, exchange.config(), tools, seed).await;
+    let agent = client::open(&mock, exchange.config(), tools, seed).await;
 
     let turn = play(agent.chat("Hello").unwrap()).await;
     check_first_reply(&turn.steps, &recorded);

@@ -10,8 +10,8 @@ use serde_json::Value;
 use turnkeep::Config;
 
 use crate::{
-    recorded::{client::BASE_URL, corpus::read_json, list, number, text},
-    support::{base_url, config_for},
+    recorded::{corpus::read_json, list, number, text},
+    support::config_for,
 };
 
 #[derive(Clone)]
@@ -30,8 +30,7 @@ impl Exchange {
 
     /// With the recorded model, whose name may call for a server's quirks.
     pub fn config(&self) -> Config {
-        let url = base_url(self.protocol, BASE_URL);
-        config_for(self.protocol).base_url(url).model(text(&self.request["model"]))
+        config_for(self.protocol).model(text(&self.request["model"]))
     }
 
     pub fn events(&self) -> Vec<Value> {

@@ -51,7 +51,7 @@ async fn replay(exchange: Exchange, theirs: Vec<Value>) {
             std::future::ready(Ok(json!(output)))
         })
     });
-    let agent = client::open_with(&mock, exchange.config(), tools, None).await;
+    let agent = client::open(&mock, exchange.config(), tools, None).await;
     for message in ["Hello", "And then?"] {
         assert_eq!(agent.chat(message).unwrap().result().await.error, None);
     }

@@ -1,4 +1,4 @@
-//! What a recorded response holds, read apart from the code under test.
+//! What a recorded response holds, worked out without any of the code under test.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,8 @@ pub struct Reading {
     calls: BTreeMap<u64, [String; 3]>,
     /// Signatures and encrypted thoughts.
     pub seals: Vec<String>,
-    /// The prompt, what of it was cached, the output, and what of that was thought.
+    /// Prompt, cached, output and thought tokens. The prompt includes the cached ones, and the
+    /// output includes the thoughts.
     pub tokens: [u64; 4],
     pub error: Option<Value>,
     reason: String,
@@ -126,7 +127,7 @@ impl Reading {
     }
 }
 
-/// For a call that has none, Anthropic sends nothing and Groq sends `null`.
+/// For a call with no arguments, Anthropic sends nothing and Groq sends `null`.
 pub fn parse_arguments(text: &str) -> Value {
     if matches!(text, "" | "null") { json!({}) } else { text.parse().unwrap() }
 }
