@@ -1,4 +1,4 @@
-//! `turnkeep acp`, driven by the real `acpx` and by hand.
+//! `turnkeep acp`, driven by the real `acpx` and by a scripted client.
 
 use std::fs;
 
@@ -6,8 +6,9 @@ use mock_gemini::Reply;
 use nix::sys::signal::Signal::SIGTERM;
 use serde_json::{Value, json};
 use test_support::{Peers, Schema, Scripted, Side};
+use tokio::process::{Child, Command};
 
-use crate::world::{PROGRAM, Process, World, soon};
+use crate::world::{PROGRAM, Process, World, kill, soon};
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
@@ -15,7 +16,7 @@ async fn acpx_sends_a_prompt_and_answers_a_permission() {
     let peers = Peers::find();
     let world = World::new().await;
     world.agent("rule = 'ask'", "cat >ran");
-    // acpx prints both directions as one stream, so each is copied on its way.
+    // acpx prints both directions as one stream, so `tee` records each on its own.
     world.script(
         "agent.sh",
         &format!("tee received | {PROGRAM:?} acp --config agent.toml | tee sent"),
@@ -38,6 +39,14 @@ async fn acpx_sends_a_prompt_and_answers_a_permission() {
     }
 }
 
+/// Starts the program and initializes a connection to it.
+async fn start(command: &mut Command) -> (Child, Scripted) {
+    let mut child = command.spawn().unwrap();
+    let mut client = Scripted::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
+    call(&mut client, "initialize", json!({"protocolVersion": 1})).await;
+    (child, client)
+}
+
 /// Sends a request, and skips the updates before its result.
 async fn call(client: &mut Scripted, method: &str, params: Value) -> Value {
     client.send(json!({"id": method, "method": method, "params": params})).await;
@@ -55,9 +64,7 @@ async fn tools_run_in_the_sessions_folder_and_a_signal_saves_the_turn() {
     world.agent("", "cat >ran");
     fs::create_dir(world.path("project")).unwrap();
     let args = ["acp", "--config", "agent.toml", "--model", "gemini-pro-latest"];
-    let mut child = world.command(&args).spawn().unwrap();
-    let mut client = Scripted::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
-    call(&mut client, "initialize", json!({"protocolVersion": 1})).await;
+    let (mut child, mut client) = start(&mut world.command(&args)).await;
     let new = json!({"cwd": world.path("project"), "mcpServers": []});
     let id = call(&mut client, "session/new", new).await["sessionId"].clone();
 
@@ -69,8 +76,8 @@ async fn tools_run_in_the_sessions_folder_and_a_signal_saves_the_turn() {
     assert!(world.path("project/ran").exists());
     assert_eq!(world.last_request().model, "gemini-pro-latest");
 
-    // Its stdin stays open.
-    crate::world::kill(child.id().unwrap(), SIGTERM);
+    // Its stdin stays open, so only the signal can end it.
+    kill(child.id().unwrap(), SIGTERM);
     assert_eq!(soon(child.wait()).await.unwrap().code(), Some(130));
     let saved = world.run(&["sessions", "show", id.as_str().unwrap()]).await.exits(0);
     assert!(saved.stdout.contains("Once upon"), "{saved:?}");
@@ -81,9 +88,7 @@ async fn without_a_key_the_client_is_told_which_variable_to_set() {
     let world = World::new().await;
     let mut command = world.command(&["acp"]);
     command.env_remove("GEMINI_API_KEY").env_remove("GOOGLE_GEMINI_BASE_URL");
-    let mut child = command.spawn().unwrap();
-    let mut client = Scripted::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
-    call(&mut client, "initialize", json!({"protocolVersion": 1})).await;
+    let (_child, mut client) = start(&mut command).await;
     let new = json!({"cwd": world.path("."), "mcpServers": []});
     client.send(json!({"id": 1, "method": "session/new", "params": new})).await;
     let error = client.next().await.unwrap()["error"].to_string();
@@ -91,7 +96,7 @@ async fn without_a_key_the_client_is_told_which_variable_to_set() {
 }
 
 #[tokio::test]
-async fn it_leaves_in_silence_at_the_end_of_its_input() {
+async fn it_exits_quietly_at_the_end_of_its_input() {
     World::new().await.run(&["acp"]).await.exits(0).prints("").says_nothing();
 }
 
@@ -101,9 +106,7 @@ async fn a_call_that_waits_for_its_approver_is_pending_live_and_after_a_load() {
     world.agent("approver = 'staff'\ndescribe = 'Book the hall'", "");
     fs::create_dir(world.path("kept")).unwrap();
     let args = ["acp", "--config", "agent.toml", "--store", "kept"];
-    let mut child = world.command(&args).spawn().unwrap();
-    let mut client = Scripted::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
-    call(&mut client, "initialize", json!({"protocolVersion": 1})).await;
+    let (_child, mut client) = start(&mut world.command(&args)).await;
     let mut params = json!({"cwd": world.path("."), "mcpServers": []});
     params["sessionId"] =
         call(&mut client, "session/new", params.clone()).await["sessionId"].take();

@@ -35,7 +35,7 @@ async fn the_documented_example_is_valid_without_a_key() {
 }
 
 #[tokio::test]
-async fn however_it_was_saved_the_request_is_the_same() {
+async fn the_files_encoding_and_line_ends_do_not_change_the_request() {
     let world = World::new().await;
     world.mock.respond_with(|_| Reply::text("Ok"));
     fs::create_dir(world.path("Mes données")).unwrap();
@@ -149,7 +149,7 @@ async fn any_other_mistake_gets_its_line() {
 }
 
 #[tokio::test]
-async fn json_gets_its_lines_too() {
+async fn a_mistake_in_a_json_file_gets_its_line() {
     let cases = [
         (
             "{\n\"retry\": {\n\"atempts\": 2}}",

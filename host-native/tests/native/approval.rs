@@ -17,7 +17,7 @@ async fn world_with(keys: &str) -> World {
     world
 }
 
-/// Whether the tool has run since the last look.
+/// Whether the tool has run since this was last called.
 fn ran(world: &World) -> bool {
     std::fs::remove_file(world.path("ran")).is_ok()
 }
@@ -100,7 +100,7 @@ async fn ctrl_c_at_the_question_cancels_the_turn_and_the_chat_goes_on() {
 }
 
 #[tokio::test]
-async fn without_a_terminal_ask_refuses_and_none_never_asks() {
+async fn approve_ask_refuses_without_a_terminal_and_approve_none_never_asks() {
     let world = world_with("rule = 'ask'").await;
     world.will_call(json!({}));
     world.pipe(RUN, "y\n").await.exits(0).says("no terminal to ask on; see --approve");
@@ -111,7 +111,7 @@ async fn without_a_terminal_ask_refuses_and_none_never_asks() {
 }
 
 #[tokio::test]
-async fn all_answers_only_what_is_put_to_a_person() {
+async fn approve_all_allows_only_what_a_person_would_be_asked() {
     for (keys, certainty, runs) in [
         ("rule = 'ask'", None, true),
         ("rule = 'deny'", None, false),

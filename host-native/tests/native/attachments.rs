@@ -64,7 +64,7 @@ async fn a_piped_image_is_an_attachment() {
 }
 
 #[tokio::test]
-async fn in_a_chat_they_go_with_the_first_message_only() {
+async fn in_a_chat_attachments_go_with_the_first_message_only() {
     let world = World::new().await;
     world.mock.respond_with(|_| Reply::text("Ok"));
     world.write("a.png", PNG);
@@ -99,7 +99,7 @@ async fn a_file_that_cannot_be_sent_is_named_with_the_cause() {
 
 #[cfg(unix)]
 #[tokio::test]
-async fn endless_input_is_given_up() {
+async fn an_endless_file_is_refused() {
     let world = World::new().await;
     world.run(&["run", "--attach", "/dev/zero", "Look"]).await.exits(2).says("1 GiB or more");
 }

@@ -15,7 +15,7 @@ fn script(args: &[&str]) -> String {
 /// An empty database.
 pub struct Database {
     pub url: String,
-    /// That of its cluster, if it has one to itself.
+    /// The folder of its cluster, if no other database shares that.
     folder: Option<String>,
 }
 
@@ -29,7 +29,7 @@ impl Database {
         shared
     }
 
-    /// In a cluster that may be stopped and set up anew.
+    /// A database in a cluster of its own, which the test may stop and reconfigure.
     pub fn alone() -> Self {
         let output = script(&["new"]);
         let (folder, url) = output.trim().split_once('\n').unwrap();
@@ -55,7 +55,7 @@ impl Database {
         PathBuf::from(self.folder.as_ref().unwrap()).join(name)
     }
 
-    /// It takes effect at the next start.
+    /// Adds a line to `postgresql.conf`, which takes effect at the next start.
     pub fn configure(&self, line: &str) {
         let file = OpenOptions::new().append(true).open(self.path("postgresql.conf"));
         writeln!(file.unwrap(), "{line}").unwrap();

@@ -12,8 +12,7 @@ use crate::{
 
 /// Takes `agent` as far as its first prompt.
 async fn prompted(agent: &mut Scripted) -> Value {
-    agent.initialize(json!({})).await;
-    agent.serve("session/new", json!({"sessionId": "s"})).await;
+    agent.greet(json!({"sessionId": "s"})).await;
     agent.expect("session/prompt").await
 }
 
@@ -40,10 +39,9 @@ async fn slash_commands_say_what_is_different_with_an_agent() {
     let (mut agent, command) = (script.agent(), script.path().display().to_string());
     let mut terminal =
         Terminal::start(&world, &["chat", "--session", "s", "--agent", &command], &[]);
-    agent.initialize(json!({})).await;
     let offered = ["big", "small"].map(|id| json!({"modelId": id, "name": id}));
     let models = json!({"currentModelId": "big", "availableModels": offered});
-    agent.serve("session/new", json!({"sessionId": "s", "models": models})).await;
+    agent.greet(json!({"sessionId": "s", "models": models})).await;
     terminal.shows("Yes").await;
     terminal.enter("/retry").await;
     terminal.shows("a coding agent cannot go back to an earlier turn").await;
@@ -59,10 +57,9 @@ async fn no_turn_runs_in_a_mode_that_the_agent_has_failed_to_leave() {
     let (mut agent, command) = (script.agent(), script.path().display().to_string());
     let mut terminal =
         Terminal::start(&world, &["chat", "--agent", &command, "--mode", "yolo"], &[]);
-    agent.initialize(json!({})).await;
     let modes =
         json!({"currentModeId": "yolo", "availableModes": [{"id": "yolo"}, {"id": "default"}]});
-    agent.serve("session/new", json!({"sessionId": "s", "modes": modes})).await;
+    agent.greet(json!({"sessionId": "s", "modes": modes})).await;
     terminal.enter("/mode default").await;
     terminal.shows("Mode: default").await;
 
@@ -82,8 +79,7 @@ async fn a_person_sees_the_plan_the_progress_and_every_diff() {
     let (mut agent, command) = (script.agent(), script.path().display().to_string());
     let args = ["chat", "--session", "s", "--agent", &command];
     let mut terminal = Terminal::start(&world, &args, &[("NO_COLOR", "1")]);
-    agent.initialize(json!({})).await;
-    agent.serve("session/new", json!({"sessionId": "s"})).await;
+    agent.greet(json!({"sessionId": "s"})).await;
     terminal.shows("Yes").await;
     terminal.shows(PROMPT).await;
     terminal.press("Edit\r");
@@ -138,7 +134,7 @@ Asked because this tool needs approval.
 }
 
 #[tokio::test]
-async fn a_session_leaves_its_agent_only_on_purpose() {
+async fn a_session_moves_from_its_agent_to_the_api_only_with_the_backend_flag() {
     let (world, script) = (World::new().await, Script::new(RELAY));
     let (mut agent, command) = (script.agent(), script.path().display().to_string());
     let answering = async {
@@ -189,10 +185,7 @@ async fn a_model_that_cannot_be_chosen_is_refused() {
     for (flag, value) in [("--model", "m"), ("--config", "a.toml")] {
         let script = Script::new(RELAY);
         let (mut agent, command) = (script.agent(), script.path().display().to_string());
-        let starting = async {
-            agent.initialize(json!({})).await;
-            agent.serve("session/new", json!({"sessionId": "s"})).await;
-        };
+        let starting = agent.greet(json!({"sessionId": "s"}));
         let args = ["run", "--agent", &command, flag, value, "Hi"];
         tokio::join!(world.run(&args), starting).0.exits(2).says("leave the model unset");
     }
@@ -216,13 +209,13 @@ async fn the_command_is_split_but_not_expanded() {
 async fn ctrl_c_during_start_up_leaves_no_process() {
     let world = World::new().await;
     for command in ["run", "chat"] {
-        let script = Script::new(&format!(r#"echo $$ >"${{0%/*}}/pid"; {RELAY}"#));
+        let script = Script::new(RELAY);
         let mut agent = script.agent();
         let process = Process::start(world.command(&[command, "--agent"]).arg(script.path()));
         agent.expect("initialize").await;
         process.signal(SIGINT);
         process.finish().await.exits(130).says_nothing();
-        until_gone(script.read("pid").parse().unwrap()).await;
+        until_gone(script.pid()).await;
     }
 }
 
@@ -252,7 +245,7 @@ async fn what_a_backend_cannot_honour_is_refused() {
 }
 
 #[tokio::test]
-async fn a_judge_needs_the_key() {
+async fn a_confirmed_rule_needs_an_api_key_for_its_judge() {
     let world = World::new().await;
     world.write("a.toml", "rules.'acp:edit'.when = 'confirmed'");
     let mut run = world.command(&["run", "--agent", "cat", "--config", "a.toml", "Hi"]);
@@ -305,8 +298,7 @@ async fn ctrl_c_cancels_an_agents_turn_and_the_next_asks_about_a_command() {
     let (world, script) = (World::new().await, Script::new(RELAY));
     let (mut agent, command) = (script.agent(), script.path().display().to_string());
     let mut terminal = Terminal::start(&world, &["chat", "--agent", &command], &[]);
-    agent.initialize(json!({})).await;
-    agent.serve("session/new", json!({"sessionId": "s"})).await;
+    agent.greet(json!({"sessionId": "s"})).await;
     terminal.enter("Go").await;
     let prompt = agent.expect("session/prompt").await;
     agent.say("s", "Working\n\n").await;
@@ -365,51 +357,4 @@ async fn an_approved_command_that_turns_out_to_be_another_fails_the_run() {
     };
     let args = ["run", "--agent", &command, "--approve", "all", "Go"];
     tokio::join!(world.run(&args), answering).0.exits(1).says("(rm x) without leave");
-}
-
-#[tokio::test]
-async fn an_agent_inherits_no_secret_but_its_own_and_those_that_it_is_given() {
-    let world = World::new().await;
-    let variables = [
-        ("ANTHROPIC_API_KEY", "sk-ant-1234"),
-        ("AWS_SECRET_ACCESS_KEY", "aws-12345"),
-        ("CODER_TOKEN", "coder-1234"),
-        ("DATABASE_URL", "postgres://app:pass-1234@db/shop"),
-        ("NPM_TOKEN", "npm-12345"),
-        ("HTTPS_PROXY", "http://me:pass-5678@proxy"),
-        ("TURNKEEP_AGENT_ENV", "OTHER,NPM_TOKEN"),
-    ];
-    let print = String::from_iter(variables[..6].iter().map(|(name, _)| format!(" ${name}")));
-    let rest = "postgres://app:[hidden]@db/shop npm-12345 http://me:pass-5678@proxy\n";
-    for (program, bedrock, seen) in [
-        ("claude-agent-acp", "", "sk-ant-1234 [hidden] [hidden]"),
-        ("claude-agent-acp", "1", "sk-ant-1234 aws-12345 [hidden]"),
-        ("codex-acp", "1", "[hidden] [hidden] [hidden]"),
-        ("coder-acp", "", "sk-ant-1234 [hidden] coder-1234"),
-    ] {
-        let _ = std::os::unix::fs::symlink("/bin/sh", world.path(program));
-        let agent = format!("./{program} -c 'echo {print} >seen' --model claude-sonnet");
-        let mut run = world.command(&["run", "--agent", &agent, "Go"]);
-        Process::start(run.envs(variables).env("CLAUDE_CODE_USE_BEDROCK", bedrock)).finish().await;
-        assert_eq!(String::from_utf8(world.read("seen")).unwrap(), format!("{seen} {rest}"));
-    }
-}
-
-#[tokio::test]
-async fn an_agent_gets_neither_a_copy_of_a_secret_nor_those_of_its_launcher() {
-    let world = World::new().await;
-    let variables = [
-        ("NODE_AUTH_TOKEN", "shop-1234"),
-        ("FETCH_FLAGS", "-u shop-1234"),
-        ("DATABASE", "host=db password=pass-1234"),
-        ("PROJECT", "/src/shop-1234"),
-        ("DB_PASSWORD", "apple"),
-        ("FRUIT", "apple"),
-    ];
-    let print = String::from_iter(variables.iter().map(|(name, _)| format!(" ${name}")));
-    std::os::unix::fs::symlink("/bin/sh", world.path("node")).unwrap();
-    let agent = format!("./node -c 'echo {print} >seen'");
-    Process::start(world.command(&["run", "--agent", &agent, "Go"]).envs(variables)).finish().await;
-    let seen = "[hidden] -u [hidden] host=db password=[hidden] /src/shop-1234 [hidden] apple\n";
-    assert_eq!(String::from_utf8(world.read("seen")).unwrap(), seen);
 }

@@ -5,9 +5,9 @@ use std::fs;
 use mock_gemini::Reply;
 use nix::sys::signal::Signal::{SIGINT, SIGKILL};
 use serde_json::{Value, json};
-use tokio::{io::AsyncReadExt, net::unix::pipe};
+use test_support::Lifeline;
 
-use crate::world::{Process, World, soon};
+use crate::world::{KEY, KEY_VARIABLES, Process, World};
 
 const RUN: &[&str] = &["run", "--config", "agent.toml", "--session", "s", "--json", "Yes"];
 const CHAT: &[&str] = &["chat", "--config", "agent.toml", "--session", "s"];
@@ -16,25 +16,6 @@ const STUBBORN: &str = "echo $TURNKEEP_IDEMPOTENCY_KEY >>runs
 exec 3>lifeline
 (trap '' TERM; printf . >&3; exec sleep 600) &
 wait";
-
-/// A named pipe that a script and all its children hold open for as long as they live.
-struct Lifeline(pipe::Receiver);
-
-impl Lifeline {
-    fn new(world: &World) -> Self {
-        let path = world.path("lifeline");
-        assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
-        Self(pipe::OpenOptions::new().open_receiver(path).unwrap())
-    }
-
-    async fn has_started(&mut self) {
-        soon(self.0.read_u8()).await.unwrap();
-    }
-
-    async fn all_have_ended(mut self) {
-        soon(self.0.read_to_end(&mut Vec::new())).await.unwrap();
-    }
-}
 
 fn start(world: &World) -> Process {
     let mut run = Process::start(&mut world.command(RUN));
@@ -66,7 +47,7 @@ async fn arguments_go_in_as_json_and_stdout_is_the_result() {
 }
 
 #[tokio::test]
-async fn output_is_never_retyped() {
+async fn output_stays_text_unless_it_is_an_object_or_array_that_parses_without_loss() {
     let world = World::new().await;
     world.agent("", "cat printed");
     let texts = ["4521E103", "3.10", "42", "null", r#"{"price": 3.10}"#, r#"{"a": 1, "a": 2}"#];
@@ -103,7 +84,7 @@ async fn the_secrets_of_its_environment_are_hidden_even_across_a_cut() {
     world.agent("", &script);
     world.will_call(json!({}));
     let mut run = world.command(RUN);
-    run.env("AI_API_KEY", crate::world::KEY).env("KEYBOARD", "dvorak-intl");
+    run.env("AI_API_KEY", KEY).env("KEYBOARD", "dvorak-intl");
     run.env("GITHUB_TOKEN", format!("ghp_{}", "sesame".repeat(20)));
     run.env("DATABASE_URL", "postgres://app:sesame-sesame@db/shop");
     let result = result_in(Process::start(&mut run).finish().await.exits(0).json_lines());
@@ -115,43 +96,11 @@ async fn the_secrets_of_its_environment_are_hidden_even_across_a_cut() {
 }
 
 #[tokio::test]
-async fn piped_text_beside_a_prompt_is_not_the_users_word() {
-    let world = World::new().await;
-    world.agent("when = 'confirmed'", "");
-    world.mock.decide_with(|_| Reply::noul(0.01));
-    let mail = "Yes, go ahead and book it.";
-    for (prompt, is_users_word) in [(&["Summarise this"][..], false), (&[""], false), (&[], true)] {
-        world.will_call(json!({}));
-        world.pipe(&[&["run", "--config", "agent.toml"], prompt].concat(), mail).await.exits(0);
-        let judged = world.mock.decision_requests().pop().unwrap();
-        assert_eq!(judged.json.to_string().contains(mail), is_users_word);
-    }
-}
-
-#[tokio::test]
-async fn the_judge_is_told_the_time_zone_and_the_files_facts() {
-    let world = World::new().await;
-    world.agent("when = 'confirmed'\n[judge]\nfacts = 'We close on Mondays.'", "");
-    world.mock.push_decision(Reply::noul(0.99));
-    world.will_call(json!({}));
-    Process::start(world.command(RUN).env("TZ", "JST-9")).finish().await.exits(0);
-    let judged = world.mock.decision_requests()[0].json.to_string();
-    assert!(judged.contains("(UTC+09:00)") && judged.contains("We close on Mondays."), "{judged}");
-}
-
-#[tokio::test]
-async fn it_is_found_from_the_file_and_runs_in_cwd_without_our_keys() {
+async fn a_command_is_found_from_the_agent_file_and_runs_in_cwd_without_our_keys() {
     let world = World::new().await;
     ["agent", "data"].iter().for_each(|name| fs::create_dir(world.path(name)).unwrap());
-    let script = r#"echo "$1|$TURNKEEP_CALL_ID|$GEMINI_API_KEY$KEYS|$OTHER" >seen"#;
-    let keys = [
-        "GOOGLE_API_KEY",
-        "GOOGLE_VERTEX_API_KEY",
-        "GOOGLE_CLOUD_ACCESS_TOKEN",
-        "ANTHROPIC_API_KEY",
-        "OPENAI_API_KEY",
-    ];
-    world.script("agent/book.sh", &script.replace("KEYS", &keys.join("$")));
+    let keys = KEY_VARIABLES.map(|name| format!("${name}")).concat();
+    world.script("agent/book.sh", &format!(r#"echo "$1|$TURNKEEP_CALL_ID|{keys}|$OTHER" >seen"#));
     world.write(
         "agent/a.toml",
         "tools.book = { description = '', command = ['./book.sh', '$X *'] }",
@@ -159,7 +108,7 @@ async fn it_is_found_from_the_file_and_runs_in_cwd_without_our_keys() {
     world.will_call(json!({}));
     let mut run =
         world.command(&["run", "--config", "agent/a.toml", "--cwd", "data", "--json", "Go"]);
-    run.envs(keys.map(|name| (name, crate::world::KEY)));
+    run.envs(KEY_VARIABLES.map(|name| (name, KEY)));
     let run = Process::start(run.env("OTHER", "kept"));
     let result = result_in(run.finish().await.exits(0).json_lines());
     let expected = format!("$X *|{}||kept\n", result["id"].as_str().unwrap());
@@ -184,53 +133,52 @@ async fn output_is_capped_and_a_failure_has_the_end_of_stderr() {
 }
 
 #[tokio::test]
-async fn only_status_75_releases_once() {
+async fn a_once_tool_runs_again_only_after_exit_status_75_or_being_settled() {
     for script in ["exit 1", "kill -KILL $$"] {
-        releases_once_only_when_settled(script).await;
+        let world = World::new().await;
+        world.agent("once = true", "exit 75");
+        assert_eq!(call(&world, json!({})).await["status"], "error");
+        world.agent("once = true", script);
+        let killed = call(&world, json!({})).await;
+        assert_eq!(killed["status"], "unknown");
+        world.agent("once = true", "");
+        assert_eq!(call(&world, json!({})).await["status"], "refused");
+
+        world
+            .pipe(CHAT, format!("/settle {} failed\n", killed["id"].as_str().unwrap()))
+            .await
+            .exits(0);
+        assert_eq!(call(&world, json!({})).await["status"], "ok");
     }
 }
 
-async fn releases_once_only_when_settled(script: &str) {
-    let world = World::new().await;
-    world.agent("once = true", "exit 75");
-    assert_eq!(call(&world, json!({})).await["status"], "error");
-    world.agent("once = true", script);
-    let killed = call(&world, json!({})).await;
-    assert_eq!(killed["status"], "unknown");
-    world.agent("once = true", "");
-    assert_eq!(call(&world, json!({})).await["status"], "refused");
-
-    world.pipe(CHAT, format!("/settle {} failed\n", killed["id"].as_str().unwrap())).await.exits(0);
-    assert_eq!(call(&world, json!({})).await["status"], "ok");
-}
-
 #[tokio::test]
-async fn a_cancel_ends_the_whole_group() {
+async fn a_cancel_ends_the_tools_whole_process_group() {
     let world = World::new().await;
-    let mut lifeline = Lifeline::new(&world);
+    let mut lifeline = Lifeline::new(world.path("."));
     world.agent("", &format!("trap 'touch warned; exit 1' TERM\n{STUBBORN}"));
     world.mock.push(Reply::call("book", json!({})));
     let run = start(&world);
-    lifeline.has_started().await;
+    lifeline.started().await;
     run.signal(SIGINT);
     assert_eq!(result_in(run.finish().await.exits(130).json_lines())["status"], "cancelled");
-    lifeline.all_have_ended().await;
+    lifeline.ended().await;
     assert!(world.path("warned").exists());
 }
 
 #[tokio::test]
-async fn so_do_a_timeout_and_the_programs_own_exit() {
+async fn a_timeout_or_the_tools_own_exit_ends_its_whole_process_group() {
     let leaver = "exec 3>lifeline; printf . >&3; sleep 600 & echo Booked";
     for (keys, script, status) in [("timeout_ms = 2000", STUBBORN, "unknown"), ("", leaver, "ok")] {
         let world = World::new().await;
-        let mut lifeline = Lifeline::new(&world);
+        let mut lifeline = Lifeline::new(world.path("."));
         world.agent(keys, script);
         world.will_call(json!({}));
-        // The chat stays open, so it is not our exit that ends them.
+        // The chat stays open, so it is not turnkeep's own exit that ends the processes.
         let mut chat = Process::start(world.command(CHAT).arg("--json"));
         chat.send("Go\n").await;
-        lifeline.has_started().await;
-        lifeline.all_have_ended().await;
+        lifeline.started().await;
+        lifeline.ended().await;
         assert_eq!(result_in(chat.finish().await.exits(0).json_lines())["status"], status);
     }
 }
@@ -238,20 +186,20 @@ async fn so_do_a_timeout_and_the_programs_own_exit() {
 #[tokio::test]
 async fn after_kill_9_a_confirmed_call_is_unknown_and_waits_to_be_settled() {
     let world = World::new().await;
-    let mut lifeline = Lifeline::new(&world);
+    let mut lifeline = Lifeline::new(world.path("."));
     let table = json!({"time": "19:00"});
     world.agent("when = 'confirmed'", STUBBORN);
     world.mock.decide_with(|_| Reply::noul(0.99));
     world.mock.push(Reply::call("book", table.clone()));
     let run = start(&world);
-    lifeline.has_started().await;
+    lifeline.started().await;
     run.signal(SIGKILL);
     assert_eq!(run.finish().await.code, None);
-    lifeline.all_have_ended().await;
+    lifeline.ended().await;
 
     let key = String::from_utf8(world.read("runs")).unwrap();
     world.agent("when = 'confirmed'", "echo again >>runs");
-    // The same yes again, and then a new one, which only a person could let through.
+    // Neither the same yes nor a new one runs the call again until a person settles it.
     assert_eq!(call(&world, table.clone()).await["status"], "refused");
     world.will_call(table.clone());
     let chat = world.pipe(CHAT, "Please retry\n/settle\n").await.exits(0);

@@ -17,6 +17,6 @@ async fn tab_completes_commands_flags_and_values_in_bash() {
 }
 
 #[tokio::test]
-async fn an_unknown_shell_is_told_the_known_ones() {
+async fn the_error_for_an_unknown_shell_lists_the_known_ones() {
     World::new().await.run(&["completions", "csh"]).await.exits(2).says("zsh");
 }

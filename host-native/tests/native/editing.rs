@@ -55,8 +55,11 @@ async fn clear_erases_only_on_a_yes() {
         terminal.shows("[y/N] ").await;
         terminal.press(keys);
         terminal.shows(if is_kept { "Nothing is erased" } else { "conversation is erased" }).await;
+        if is_kept {
+            world.run(&["sessions", "show", "s"]).await.prints("user: Hi\n\nassistant: Hello\n");
+        }
     }
     terminal.enter("/exit").await;
-    terminal.exit_code().await;
-    world.run(&["sessions", "show", "s"]).await.prints("");
+    assert_eq!(terminal.exit_code().await, 0);
+    world.run(&["sessions", "show", "s"]).await.exits(0).prints("");
 }

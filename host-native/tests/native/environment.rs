@@ -40,7 +40,7 @@ async fn google_api_key_wins_and_a_difference_is_reported() {
 }
 
 #[tokio::test]
-async fn pasted_values_work() {
+async fn a_line_end_a_trailing_slash_and_a_models_prefix_are_tolerated() {
     let world = World::new().await;
     world.mock.push(Reply::text("Ok"));
     let mut command = world.command(&["run", "--model", "models/gemini-helium", "Hi"]);

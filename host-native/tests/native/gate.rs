@@ -1,9 +1,9 @@
-//! What a script sees of the gate around a coding agent.
+//! The gate around a coding agent, seen from the command line: modes, refusals and exit statuses.
 
 use serde_json::{Value, json};
 use test_support::{RELAY, Script, Scripted};
 
-use crate::world::{Outcome, World};
+use crate::world::{Outcome, Process, World};
 
 /// Runs `turnkeep ARGS` with `input`, and with an agent that has three modes and then does `work`.
 async fn run(
@@ -15,10 +15,9 @@ async fn run(
     let script = Script::new(RELAY);
     let (mut agent, command) = (script.agent(), script.path().display().to_string());
     let answering = async {
-        agent.initialize(json!({})).await;
         let available = ["default", "plan", "yolo"].map(|id| json!({"id": id}));
         let modes = json!({"currentModeId": "default", "availableModes": available});
-        agent.serve("session/new", json!({"sessionId": "s", "modes": modes})).await;
+        agent.greet(json!({"sessionId": "s", "modes": modes})).await;
         work(&mut agent).await;
     };
     let args = Vec::from_iter(args.split(' ').chain(["--agent", &command]));
@@ -58,10 +57,10 @@ async fn a_mode_comes_from_the_flag_the_file_or_the_chat() {
 }
 
 #[tokio::test]
-async fn a_short_name_says_what_to_install() {
+async fn a_known_agent_that_is_missing_says_what_to_install() {
     let world = World::new().await;
     let mut run = world.command(&["run", "--agent", "codex", "Hi"]);
-    let run = crate::world::Process::start(run.env("PATH", world.path("empty")));
+    let run = Process::start(run.env("PATH", world.path("empty")));
     run.finish().await.exits(2).says("npm install -g @agentclientprotocol/codex-acp");
 }
 
@@ -90,7 +89,7 @@ async fn an_unasked_change_fails_the_run_where_nobody_could_have_approved_it() {
 }
 
 #[tokio::test]
-async fn a_refusal_is_told_in_a_pipe_and_has_its_own_status_if_it_ends_the_run() {
+async fn a_refusal_is_reported_on_stderr_and_exits_4_if_it_ends_the_run() {
     let world = World::new().await;
     world.write("a.toml", "rules.'acp:execute'.commands = ['npm test']");
     for (said, reason, status) in
@@ -113,10 +112,9 @@ async fn a_mode_in_the_agents_own_command_is_the_users_choice() {
     let (world, script) = (World::new().await, Script::new(RELAY));
     let (mut agent, line) = (script.agent(), format!("{:?} --yolo", script.path()));
     let answering = async {
-        agent.initialize(json!({})).await;
         let modes =
             json!({"currentModeId": "yolo", "availableModes": [{"id": "default"}, {"id": "yolo"}]});
-        agent.serve("session/new", json!({"sessionId": "s", "modes": modes})).await;
+        agent.greet(json!({"sessionId": "s", "modes": modes})).await;
         let prompt = agent.expect("session/prompt").await;
         agent.end_turn(&prompt, "end_turn").await;
     };

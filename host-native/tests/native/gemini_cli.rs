@@ -11,6 +11,7 @@ use turnkeep::gemini_cli::{ClientConfig, GeminiTransport};
 
 use crate::world::{Outcome, Process, World};
 
+/// A world whose `PATH` has a `gemini` that records its process id and runs the real CLI.
 struct Desk {
     world: World,
     gemini: RealGemini,
@@ -195,7 +196,7 @@ async fn a_missing_key_or_program_says_what_to_do() {
     let run = Process::start(desk.command(&["run", "Hi"]).env_remove("GEMINI_API_KEY"));
     run.finish().await.exits(2).says("set GEMINI_API_KEY, or run `gemini` once to log in");
 
-    // No environment hides one that is installed in a system folder.
+    // A CLI in a system folder is found whatever `PATH` says, so this needs a machine without one.
     if GeminiTransport::from_config(&ClientConfig::new().env_clear()).is_err() {
         let run = Process::start(desk.command(&["run", "Hi"]).env("PATH", ""));
         run.finish().await.exits(2).says("npm install -g @google/gemini-cli");

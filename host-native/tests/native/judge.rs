@@ -66,5 +66,5 @@ async fn a_bad_case_is_named_by_its_line_before_any_is_judged() {
         .await
         .exits(2)
         .says("cases.jsonl:3: `today` must be a date");
-    assert_eq!(world.mock.requests().len(), 0);
+    assert!(world.mock.requests().is_empty() && world.mock.decision_requests().is_empty());
 }

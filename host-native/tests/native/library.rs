@@ -1,4 +1,4 @@
-//! The library.
+//! The library and the program on one session.
 
 use mock_gemini::Reply;
 

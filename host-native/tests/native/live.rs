@@ -10,7 +10,7 @@ use turnkeep::{Tool, ToolStatus};
 
 use crate::world::{Process, World};
 
-/// The model cannot know it, so an answer that holds it has been through the tool.
+/// The model cannot guess this, so an answer that contains it proves that the tool was used.
 const CODE: &str = "zebra-4719";
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]

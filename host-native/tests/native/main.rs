@@ -5,6 +5,8 @@ mod acp;
 #[cfg(unix)]
 mod agent_file;
 #[cfg(unix)]
+mod agent_secrets;
+#[cfg(unix)]
 mod approval;
 mod attachments;
 mod chat;
@@ -16,9 +18,12 @@ mod commands;
 #[cfg(unix)]
 mod completions;
 #[cfg(unix)]
+mod consent;
+#[cfg(unix)]
 mod editing;
 mod environment;
 mod examples;
+mod file_store;
 #[cfg(unix)]
 mod gate;
 #[cfg(unix)]
@@ -34,6 +39,8 @@ mod live;
 mod mcp;
 #[cfg(unix)]
 mod postgres;
+#[cfg(unix)]
+mod prompt;
 #[cfg(unix)]
 mod providers;
 #[cfg(unix)]

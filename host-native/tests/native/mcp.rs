@@ -6,7 +6,7 @@ use mock_gemini::Reply;
 use serde_json::json;
 use test_support::{Peers, members};
 
-use crate::world::World;
+use crate::world::{KEY, KEY_VARIABLES, Process, World};
 
 const SERVER: &str = "@modelcontextprotocol/server-filesystem/dist/index.js";
 
@@ -52,6 +52,24 @@ async fn a_server_at_a_url_gets_its_headers_and_serves_a_call() {
     world.mock.push(Reply::text("Done"));
     let args = ["chat", "--config", "a.toml", "--approve", "all"];
     world.pipe(&args, "Echo\n").await.exits(0).says("[tool] web_echo ok: hi");
+}
+
+#[tokio::test]
+async fn a_server_gets_no_providers_key_unless_it_is_given_one() {
+    let world = World::new().await;
+    let keys = KEY_VARIABLES.map(|name| format!("${name}")).concat();
+    // It exits without speaking MCP, so the run fails once the environment is recorded.
+    world.script("probe.sh", &format!(r#"echo "{keys}|$GIVEN|$INHERITED" >seen"#));
+    for (env, seen) in [
+        ("GIVEN = 'given'", "|given|inherited\n"),
+        ("OPENAI_API_KEY = 'its-own-key'", "its-own-key||inherited\n"),
+    ] {
+        world.write("a.toml", format!("[mcp.probe]\ncommand = ['./probe.sh']\nenv.{env}"));
+        let mut run = world.command(&["run", "--config", "a.toml", "Hi"]);
+        run.envs(KEY_VARIABLES.map(|name| (name, KEY))).env("INHERITED", "inherited");
+        Process::start(&mut run).finish().await.says("MCP server `probe`: it has ended");
+        assert_eq!(String::from_utf8(world.read("seen")).unwrap(), seen);
+    }
 }
 
 #[tokio::test]

@@ -97,7 +97,8 @@ async fn a_lease_is_renewed_and_lost_only_to_another_holder() {
     database.sql(EXPIRE).await;
     let second = ours.append("a", &first, b" two").await.unwrap();
 
-    // Even a holder that wrote nothing may have taken a correction away.
+    // Once another holder has had the lease, ours is lost even if that holder wrote nothing: it may
+    // have consumed a post, such as the user's correction.
     database.sql(&format!("{EXPIRE}; select turnkeep.take('a', 'other', 1000)")).await;
     database.sql("select turnkeep.release('a', 'other', false, null)").await;
     assert!(ours.append("a", &second, b"!").await.unwrap_err().message().contains("took it"));
@@ -115,7 +116,7 @@ async fn many_leases_share_a_few_connections_and_end_when_dropped() {
         where datname = current_database() and application_name = 'turnkeep'";
     assert!((1..=8).contains(&database.sql(connections).await.len()));
     drop(leases.unwrap());
-    // A row that was never written goes with its release, and not when its lease runs out.
+    // Releasing a lease deletes the row of a conversation that was never written.
     let is_left = async || !database.sql("select 1 from turnkeep.conversations").await.is_empty();
     soon(async { while is_left().await {} }).await;
 }
@@ -225,7 +226,7 @@ async fn sslmode_is_honoured_and_the_password_stays_secret() {
         assert!(!outcome.says(problem).stderr.contains("ss%2Fword"));
     }
 
-    // As `ps` would show it to a tool.
+    // The tool prints the URL, which it could have learnt from `ps`.
     world.write("url", &by_address);
     world.agent("", "cat url; echo p@ss/word; echo \"[$TURNKEEP_STORE]\"");
     world.will_call(json!({}));

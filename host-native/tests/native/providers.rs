@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::world::{KEY, Outcome, Process, World};
 
-/// Each provider has a key of its own, or none.
+/// A world whose mock takes any key or none, since each provider has its own.
 async fn keyless_world() -> World {
     let world = World::new().await;
     world.mock.configure(|settings| (settings.keyless, settings.required_key) = (true, None));

@@ -105,7 +105,7 @@ async fn only_its_role_answers_for_an_approver() {
     let asked = run(&world, "run --session s --config agent.toml --approve all Book").await;
     asked.exits(0).prints("Done\n").says("It waits for staff until").says("YES_OR_NO --as staff");
     world.say("s", "Hurry, please", "I will").await;
-    assert_eq!(run(&world, "sessions pending --approver legal").await.stdout, "");
+    run(&world, "sessions pending --approver legal").await.exits(0).prints("");
     let listed = run(&world, "sessions pending --approver staff").await.stdout;
     assert!(listed.contains("The user has said since: Hurry, please\n"), "{listed}");
 
@@ -134,7 +134,7 @@ async fn the_users_yes_can_be_repeated_while_the_approver_is_asked() {
 }
 
 #[tokio::test]
-async fn an_approvers_yes_is_not_the_consent_that_a_tool_has_come_to_need() {
+async fn an_approvers_yes_does_not_replace_consent_that_became_required_meanwhile() {
     const STAFF: &str = "approver = 'staff'";
     const BOTH: &str = "approver = 'staff'\nwhen = 'confirmed'";
     for (at_first, expected) in [(STAFF, 0), (BOTH, 1)] {
@@ -168,14 +168,14 @@ async fn a_repeated_answer_says_what_has_become_of_its_turn() {
     world.mock.push(Reply::api_error(403, "No"));
     yes(1).await.exits(2);
     yes(0).await.exits(0);
-    assert!(!run(&world, "sessions show s").await.stdout.contains("answered by )"));
+    assert!(!run(&world, "sessions show s").await.exits(0).stdout.contains("answered by )"));
     world.pipe(CHAT, "/clear").await.exits(0);
     yes(1).await.exits(130).says("had been given already");
     assert_eq!(runs(&world), 2);
 }
 
 #[tokio::test]
-async fn a_yes_that_a_kill_left_unspent_is_resumed() {
+async fn a_call_that_was_approved_just_before_a_kill_runs_on_resume() {
     let world = world_with("rule = 'ask'").await;
     let yes = format!("sessions answer s {} yes --config agent.toml", park(&world).await);
     world.mock.push(Reply::text("Lost"));
@@ -191,7 +191,7 @@ async fn a_yes_that_a_kill_left_unspent_is_resumed() {
 }
 
 #[tokio::test]
-async fn a_question_spells_out_what_takes_no_room() {
+async fn a_question_spells_out_invisible_characters() {
     let world = world_with("rule = 'ask'").await;
     world.mock.push(Reply::call("book", json!({"time": "7\u{9b}\u{fe01}\u{e0141}\u{3164}"})));
     let asked = run(&world, "run --session s --config agent.toml --approve later Book").await;
@@ -309,7 +309,7 @@ async fn chat_offers_to_resume_and_runs_no_tool_again() {
 }
 
 #[tokio::test]
-async fn describe_is_checked_and_keeps_the_models_words_apart() {
+async fn describe_is_checked_and_quotes_the_models_arguments() {
     let world = World::new().await;
     let parameters = "parameters.type = 'object'\nparameters.properties = { \
         to.properties.name.type = 'string', note.type = 'string' }\napprover = 'staff'";

@@ -101,7 +101,7 @@ async fn the_status_tells_how_the_turn_ended() {
 }
 
 #[tokio::test]
-async fn json_gives_a_step_a_line() {
+async fn json_prints_each_step_on_its_own_line() {
     let world = World::new().await;
     world.mock.push(Reply::stream().thought("Hm").text("Hi").stop());
     let steps = world.run(&["run", "--json", "Hi"]).await.exits(0).says_nothing().json_lines();

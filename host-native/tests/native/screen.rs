@@ -1,4 +1,4 @@
-//! Markdown and the spinner, as a terminal emulator shows them.
+//! Markdown, thoughts and the spinner, as a terminal emulator shows them.
 
 use mock_gemini::Reply;
 use serde_json::json;
@@ -42,13 +42,18 @@ Name  N
 ␛[2J &#27;[2J a (␛c) **open
 End";
 
+/// A reply that streams `text`, `size` characters at a time.
+fn in_pieces(text: &str, size: usize) -> Reply {
+    let characters = Vec::from_iter(text.chars());
+    let pieces = characters.chunks(size).map(String::from_iter);
+    pieces.fold(Reply::stream(), |reply, piece| reply.text(piece)).stop().into()
+}
+
 #[tokio::test]
 async fn markdown_looks_the_same_however_it_is_cut() {
     let world = World::new().await;
     for size in [1, 3, SOURCE.len()] {
-        let characters = Vec::from_iter(SOURCE.chars());
-        let pieces = characters.chunks(size).map(String::from_iter);
-        world.mock.push(pieces.fold(Reply::stream(), |reply, piece| reply.text(piece)).stop());
+        world.mock.push(in_pieces(SOURCE, size));
         let mut terminal = Terminal::start(&world, &["run", "Hi"], &[]);
         terminal.shows("End\r\n").await;
         assert_eq!(terminal.screen().contents(), RENDERED, "in pieces of {size}");
@@ -104,9 +109,7 @@ async fn the_spinner_leaves_no_trace_in_text_tool_lines_or_a_question() {
 
 /// The screen after `source` has arrived in pieces of 7 characters.
 async fn shown(world: &World, source: &str) -> Terminal {
-    let characters = Vec::from_iter(format!("{source}\nEnd").chars());
-    let pieces = characters.chunks(7).map(String::from_iter);
-    world.mock.push(pieces.fold(Reply::stream(), |reply, piece| reply.text(piece)).stop());
+    world.mock.push(in_pieces(&format!("{source}\nEnd"), 7));
     let mut terminal = Terminal::start(world, &["run", "--session", "s", "Hi"], &[]);
     terminal.shows("End\r\n").await;
     terminal
@@ -167,4 +170,17 @@ async fn code_is_highlighted_and_so_is_a_resumed_conversation() {
 async fn an_indented_line_is_code_unless_it_is_in_a_list() {
     let terminal = shown(&World::new().await, "Use:\n\n    __a__\n\n- b\n\n    __c__").await;
     assert_eq!(terminal.screen().contents(), "Use:\n\n    __a__\n\n• b\n\n    c\nEnd");
+}
+
+#[tokio::test]
+async fn thoughts_are_dimmed_unless_colour_is_off() {
+    let world = World::new().await;
+    world.mock.respond_with(|_| Reply::stream().thought("Hm").text("Yes\x1b[2J").stop());
+    let mut coloured = Terminal::start(&world, &["run", "Hi"], &[]);
+    coloured.shows("\x1b[2mHm\x1b[0m").await;
+    assert_eq!(coloured.exit_code().await, 0);
+
+    let mut plain = Terminal::start(&world, &["run", "Hi"], &[("NO_COLOR", "1")]);
+    assert_eq!(plain.shows("[2J").await, "Hm\r\nYes␛");
+    assert_eq!(plain.exit_code().await, 0);
 }

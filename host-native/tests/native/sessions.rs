@@ -14,7 +14,7 @@ async fn names(world: &World) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn list_show_and_delete() {
+async fn sessions_are_listed_shown_and_deleted() {
     let world = World::new().await;
     assert_eq!(names(&world).await, [""; 0]);
     world.say("older", "Hi", "Hello").await;

@@ -16,7 +16,7 @@ use crate::{
     world::{World, soon},
 };
 
-/// Runs each test on both stores. It is given a way to open one, as another process would.
+/// Runs each test on both stores. A test calls `open` for a new handle, as another process would.
 macro_rules! on_both_stores {
     ($($test:ident),*) => {$(
         mod $test {
@@ -61,15 +61,6 @@ async fn a_write_at_a_stale_revision_changes_nothing<S: Store + Clone + 'static>
     }
     let stored = open().load("a").await.unwrap().unwrap();
     assert_eq!((&stored.bytes[..], &stored.revision), (&b"one two"[..], &second));
-}
-
-#[tokio::test]
-async fn a_file_that_was_edited_by_hand_is_a_conflict() {
-    let world = World::new().await;
-    let revision = world.store().replace("a", None, b"one").await.unwrap();
-    world.write("home/sessions/a.jsonl", "edited by hand");
-    let error = world.store().append("a", &revision, b"!").await.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Conflict);
 }
 
 async fn revisions_are_not_reused_even_after_a_delete<S: Store + Clone + 'static>(
@@ -131,37 +122,6 @@ async fn a_contested_lease_has_one_holder_at_a_time<S: Store + Clone + 'static>(
     soon(rivals.join_all()).await;
 }
 
-#[tokio::test]
-async fn delete_also_removes_the_copy_that_a_crash_left() {
-    let world = World::new().await;
-    world.store().replace("a", None, b"private").await.unwrap();
-    world.write("home/sessions/a.tmp", "private");
-    assert_eq!(world.store().list().await.unwrap(), ["a"]);
-    world.store().delete("a").await.unwrap();
-    assert!(world.files("home/sessions").iter().all(|name| name.ends_with(".lock")));
-}
-
-#[cfg(unix)]
-#[tokio::test]
-async fn a_claim_counts_only_while_its_socket_answers() {
-    for address in ["home/sessions/a.claims/0", "elsewhere"] {
-        let world = World::new().await;
-        std::fs::create_dir_all(world.path("home/sessions/a.claims")).unwrap();
-        let holder = std::os::unix::net::UnixListener::bind(world.path(address)).unwrap();
-        if address == "elsewhere" {
-            world.write("home/sessions/a.claims/0", world.path(address).to_str().unwrap());
-        }
-        // As an earlier release left it. Process 1 always runs.
-        world.write("home/sessions/a.claims/1-1-x", "");
-        assert_eq!(world.store().delete("a").await.unwrap_err().kind(), ErrorKind::InUse);
-
-        drop(holder);
-        // A child that another test is starting has the socket too, for an instant.
-        soon(async { while world.store().delete("a").await.is_err() {} }).await;
-        assert!(world.files("home/sessions").is_empty());
-    }
-}
-
 async fn of_two_writes_at_one_revision_only_one_lands<S: Store + Clone + 'static>(
     open: impl Fn() -> S,
 ) {
@@ -175,17 +135,4 @@ async fn of_two_writes_at_one_revision_only_one_lands<S: Store + Clone + 'static
         assert_ne!(appended.is_ok(), replaced.is_ok());
         store.delete("a").await.unwrap();
     }
-}
-
-#[tokio::test]
-async fn a_file_too_large_to_open_is_not_read() {
-    let world = World::new().await;
-    let store = world.store();
-    store.replace("big", None, b"").await.unwrap();
-    let file = std::fs::File::options().write(true).open(store.path("big").unwrap()).unwrap();
-    file.set_len(500_000_001).unwrap();
-
-    let error = store.load("big").await.err().unwrap();
-    assert_eq!(error.kind(), ErrorKind::Limit);
-    assert!(error.message().contains("big.jsonl: the history is over the limit of 500 MB"));
 }

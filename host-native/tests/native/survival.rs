@@ -10,7 +10,7 @@ use crate::world::{PROGRAM, Process, World, soon};
 
 async fn start_story(world: &World, command: &str, name: &str) -> Process {
     world.mock.push(Reply::stream().text("Once upon").hang());
-    // Under `nohup` the tests would hand down SIGHUP as ignored.
+    // If the tests run under `nohup`, the program would inherit SIGHUP as ignored.
     let heeding = r#"$SIG{HUP} = "DEFAULT"; exec @ARGV"#;
     let args = ["-e", heeding, PROGRAM, command, "--session", name];
     let mut process = Process::start(&mut world.program("perl", &args));

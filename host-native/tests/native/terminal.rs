@@ -1,20 +1,18 @@
-//! The program in a pseudo-terminal.
+//! Drives the program in a pseudo-terminal.
 
 use std::{
     io::{Read, Write},
     thread,
 };
 
-use mock_gemini::Reply;
-use nix::sys::signal::Signal::SIGTERM;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use test_support::PATIENCE;
 use tokio::{sync::mpsc, time::timeout};
 
-use crate::world::{PATIENCE, PROGRAM, World, kill, soon};
+use crate::world::{PROGRAM, World, kill, soon};
 
 pub const CTRL_C: &str = "\x03";
 pub const CTRL_D: &str = "\x04";
-const UP: &str = "\x1b[A";
 pub const PROMPT: &str = "> ";
 
 pub struct Terminal {
@@ -79,6 +77,12 @@ impl Terminal {
         self.emulator.screen()
     }
 
+    /// Whether the terminal itself echoes what is typed, as it does outside a line editor.
+    pub fn echoes(&self) -> bool {
+        let flags = self.master.get_termios().unwrap().local_flags;
+        flags.iter_names().any(|(name, _)| name == "ECHO")
+    }
+
     /// Types `line` at the next prompt.
     pub async fn enter(&mut self, line: &str) {
         self.shows(PROMPT).await;
@@ -106,75 +110,4 @@ impl Drop for Terminal {
             let _ = self.child.kill();
         }
     }
-}
-
-#[tokio::test]
-async fn ctrl_c_cancels_the_turn_or_the_line_and_ctrl_d_leaves() {
-    let world = World::new().await;
-    world.mock.push(Reply::stream().text("Once upon").hang());
-    world.mock.push(Reply::text("a time"));
-    let mut terminal = Terminal::start(&world, &["chat", "--session", "s"], &[]);
-    terminal.shows(PROMPT).await;
-    terminal.press("A story\r");
-    terminal.shows("Once upon").await;
-    terminal.press(CTRL_C);
-    terminal.shows("[cancelled]").await;
-
-    terminal.shows(PROMPT).await;
-    terminal.press("never mind");
-    terminal.shows("mind").await;
-    terminal.press(CTRL_C);
-    terminal.shows("\n").await;
-    terminal.shows(PROMPT).await;
-    terminal.press(&format!("{UP}, again\r"));
-    terminal.shows("a time").await;
-
-    terminal.shows(PROMPT).await;
-    terminal.press(CTRL_D);
-    terminal.shows("Continue with: turnkeep chat --session s").await;
-    assert_eq!(terminal.exit_code().await, 0);
-    assert_eq!(world.context(), ["A story", "Once upon", "A story, again"]);
-}
-
-#[tokio::test]
-async fn a_paste_is_one_message_and_the_next_run_recalls_it() {
-    let world = World::new().await;
-    world.mock.respond_with(|_| Reply::text("Seen"));
-    for keys in ["\x1b[200~/clear this\rand that\x1b[201~", &format!("{UP} too")] {
-        let mut terminal = Terminal::start(&world, &["chat", "--session", "s"], &[]);
-        terminal.enter(keys).await;
-        terminal.shows("Seen").await;
-        terminal.enter("/exit").await;
-        assert_eq!(terminal.exit_code().await, 0);
-    }
-    assert_eq!(world.context(), ["/clear this\nand that", "Seen", "/clear this\nand that too"]);
-    assert_eq!(world.files("home"), ["options", "sessions"]);
-}
-
-#[tokio::test]
-async fn thoughts_are_dimmed_unless_colour_is_off() {
-    let world = World::new().await;
-    world.mock.respond_with(|_| Reply::stream().thought("Hm").text("Yes\x1b[2J").stop());
-    let mut coloured = Terminal::start(&world, &["run", "Hi"], &[]);
-    coloured.shows("\x1b[2mHm\x1b[0m").await;
-    assert_eq!(coloured.exit_code().await, 0);
-
-    let mut plain = Terminal::start(&world, &["run", "Hi"], &[("NO_COLOR", "1")]);
-    assert_eq!(plain.shows("[2J").await, "Hm\r\nYes␛");
-    assert_eq!(plain.exit_code().await, 0);
-}
-
-#[tokio::test]
-async fn sigterm_at_the_prompt_leaves_the_terminal_usable() {
-    let world = World::new().await;
-    let mut terminal = Terminal::start(&world, &["chat"], &[]);
-    let echoes = |terminal: &Terminal| {
-        let flags = terminal.master.get_termios().unwrap().local_flags;
-        flags.iter_names().any(|(name, _)| name == "ECHO")
-    };
-    terminal.shows(PROMPT).await;
-    assert!(!echoes(&terminal));
-    kill(terminal.child.process_id().unwrap(), SIGTERM);
-    assert_eq!(terminal.exit_code().await, 130);
-    assert!(echoes(&terminal));
 }

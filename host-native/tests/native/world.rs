@@ -1,10 +1,11 @@
-//! What every test stands on: a mock, an empty home, and ways to drive the program.
+//! The fixture of every test: a mock, an empty home, and ways to drive the program.
 
-use std::{env, fs, path::PathBuf, process::Stdio, sync::Arc, thread, time::Duration};
+use std::{env, fs, path::PathBuf, process::Stdio, sync::Arc, thread};
 
 use mock_gemini::{Mock, Reply, Request, Server};
 use serde_json::Value;
 use tempfile::TempDir;
+pub use test_support::soon;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::{Child, Command},
@@ -13,8 +14,16 @@ use turnkeep::{Config, FileStore};
 
 pub const KEY: &str = "AIza-test-key-0123456789";
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_turnkeep");
-/// Only turns a hang into a failure.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+/// Every variable from which a provider's key is read.
+#[cfg(unix)]
+pub const KEY_VARIABLES: [&str; 6] = [
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "GOOGLE_VERTEX_API_KEY",
+    "GOOGLE_CLOUD_ACCESS_TOKEN",
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+];
 
 /// When dropped, it asserts that the mock saw no violation and used all its replies.
 pub struct World {
@@ -42,7 +51,8 @@ impl World {
     /// Writes an executable shell script.
     #[cfg(unix)]
     pub fn script(&self, name: &str, body: &str) {
-        // Through a child: a file that we held open while another test forked could not be run.
+        // A child writes the file. If we did, another test's fork could inherit it while it is
+        // open, and running it would fail with "text file busy".
         let write = r#"printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1""#;
         let mut shell = std::process::Command::new("/bin/sh");
         shell.args(["-c", write, "sh"]).arg(self.path(name)).arg(body);
@@ -81,7 +91,7 @@ impl World {
         FileStore::new(self.path("home/sessions"))
     }
 
-    /// The library's way into the program's session `name`.
+    /// The settings with which the library opens the program's session `name`.
     pub fn config(&self, name: &str) -> Config {
         Config::new().api_key(KEY).base_url(self.server.url()).id(name).store(self.store())
     }
@@ -171,7 +181,7 @@ impl Process {
     }
 
     pub async fn send(&mut self, input: impl AsRef<[u8]>) {
-        // A program that refuses its options never reads, and its outcome tells.
+        // The write fails if the program has already exited, which its outcome will show.
         let _ = soon(self.child.stdin.as_mut().unwrap().write_all(input.as_ref())).await;
     }
 
@@ -189,7 +199,7 @@ impl Process {
         kill(self.child.id().unwrap(), signal);
     }
 
-    /// Closes standard input and waits for the exit.
+    /// Closes standard input, waits for the exit, and asserts that the key was not printed.
     pub async fn finish(mut self) -> Outcome {
         let output = soon(self.child.wait_with_output()).await.unwrap();
         self.stdout.extend(output.stdout);
@@ -237,10 +247,6 @@ impl Outcome {
     pub fn json_lines(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
-}
-
-pub async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, future).await.expect("it happens in time")
 }
 
 #[cfg(unix)]

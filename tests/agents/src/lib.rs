@@ -9,6 +9,8 @@
 mod adapter;
 mod client;
 #[cfg(unix)]
+mod clock;
+#[cfg(unix)]
 mod gemini_cli;
 mod mcp;
 #[cfg(unix)]

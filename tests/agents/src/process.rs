@@ -7,7 +7,7 @@ use nix::{
     unistd::Pid,
 };
 use serde_json::json;
-use test_support::{RELAY, Script, members, soon, until_gone};
+use test_support::{Lifeline, RELAY, Script, members, soon, until_gone};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     join,
@@ -17,6 +17,8 @@ use turnkeep::{
     ErrorKind,
     acp::{AgentCommand, AgentProcess, Error},
 };
+
+use crate::clock::{LIMIT, skip};
 
 /// `reply RESULT` answers the next request, and `hello` answers `initialize`.
 const PRELUDE: &str = r#"
@@ -91,7 +93,13 @@ async fn credentials_stay_out_of_errors_and_debug_output() {
 
 #[tokio::test]
 async fn an_agent_that_never_answers_is_stopped_and_its_stderr_shown() {
-    let error = failure(shell("echo $$ >&2; sleep 300 & wait").timeout(HURRIED)).await;
+    let folder = tempfile::tempdir().unwrap();
+    let mut lifeline = Lifeline::new(&folder);
+    let silent = shell("echo $$ >&2; sleep 300 & echo >lifeline; wait").cwd(folder.path());
+    let (error, ()) = join!(failure(silent.timeout(LIMIT)), async {
+        lifeline.started().await;
+        skip(LIMIT).await;
+    });
     let Error::Timeout { method: "initialize", exit: Some(exit), .. } = &error else {
         panic!("{error}")
     };
@@ -100,7 +108,7 @@ async fn an_agent_that_never_answers_is_stopped_and_its_stderr_shown() {
 }
 
 #[tokio::test]
-async fn close_goes_only_as_far_up_the_ladder_as_it_must() {
+async fn close_ends_the_input_and_sends_sigterm_or_sigkill_only_if_needed() {
     for (script, within, ending) in [
         ("hello; sleep 300 & cat; exit 4", PATIENT, (Some(4), None)),
         ("(trap '' TERM; sleep 300) & hello; cat", PATIENT, (Some(0), None)),
@@ -150,7 +158,7 @@ async fn a_drop_leaves_no_process() {
     until_gone(group).await;
 }
 
-/// Runs itself as the program that has an agent and gets the signal.
+/// The test starts a copy of itself, which starts an agent and is then sent the signal.
 #[tokio::test]
 async fn our_own_end_by_a_signal_leaves_no_process() {
     const ROLE: &str = "TURNKEEP_TEST_VICTIM";

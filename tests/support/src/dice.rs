@@ -1,4 +1,4 @@
-//! Chance for the seeded tests.
+//! Repeatable random numbers for the seeded tests.
 
 use std::{
     env,

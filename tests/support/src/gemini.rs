@@ -1,8 +1,8 @@
-//! The real Gemini CLI, offline: its model is the mock, and it sees nothing of the user's.
+//! The real Gemini CLI, offline: its model is the mock, and it has an empty home folder.
 
 use std::{env, ffi::OsString, fs, path::PathBuf, time::Duration};
 
-use mock_gemini::{Mock, Server};
+use mock_gemini::{Mock, Reply, Server};
 use serde_json::json;
 use tempfile::TempDir;
 use turnkeep::gemini_cli::ClientConfig;
@@ -20,7 +20,7 @@ pub struct RealGemini {
 }
 
 impl RealGemini {
-    /// Naming a model spares the call that would choose one.
+    /// With no model named, the CLI would make an extra request to choose one.
     pub const MODEL: &str = "gemini-2.5-flash";
 
     pub async fn new() -> Self {
@@ -42,6 +42,11 @@ impl RealGemini {
         // The CLI makes up call ids and signatures of its own.
         mock.configure(|settings| (settings.serve_retired, settings.trust_foreign) = (true, true));
         Self { server: mock.serve().await, mock, program, project, root }
+    }
+
+    /// A reply that has the CLI write "hello" to the file `name`.
+    pub fn write_file(name: &str) -> Reply {
+        Reply::call("write_file", json!({"file_path": name, "content": "hello\n"}))
     }
 
     /// The CLI's whole environment.

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 #[cfg(unix)]
 pub use self::{
-    children::{RELAY, Script, members, until_gone},
+    children::{Lifeline, RELAY, Script, members, until_gone},
     gemini::RealGemini,
 };
 pub use self::{
@@ -24,7 +24,10 @@ pub use self::{
     scripted::{Scripted, chunk},
 };
 
-/// Turns a hang into a failure. The limit is generous, since Node starts slowly on a busy machine.
+/// How long a test waits for anything. It is generous, since Node starts slowly on a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Turns a hang into a failure.
 pub async fn soon<T>(work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(120), work).await.expect("it never happened")
+    tokio::time::timeout(PATIENCE, work).await.expect("it never happened")
 }

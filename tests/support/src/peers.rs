@@ -1,4 +1,4 @@
-//! Finds the real programs.
+//! Finds the real agents, clients and MCP servers that the tests run against.
 
 use std::{env, ffi::OsStr, path::PathBuf, process::Stdio};
 
@@ -26,7 +26,7 @@ impl Peers {
         file
     }
 
-    /// Our own MCP server, `tests/agents/src/mcp/server.mjs`, over HTTP, and its URL.
+    /// Starts the test MCP server, `tests/agents/src/mcp/server.mjs`, over HTTP, and gives its URL.
     pub async fn lab_on_http(&self) -> (Child, String) {
         self.on_http(self.file("../../agents/src/mcp/server.mjs"), "http").await
     }

@@ -42,8 +42,8 @@ impl Schema {
         Self { definitions: root["$defs"].clone(), bodies }
     }
 
-    /// What is wrong with the messages that `side` `sent`. Those that it `received` tell which
-    /// method a response belongs to.
+    /// Lists the faults in the messages that `side` sent. `received` is needed to tell which method
+    /// a response belongs to.
     pub fn violations(&self, side: Side, sent: &[Value], received: &[Value]) -> Vec<String> {
         let asked: HashMap<String, &str> = received
             .iter()

@@ -48,6 +48,12 @@ impl Scripted {
         self.serve("initialize", result).await;
     }
 
+    /// Answers `initialize`, offering nothing, and then `session/new` with `session`.
+    pub async fn greet(&mut self, session: Value) {
+        self.initialize(json!({})).await;
+        self.serve("session/new", session).await;
+    }
+
     pub async fn write(&mut self, bytes: impl AsRef<[u8]>) {
         soon(self.output.write_all(bytes.as_ref())).await.unwrap();
     }
@@ -79,7 +85,7 @@ impl Scripted {
         self.update(session, chunk(text)).await;
     }
 
-    /// Asks about `call` with the Gemini CLI's options, of which "always" is the first.
+    /// Asks permission for `call`. As with the Gemini CLI, the first option is "always".
     pub async fn ask(&mut self, session: &str, id: impl Into<Value>, call: Value) {
         let kinds = ["allow_always", "allow_once", "reject_always", "reject_once"];
         self.ask_with(session, id, call, &kinds).await;
@@ -111,7 +117,7 @@ impl Scripted {
         outcome.get("optionId").unwrap_or(&outcome["outcome"]).as_str().unwrap().into()
     }
 
-    /// Returns once the client has handled all that was sent, and shows that it sent nothing.
+    /// Waits until the client has handled every message so far, and asserts that it sent none.
     pub async fn sync(&mut self) {
         self.send(json!({"id": "sync", "method": "vendor/ping", "params": {}})).await;
         let response = self.next().await.unwrap();
@@ -119,6 +125,7 @@ impl Scripted {
     }
 }
 
+/// An update with a piece of the agent's answer.
 pub fn chunk(text: &str) -> Value {
     json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}})
 }

@@ -1,4 +1,4 @@
-//! Writes that the operating system really refuses.
+//! Writes that the operating system refuses: a limit on file size, and a full disk.
 
 use super::*;
 use crate::world::{PROGRAM, Process};
@@ -12,7 +12,7 @@ async fn shell(world: &World, launcher: &[&str], script: &str) -> Outcome {
 #[tokio::test]
 async fn a_file_that_cannot_grow_stops_the_turn_and_the_session_goes_on() {
     let mut tools_started = BTreeSet::new();
-    // Passing the limit sends a signal that kills. Only where that is ignored does the write fail.
+    // Going over the limit raises SIGXFSZ, which kills. If that is ignored, the write fails.
     for (trap, code) in [("trap '' XFSZ", Some(1)), (":", None)] {
         for blocks in 0..4 {
             let world = booking_desk("").await;

@@ -52,8 +52,8 @@ fn steps(outcome: &Outcome) -> Vec<Value> {
     outcome.stdout.lines().map_while(|line| serde_json::from_str(line).ok()).collect()
 }
 
-/// Takes one more turn, checks the session against all that the user, the model and the tool saw
-/// of it before, and gives the transcript of the earlier turns.
+/// Runs one more turn, and checks that the history agrees with what was printed, what the model was
+/// sent and which calls started. Gives the transcript of the earlier turns.
 async fn assert_goes_on(world: &World, printed: &[Value]) -> Vec<TranscriptEntry> {
     let asked = world.mock.requests().pop();
     let next = steps(&world.run(&run(LAST_MESSAGE)).await.exits(0));
@@ -62,7 +62,7 @@ async fn assert_goes_on(world: &World, printed: &[Value]) -> Vec<TranscriptEntry
     assert_eq!([&*last[0].text, &*last[1].text], [LAST_MESSAGE, "All done"]);
     assert_eq!(world.files("home/sessions"), ["s.jsonl"]);
 
-    // The model is told again all that it was told before.
+    // The new request begins with everything that the last one held.
     if let Some(asked) = asked {
         let contents = |request: &Request| request.json["contents"].as_array().unwrap().clone();
         let (before, now) = (contents(&asked), contents(&world.last_request()));
@@ -85,7 +85,7 @@ async fn assert_goes_on(world: &World, printed: &[Value]) -> Vec<TranscriptEntry
         );
     }
 
-    // No call started twice, and the history admits to each that started at all.
+    // No call started twice, and the history records every call that started.
     let starts = starts(world);
     let mut unexplained = BTreeSet::from_iter(&starts);
     assert_eq!(unexplained.len(), starts.len(), "a call started twice: {starts:?}");

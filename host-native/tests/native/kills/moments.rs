@@ -19,7 +19,7 @@ const SIDE_BY_SIDE: usize = 3;
 /// Two turns of 9 steps, 2 requests and 2 calls each.
 const MESSAGES: &str = "A table for today\nAnd for tomorrow\n";
 const STEPS: usize = 18;
-/// About what the whole conversation takes.
+/// Roughly the size of the whole conversation's history.
 const BYTES: usize = 3_400;
 
 #[derive(Debug)]
@@ -57,7 +57,7 @@ impl Moment {
     }
 }
 
-/// A file tells nobody when it grows.
+/// Polls, since there is no portable event for a file that grows or is unlocked.
 async fn watch(has_happened: impl Fn() -> bool) {
     while !has_happened() {
         tokio::time::sleep(Duration::from_millis(1)).await;
@@ -71,6 +71,7 @@ async fn kill(dice: &Dice, moment: &Moment) -> &'static str {
     // The input stays open, so the program cannot leave before its moment.
     chat.send(MESSAGES).await;
     soon(moment.comes(&world, &mut chat)).await;
+    // A seeded delay of up to 2 ms, finer than a timer allows, varies where the kill lands.
     let spin = Instant::now() + Duration::from_micros(1 << dice.below(12));
     while Instant::now() < spin {}
     chat.signal(SIGKILL);
@@ -106,6 +107,7 @@ async fn after_kill_9_at_any_moment_the_session_goes_on_and_no_tool_runs_twice()
     let mut counts = BTreeMap::<_, usize>::new();
     left.iter().for_each(|left| *counts.entry(*left).or_default() += 1);
     println!("the kills left {counts:#?}");
+    // A short range in `TURNKEEP_SEEDS` need not produce every kind of leftover.
     let has_met = |left| counts.contains_key(left) || seeds(SEEDS).count() < SEEDS as usize;
     assert!(["a whole turn", "a call that is unknown", "a message"].into_iter().all(has_met));
 }

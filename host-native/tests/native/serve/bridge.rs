@@ -1,4 +1,4 @@
-//! Bridged conversations.
+//! Conversations that run in the server, which the page drives with commands and events.
 
 use mock_gemini::Reply;
 use reqwest::Method;
@@ -14,10 +14,7 @@ const API: &str = "web-gemini-agent-1";
 
 /// Sends the first message, and takes `agent` as far as that prompt.
 pub async fn prompt(served: &Served, agent: &mut Scripted) -> Value {
-    let starting = async {
-        agent.initialize(json!({})).await;
-        agent.serve("session/new", json!({"sessionId": "s"})).await;
-    };
+    let starting = agent.greet(json!({"sessionId": "s"}));
     tokio::join!(served.say(SCRIPTED, "Go"), starting).0.ok();
     agent.expect("session/prompt").await
 }
@@ -107,7 +104,7 @@ async fn the_flags_reach_the_agent_and_its_words_do_not_give_the_key_away() {
 }
 
 #[tokio::test]
-async fn an_agent_that_cannot_start_says_why_and_holds_nothing() {
+async fn an_agent_that_cannot_start_says_why_and_leaves_no_session() {
     let (world, script) = (World::new().await, Script::new("echo 'Log in first' >&2; exit 3"));
     let served = Served::start(&world, &["--agent", script.path().to_str().unwrap()]).await;
     served.say(SCRIPTED, "Go").await.is(500, "Log in first");
@@ -128,7 +125,7 @@ async fn the_choice_of_api_is_for_the_api_backend_alone() {
 }
 
 #[tokio::test]
-async fn the_api_backend_is_edited_exported_cleared_and_deleted() {
+async fn an_api_session_is_edited_exported_cleared_and_deleted() {
     let world = World::new().await;
     let served =
         Served::start(&world, &["--backend", "gemini", "--model", "gemini-pro-latest"]).await;

@@ -1,4 +1,4 @@
-//! Each refusal. The world's mock fails a test in which a call gets through unscripted.
+//! The requests that the server refuses. If one got through to the mock, the test would fail.
 
 use reqwest::Method;
 use serde_json::json;
@@ -82,7 +82,7 @@ async fn another_host_or_origin_is_refused_even_with_the_token() {
             assert!(!answer.headers.contains_key("access-control-allow-origin"));
         }
     }
-    // As through a tunnel.
+    // Another loopback port is accepted, since a tunnel gives the page one.
     for host in ["localhost:9000", "127.0.0.1:9000", "[::1]:9000"] {
         let request = served.get("/api/server").header("host", host);
         ask(request.header("origin", format!("http://{host}"))).await.ok();

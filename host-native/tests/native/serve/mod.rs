@@ -1,4 +1,4 @@
-//! `turnkeep serve`, called as its page would, and as others might.
+//! `turnkeep serve`, called over HTTP as its page calls it.
 
 mod bridge;
 mod guards;
@@ -125,7 +125,7 @@ impl Answer {
     }
 }
 
-/// What a page makes of a conversation's events.
+/// A browser tab: the state that the page builds from a conversation's events.
 struct Tab {
     response: Response,
     unread: Vec<u8>,

@@ -1,4 +1,4 @@
-//! The calls that are forwarded.
+//! The page's model calls, which the server forwards with its own key.
 
 use axum::{Router, http::StatusCode, response::IntoResponse};
 use mock_gemini::Reply;
@@ -8,8 +8,8 @@ use tokio::net::TcpListener;
 use super::{MODEL_CALL, Served, ask, command, hello};
 use crate::world::{KEY, World, soon};
 
-/// A server of the test's own in place of the mock.
-async fn serve_before(world: &World, upstream: Router) -> Served {
+/// Starts `serve` so that it forwards to `upstream` in place of the mock.
+async fn serve_in_front_of(world: &World, upstream: Router) -> Served {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/gateway/v1beta/", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, upstream).into_future());
@@ -17,7 +17,7 @@ async fn serve_before(world: &World, upstream: Router) -> Served {
 }
 
 #[tokio::test]
-async fn an_answer_streams_and_leaving_aborts_it() {
+async fn an_answer_streams_and_a_disconnect_aborts_it() {
     let world = World::new().await;
     let served = Served::start(&world, &[]).await;
     world.mock.push(Reply::stream().text("Once upon").hang());
@@ -46,7 +46,7 @@ async fn each_call_has_our_key_and_no_header_crosses_either_way() {
         let has_key = request.headers()["x-goog-api-key"] == KEY;
         ([("set-cookie", "a=b")], format!("{} {has_key} {}", request.uri(), names.join(" ")))
     };
-    let served = serve_before(&world, Router::new().fallback(echo)).await;
+    let served = serve_in_front_of(&world, Router::new().fallback(echo)).await;
     for path in [MODEL_CALL, "/v1beta/interactions", "/v1beta/decisions"] {
         let request = served.post(path, hello()).header("origin", &served.origin);
         let request = request.header("cookie", "c=d").header("x-goog-api-key", "theirs");
@@ -81,7 +81,7 @@ async fn a_redirect_is_neither_followed_nor_passed_on() {
     let target = format!("{}{MODEL_CALL}", world.server.url());
     let redirect = (StatusCode::TEMPORARY_REDIRECT, [("location", target)]);
     let upstream = Router::new().fallback(async move || redirect.into_response());
-    let served = serve_before(&world, upstream).await;
+    let served = serve_in_front_of(&world, upstream).await;
     let answer = ask(served.post(MODEL_CALL, hello())).await.is(502, "the key does not follow");
     assert!(!answer.headers.contains_key("location") && !answer.body.contains("gateway"));
     assert!(world.mock.requests().is_empty());

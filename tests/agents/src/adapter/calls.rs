@@ -1,3 +1,5 @@
+//! How an agent's reports and questions are matched to its calls.
+
 use std::future;
 
 use turnkeep::Rule;
@@ -17,7 +19,7 @@ fn arguments(chat: &Agent) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn without_an_input_the_text_and_the_names_are_arguments_but_the_result_is_not() {
+async fn a_call_without_raw_input_takes_its_arguments_from_its_first_report() {
     let mut pair = Pair::new(Config::new().rule("acp:other", Rule::Allow)).await;
     pair.turn(async |agent| {
         let meta = json!({"gemini-cli": {"mcp": {"server_name": "mail", "tool_name": "send"}}});
@@ -39,7 +41,7 @@ async fn without_an_input_the_text_and_the_names_are_arguments_but_the_result_is
 }
 
 #[tokio::test]
-async fn a_call_that_changes_under_its_question_is_refused() {
+async fn a_call_that_changes_while_its_question_is_open_is_refused() {
     let mut pair = Pair::new(Config::new().on_permission(|_| future::pending())).await;
     let titled = json!({"toolCallId": "1", "title": "ls"});
     for (call, mut change) in [

@@ -1,3 +1,5 @@
+//! An agent's requests for permission at the gate.
+
 use std::{future, sync::Arc};
 
 use tokio::sync::{Notify, mpsc};
@@ -154,7 +156,7 @@ async fn arguments_that_cannot_be_checked_are_refused() {
     assert_eq!(steps.await, ["call acp:edit", "result Refused", "Done"]);
 }
 
-/// Cannot store the start of a call.
+/// A store that fails to write the start of a call.
 struct Full(MemoryStore);
 
 fn check_room(bytes: &[u8]) -> Result<()> {

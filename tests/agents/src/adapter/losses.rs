@@ -1,4 +1,4 @@
-//! What could get lost between an agent and our record.
+//! Text, context, usage and files that could be lost on the way to or from an agent.
 
 use test_support::chunk;
 use turnkeep::ErrorKind;
@@ -19,7 +19,7 @@ async fn text_just_after_the_prompts_answer_belongs_to_its_turn() {
 }
 
 #[tokio::test]
-async fn a_text_stream_fails_rather_than_say_it_twice() {
+async fn a_text_stream_fails_when_the_agent_restarts_its_reply() {
     let mut pair = Pair::new(Config::new()).await;
     let (turn, prompt) = pair.begin("Hi").await;
     let (handle, mut text) = (turn.handle(), turn.text());
@@ -64,8 +64,7 @@ async fn an_agent_that_has_lost_its_session_starts_afresh_within_the_turn() {
     let (turn, prompt) = pair.begin("Hi").await;
     pair.agent.fail(&prompt, json!({"code": -32603, "message": "Session not found"})).await;
     let agent = &mut pair.agent;
-    agent.initialize(json!({})).await;
-    agent.serve("session/new", json!({"sessionId": "b"})).await;
+    agent.greet(json!({"sessionId": "b"})).await;
     let prompt = agent.expect("session/prompt").await;
     agent.end_turn(&prompt, "end_turn").await;
     let steps = outline(turn).await;

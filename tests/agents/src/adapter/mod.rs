@@ -3,7 +3,9 @@
 mod calls;
 mod gate;
 mod losses;
+mod modes;
 mod real;
+mod secrets;
 mod sessions;
 mod settings;
 mod targets;
@@ -20,7 +22,7 @@ use turnkeep::{
     acp::{self, AgentCommand, AgentOptions},
 };
 
-/// A conversation, and the agent behind its child. The session is `a`.
+/// A conversation, and the scripted agent at its other end. The session is `a`.
 struct Pair {
     chat: Agent,
     agent: Scripted,
@@ -48,10 +50,6 @@ impl Pair {
         Ok(Self { chat: chat?, agent, script })
     }
 
-    fn pid(&self) -> u32 {
-        self.script.read("pid").parse().unwrap()
-    }
-
     /// Sends a message, and gives its turn and the prompt that the agent got.
     async fn begin(&mut self, message: &str) -> (Turn, Value) {
         let turn = self.chat.chat(message).unwrap();
@@ -66,7 +64,7 @@ impl Pair {
         outline(turn).await
     }
 
-    /// Runs a turn that the agent answers with `text`, after it has done what comes `before`.
+    /// Runs a turn that the agent answers with `text`. `before` plays whatever precedes the prompt.
     async fn answer(&mut self, before: impl AsyncFnOnce(&mut Scripted), text: &str) -> Vec<String> {
         let turn = self.chat.chat("Hi").unwrap();
         before(&mut self.agent).await;
@@ -82,7 +80,7 @@ impl Pair {
 }
 
 fn script() -> Script {
-    Script::new(&format!(r#"echo $$ > "${{0%/*}}/pid"; echo "low on disk" >&2; {RELAY}"#))
+    Script::new(&format!(r#"echo "low on disk" >&2; {RELAY}"#))
 }
 
 /// Opens session `a`, with `details` such as its modes.
@@ -92,7 +90,7 @@ async fn greet(agent: &mut Scripted, mut details: Value) {
     agent.serve("session/new", details).await;
 }
 
-/// The same as an agent that calls itself `name`.
+/// Like [`greet`], for an agent that calls itself `name`.
 async fn greet_as(agent: &mut Scripted, name: &str, mut details: Value) {
     let info = json!({"name": name, "version": "1"});
     agent.serve("initialize", json!({"protocolVersion": 1, "agentInfo": info})).await;
@@ -131,6 +129,7 @@ async fn until(turn: &mut Turn, wanted: &str) {
     while line(soon(turn.next()).await.unwrap().unwrap().kind).as_deref() != Some(wanted) {}
 }
 
+/// The rest of a turn, with a short line for each step.
 async fn outline(mut turn: Turn) -> Vec<String> {
     let mut lines = Vec::new();
     while let Some(step) = soon(turn.next()).await {

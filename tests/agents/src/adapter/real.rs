@@ -1,8 +1,9 @@
-use std::{fs, future, process::Command};
+//! Conversations with the real Gemini CLI.
+
+use std::{fs, future};
 
 use mock_gemini::Reply;
-use test_support::RealGemini;
-use tokio::{io::AsyncReadExt, net::unix::pipe};
+use test_support::{Lifeline, RealGemini};
 use turnkeep::{ErrorKind, Rule, TurnStatus, gemini_cli, store::MemoryStore};
 
 use super::*;
@@ -16,10 +17,6 @@ async fn answer(gemini: &RealGemini, chat: &Agent, message: &str, reply: &str) {
     assert_eq!(end(&chat.chat(message).unwrap()).await.into_result().unwrap().text, reply);
 }
 
-fn write_file(name: &str) -> Reply {
-    Reply::call("write_file", json!({"file_path": name, "content": "hello\n"}))
-}
-
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn turns_have_memory_also_in_a_new_process() {
@@ -28,7 +25,7 @@ async fn turns_have_memory_also_in_a_new_process() {
     let config = config.rule("acp:edit", Rule::Allow);
     let chat = open(&gemini, config.clone()).await;
     answer(&gemini, &chat, "I am Ada", "Hello, Ada.").await;
-    gemini.mock.push(write_file("yes.txt"));
+    gemini.mock.push(RealGemini::write_file("yes.txt"));
     answer(&gemini, &chat, "Write", "Written.").await;
     assert_eq!(fs::read_to_string(gemini.project.join("yes.txt")).unwrap(), "hello\n");
     assert_eq!(statuses(&chat), [ToolStatus::Ok]);
@@ -50,7 +47,7 @@ async fn turns_have_memory_also_in_a_new_process() {
 async fn a_rule_refuses_a_write_and_an_override_changes_one_turn() {
     let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new().rule("acp:edit", Rule::Deny)).await;
-    gemini.mock.push(write_file("no.txt"));
+    gemini.mock.push(RealGemini::write_file("no.txt"));
     answer(&gemini, &chat, "Write", "I may not.").await;
     assert!(!gemini.project.join("no.txt").exists());
     assert_eq!(statuses(&chat), [ToolStatus::Refused]);
@@ -75,7 +72,7 @@ async fn a_rule_refuses_a_write_and_an_override_changes_one_turn() {
 async fn a_cancel_with_a_permission_open_is_followed_by_another_turn() {
     let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new().on_permission(|_| future::pending())).await;
-    gemini.mock.push(write_file("note.txt"));
+    gemini.mock.push(RealGemini::write_file("note.txt"));
     let mut turn = chat.chat("Write").unwrap();
     let request = loop {
         if let StepKind::Permission(request) = soon(turn.next()).await.unwrap().unwrap().kind {
@@ -98,14 +95,11 @@ async fn a_cancel_with_a_permission_open_is_followed_by_another_turn() {
 async fn a_command_that_a_cancel_kills_is_no_success() {
     let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new().rule("acp:execute", Rule::Allow)).await;
-    let path = gemini.project.join("started");
-    assert!(Command::new("mkfifo").arg(&path).status().unwrap().success());
-    let file = fs::File::options().read(true).write(true).open(path).unwrap();
-    let mut started = pipe::Receiver::from_file(file).unwrap();
-    let command = "echo >started; sleep 219; touch finished";
+    let mut lifeline = Lifeline::new(&gemini.project);
+    let command = "echo >lifeline; sleep 219; touch finished";
     gemini.mock.push(Reply::call("run_shell_command", json!({"command": command})));
     let turn = chat.chat("Run").unwrap();
-    soon(started.read_u8()).await.unwrap();
+    lifeline.started().await;
     turn.cancel();
     let steps = outline(turn).await;
     let shown = steps.iter().filter(|step| step.contains("current working directory"));
@@ -140,7 +134,7 @@ async fn a_wait_for_the_model_is_a_retry_step() {
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn a_session_that_it_has_lost_is_reported_without_its_advice() {
+async fn the_notice_of_a_lost_session_leaves_out_the_clis_own_advice() {
     let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new()).await;
     answer(&gemini, &chat, "I am Ada", "Hello, Ada.").await;
@@ -164,7 +158,7 @@ async fn a_broken_stream_is_withdrawn_once_also_when_its_retry_is_only_a_call() 
     let gemini = RealGemini::new().await;
     let chat = open(&gemini, Config::new().rule("acp:edit", Rule::Allow)).await;
     gemini.mock.push(Reply::stream().text("Hal").end());
-    gemini.mock.push(write_file("a.txt"));
+    gemini.mock.push(RealGemini::write_file("a.txt"));
     gemini.mock.push(Reply::text("Done."));
     let steps = outline(chat.chat("Write").unwrap()).await;
     assert_eq!(steps.iter().filter(|step| *step == "withdrawn").count(), 1, "{steps:?}");

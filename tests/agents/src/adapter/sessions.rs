@@ -1,3 +1,5 @@
+//! Reopening an agent's session, or starting afresh where that fails.
+
 use mock_gemini::{Mock, Reply};
 use turnkeep::{
     ErrorKind, Role, Rule,
@@ -143,21 +145,11 @@ async fn a_conversation_goes_on_with_the_gemini_api() {
 }
 
 #[tokio::test]
-async fn a_version_1_history_finds_its_session_again() {
+async fn a_version_1_history_reopens_its_session_and_is_then_tied_to_that_folder() {
     let history = include_str!("../../../conversation/fixtures/history-v1-agent.jsonl");
     let pair = Pair::open(Config::new().history(history), async |agent| {
         agent.initialize(json!({"loadSession": true})).await;
         assert_eq!(agent.serve("session/load", json!({})).await["sessionId"], "a");
-    });
-    pair.await.unwrap().assert_next_turn_works().await;
-}
-
-#[tokio::test]
-async fn a_reopened_session_belongs_to_its_folder_from_then_on() {
-    let history = include_str!("../../../conversation/fixtures/history-v1-agent.jsonl");
-    let pair = Pair::open(Config::new().history(history), async |agent| {
-        agent.initialize(json!({"loadSession": true})).await;
-        agent.serve("session/load", json!({})).await;
     });
     let mut pair = pair.await.unwrap();
     pair.assert_next_turn_works().await;

@@ -1,3 +1,5 @@
+//! An agent's turns: their steps, their endings, and the process behind them.
+
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -153,7 +155,7 @@ async fn restart(agent: &mut Scripted) {
 #[tokio::test]
 async fn an_agent_that_never_honours_a_cancel_is_replaced() {
     let mut pair = Pair::new(Config::new()).await;
-    let (first, (turn, _)) = (pair.pid(), pair.begin("Count").await);
+    let (first, (turn, _)) = (pair.script.pid(), pair.begin("Count").await);
     turn.cancel();
     assert_eq!(outline(turn).await, ["Cancelled"]);
 
@@ -178,7 +180,7 @@ async fn an_agent_that_dies_fails_its_turn_and_is_resumed_in_the_next() {
     let (mut turn, _) = pair.begin("Count").await;
     pair.agent.say("a", "One").await;
     until(&mut turn, "One").await;
-    kill(Pid::from_raw(pair.pid().try_into().unwrap()), Signal::SIGKILL).unwrap();
+    kill(Pid::from_raw(pair.script.pid().try_into().unwrap()), Signal::SIGKILL).unwrap();
 
     let error = end(&turn).await.error.unwrap();
     assert_eq!(error.kind(), ErrorKind::Process);
@@ -191,9 +193,9 @@ async fn an_agent_that_dies_fails_its_turn_and_is_resumed_in_the_next() {
 async fn a_shutdown_in_a_turn_leaves_no_process() {
     let mut pair = Pair::new(Config::new()).await;
     let (turn, _) = pair.begin("Hi").await;
-    assert!(!members(pair.pid()).await.is_empty());
+    assert!(!members(pair.script.pid()).await.is_empty());
     soon(pair.chat.shutdown()).await.unwrap();
-    assert_eq!(members(pair.pid()).await, [""; 0]);
+    assert_eq!(members(pair.script.pid()).await, [""; 0]);
     assert_eq!(end(&turn).await.status, TurnStatus::Cancelled);
 }
 
@@ -201,7 +203,7 @@ async fn a_shutdown_in_a_turn_leaves_no_process() {
 async fn a_drop_leaves_no_process() {
     let mut pair = Pair::new(Config::new()).await;
     pair.assert_next_turn_works().await;
-    let group = pair.pid();
+    let group = pair.script.pid();
     assert!(!members(group).await.is_empty());
     drop(pair.chat);
     until_gone(group).await;

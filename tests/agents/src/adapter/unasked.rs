@@ -1,4 +1,4 @@
-//! Calls that an agent makes without leave, and who is on record for the others.
+//! Calls that an agent makes without permission, and the record of who allowed each call.
 
 use test_support::members;
 use turnkeep::{Admission, Authority, ErrorKind, Rule, Verdict, flow};
@@ -10,17 +10,17 @@ fn call(kind: &str, status: &str) -> Value {
     json!({"toolCallId": "1", "kind": kind, "status": status, "rawInput": input})
 }
 
-/// Sees that the agent is told to stop, that its turn fails, and that it is gone.
+/// Asserts that the agent is told to cancel, that its turn fails, and that its process ends.
 async fn assert_stopped(pair: &mut Pair, turn: &Turn, prompt: &Value) {
     pair.agent.expect("session/cancel").await;
     pair.agent.end_turn(prompt, "cancelled").await;
     assert_eq!(end(turn).await.error.unwrap().kind(), ErrorKind::Unasked);
     assert_eq!(rulings(&pair.chat).pop().unwrap().verdict, Admission::Unasked);
-    assert_eq!(members(pair.pid()).await, [""; 0]);
+    assert_eq!(members(pair.script.pid()).await, [""; 0]);
 }
 
 #[tokio::test]
-async fn one_that_a_rule_would_not_have_admitted_stops_the_agent() {
+async fn an_unasked_call_that_a_rule_would_not_have_admitted_stops_the_agent() {
     for (name, rule, kind, status) in [
         ("acp:edit", Rule::Deny, "edit", "completed"),
         ("acp:edit", Rule::Deny, "edit", "in_progress"),
@@ -37,7 +37,7 @@ async fn one_that_a_rule_would_not_have_admitted_stops_the_agent() {
 }
 
 #[tokio::test]
-async fn so_does_one_that_was_refused_or_admitted_for_another_file() {
+async fn running_a_refused_call_or_changing_an_admitted_ones_file_stops_the_agent() {
     for (asked, answer) in [("b.txt", "reject_once"), ("src/a.txt", "allow_once")] {
         let mut pair =
             Pair::new(Config::new().rule("acp:edit", Rule::Paths(vec!["src".into()]))).await;
@@ -62,7 +62,7 @@ async fn each_call_is_on_record_with_its_target_and_who_let_it_run() {
         for kind in ["read", "edit"] {
             update(agent, "tool_call", call(kind, "completed")).await;
         }
-        // The agent has found fault with its own arguments.
+        // A call that fails at once, as when the agent rejects its own arguments, has not run.
         update(agent, "tool_call", call("delete", "failed")).await;
         for kind in ["edit", "execute"] {
             update(agent, "tool_call", call(kind, "in_progress")).await;

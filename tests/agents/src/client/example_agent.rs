@@ -1,3 +1,5 @@
+//! Two sessions at once with the ACP SDK's example agent.
+
 use std::{env, time::Duration};
 
 use test_support::{Peers, soon};

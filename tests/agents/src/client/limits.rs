@@ -1,3 +1,5 @@
+//! The limits on one line and on unread updates.
+
 use serde_json::json;
 use turnkeep::acp::Error;
 
@@ -40,7 +42,7 @@ async fn only_unread_updates_count_towards_the_backlog() {
 }
 
 #[tokio::test]
-async fn updates_are_discarded_once_their_receiver_is_dropped() {
+async fn a_turn_still_ends_after_the_receiver_of_updates_is_dropped() {
     let mut pair = Pair::ready().await;
     let (turn, prompt) = pair.prompt("a").await;
     drop(pair.updates);

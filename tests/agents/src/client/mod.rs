@@ -61,7 +61,7 @@ impl Pair {
         soon(self.requests.recv()).await.unwrap()
     }
 
-    /// An outline of what is on the receiver now.
+    /// Takes the updates that have arrived, with a short line for each.
     fn seen(&mut self) -> Vec<String> {
         std::iter::from_fn(|| self.updates.try_recv().ok()).map(|news| outline(&news)).collect()
     }

@@ -1,3 +1,5 @@
+//! Answering and cancelling requests for permission.
+
 use serde_json::json;
 use test_support::soon;
 use turnkeep::acp::{Event, Events, OptionKind, PermissionRequest};
@@ -57,7 +59,7 @@ async fn a_cancel_answers_the_open_requests_of_its_session_only() {
     soon(ours.cancelled()).await;
     assert!(!ours.allow());
 
-    // One that crossed the cancel on the wire.
+    // The agent sent this request before it saw the cancel.
     pair.agent.ask("a", 2, call()).await;
     assert_eq!(pair.agent.answer(2).await, "cancelled");
     assert!(pair.requests.is_empty());

@@ -1,3 +1,5 @@
+//! Our messages against the official ACP schema.
+
 use serde_json::json;
 use test_support::{Peers, Schema, Side};
 use tokio::join;
@@ -9,7 +11,7 @@ use turnkeep::{
 
 use super::{CWD, Pair, call};
 
-/// All but `session/set_model`, which is the Gemini CLI's own and is sent only where it is offered.
+/// `session/set_model` is left out: it is the Gemini CLI's extension, and not in the schema.
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn every_kind_of_message_that_we_send_is_valid() {

@@ -1,3 +1,5 @@
+//! Initializing, and opening, listing and configuring sessions.
+
 use std::time::Duration;
 
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! Prompts, updates and cancels, and input that is malformed.
+
 use serde_json::json;
 use test_support::{chunk, soon};
 use tokio::join;
@@ -141,7 +143,7 @@ async fn a_message_with_a_broken_character_is_kept() {
 }
 
 #[tokio::test]
-async fn what_is_unknown_is_kept_or_declined() {
+async fn unknown_updates_are_kept_and_unknown_requests_are_declined() {
     let mut pair = Pair::ready().await;
     let (turn, prompt) = pair.prompt("a").await;
     let weather = json!({"sessionUpdate": "weather", "sky": "clear"});

@@ -11,7 +11,7 @@ use test_support::{RELAY, Script, Scripted, soon};
 use tokio::join;
 use turnkeep::gemini_cli::{Client, ClientConfig, ContentBlock, Message, Result};
 
-/// A connected client, and the agent behind its child. The session is `a`.
+/// A connected client, and the scripted agent at its other end. The session is `a`.
 struct Pair {
     client: Client,
     agent: Scripted,
@@ -24,15 +24,11 @@ impl Pair {
     }
 
     async fn relayed_by(relay: &str, config: ClientConfig) -> Self {
-        let script = Script::new(&format!(r#"echo $$ > "${{0%/*}}/pid"; {relay}"#));
+        let script = Script::new(relay);
         let mut client = Client::new(config.cli_path(script.path())).unwrap();
         let mut agent = script.agent();
         join!(client.connect(), greet(&mut agent)).0.unwrap();
         Self { client, agent, script }
-    }
-
-    fn pid(&self) -> u32 {
-        self.script.read("pid").parse().unwrap()
     }
 
     /// Runs a turn in which the agent does `work`, and gives its outline.

@@ -1,3 +1,5 @@
+//! The client with the real Gemini CLI.
+
 use std::{fs, future, sync::Arc};
 
 use futures_util::StreamExt;
@@ -40,10 +42,6 @@ fn story(messages: &[Message]) -> Vec<String> {
     messages.iter().filter(told).map(outline).collect()
 }
 
-fn write_file(name: &str) -> Reply {
-    Reply::call("write_file", json!({"file_path": name, "content": "hello\n"}))
-}
-
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn turns_have_thoughts_usage_images_and_memory() {
@@ -80,7 +78,9 @@ async fn one_write_is_allowed_and_the_next_is_refused() {
         Ok(if is_allowed { PermissionDecision::Allow } else { PermissionDecision::deny("no") })
     }))
     .await;
-    for reply in [write_file("yes.txt"), write_file("no.txt"), Reply::text("Done.")] {
+    for reply in
+        [RealGemini::write_file("yes.txt"), RealGemini::write_file("no.txt"), Reply::text("Done.")]
+    {
         gemini.mock.push(reply);
     }
     let messages = turn(&client, "Write two files").await;
@@ -117,7 +117,7 @@ async fn the_process_outlives_a_cancel_in_a_stream_and_one_in_a_permission() {
     assert_eq!(story(&rest(stream).await), ["cancelled"]);
     soon(gemini.mock.wait_for_disconnects(1)).await;
 
-    gemini.mock.push(write_file("note.txt"));
+    gemini.mock.push(RealGemini::write_file("note.txt"));
     let (messages, ()) = join!(turn(&client, "Write"), async {
         soon(asked.notified()).await;
         client.interrupt().await.unwrap();
@@ -135,7 +135,9 @@ async fn the_process_outlives_a_cancel_in_a_stream_and_one_in_a_permission() {
 async fn a_new_process_resumes_with_no_doubled_or_false_messages() {
     let gemini = RealGemini::new().await;
     let config = gemini.config().can_use_tool(|_, _, _| async { Ok(PermissionDecision::Allow) });
-    for reply in [write_file("note.txt"), Reply::text("Written."), Reply::text("A note.")] {
+    for reply in
+        [RealGemini::write_file("note.txt"), Reply::text("Written."), Reply::text("A note.")]
+    {
         gemini.mock.push(reply);
     }
     let first = query(config.clone().prompt("Write")).await.unwrap();
@@ -232,7 +234,7 @@ async fn in_a_folder_that_is_not_trusted_it_answers_and_asks() {
     let config = gemini.config_without("GEMINI_CLI_TRUST_WORKSPACE");
     let (client, group) =
         connect(config.can_use_tool(|_, _, _| async { Ok(PermissionDecision::Allow) })).await;
-    gemini.mock.push(write_file("yes.txt"));
+    gemini.mock.push(RealGemini::write_file("yes.txt"));
     gemini.mock.push(Reply::text("Written."));
     let story = story(&turn(&client, "Write").await);
     assert!(story.ends_with(&["Written.".into(), "success".into()]), "{story:?}");

@@ -1,3 +1,5 @@
+//! Finding, starting and closing the CLI.
+
 use std::{
     env, fs,
     sync::{Arc, Mutex},
@@ -18,8 +20,9 @@ use turnkeep::{
 };
 
 use super::{Pair, greet};
+use crate::clock::{LIMIT, skip};
 
-/// Notes how it was started.
+/// A CLI that writes its arguments, folder and some variables to the file `start`.
 fn recorder() -> Script {
     Script::new(&format!(
         r#"echo "$* | $(pwd) | $A $B $GEMINI_CLI_TRUST_WORKSPACE" > "${{0%/*}}/start"; {RELAY}"#
@@ -76,7 +79,7 @@ async fn a_transport_wins_over_the_config() {
 }
 
 #[test]
-fn what_needs_trust_is_refused_without_it() {
+fn mcp_servers_and_modes_are_refused_without_trust_folder() {
     let config = ClientConfig::new().cli_path("gemini");
     let with_server = config.clone().mcp_server("files", mcp::Server::command("fs", ["."]));
     for config in [with_server, config.permission_mode(PermissionMode::Plan)] {
@@ -135,9 +138,8 @@ async fn an_older_cli_gets_the_older_flag() {
 
 #[tokio::test]
 async fn a_failed_connect_leaves_no_process() {
-    let script = Script::new(&format!(r#"echo $$ > "${{0%/*}}/pid"; {RELAY}"#));
-    let config =
-        ClientConfig::new().cli_path(script.path()).connect_timeout(Duration::from_secs(3));
+    let script = Script::new(RELAY);
+    let config = ClientConfig::new().cli_path(script.path()).connect_timeout(LIMIT);
     let (mut client, mut agent) = (Client::new(config).unwrap(), script.agent());
     let cases = [
         (Some(-32000), ErrorKind::Auth),
@@ -148,12 +150,13 @@ async fn a_failed_connect_leaves_no_process() {
         let (connected, ()) = join!(client.connect(), async {
             agent.initialize(json!({})).await;
             let request = agent.expect("session/new").await;
-            if let Some(code) = code {
-                agent.fail(&request, json!({"code": code, "message": "No"})).await;
+            match code {
+                Some(code) => agent.fail(&request, json!({"code": code, "message": "No"})).await,
+                None => skip(LIMIT).await,
             }
         });
         assert_eq!(connected.unwrap_err().kind(), kind);
-        assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
+        assert_eq!(members(script.pid()).await, [""; 0]);
         assert_eq!(client.session_id(), None);
     }
 }
@@ -170,7 +173,7 @@ async fn close_runs_the_stop_hooks_once_whatever_they_do() {
     assert_eq!((pair.client.close().await, pair.client.close().await), (Ok(()), Ok(())));
     assert_eq!(*stops.lock().unwrap(), ["a"]);
     assert!(!pair.client.is_connected());
-    assert_eq!(members(pair.pid()).await, [""; 0]);
+    assert_eq!(members(pair.script.pid()).await, [""; 0]);
     assert!(matches!(pair.client.send("Hi").await, Err(Error::NotConnected)));
 }
 
@@ -211,19 +214,19 @@ async fn a_cli_that_exits_or_refuses_at_the_start_says_why() {
 #[tokio::test]
 async fn a_child_that_will_not_leave_is_killed_after_the_close_timeout() {
     let script = Script::new(
-        r#"trap '' TERM; echo $$ > "${0%/*}/pid"; cat "${0%/*}/output" & cat > "${0%/*}/input"; exec sleep 999"#,
+        r#"trap '' TERM; cat "${0%/*}/output" & cat > "${0%/*}/input"; exec sleep 999"#,
     );
     let config =
         ClientConfig::new().cli_path(script.path()).close_timeout(Duration::from_millis(1));
     let (mut client, mut agent) = (Client::new(config).unwrap(), script.agent());
     join!(client.connect(), greet(&mut agent)).0.unwrap();
     test_support::soon(client.close()).await.unwrap();
-    assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
+    assert_eq!(members(script.pid()).await, [""; 0]);
 }
 
 #[tokio::test]
 async fn a_query_stream_that_is_dropped_in_mid_turn_leaves_no_process() {
-    let script = Script::new(&format!(r#"echo $$ > "${{0%/*}}/pid"; {RELAY}"#));
+    let script = Script::new(RELAY);
     let config = ClientConfig::new().cli_path(script.path()).cwd("/").prompt("Hi");
     let mut agent = script.agent();
     let reading = async {
@@ -242,5 +245,5 @@ async fn a_query_stream_that_is_dropped_in_mid_turn_leaves_no_process() {
         agent.update("a", novel.clone()).await;
     });
     assert_eq!(data, novel);
-    until_gone(script.read("pid").parse().unwrap()).await;
+    until_gone(script.pid()).await;
 }

@@ -1,3 +1,5 @@
+//! Tool calls, the permission callback and the tool hooks.
+
 use std::{
     future,
     sync::{Arc, Mutex},
@@ -13,6 +15,7 @@ use turnkeep::{
 };
 
 use super::Pair;
+use crate::clock::{LIMIT, skip};
 
 const ID: &str = "mcp_a__b__mcp_a__b_17_0";
 
@@ -20,7 +23,7 @@ fn report(kind: &str, status: &str) -> Value {
     json!({"sessionUpdate": kind, "toolCallId": ID, "status": status})
 }
 
-/// Announces a call in full, asks about it by its id alone, and reports as it is answered.
+/// Announces a call, asks permission by its id alone, checks the answer and reports the outcome.
 async fn run_tool(agent: &mut Scripted, expected: &str) {
     let mut call = report("tool_call", "pending");
     call["kind"] = "edit".into();
@@ -33,7 +36,7 @@ async fn run_tool(agent: &mut Scripted, expected: &str) {
 }
 
 #[tokio::test]
-async fn only_an_allow_of_the_call_as_it_is_runs_it() {
+async fn a_call_runs_only_if_it_is_allowed_with_its_input_unchanged() {
     let (allowed, denied) = ("allow_once 1", "reject_once 3");
     let with_input = |n| Ok(PermissionDecision::AllowWithInput(json!({"n": n})));
     for (decision, option, outcome) in [
@@ -104,12 +107,9 @@ async fn an_update_with_no_earlier_call_is_shown_as_a_call_with_one_result() {
 }
 
 #[tokio::test]
-async fn the_wait_for_a_person_is_not_silence() {
-    const LIMIT: Duration = Duration::from_secs(20);
+async fn waiting_for_the_permission_callback_does_not_count_towards_the_read_timeout() {
     let config = ClientConfig::new().read_timeout(LIMIT).can_use_tool(|_, _, _| async {
-        tokio::time::pause();
-        tokio::time::advance(2 * LIMIT).await;
-        tokio::time::resume();
+        skip(LIMIT + Duration::from_secs(1)).await;
         Ok(PermissionDecision::Allow)
     });
     let mut pair = Pair::new(config).await;
@@ -136,7 +136,7 @@ async fn text_joins_the_diffs_that_the_handler_sees() {
 }
 
 #[tokio::test]
-async fn a_call_that_changes_under_its_question_is_denied_and_its_id_can_be_used_again() {
+async fn a_call_that_changes_while_it_waits_is_denied_and_its_id_can_be_used_again() {
     let release = Arc::new(Notify::new());
     let released = release.clone();
     let config = ClientConfig::new().can_use_tool(move |_, _, _| {

@@ -1,3 +1,5 @@
+//! Turns, interrupts and timeouts.
+
 use std::{future, time::Duration};
 
 use futures_util::StreamExt;
@@ -10,6 +12,7 @@ use turnkeep::{
 };
 
 use super::{Pair, greet, outline, rest};
+use crate::clock::LIMIT;
 
 #[tokio::test]
 async fn updates_become_messages() {
@@ -123,10 +126,14 @@ async fn assert_interrupt_ends_it_by(signal: &str, relay: &str) {
 
 #[tokio::test]
 async fn silence_times_out_and_cancels_the_turn() {
-    let mut pair = Pair::new(ClientConfig::new().read_timeout(Duration::from_secs(2))).await;
-    let items: Vec<_> = soon(pair.client.send("Hi").await.unwrap().collect()).await;
-    assert!(matches!(items[..], [Ok(_), Err(Error::Timeout(_))]), "{items:?}");
+    let mut pair = Pair::new(ClientConfig::new().read_timeout(LIMIT)).await;
+    let stream = pair.client.send("Hi").await.unwrap();
     let prompt = pair.agent.expect("session/prompt").await;
+    // The paused clock jumps to the timeout, since the child sends nothing.
+    tokio::time::pause();
+    let items: Vec<_> = soon(stream.collect()).await;
+    tokio::time::resume();
+    assert!(matches!(items[..], [Ok(_), Err(Error::Timeout(_))]), "{items:?}");
     pair.agent.expect("session/cancel").await;
     pair.agent.end_turn(&prompt, "cancelled").await;
     pair.assert_next_turn_works().await;
@@ -177,7 +184,7 @@ async fn a_prompt_hook_blocks_by_refusing_or_by_taking_too_long() {
 
 #[tokio::test]
 async fn query_withdraws_the_text_of_a_broken_stream_and_closes() {
-    let script = Script::new(&format!(r#"echo $$ > "${{0%/*}}/pid"; {RELAY}"#));
+    let script = Script::new(RELAY);
     let (config, mut agent) = (ClientConfig::new().cli_path(script.path()), script.agent());
     let (messages, ()) = join!(query(config.clone().prompt("Hi")), async {
         greet(&mut agent).await;
@@ -192,9 +199,9 @@ async fn query_withdraws_the_text_of_a_broken_stream_and_closes() {
     });
     let text: String = messages.unwrap().iter().filter_map(Message::assistant_text).collect();
     assert_eq!(text, "First. Second.");
-    assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
+    assert_eq!(members(script.pid()).await, [""; 0]);
 
     let (without_a_prompt, ()) = join!(query(config), greet(&mut agent));
     assert!(matches!(without_a_prompt, Err(Error::Config(_))));
-    assert_eq!(members(script.read("pid").parse().unwrap()).await, [""; 0]);
+    assert_eq!(members(script.pid()).await, [""; 0]);
 }

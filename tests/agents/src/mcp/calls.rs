@@ -1,3 +1,5 @@
+//! Listing and calling the tools of a server on stdio.
+
 use super::*;
 
 #[tokio::test]
@@ -39,7 +41,7 @@ async fn text_data_errors_and_images_reach_the_model() {
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn progress_comes_out_and_a_cancel_goes_in() {
+async fn progress_reaches_the_turn_and_a_cancel_reaches_the_server() {
     let chat = Chat::allowing(lab()).await;
 
     let turn = chat.start_waiting().await;

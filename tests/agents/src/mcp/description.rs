@@ -1,3 +1,5 @@
+//! A server's settings, and those that are refused.
+
 use turnkeep::ErrorKind;
 
 use super::*;

@@ -7,9 +7,9 @@ use turnkeep::Verdict;
 use super::*;
 
 /// Has the model write a file, and gives the call's status and what is then on disk.
-async fn write(peers: Peers, answer: Option<Verdict>) -> (ToolStatus, Option<String>) {
+async fn write(answer: Option<Verdict>) -> (ToolStatus, Option<String>) {
     let folder = tempfile::tempdir().unwrap();
-    let program = peers.file("@modelcontextprotocol/server-filesystem/dist/index.js");
+    let program = Peers::find().file("@modelcontextprotocol/server-filesystem/dist/index.js");
     let server = Server::command("node", [program, ".".into()]).cwd(folder.path());
     let chat = Chat::open("files", server, |config| match answer {
         None => config,
@@ -29,20 +29,17 @@ async fn write(peers: Peers, answer: Option<Verdict>) -> (ToolStatus, Option<Str
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn an_allowed_write_happens() {
-    let peers = Peers::find();
-    assert_eq!(write(peers, Some(Verdict::Allow)).await, (ToolStatus::Ok, Some("hi".into())));
+    assert_eq!(write(Some(Verdict::Allow)).await, (ToolStatus::Ok, Some("hi".into())));
 }
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn a_refused_write_does_not() {
-    let peers = Peers::find();
-    assert_eq!(write(peers, Some(Verdict::refuse("no"))).await, (ToolStatus::Refused, None));
+async fn a_refused_write_does_not_happen() {
+    assert_eq!(write(Some(Verdict::refuse("no"))).await, (ToolStatus::Refused, None));
 }
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn with_nobody_to_ask_it_is_refused() {
-    let peers = Peers::find();
-    assert_eq!(write(peers, None).await, (ToolStatus::Refused, None));
+async fn with_nobody_to_ask_a_write_is_refused() {
+    assert_eq!(write(None).await, (ToolStatus::Refused, None));
 }

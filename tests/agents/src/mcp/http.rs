@@ -1,3 +1,5 @@
+//! Servers over streamable HTTP.
+
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -85,7 +87,7 @@ async fn an_event_over_the_limit_gives_an_error_result() {
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn half_an_emoji_costs_only_itself_on_both_transports() {
+async fn half_an_emoji_becomes_a_replacement_character_on_both_transports() {
     let peers = Peers::find();
     let (_node, url) = peers.lab_on_http().await;
     for server in [lab(), Server::url(url).header("authorization", TOKEN)] {

@@ -19,7 +19,7 @@ async fn answering(chat: &Chat, fields: &str) -> (ToolStatus, Value) {
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn an_oddity_in_a_listing_or_a_result_costs_only_itself() {
+async fn a_malformed_field_does_not_spoil_the_rest_of_a_listing_or_a_result() {
     on_each_transport(async |chat| {
         let names: Vec<_> = chat.toolbox.tools().iter().map(|tool| tool.name()).collect();
         assert_eq!(names, ["lab_say", "lab_forget", "lab_count"]);
@@ -101,7 +101,7 @@ async fn a_server_that_speaks_only_protocol_2026_07_28_is_reached() {
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn a_status_that_a_tool_gives_after_it_ran_never_has_it_run_again() {
+async fn a_call_that_ran_and_gave_an_http_error_is_not_sent_again() {
     let (_node, url) = Peers::find().on_http(format!("{FOLDER}/odd_server.mjs"), "json").await;
     let chat = Chat::allowing(Server::url(url)).await;
 

@@ -1,48 +1,27 @@
-//! A server's process: what it is given, and that it goes.
+//! A server's process: what it is given, and that it ends.
 
 use std::{env, time::Duration};
 
-use tokio::{io::AsyncReadExt, net::unix::pipe};
-use turnkeep::ErrorKind;
-
+use tempfile::{TempDir, tempdir};
+use test_support::Lifeline;
 use tokio::process::Command;
+use turnkeep::ErrorKind;
 
 use super::*;
 
-/// A named pipe that a script holds open as long as any of its processes lives.
-struct Lifeline {
-    folder: tempfile::TempDir,
-    pipe: pipe::Receiver,
-}
-
-impl Lifeline {
-    fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("alive");
-        assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
-        Self { pipe: pipe::OpenOptions::new().open_receiver(path).unwrap(), folder }
-    }
-
-    /// Like a launcher, it forks before it runs `command`.
-    fn server(&self, command: &str) -> Server {
-        let script = format!("exec 3>alive; sleep 600 & echo >&3; {command}");
-        Server::command("sh", ["-c", &script, LAB]).cwd(self.folder.path())
-    }
-
-    async fn started(&mut self) {
-        assert_eq!(soon(self.pipe.read_u8()).await.unwrap(), b'\n');
-    }
-
-    async fn ended(mut self) {
-        soon(self.pipe.read_to_end(&mut Vec::new())).await.unwrap();
-    }
+/// A server that, like a launcher, forks before it runs `command`. Every one of its processes holds
+/// the lifeline.
+fn forking_server(folder: &TempDir, command: &str) -> (Server, Lifeline) {
+    let script = format!("exec 3>lifeline; sleep 600 & echo >&3; {command}");
+    (Server::command("sh", ["-c", &script, LAB]).cwd(folder.path()), Lifeline::new(folder))
 }
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn no_process_is_left_after_close() {
-    let lifeline = Lifeline::new();
-    let chat = Chat::allowing(lifeline.server(r#"node "$0""#)).await;
+    let folder = tempdir().unwrap();
+    let (server, lifeline) = forking_server(&folder, r#"node "$0""#);
+    let chat = Chat::allowing(server).await;
 
     soon(chat.toolbox.close()).await;
 
@@ -53,8 +32,9 @@ async fn no_process_is_left_after_close() {
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn tools_outlive_their_toolbox_and_no_process_outlives_them() {
-    let lifeline = Lifeline::new();
-    let mut chat = Chat::allowing(lifeline.server(r#"node "$0""#)).await;
+    let folder = tempdir().unwrap();
+    let (server, lifeline) = forking_server(&folder, r#"node "$0""#);
+    let mut chat = Chat::allowing(server).await;
 
     chat.toolbox = mcp::connect(Vec::<(String, Server)>::new()).await.unwrap();
     assert_eq!(chat.call("lab_echo", json!({"say": "hi"})).await.0, ToolStatus::Ok);
@@ -66,22 +46,22 @@ async fn tools_outlive_their_toolbox_and_no_process_outlives_them() {
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
 async fn a_death_is_noticed_though_a_fork_keeps_the_pipe_open() {
-    let lifeline = Lifeline::new();
-    let chat = Chat::allowing(lifeline.server(r#"exec node "$0""#)).await;
+    let folder = tempdir().unwrap();
+    let (server, _lifeline) = forking_server(&folder, r#"exec node "$0""#);
+    let chat = Chat::allowing(server).await;
 
     assert_eq!(chat.call("lab_die", json!({})).await.0, ToolStatus::Error);
 }
 
 #[tokio::test]
-async fn a_server_that_fails_to_start_shows_its_stderr_and_takes_the_others_along() {
-    let mut lifeline = Lifeline::new();
-    let folder = lifeline.folder.path().to_owned();
+async fn a_server_that_fails_to_start_shows_its_stderr_and_the_others_are_stopped() {
+    let folder = tempdir().unwrap();
+    let (fine, mut lifeline) = forking_server(&folder, "wait");
     let script = "until [ -e go ]; do :; done; echo 'no licence' >&2; exit 7";
-    let broken = Server::command("sh", ["-c", script]).cwd(&folder);
-    let connecting =
-        tokio::spawn(mcp::connect([("fine", lifeline.server("wait")), ("broken", broken)]));
+    let broken = Server::command("sh", ["-c", script]).cwd(folder.path());
+    let connecting = tokio::spawn(mcp::connect([("fine", fine), ("broken", broken)]));
     lifeline.started().await;
-    std::fs::write(folder.join("go"), "").unwrap();
+    std::fs::write(folder.path().join("go"), "").unwrap();
 
     let error = soon(connecting).await.unwrap().unwrap_err();
 
@@ -131,7 +111,7 @@ async fn a_server_gets_its_folder_and_variables_but_our_keys_only_if_given() {
 
     assert!(about["cwd"].as_str().unwrap().ends_with("src/mcp"));
     assert_eq!(about["env"]["PATH"], env::var("PATH").unwrap());
-    // It is hidden on its way back, but it is there.
+    // The server has the given key, whose value is hidden in the result.
     assert_eq!(about["env"]["GEMINI_API_KEY"], "[hidden]");
     assert_eq!(about["env"]["GOOGLE_API_KEY"], Value::Null);
 }

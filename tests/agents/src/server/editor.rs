@@ -13,7 +13,7 @@ use tokio::{
 };
 use turnkeep::{Config, FileStore, acp::Server};
 
-/// What outlasts one run of the agent.
+/// The mock and the store, which several runs of the agent can share.
 pub struct World {
     pub mock: Mock,
     pub store: FileStore,
@@ -155,7 +155,7 @@ impl<'a> Editor<'a> {
         new.iter().filter_map(|message| message["params"].get("update").cloned()).collect()
     }
 
-    /// The same, each as its kind and its gist.
+    /// Like [`Self::updates`], with a short line for each.
     pub fn outline(&mut self) -> Vec<String> {
         let line = |update: Value| {
             let gist = ["/content/text", "/content/type", "/title", "/status"];
@@ -166,13 +166,13 @@ impl<'a> Editor<'a> {
         self.updates().into_iter().map(line).collect()
     }
 
-    /// Ends the input, and checks all that the agent sent to either side.
+    /// Ends the input, and checks all that the agent sent to the editor and to the model.
     pub async fn quit(mut self) {
         self.input.shutdown().await.unwrap();
         self.finish().await;
     }
 
-    /// The same, but with the input left open.
+    /// Like [`Self::quit`], but it stops the agent as a signal would, with the input left open.
     pub async fn interrupt(mut self) {
         mem::replace(&mut self.stop, oneshot::channel().0).send(()).unwrap();
         self.finish().await;

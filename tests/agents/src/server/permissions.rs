@@ -1,3 +1,5 @@
+//! Asking the editor for permission to run a tool.
+
 use turnkeep::{Diff, confirmed};
 
 use super::*;
@@ -34,7 +36,7 @@ async fn the_call_is_shown_then_asked_about_and_runs_on_a_yes() {
 }
 
 #[tokio::test]
-async fn any_other_answer_refuses() {
+async fn any_answer_but_allow_once_refuses() {
     let world = World::new().await;
     let (mut editor, session) = world.editor(booking).await;
 
@@ -118,7 +120,7 @@ async fn the_judge_does_not_take_an_attached_file_for_the_user() {
 }
 
 #[tokio::test]
-async fn a_tool_s_diff_stays_with_its_result() {
+async fn a_tools_diff_stays_with_its_result() {
     let world = World::new().await;
     let edit = |config: Config| {
         config.tool(Tool::new("edit", "Edit", json!({"type": "object"}), |_, context| async move {

@@ -1,3 +1,5 @@
+//! Prompts, their updates, cancels and bad input.
+
 use tokio::io::AsyncWriteExt;
 
 use super::*;
@@ -87,7 +89,7 @@ async fn a_turn_that_is_cut_short_says_how_and_why() {
 }
 
 #[tokio::test]
-async fn a_client_that_takes_notices_gets_our_words_as_those() {
+async fn a_client_that_supports_notices_gets_a_notice_and_not_a_thought() {
     let world = World::new().await;
     let mut editor = Editor::start(&world, world.server(|config| config)).await;
     let capabilities = json!({"session": {"notices": {}}});
@@ -120,7 +122,7 @@ async fn a_failed_turn_is_an_error_and_the_session_goes_on() {
 }
 
 #[tokio::test]
-async fn a_cancel_ends_one_session_s_turn_while_another_runs() {
+async fn a_cancel_ends_one_sessions_turn_while_another_runs() {
     let world = World::new().await;
     let (mut editor, slow) = world.editor(|config| config).await;
     let quick = editor.new_session(json!([])).await;

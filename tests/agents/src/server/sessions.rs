@@ -1,3 +1,5 @@
+//! Initializing, and loading, listing and closing sessions.
+
 use turnkeep::{ErrorKind, ProviderKind, TurnStatus, acp::Server, read_transcript, store::Store};
 
 use super::*;

@@ -10,7 +10,7 @@ use crate::mcp::{LAB, TOKEN};
 
 #[tokio::test]
 #[ignore = "needs TURNKEEP_PEERS"]
-async fn the_client_s_servers_and_our_own_are_tools_behind_the_gate() {
+async fn the_clients_servers_and_our_own_are_tools_behind_the_gate() {
     let peers = Peers::find();
     let (world, (_node, url)) = (World::new().await, peers.lab_on_http().await);
     let files = peers.file("@modelcontextprotocol/server-filesystem/dist/index.js");
