@@ -9,7 +9,7 @@ function watchDownloads(page: Page): string[] {
   return files;
 }
 
-test('a plain chat with Gemini needs only the small one, and goes on beside the full one', async ({
+test('a plain Gemini chat loads only the small wasm, and goes on once the full one loads', async ({
   page,
   packageUrl,
   mock,
@@ -47,7 +47,7 @@ test('a plain chat with Gemini needs only the small one, and goes on beside the 
 });
 
 const tool = { description: 'Books', when: 'confirmed' };
-const NEEDS_MORE = {
+const NEEDS_FULL_WASM = {
   'another provider': { provider: 'ollama', model: 'small' },
   'the Interactions API': { api: 'interactions' },
   'a guard': { tools: { book: tool } },
@@ -57,9 +57,13 @@ const NEEDS_MORE = {
   'a flow': { flow: { stages: [{ id: 'only' }] } },
 };
 
-for (const [name, options] of Object.entries(NEEDS_MORE)) {
-  test(`${name} gets the full one, and the small one refuses it`, async ({ page, packageUrl }) => {
+for (const [name, options] of Object.entries(NEEDS_FULL_WASM)) {
+  test(`${name} loads the full wasm, and the small one refuses it`, async ({
+    page,
+    packageUrl,
+  }) => {
     const open = async (options: { tools?: { book: object } }) => {
+      // A function cannot be passed into the page.
       Object.assign(options.tools?.book ?? {}, { run() {} });
       const opening = turnkeep.openChat({ apiKey: 'test-key', ...(options as object) });
       return opening.then(

@@ -41,7 +41,7 @@ async function reload(page: Page, packageUrl: string, mock: Mock, hangs = false)
 
 const runs = (page: Page) => page.evaluate(() => localStorage.runs);
 
-test('a reload while a confirmed tool runs leaves it unknown, and no yes runs it again', async ({
+test('a reload while a confirmed tool runs leaves it unknown, and a second yes is refused', async ({
   page,
   packageUrl,
   mock,
@@ -105,7 +105,7 @@ test('the chat page shows the stages and rulings of a saved chat', async ({
     return [...chat.historyBytes()];
   });
 
-  // The page has another origin, so the package is lent to it to save the chat there.
+  // The page has another origin, so the package is served there too to save the chat.
   await page.route(`${pageUrl}package/**`, async (route) => {
     const url = route.request().url().replace(`${pageUrl}package/`, packageUrl);
     await route.fulfill({ response: await route.fetch({ url }) });

@@ -7,7 +7,7 @@ import { call, expect, hangAfter } from './fixtures.js';
 import { FORMULAS, PROSE } from './samples.js';
 import { KEY } from './serve.js';
 
-// One Firefox serves them all.
+// The tests run in order, so that Firefox starts only once.
 test.describe.configure({ mode: 'default', timeout: 90_000 });
 
 test('it takes a key, streams, stops, asks, regenerates, reloads and searches', async ({

@@ -1,4 +1,4 @@
-// An ordinary Firefox, which Puppeteer drives over WebDriver BiDi. Playwright wants its own build.
+// An ordinary Firefox, which Puppeteer drives over WebDriver BiDi. Playwright needs its own build.
 
 import { expect } from '@playwright/test';
 import { type Browser, launch, type Page } from 'puppeteer-core';

@@ -1,5 +1,4 @@
-import type { Page } from '@playwright/test';
-import { expect } from '@playwright/test';
+import { expect, type Page } from '@playwright/test';
 import { preview } from 'vite';
 import { test as base, root } from '../support/mock.js';
 
@@ -32,6 +31,7 @@ export function site(outDir: string) {
 export const test = base.extend<object, Sites>({
   pageUrl: [site('www/dist'), { scope: 'worker' }],
   packageUrl: [site('host-web/dist'), { scope: 'worker' }],
+  // An uncaught error in any tab fails the test.
   async context({ context }, use) {
     const errors: Error[] = [];
     context.on('weberror', (thrown) => errors.push(thrown.error()));

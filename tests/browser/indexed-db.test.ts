@@ -3,7 +3,7 @@ import { call, expect, loadPackage, NO, test } from './fixtures.js';
 
 test.beforeEach(({ page, packageUrl }) => loadPackage(page, packageUrl));
 
-test('indexedDbStore keeps the promises of a store', async ({ page }) => {
+test('indexedDbStore passes checkStore', async ({ page }) => {
   const store = await page.evaluateHandle(() => turnkeep.indexedDbStore());
   expect(await store.evaluate(checkStore)).toEqual([]);
 });
@@ -37,7 +37,9 @@ test('a replace that fails halfway leaves the old bytes', async ({ page }) => {
   expect(after).toEqual(['store', expect.stringContaining('no room'), [1]]);
 });
 
-test('it lets its database be deleted, and goes on', async ({ page }) => {
+test('the store does not block the deletion of its database, and works afterwards', async ({
+  page,
+}) => {
   const ids = await page.evaluate(async () => {
     const store = turnkeep.indexedDbStore({ name: 'mine' });
     await store.replace('old', undefined, Uint8Array.of(1));
@@ -50,7 +52,7 @@ test('it lets its database be deleted, and goes on', async ({ page }) => {
   expect(ids).toEqual(['new']);
 });
 
-test('without Web Locks it says what to do', async ({ page }) => {
+test('without Web Locks, the error says to use https', async ({ page }) => {
   await page.evaluate(() => Reflect.deleteProperty(Navigator.prototype, 'locks'));
   await expect(page.evaluate(() => turnkeep.indexedDbStore())).rejects.toThrow('over https');
 });

@@ -16,7 +16,7 @@ export class Instance {
   readonly #child: ChildProcess;
   readonly #closed: Promise<unknown>;
 
-  /** It gets none of the keys and databases that this process's environment may name. */
+  /** Its environment is built anew, so that no key or database of the developer's reaches it. */
   constructor([program = '', ...args]: string[], settings: object, cwd = root) {
     const env = { PATH: process.env.PATH, HOME: process.env.HOME, PORT: '0', ...settings };
     const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });

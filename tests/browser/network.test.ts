@@ -14,6 +14,7 @@ test('a redirect is not followed, so the key stays with its server', async ({
     const chat = await turnkeep.openChat({ apiKey: 'test-key', baseUrl, retry: { attempts: 1 } });
     return chat.send('Hi').result;
   }, packageUrl);
+  // A browser hides the status of a redirect, so turnkeep reports every one as 302.
   expect(error?.message).toContain('302');
   expect((await mock.report()).requests).toEqual([]);
 });

@@ -1,8 +1,12 @@
+// A conversation goes on when the visitor opens another.
+
 import type { Page } from '@playwright/test';
 import { call, expect, hangAfter, test } from './fixtures.js';
 import {
   box,
   button,
+  clickInList,
+  confirm,
   enterKey,
   expectAccessible,
   expectAnswer,
@@ -10,7 +14,6 @@ import {
   list,
   log,
   messages,
-  onSaved,
   pick,
   say,
 } from './visitor.js';
@@ -25,7 +28,7 @@ test.beforeEach(async ({ page, pageUrl, mock }) => {
   await enterKey(page, mock.url);
 });
 
-test('an answer that is left goes on, shows live on return, and is closed at its end', async ({
+test('an answer goes on in the background, and its conversation closes when it ends', async ({
   page,
   mock,
 }) => {
@@ -57,7 +60,7 @@ test('an answer that is left goes on, shows live on return, and is closed at its
   await expect(messages(page)).toHaveText(['A story', 'Once upon a time']);
 });
 
-test('a question that is left waits, closed, and the list says so after a reload', async ({
+test('a conversation left with a question closes, and the list marks it through a reload', async ({
   page,
   mock,
 }) => {
@@ -81,8 +84,8 @@ test('a conversation is deleted while it answers', async ({ page, mock }) => {
   await mock.reply(hangAfter('Once upon'));
   await say(page, 'A story');
   await expect(log(page)).toContainText('Once upon');
-  await onSaved(page, 'A story', 'Delete');
-  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await clickInList(page, 'A story', 'Delete');
+  await confirm(page, 'Delete');
   await mock.waitFor('disconnects', 1);
   await expect(list(page)).toHaveCount(0);
 });

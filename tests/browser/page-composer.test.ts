@@ -1,34 +1,34 @@
+// The message box: drafts, attachments and keys.
+
 import type { Page, Route } from '@playwright/test';
 import { expect, test } from './fixtures.js';
 import {
+  attachments,
   box,
   button,
+  clickInList,
+  confirm,
   enterKey,
   expectAnswer,
   list,
   messages,
-  onSaved,
   pick,
+  records,
   say,
 } from './visitor.js';
+
+const PNG =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
 const file = (name: string, content: string | Buffer, mimeType = 'application/octet-stream') => ({
   name,
   mimeType,
   buffer: Buffer.from(content),
 });
-const attached = (page: Page) => page.getByLabel('Attachments').getByRole('listitem');
 
-/** How many files and long texts of drafts are stored. */
-const shelved = (page: Page) =>
-  page.evaluate(async () => {
-    const result = <T>(request: IDBRequest<T>) =>
-      new Promise<T>((resolve) =>
-        request.addEventListener('success', () => resolve(request.result)),
-      );
-    const database = await result(indexedDB.open('turnkeep-drafts'));
-    return result(database.transaction('parts').objectStore('parts').count());
-  });
+/** How many attachments and long texts the drafts have in IndexedDB. */
+const storedParts = async (page: Page) =>
+  (await records(page, 'turnkeep-drafts', 'parts')).evaluate((parts) => parts.length);
 
 test.beforeEach(async ({ page, pageUrl, mock }) => {
   await page.goto(pageUrl);
@@ -43,34 +43,37 @@ test('a draft outlasts a reload with its files, and is gone once sent', async ({
   await box(page).fill('Half a\nthought');
   await page.reload();
   await expect(box(page)).toHaveValue('Half a\nthought');
-  await expect(attached(page)).toHaveText(['kept.txt']);
+  await expect(attachments(page)).toHaveText(['kept.txt']);
 
   await button(page, 'Send').click();
   await expectAnswer(page, 'Read');
   expect((await mock.lastRequest()).body).toMatch(/kept.txt.*Half a/);
-  await expect.poll(() => shelved(page)).toBe(0);
+  await expect.poll(() => storedParts(page)).toBe(0);
   await page.reload();
   await expectAnswer(page, 'Read');
   await expect(box(page)).toHaveValue('');
-  await expect(attached(page)).toHaveCount(0);
+  await expect(attachments(page)).toHaveCount(0);
 });
 
-test('a very long draft is kept too, and goes with its conversation', async ({ page, mock }) => {
+test('a very long draft is kept too, and is deleted with its conversation', async ({
+  page,
+  mock,
+}) => {
   await mock.reply({ text: 'Hello' });
   await say(page, 'Hi');
   await expectAnswer(page, 'Hello');
   const long = `${'word '.repeat(12_000)}end`;
   await box(page).fill(long);
-  await expect.poll(() => shelved(page)).toBe(1);
+  await expect.poll(() => storedParts(page)).toBe(1);
   await page.reload();
   await expect(box(page)).toHaveValue(long);
-  await onSaved(page, 'Hi', 'Delete');
-  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
-  await expect.poll(() => shelved(page)).toBe(0);
+  await clickInList(page, 'Hi', 'Delete');
+  await confirm(page, 'Delete');
+  await expect.poll(() => storedParts(page)).toBe(0);
   expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain('word');
 });
 
-test('a draft is listed if nothing else leads to it, and other tabs follow it', async ({
+test('the draft of a new conversation shows in other tabs, and in the list', async ({
   page,
   context,
 }) => {
@@ -86,11 +89,11 @@ test('a draft is listed if nothing else leads to it, and other tabs follow it', 
   await list(page).click();
   await expect(box(page)).toHaveValue('Dear all');
   await button(page, 'New conversation').click();
-  await onSaved(page, 'Dear all', 'Discard');
+  await clickInList(page, 'Dear all', 'Discard');
   await expect(list(page)).toHaveCount(0);
 });
 
-test('files are read as people save them, and each that is refused is named', async ({
+test('text files are read in their usual encodings, and each refused file is named', async ({
   page,
   mock,
 }) => {
@@ -104,7 +107,7 @@ test('files are read as people save them, and each that is refused is named', as
     file('blank.md', ''),
     file('Makefile', 'all:'),
   ]);
-  await expect(attached(page)).toHaveText(['excel.csv', 'notepad.txt', 'main.ts', 'Makefile']);
+  await expect(attachments(page)).toHaveText(['excel.csv', 'notepad.txt', 'main.ts', 'Makefile']);
   await expect(page.getByRole('alert').getByRole('listitem')).toHaveText([
     /“old.csv”.*line 2 is not UTF-8; save it as UTF-8/,
     /“program”.*it is not text/,
@@ -120,7 +123,47 @@ test('files are read as people save them, and each that is refused is named', as
   expect(texts.join()).toMatch(/café;2\n.*naïve.*let a;.*all:/s);
 });
 
-test('files that the provider cannot read are named, with the way on', async ({ page, mock }) => {
+test('files are picked, pasted and dropped, and Regenerate sends them again', async ({
+  page,
+  mock,
+}) => {
+  await mock.reply({ text: 'Three files' }, { text: 'Still three' });
+  const buffer = Buffer.from(PNG, 'base64');
+  await pick(page, 'Attach files', [
+    { name: 'picked.png', mimeType: 'image/png', buffer },
+    { name: 'unwanted.png', mimeType: 'image/png', buffer },
+    { name: 'blank.txt', mimeType: 'text/plain', buffer: Buffer.alloc(0) },
+  ]);
+  await expect(page.getByRole('alert')).toContainText('“blank.txt” is empty');
+  await button(page, 'Remove unwanted.png').click();
+  await box(page).evaluate((box) => {
+    const holding = (name: string) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File(['%PDF-1.4'], name, { type: 'application/pdf' }));
+      return transfer;
+    };
+    box.dispatchEvent(new ClipboardEvent('paste', { clipboardData: holding('pasted.pdf') }));
+    const dataTransfer = holding('dropped.pdf');
+    document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }));
+  });
+  await expect(attachments(page)).toHaveCount(3);
+  await button(page, 'Send').click();
+  await expectAnswer(page, 'Three files');
+  await expect(page.getByRole('img', { name: 'picked.png' })).toHaveJSProperty('naturalWidth', 1);
+
+  await button(page, 'Regenerate with flash').click();
+  await expectAnswer(page, 'Still three');
+  const pdf = { inlineData: { mimeType: 'application/pdf', data: btoa('%PDF-1.4') } };
+  const png = { inlineData: { mimeType: 'image/png', data: PNG } };
+  const files = Object.entries({ 'picked.png': png, 'pasted.pdf': pdf, 'dropped.pdf': pdf });
+  const parts = files.flatMap(([name, file]) => [{ text: `[Attached file: "${name}"]` }, file]);
+  expect((await mock.lastRequest()).json.contents).toEqual([{ role: 'user', parts }]);
+});
+
+test('files that the provider cannot read are named, and Edit removes them', async ({
+  page,
+  mock,
+}) => {
   await mock.configure({ keyless: true });
   await mock.reply({ text: 'Read' });
   await button(page, 'Settings').click();
@@ -151,7 +194,7 @@ test('pasted text is not dropped for the picture that comes with it', async ({ p
   });
   await box(page).press('ControlOrMeta+v');
   await expect(box(page)).toHaveValue('a\tb');
-  await expect(attached(page)).toHaveCount(1);
+  await expect(attachments(page)).toHaveCount(1);
 });
 
 test('Edit removes an attachment', async ({ page, mock }) => {
@@ -167,19 +210,22 @@ test('Edit removes an attachment', async ({ page, mock }) => {
   expect([body.includes('a.txt'), body.includes('b.txt')]).toEqual([false, true]);
 });
 
-test("an input method's Enter sends nothing, and the first message asks to persist", async ({
-  page,
-  mock,
-}) => {
+test("an input method's Enter sends nothing", async ({ page, mock }) => {
   await mock.reply({ text: 'Hello' });
-  await page.evaluate(() => {
-    navigator.storage.persist = async () => Boolean(sessionStorage.setItem('asked', 'yes'));
-  });
   await box(page).fill('日本');
   await box(page).dispatchEvent('keydown', { key: 'Enter', isComposing: true });
   await box(page).dispatchEvent('keydown', { key: 'Enter', keyCode: 229 });
   await box(page).pressSequentially('語\n');
   await expect(messages(page)).toHaveText(['日本語', 'Hello']);
+});
+
+test('the first message asks the browser for persistent storage', async ({ page, mock }) => {
+  await mock.reply({ text: 'Hello' });
+  await page.evaluate(() => {
+    navigator.storage.persist = async () => Boolean(sessionStorage.setItem('asked', 'yes'));
+  });
+  await say(page, 'Hi');
+  await expectAnswer(page, 'Hello');
   expect(await page.evaluate(() => sessionStorage.asked)).toBe('yes');
 });
 
@@ -195,7 +241,7 @@ test.describe('on a phone', () => {
   });
 });
 
-test('it takes typing while the wasm loads, and sends only a first message unseen', async ({
+test('a message typed while the wasm loads is sent only if it is the first', async ({
   page,
   mock,
 }) => {

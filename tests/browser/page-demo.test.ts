@@ -1,5 +1,7 @@
+// The offline demo, whose model and judge are scripted.
+
 import { expect, test } from './fixtures.js';
-import { button, expectAnswer, saved, say } from './visitor.js';
+import { approval, button, cards, expectAnswer, saved, say } from './visitor.js';
 
 test.beforeEach(async ({ page, pageUrl }) => {
   await page.goto(pageUrl);
@@ -19,16 +21,16 @@ test('offline, the demo refuses a booking, admits one, and keeps both', async ({
 
   await context.setOffline(false);
   await page.reload();
-  await expect(page.getByRole('figure')).toHaveText([
+  await expect(cards(page)).toHaveText([
     /19:00.*Refused:.*no, 97% certain/s,
     /20:00.*Refused:/s,
     /20:00.*Admitted:.*yes, 98% certain/s,
   ]);
 });
 
-test('a yes that the judge is unsure of is put to the visitor', async ({ page }) => {
+test('when the judge is unsure of a yes, the visitor is asked', async ({ page }) => {
   await say(page, 'Maybe a table for 3 at 6:30');
-  await expect(page.getByRole('region', { name: 'Approval' })).toContainText('18:30');
+  await expect(approval(page)).toContainText('18:30');
   await button(page, 'Allow').click();
   await expectAnswer(page, 'You have a table for 3 at 18:30');
 });
@@ -37,7 +39,7 @@ test('regenerating a booking does not book again', async ({ page }) => {
   await say(page, 'Yes, book it for 3 at 6');
   await expectAnswer(page, 'Your reference');
   await button(page, 'Regenerate').click();
-  await expect(page.getByRole('figure')).toHaveText([/Done/, /Refused/]);
+  await expect(cards(page)).toHaveText([/Done/, /Refused/]);
   await expectAnswer(page, 'One yes books once');
 });
 
@@ -56,9 +58,9 @@ test('thanks for a booking books nothing', async ({ page }) => {
     await expect.poll(async () => (await saved(page)).match(/turn_end/g)).toHaveLength(index + 2);
     await page.reload();
   }
-  await expect(page.getByRole('figure')).toHaveCount(1);
+  await expect(cards(page)).toHaveCount(1);
   await say(page, 'Yes, book another for 3 at 6');
-  await expect(page.getByRole('figure')).toHaveText([/Done/, /Done/]);
+  await expect(cards(page)).toHaveText([/Done/, /Done/]);
 });
 
 test('a time may end in am or pm', async ({ page }) => {

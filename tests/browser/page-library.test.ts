@@ -1,23 +1,25 @@
+// Renaming, deleting, importing and exporting conversations.
+
 import { mkdir, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { openChat } from 'turnkeep';
-import { call, expect, test } from './fixtures.js';
-import { history, importBytes } from './histories.js';
+import { call, expect, hangAfter, test } from './fixtures.js';
+import { importBytes } from './histories.js';
 import {
+  approval,
   button,
+  clickInList,
+  confirm,
   enterKey,
   expectAnswer,
+  exported,
   list,
   log,
   messages,
-  onSaved,
   pick,
+  rename,
   saved,
   say,
 } from './visitor.js';
-
-const longHistory = (turns: number) =>
-  history(Array.from({ length: turns }, (_, at) => [`Question ${at + 1}`, `**Answer** ${at + 1}`]));
 
 test.beforeEach(async ({ page, pageUrl, mock }) => {
   await page.goto(pageUrl);
@@ -28,24 +30,18 @@ test('a conversation is renamed, exported, deleted and imported', async ({ page,
   await mock.reply({ text: 'Hello' }, { text: 'Again' });
   await say(page, 'Hi there');
   await expectAnswer(page, 'Hello');
-  await onSaved(page, 'Hi there', 'Rename');
-  await page.getByLabel('Title').fill('Greeting');
-  await page.keyboard.press('Enter');
+  await rename(page, 'Hi there', 'Greeting');
   await expect(list(page)).toHaveText(['Greeting']);
   await page.reload();
 
-  const downloading = page.waitForEvent('download');
-  await onSaved(page, 'Greeting', 'Export');
-  const download = await downloading;
-  const path = test.info().outputPath(download.suggestedFilename());
-  await download.saveAs(path);
+  const { name, text } = await exported(page, 'Greeting');
 
-  await onSaved(page, 'Greeting', 'Delete');
-  await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await clickInList(page, 'Greeting', 'Delete');
+  await confirm(page, 'Delete');
   await expect(list(page)).toHaveCount(0);
   expect(await saved(page)).not.toContain('Hi there');
 
-  await pick(page, 'Import', path);
+  await pick(page, 'Import', { name, mimeType: 'text/plain', buffer: Buffer.from(text) });
   await expect(list(page)).toHaveText(['Greeting']);
   await expectAnswer(page, 'Hello');
   await say(page, 'Once more');
@@ -63,14 +59,12 @@ test('a title follows the first message until it is renamed', async ({ page, moc
   await say(page, 'First try');
   await expectAnswer(page, 'One');
   await edit('Second try', 'Two');
-  await onSaved(page, 'Second try', 'Rename');
-  await page.getByLabel('Title').fill('Mine');
-  await page.keyboard.press('Enter');
+  await rename(page, 'Second try', 'Mine');
   await edit('Third try', 'Three');
   await expect(list(page)).toHaveText(['Mine']);
 });
 
-test('a file that is no history is refused', async ({ page }) => {
+test('a file that is not a history is refused', async ({ page }) => {
   await importBytes(page, 'milk\neggs\n');
   await expect(page.getByRole('alert')).toContainText('Use another copy');
   expect(await saved(page)).not.toContain('milk');
@@ -98,67 +92,59 @@ test('an error goes away with the next message, or the next conversation', async
   }
 });
 
-test('a call that was cut off is settled, and the model is told', async ({ page, mock }) => {
-  await mock.reply(call('pay'), { text: 'It is paid' }, { text: 'Good' });
-  let cutOff = new Uint8Array();
-  const chat = await openChat({
-    apiKey: 'test-key',
-    baseUrl: mock.url,
-    tools: {
-      pay: {
-        description: 'Pays',
-        run(_, { chat }) {
-          cutOff = chat.historyBytes();
-        },
-      },
-    },
-  });
-  await chat.send('Pay').result;
-  await chat.close();
+test('an imported demo keeps its title, drops its question, and warns if the file is cut off', async ({
+  page,
+}) => {
+  await button(page, 'Offline demo').click();
+  await button(page, 'Is there a table for two at 7?').click();
+  await button(page, 'Hmm, maybe').click();
+  await expect(approval(page)).toBeVisible();
+  await expect.poll(() => saved(page)).toContain('"waiting"');
+  const { text: whole } = await exported(page, 'Is there a table');
+  const lines = whole.split(/(?<=\n)/);
+  const firstTurn = lines.slice(0, lines.findIndex((line) => line.includes('turn_end')) + 1);
+  const unlabelled = ['{"format":"turnkeep","version":2}\n', ...lines.slice(1)].join('');
 
-  await importBytes(page, cutOff);
-  await expect(page.getByRole('figure')).toContainText('Outcome unknown');
-  await button(page, 'It did').click();
-  await expect(page.getByRole('figure')).toContainText('Done');
-  await expect(button(page, 'It did')).toBeHidden();
-  await say(page, 'And?');
-  await expectAnswer(page, 'Good');
-  expect((await mock.lastRequest()).body).toContain('it took effect');
+  for (const [name, text, title, isCut] of [
+    ['Is there_ (1).jsonl', whole, 'Is there a table for two at 7?', false],
+    ['a.jsonl', firstTurn.join(''), 'Is there a table for two at 7?', true],
+    ['Old.demo (2).jsonl', unlabelled.slice(0, -20), 'Old', true],
+  ] as const) {
+    const before = page.url();
+    await pick(page, 'Import', { name, mimeType: 'text/plain', buffer: Buffer.from(text) });
+    await expect(page).not.toHaveURL(before);
+    await expect(page.getByRole('heading', { level: 1 })).toHaveText(title);
+    await expect(log(page)).toContainText('Shall I book it?');
+    await expect(page.getByText('The model and the judge are scripted')).toBeVisible();
+    await expect(page.getByText('is cut off, so')).toHaveCount(Number(isCut));
+    await expect(approval(page)).toBeHidden();
+  }
+  await expect(list(page)).toHaveCount(4);
 });
 
-test('among 2,000 messages, streaming moves no reader and redraws no other entry', async ({
-  page,
-  mock,
-}) => {
-  const lines = (word: string) => ({ text: `${'More.\n\n'.repeat(40)}${word}\n\n` });
-  await mock.reply({ stream: [lines('Middle'), { hold: 'rest' }, lines('Finish'), 'stop'] });
-  await importBytes(page, longHistory(1000));
-  await expect(page.getByText('Answer 1000')).toBeInViewport();
-  await expect(page.getByRole('article')).toHaveCount(100);
-  await say(page, 'Go on');
-  await expect(page.getByText('Middle')).toBeInViewport();
-
-  await button(page, 'Show earlier messages').scrollIntoViewIfNeeded();
-  await expect(button(page, 'Go to the latest')).toBeVisible();
-  const read = page.getByText('Question 951');
-  const top = async () => (await read.boundingBox())?.y ?? Number.NaN;
-  const before = await top();
-  await button(page, 'Show earlier messages').click();
-  await expect(page.getByRole('article')).toHaveCount(202);
-
-  const redrawn = await log(page).evaluateHandle((log) => {
-    const redrawn: Node[] = [];
-    const streaming = [...log.querySelectorAll('article')].at(-1);
-    new MutationObserver((changes) => {
-      const targets = changes.map(({ target }) => target);
-      redrawn.push(...targets.filter((target) => !streaming?.contains(target)));
-    }).observe(log, { subtree: true, childList: true, characterData: true });
-    return redrawn;
+test('a conversation is exported as Markdown', async ({ page, mock }) => {
+  await mock.reply(call('read_note', { name: '```' }), hangAfter('So $x$:\n\n```js\nlet a'), {
+    text: 'Bye',
   });
-  await mock.release('rest');
-  await expectAnswer(page, 'Finish');
-  expect(Math.abs((await top()) - before)).toBeLessThan(2);
-  expect(await redrawn.evaluate((nodes) => nodes.length)).toBe(0);
-  await button(page, 'Go to the latest').click();
-  await expect(log(page).getByText('Finish')).toBeInViewport();
+  await pick(page, 'Attach files', {
+    name: 'a_b.txt',
+    mimeType: 'text/plain',
+    buffer: Buffer.from('a'),
+  });
+  await say(page, 'Read it');
+  await expect(log(page)).toContainText('let a');
+  await button(page, 'Stop').click();
+  await say(page, 'Enough');
+  await expectAnswer(page, 'Bye');
+  const { name, text } = await exported(page, 'Read it', 'Export as Markdown');
+  expect(name).toBe('Read it.md');
+  expect(text.split('\n\n')).toEqual([
+    ...['# Read it', '## You', '*File: a\\_b.txt*', 'Read it', '## Assistant'],
+    ...[
+      '**Tool call: read\\_note** (ok)',
+      '````\n{\n  "name": "```"\n}\n````',
+      '```\nThere is no such note.\n```',
+    ],
+    ...['So $x$:', '```js\nlet a\n```', '*Stopped*', '## You', 'Enough', '## Assistant', 'Bye\n'],
+  ]);
 });

@@ -1,6 +1,5 @@
-import { readFile } from 'node:fs/promises';
 import type { Page } from '@playwright/test';
-import { call, expect, hangAfter, test } from './fixtures.js';
+import { expect, test } from './fixtures.js';
 import { history, importBytes } from './histories.js';
 import {
   button,
@@ -9,7 +8,6 @@ import {
   expectAnswer,
   list,
   log,
-  onSaved,
   pick,
   say,
 } from './visitor.js';
@@ -24,7 +22,10 @@ async function search(page: Page, words: string, titles: string[]) {
 
 test.beforeEach(({ page, pageUrl }) => page.goto(pageUrl));
 
-test('conversations are found by title and by text, as they are now', async ({ page, mock }) => {
+test('conversations are found by title and by text, including text just added', async ({
+  page,
+  mock,
+}) => {
   await mock.reply({ text: 'Take the ferry' });
   await enterKey(page, mock.url);
   await importBytes(
@@ -76,34 +77,4 @@ test('a phone shows a long title, and the list comes fifty at a time', async ({ 
   await expectAccessible(page);
   await list(page).last().click();
   await expect(log(page)).toContainText('Answer 0.');
-});
-
-test('a conversation is exported as Markdown', async ({ page, mock }) => {
-  await mock.reply(call('read_note', { name: '```' }), hangAfter('So $x$:\n\n```js\nlet a'), {
-    text: 'Bye',
-  });
-  await enterKey(page, mock.url);
-  await pick(page, 'Attach files', {
-    name: 'a_b.txt',
-    mimeType: 'text/plain',
-    buffer: Buffer.from('a'),
-  });
-  await say(page, 'Read it');
-  await expect(log(page)).toContainText('let a');
-  await button(page, 'Stop').click();
-  await say(page, 'Enough');
-  await expectAnswer(page, 'Bye');
-  const downloading = page.waitForEvent('download');
-  await onSaved(page, 'Read it', 'Export as Markdown');
-  const download = await downloading;
-  expect(download.suggestedFilename()).toBe('Read it.md');
-  expect((await readFile(await download.path(), 'utf8')).split('\n\n')).toEqual([
-    ...['# Read it', '## You', '*File: a\\_b.txt*', 'Read it', '## Assistant'],
-    ...[
-      '**Tool call: read\\_note** (ok)',
-      '````\n{\n  "name": "```"\n}\n````',
-      '```\nThere is no such note.\n```',
-    ],
-    ...['So $x$:', '```js\nlet a\n```', '*Stopped*', '## You', 'Enough', '## Assistant', 'Bye\n'],
-  ]);
 });

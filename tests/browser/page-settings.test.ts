@@ -1,6 +1,15 @@
 import type { Page } from '@playwright/test';
 import { expect, test } from './fixtures.js';
-import { button, enterKey, expectAccessible, expectAnswer, log, say } from './visitor.js';
+import {
+  box,
+  button,
+  enterKey,
+  expectAccessible,
+  expectAnswer,
+  log,
+  messages,
+  say,
+} from './visitor.js';
 
 const model = (page: Page) => page.getByLabel('Model', { exact: true });
 
@@ -21,8 +30,8 @@ test('a system instruction is sent, and remembered', async ({ page, mock }) => {
   expect(systemInstruction).toMatchObject({ parts: [{ text: 'Be brief.\nUse Portuguese.' }] });
 });
 
-const DATA = { data: [{ id: 'small' }, { id: 'text-embedding' }, { id: 'large' }] };
-const GEMINI = {
+const OTHER_MODELS = { data: [{ id: 'small' }, { id: 'text-embedding' }, { id: 'large' }] };
+const GEMINI_MODELS = {
   models: Object.entries({
     small: 'generateContent',
     other: 'predict',
@@ -31,9 +40,9 @@ const GEMINI = {
 };
 
 for (const [provider, version, path, header, json] of [
-  ['Gemini', '', '/v1beta/models', 'x-goog-api-key', GEMINI],
-  ['Anthropic', '', '/v1/models', 'x-api-key', DATA],
-  ['OpenAI-compatible', '/v1/', '/v1/models', 'authorization', DATA],
+  ['Gemini', '', '/v1beta/models', 'x-goog-api-key', GEMINI_MODELS],
+  ['Anthropic', '', '/v1/models', 'x-api-key', OTHER_MODELS],
+  ['OpenAI-compatible', '/v1/', '/v1/models', 'authorization', OTHER_MODELS],
 ] as const) {
   test(`${provider} lists its models, for Settings and for the next turn`, async ({
     page,
@@ -67,10 +76,7 @@ for (const [provider, version, path, header, json] of [
   });
 }
 
-test("each provider's settings are there on going back to it, unless they are not to be remembered", async ({
-  page,
-  mock,
-}) => {
+test("each provider's settings are kept, until Remember is unchecked", async ({ page, mock }) => {
   await button(page, 'Settings').click();
   await page.getByLabel('Provider').selectOption('Ollama');
   await model(page).fill('local');
@@ -87,7 +93,7 @@ test("each provider's settings are there on going back to it, unless they are no
   expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain('test-key');
 });
 
-test('an error has one piece of advice, which can be followed here', async ({ page, mock }) => {
+test('an error gives one piece of advice, worded for the page', async ({ page, mock }) => {
   const cases = [
     [404, 'No such model', 'The model is unknown or retired. Choose another model in Settings.'],
     [402, 'Pay first', 'Pay first. Add credit to the account.'],
@@ -118,10 +124,40 @@ test('an error has one piece of advice, which can be followed here', async ({ pa
   await expect(page.getByLabel('API key')).toBeVisible();
 });
 
-test('Remember and Save are in sight on a low screen', async ({ page, pageUrl }) => {
+test('Remember and Save are in sight in a short window', async ({ page, pageUrl }) => {
   await page.setViewportSize({ width: 1280, height: 600 });
   await page.goto(pageUrl);
   await button(page, 'Settings').click();
   await expect(page.getByLabel('Remember')).toBeInViewport();
   await expect(button(page, 'Save')).toBeInViewport();
+});
+
+test('settings that are saved in mid-answer wait for its end', async ({ page, mock }) => {
+  const story = [{ text: 'Once upon' }, { hold: 'rest' }, { text: ' a time' }, 'stop'];
+  await mock.reply({ stream: story }, { text: 'The end' });
+  await say(page, 'A story');
+  await expect(log(page)).toContainText('Once upon');
+  await enterKey(page, mock.url, { key: 'new-key' });
+  await expect(page.getByRole('status')).toContainText('new settings apply once');
+  await box(page).fill('Go on');
+  await button(page, 'Interrupt and send').click();
+  await expect(page.getByRole('alert')).toContainText('Wait for it, or stop it');
+
+  await mock.release('rest');
+  await expectAnswer(page, 'Once upon a time');
+  // The conversation reopens with the new settings just after the answer, and nothing shows when.
+  await expect(async () => {
+    await button(page, 'Send').click({ timeout: 1000 });
+    await expect(box(page)).toHaveValue('', { timeout: 1000 });
+  }).toPass();
+  await expect(messages(page)).toHaveText(['A story', 'Once upon a time', 'Go on', 'The end']);
+  expect((await mock.lastRequest()).headers['x-goog-api-key']).toBe('new-key');
+});
+
+test('a name in an error is shown as code', async ({ page }) => {
+  await button(page, 'Settings').click();
+  await page.getByRole('dialog').getByLabel('Model').fill('no such!');
+  await button(page, 'Save').click();
+  await expect(page.getByRole('status').getByRole('code')).toHaveText('no such!');
+  await expect(page.getByRole('status')).not.toContainText('`');
 });

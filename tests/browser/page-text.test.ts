@@ -3,7 +3,7 @@
 import type { Page } from '@playwright/test';
 import { expect } from './fixtures.js';
 import { history, importBytes } from './histories.js';
-import { FORMULAS, PROSE } from './samples.js';
+import { ANSWER, CODE, FORMULAS, grounded, PROSE } from './samples.js';
 import { test } from './serve.js';
 import { button, enterKey, expectAccessible, expectAnswer, log, say } from './visitor.js';
 
@@ -26,6 +26,41 @@ const each = (page: Page, selector: string) =>
 
 test.beforeEach(({ page, pageUrl }) => page.goto(pageUrl));
 
+test('it draws Markdown, thoughts and citations', async ({ page, context, mock }) => {
+  await context.grantPermissions(['clipboard-read', 'clipboard-write']);
+  const chip = '<a class="chip" href="https://example.com/q" onclick="alert(1)">fuji height</a>';
+  await mock.reply(grounded(`<style>.chip { color: rgb(1, 2, 3) }</style>${chip}`));
+  await enterKey(page, mock.url);
+  await button(page, 'Settings').click();
+  await page.getByLabel('Google Search').check();
+  await button(page, 'Save').click();
+  await say(page, 'How high?');
+  await expectAnswer(page, 'Start early');
+  expect((await mock.lastRequest()).body).toContain('googleSearch');
+
+  await expect(page.getByRole('cell')).toHaveText(['Yoshida', '6']);
+  await expect(log(page).locator('.hljs-keyword')).toHaveText('const');
+  await button(page, 'Copy code').click();
+  await expect(button(page, 'Copied')).toBeVisible();
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(CODE);
+  await log(page).getByRole('article').last().locator('.actions button').first().click();
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(ANSWER);
+
+  await expect(page.getByText('A known height.')).toBeHidden();
+  await page.getByText('Thoughts').click();
+  await expect(page.getByText('A known height.')).toBeVisible();
+
+  await expect(log(page).locator('a[href="https://example.com/fuji"]')).toHaveText([
+    '1',
+    'example.com',
+  ]);
+  await expect(page.locator('iframe')).toHaveAttribute('sandbox', /^(?!.*scripts)/);
+  const suggestion = page.frameLocator('iframe').getByRole('link');
+  await expect(suggestion).toHaveCSS('color', 'rgb(1, 2, 3)');
+  await expect(suggestion).toHaveAttribute('target', '_blank');
+  await expect(suggestion).not.toHaveAttribute('onclick');
+});
+
 test('formulas are typeset, however they are marked', async ({ page }) => {
   await show(
     page,
@@ -42,7 +77,7 @@ test('prose and prices stay as they were written', async ({ page }) => {
   expect((await each(page, '.piece')).flat().slice(0, -1)).toEqual(PROSE);
 });
 
-test('what is meant as emphasis still is', async ({ page }) => {
+test('emphasis is drawn, also inside a word', async ({ page }) => {
   await show(page, [
     '*a* ~~b~~ **S**mart un**believ**able **Note:**this **重要：**这是 **2*3*4** **c**/**d**',
   ]);
@@ -92,7 +127,7 @@ test('a table keeps every cell, and breaks lines', async ({ page }) => {
   ]);
 });
 
-test('the maths library loads for the first formula, within the policy, and fetches nothing', async ({
+test('the maths library loads for the first formula, and nothing comes from another origin', async ({
   page,
   mock,
   serve,
@@ -133,7 +168,10 @@ test('a formula shows its source if the library does not load', async ({ page })
 const many = (line: (n: number) => string, count = 900) =>
   Array.from({ length: count }, (_, n) => line(n));
 
-test('a block that is drawn in pieces reads as one', async ({ page, context }) => {
+test('a long block that is drawn in pieces keeps its text, numbering and links', async ({
+  page,
+  context,
+}) => {
   await context.grantPermissions(['clipboard-read', 'clipboard-write']);
   const code = many((n) => `${n % 7 ? '' : '\n'}${n % 3 ? '  ' : ''}let a${n} = $b$ * 2 * 3;`)
     .join('\n')
@@ -178,7 +216,6 @@ test('a long answer streams without redrawing its start, and is the same after a
   page,
   mock,
 }) => {
-  await mock.configure({ requiredKey: null });
   const rows = many((n) => `| $x_${n % 9}$ | The row ${n} |\n`, 700).join('');
   const chunks = (text: string) => text.match(/.{1,97}/gs)?.map((text) => ({ text })) ?? [];
   await mock.reply({

@@ -2,10 +2,11 @@ import { call, expect } from './fixtures.js';
 import { KEY, test } from './serve.js';
 import { button, expectAnswer, say } from './visitor.js';
 
-// Each provider has a key of its own, or none.
+// Each provider has its own key, or none. Naming `serve` makes this run after that fixture, which
+// requires the server's key.
 test.beforeEach(({ mock, serve: _ }) => mock.configure({ requiredKey: null, keyless: true }));
 
-test("a conversation moves to a provider that Settings name, without the last one's key", async ({
+test("a conversation moves to another provider, which is not sent the first one's key", async ({
   page,
   mock,
   serve,

@@ -42,3 +42,39 @@ export const PROSE = [
   '[Note]: urgent',
   raw`This is $\notacommand{x}$`,
 ];
+
+export const CODE = 'const height = 3776; // metres\nconsole.log("<m>", height);';
+const CLAIM = 'Fuji is **3,776 m** high.';
+export const ANSWER = `${CLAIM}
+
+## In code
+
+\`\`\`js
+${CODE}
+\`\`\`
+
+| Trail | Hours |
+|---|--:|
+| Yoshida | 6 |
+
+- [x] Take \`water\`
+- Start early`;
+
+/** A reply with a thought, then `ANSWER` with a source and these search suggestions. */
+export function grounded(renderedContent: string): object {
+  const groundingMetadata = {
+    groundingChunks: [{ web: { uri: 'https://example.com/fuji', title: 'example.com' } }],
+    groundingSupports: [
+      { segment: { endIndex: CLAIM.length, text: CLAIM }, groundingChunkIndices: [0] },
+    ],
+    searchEntryPoint: { renderedContent },
+  };
+  const cited = { event: { candidates: [{ groundingMetadata }] } };
+  return { stream: [{ thought: 'A known height.' }, { text: ANSWER }, cited, 'stop'] };
+}
+
+/** A reply that fails, and is not retried. */
+export const REFUSED = { apiError: { status: 401, message: 'No such key' } };
+
+/** A call of the page's tool `write_note`, which asks for approval. */
+export const note = (name: string, text: string) => ({ name: 'write_note', args: { name, text } });

@@ -1,3 +1,5 @@
+// The page runs the conversation, and `turnkeep serve` adds the key to its requests.
+
 import { expect, hangAfter } from './fixtures.js';
 import { KEY, test } from './serve.js';
 import { button, enterKey, expectAnswer, log, saved, say } from './visitor.js';

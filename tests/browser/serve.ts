@@ -21,7 +21,7 @@ const OFFLINE = {
 };
 
 export class Serve {
-  /** Where it and its agents work. */
+  /** The working folder of the server and its agents. */
   readonly project: string;
   /** Its whole environment, so that nothing of the developer's own reaches it. */
   readonly env: Record<string, string | undefined>;

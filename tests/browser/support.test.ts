@@ -5,13 +5,13 @@ import { mergeTests, type Page } from '@playwright/test';
 import { sql, test as withPostgres } from '../support/postgres.js';
 import { test as base, call, expect, hangAfter, NO, YES } from './fixtures.js';
 import { type Instance, test as withInstances } from './instances.js';
+import { button } from './visitor.js';
 
 const test = mergeTests(base, withPostgres, withInstances);
 test.slow();
 
 const SERVER = [process.execPath, '--import', 'tsx', 'host-web/examples/support/server.ts'];
 
-const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const texts = (page: Page) => page.locator('article p');
 const cards = (page: Page) => page.locator('.card');
 const payments = (all: Instance[]) => all.flatMap((it) => it.lines.filter((l) => /^Asked/.test(l)));
@@ -81,7 +81,7 @@ test('useChat works against two processes that share only Postgres', async ({
       await say(tab, `My ${item} leaks`);
       await expect(button(tab, 'Approve')).toBeEnabled();
     }
-    // A process that is killed with a lease would only make the test wait for its end.
+    // Killing a process that holds a lease would only make the test wait for the lease to expire.
     const held = 'select from turnkeep.conversations where holder is not null';
     await expect.poll(() => sql(database, held)).toEqual([]);
     await restart();

@@ -35,6 +35,7 @@ test('no tool runs twice or without its yes, and nothing accepted is lost', asyn
   expect(Object.keys(orders)).toEqual(expect.arrayContaining(['ok', 'not run']));
 });
 
+// This shows that the test above can fail.
 test('with the fence taken out of the schema, a tool runs twice', async ({ cluster }) => {
   test.setTimeout(300_000);
   await sql(

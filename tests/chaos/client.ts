@@ -1,4 +1,4 @@
-// One user's way to the servers, over a network that drops, repeats and reorders.
+// One user's HTTP client, on a network that drops, repeats and reorders requests.
 
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
@@ -16,7 +16,7 @@ export interface World {
   sockets: string[];
   /** Aborts when something is wrong, which ends every actor. */
   signal: AbortSignal;
-  /** Has the run wait for `work`, and fail if that does. */
+  /** Adds `work` to the run, which waits for it and fails if it fails. */
   spawn(work: Promise<unknown>): void;
 }
 
@@ -59,7 +59,7 @@ export class Client {
     }
   }
 
-  /** As `post`, but a copy may arrive beside it, and one after the next request. */
+  /** As `post`, but it may hang up, and may send a copy now or after the next request. */
   async postBadly(path: string, body: object): Promise<Reply> {
     const copy = async (fault: string, delayMs: number) => {
       await pause(delayMs);

@@ -54,12 +54,12 @@ export class Customer {
     await this.check();
   }
 
-  /** It only reads, so what is left has to be finished by a sweep. */
+  /** Waits until nothing is missing. It only reads, so the servers must resume work unprompted. */
   async check(): Promise<void> {
     await this.#until((transcript) => this.world.oracle.complaints(this.#accepted, transcript));
   }
 
-  /** The second does not wait for the answer to the first. */
+  /** Sends two messages, the second before the first is answered. */
   async #chat(): Promise<void> {
     await this.#say(`say ${newOrder()}`);
     await (await this.#say(`say ${newOrder()}`)).body;
@@ -92,7 +92,7 @@ export class Customer {
     );
   }
 
-  /** A yes and a no at once, by two tabs of the user's or by two of the staff. */
+  /** A yes and a no at once, from two of the user's tabs or from two members of staff. */
   async #race(): Promise<void> {
     const isStaff = this.dice.oneIn(2);
     const question = await this.#ask(isStaff ? 'escalate' : 'refund');
@@ -189,6 +189,7 @@ export class Customer {
     if (reply.status !== status) throw new Error(`${this.user} got ${reply.status}, not ${status}`);
   }
 
+  /** Reads the transcript until `complain` finds nothing wrong with it. */
   async #until(complain: (transcript: TranscriptEntry[]) => string[]): Promise<void> {
     for (const deadline = performance.now() + PATIENCE_MS; ; await pause(400)) {
       const body = await (await this.#client.post('/transcript', { id: ID })).body;

@@ -9,7 +9,10 @@ import { setTimeout as pause } from 'node:timers/promises';
 import type { Dice } from './dice.js';
 
 export const LEASE_MS = 1_000;
-/** Where in its work a process stops or dies. See `reach` in `instance.ts`. */
+/**
+ * Where in its work a process stops or dies: see `reach` in `instance.ts`. No code reaches
+ * `anywhere`, so that fault strikes when its timer ends.
+ */
 const PLACES = ['acknowledged', 'model', 'admitted', 'started', 'ran', 'anywhere'];
 
 export interface Setup {
@@ -21,7 +24,7 @@ export interface Setup {
   folder: string;
 }
 
-/** One place behind the load balancer, whose process is started again when it dies. */
+/** One server's socket, and the process behind it, which is started again after a kill. */
 export class Server {
   readonly socketPath: string;
   readonly #setup: Setup;
@@ -52,7 +55,7 @@ export class Server {
     await this.start();
   }
 
-  /** Long enough for another to take its conversations, and to go on with them. */
+  /** Stops the process until its leases have expired, so that another can take over its work. */
   async freeze(dice: Dice, place = dice.pick(PLACES)): Promise<void> {
     this.order(`SIGSTOP ${place}`);
     await this.#expect('struck');

@@ -24,6 +24,7 @@ const note = (...words: unknown[]) => appendFileSync(record, `${words.join(' ')}
 let armed: { signal: string; at: string } | undefined;
 let [cutsNext, deafUntil, isCounted] = [false, 0, false];
 
+/** Sends this process the signal that is armed for `place`, if there is one. */
 function reach(place: string): void {
   if (armed?.at !== place) return;
   const { signal } = armed;
@@ -41,12 +42,13 @@ createInterface(process.stdin)
     else {
       const own = { signal: order, at };
       armed = own;
+      // The fault strikes anyway if no request reaches the place.
       setTimeout(() => armed === own && reach(at), 1_000);
     }
   })
   .on('close', () => process.exit());
 
-/** It breaks in place of an answer, so the statement may well have been committed. */
+/** After `cut`, it breaks as the next answer arrives, when the statement may have committed. */
 class BrittleSocket extends Socket {
   override emit(event: string, ...args: unknown[]): boolean {
     if (event !== 'data' || !cutsNext) return super.emit(event, ...args);
@@ -57,6 +59,7 @@ class BrittleSocket extends Socket {
   }
 }
 
+/** After `deafen`, it drops Postgres's notifications for a second. */
 class DeafClient extends pg.Client {
   override emit(event: string, ...args: unknown[]): boolean {
     if (event !== 'notification' || performance.now() > deafUntil)
@@ -67,7 +70,7 @@ class DeafClient extends pg.Client {
   }
 }
 
-/** It calls the tool that a message names, and tries again if it is unsure what came of that. */
+/** The model calls the tool that a message names, and tries again if the outcome is unknown. */
 function reply({ messages }: ModelRequest): ScriptedReply {
   const place = messages.findLastIndex((it) => it.role === 'user' && /^\w+ o\d+$/.test(it.text));
   const said = messages[place]?.text ?? '';
@@ -127,7 +130,7 @@ const chats = openChats({
 });
 const handle = chatHandler(chats, { user: (request) => request.headers.get('x-user') });
 
-/** What an application would add: a route for its staff and one for events. And one to look. */
+/** The routes that an application would add, for staff and triggers, and one for the transcript. */
 async function ownRoute(path: string, user: string, body: string): Promise<Response> {
   const { id, call, verdict, event } = JSON.parse(body);
   if (path === '/transcript') return Response.json(await chats.transcript(id, { user }));

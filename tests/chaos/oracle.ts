@@ -4,19 +4,21 @@
 import { appendFileSync, openSync, readFileSync } from 'node:fs';
 import type { TranscriptEntry } from 'turnkeep';
 
-/** All that one conversation's customer was told had been accepted. */
+/** What the servers have acknowledged to one customer. */
 export interface Accepted {
   messages: string[];
   triggers: string[];
-  /** The orders that it asked a tool for. */
+  /** The orders that the customer asked a tool for. */
   orders: string[];
   wasStopped: boolean;
 }
 
 /**
- * What a customer says of an order: that its tool is `allowed`, just before a yes is first sent;
- * that it is `owed`, since an accepted yes stands; that a correction has `voided` the yes; or that
- * a no was taken, so it is `declined`.
+ * What a customer records about an order:
+ * - `allowed`: a yes is about to be sent, so the tool may run.
+ * - `owed`: a yes was accepted, so the tool must run.
+ * - `voided`: a correction or a stop was accepted, so the tool may no longer start.
+ * - `declined`: a no was accepted, so the tool must never run.
  */
 type Fact = 'allowed' | 'owed' | 'voided' | 'declined';
 
@@ -41,7 +43,7 @@ export class Oracle {
     appendFileSync(this.path, `${event} ${subject}\n`);
   }
 
-  /** Reads what has been recorded since, and checks each run of a tool. */
+  /** Reads what has been recorded since the last call, and checks each run of a tool. */
   catchUp(): void {
     const lines = (this.#rest + readFileSync(this.#reader, 'utf8')).split('\n');
     this.#rest = lines.pop() ?? '';

@@ -21,8 +21,9 @@ export interface Plan {
   /** Whether enough faults have struck. A violation ends the run too. */
   isEnough(oracle: Oracle): boolean;
   /**
-   * Brings only freezes, each just before the start of a tool is stored. Histories may then be
-   * damaged, so a customer who meets an error just leaves, and only the tools' runs are judged.
+   * For a schema without its fence. Nothing is killed or restarted, and each freeze comes just
+   * before the start of a tool is stored. Histories may then be damaged, so a customer who meets an
+   * error just leaves, and only the tools' runs are judged.
    */
   isUnfenced?: boolean;
 }
@@ -104,7 +105,7 @@ export async function runChaos({ cluster, seed, isEnough, isUnfenced }: Plan): P
   }
   await settle();
 
-  // What was there once must still be, and a process that was frozen has had its last word.
+  // Check every conversation again, in case a process that was frozen has overwritten something.
   const checkAll = async (line: Customer[]) => {
     for (const customer of line) await customer.check();
   };

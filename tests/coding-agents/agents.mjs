@@ -1,5 +1,5 @@
-// Each real agent: what points it at our model and keeps it from calling home, and its tools.
-// Nothing here changes when it asks.
+// For each real agent: the settings that point it at the scripted model and keep it offline, and
+// how a model calls its tools. No setting here changes when an agent asks for permission.
 
 const on = (...names) => Object.fromEntries(names.map((name) => [name, '1']));
 const patch = (body) => ({ name: 'apply_patch', input: `*** Begin Patch\n${body}\n*** End Patch\n` });

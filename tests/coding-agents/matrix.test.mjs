@@ -21,7 +21,7 @@ for (const [name, agent] of Object.entries(AGENTS)) {
   const exits = (run, status) => assert.equal(run.status, status, run.stderr);
 
   describe(name, () => {
-    scenario('a turn, and a resume in a new process', async ({ model, chat }) => {
+    scenario('a turn reports its usage, and a new process resumes the session', async ({ model, chat }) => {
       model.script.push({ text: 'The word is plum.' });
       const first = await chat({}, 'Pick a word');
       exits(first, 0);

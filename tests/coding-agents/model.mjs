@@ -1,4 +1,4 @@
-// A scripted model that speaks just enough of four APIs for an agent to act on its word.
+// A scripted model that speaks just enough of four APIs to drive an agent.
 
 import { once } from 'node:events';
 import { createServer } from 'node:http';
@@ -16,7 +16,7 @@ export async function startModel() {
     const speak = Object.entries(APIS).find(([route]) => request.url.includes(route))?.[1];
     if (!speak || request.method !== 'POST') return response.writeHead(404).end();
     const body = await json(request).catch(() => ({}));
-    // The others are errands of the agent's own, such as finding a title.
+    // A request without tools is the agent's own business, such as making up a title.
     const isTurn = body.tools?.length > 0;
     if (isTurn) model.requests.push(JSON.stringify(body));
     for (const [prompt, reply] of isTurn ? model.onPrompt : []) {
@@ -37,7 +37,7 @@ export async function startModel() {
   return model;
 }
 
-/** By route: the events that say a reply, and those that end it. Each reads 100 tokens, 60 cached. */
+/** By route: the events that carry a reply, and those that end it. Usage is 100 tokens, 60 cached. */
 const APIS = {
   ':streamGenerateContent'({ text, name, input }) {
     const part = text ? { text } : { functionCall: { name, args: input }, thoughtSignature: 'c2ln' };

@@ -26,7 +26,7 @@ const book = {
 fs.writeFileSync(join(folder, 'plain.json'), JSON.stringify(settings));
 fs.writeFileSync(join(folder, 'tools.json'), JSON.stringify({ ...settings, tools: { book } }));
 
-/** Runs the program. With `signal`, it gets that once a few pieces of text have come. */
+/** Runs the program. If there is a `signal`, it is sent once the answer has begun to stream. */
 async function turnkeep(args, { input = '', signal } = {}) {
   const env = { PATH: process.env.PATH, TURNKEEP_HOME: folder };
   const child = spawn(process.env.TURNKEEP_PROGRAM, [...args, '--json'], { cwd: folder, env });
@@ -58,7 +58,7 @@ for (const [protocol, provider] of Object.entries(protocols)) {
       assert.match(end.text, /Ada/);
     }
 
-    test('an answer streams, and is counted', async () => {
+    test('an answer streams, and its tokens are counted', async () => {
       const { code, pieces, end, stderr } = await turnkeep(['run', ...start('stream'), 'What is the capital of France?']);
       assert.equal(code, 0, stderr);
       assert.match(end.text, /Paris/);

@@ -19,7 +19,7 @@ for (const provider of ['Ollama', 'Anthropic']) {
       await expect(messages(page).nth(before + 1)).toContainText(/(\S+ ){8}/);
     }
 
-    // The same words must come each time, and the page has no setting for that.
+    // The answers must be repeatable, and the page has no setting for the temperature.
     await page.route('http://127.0.0.1:11434/v1/**', (route) =>
       route.continue({ postData: { ...route.request().postDataJSON(), temperature: 0 } }),
     );

@@ -1,4 +1,4 @@
-// What streaming and search cost in the page. docs/page.md has the method.
+// What streaming, search and loading cost in the page. docs/page.md has the method.
 
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
@@ -59,7 +59,7 @@ for (const [name, shape] of Object.entries(SHAPES)) {
     await page.goto(pageUrl);
     await enterKey(page, mock.url);
     const costs = [];
-    // The first warms the engine up.
+    // The first length only warms up the JavaScript engine.
     for (const length of [20_000, 100_000, 1_000_000]) {
       const pieces = `${answer(shape, length)}\nFinis`.match(/.{1,200}/gs) ?? [];
       await mock.reply({ stream: [...pieces.flatMap((text) => [{ text }, { delay: 1 }]), 'stop'] });

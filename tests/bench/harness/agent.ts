@@ -9,7 +9,7 @@ import { root, sample } from './process.ts';
 
 const AGENT = binary('bench-agent');
 const TOOLS = cargo('--package bench-agent');
-/** With the library's client, so that the two share their dependencies. */
+/** Built together with the library's benchmark client, so that they share their dependencies. */
 const PROGRAM = cargo('--package bench-turnkeep --package turnkeep --bin turnkeep');
 const ACPX = join(root, 'tests/peers/node_modules/acpx/dist/cli.js');
 

@@ -75,7 +75,7 @@ export function build(builds: Build[]): void {
   }
 }
 
-/** Takes the types out beforehand, or Node's doing so would be measured. No package is bundled. */
+/** Strips the types now, so that no sample measures Node doing it. No package is bundled. */
 export function transpile(): void {
   const clients = [...npmClients, ...npmChatClients, ...storedClients, ...routeClients];
   buildSync({

@@ -6,7 +6,7 @@ import type { Job } from '../npm/job.ts';
 export const MODEL = 'gemini-3.8-flash';
 export const PROMPT = 'Go on';
 
-/** What a job has unless it says otherwise. Nothing listens at this `url`. */
+/** The defaults of a job. Nothing listens at this `url`. */
 export const JOB: Job = {
   url: 'http://127.0.0.1:0',
   isChat: false,
@@ -70,7 +70,7 @@ function chunk(content: string, index: number, isLast: boolean): object {
   };
 }
 
-/** Messages of 500 bytes, of the user and the model by turns. */
+/** Messages of 500 bytes, alternately the user's and the model's. */
 export function history(length: number): string[] {
   const filler = PHRASES.join(' ');
   return Array.from({ length }, (_, index) => `${`${index} `.padEnd(499, filler)}.`);

@@ -12,10 +12,10 @@ import { fill } from './stored.ts';
 
 export interface Work extends Partial<Pick<Job, 'conversations' | 'turns' | 'isChat'>> {
   from: Job['from'];
-  /** In each measured reply. */
+  /** How many events each measured reply has. */
   events: number;
   gapMs?: number;
-  /** In the history that the conversation opens with. */
+  /** How many messages the conversation opens with. */
   messages?: number;
 }
 
@@ -41,7 +41,7 @@ export function conversation(client: Client, work: Work, filled?: string): () =>
     if (filled) {
       job.store = mkdtempSync(`${filled}-copy-`);
       cpSync(filled, job.store, { recursive: true });
-      // Or the client's first sync would write the copy too.
+      // Otherwise the client's first sync would pay for flushing the copy.
       execFileSync('sync', readdirSync(job.store), { cwd: job.store });
     }
     const command = [...options.under, ...client.command, JSON.stringify(job)];
@@ -56,7 +56,7 @@ export function conversation(client: Client, work: Work, filled?: string): () =>
   };
 }
 
-/** The same with the history in the client's store, of which each sample gets a copy. */
+/** As `conversation`, with the history in the client's store, of which each sample gets a copy. */
 export async function storedConversation(client: NpmClient, work: Work) {
   const folder = mkdtempSync(join(scratch, `${client.name}-store-`));
   await fill(client, folder, history(work.messages ?? 0));

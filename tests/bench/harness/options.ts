@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 export const USAGE = `usage: scripts/bench [OPTIONS]
 
   --only ROWS       rows, or the beginnings of their names: npm,native-events
-  --clients NAMES   of floor, turnkeep, genai, ai, pi, pi-durable, rig and acpx
+  --clients NAMES   of floor, turnkeep, genai, openai, ai, pi, pi-durable, rig and acpx
   --samples N       for each client; 15 by default, and fewer in the slow rows
   --no-build        measure what is already built
   --cpu-prof DIR    write a profile of each Node sample into DIR

@@ -1,4 +1,4 @@
-// A Postgres of the benchmark's own, and what a sample asks of it.
+// The benchmark's own Postgres, and a meter for the load that a sample puts on it.
 
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
@@ -27,7 +27,7 @@ export async function dropDatabase(url: string): Promise<void> {
   await sql((await started()).url, `drop database ${nameOf(url)} with (force)`);
 }
 
-/** Reaches a database apart from any sample. */
+/** Gives the harness a store on the database at `url`, outside any measurement. */
 export async function withStore<T>(url: string, use: (store: Store) => Promise<T>): Promise<T> {
   const { postgresStore } = await import('turnkeep/postgres');
   const pool = new pg.Pool({ connectionString: url });
@@ -36,14 +36,14 @@ export async function withStore<T>(url: string, use: (store: Store) => Promise<T
 
 export interface Load {
   statements: number;
-  /** As they cross the wire. */
+  /** Bytes are counted on the wire. */
   bytesRead: number;
   bytesWritten: number;
   /** Of all of Postgres's processes. */
   cpuMs: number;
 }
 
-/** Stands between a sample and the database at `url`, and counts. */
+/** A proxy for the database at `url`, which counts statements and bytes. */
 export async function meter(url: string) {
   const { folder } = await started();
   const counts = { statements: 0, bytesRead: 0, bytesWritten: 0 };
@@ -64,7 +64,7 @@ export async function meter(url: string) {
 
   return {
     url: Object.assign(new URL(url), { port: (server.address() as AddressInfo).port }).href,
-    /** Since it began, but for the CPU time, which is since Postgres did. */
+    /** Totals since the proxy started, except the CPU time, which is since Postgres started. */
     load: (): Load => ({ ...counts, cpuMs: cpuMs(folder) }),
     /** Waits for what a server does after its response, such as giving up a lease. */
     async quiet(): Promise<void> {
@@ -107,6 +107,7 @@ function cpuMs(folder: string): number {
       .map((ticks) => Number(ticks) * 10);
     return [...living, ...ended].reduce((sum, ms) => sum + ms);
   } catch (error) {
+    // A child may have ended while it was being read.
     if (read(master, `task/${master}/children`).trim() === children.join(' ')) throw error;
     return cpuMs(folder);
   }
@@ -118,7 +119,7 @@ async function started() {
     execFileSync(join(root, 'scripts/postgres'), args, { encoding: 'utf8' });
   const [folder = '', url = ''] = script('new').split('\n');
   process.on('exit', () => script('remove', folder));
-  // The tests' cluster does not wait for its disk.
+  // scripts/postgres turns fsync off for the tests, but a real server has it on.
   await sql(url, 'alter system set fsync = on');
   await sql(url, 'select pg_reload_conf()');
   cluster = { folder, url };

@@ -16,11 +16,11 @@ import { serve } from './server.ts';
 import { fill } from './stored.ts';
 
 export interface RouteWork {
-  /** In each reply. */
+  /** How many events each reply has. */
   events: number;
   gapMs?: number;
   conversations?: number;
-  /** Stored beforehand. The warm-up is then in that conversation, and otherwise in another. */
+  /** How many messages are stored beforehand. With none, the warm-up has its own conversation. */
   messages?: number;
   /** The measured turns of each conversation, which go to the instances in rotation. */
   turns?: number;
@@ -147,7 +147,7 @@ async function start(client: NpmClient, job: Job, ends: AsyncDisposableStack) {
   const url = `http://127.0.0.1:${await hear()}/api/chat`;
 
   return {
-    /** A profiler has things to say too. */
+    /** Its stderr, unless a profiler writes there too. */
     complaints: () => (options.under.length ? '' : complaints),
     tell(line: 'open' | 'close') {
       child.stdin.write(`${line}\n`);
@@ -173,7 +173,7 @@ async function start(client: NpmClient, job: Job, ends: AsyncDisposableStack) {
   };
 }
 
-/** Read by another process than the one that wrote them, so from the database itself. */
+/** Reads the conversations from the database, so that no server's cache can hide a lost write. */
 async function storedTexts(url: string, pages: Page[]): Promise<string[][]> {
   const { readTranscript } = await import('turnkeep');
   const read = async (bytes: Uint8Array = new Uint8Array()) =>

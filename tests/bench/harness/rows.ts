@@ -155,6 +155,7 @@ export function rounds(row: Row): number {
   return row.isExact ? 1 : (options.samples ?? row.samples ?? 15);
 }
 
+/** One case for each client. Only turnkeep's has the target. */
 function beside<C extends Client>(
   clients: readonly C[],
   target: number,

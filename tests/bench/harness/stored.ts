@@ -15,7 +15,7 @@ import { recite } from './server.ts';
 
 const PNG_SIGNATURE = Buffer.from('89504e470d0a1a0a', 'hex');
 
-/** Has `client` hold the conversation, so that `store` has just what the client itself writes. */
+/** Plays the conversation through `client`, so that `store` has just what that client writes. */
 export async function fill(client: NpmClient, store: string, messages: string[]): Promise<void> {
   const history = join(mkdtempSync(join(scratch, 'messages-')), 'messages.json');
   writeFileSync(history, JSON.stringify(messages));
@@ -45,7 +45,7 @@ export async function images(client: NpmClient, count: number, where: 'files' | 
   return opener(command, digests, storedBytes);
 }
 
-/** Apart, so that it does not keep the images alive. */
+/** A function of its own, so that the closure does not keep the images in memory. */
 function opener(command: string[], digests: string[], storedBytes: number) {
   return async (): Promise<Report & { storedBytes: number }> => {
     const report = await sample(command);
@@ -54,7 +54,7 @@ function opener(command: string[], digests: string[], storedBytes: number) {
   };
 }
 
-/** In writes of the size of a turn or a few. */
+/** Stores `bytes` a few turns at a time, as a real conversation would have. */
 async function put(store: Store, bytes: Buffer): Promise<void> {
   const size = 4 << 20;
   let revision = await store.replace(STORED_ID, undefined, bytes.subarray(0, size));

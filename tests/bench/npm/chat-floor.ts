@@ -1,4 +1,4 @@
-// The floor, on chat completions.
+// As floor.ts, but for chat completions.
 
 import { type Open, tool } from './job.ts';
 

@@ -1,4 +1,4 @@
-// Fills a store by holding the conversation of the job's history: node fill.js CLIENT_FILE JOB
+// Fills a store by playing the job's history through a client: node fill.js CLIENT_FILE JOB
 
 import { readFileSync } from 'node:fs';
 import type { Job, Module } from './job.ts';

@@ -10,14 +10,14 @@ export interface Job {
   history: string | undefined;
   /** For a client with a store: its folder, or the URL of its Postgres. */
   store?: string;
-  /** Of a new conversation in that store. Without one, the stored conversation is meant. */
+  /** The id of a new conversation in that store. Without one, the stored conversation is opened. */
   id?: string;
   conversations: number;
   /** The measured turns of each conversation. */
   turns: number;
   /**
-   * Where the window opens. One warm-up turn precedes it unless that is `import`: in a conversation
-   * of its own for `open`, and in the measured one for `turn`.
+   * Where measuring starts. `import` has no warm-up. `open` has one warm-up turn in a conversation
+   * of its own, and `turn` has one in the measured conversation.
    */
   from: 'import' | 'open' | 'turn';
 }
@@ -26,7 +26,7 @@ export interface Report {
   /** User and system time, of all threads. */
   cpuMs: number;
   wallMs: number;
-  /** How far resident memory rose above its level at the start of the window. */
+  /** How far resident memory rose above its level when measuring started. */
   memoryKb: number;
   /** The answer of each measured turn, put together from its pieces. */
   texts: string[];
@@ -45,13 +45,13 @@ export interface Module {
 export type Route = (job: Job) => (request: Request) => Promise<Response>;
 
 export const USER = 'user';
-/** As a server names the conversation `stored` of that user. */
+/** The id under which a server stores that user's conversation `stored`. */
 export const STORED_ID = 'user/stored';
 
 /** Runs one turn, and keeps it for the next. */
 export type Send = (prompt: string) => Promise<string>;
 
-/** The history of every client but turnkeep: texts, of the user and the model by turns. */
+/** The history of every client but turnkeep: texts, alternately the user's and the model's. */
 export function messages<T>(
   history: Uint8Array | undefined,
   user: (text: string) => T,

@@ -1,5 +1,5 @@
 // One sample of a chat server: node serve.js CLIENT_FILE JOB
-// It prints its port. Each line on its input then opens or closes the window, and gets one back.
+// It prints its port. The lines `open` and `close` then start and end measuring, and get a reply.
 
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';

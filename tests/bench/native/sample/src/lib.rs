@@ -62,7 +62,7 @@ pub fn run<C: Chat>() -> Result<()> {
     Ok(())
 }
 
-/// The history of every client but turnkeep: texts, of the user and the model by turns.
+/// The history of every client but turnkeep: texts, alternately the user's and the model's.
 pub fn messages<T>(
     history: Option<&[u8]>,
     user: impl Fn(String) -> T,
