@@ -36,6 +36,10 @@
 
 #[cfg(feature = "acp")]
 pub mod acp;
+#[cfg(feature = "cli")]
+mod agent_file;
+#[cfg(feature = "cli")]
+mod command_tool;
 mod environment;
 mod file_store;
 #[cfg(feature = "acp")]
@@ -47,10 +51,10 @@ mod http;
 pub mod internal {
     pub use crate::{
         acp::{KnownAgent, Modes, open_in_modes as open_agent},
-        environment::{secrets, withhold_keys},
+        agent_file::AgentFile,
         gemini_cli::open_in_modes as open_gemini_cli,
         http::{causes, client},
-        process::{Pipes, Process, STORE_VARIABLE},
+        process::STORE_VARIABLE,
     };
 
     /// Lists from the rows of a Postgres store.

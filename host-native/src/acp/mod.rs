@@ -67,7 +67,9 @@ mod wire;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[doc(hidden)]
-pub use self::{adapter::Modes, target::check_rules};
+pub use self::adapter::Modes;
+#[cfg(feature = "cli")]
+pub(crate) use self::target::check_rules;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use self::{adapter::open_in_modes, known::KnownAgent};

@@ -37,9 +37,8 @@ use serde_json::Value;
 use turnkeep_core::{Config, Error, ErrorKind, Result, Tool, backend::with_secrets};
 
 use self::client::Client;
-// For the `turnkeep` program, and not a stable part of this crate.
-#[doc(hidden)]
-pub use self::names::valid_name;
+#[cfg(feature = "cli")]
+pub(crate) use self::names::valid_name;
 #[cfg(feature = "acp")]
 pub(crate) use self::server::Address;
 pub use self::server::Server;

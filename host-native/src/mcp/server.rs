@@ -101,18 +101,18 @@ impl Server {
         self
     }
 
-    /// A command's program, and its `cwd`. For the `turnkeep` program, and not stable.
-    #[doc(hidden)]
-    pub fn program_mut(&mut self) -> Option<(&mut PathBuf, Option<&Path>)> {
+    /// A command's program, and its `cwd`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn program_mut(&mut self) -> Option<(&mut PathBuf, Option<&Path>)> {
         match &mut self.address {
             Address::Command { program, .. } => Some((program, self.cwd.as_deref())),
             Address::Url(_) => None,
         }
     }
 
-    /// Refuses what ACP cannot pass on. For the `turnkeep` program, and not stable.
-    #[doc(hidden)]
-    pub fn check_for_agent(&self) -> Result<(), &'static str> {
+    /// Refuses what ACP cannot pass on.
+    #[cfg(feature = "acp")]
+    pub(crate) fn check_for_agent(&self) -> Result<(), &'static str> {
         if self.cwd.is_some() || self.connect_timeout.is_some() {
             return Err(
                 "a coding agent starts its servers itself, and takes no `cwd` or connect timeout",

@@ -7,6 +7,7 @@ mod host;
 
 use std::time::Duration;
 
+use mock_gemini::Protocol;
 use serde_json::json;
 use turnkeep::{
     Agent, Api, Config, ErrorKind, GeminiConnection, ProviderKind, Result, Retry, StepKind, Tool,
@@ -24,21 +25,9 @@ pub fn run(scenario: impl Future<Output = ()>) {
     in_time.expect("the scenario waits for something that never happens");
 }
 
-/// Each has a codec of its own.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Protocol {
-    GenerateContent,
-    Interactions,
-    ChatCompletions,
-    Messages,
-}
-
-impl Protocol {
-    /// The one that the lowest two bits of `number` name.
-    pub fn pick(number: usize) -> Self {
-        [Self::GenerateContent, Self::Interactions, Self::ChatCompletions, Self::Messages]
-            [number % 4]
-    }
+/// The protocol that the lowest two bits of `number` name. Each has a codec of its own.
+pub fn pick_protocol(number: usize) -> Protocol {
+    Protocol::ALL[number % Protocol::ALL.len()]
 }
 
 /// Settings with a tool that just runs, and one that asks the judge first.

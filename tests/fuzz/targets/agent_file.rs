@@ -1,21 +1,11 @@
 //! Any bytes, as TOML and as JSON, give a checked agent or an error that names the file.
+//!
+//! The check looks for the programs that a file names, but starts none.
 #![no_main]
 
 use std::path::Path;
 
-/// No crate can depend on a program, so its reader of agent files is compiled here. That also lets
-/// the modules below stand in for the ones that it calls.
-#[allow(dead_code)]
-#[path = "../../../host-native/src/bin/turnkeep"]
-mod program {
-    pub mod agent_file;
-    pub mod exit;
-    pub mod input {
-        pub mod text;
-    }
-}
-
-use program::{agent_file::AgentFile, exit};
+use turnkeep::internal::AgentFile;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for name in ["/agent.toml", "/agent.json"] {
@@ -24,36 +14,3 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
     }
 });
-
-/// Stands in for the program's module, so that no input makes it look at the disk.
-mod command {
-    use std::path::{Path, PathBuf};
-
-    use turnkeep::{Result, Tool};
-    use turnkeep_core::spec::ToolSpec;
-
-    pub fn tool(name: &str, spec: &ToolSpec, _: &Path, _: Option<&Path>) -> Result<Tool> {
-        spec.tool(name, |args, _| async { Ok(args) })
-    }
-
-    pub fn find(program: &str, _: &Path) -> Result<PathBuf, String> {
-        if program.is_empty() { Err("there is no such program".into()) } else { Ok(program.into()) }
-    }
-}
-
-/// Likewise.
-mod input {
-    use std::{fmt::Display, path::Path};
-
-    use turnkeep::{Error, Result};
-
-    pub(crate) use crate::program::input::text;
-
-    pub async fn read_file(_: &Path) -> Result<Vec<u8>> {
-        unreachable!("the target has the bytes")
-    }
-
-    pub fn invalid(source: impl Display, problem: impl Display) -> Error {
-        crate::exit::usage(format!("{source}: {problem}"))
-    }
-}

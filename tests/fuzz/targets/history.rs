@@ -1,16 +1,17 @@
 //! Any bytes are refused as a history, or give a conversation in which everything works.
 #![no_main]
 
+use mock_gemini::Protocol;
 use serde_json::json;
 use turnkeep::{
     AnswerOptions, ErrorKind, SendOptions, read_transcript,
     store::{MemoryStore, Store},
 };
-use turnkeep_fuzz::{Protocol, Script, assert_reopens, config, open, play, run, take_turn};
+use turnkeep_fuzz::{Script, assert_reopens, config, open, pick_protocol, play, run, take_turn};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
     // Each reply and its results are encoded for one protocol, and the length picks it.
-    let protocol = Protocol::pick(input.len());
+    let protocol = pick_protocol(input.len());
     // One call to the guarded tool, so that the judge and the ledger read the history too.
     let call = match protocol {
         Protocol::GenerateContent => PART,

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use serde_json::json;
 use turnkeep::TurnStatus;
-use turnkeep_fuzz::{Protocol, Script, assert_reopens, config, open, run, take_turn};
+use turnkeep_fuzz::{Script, assert_reopens, config, open, pick_protocol, run, take_turn};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| run(async {
     let [settings, chunk_size, responses @ ..] = input else { return };
-    let protocol = |bit: u8| Protocol::pick(usize::from(settings >> bit));
+    let protocol = |bit: u8| pick_protocol(usize::from(settings >> bit));
 
     let mut first = config(protocol(0)).stall_timeout(Duration::from_secs(1));
     if settings & 0x40 != 0 {

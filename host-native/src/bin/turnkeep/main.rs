@@ -1,12 +1,10 @@
 //! The `turnkeep` program.
 
 mod acp;
-mod agent_file;
 mod approval;
 mod args;
 mod backend;
 mod chat;
-mod command;
 mod continuation;
 mod exit;
 mod input;
@@ -29,7 +27,6 @@ use tokio::runtime::Builder;
 use turnkeep::Result;
 
 use crate::{
-    agent_file::AgentFile,
     args::{Args, Command, Sessions},
     exit::Exit,
 };
@@ -92,6 +89,6 @@ fn completions(shell: Shell) -> Result<()> {
 }
 
 async fn check(path: &Path) -> Result<()> {
-    let summary = AgentFile::load(path).await?.summary;
+    let summary = input::read_agent_file(path).await?.summary;
     output::Stdout::default().text(&format!("{} is valid\n{summary}", path.display()))
 }

@@ -1,10 +1,8 @@
 //! The flags that say where the model is. These doc comments are their help.
 
 use serde::{Deserialize, Serialize};
-use turnkeep::{Config, ProviderKind};
+use turnkeep::{Config, ProviderKind, internal::AgentFile};
 use turnkeep_core::backend::switching_to;
-
-use crate::agent_file::AgentFile;
 
 #[derive(Clone, Default, PartialEq, clap::Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -12,10 +12,9 @@ use turnkeep::{Error, ErrorKind, ProviderKind, Result, ThinkingLevel, store::Sto
 use turnkeep_core::backend;
 
 use crate::{
-    agent_file::AgentFile,
     args::{AgentOptions, Backend},
     exit::usage,
-    input::words,
+    input::{self, words},
     place::Place,
     store::Session,
 };
@@ -102,7 +101,7 @@ impl Remembered {
     pub async fn complete(&mut self, mut options: AgentOptions) -> Result<AgentOptions> {
         self.complete_agent(&mut options)?;
         let file = match &options.config {
-            Some(path) => Some(AgentFile::load(path).await?),
+            Some(path) => Some(input::read_agent_file(path).await?),
             None => None,
         };
         let in_file = |key| file.as_ref().map(|file| file.setting(key));

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use turnkeep::{BuiltinTool, Config, Result, mcp};
+use turnkeep::{BuiltinTool, Config, Result, internal::AgentFile, mcp};
 use turnkeep_core::backend::DEFAULT_MODEL;
 
 use crate::{
-    agent_file::AgentFile,
     args::{AgentOptions, Api, Backend},
+    input,
 };
 
 /// What the flags and the agent file ask for.
@@ -26,7 +26,7 @@ pub struct Setup {
 impl Setup {
     pub async fn load(options: &AgentOptions) -> Result<Self> {
         let file = match &options.config {
-            Some(path) => Some(AgentFile::load(path).await?),
+            Some(path) => Some(input::read_agent_file(path).await?),
             None => None,
         };
         Ok(Self { options: options.clone(), file, environment: turnkeep::config_from_env() })

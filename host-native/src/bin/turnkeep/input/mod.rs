@@ -16,7 +16,7 @@ use std::{
     path::Path,
 };
 
-use turnkeep::{Error, ErrorKind, Result};
+use turnkeep::{Error, ErrorKind, Result, internal::AgentFile};
 
 use crate::main_thread::blocking;
 
@@ -36,6 +36,10 @@ pub async fn read_json(path: &Path) -> Result<serde_json::Value> {
     let text = text::decode(&read_file(path).await?).map_err(|why| invalid(path.display(), why))?;
     let not_json = |error| invalid(path.display(), format!("it is not JSON: {error}"));
     serde_json::from_str(&text).map_err(not_json)
+}
+
+pub async fn read_agent_file(path: &Path) -> Result<AgentFile> {
+    AgentFile::parse(path, &read_file(path).await?)
 }
 
 pub async fn read_stdin() -> Result<Vec<u8>> {

@@ -15,9 +15,9 @@ use turnkeep_core::{backend, spec::AgentSpec};
 
 use self::report::Report;
 use crate::{
-    agent_file::AgentFile,
     args::seconds,
     exit::{Exit, usage},
+    input,
     output::{self, Stdout},
     place::Place,
     signals::Signals,
@@ -88,7 +88,7 @@ pub async fn measure(options: &JudgeOptions) -> Result<Exit> {
 async fn config(options: &JudgeOptions) -> Result<Config> {
     let mut config = turnkeep::config_from_env();
     if let Some(path) = &options.config {
-        config = AgentFile::load(path).await?.apply(config, None)?;
+        config = input::read_agent_file(path).await?.apply(config, None)?;
     } else if options.model.is_none()
         && options.place.provider.is_some_and(|it| it != Default::default())
     {

@@ -3,12 +3,12 @@
 use std::{net::IpAddr, path::PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use turnkeep::{Config, Result, ThinkingLevel};
+use turnkeep::{Config, Result, ThinkingLevel, internal::AgentFile};
 
 use crate::{
-    agent_file::AgentFile,
     args::{AgentOptions, Api, Approve, Backend, folder},
     exit::usage,
+    input,
     place::Place,
     store::StoreFlag,
 };
@@ -104,7 +104,7 @@ impl BridgeOptions {
         let (mut place, mut model) = (self.place.clone(), self.model.clone());
         if let Some(path) = self.config.as_ref().filter(|_| self.backend.contains(&Backend::Gemini))
         {
-            let file = AgentFile::load(path).await?;
+            let file = input::read_agent_file(path).await?;
             let in_file = Place::in_file(&file);
             if place.provider.is_none_or(|it| it == in_file.provider.unwrap_or_default()) {
                 place.provider = place.provider.or(in_file.provider);

@@ -2,7 +2,8 @@
 
 use encoding_rs::{Decoder, UTF_8};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use turnkeep::internal::secrets;
+
+use crate::environment::secrets;
 
 const HEAD_BYTES: usize = 256 << 10;
 const TAIL_BYTES: usize = 4 << 10;

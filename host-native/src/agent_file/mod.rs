@@ -6,25 +6,23 @@ mod servers;
 mod summary;
 mod wording;
 
-use std::path::{self, Path, PathBuf};
+use std::{
+    fmt::Display,
+    path::{self, Path, PathBuf},
+};
 
 use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_json::{Map, Value};
-use turnkeep::{Config, ProviderKind, Result, acp::check_rules};
-use turnkeep_core::{backend, spec::AgentSpec};
+use turnkeep_core::{attachment::decode, backend, spec::AgentSpec};
 
 use self::{
     document::{Document, Format},
     servers::Servers,
 };
-use crate::{
-    command,
-    exit::usage,
-    input::{self, text},
-};
+use crate::{Config, Error, ErrorKind, ProviderKind, Result, acp::check_rules, command_tool};
 
 /// Room for a system instruction that fills a model's whole context.
 const MAX_BYTES: usize = 4 << 20;
@@ -35,6 +33,7 @@ pub struct AgentFile {
     root: Value,
     /// What its relative paths start from.
     folder: PathBuf,
+    /// The MCP servers that it names.
     pub servers: Servers,
     /// What it sets up, in a few lines.
     pub summary: String,
@@ -52,26 +51,18 @@ struct Keys {
 }
 
 impl AgentFile {
-    pub async fn load(path: &Path) -> Result<Self> {
-        Self::parse(path, &input::read_file(path).await?)
-    }
-
     /// Reads `bytes` as the file at `path`.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let name = path.display();
         let format = Format::of(path)
-            .ok_or_else(|| input::invalid(&name, "an agent file's name ends in .toml or .json"))?;
+            .ok_or_else(|| unreadable(path, "an agent file's name ends in .toml or .json"))?;
         if bytes.len() > MAX_BYTES {
-            return Err(input::invalid(
-                &name,
-                "it is over 4 MiB, which is too large for an agent file",
-            ));
+            return Err(unreadable(path, "it is over 4 MiB, which is too large for an agent file"));
         }
-        let text = text::decode(bytes).map_err(|problem| input::invalid(&name, problem))?;
-        let mut folder = path::absolute(path).map_err(|error| input::invalid(&name, error))?;
+        let text = decode(bytes).map_err(|problem| unreadable(path, problem))?;
+        let mut folder = path::absolute(path).map_err(|error| unreadable(path, error))?;
         folder.pop();
 
-        let at = |line, problem| usage(format!("{name}:{line}: {problem}"));
+        let at = |line, problem| mistake(format!("{}:{line}: {problem}", path.display()));
         let document = Document::parse(&text, format).map_err(|(line, why)| at(line, why))?;
         Self::checked(&document.root, &folder).map_err(|error| {
             let fails_alike =
@@ -83,7 +74,9 @@ impl AgentFile {
 
     /// Lays the file over `config`. Its commands run in `cwd`.
     pub fn apply(&self, config: Config, cwd: Option<&Path>) -> Result<Config> {
-        self.spec.clone().apply(config, |name, spec| command::tool(name, spec, &self.folder, cwd))
+        self.spec
+            .clone()
+            .apply(config, |name, spec| command_tool::tool(name, spec, &self.folder, cwd))
     }
 
     /// The text that it gives for a top-level `key`.
@@ -105,7 +98,9 @@ impl AgentFile {
         let Keys { portable, .. } = read(root)?;
         let spec = read(&portable.into()).map_err(|error| {
             // So that a misspelt `mcp` is recognised too.
-            usage(error.message().replace("one of `provider`", "one of `mcp`, `mode`, `provider`"))
+            mistake(
+                error.message().replace("one of `provider`", "one of `mcp`, `mode`, `provider`"),
+            )
         })?;
         let servers = Servers::read(root, folder)?;
         let summary = summary::of(root);
@@ -118,12 +113,22 @@ impl AgentFile {
         // file already has all its tools.
         let mut patterns = backend::rules(&config).iter().map(|(pattern, _)| pattern);
         if let Some(prefix) = patterns.find(|pattern| !backend::covers_a_tool(&config, pattern)) {
-            return Err(usage(format!(
+            return Err(mistake(format!(
                 "rules.{prefix}: it can never match, since no tool's name starts so"
             )));
         }
         Ok(file)
     }
+}
+
+/// The error for a file that cannot be read as an agent file at all.
+fn unreadable(path: &Path, problem: impl Display) -> Error {
+    Error::new(ErrorKind::InvalidInput, format!("{}: {problem}", path.display()))
+}
+
+/// The error for something wrong that the file says.
+fn mistake(message: String) -> Error {
+    Error::new(ErrorKind::Config, message)
 }
 
 /// The defaults, with a model and a base URL, since a flag or a variable may yet give those.
@@ -135,5 +140,5 @@ fn with_stand_ins() -> Config {
 
 /// Deserialises `value`. An error starts with the path of its key, as core's errors do.
 fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| usage(error.to_string()))
+    serde_path_to_error::deserialize(value).map_err(|error| mistake(error.to_string()))
 }

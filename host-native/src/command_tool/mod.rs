@@ -20,13 +20,14 @@ use futures_util::{
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use tokio::{io::AsyncWriteExt, process::Command, sync::oneshot, time::timeout};
-use turnkeep::{
-    BoxError, Error, ErrorKind, Result, Tool, ToolContext,
-    internal::{Pipes, Process, withhold_keys},
-};
 use turnkeep_core::spec::ToolSpec;
 
 use self::{capture::Capture, title::Title};
+use crate::{
+    BoxError, Error, ErrorKind, Result, Tool, ToolContext,
+    environment::withhold_keys,
+    process::{Pipes, Process},
+};
 
 /// How long a filter such as `tee` has to pass on the output of a program that has exited.
 const LAST_WORDS: Duration = Duration::from_millis(250);
