@@ -29,12 +29,13 @@ conda_install() {
   micromamba $verb --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
 }
 
-# Installs the locked packages of the folder $1, unless they are there already.
+# Installs the locked packages of the folder $1, unless they are there already. Other arguments go
+# to npm.
 npm_install() {
   # npm writes this file last, so it also tells of an install that was cut short.
   if [[ ! $1/node_modules/.package-lock.json -nt $1/package-lock.json ]]; then
     say "Installing the npm packages of $1"
-    (cd "$1" && npm ci --ignore-scripts >&2)
+    (cd "$1" && npm ci --ignore-scripts --loglevel=error "${@:2}" >&2)
   fi
 }
 
@@ -42,13 +43,25 @@ need_rust() {
   has cargo || fail "Rust is missing; install it from https://rustup.rs"
 }
 
-need_node_modules() {
+need_node() {
   local advice="install Node.js 20.19, or 22.12 or later, from https://nodejs.org"
   { has node && has npm; } || fail "Node.js or npm is missing; $advice"
   local major minor
   IFS=. read -r major minor _ <<<"$(node -p process.versions.node)"
   ((major > 22 || (major == 22 && minor >= 12) || (major == 20 && minor >= 19))) ||
     fail "Node.js $(node --version) is too old; $advice"
+}
+
+# Installs only the few packages that build the page.
+need_page_modules() {
+  need_node
+  npm_install "$root" --omit=dev
+}
+
+need_node_modules() {
+  need_node
+  # Without TypeScript, the last install was only that of the page's packages.
+  [[ -d node_modules/typescript ]] || rm -f node_modules/.package-lock.json
   npm_install "$root"
 }
 
