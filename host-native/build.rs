@@ -1,6 +1,6 @@
 //! Puts the built chat page into the program, if `TURNKEEP_PAGE` names its folder.
 
-#[path = "src/bin/turnkeep/serve/page/files.rs"]
+#[path = "src/page_server/page/files.rs"]
 mod files;
 
 use std::{env, fs, path::Path};

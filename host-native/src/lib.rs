@@ -45,25 +45,34 @@ mod file_store;
 #[cfg(feature = "acp")]
 pub mod gemini_cli;
 mod http;
-/// What the `turnkeep` program shares with the library. It may change in any release.
-#[cfg(feature = "cli")]
+/// What this repository's programs share with the library. It may change in any release.
+#[cfg(feature = "page-server")]
 #[doc(hidden)]
 pub mod internal {
+    #[cfg(feature = "cli")]
     pub use crate::{
         acp::{KnownAgent, Modes, open_in_modes as open_agent},
         agent_file::AgentFile,
         gemini_cli::open_in_modes as open_gemini_cli,
-        http::{causes, client},
         process::STORE_VARIABLE,
+    };
+    pub use crate::{
+        page_server::{PageChat, PageServer, Refusal, Site},
+        place::Place,
     };
 
     /// Lists from the rows of a Postgres store.
+    #[cfg(feature = "cli")]
     pub mod index {
         pub use crate::postgres::index::*;
     }
 }
 #[cfg(feature = "mcp")]
 pub mod mcp;
+#[cfg(feature = "page-server")]
+mod page_server;
+#[cfg(feature = "page-server")]
+mod place;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "mcp")]

@@ -30,6 +30,24 @@ test('the page chats with no key, and is never shown the one that is used', asyn
   expect([...traffic, storage, await saved(page)].join().includes(KEY)).toBe(false);
 });
 
+test('the smaller server of a first run adds the key too, and answers all that the page asks', async ({
+  page,
+  mock,
+  serve,
+}) => {
+  const refused: string[] = [];
+  page.on('response', (response) => response.ok() || refused.push(response.url()));
+  await mock.reply({ text: 'Hello' });
+  const link = await serve.startProgram('turnkeep-page-server');
+  await page.goto(link);
+  await say(page, 'Hi');
+  await expectAnswer(page, 'Hello');
+  expect((await mock.lastRequest()).headers['x-goog-api-key']).toBe(KEY);
+  expect(refused).toEqual([]);
+  const withoutToken = await fetch(new URL('/v1beta/interactions', link), { method: 'POST' });
+  expect(withoutToken.status).toBe(401);
+});
+
 test('Stop aborts the call to the API', async ({ page, mock, serve }) => {
   await mock.reply(hangAfter('Once upon a time'));
   await page.goto(await serve.start());

@@ -48,9 +48,14 @@ export class Serve {
   }
 
   /** Gives the link that it prints. A second start takes the port of the first. */
-  async start(...args: string[]): Promise<string> {
-    const all = ['serve', '--port', this.#port, '--page', join(root, 'www/dist'), ...args];
-    const server = spawn(binary('turnkeep'), all, { cwd: this.project, env: this.env });
+  start(...args: string[]): Promise<string> {
+    return this.startProgram('turnkeep', 'serve', ...args);
+  }
+
+  /** The same, for any program that takes the flags of `turnkeep serve`. */
+  async startProgram(program: string, ...args: string[]): Promise<string> {
+    const all = [...args, '--port', this.#port, '--page', join(root, 'www/dist')];
+    const server = spawn(binary(program), all, { cwd: this.project, env: this.env });
     this.#process = server;
     let stderr = '';
     server.stderr.on('data', (text) => (stderr += text));

@@ -22,7 +22,9 @@ use self::{
     document::{Document, Format},
     servers::Servers,
 };
-use crate::{Config, Error, ErrorKind, ProviderKind, Result, acp::check_rules, command_tool};
+use crate::{
+    Config, Error, ErrorKind, ProviderKind, Result, acp::check_rules, command_tool, place::Place,
+};
 
 /// Room for a system instruction that fills a model's whole context.
 const MAX_BYTES: usize = 4 << 20;
@@ -77,6 +79,15 @@ impl AgentFile {
         self.spec
             .clone()
             .apply(config, |name, spec| command_tool::tool(name, spec, &self.folder, cwd))
+    }
+
+    /// Where it says that the model is.
+    pub fn place(&self) -> Place {
+        Place {
+            provider: self.setting("provider").and_then(|name| name.parse().ok()),
+            base_url: self.value(["base_url", "baseUrl"]).as_str().map(String::from),
+            context_window: self.value(["context_window", "contextWindow"]).as_u64(),
+        }
     }
 
     /// The text that it gives for a top-level `key`.

@@ -8,11 +8,9 @@ use clap::{
 };
 use clap_complete::Shell;
 use serde::{Deserialize, Serialize};
-use turnkeep::{Result, ThinkingLevel};
+use turnkeep::{Result, ThinkingLevel, internal::Place};
 
-use crate::{
-    exit::usage, judge::JudgeOptions, place::Place, serve::ServeOptions, store::StoreFlag,
-};
+use crate::{exit::usage, judge::JudgeOptions, serve::ServeOptions, store::StoreFlag};
 
 const AFTER_HELP: &str = "\
 Environment:

@@ -11,7 +11,6 @@ mod input;
 mod judge;
 mod main_thread;
 mod output;
-mod place;
 mod run;
 mod serve;
 mod sessions;

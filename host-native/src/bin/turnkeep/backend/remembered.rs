@@ -8,14 +8,17 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use turnkeep::{Error, ErrorKind, ProviderKind, Result, ThinkingLevel, store::Store};
+use turnkeep::{
+    Error, ErrorKind, ProviderKind, Result, ThinkingLevel,
+    internal::{AgentFile, Place},
+    store::Store,
+};
 use turnkeep_core::backend;
 
 use crate::{
     args::{AgentOptions, Backend},
     exit::usage,
     input::{self, words},
-    place::Place,
     store::Session,
 };
 
@@ -107,14 +110,12 @@ impl Remembered {
         let in_file = |key| file.as_ref().map(|file| file.setting(key));
         if self.agent.is_none() {
             options.place =
-                self.complete_place(options.place, file.as_ref().map(Place::in_file))?;
+                self.complete_place(options.place, file.as_ref().map(AgentFile::place))?;
         }
         // A file's model is for the file's provider.
         let provider = options.place.provider.unwrap_or_default();
         let is_elsewhere = self.agent.is_none()
-            && file
-                .as_ref()
-                .is_some_and(|it| Place::in_file(it).provider.unwrap_or_default() != provider);
+            && file.as_ref().is_some_and(|it| it.place().provider.unwrap_or_default() != provider);
         let model = if is_elsewhere { None } else { in_file("model") };
         options.model = self.model.complete(options.model, model);
         options.system = self.system.complete(options.system, in_file("system"));

@@ -10,7 +10,7 @@ use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
-use turnkeep::{Config, Result};
+use turnkeep::{Config, Result, internal::Place};
 use turnkeep_core::{backend, spec::AgentSpec};
 
 use self::report::Report;
@@ -19,7 +19,6 @@ use crate::{
     exit::{Exit, usage},
     input,
     output::{self, Stdout},
-    place::Place,
     signals::Signals,
 };
 

@@ -1,29 +1,24 @@
 //! The command line of `turnkeep serve`. These doc comments are its help.
 
-use std::{net::IpAddr, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use turnkeep::{Config, Result, ThinkingLevel, internal::AgentFile};
+use turnkeep::{
+    Config, Result, ThinkingLevel,
+    internal::{AgentFile, PageChat, Place, Site},
+};
 
 use crate::{
     args::{AgentOptions, Api, Approve, Backend, folder},
     exit::usage,
     input,
-    place::Place,
     store::StoreFlag,
 };
 
 #[derive(clap::Args)]
 pub struct ServeOptions {
-    /// The port, or 0 for any free one; a browser keeps each port's conversations apart
-    #[arg(long, default_value_t = 8357)]
-    pub port: u16,
-    /// The IP address to listen on; nothing is encrypted, so from another machine prefer a tunnel
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
-    pub host: IpAddr,
-    /// The folder of the built page [default: the page that was built into this program]
-    #[arg(long, value_name = "DIR")]
-    pub page: Option<PathBuf>,
+    #[command(flatten)]
+    pub site: Site,
     #[command(flatten)]
     pub bridge: BridgeOptions,
 }
@@ -96,16 +91,15 @@ impl BridgeOptions {
         Ok(agents.collect())
     }
 
-    /// The settings of the page's own chat, with its place and its model if a provider is named. They follow the agent
-    /// file of `--backend gemini`, so that a server set up for a local model sends nothing to
-    /// Google.
-    pub async fn page_chat(&self) -> Result<(Config, Place, Option<String>)> {
+    /// The settings of the page's own chat. They follow the agent file of `--backend gemini`, so
+    /// that a server set up for a local model sends nothing to Google.
+    pub async fn page_chat(&self) -> Result<PageChat> {
         let mut config = turnkeep::config_from_env();
         let (mut place, mut model) = (self.place.clone(), self.model.clone());
         if let Some(path) = self.config.as_ref().filter(|_| self.backend.contains(&Backend::Gemini))
         {
             let file = input::read_agent_file(path).await?;
-            let in_file = Place::in_file(&file);
+            let in_file = file.place();
             if place.provider.is_none_or(|it| it == in_file.provider.unwrap_or_default()) {
                 place.provider = place.provider.or(in_file.provider);
                 place.base_url = place.base_url.or(in_file.base_url);
@@ -114,8 +108,7 @@ impl BridgeOptions {
                 config = with_access(place.apply(config), &file);
             }
         }
-        let model = model.filter(|_| place.provider.is_some());
-        Ok((model.iter().fold(place.apply(config), Config::model), place, model))
+        Ok(PageChat { config, place, model })
     }
 
     fn check(&self) -> Result<()> {

@@ -10,10 +10,9 @@ use axum::{
     routing::{get, post},
 };
 use serde_json::{Value, json};
-use turnkeep::ErrorKind;
+use turnkeep::{ErrorKind, internal::Refusal};
 
 use super::{Bridge, activity::Busy, command::Command, events};
-use crate::serve::refusal::Refusal;
 
 type Shared = State<Arc<Bridge>>;
 type Result<T> = std::result::Result<T, Refusal>;

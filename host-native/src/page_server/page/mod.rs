@@ -9,10 +9,9 @@ use axum::{
     http::{Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use turnkeep::{ErrorKind, Result};
 
-use super::refusal::Refusal;
-use crate::exit::usage;
+use super::{refusal::Refusal, usage};
+use crate::{ErrorKind, Result};
 
 const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/page.rs"));
 const INDEX: &str = "/index.html";

@@ -1,9 +1,11 @@
 //! The flags that say where the model is. These doc comments are their help.
 
 use serde::{Deserialize, Serialize};
-use turnkeep::{Config, ProviderKind, internal::AgentFile};
 use turnkeep_core::backend::switching_to;
 
+use crate::{Config, ProviderKind};
+
+/// Where the model is.
 #[derive(Clone, Default, PartialEq, clap::Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Place {
@@ -19,14 +21,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn in_file(file: &AgentFile) -> Self {
-        Self {
-            provider: file.setting("provider").and_then(|name| name.parse().ok()),
-            base_url: file.value(["base_url", "baseUrl"]).as_str().map(String::from),
-            context_window: file.value(["context_window", "contextWindow"]).as_u64(),
-        }
-    }
-
+    /// Lays the flags over `config`.
     pub fn apply(&self, mut config: Config) -> Config {
         config = self.provider.into_iter().fold(config, switching_to);
         config = self.base_url.iter().fold(config, Config::base_url);

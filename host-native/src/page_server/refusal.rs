@@ -7,7 +7,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde_json::json;
-use turnkeep::{Error, ErrorKind};
+
+use crate::{Error, ErrorKind};
 
 /// Its body is `{"error": {"kind", "message"}}`, which core also reads as an error of the API.
 pub struct Refusal {
@@ -16,11 +17,12 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// An error of this `kind`, sent with `status`.
     pub fn new(status: StatusCode, kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { status, error: Error::new(kind, message) }
     }
 
-    pub fn too_large() -> Self {
+    pub(super) fn too_large() -> Self {
         let message = "the request is over the limit of 100 MB; send smaller attachments";
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, ErrorKind::Limit, message)
     }

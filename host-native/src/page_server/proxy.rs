@@ -12,14 +12,24 @@ use axum::{
 };
 use reqwest::{Client, Url};
 use serde_json::{Value, json};
-use turnkeep::{
-    ErrorKind, ProviderKind, Result,
-    internal::{self, causes},
-};
 use turnkeep_core::backend;
 
-use super::{options::BridgeOptions, refusal::Refusal};
-use crate::exit::usage;
+use super::{refusal::Refusal, usage};
+use crate::{
+    Config, ErrorKind, ProviderKind, Result,
+    http::{self, causes},
+    place::Place,
+};
+
+/// The settings of the chat that the page itself runs, through the proxy.
+pub struct PageChat {
+    /// The keys, and whatever else is needed to reach the provider.
+    pub config: Config,
+    /// Laid over `config`.
+    pub place: Place,
+    /// It counts only if `place` names a provider. Otherwise the page has its own choice.
+    pub model: Option<String>,
+}
 
 pub struct Upstream {
     client: Client,
@@ -36,9 +46,10 @@ pub struct Upstream {
 }
 
 impl Upstream {
-    /// Reads what `chat` would. `None` where nothing is asked for and Gemini has no key.
-    pub async fn new(options: &BridgeOptions) -> Result<Option<Self>> {
-        let (config, place, model) = options.page_chat().await?;
+    /// `None` where no provider is named and Gemini has no key.
+    pub fn new(PageChat { config, place, model }: PageChat) -> Result<Option<Self>> {
+        let model = model.filter(|_| place.provider.is_some());
+        let config = model.iter().fold(place.apply(config), Config::model);
         let provider = place.provider.unwrap_or_default();
         config.check()?;
         let backend::Upstream { path, base_url, headers, secrets } =
@@ -52,7 +63,7 @@ impl Upstream {
             };
         let url = Url::parse(&base_url)
             .map_err(|error| usage(format!("the base URL is not a URL: {error}")))?;
-        let client = internal::client(&url)
+        let client = http::client(&url)
             .map_err(|error| usage(format!("could not set up HTTP: {}", causes(&error))))?;
         // The page cannot tell by the proxy's address that Ollama is behind it.
         let is_ollama =

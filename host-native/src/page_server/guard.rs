@@ -10,10 +10,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use subtle::ConstantTimeEq;
-use turnkeep::ErrorKind;
 use turnkeep_core::backend::MAX_REQUEST_BYTES;
 
 use super::refusal::Refusal;
+use crate::ErrorKind;
 
 const RESPONSE_HEADERS: [(&str, &str); 4] = [
     ("cache-control", "no-store"),
