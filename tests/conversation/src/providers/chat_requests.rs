@@ -46,7 +46,7 @@ fn deepseek_gets_reasoning_content_on_every_reply_and_its_schema_in_the_prompt()
     run_with(generate_content().tool(echo()), async |chat| {
         chat.say("Go", [thoughtful_call("a"), Reply::text("Done")]).await;
         let schema = json!({"type": "object", "description": "A booking"});
-        switch(chat, completions().model("deepseek-v4").response_schema(schema)).await;
+        chat.reopen_with(completions().model("deepseek-v4").response_schema(schema)).await;
         chat.exchange("More", "{}").await;
         let messages = sent(chat);
         let replies = messages.iter().filter(|message| message["role"] == "assistant");
@@ -60,7 +60,7 @@ fn deepseek_gets_reasoning_content_on_every_reply_and_its_schema_in_the_prompt()
 fn mistral_gets_ids_of_nine_characters_and_no_message_straight_after_a_result() {
     run_with(generate_content().tool(echo()), async |chat| {
         chat.say("Go", [thoughtful_call("a"), Reply::api_error(402, "No credit")]).await;
-        switch(chat, completions().model("mistral-small").tool(echo())).await;
+        chat.reopen_with(completions().model("mistral-small").tool(echo())).await;
         chat.exchange("More", "Sure").await;
         let messages = sent(chat);
         let roles = Vec::from_iter(messages.iter().map(|message| &message["role"]));

@@ -57,12 +57,6 @@ fn body(chat: &Chat) -> String {
     String::from_utf8(chat.last_request().body.clone()).unwrap()
 }
 
-/// Opens the conversation again with `config`.
-async fn switch(chat: &mut Chat, config: Config) {
-    chat.config = config.id(Chat::ID).store(chat.store.clone());
-    chat.reopen().await;
-}
-
 #[track_caller]
 fn assert_invalid(config: Config, words: &str) {
     let error = config.check().expect_err(words);

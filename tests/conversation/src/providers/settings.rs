@@ -51,7 +51,7 @@ fn a_base_url_may_include_the_endpoints_path() {
     run(async |chat| {
         chat.exchange("Hi", "Hello").await;
         for ending in [&chat.last_request().path, "/v1/"] {
-            switch(chat, config().base_url(format!("{BASE_URL}{ending}"))).await;
+            chat.reopen_with(config().base_url(format!("{BASE_URL}{ending}"))).await;
             chat.exchange("Hi", "Hello").await;
         }
     });

@@ -29,7 +29,7 @@ fn nothing_of_one_provider_reaches_another_and_all_of_it_is_there_on_return() {
             let before = chat.last_request();
             assert_eq!(marks(first).map(|mark| body(chat).contains(mark)), [true; 2]);
 
-            switch(chat, with_own_key(second)).await;
+            chat.reopen_with(with_own_key(second)).await;
             chat.say("Again", [thoughtful_call("b"), Reply::text("Two")]).await.assert_done("Two");
             assert_eq!(marks(first).map(|mark| body(chat).contains(mark)), [false; 2]);
             let expected = [
@@ -44,7 +44,7 @@ fn nothing_of_one_provider_reaches_another_and_all_of_it_is_there_on_return() {
             ];
             assert_eq!(chat.context(), expected[..7]);
 
-            switch(chat, with_own_key(first)).await;
+            chat.reopen_with(with_own_key(first)).await;
             assert_eq!(chat.next_context().await, expected);
             assert_eq!(marks(second).map(|mark| body(chat).contains(mark)), [false; 2]);
             assert!(chat.last_request().body.starts_with(before.body.strip_suffix(b"]}").unwrap()));
@@ -61,7 +61,7 @@ fn results_that_one_provider_never_saw_reach_the_next() {
         run_with(with_own_key(first), async move |chat| {
             let turn = chat.say("Go", [thoughtful_call("a"), Reply::api_error(402, "No credit")]);
             turn.await.assert_error(ErrorKind::Quota, "No credit");
-            switch(chat, with_own_key(second)).await;
+            chat.reopen_with(with_own_key(second)).await;
             assert_eq!(chat.next_context().await[2], r#"user: echo={"output":"a"}"#);
         });
     }
@@ -73,7 +73,7 @@ fn two_servers_of_one_protocol_are_two_providers() {
     run_anywhere(at("one"), async move |chat, _| {
         chat.say("Go", [thoughtful_call("a"), Reply::text("One")]).await;
         for (server, is_first) in [("two", false), ("one", true)] {
-            switch(chat, at(server)).await;
+            chat.reopen_with(at(server)).await;
             chat.exchange("More", "Sure").await;
             let marks = marks(protocol());
             assert_eq!(marks.map(|mark| body(chat).contains(mark)), [is_first; 2]);
@@ -86,13 +86,13 @@ fn two_servers_of_one_protocol_are_two_providers() {
 fn a_file_that_the_next_provider_cannot_take_is_named_once_and_is_back_later() {
     run_with(generate_content(), async |chat| {
         chat.exchange(Media::inline("video/mp4", [7]).named("clip.mp4"), "Seen").await;
-        switch(chat, config()).await;
+        chat.reopen_with(config()).await;
         chat.exchange("More", "Sure").await;
         assert!(chat.next_context().await[0].contains("is left out"));
         let [notice] = &chat.notices()[..] else { panic!("{:?}", chat.notices()) };
         assert!(notice.contains("clip.mp4"), "{notice}");
 
-        switch(chat, generate_content()).await;
+        chat.reopen_with(generate_content()).await;
         assert!(chat.next_context().await[0].ends_with("<video/mp4>"));
     });
 }
@@ -102,13 +102,13 @@ fn a_repair_for_one_provider_leaves_the_signatures_of_another_alone() {
     run_with(generate_content().tool(echo()), async |chat| {
         chat.say("Go", [thoughtful_call("a"), Reply::text("One")]).await;
         let before = chat.last_request();
-        switch(chat, config().tool(echo())).await;
+        chat.reopen_with(config().tool(echo())).await;
         chat.say("Again", [thoughtful_call("b"), Reply::text("Two")]).await;
         let refusal = Reply::api_error(400, "messages.5: Invalid `signature` in `thinking` block");
         chat.say("More", [refusal, Reply::text("Three")]).await.assert_done("Three");
         assert!(!body(chat).contains(marks(protocol())[0]));
 
-        switch(chat, generate_content().tool(echo())).await;
+        chat.reopen_with(generate_content().tool(echo())).await;
         chat.exchange("Back", "Hello").await;
         assert!(chat.last_request().body.starts_with(before.body.strip_suffix(b"]}").unwrap()));
     });

@@ -64,7 +64,7 @@ fn the_gemini_apis_signatures_and_files_are_not_sent_to_vertex() {
     run_with(generate_content().tool(echo()), async move |chat| {
         let replies = [thoughtful_call("a"), Reply::text("Read")];
         chat.say(Media::file("application/pdf", file), replies).await.assert_done("Read");
-        switch(chat, in_project().base_url(BASE_URL).tool(echo())).await;
+        chat.reopen_with(in_project().base_url(BASE_URL).tool(echo())).await;
         assert!(chat.next_context().await[0].contains("is left out"));
         assert!(!body(chat).contains(GEMINI_SIGNATURE));
         let turn = chat.say("More", [Reply::api_error(401, "Expired")]).await;

@@ -14,7 +14,7 @@ fn the_stage_the_rule_the_state_and_the_hooks_are_checked_again() {
     ] {
         run_desk(config(), asks, async move |chat, log| {
             let [question] = chat.park(["19:00"]).await;
-            chat.deploy(later.tool(asks(book(&log)))).await;
+            chat.reopen_with(later.tool(asks(book(&log)))).await;
             let turn = chat.script([Reply::text("Sorry")]).answers(&question, true, user()).await;
             turn.assert_refused(words);
             assert_eq!(log.lines(), NONE);
@@ -78,7 +78,7 @@ fn the_arguments_must_still_parse_to_what_was_shown() {
                 chat.script([Reply::call("book", json!({}))]).answers(&question.id, true, user());
             assert_eq!(turn.await.results(), [(Ran, json!(2))]);
 
-            chat.deploy(config().tool(hall)).await;
+            chat.reopen_with(config().tool(hall)).await;
             let turn = chat
                 .script([Reply::text("Sorry")])
                 .answers(&chat.pending()[0].id, true, user())
@@ -92,9 +92,9 @@ fn the_arguments_must_still_parse_to_what_was_shown() {
 fn a_process_that_lacks_the_tool_fails_and_leaves_the_question_open() {
     run_desk(config(), asks, async |chat, log| {
         let ([question], own) = (chat.park(["19:00"]).await, chat.config.clone());
-        chat.deploy(config()).await;
+        chat.reopen_with(config()).await;
         assert_fails(chat.answer(&question, true, user()), ErrorKind::Config, "no tool `book`");
-        chat.deploy(own).await;
+        chat.reopen_with(own).await;
         chat.script([Reply::text("Done")]).answers(&question, true, user()).await;
         assert_eq!(log.lines(), ["19:00"]);
     });

@@ -139,7 +139,7 @@ fn an_unspent_yes_holds_for_15_minutes_unless_something_newer_was_sent() {
                     false => chat.answers(&question, true, user()).await,
                 };
                 let log = Log::default();
-                chat.deploy(config().tool(consents_or_asks(book(&log)))).await;
+                chat.reopen_with(config().tool(consents_or_asks(book(&log)))).await;
                 chat.crash_before("tool_start").await;
                 assert_eq!(chat.waiting(), NONE);
                 resume_after(chat, interlude, log).await;

@@ -128,10 +128,4 @@ impl Chat {
         self.store.inner.replace(Self::ID, None, stored.as_bytes()).await.unwrap();
         self.reopen().await;
     }
-
-    /// Reopens the conversation with other settings.
-    pub async fn deploy(&mut self, config: Config) {
-        self.config = config.id(Self::ID).store(self.store.clone());
-        self.reopen().await;
-    }
 }

@@ -83,8 +83,10 @@ fn accepted_calls_run_and_the_rest_are_withdrawn_unless_the_message_is_ambiguous
 fn a_chat_model_can_judge_a_reply_to_several_questions() {
     run_desk(config(), consents_or_asks, async |chat, log| {
         chat.park(["19:00", "20:00"]).await;
-        chat.deploy(chat.config.clone().chat_judge(config().model("gemini-flash-lite-latest")))
-            .await;
+        chat.reopen_with(
+            chat.config.clone().chat_judge(config().model("gemini-flash-lite-latest")),
+        )
+        .await;
         let answers = json!({"confirmed:book:1": {"probability": 0.01}, "confirmed:book:2": {"probability": 0.99}});
         chat.say("The later one", [Reply::text(answers.to_string()), Reply::text("Done")]).await;
         assert_eq!((log.lines(), chat.pending().len()), (vec!["20:00".to_owned()], 0));
@@ -239,7 +241,7 @@ fn a_typed_yes_rechecks_the_state_but_not_the_judges_answers_about_the_first_mes
 fn a_process_that_lacks_the_tool_fails_only_on_a_message_that_accepts_it() {
     run_desk(config(), consents_or_asks, async |chat, log| {
         chat.park(["19:00"]).await;
-        chat.deploy(config().tool(consents(log.tool("pay")))).await;
+        chat.reopen_with(config().tool(consents(log.tool("pay")))).await;
         chat.judging([yes()])
             .say("Yes", [])
             .await

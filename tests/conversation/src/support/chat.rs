@@ -122,6 +122,12 @@ impl Chat {
         self.agent = Agent::new(self.connection.clone());
     }
 
+    /// Reopens the conversation with other settings.
+    pub async fn reopen_with(&mut self, config: Config) {
+        self.config = config.id(Self::ID).store(self.store.clone());
+        self.reopen().await;
+    }
+
     /// Reopens the conversation with a response schema that accepts anything. A scenario with a
     /// strict schema ends with this, since the model answers `{}` in [`Self::check`].
     pub async fn loosen_schema(&mut self) {
