@@ -79,6 +79,19 @@ test('the token is needed once, leaves the address, and is not displaced by a wr
   await expectAnswer(second, 'Hello');
 });
 
+test('a tab that outlives its server is told to open the new link, not to check a key', async ({
+  page,
+  serve,
+}) => {
+  await page.goto(await serve.start());
+  await expect(button(page, 'What time is it where I am?')).toBeVisible();
+  await serve.stop();
+  await serve.start();
+  await say(page, 'Hi');
+  await expectAnswer(page, 'pen the link that turnkeep serve printed');
+  await expect(log(page)).not.toContainText('Check the key');
+});
+
 test("a server with no key offers the demo, and takes the visitor's own", async ({
   page,
   mock,

@@ -9,6 +9,8 @@ import { currentSettings } from './settings.js';
 
 const ADVISED =
   /^(.*); ((?:add|ask|attach|change|check|choose|close|copy|correct|get|give|leave|let|name|open|raise|rephrase|rewind|save|send|set|start|take|to retry|try|turn on|update|upgrade|use|wait)\b[^;]*)$/s;
+/** The proxy's 401 for an old token. The library takes it for the API's, and advises on the key. */
+const OLD_TOKEN = /(the token is missing or out of date); (open the link[^;]*)/;
 
 /** What to do about the key, the model and the address, which depends on where they are set. */
 interface Remedies {
@@ -18,7 +20,7 @@ interface Remedies {
 }
 
 export function explain({ kind, message }: ErrorInfo): { cause: string; remedy?: string } {
-  const [, cause = message, own] = ADVISED.exec(message) ?? [];
+  const [, cause = message, own] = OLD_TOKEN.exec(message) ?? ADVISED.exec(message) ?? [];
   const isAgent = isBridged(location.hash.slice(1));
   const remedies = isAgent ? WITH_AGENT : inTab();
   const forStore = isAgent ? undefined : STORE[kind];

@@ -13,6 +13,7 @@ use turnkeep::{
 };
 
 #[derive(Parser)]
+#[command(override_usage = "scripts/run [OPTIONS]")]
 struct Flags {
     #[command(flatten)]
     site: Site,

@@ -59,7 +59,7 @@ async fn what_could_never_work_is_refused_at_the_start() {
         ("--agent cat --trust-folder", "--trust-folder goes only with --backend gemini-cli"),
         ("--agent cat --api interactions", "--api goes only with --backend gemini"),
         ("--backend acp", "--backend acp needs a command"),
-        ("--model gemini-pro-latest", "--model is for agents, and none is named"),
+        ("--model gemini-pro-latest", "--model needs --provider, or an agent"),
         ("--approve all", "--approve is for agents, and none is named"),
     ] {
         let mut serve = command(&world, &Vec::from_iter(args.split(' ')));

@@ -130,21 +130,25 @@ impl BridgeOptions {
         if self.mode.is_some() && !has_coding_agent {
             return Err(usage("--mode goes only with a coding agent, as in --agent codex"));
         }
+        let has_agent = !self.backend.is_empty() || !self.agent.is_empty();
+        if self.model.is_some() && self.place.provider.is_none() && !has_agent {
+            return Err(usage(
+                "--model needs --provider, or an agent such as --backend gemini. With neither, \
+                 the model is chosen in the page's Settings",
+            ));
+        }
         let flags = [
             ("cwd", self.cwd.is_some()),
             ("config", self.config.is_some()),
-            ("model", self.model.is_some() && self.place.provider.is_none()),
             ("thinking", self.thinking.is_some()),
             ("approve", self.approve.is_some()),
             ("store", self.store.is_given()),
         ];
         match flags.iter().find(|(_, is_given)| *is_given) {
-            Some((flag, _)) if self.backend.is_empty() && self.agent.is_empty() => {
-                Err(usage(format!(
-                    "--{flag} is for agents, and none is named; add --backend gemini, --backend \
-                     gemini-cli or --agent 'COMMAND'. The page's own chat is set up in its Settings"
-                )))
-            }
+            Some((flag, _)) if !has_agent => Err(usage(format!(
+                "--{flag} is for agents, and none is named; add --backend gemini, --backend \
+                 gemini-cli or --agent 'COMMAND'. The page's own chat is set up in its Settings"
+            ))),
             _ => Ok(()),
         }
     }
