@@ -57,6 +57,7 @@ pub mod internal {
         process::STORE_VARIABLE,
     };
     pub use crate::{
+        mistake::{invalid, usage},
         page_server::{PageChat, PageServer, Refusal, Site},
         place::Place,
     };
@@ -69,6 +70,8 @@ pub mod internal {
 }
 #[cfg(feature = "mcp")]
 pub mod mcp;
+#[cfg(feature = "page-server")]
+mod mistake;
 #[cfg(feature = "page-server")]
 mod page_server;
 #[cfg(feature = "page-server")]

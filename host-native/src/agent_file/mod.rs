@@ -6,10 +6,7 @@ mod servers;
 mod summary;
 mod wording;
 
-use std::{
-    fmt::Display,
-    path::{self, Path, PathBuf},
-};
+use std::path::{self, Path, PathBuf};
 
 use serde::{
     Deserialize,
@@ -23,7 +20,11 @@ use self::{
     servers::Servers,
 };
 use crate::{
-    Config, Error, ErrorKind, ProviderKind, Result, acp::check_rules, command_tool, place::Place,
+    Config, ProviderKind, Result,
+    acp::check_rules,
+    command_tool,
+    mistake::{invalid, usage},
+    place::Place,
 };
 
 /// Room for a system instruction that fills a model's whole context.
@@ -55,16 +56,17 @@ struct Keys {
 impl AgentFile {
     /// Reads `bytes` as the file at `path`.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let name = path.display();
         let format = Format::of(path)
-            .ok_or_else(|| unreadable(path, "an agent file's name ends in .toml or .json"))?;
+            .ok_or_else(|| invalid(&name, "an agent file's name ends in .toml or .json"))?;
         if bytes.len() > MAX_BYTES {
-            return Err(unreadable(path, "it is over 4 MiB, which is too large for an agent file"));
+            return Err(invalid(&name, "it is over 4 MiB, which is too large for an agent file"));
         }
-        let text = decode(bytes).map_err(|problem| unreadable(path, problem))?;
-        let mut folder = path::absolute(path).map_err(|error| unreadable(path, error))?;
+        let text = decode(bytes).map_err(|problem| invalid(&name, problem))?;
+        let mut folder = path::absolute(path).map_err(|error| invalid(&name, error))?;
         folder.pop();
 
-        let at = |line, problem| mistake(format!("{}:{line}: {problem}", path.display()));
+        let at = |line, problem| usage(format!("{name}:{line}: {problem}"));
         let document = Document::parse(&text, format).map_err(|(line, why)| at(line, why))?;
         Self::checked(&document.root, &folder).map_err(|error| {
             let fails_alike =
@@ -109,9 +111,7 @@ impl AgentFile {
         let Keys { portable, .. } = read(root)?;
         let spec = read(&portable.into()).map_err(|error| {
             // So that a misspelt `mcp` is recognised too.
-            mistake(
-                error.message().replace("one of `provider`", "one of `mcp`, `mode`, `provider`"),
-            )
+            usage(error.message().replace("one of `provider`", "one of `mcp`, `mode`, `provider`"))
         })?;
         let servers = Servers::read(root, folder)?;
         let summary = summary::of(root);
@@ -124,22 +124,12 @@ impl AgentFile {
         // file already has all its tools.
         let mut patterns = backend::rules(&config).iter().map(|(pattern, _)| pattern);
         if let Some(prefix) = patterns.find(|pattern| !backend::covers_a_tool(&config, pattern)) {
-            return Err(mistake(format!(
+            return Err(usage(format!(
                 "rules.{prefix}: it can never match, since no tool's name starts so"
             )));
         }
         Ok(file)
     }
-}
-
-/// The error for a file that cannot be read as an agent file at all.
-fn unreadable(path: &Path, problem: impl Display) -> Error {
-    Error::new(ErrorKind::InvalidInput, format!("{}: {problem}", path.display()))
-}
-
-/// The error for something wrong that the file says.
-fn mistake(message: String) -> Error {
-    Error::new(ErrorKind::Config, message)
 }
 
 /// The defaults, with a model and a base URL, since a flag or a variable may yet give those.
@@ -151,5 +141,5 @@ fn with_stand_ins() -> Config {
 
 /// Deserialises `value`. An error starts with the path of its key, as core's errors do.
 fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| mistake(error.to_string()))
+    serde_path_to_error::deserialize(value).map_err(|error| usage(error.to_string()))
 }

@@ -8,8 +8,8 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{mistake, read};
-use crate::{Config, Result, Tool, command_tool, mcp};
+use super::read;
+use crate::{Config, Result, Tool, command_tool, mcp, mistake::usage};
 
 pub struct Servers {
     by_name: BTreeMap<String, mcp::Server>,
@@ -30,7 +30,7 @@ impl Servers {
             let Some((program, cwd)) = server.program_mut() else { continue };
             let start = cwd.map_or_else(|| folder.into(), |cwd| folder.join(cwd));
             let found = command_tool::find(&program.to_string_lossy(), &start);
-            *program = found.map_err(|why| mistake(format!("mcp.{name}.command: {why}")))?;
+            *program = found.map_err(|why| usage(format!("mcp.{name}.command: {why}")))?;
         }
         let mentioned = ["tools", "rules", "flow"].iter().flat_map(|key| words(&root[key]));
         let mentioned = mentioned.filter(|word| {
@@ -52,13 +52,13 @@ impl Servers {
     /// The servers, for a coding agent to connect to.
     pub fn for_agent(&self) -> Result<Vec<(String, mcp::Server)>> {
         if let Some(name) = self.mentioned.first() {
-            return Err(mistake(format!(
+            return Err(usage(format!(
                 "the agent file names `{name}`, which would never match: a coding agent's calls \
                  go by their kind, such as `acp:other`"
             )));
         }
         for (name, server) in &self.by_name {
-            server.check_for_agent().map_err(|why| mistake(format!("mcp.{name}: {why}")))?;
+            server.check_for_agent().map_err(|why| usage(format!("mcp.{name}: {why}")))?;
         }
         Ok(Vec::from_iter(self.by_name.clone()))
     }

@@ -26,6 +26,7 @@ use self::{capture::Capture, title::Title};
 use crate::{
     BoxError, Error, ErrorKind, Result, Tool, ToolContext,
     environment::withhold_keys,
+    mistake::usage,
     process::{Pipes, Process},
 };
 
@@ -42,7 +43,7 @@ const NOT_DONE: i32 = 75;
 
 /// The tool of `spec`. Its program is found from `folder`, and runs in `cwd`.
 pub fn tool(name: &str, spec: &ToolSpec, folder: &Path, cwd: Option<&Path>) -> Result<Tool> {
-    let invalid = |problem| Error::new(ErrorKind::Config, format!("tools.{name}{problem}"));
+    let invalid = |problem| usage(format!("tools.{name}{problem}"));
     let Some([program, args @ ..]) = spec.command() else {
         return Err(invalid(": it needs a program to run, as in command = [\"./tool.sh\"]".into()));
     };

@@ -27,7 +27,7 @@ use turnkeep_core::backend::MAX_REQUEST_BYTES;
 
 use self::{page::Page, proxy::Upstream};
 pub use self::{proxy::PageChat, refusal::Refusal};
-use crate::{Error, ErrorKind, Result};
+use crate::{Result, mistake::usage};
 
 /// The flags that say where the server listens and what it shows.
 #[derive(clap::Args)]
@@ -120,9 +120,4 @@ async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
         let flag = if error.kind() == io::ErrorKind::AddrNotAvailable { "host" } else { "port" };
         usage(format!("could not listen on {address}: {error}; choose another --{flag}"))
     })
-}
-
-/// A mistake in the flags or the settings.
-fn usage(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Config, message)
 }

@@ -14,10 +14,11 @@ use reqwest::{Client, Url};
 use serde_json::{Value, json};
 use turnkeep_core::backend;
 
-use super::{refusal::Refusal, usage};
+use super::refusal::Refusal;
 use crate::{
     Config, ErrorKind, ProviderKind, Result,
     http::{self, causes},
+    mistake::usage,
     place::Place,
 };
 

@@ -1,5 +1,6 @@
 //! Exit statuses.
 
+pub use turnkeep::internal::usage;
 use turnkeep::{Error, ErrorKind, TurnEnd, TurnStatus};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,11 +18,6 @@ pub enum Exit {
     /// The same status as the `timeout` program gives.
     TimedOut = 124,
     Cancelled = 130,
-}
-
-/// A mistake in the command or its configuration.
-pub fn usage(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Config, message.into())
 }
 
 impl From<&Error> for Exit {

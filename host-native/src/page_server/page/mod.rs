@@ -10,8 +10,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::{refusal::Refusal, usage};
-use crate::{ErrorKind, Result};
+use super::refusal::Refusal;
+use crate::{ErrorKind, Result, mistake::usage};
 
 const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/page.rs"));
 const INDEX: &str = "/index.html";

@@ -10,13 +10,13 @@ pub mod text;
 pub mod words;
 
 use std::{
-    fmt::Display,
     fs::File,
     io::{self, Read},
     path::Path,
 };
 
-use turnkeep::{Error, ErrorKind, Result, internal::AgentFile};
+pub use turnkeep::internal::invalid;
+use turnkeep::{Result, internal::AgentFile};
 
 use crate::main_thread::blocking;
 
@@ -44,11 +44,6 @@ pub async fn read_agent_file(path: &Path) -> Result<AgentFile> {
 
 pub async fn read_stdin() -> Result<Vec<u8>> {
     blocking(|| read_to_end(io::stdin())).await.map_err(|error| invalid(STDIN, error))
-}
-
-/// The error for a file or stream that cannot be used.
-pub fn invalid(source: impl Display, problem: impl Display) -> Error {
-    Error::new(ErrorKind::InvalidInput, format!("{source}: {problem}"))
 }
 
 fn read_to_end(source: impl Read) -> io::Result<Vec<u8>> {
