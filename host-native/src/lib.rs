@@ -60,6 +60,7 @@ pub mod internal {
         mistake::{invalid, usage},
         page_server::{PageChat, PageServer, Refusal, Site},
         place::Place,
+        signal::{Signal, SignalSource},
     };
 
     /// Lists from the rows of a Postgres store.
@@ -80,6 +81,8 @@ mod place;
 mod postgres;
 #[cfg(feature = "mcp")]
 mod process;
+#[cfg(feature = "page-server")]
+mod signal;
 #[cfg(feature = "mcp")]
 mod surrogates;
 mod tokio_host;

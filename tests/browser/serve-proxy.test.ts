@@ -46,6 +46,7 @@ test('the smaller server of a first run adds the key too, and answers all that t
   expect(refused).toEqual([]);
   const withoutToken = await fetch(new URL('/v1beta/interactions', link), { method: 'POST' });
   expect(withoutToken.status).toBe(401);
+  expect(await serve.stop('SIGTERM')).toBe(130);
 });
 
 test('Stop aborts the call to the API', async ({ page, mock, serve }) => {

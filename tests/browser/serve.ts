@@ -66,9 +66,10 @@ export class Serve {
     throw new Error(`turnkeep serve printed no link: ${stderr}`);
   }
 
-  /** Presses Ctrl-C, and waits for the exit. */
-  async stop(signal: NodeJS.Signals = 'SIGINT'): Promise<void> {
+  /** Presses Ctrl-C, and gives the exit status. */
+  async stop(signal: NodeJS.Signals = 'SIGINT'): Promise<number | null | undefined> {
     if (this.#process?.kill(signal)) await once(this.#process, 'exit');
+    return this.#process?.exitCode;
   }
 
   /** Pastes a command into a shell in another folder. It ends with its input, or with the test. */

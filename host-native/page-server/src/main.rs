@@ -9,7 +9,7 @@ use serde_json::json;
 use tracing_subscriber::filter::LevelFilter;
 use turnkeep::{
     BoxError,
-    internal::{PageChat, PageServer, Place, Site},
+    internal::{PageChat, PageServer, Place, Signal, SignalSource, Site},
 };
 
 #[derive(Parser)]
@@ -28,16 +28,22 @@ struct Flags {
 async fn main() -> ExitCode {
     let log = tracing_subscriber::fmt().without_time().with_target(false);
     log.with_max_level(LevelFilter::WARN).with_writer(io::stderr).init();
-    let Err(error) = serve(Flags::parse()).await else { return ExitCode::SUCCESS };
+    // The statuses are those of `turnkeep serve`.
+    let Err(error) = serve(Flags::parse()).await else { return ExitCode::from(130) };
     eprintln!("error: {error}");
     ExitCode::from(2)
 }
 
+/// Serves until a signal comes.
 async fn serve(Flags { site, place, model }: Flags) -> Result<(), BoxError> {
+    let mut signals = SignalSource::new()?;
     let chat = PageChat { config: turnkeep::config_from_env(), place, model };
     let server = PageServer::listen(&site, chat).await?;
     eprintln!("{}", server.introduction(None));
     println!("{}", server.link());
     let no_sessions = Router::new().route("/api/sessions", get(Json(json!([]))));
-    Ok(server.run(json!([]), "", no_sessions).await?)
+    tokio::select! {
+        ended = server.run(json!([]), "", no_sessions) => Ok(ended?),
+        _ = signals.next(|| Signal::Stop) => Ok(()),
+    }
 }

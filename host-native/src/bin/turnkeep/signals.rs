@@ -1,27 +1,19 @@
-//! Ctrl-C, SIGTERM, and the closing of the terminal.
+//! What the program does on Ctrl-C, SIGTERM, and the closing of the terminal.
 
 use std::{
-    future, io, process,
+    future, process,
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use tokio::sync::watch;
-use turnkeep::{Agent, Error, ErrorKind, Result};
+pub use turnkeep::internal::Signal;
+use turnkeep::{Agent, Error, ErrorKind, Result, internal::SignalSource};
 
 use crate::exit::Exit;
 
 /// How long the program has to leave in good order. A cancelled tool may take 2 s of it.
 const GRACE: Duration = Duration::from_secs(3);
-
-/// What a signal asks for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Signal {
-    /// Cancel the turn.
-    Cancel,
-    /// Cancel the turn, save and exit.
-    Stop,
-}
 
 #[derive(Clone)]
 pub struct Signals {
@@ -33,7 +25,7 @@ pub struct Signals {
 impl Signals {
     /// Takes over the signals. SIGTERM and SIGHUP always stop, and so does Ctrl-C during start-up.
     pub fn listen() -> Result<Self> {
-        let mut source = Source::new().map_err(|error| {
+        let mut source = SignalSource::new().map_err(|error| {
             Error::new(ErrorKind::Internal, format!("could not listen for Ctrl-C: {error}"))
         })?;
         let (sender, received) = watch::channel(Signal::Cancel);
@@ -78,58 +70,5 @@ impl Signals {
 
     pub fn is_stopped(&self) -> bool {
         *self.received.borrow() == Signal::Stop
-    }
-}
-
-#[cfg(unix)]
-struct Source {
-    interrupt: tokio::signal::unix::Signal,
-    terminate: tokio::signal::unix::Signal,
-    hangup: tokio::signal::unix::Signal,
-}
-
-#[cfg(unix)]
-impl Source {
-    fn new() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let interrupt = signal(SignalKind::interrupt())?;
-        let hangup = if is_under_nohup() { SignalKind::terminate() } else { SignalKind::hangup() };
-        Ok(Self { interrupt, terminate: signal(SignalKind::terminate())?, hangup: signal(hangup)? })
-    }
-
-    async fn next(&mut self, ctrl_c: impl Fn() -> Signal) -> Signal {
-        tokio::select! {
-            _ = self.interrupt.recv() => ctrl_c(),
-            _ = self.terminate.recv() => Signal::Stop,
-            _ = self.hangup.recv() => Signal::Stop,
-        }
-    }
-}
-
-/// Whether SIGHUP is ignored, which listening for it would undo.
-#[cfg(unix)]
-#[expect(unsafe_code, reason = "no safe wrapper reads a signal's action")]
-fn is_under_nohup() -> bool {
-    use nix::libc;
-    // SAFETY: all zeros is a valid `sigaction`, and without a new action the call only fills it.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action);
-        action.sa_sigaction == libc::SIG_IGN
-    }
-}
-
-#[cfg(windows)]
-struct Source(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Source {
-    fn new() -> io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self, ctrl_c: impl Fn() -> Signal) -> Signal {
-        self.0.recv().await;
-        ctrl_c()
     }
 }
